@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.28)
+project(Quench VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_LINKER_TYPE LLD)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  # The time of a compilation goes into LLVM, so our own code is built for a short edit loop.
+  add_compile_options(-O1)
+endif()
+add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers)
+
+find_package(MLIR REQUIRED CONFIG)
+find_package(LLD REQUIRED CONFIG)
+find_package(fmt REQUIRED CONFIG)
+include(cmake/Libraries.cmake)
+
+# What the tools read at run time; they find it from their own place.
+set(QUENCH_RESOURCES ${PROJECT_BINARY_DIR}/share/quench)
+file(MAKE_DIRECTORY ${QUENCH_RESOURCES})
+
+add_subdirectory(dialects)
+add_subdirectory(conversions)
+add_subdirectory(lib)
+add_subdirectory(tools)
+add_subdirectory(python)
