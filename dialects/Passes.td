@@ -1,0 +1,16 @@
+// Passes that stay within the nd and rt dialects.
+include "mlir/Pass/PassBase.td"
+
+def RemoveMutation : Pass<"nd-remove-mutation", "::mlir::ModuleOp"> {
+  let summary = "Turns a write over the whole of a local tensor into a new value";
+}
+
+def PromoteWrittenConstants : Pass<"nd-promote-written-constants", "::mlir::ModuleOp"> {
+  let summary = "Moves saved tensors that may be written into each instance's state";
+  let dependentDialects = ["::quench::rt::RtDialect"];
+}
+
+def CountReferences : Pass<"rt-count-references", "::mlir::ModuleOp"> {
+  let summary = "Releases each object after its last use, and on every error path";
+  let dependentDialects = ["::quench::rt::RtDialect", "::mlir::cf::ControlFlowDialect"];
+}

@@ -1,0 +1,132 @@
+// Definitions and verifiers of the nd dialect.
+#include "dialects/nd/Nd.h"
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+#include "dialects/nd/NdDialect.cpp.inc"
+#include "dialects/nd/NdEnums.cpp.inc"
+#include "dialects/nd/NdInterfaces.cpp.inc"
+#define GET_TYPEDEF_CLASSES
+#include "dialects/nd/NdTypes.cpp.inc"
+#define GET_OP_CLASSES
+#include "dialects/nd/NdOps.cpp.inc"
+
+namespace quench::nd {
+
+void NdDialect::initialize() {
+  addTypes<TensorType>();
+  addOperations<
+#define GET_OP_LIST
+#include "dialects/nd/NdOps.cpp.inc"
+      >();
+}
+
+Type TensorType::parse(AsmParser &parser) {
+  SmallVector<int64_t> shape;
+  Type element;
+  if (parser.parseLess() || parser.parseDimensionList(shape) || parser.parseType(element) ||
+      parser.parseGreater())
+    return {};
+  return get(parser.getContext(), shape, element);
+}
+
+void TensorType::print(AsmPrinter &printer) const {
+  printer << '<';
+  printer.printDimensionList(getShape());
+  printer << (getShape().empty() ? "" : "x") << getElementType() << '>';
+}
+
+Value writtenBy(Operation *op) { return isa<CopyOp, StoreOp>(op) ? op->getOperand(0) : Value(); }
+
+Value rootOf(Value tensor) {
+  while (isa_and_present<ViewOp, CastOp>(tensor.getDefiningOp()))
+    tensor = tensor.getDefiningOp()->getOperand(0);
+  return tensor;
+}
+
+unsigned arity(Function function) {
+  if (function == Function::Select)
+    return 3;
+  return function == Function::Cast || function >= Function::Neg ? 1 : 2;
+}
+
+LogicalResult verifySizes(Operation *op) {
+  size_t open = typeOf(op->getResult(0)).getNumDynamicDims();
+  if (cast<SizedOp>(op).getSizes().size() != open)
+    return op->emitOpError() << "needs " << open << " sizes";
+  return success();
+}
+
+static LogicalResult verifySameShape(Operation *op, ValueRange tensors, Value model) {
+  for (Value tensor : tensors)
+    if (failed(verifyCompatibleShape(tensor.getType(), model.getType())))
+      return op->emitOpError() << "mixes " << tensor.getType() << " with " << model.getType();
+  return success();
+}
+
+static bool isDefinedOn(Function function, Type element) {
+  bool isBitwise = function >= Function::And && function <= Function::Shr;
+  bool needsFloats =
+      function >= Function::Floor ||
+      llvm::is_contained({Function::Pow, Function::Atan2, Function::Copysign}, function);
+  return element.isFloat() ? !isBitwise : element.isInteger() && !needsFloats;
+}
+
+LogicalResult MapOp::verify() {
+  ValueRange inputs = getInputs();
+  if (inputs.size() != arity(getFunction()))
+    return emitOpError() << "takes " << arity(getFunction()) << " inputs";
+  if (inputs.size() > 1 && getFunction() != Function::Like &&
+      getElementTypeOrSelf(inputs.back()) != getElementTypeOrSelf(inputs.drop_back().back()))
+    return emitOpError("mixes dtypes");
+  if (!isDefinedOn(getFunction(), getElementTypeOrSelf(inputs.back())))
+    return emitOpError() << stringifyFunction(getFunction()) << " is not defined on "
+                         << getElementTypeOrSelf(inputs.back());
+  return verifySameShape(*this, inputs, getResult());
+}
+
+LogicalResult GatherOp::verify() {
+  if (std::ssize(getIndices()) != getSource().getType().getRank())
+    return emitOpError("needs an index for each dimension of the source");
+  return verifySameShape(*this, getIndices(), getResult());
+}
+
+LogicalResult ReduceOp::verify() {
+  if (getType().getRank() > getInput().getType().getRank())
+    return emitOpError("cannot add dimensions");
+  Type element = getType().getElementType();
+  if (!element.isInteger() && !element.isF32() && !element.isF64())
+    return emitOpError("needs integers, f32 or f64");
+  return success();
+}
+
+LogicalResult ContractOp::verify() {
+  Type element = getType().getElementType();
+  if (!isa<Float32Type, Float64Type>(element) || getElementTypeOrSelf(getLeft()) != element ||
+      getElementTypeOrSelf(getRight()) != element)
+    return emitOpError("needs f32 or f64 throughout");
+  if (getDepth() < 0 || getType().getRank() != getLeft().getType().getRank() - getDepth() + 1)
+    return emitOpError("has ranks that do not fit");
+  return success();
+}
+
+LogicalResult ViewOp::verify() {
+  AffineMap map = getMap();
+  if (map.getNumDims() != getType().getRank() || map.getNumSymbols() != getSymbols().size() ||
+      map.getNumResults() != getSource().getType().getRank())
+    return emitOpError("has a map that does not fit its operands");
+  return success();
+}
+
+LogicalResult CopyOp::verify() {
+  if (getElementTypeOrSelf(getSource()) != getElementTypeOrSelf(getTarget()))
+    return emitOpError("mixes dtypes");
+  return verifySameShape(*this, getSource(), getTarget());
+}
+
+} // namespace quench::nd

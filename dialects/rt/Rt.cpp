@@ -1,0 +1,34 @@
+// Definitions of the rt dialect.
+#include "dialects/rt/Rt.h"
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+#include "dialects/rt/RtDialect.cpp.inc"
+#define GET_TYPEDEF_CLASSES
+#include "dialects/rt/RtTypes.cpp.inc"
+#define GET_OP_CLASSES
+#include "dialects/rt/RtOps.cpp.inc"
+
+namespace quench::rt {
+
+void RtDialect::initialize() {
+  addTypes<AnyType, ObjectType>();
+  addOperations<
+#define GET_OP_LIST
+#include "dialects/rt/RtOps.cpp.inc"
+      >();
+}
+
+void CallOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  effects.emplace_back(MemoryEffects::Read::get());
+  if (!getPure())
+    effects.emplace_back(MemoryEffects::Write::get());
+  else if (getResult() && getService().starts_with("new_")) // Two new lists are never one.
+    effects.emplace_back(MemoryEffects::Allocate::get(), getOperation()->getOpResult(0));
+}
+
+} // namespace quench::rt

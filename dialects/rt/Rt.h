@@ -1,0 +1,34 @@
+// The rt dialect, and the attributes that tell a host program's functions apart.
+#pragma once
+
+#include "dialects/nd/Nd.h"
+
+#include "dialects/rt/RtDialect.h.inc"
+#define GET_TYPEDEF_CLASSES
+#include "dialects/rt/RtTypes.h.inc"
+#define GET_OP_CLASSES
+#include "dialects/rt/RtOps.h.inc"
+
+namespace quench::rt {
+
+/// On the module: the number of state slots.
+constexpr llvm::StringLiteral kStateSlotsAttribute = "rt.state_slots";
+/// On the module: a dictionary for each method, with its `name`, `function` and `parameters`. Each
+/// parameter is a dictionary with its `name`, its `type` as text, and whether it has a `default`.
+constexpr llvm::StringLiteral kMethodsAttribute = "rt.methods";
+/// On a function that rt.launch runs. Every other function takes and returns !rt.any.
+constexpr llvm::StringLiteral kKernelAttribute = "rt.kernel";
+/// On a kernel's reduction whose input is closest in memory along the last loop that it keeps.
+constexpr llvm::StringLiteral kKeepsInnermostAttribute = "rt.keeps_innermost";
+/// On the lowered module: the constants, which lie in this order under the symbol kWeights, each
+/// at the next multiple of kWeightAlignment.
+constexpr llvm::StringLiteral kWeightsAttribute = "rt.weights", kWeights = "quench_weights";
+constexpr uint64_t kWeightAlignment = 64;
+/// The function that fills the state slots.
+constexpr llvm::StringLiteral kInitializer = "initialize";
+
+inline bool isCounted(mlir::Type type) {
+  return mlir::isa<nd::TensorType, ObjectType, AnyType>(type);
+}
+
+} // namespace quench::rt

@@ -1,0 +1,30 @@
+// The ts dialect, and the names under which a ts module records what it was read from.
+#pragma once
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OpImplementation.h"
+
+#include "dialects/ts/TsDialect.h.inc"
+#define GET_TYPEDEF_CLASSES
+#include "dialects/ts/TsTypes.h.inc"
+#define GET_ATTRDEF_CLASSES
+#include "dialects/ts/TsAttributes.h.inc"
+#define GET_OP_CLASSES
+#include "dialects/ts/TsOps.h.inc"
+
+namespace quench::ts {
+
+/// On a model: the ts.global that is `self`.
+constexpr llvm::StringLiteral kRootAttribute = "ts.root";
+/// On a function's argument.
+constexpr llvm::StringLiteral kNameAttribute = "ts.name", kDefaultAttribute = "ts.default";
+/// On the operator library: dictionaries from a schema's name to the function that defines it, and
+/// to the one whose result it writes to its first argument.
+constexpr llvm::StringLiteral kOperatorsAttribute = "ts.operators",
+                              kInPlaceAttribute = "ts.in_place";
+
+/// The type as TorchScript spells it.
+std::string spell(mlir::Type type);
+
+} // namespace quench::ts

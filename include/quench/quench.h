@@ -1,0 +1,135 @@
+/* The C interface of a compiled model. docs/c-api.md has a worked example.
+ *
+ * A compiled model exports one symbol, `quench_api`. Later versions only append to the table that
+ * it returns, so a program keeps working with models that a newer Quench has compiled. */
+#ifndef QUENCH_QUENCH_H
+#define QUENCH_QUENCH_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define QUENCH_API_VERSION 1
+#define QUENCH_MAX_RANK 16
+
+/* The numbers are those of PyTorch's ScalarType. */
+typedef enum QuenchDType {
+  QUENCH_U8 = 0,
+  QUENCH_I8 = 1,
+  QUENCH_I16 = 2,
+  QUENCH_I32 = 3,
+  QUENCH_I64 = 4,
+  QUENCH_F16 = 5,
+  QUENCH_F32 = 6,
+  QUENCH_F64 = 7,
+  QUENCH_C64 = 9,
+  QUENCH_C128 = 10,
+  QUENCH_B8 = 11, /* bool, one byte each */
+  QUENCH_BF16 = 15
+} QuenchDType;
+
+typedef enum QuenchKind {
+  QUENCH_NONE = 0,
+  QUENCH_BOOL = 1,
+  QUENCH_INT = 2,
+  QUENCH_FLOAT = 3,
+  QUENCH_DEFAULT = 4, /* As an argument: use the parameter's default value. */
+  QUENCH_DEVICE = 5,
+  QUENCH_MODULE = 6, /* An object that was saved with the model; opaque. */
+  /* The kinds from here on are counted references. */
+  QUENCH_TENSOR = 8,
+  QUENCH_STRING = 9,
+  QUENCH_LIST = 10,
+  QUENCH_TUPLE = 11,
+  QUENCH_DICT = 12,
+  QUENCH_OBJECT = 13
+} QuenchKind;
+
+/* Numbers are written directly, with `detail` 0. References come from the functions below and
+ * belong to the instance that made them. */
+typedef struct QuenchValue {
+  int32_t kind;
+  int32_t detail;
+  union {
+    int64_t integer; /* Also a bool, as 0 or 1. */
+    double real;
+    void *reference;
+  } as;
+} QuenchValue;
+
+/* Strides count elements. */
+typedef struct QuenchTensor {
+  void *data;
+  int32_t dtype;
+  int32_t rank;
+  int64_t sizes[QUENCH_MAX_RANK];
+  int64_t strides[QUENCH_MAX_RANK];
+} QuenchTensor;
+
+typedef struct QuenchParameter {
+  const char *name;
+  const char *type; /* As `--input` spells it. */
+  int64_t has_default;
+} QuenchParameter;
+
+typedef struct QuenchMethod {
+  const char *name;
+  const QuenchParameter *parameters;
+  int64_t parameter_count;
+} QuenchMethod;
+
+/* An instance holds a model's state, memory and threads. One thread may use it at a time, and
+ * different instances run concurrently. */
+typedef struct QuenchInstance QuenchInstance;
+typedef struct QuenchLoan QuenchLoan;
+
+/* Functions that return int give 0 on success; otherwise `error` tells why. They only borrow the
+ * values that they are given, and the caller must `release` each value that they write. */
+typedef struct QuenchApi {
+  uint32_t version;
+
+  /* Returns null past the last method. */
+  const QuenchMethod *(*method)(int64_t index);
+
+  /* With 0 threads, uses every core that the process may run on. Returns null without memory. */
+  QuenchInstance *(*create)(int32_t threads);
+  void (*destroy)(QuenchInstance *instance);
+
+  /* Arguments that are left off the end take their defaults. */
+  int (*call)(QuenchInstance *instance, int64_t method, const QuenchValue *arguments, int64_t count,
+              QuenchValue *result);
+  const char *(*error)(QuenchInstance *instance);
+  int (*reset_state)(QuenchInstance *instance);
+
+  /* Wraps the caller's memory with no copy. `done`, if not null, is called once: when the model
+   * has let go of the memory, or at once on failure. */
+  int (*make_tensor)(QuenchInstance *instance, const QuenchTensor *tensor,
+                     void (*done)(void *context), void *context, QuenchValue *result);
+  int (*make_string)(QuenchInstance *instance, const char *utf8, int64_t bytes,
+                     QuenchValue *result);
+  /* Makes a list, a tuple, or a dictionary from keys and values in turn. */
+  int (*make_container)(QuenchInstance *instance, int32_t kind, const QuenchValue *items,
+                        int64_t count, QuenchValue *result);
+  void (*release)(QuenchInstance *instance, QuenchValue value);
+
+  /* These three give borrowed contents, valid while the value is held and unchanged. A tensor that
+   * they describe may be a weight, which is read-only. */
+  void (*tensor)(QuenchValue value, QuenchTensor *tensor);
+  const char *(*string)(QuenchValue value, int64_t *bytes);
+  const QuenchValue *(*items)(QuenchValue container, int64_t *count);
+
+  /* Lends out a tensor's memory, writable: a weight is copied. The loan may outlive the instance
+   * and may be ended from any thread. Returns null without memory. */
+  QuenchLoan *(*lend)(QuenchInstance *instance, QuenchValue value, QuenchTensor *tensor);
+  void (*end_loan)(QuenchLoan *loan);
+} QuenchApi;
+
+const QuenchApi *quench_api(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,18 @@
+quench_library(QuenchSupport Support)
+quench_library(QuenchTarget Target QuenchRt lldELF lldCommon)
+quench_library(QuenchDriver Driver QuenchReader QuenchTarget QuenchTsToNd QuenchNdToLinalg
+  QuenchNdToTensors QuenchLinalgToCpu QuenchRtToLLVM)
+
+add_library(QuenchHost STATIC Host/LoadedModel.cpp)
+target_include_directories(QuenchHost PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(QuenchHost PUBLIC ${CMAKE_DL_LIBS})
+set_target_properties(QuenchHost PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+add_subdirectory(Reader)
+add_subdirectory(Runtime)
+
+file(GLOB operators CONFIGURE_DEPENDS Operators/*.py)
+add_custom_command(OUTPUT ${QUENCH_RESOURCES}/operators.mlirbc
+  COMMAND quench-build-operators ${QUENCH_RESOURCES}/operators.mlirbc ${operators}
+  DEPENDS quench-build-operators ${operators})
+add_custom_target(QuenchOperators ALL DEPENDS ${QUENCH_RESOURCES}/operators.mlirbc)

@@ -1,0 +1,131 @@
+// Checks that a file is a whole TorchScript archive, and has LibTorch load it.
+#include "lib/Reader/Importer.h"
+#include "lib/Reader/Reader.h"
+#include "lib/Reader/ZipDirectory.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/CRC.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Regex.h"
+
+#include <caffe2/serialize/inline_container.h>
+#include <torch/csrc/jit/runtime/operator.h>
+#include <torch/csrc/jit/serialization/import.h>
+
+namespace quench {
+namespace {
+
+using llvm::StringRef;
+
+/// What is wrong with the file, as the rest of a sentence that starts with its name.
+struct BadFile : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+constexpr const char *kHowToSave = "; save the model with torch.jit.script(model).save(path)";
+
+std::vector<ZipEntry> entriesOf(StringRef file) {
+  if (file.empty())
+    throw BadFile("is empty");
+  if (file.starts_with("\x80"))
+    throw BadFile(std::string("is a pickle, not a TorchScript archive") + kHowToSave);
+  if (file.starts_with("version https://git-lfs"))
+    throw BadFile("is a Git LFS pointer, not the model; fetch it with `git lfs pull`");
+  if (!file.starts_with("PK\3\4") && !StringRef("PK\3\4").starts_with(file))
+    throw BadFile(std::string("is not a TorchScript archive") + kHowToSave);
+  auto entries = readZipDirectory(file);
+  if (!entries)
+    throw BadFile("is cut off or damaged: the zip directory at its end cannot be read");
+  auto has = [&](StringRef name) {
+    return llvm::any_of(*entries, [&](ZipEntry &e) { return e.name.split('/').second == name; });
+  };
+  if (has("archive_format"))
+    throw BadFile(std::string("is from torch.export, not TorchScript") + kHowToSave);
+  if (!has("data.pkl"))
+    throw BadFile(std::string("is a zip file, but not a TorchScript archive") + kHowToSave);
+  if (!has("constants.pkl"))
+    throw BadFile(std::string("is from torch.save, which keeps no code") + kHowToSave);
+  return *entries;
+}
+
+/// LibTorch stops at the first operator that it has no schema for. With a stand-in for each, the
+/// archive loads, and all of them are reported together with their source lines.
+void declareUnknownOperators(StringRef code, std::set<std::string> &unknown) {
+  static const llvm::Regex call("(^|[^[:alnum:]_.])ops\\.([[:alnum:]_]+)\\.([[:alnum:]_]+)\\(");
+  for (StringRef line : llvm::split(code, '\n')) {
+    llvm::SmallVector<StringRef> parts;
+    for (StringRef rest = line; call.match(rest, &parts);
+         rest = rest.drop_front(parts[0].end() - rest.begin())) {
+      std::string name = (parts[2] + "::" + parts[3]).str();
+      if (parts[2] == "prim" || !jit::getAllOperatorsFor(c10::Symbol::fromQualString(name)).empty())
+        continue;
+      StringRef before = line.take_front(parts[1].end() - line.begin());
+      std::string results = "Tensor";
+      if (before.ends_with("= "))
+        for (size_t more = before.count(','); more > 0; --more)
+          results += ", Tensor";
+      jit::registerOperator(jit::Operator(
+          name + "(...) -> (" + results + ")",
+          [name](jit::Stack &) { throw std::runtime_error(name + " has no definition"); },
+          c10::AliasAnalysisKind::CONSERVATIVE));
+      unknown.insert(name);
+    }
+  }
+}
+
+jit::Module load(const std::string &path) {
+  auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
+  if (!file)
+    throw BadFile("cannot be read: " + file.getError().message());
+  std::vector<ZipEntry> entries = entriesOf((*file)->getBuffer());
+
+  std::set<std::string> unknown;
+  try {
+    caffe2::serialize::PyTorchStreamReader archive(path);
+    for (const ZipEntry &entry : entries) {
+      std::string name = entry.name.split('/').second.str();
+      if (name.empty() || name.ends_with('/'))
+        continue;
+      auto [data, size] = archive.getRecord(name);
+      StringRef bytes(static_cast<const char *>(data.get()), size);
+      // PyTorch can be told to leave the checksums at zero.
+      if (entry.checksum != 0 && llvm::crc32(llvm::arrayRefFromStringRef(bytes)) != entry.checksum)
+        throw BadFile("is damaged: the checksum of " + name + " is wrong");
+      if (name.starts_with("code/") && name.ends_with(".py"))
+        declareUnknownOperators(bytes, unknown);
+    }
+  } catch (const c10::Error &error) {
+    throw BadFile("is damaged: " + describe(error));
+  }
+
+  try {
+    return jit::load(path, c10::Device(c10::kCPU));
+  } catch (const std::exception &error) {
+    if (!unknown.empty())
+      throw BadFile("uses operators that have no definition: " + llvm::join(unknown, ", "));
+    throw BadFile("cannot be loaded by LibTorch: " + describe(error));
+  }
+}
+
+} // namespace
+
+mlir::OwningOpRef<mlir::ModuleOp> readArchive(mlir::MLIRContext *context, StringRef path) {
+  try {
+    jit::Module model = load(path.str());
+    if (!model.type()->getForwardHooks().empty() || !model.type()->getForwardPreHooks().empty())
+      throw BadFile("has forward hooks on its outermost module, which are not supported; wrap it "
+                    "in another module");
+    Importer importer(context);
+    mlir::Attribute root = importer.constant(model._ivalue());
+    mlir::OwningOpRef<mlir::ModuleOp> module = importer.finish();
+    module.get()->setAttr(ts::kRootAttribute, root);
+    return module;
+  } catch (const BadFile &error) {
+    mlir::emitError(mlir::UnknownLoc::get(context)) << path << " " << std::string(error.what());
+  } catch (const std::exception &error) {
+    mlir::emitError(mlir::UnknownLoc::get(context)) << path << ": " << describe(error);
+  }
+  return nullptr;
+}
+
+} // namespace quench

@@ -1,0 +1,17 @@
+// Reads TorchScript into the ts dialect. LibTorch and its exceptions stay behind this header.
+#pragma once
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+
+namespace quench {
+
+/// Reads an archive from `torch.jit.save`. Gives null after a diagnostic.
+mlir::OwningOpRef<mlir::ModuleOp> readArchive(mlir::MLIRContext *context, llvm::StringRef path);
+
+/// Compiles Python files of operator definitions, and matches these with LibTorch's schemas. The
+/// functions of the file named nd.py declare the primitives. Gives null after a diagnostic.
+mlir::OwningOpRef<mlir::ModuleOp> readOperatorLibrary(mlir::MLIRContext *context,
+                                                      llvm::ArrayRef<std::string> paths);
+
+} // namespace quench

@@ -1,0 +1,47 @@
+#include "lib/Reader/ZipDirectory.h"
+
+#include "llvm/Support/Endian.h"
+
+using namespace llvm;
+using namespace llvm::support::endian;
+
+namespace quench {
+
+/// The bytes from `offset` on, if a record with this signature and length starts there.
+static std::optional<StringRef> recordAt(StringRef file, uint64_t offset, StringRef signature,
+                                         size_t length) {
+  StringRef rest = file.substr(offset);
+  if (rest.size() < length || !rest.starts_with(signature))
+    return std::nullopt;
+  return rest;
+}
+
+std::optional<std::vector<ZipEntry>> readZipDirectory(StringRef file) {
+  constexpr size_t kEnd = 22, kLongestComment = 65535, kLocator = 20, kEnd64 = 56, kEntry = 46;
+  StringRef tail = file.take_back(kEnd + kLongestComment);
+  size_t found = tail.rfind("PK\5\6");
+  if (found == StringRef::npos || tail.size() - found < kEnd)
+    return std::nullopt;
+  size_t end = file.size() - tail.size() + found;
+  uint64_t count = read16le(file.data() + end + 10), offset = read32le(file.data() + end + 16);
+  if (auto locator = recordAt(file, end - kLocator, "PK\6\7", kLocator)) {
+    auto end64 = recordAt(file, read64le(locator->data() + 8), "PK\6\6", kEnd64);
+    if (!end64)
+      return std::nullopt;
+    count = read64le(end64->data() + 32);
+    offset = read64le(end64->data() + 48);
+  }
+
+  std::vector<ZipEntry> entries;
+  while (entries.size() < count) {
+    auto entry = recordAt(file, offset, "PK\1\2", kEntry);
+    if (!entry)
+      return std::nullopt;
+    const char *fields = entry->data();
+    entries.push_back({entry->substr(kEntry, read16le(fields + 28)), read32le(fields + 16)});
+    offset += kEntry + read16le(fields + 28) + read16le(fields + 30) + read16le(fields + 32);
+  }
+  return entries;
+}
+
+} // namespace quench

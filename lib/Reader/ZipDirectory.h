@@ -1,0 +1,19 @@
+// Lists a zip file's entries with their checksums, which LibTorch's reader never looks at.
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+
+#include <optional>
+#include <vector>
+
+namespace quench {
+
+struct ZipEntry {
+  llvm::StringRef name;
+  uint32_t checksum;
+};
+
+/// Gives nothing if the directory at the end of the file is missing or does not hold together.
+std::optional<std::vector<ZipEntry>> readZipDirectory(llvm::StringRef file);
+
+} // namespace quench

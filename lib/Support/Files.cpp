@@ -1,0 +1,55 @@
+#include "lib/Support/Files.h"
+
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Signals.h"
+
+using namespace llvm;
+
+namespace quench {
+
+static Error cannotWrite(StringRef path, const Twine &why) {
+  return createStringError("cannot write " + path + ": " + why);
+}
+
+static bool isSpecial(StringRef path) {
+  return sys::fs::exists(path) && !sys::fs::is_regular_file(path);
+}
+
+Error replaceFile(StringRef path, function_ref<Error(StringRef)> produce) {
+  if (isSpecial(path))
+    return cannotWrite(path, "it is not a regular file");
+  // The pattern's own percent signs are the only ones to be replaced.
+  SmallString<128> suffix;
+  sys::fs::createUniquePath(".%%%%%%%%.tmp", suffix, /*MakeAbsolute=*/false);
+  std::string temporary = (path + suffix).str();
+  std::error_code problem;
+  raw_fd_ostream claim(temporary, problem, sys::fs::CD_CreateNew);
+  if (problem)
+    return cannotWrite(path, problem.message());
+  claim.close();
+  sys::RemoveFileOnSignal(temporary);
+  auto removal = make_scope_exit([&] { (void)sys::fs::remove(temporary); });
+
+  if (Error error = produce(temporary))
+    return error;
+  problem = sys::fs::rename(temporary, path);
+  return problem ? cannotWrite(path, problem.message()) : Error::success();
+}
+
+Error writeFile(StringRef path, function_ref<Error(raw_pwrite_stream &)> write) {
+  auto writeTo = [&](StringRef file) {
+    std::error_code problem;
+    raw_fd_ostream stream(file, problem);
+    if (problem)
+      return cannotWrite(path, problem.message());
+    Error error = write(stream);
+    stream.flush();
+    problem = stream.error();
+    stream.clear_error();
+    return error || !problem ? std::move(error) : cannotWrite(path, problem.message());
+  };
+  return path == "-" || isSpecial(path) ? writeTo(path) : replaceFile(path, writeTo);
+}
+
+} // namespace quench

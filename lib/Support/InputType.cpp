@@ -1,0 +1,166 @@
+#include "lib/Support/InputType.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+using namespace llvm;
+
+namespace quench {
+namespace {
+
+constexpr int kMaxNesting = 32;
+
+/// Keeps the first complaint, after which every step fails.
+class Parser {
+public:
+  explicit Parser(StringRef text) : text(text), rest(text) {}
+
+  Expected<InputType> whole() {
+    InputType result = type(0);
+    if (!rest.trim().empty())
+      fail("expected the end of the type");
+    if (!problem.empty())
+      return createStringError(problem);
+    return result;
+  }
+
+private:
+  void fail(StringRef why) {
+    if (problem.empty())
+      problem = fmt::format("bad type '{}': {} at column {}", text.str(), why.str(),
+                            text.size() - rest.size() + 1);
+  }
+
+  bool take(StringRef token) {
+    rest = rest.ltrim();
+    return problem.empty() && rest.consume_front(token);
+  }
+
+  void expect(StringRef token) {
+    if (!take(token))
+      fail(("expected '" + token + "'").str());
+  }
+
+  StringRef word() {
+    rest = rest.ltrim();
+    StringRef result = rest.take_while([](char c) { return isAlnum(c) || c == '_'; });
+    rest = rest.drop_front(result.size());
+    return result;
+  }
+
+  void sequence(StringRef close, function_ref<void()> item) {
+    if (take(close))
+      return;
+    do
+      item();
+    while (take(","));
+    expect(close);
+  }
+
+  InputType::Size size() {
+    if (take("?"))
+      return {};
+    StringRef name = word();
+    if (!name.empty() && !isDigit(name[0]))
+      return {std::nullopt, name.str()};
+    int64_t number = 0;
+    if (name.getAsInteger(10, number) || number > runtime::kMaxSize)
+      fail("expected a size: a number up to 2^48, a name or '?'");
+    return {number};
+  }
+
+  InputType tensor(DType dtype) {
+    InputType result{.kind = InputType::Tensor, .dtype = dtype};
+    sequence("]", [&] { result.sizes.push_back(size()); });
+    if (result.sizes.size() > QUENCH_MAX_RANK)
+      fail(fmt::format("more than {} dimensions", QUENCH_MAX_RANK));
+    return result;
+  }
+
+  InputType record(int depth) {
+    InputType result{InputType::Record};
+    sequence("}", [&] {
+      StringRef key = rest.take_until([](char c) { return c == ':'; });
+      rest = rest.drop_front(key.size());
+      if (is_contained(result.keys, key.trim()))
+        fail("a key appears twice");
+      result.keys.push_back(key.trim().str());
+      expect(":");
+      result.items.push_back(type(depth + 1));
+    });
+    return result;
+  }
+
+  InputType generic(StringRef name, int depth) {
+    InputType result{StringSwitch<InputType::Kind>(name)
+                         .Case("List", InputType::List)
+                         .Case("Tuple", InputType::Tuple)
+                         .Case("Dict", InputType::Dict)
+                         .Default(InputType::Union)};
+    expect("[");
+    sequence("]", [&] { result.items.push_back(type(depth + 1)); });
+    size_t count = result.items.size();
+    if ((name == "List" || name == "Optional") && count != 1)
+      fail((name + " takes one type").str());
+    if (name == "Dict" && count != 2)
+      fail("Dict takes two types");
+    if (name == "Union" && count == 0)
+      fail("Union takes at least one type");
+    if (name == "Optional")
+      result.items.push_back({InputType::None});
+    return result;
+  }
+
+  InputType type(int depth) {
+    if (depth > kMaxNesting)
+      fail("nested too deeply");
+    if (take("{"))
+      return record(depth);
+    StringRef start = rest.ltrim(), name = word();
+    std::optional<DType> dtype = parseDType(name);
+    if (dtype && take("["))
+      return tensor(*dtype);
+    if (is_contained({"List", "Tuple", "Dict", "Optional", "Union"}, name))
+      return generic(name, depth);
+    for (auto kind :
+         {InputType::None, InputType::Bool, InputType::Int, InputType::Float, InputType::Str})
+      if (name == InputType{kind}.spell())
+        return {kind};
+    if (dtype)
+      fail("expected sizes in brackets, as in f32[B,240] or f32[]");
+    rest = start;
+    if (name == "complex")
+      fail("complex numbers are not supported");
+    fail("expected a tensor such as f32[B,240], or int, float, bool, str, None, List, Tuple, "
+         "Dict, Optional or Union");
+    return {InputType::None};
+  }
+
+  StringRef text, rest;
+  std::string problem;
+};
+
+} // namespace
+
+Expected<InputType> InputType::parse(StringRef text) { return Parser(text).whole(); }
+
+std::string InputType::spell() const {
+  std::vector<std::string> parts;
+  for (auto [index, item] : enumerate(items))
+    parts.push_back((kind == Record ? keys[index] + ":" : "") + item.spell());
+  for (const Size &size : sizes)
+    parts.push_back(size.fixed ? std::to_string(*size.fixed) : size.name.empty() ? "?" : size.name);
+  std::string inside = fmt::to_string(fmt::join(parts, ","));
+  if (kind == Record)
+    return "{" + inside + "}";
+  if (kind == Union && items.size() == 2 && items[1].kind == None)
+    return "Optional[" + parts[0] + "]";
+  const char *names[] = {"None", "bool",  "int",  "float", "str",  runtime::dtypeName(dtype),
+                         "List", "Tuple", "Dict", "",      "Union"};
+  return kind < Tensor ? names[kind] : fmt::format("{}[{}]", names[kind], inside);
+}
+
+} // namespace quench

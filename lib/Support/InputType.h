@@ -1,0 +1,33 @@
+// The types that users give to arguments, as in `Optional[Tuple[f32[B,240],int]]`.
+#pragma once
+
+#include "lib/Support/DType.h"
+#include "llvm/Support/Error.h"
+
+namespace quench {
+
+struct InputType {
+  enum Kind { None, Bool, Int, Float, Str, Tensor, List, Tuple, Dict, Record, Union };
+  /// A number, a name, or neither for `?`.
+  struct Size {
+    std::optional<int64_t> fixed;
+    std::string name;
+  };
+
+  Kind kind;
+  std::vector<InputType> items;
+  std::vector<std::string> keys; ///< Of a record, one for each item.
+  DType dtype = QUENCH_F32;
+  std::vector<Size> sizes;
+
+  static llvm::Expected<InputType> parse(llvm::StringRef text);
+  std::string spell() const;
+};
+
+/// A method to compile, with the types of its leading arguments.
+struct MethodRequest {
+  std::string name;
+  std::vector<std::string> inputs;
+};
+
+} // namespace quench

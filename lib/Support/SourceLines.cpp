@@ -1,0 +1,67 @@
+#include "lib/Support/SourceLines.h"
+
+#include "mlir/IR/BuiltinAttributes.h"
+
+using namespace mlir;
+
+namespace quench {
+namespace {
+
+struct Line {
+  FileLineColLoc place;
+  StringRef text;
+};
+
+void collect(Location location, SmallVectorImpl<Line> &lines) {
+  if (auto call = dyn_cast<CallSiteLoc>(location)) {
+    collect(call.getCallee(), lines);
+    collect(call.getCaller(), lines);
+  } else if (auto place = location->findInstanceOf<FileLineColLoc>()) {
+    auto named = dyn_cast<NameLoc>(location);
+    lines.push_back({place, named ? named.getName().getValue() : ""});
+  }
+}
+
+std::string fileAndLine(const Line &line) {
+  return (line.place.getFilename().getValue() + ":" + Twine(line.place.getLine())).str();
+}
+
+} // namespace
+
+Location sourceLine(MLIRContext *context, StringRef file, unsigned line, unsigned column,
+                    StringRef text) {
+  return NameLoc::get(StringAttr::get(context, text),
+                      FileLineColLoc::get(context, file, line, column));
+}
+
+std::string traceback(Location location) {
+  SmallVector<Line> lines;
+  collect(location, lines);
+  std::string result;
+  for (const Line &line : lines)
+    result +=
+        "\n  at " + fileAndLine(line) + (line.text.empty() ? "" : ": ") + line.text.trim().str();
+  return result;
+}
+
+void printDiagnostic(raw_ostream &stream, Diagnostic &diagnostic) {
+  SmallVector<Line> lines;
+  collect(diagnostic.getLocation(), lines);
+  if (!lines.empty())
+    stream << fileAndLine(lines[0]) << ':' << lines[0].place.getColumn() << ": ";
+  stream << (diagnostic.getSeverity() == DiagnosticSeverity::Error ? "error: " : "warning: ")
+         << diagnostic << '\n';
+  if (!lines.empty() && !lines[0].text.empty()) {
+    StringRef text = lines[0].text.ltrim();
+    int indent = static_cast<int>(lines[0].text.size() - text.size());
+    int caret = static_cast<int>(lines[0].place.getColumn()) - 1 - indent;
+    stream << "    " << text << '\n';
+    stream.indent(4 + std::max(caret, 0)) << "^\n";
+  }
+  for (size_t caller = 1; caller < lines.size(); ++caller)
+    stream << "note: called from " << fileAndLine(lines[caller]) << '\n';
+  for (Diagnostic &note : diagnostic.getNotes())
+    stream << "note: " << note << '\n';
+}
+
+} // namespace quench
