@@ -1,0 +1,218 @@
+// The C interface of include/quench/quench.h.
+#include "lib/Runtime/Instance.h"
+
+struct QuenchLoan {
+  QuenchLoan *next;
+  QuenchInstance *instance;
+  quench::runtime::Tensor *tensor;
+};
+
+namespace quench::runtime {
+namespace {
+
+int finish(Instance *instance) {
+  if (!instance->failed)
+    return 0;
+  if (instance->where)
+    instance->error << instance->where;
+  instance->failed = 0;
+  return 1;
+}
+
+int finish(Instance *instance, Object *made, Value *result) {
+  *result = of(made);
+  return finish(instance);
+}
+
+/// Counts are not atomic, so a loan that another thread has ended waits for the instance's own.
+void collectLoans(Instance *instance) {
+  QuenchLoan *next = __atomic_exchange_n(&instance->endedLoans, nullptr, __ATOMIC_ACQUIRE);
+  while (QuenchLoan *loan = next) {
+    next = loan->next;
+    release(instance, loan->tensor);
+    instance->heap.free(loan);
+  }
+}
+
+void letGo(Instance *instance) {
+  if (__atomic_sub_fetch(&instance->holders, 1, __ATOMIC_ACQ_REL) > 0)
+    return;
+  collectLoans(instance);
+  instance->heap.trim();
+  platform::free(instance);
+}
+
+void clearState(Instance *instance) {
+  for (int64_t slot = 0; slot < quench_model.stateSlots; ++slot) {
+    release(instance, instance->state[slot]);
+    instance->state[slot] = kNone;
+  }
+}
+
+int resetState(Instance *instance) {
+  clearState(instance);
+  Value nothing;
+  quench_model.initialize(instance, nullptr, &nothing);
+  instance->initialized = !instance->failed;
+  return finish(instance);
+}
+
+const QuenchMethod *method(int64_t index) {
+  bool exists = index >= 0 && index < quench_model.methodCount;
+  return exists ? &quench_model.methods[index].signature : nullptr;
+}
+
+Instance *create(int32_t threads) {
+  void *memory = platform::allocate(sizeof(Instance) + quench_model.stateSlots * sizeof(Value));
+  if (!memory)
+    return nullptr;
+  auto *instance = new (memory) Instance(threads);
+  instance->state = reinterpret_cast<Value *>(instance + 1);
+  for (int64_t slot = 0; slot < quench_model.stateSlots; ++slot)
+    instance->state[slot] = kNone;
+  return instance;
+}
+
+void destroy(Instance *instance) {
+  if (!instance)
+    return;
+  instance->pool.stop();
+  clearState(instance);
+  collectLoans(instance);
+  instance->error.clear();
+  instance->heap.trim();
+  letGo(instance);
+}
+
+int call(Instance *instance, int64_t index, const Value *given, int64_t count, Value *result) {
+  *result = kNone;
+  if (!method(index)) {
+    instance->fail() << "there is no method number " << index;
+    return finish(instance);
+  }
+  const Method &callee = quench_model.methods[index];
+  int64_t wanted = callee.signature.parameter_count;
+  if (count > wanted) {
+    instance->fail() << callee.signature.name << " takes " << wanted
+                     << (wanted == 1 ? " argument" : " arguments") << ", got " << count;
+    return finish(instance);
+  }
+  collectLoans(instance);
+  if (!instance->initialized && resetState(instance))
+    return 1;
+
+  auto *arguments = static_cast<Value *>(__builtin_alloca((wanted + 1) * sizeof(Value)));
+  for (int64_t i = 0; i < wanted; ++i) {
+    arguments[i] = i < count ? given[i] : Value{QUENCH_DEFAULT};
+    if (!isObject(arguments[i]))
+      arguments[i].detail = 0;
+  }
+  if (checkArguments(instance, callee, arguments))
+    callee.function(instance, arguments, result);
+  return finish(instance);
+}
+
+const char *error(Instance *instance) { return instance->error.data(); }
+
+Tensor *wrap(Instance *instance, const QuenchTensor &tensor) {
+  const char *problem = nullptr;
+  if (!dtypeName(tensor.dtype))
+    problem = "a tensor has an unknown dtype";
+  else if (tensor.rank < 0 || tensor.rank > QUENCH_MAX_RANK)
+    problem = "a tensor has too many dimensions";
+  Dimension dimensions[QUENCH_MAX_RANK];
+  for (int32_t d = 0; !problem && d < tensor.rank; ++d) {
+    dimensions[d] = {tensor.sizes[d], tensor.strides[d]};
+    if (tensor.sizes[d] < 0 || tensor.sizes[d] > kMaxSize)
+      problem = "a tensor has a size below 0 or above 2^48";
+  }
+  if (!problem)
+    return newAlias(instance, nullptr, tensor.data, tensorDetail(tensor.dtype, tensor.rank),
+                    dimensions);
+  instance->fail(problem);
+  return nullptr;
+}
+
+int makeTensor(Instance *instance, const QuenchTensor *description, void (*done)(void *),
+               void *context, Value *result) {
+  Tensor *tensor = wrap(instance, *description);
+  if (tensor) {
+    tensor->done = done;
+    tensor->context = context;
+  } else if (done) {
+    done(context);
+  }
+  return finish(instance, tensor, result);
+}
+
+int makeString(Instance *instance, const char *utf8, int64_t bytes, Value *result) {
+  return finish(instance, newString(instance, utf8, bytes), result);
+}
+
+int makeContainer(Instance *instance, int32_t kind, const Value *items, int64_t count,
+                  Value *result) {
+  Sequence *container = nullptr;
+  if (kind == QUENCH_LIST || kind == QUENCH_TUPLE)
+    container = newSequence(instance, kind, items, count);
+  else if (kind == QUENCH_DICT && count % 2 == 0)
+    container = newDictionary(instance, items, count);
+  else
+    instance->fail("a container is a list, a tuple, or a dictionary with a value for each key");
+  return finish(instance, container, result);
+}
+
+void describe(Value value, QuenchTensor *description) {
+  Tensor *tensor = asTensor(value);
+  description->data = tensor->data;
+  description->dtype = tensor->dtype();
+  description->rank = tensor->rank();
+  for (int32_t d = 0; d < tensor->rank(); ++d) {
+    description->sizes[d] = tensor->dimensions()[d].size;
+    description->strides[d] = tensor->dimensions()[d].stride;
+  }
+}
+
+const char *string(Value value, int64_t *bytes) {
+  *bytes = asString(value)->length;
+  return asString(value)->bytes();
+}
+
+const Value *items(Value container, int64_t *count) {
+  *count = asSequence(container)->length;
+  return asSequence(container)->items;
+}
+
+QuenchLoan *lend(Instance *instance, Value value, QuenchTensor *description) {
+  Tensor *tensor = asTensor(value);
+  tensor = ownerOf(tensor)->references < 0 ? rowMajorCopy(instance, tensor) : retain(tensor);
+  void *memory = tensor ? instance->heap.allocate(sizeof(QuenchLoan)) : nullptr;
+  if (!memory) {
+    release(instance, of(tensor));
+    instance->failForMemory();
+    finish(instance);
+    return nullptr;
+  }
+  describe(of(tensor), description);
+  __atomic_add_fetch(&instance->holders, 1, __ATOMIC_RELAXED);
+  return new (memory) QuenchLoan{nullptr, instance, tensor};
+}
+
+void endLoan(QuenchLoan *loan) {
+  Instance *instance = loan->instance;
+  loan->next = __atomic_load_n(&instance->endedLoans, __ATOMIC_RELAXED);
+  while (!__atomic_compare_exchange_n(&instance->endedLoans, &loan->next, loan, true,
+                                      __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
+  }
+  letGo(instance);
+}
+
+} // namespace
+} // namespace quench::runtime
+
+extern "C" __attribute__((visibility("default"))) const QuenchApi *quench_api() {
+  using namespace quench::runtime;
+  static constexpr QuenchApi api = {
+      QUENCH_API_VERSION, method,        create,  destroy,  call,   error, resetState, makeTensor,
+      makeString,         makeContainer, release, describe, string, items, lend,       endLoan};
+  return &api;
+}

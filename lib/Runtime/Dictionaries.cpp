@@ -1,0 +1,121 @@
+// Dictionaries that keep the order of insertion.
+#include "lib/Runtime/Instance.h"
+
+namespace quench::runtime {
+
+/// Up to this many keys and values are searched in order.
+constexpr int64_t kSmall = 16;
+
+static uint64_t hashOf(Value key) {
+  uint64_t hash = key.kind == QUENCH_FLOAT && key.as.real == 0 ? 0 : key.as.integer;
+  if (key.kind == QUENCH_STRING) {
+    hash = 0;
+    for (int64_t i = 0; i < asString(key)->length; ++i)
+      hash = hash * 131 + static_cast<unsigned char>(asString(key)->bytes()[i]);
+  }
+  hash *= 0x9e3779b97f4a7c15;
+  return hash ^ hash >> 32;
+}
+
+/// The bucket that holds `key`, or the empty one where it belongs.
+static int64_t &bucketOf(Sequence *dictionary, Value key) {
+  for (uint64_t probe = hashOf(key);; ++probe) {
+    int64_t &bucket = dictionary->buckets[probe & (dictionary->bucketCount - 1)];
+    if (bucket == 0 || equal(dictionary->items[bucket - 1], key))
+      return bucket;
+  }
+}
+
+/// Without memory for a table, the dictionary is merely slow.
+static void rehash(Instance *instance, Sequence *dictionary) {
+  instance->heap.free(dictionary->buckets);
+  dictionary->buckets = nullptr;
+  dictionary->bucketCount = 0;
+  if (dictionary->length <= kSmall)
+    return;
+  int64_t count = kSmall;
+  while (count < 2 * dictionary->length)
+    count *= 2;
+  dictionary->buckets = static_cast<int64_t *>(instance->heap.allocate(count * sizeof(int64_t)));
+  if (!dictionary->buckets)
+    return;
+  dictionary->bucketCount = count;
+  __builtin_memset(dictionary->buckets, 0, count * sizeof(int64_t));
+  for (int64_t i = 0; i < dictionary->length; i += 2)
+    bucketOf(dictionary, dictionary->items[i]) = i + 1;
+}
+
+Value *lookUp(Sequence *dictionary, Value key) {
+  if (dictionary->buckets) {
+    int64_t bucket = bucketOf(dictionary, key);
+    return bucket ? &dictionary->items[bucket] : nullptr;
+  }
+  for (int64_t i = 0; i < dictionary->length; i += 2)
+    if (equal(dictionary->items[i], key))
+      return &dictionary->items[i + 1];
+  return nullptr;
+}
+
+static bool assign(Instance *instance, Sequence *dictionary, Value key, Value value) {
+  if (Value *place = lookUp(dictionary, key)) {
+    Value old = *place;
+    *place = retain(value);
+    release(instance, old);
+    return true;
+  }
+  if (!reserve(instance, dictionary, dictionary->length + 2))
+    return false;
+  append(instance, dictionary, key);
+  append(instance, dictionary, value);
+  if (dictionary->length <= dictionary->bucketCount)
+    bucketOf(dictionary, key) = dictionary->length - 1;
+  else
+    rehash(instance, dictionary);
+  return true;
+}
+
+Sequence *newDictionary(Instance *instance, const Value *keysAndValues, int64_t count) {
+  Sequence *dictionary = newSequence(instance, QUENCH_DICT, nullptr, 0);
+  for (int64_t i = 0; dictionary && i + 1 < count; i += 2)
+    if (!assign(instance, dictionary, keysAndValues[i], keysAndValues[i + 1])) {
+      release(instance, dictionary);
+      return nullptr;
+    }
+  return dictionary;
+}
+
+static Value *require(Instance *instance, const Value *args) {
+  Value *value = lookUp(asSequence(args[0]), args[1]);
+  if (!value)
+    instance->fail() << "KeyError: " << args[1];
+  return value;
+}
+
+QUENCH_SERVICE(new_dict) { return of(newDictionary(instance, args, count)); }
+
+QUENCH_SERVICE(dict_contains) { return ofBool(lookUp(asSequence(args[0]), args[1])); }
+
+QUENCH_SERVICE(dict_get) {
+  Value *value = require(instance, args);
+  return value ? retain(*value) : kNone;
+}
+
+QUENCH_SERVICE(dict_set) {
+  assign(instance, asSequence(args[0]), args[1], args[2]);
+  return kNone;
+}
+
+QUENCH_SERVICE(dict_pop) {
+  Sequence *dictionary = asSequence(args[0]);
+  Value *value = require(instance, args);
+  if (!value)
+    return kNone;
+  Value popped = *value, *end = dictionary->items + dictionary->length;
+  release(instance, value[-1]);
+  __builtin_memmove(value - 1, value + 1, (end - value - 1) * sizeof(Value));
+  dictionary->length -= 2;
+  rehash(instance, dictionary);
+  return popped;
+}
+
+} // namespace quench::runtime

@@ -1,0 +1,56 @@
+#include "lib/Runtime/Heap.h"
+
+namespace quench::runtime {
+
+// There are four size classes to each power of two, so at most a fifth of a block is unused.
+static size_t classOf(size_t bytes) {
+  unsigned long long last = (bytes < 64 ? 64 : bytes) - 1;
+  size_t shift = 61 - __builtin_clzll(last);
+  return shift * 4 + (last >> shift & 3);
+}
+
+static size_t bytesOf(size_t sizeClass) { return (5 + sizeClass % 4) << sizeClass / 4; }
+
+void *Heap::allocate(size_t bytes) {
+  if (bytes > SIZE_MAX / 4)
+    return nullptr;
+  size_t sizeClass = classOf(bytes), rounded = bytesOf(sizeClass);
+  Block *block = kept[sizeClass];
+  if (block) {
+    kept[sizeClass] = block->next;
+    keptBytes -= rounded;
+  } else {
+    // Sizes that drift from call to call would otherwise leave blocks behind in every class.
+    constexpr size_t kAlwaysKept = size_t{32} << 20;
+    if (keptBytes > 2 * peakBytes + kAlwaysKept)
+      trim();
+    block = static_cast<Block *>(platform::allocate(sizeof(Block) + rounded));
+    if (!block)
+      return nullptr;
+    block->sizeClass = sizeClass;
+  }
+  liveBytes += rounded;
+  peakBytes = liveBytes > peakBytes ? liveBytes : peakBytes;
+  return block + 1;
+}
+
+void Heap::free(void *memory) {
+  if (!memory)
+    return;
+  Block *block = static_cast<Block *>(memory) - 1;
+  block->next = kept[block->sizeClass];
+  kept[block->sizeClass] = block;
+  liveBytes -= bytesOf(block->sizeClass);
+  keptBytes += bytesOf(block->sizeClass);
+}
+
+void Heap::trim() {
+  for (Block *&list : kept)
+    while (Block *block = list) {
+      list = block->next;
+      platform::free(block);
+    }
+  keptBytes = 0;
+}
+
+} // namespace quench::runtime

@@ -1,0 +1,28 @@
+// An instance's memory. Freed blocks are kept by size, so a warm call asks the system for nothing.
+#pragma once
+
+#include "lib/Runtime/Platform.h"
+
+namespace quench::runtime {
+
+class Heap {
+public:
+  /// Aligned to 16 bytes; null without memory.
+  void *allocate(size_t bytes);
+  /// Takes null too.
+  void free(void *memory);
+  /// Gives the kept blocks back to the system.
+  void trim();
+
+private:
+  struct alignas(16) Block {
+    Block *next;
+    size_t sizeClass;
+  };
+  static constexpr size_t kSizeClasses = 256;
+
+  Block *kept[kSizeClasses] = {};
+  size_t liveBytes = 0, peakBytes = 0, keptBytes = 0;
+};
+
+} // namespace quench::runtime

@@ -1,0 +1,43 @@
+// All that one user of a model owns: memory, threads, state and the last error.
+#pragma once
+
+#include "lib/Runtime/Text.h"
+#include "lib/Runtime/ThreadPool.h"
+
+/// The compiler generates this.
+extern "C" const quench::runtime::Model quench_model;
+
+struct QuenchInstance : quench::runtime::Status {
+  explicit QuenchInstance(int32_t threads) : Status{}, error(heap), pool(threads) {}
+
+  /// Starts the message of an error, which generated code will notice.
+  quench::runtime::Text &fail() {
+    failed = 1;
+    where = nullptr;
+    error.clear();
+    return error;
+  }
+  QuenchValue fail(const char *message) {
+    fail() << message;
+    return quench::runtime::kNone;
+  }
+  QuenchValue failForMemory() { return fail("out of memory"); }
+
+  quench::runtime::Heap heap;
+  quench::runtime::Text error;
+  quench::runtime::ThreadPool pool;
+  QuenchValue *state = nullptr;
+  bool initialized = false;
+
+  // Only these two are touched by other threads, when they end a loan.
+  QuenchLoan *endedLoans = nullptr;
+  int64_t holders = 1; ///< The user, and each open loan.
+};
+
+namespace quench::runtime {
+
+/// Checks the arguments against the method's types, and turns a narrower number into the wider one
+/// that is wanted. Otherwise fails the instance.
+bool checkArguments(Instance *instance, const Method &method, Value *arguments);
+
+} // namespace quench::runtime

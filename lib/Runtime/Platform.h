@@ -1,0 +1,40 @@
+// All that the runtime needs from an operating system.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+inline void *operator new(size_t, void *place) noexcept { return place; }
+
+namespace quench::runtime::platform {
+
+/// Aligned to 16 bytes; null without memory.
+void *allocate(size_t bytes);
+void free(void *memory);
+
+void writeOutput(const char *text, size_t bytes);
+void writeDiagnostic(const char *text, size_t bytes);
+/// Writes the number as C's "%.17g" does in the "C" locale, and returns its length.
+size_t formatReal(double value, char (&text)[32]);
+
+/// Reads the number at the start of the text, as C's strtod does in the "C" locale.
+double parseReal(const char *text, int64_t &length);
+
+struct Thread {
+  uintptr_t handle;
+  int64_t process;
+};
+bool start(Thread &thread, void *(*body)(void *), void *argument);
+void join(Thread &thread);
+
+int32_t coreCount();
+int32_t currentCore();
+/// Moves this thread to another core, if it is on this one and may run elsewhere.
+void leaveCore(int32_t core);
+void pause();
+void yield();
+/// May return early.
+void sleepWhile(int32_t *word, int32_t value);
+void wake(int32_t *word);
+
+} // namespace quench::runtime::platform

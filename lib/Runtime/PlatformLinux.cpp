@@ -1,0 +1,78 @@
+// The platform layer over Linux and its C library.
+#include "lib/Runtime/Platform.h"
+
+#include <linux/futex.h>
+#include <locale.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace quench::runtime::platform {
+
+void *allocate(size_t bytes) { return malloc(bytes); }
+void free(void *memory) { ::free(memory); }
+
+void writeOutput(const char *text, size_t bytes) {
+  fwrite(text, 1, bytes, stdout);
+  fflush(stdout);
+}
+void writeDiagnostic(const char *text, size_t bytes) { fwrite(text, 1, bytes, stderr); }
+
+size_t formatReal(double value, char (&text)[32]) {
+  size_t length = snprintf(text, sizeof text, "%.17g", value);
+  for (size_t i = 0; i < length; ++i)
+    if (text[i] == ',')
+      text[i] = '.';
+  return length;
+}
+
+double parseReal(const char *text, int64_t &length) {
+  locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
+  char *end = nullptr;
+  double value = strtod_l(text, &end, plain);
+  freelocale(plain);
+  length = end - text;
+  return value;
+}
+
+bool start(Thread &thread, void *(*body)(void *), void *argument) {
+  thread.process = getpid();
+  return pthread_create(&thread.handle, nullptr, body, argument) == 0;
+}
+
+void join(Thread &thread) {
+  if (thread.process == getpid()) // The child of a fork has no such thread.
+    pthread_join(thread.handle, nullptr);
+}
+
+int32_t coreCount() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0)
+    return static_cast<int32_t>(sysconf(_SC_NPROCESSORS_ONLN));
+  return CPU_COUNT(&cores);
+}
+
+int32_t currentCore() { return sched_getcpu(); }
+
+void leaveCore(int32_t core) {
+  cpu_set_t allowed;
+  if (core < 0 || sched_getcpu() != core || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    return;
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  if (CPU_COUNT(&others) > 0 && sched_setaffinity(0, sizeof others, &others) == 0)
+    sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
+void pause() { __builtin_ia32_pause(); }
+void yield() { sched_yield(); }
+
+void sleepWhile(int32_t *word, int32_t value) {
+  syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, nullptr, nullptr, 0);
+}
+void wake(int32_t *word) { syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1, nullptr, nullptr, 0); }
+
+} // namespace quench::runtime::platform

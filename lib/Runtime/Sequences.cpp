@@ -1,0 +1,72 @@
+// Services on lists, tuples and the fields of objects.
+#include "lib/Runtime/Instance.h"
+
+namespace quench::runtime {
+
+/// The item that Python's `index` names, or null after failing the instance.
+static Value *itemAt(Instance *instance, Value container, Value index, const char *complaint) {
+  Sequence *sequence = asSequence(container);
+  int64_t place = index.as.integer + (index.as.integer < 0 ? sequence->length : 0);
+  if (place >= 0 && place < sequence->length)
+    return &sequence->items[place];
+  instance->fail() << "IndexError: " << complaint;
+  return nullptr;
+}
+
+QUENCH_SERVICE(new_list) { return of(newSequence(instance, QUENCH_LIST, args, count)); }
+
+QUENCH_SERVICE(new_tuple) { return of(newSequence(instance, QUENCH_TUPLE, args, count)); }
+
+/// The first argument is the class.
+QUENCH_SERVICE(new_object) {
+  Sequence *object = newSequence(instance, QUENCH_OBJECT, args + 1, count - 1);
+  if (object)
+    object->detail = static_cast<int32_t>(args[0].as.integer);
+  return of(object);
+}
+
+QUENCH_SERVICE(length) { return ofInt(asSequence(args[0])->length); }
+
+QUENCH_SERVICE(get_item) {
+  Value *item = itemAt(instance, args[0], args[1], "list index out of range");
+  return item ? retain(*item) : kNone;
+}
+
+QUENCH_SERVICE(set_item) {
+  if (Value *item = itemAt(instance, args[0], args[1], "list index out of range")) {
+    Value old = *item;
+    *item = retain(args[2]);
+    release(instance, old);
+  }
+  return kNone;
+}
+
+QUENCH_SERVICE(append) {
+  append(instance, asSequence(args[0]), args[1]);
+  return kNone;
+}
+
+QUENCH_SERVICE(insert) {
+  Sequence *list = asSequence(args[0]);
+  int64_t place = args[1].as.integer + (args[1].as.integer < 0 ? list->length : 0);
+  if (append(instance, list, args[2]))
+    for (int64_t i = list->length - 1; i > place && i > 0; --i) {
+      list->items[i] = list->items[i - 1];
+      list->items[i - 1] = args[2];
+    }
+  return kNone;
+}
+
+QUENCH_SERVICE(pop) {
+  Sequence *list = asSequence(args[0]);
+  Value *item = itemAt(instance, args[0], args[1],
+                       list->length ? "pop index out of range" : "pop from empty list");
+  if (!item)
+    return kNone;
+  Value popped = *item;
+  --list->length;
+  __builtin_memmove(item, item + 1, (list->items + list->length - item) * sizeof(Value));
+  return popped;
+}
+
+} // namespace quench::runtime

@@ -1,0 +1,212 @@
+// Makes tensors, and decides by PyTorch's rules what depends on strides that only a run can know.
+#include "lib/Runtime/Instance.h"
+
+namespace quench::runtime {
+namespace {
+
+constexpr size_t kAlignment = 64;
+
+size_t handleBytes(int32_t detail) { return sizeof(Tensor) + (detail >> 8) * sizeof(Dimension); }
+
+Tensor *newHandle(Instance *instance, int32_t detail, const Dimension *dimensions, size_t extra) {
+  Object *object = newObject(instance, handleBytes(detail) + extra, QUENCH_TENSOR, detail);
+  if (!object)
+    return nullptr;
+  auto *tensor = new (object) Tensor{{1, QUENCH_TENSOR, detail}};
+  for (int32_t d = 0; d < tensor->rank(); ++d)
+    tensor->dimensions()[d] = dimensions[d];
+  return tensor;
+}
+
+bool isEmpty(Tensor *tensor) {
+  for (int32_t d = 0; d < tensor->rank(); ++d)
+    if (tensor->dimensions()[d].size == 0)
+      return true;
+  return false;
+}
+
+bool isRowMajor(Tensor *tensor) {
+  int64_t expected = 1;
+  for (int32_t d = tensor->rank(); d-- > 0;) {
+    Dimension dimension = tensor->dimensions()[d];
+    if (dimension.size != 1 && dimension.stride != expected)
+      return isEmpty(tensor);
+    expected *= dimension.size;
+  }
+  return true;
+}
+
+/// `order` lists the dimensions from the innermost; without it they are row-major.
+void setDenseStrides(Dimension *dimensions, int32_t rank, const int32_t *order = nullptr) {
+  uint64_t stride = 1;
+  for (int32_t i = 0; i < rank; ++i) {
+    Dimension &dimension = dimensions[order ? order[i] : rank - 1 - i];
+    dimension.stride = static_cast<int64_t>(stride);
+    stride *= dimension.size > 1 ? dimension.size : 1;
+  }
+}
+
+template <int64_t Bytes>
+char *gather(char *to, const char *from, const Dimension *dimensions, int32_t rank) {
+  Dimension first = rank ? dimensions[0] : Dimension{1, 1};
+  for (int64_t i = 0; i < first.size; ++i, from += first.stride * Bytes)
+    if (rank > 1)
+      to = gather<Bytes>(to, from, dimensions + 1, rank - 1);
+    else
+      to = static_cast<char *>(__builtin_memcpy(to, from, Bytes)) + Bytes;
+  return to;
+}
+
+/// A row-major tensor of these sizes with the source's elements in order.
+Tensor *copyInto(Instance *instance, Tensor *source, Dimension *dimensions, int32_t rank) {
+  setDenseStrides(dimensions, rank);
+  Tensor *copy = newTensor(instance, tensorDetail(source->dtype(), rank), dimensions);
+  if (copy && !isEmpty(copy)) {
+    constexpr decltype(&gather<1>) byWidth[] = {gather<1>, gather<2>, gather<4>, gather<8>,
+                                                gather<16>};
+    byWidth[__builtin_ctzll(elementBytes(source->dtype()))](copy->data, source->data,
+                                                            source->dimensions(), source->rank());
+  }
+  return copy;
+}
+
+/// A view exists if each run of the source's dimensions that is one stretch of memory holds a
+/// whole number of the new dimensions.
+bool setViewStrides(Tensor *source, Dimension *dimensions, int32_t rank) {
+  if (isRowMajor(source)) {
+    setDenseStrides(dimensions, rank);
+    return true;
+  }
+  const Dimension *old = source->dimensions();
+  int32_t next = rank - 1;
+  for (int32_t d = source->rank() - 1; d >= 0;) {
+    if (old[d].size == 1) {
+      --d;
+      continue;
+    }
+    int64_t stride = old[d].stride, run = 1, taken = 1;
+    while (d >= 0 && (old[d].size == 1 || old[d].stride == run * stride))
+      run *= old[d--].size;
+    for (; next >= 0 && (taken < run || dimensions[next].size == 1); --next) {
+      dimensions[next].stride = taken * stride;
+      taken *= dimensions[next].size;
+    }
+    if (taken != run)
+      return false;
+  }
+  return true;
+}
+
+/// Positive if dimension `a` should lie outside `b`. The first input that can tell decides.
+int compareDimensions(const Value *inputs, int64_t count, int32_t a, int32_t b) {
+  for (int64_t i = 0; i < count; ++i) {
+    Dimension x = asTensor(inputs[i])->dimensions()[a], y = asTensor(inputs[i])->dimensions()[b];
+    if (x.stride == 0 || y.stride == 0)
+      continue;
+    if (x.stride != y.stride)
+      return x.stride > y.stride ? 1 : -1;
+    if (x.size > y.size)
+      return 1;
+  }
+  return 0;
+}
+
+} // namespace
+
+Tensor *newTensor(Instance *instance, int32_t detail, const Dimension *dimensions) {
+  int64_t elements = 1;
+  for (int32_t d = 0; d < detail >> 8; ++d)
+    if (dimensions[d].size == 0)
+      elements = 0;
+  for (int32_t d = 0; d < detail >> 8; ++d)
+    if (__builtin_mul_overflow(elements, dimensions[d].size, &elements) || elements < 0 ||
+        elements > kMaxSize) {
+      instance->fail("the sizes of a tensor overflow");
+      return nullptr;
+    }
+  Tensor *tensor =
+      newHandle(instance, detail, dimensions, elements * elementBytes(detail & 0xff) + kAlignment);
+  if (tensor) {
+    char *end = reinterpret_cast<char *>(tensor) + handleBytes(detail);
+    tensor->data = end + -reinterpret_cast<uintptr_t>(end) % kAlignment;
+  }
+  return tensor;
+}
+
+Tensor *newAlias(Instance *instance, Tensor *base, void *data, int32_t detail,
+                 const Dimension *dimensions) {
+  Tensor *tensor = newHandle(instance, detail, dimensions, 0);
+  if (tensor) {
+    tensor->data = static_cast<char *>(data);
+    tensor->owner = base ? retain(ownerOf(base)) : nullptr;
+  }
+  return tensor;
+}
+
+Tensor *rowMajorCopy(Instance *instance, Tensor *source) {
+  Dimension dimensions[QUENCH_MAX_RANK];
+  __builtin_memcpy(dimensions, source->dimensions(), source->rank() * sizeof(Dimension));
+  return copyInto(instance, source, dimensions, source->rank());
+}
+
+extern "C" Tensor *quench_rt_allocate(Instance *instance, int32_t detail,
+                                      const Dimension *dimensions) {
+  return newTensor(instance, detail, dimensions);
+}
+
+extern "C" Tensor *quench_rt_alias(Instance *instance, int32_t detail, const Dimension *dimensions,
+                                   Tensor *base, void *data) {
+  return newAlias(instance, base, data, detail, dimensions);
+}
+
+/// Takes the tensor, whether a copy is an error, and the sizes.
+QUENCH_SERVICE(reshape) {
+  Tensor *source = asTensor(args[0]);
+  auto rank = static_cast<int32_t>(count - 2);
+  Dimension dimensions[QUENCH_MAX_RANK];
+  for (int32_t d = 0; d < rank; ++d)
+    dimensions[d].size = args[2 + d].as.integer;
+  if (setViewStrides(source, dimensions, rank))
+    return of(
+        newAlias(instance, source, source->data, tensorDetail(source->dtype(), rank), dimensions));
+  if (args[1].as.integer)
+    return instance->fail("these sizes cannot view a tensor with these strides; use reshape");
+  return of(copyInto(instance, source, dimensions, rank));
+}
+
+QUENCH_SERVICE(contiguous) {
+  Tensor *source = asTensor(args[0]);
+  return of(isRowMajor(source) ? retain(source) : rowMajorCopy(instance, source));
+}
+
+/// Takes the inputs of an elementwise operator and a dtype, and gives room for its result.
+QUENCH_SERVICE(allocate_like) {
+  Tensor *first = asTensor(args[0]);
+  auto dtype = static_cast<int32_t>(args[--count].as.integer);
+  int32_t rank = first->rank(), order[QUENCH_MAX_RANK];
+  Dimension dimensions[QUENCH_MAX_RANK];
+  for (int32_t d = 0; d < rank; ++d) {
+    dimensions[d] = first->dimensions()[d];
+    order[d] = rank - 1 - d;
+  }
+  bool rowMajor = true;
+  for (int64_t i = 0; i < count; ++i)
+    rowMajor &= isRowMajor(asTensor(args[i]));
+  // An insertion sort that passes over dimensions whose order no input tells.
+  for (int32_t i = 1; i < rank && !rowMajor; ++i)
+    for (int32_t moving = i, other = i - 1; other >= 0; --other) {
+      int comparison = compareDimensions(args, count, order[other], order[moving]);
+      if (comparison < 0)
+        break;
+      if (comparison > 0) {
+        int32_t displaced = order[other];
+        order[other] = order[moving];
+        order[moving] = displaced;
+        moving = other;
+      }
+    }
+  setDenseStrides(dimensions, rank, order);
+  return of(newTensor(instance, tensorDetail(dtype, rank), dimensions));
+}
+
+} // namespace quench::runtime

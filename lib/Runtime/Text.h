@@ -1,0 +1,39 @@
+// Builds strings and messages, and prints values into them as LibTorch does.
+#pragma once
+
+#include "lib/Runtime/Heap.h"
+#include "lib/Runtime/Objects.h"
+
+namespace quench::runtime {
+
+class Text {
+public:
+  explicit Text(Heap &heap) : heap(heap) {}
+  Text(const Text &) = delete;
+  Text &operator=(const Text &) = delete;
+  ~Text() { clear(); }
+
+  Text &add(const char *text, size_t count);
+  Text &operator<<(const char *text) { return add(text, __builtin_strlen(text)); }
+  Text &operator<<(int64_t integer);
+  Text &operator<<(Value value);
+  /// As in f32[2,3].
+  Text &addType(Tensor *tensor);
+  void clear();
+
+  /// Ends in a zero.
+  const char *data() const { return exhausted ? "out of memory" : bytes ? bytes : ""; }
+  size_t size() const { return exhausted ? __builtin_strlen(data()) : length; }
+  Value toString(Instance *instance) const;
+
+private:
+  void addReal(double real);
+  void addItems(Sequence *sequence, const char *open, const char *close);
+
+  Heap &heap;
+  char *bytes = nullptr;
+  size_t length = 0, capacity = 0;
+  bool exhausted = false;
+};
+
+} // namespace quench::runtime

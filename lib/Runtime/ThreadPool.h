@@ -1,0 +1,28 @@
+// Runs a kernel's shares side by side. A thread gets the same share each time, so the weights that
+// it reads stay in its own cache.
+#pragma once
+
+#include "lib/Runtime/Layout.h"
+#include "lib/Runtime/Platform.h"
+
+namespace quench::runtime {
+
+class ThreadPool {
+public:
+  /// No thread starts before there is work for it.
+  explicit ThreadPool(int32_t threads);
+
+  void run(Kernel *kernel, const void *arguments, int64_t work);
+  void stop();
+
+private:
+  struct Worker;
+  static void *serve(void *worker);
+  void start();
+
+  int32_t threads;
+  void *memory = nullptr;
+  Worker *workers = nullptr;
+};
+
+} // namespace quench::runtime
