@@ -1,0 +1,95 @@
+// Python's `==` and `is` on values other than numbers and tensors.
+#include "conversions/TsToNd/Builtins.h"
+
+using namespace mlir;
+
+namespace quench::evaluation {
+
+static bool isNumber(Fact fact) { return fact->kind >= Kind::Bool && fact->kind <= Kind::Float; }
+
+static bool holdsTensors(Evaluator &e, const Form &form) {
+  if (isContainer(form.kind) && !form.isVirtual)
+    return holdsTensors(e, anyElement(e, form.site));
+  return form.kind == Kind::Tensor ||
+         llvm::any_of(form.items, [&](const Form &item) { return holdsTensors(e, item); });
+}
+
+static Fact allEqual(Evaluator &e, Facts a, Facts b) {
+  Fact all = e.tuple(e.boolean(a.size() == b.size()));
+  for (size_t i = 0; i < a.size() && !all->is(Kind::Never); ++i)
+    all = e.branch(
+        all->items[0], [&] { return e.tuple(equals(e, a[i], b[i])); },
+        [&] { return e.tuple(e.boolean(false)); });
+  return all->is(Kind::Never) ? all : all->items[0];
+}
+
+Fact equals(Evaluator &e, Fact a, Fact b) {
+  if (holdsTensors(e, e.formOf(a)) || holdsTensors(e, e.formOf(b)))
+    return e.refuse("comparing containers of tensors is not supported");
+  if (isNumber(a) && isNumber(b))
+    return compareNumbers(e, Comparison::Equal, a, b);
+  if (a->is(Kind::Tuple) && b->is(Kind::Tuple))
+    return allEqual(e, a->items, b->items);
+  if (a->is(Kind::List) && b->is(Kind::List) && a->cell && b->cell)
+    return allEqual(e, a->cell->items, b->cell->items);
+  if (e.isConstant(a) && e.isConstant(b))
+    return e.boolean(isSame(a, b));
+  return e.service("equal", {a, b}, {Kind::Bool}, /*pure=*/true);
+}
+
+static Fact isNone(Evaluator &e, Fact fact) {
+  if (llvm::any_of(fact->members, [](const Form &member) { return member.kind == Kind::None; }))
+    return e.number(e.builder.create<rt::IsOp>(fact->value, QUENCH_NONE, 0));
+  return e.boolean(fact->is(Kind::None));
+}
+
+static Fact identical(Evaluator &e, Fact a, Fact b) {
+  if (a->is(Kind::None) || b->is(Kind::None))
+    return isNone(e, a->is(Kind::None) ? b : a);
+  return e.split(a, [&](Fact x) {
+    return e.split(b, [&](Fact y) {
+      if (x->kind != y->kind || x->detail != y->detail)
+        return e.boolean(false);
+      if (isNumber(x) || x->is(Kind::Device) || x->is(Kind::Module) || x->is(Kind::None))
+        return equals(e, x, y);
+      if (x == y)
+        return e.boolean(true);
+      if (!isContainer(x->kind))
+        return e.refuse("`is` between two tensors, strings or tuples is not supported");
+      // Copies of a virtual container would have other addresses.
+      e.decisions.makeDynamic(x->site);
+      e.decisions.makeDynamic(y->site);
+      return e.service("identical", {x, y}, {Kind::Bool}, /*pure=*/true);
+    });
+  });
+}
+
+static Fact negated(Evaluator &e, Fact fact) {
+  return fact->is(Kind::Never) ? fact : e.negate(fact);
+}
+
+/// Overloads on tensors belong to the library.
+static Fact equalValues(Evaluator &e, Facts args) {
+  bool onTensors = isa<ts::TensorType>(e.current()->getResult(0).getType());
+  return onTensors ? nullptr : equals(e, args[0], args[1]);
+}
+
+ArrayRef<Builtin> comparisonBuiltins() {
+  constexpr Receiver A = Receiver::Anything;
+  static const Builtin builtins[] = {
+      {"aten::eq", A, equalValues},
+      {"aten::ne", A,
+       [](Evaluator &e, Facts args) {
+         Fact equal = equalValues(e, args);
+         return equal ? negated(e, equal) : nullptr;
+       }},
+      {"nd::equal", A, equalValues},
+      {"aten::__is__", A, [](Evaluator &e, Facts args) { return identical(e, args[0], args[1]); },
+       0},
+      {"aten::__isnot__", A,
+       [](Evaluator &e, Facts args) { return negated(e, identical(e, args[0], args[1])); }, 0},
+  };
+  return builtins;
+}
+
+} // namespace quench::evaluation

@@ -1,0 +1,121 @@
+#include "conversions/TsToNd/Decisions.h"
+
+namespace quench::evaluation {
+
+Site Decisions::child(Site parent, const void *operation, int64_t index) {
+  return sites.try_emplace({parent, operation, index}, sites.size() + 1).first->second;
+}
+
+void Decisions::begin() {
+  stale = false;
+  for (auto &[site, group] : groups)
+    group.read = false;
+}
+
+int64_t Decisions::addSlot(SlotKey key) {
+  auto [slot, added] = slotNumbers.try_emplace(key, slotNumbers.size());
+  stale |= added && key.second != kWarning;
+  return slot->second;
+}
+
+Decisions::Group &Decisions::groupOf(Site site) {
+  Group &group = groups.try_emplace(site, Group{site}).first->second;
+  if (group.leader == site)
+    return group;
+  Group &leader = groupOf(group.leader);
+  group.leader = leader.leader;
+  return leader;
+}
+
+const Contents &Decisions::read(Site site) {
+  Group &group = groupOf(site);
+  group.read = true;
+  return group.contents;
+}
+
+void Decisions::makeDynamic(Site site) { stale |= !std::exchange(groupOf(site).dynamic, true); }
+
+void Decisions::widen(Site site, const Contents &more) {
+  Contents &contents = groupOf(site).contents;
+  Range length = contents.length.hull(more.length);
+  bool changed = std::exchange(contents.length, length) != length;
+  auto add = [&](Form &form, const Form &other) {
+    Form joined = join(form, storable(other));
+    changed |= !isSameForm(joined, form);
+    form = std::move(joined);
+  };
+  add(contents.keys, more.keys);
+  add(contents.elements, more.elements);
+  for (auto &[name, form] : more.named)
+    add(contents.named[name], form);
+  stale |= changed && groupOf(site).read;
+}
+
+void Decisions::merge(Site a, Site b) {
+  Group &kept = groupOf(a), &dropped = groupOf(b);
+  if (&kept == &dropped)
+    return;
+  // Each side grows on its own first, which tells whether its readers were misled.
+  Contents first = kept.contents, second = dropped.contents;
+  widen(a, second);
+  widen(b, first);
+  stale |= kept.dynamic != dropped.dynamic;
+  kept.dynamic |= dropped.dynamic;
+  kept.read |= dropped.read;
+  dropped.leader = kept.leader;
+}
+
+static bool haveSameKeys(const Form &a, const Form &b) {
+  if (a.items.size() != b.items.size())
+    return false;
+  for (size_t i = 0; a.kind == Kind::Dict && i < a.items.size(); i += 2)
+    if (!isSame(a.items[i].known, b.items[i].known))
+      return false;
+  return true;
+}
+
+Form Decisions::joinAlike(const Form &a, const Form &b) {
+  Form result{.kind = a.kind, .detail = a.detail, .range = a.range.hull(b.range), .site = a.site};
+  if (isContainer(a.kind))
+    merge(a.site, b.site);
+  for (auto [x, y] : llvm::zip(a.sizes, b.sizes))
+    result.sizes.push_back(x == y ? x : std::nullopt);
+  result.isVirtual = a.isVirtual && b.isVirtual && haveSameKeys(a, b);
+  if (result.isVirtual || a.kind == Kind::Tuple)
+    for (auto [x, y] : llvm::zip(a.items, b.items))
+      result.items.push_back(join(x, y));
+  return result;
+}
+
+Form Decisions::join(const Form &a, const Form &b) {
+  if (a.kind == Kind::Unknown || b.kind == Kind::Never)
+    return a;
+  if (b.kind == Kind::Unknown || a.kind == Kind::Never || a.kind == Kind::Undefined)
+    return b;
+  if (b.kind == Kind::Undefined || (a.known && isSame(a.known, b.known)))
+    return a;
+  if (a.kind == b.kind && a.detail == b.detail && a.kind != Kind::Union)
+    return joinAlike(a, b);
+
+  Form result{Kind::Union};
+  for (const Form &member : llvm::concat<const Form>(a.members(), b.members())) {
+    auto alike = llvm::find_if(result.items, [&](const Form &other) {
+      return other.kind == member.kind && other.detail == member.detail;
+    });
+    if (alike == result.items.end())
+      result.items.push_back(storable(member));
+    else
+      *alike = joinAlike(*alike, storable(member));
+  }
+  return result;
+}
+
+bool Decisions::isSameForm(const Form &a, const Form &b) {
+  return a.kind == b.kind && a.detail == b.detail && isSame(a.known, b.known) &&
+         a.range == b.range && a.sizes == b.sizes && a.isVirtual == b.isVirtual &&
+         (!isContainer(a.kind) || &groupOf(a.site) == &groupOf(b.site)) &&
+         std::ranges::equal(a.items, b.items,
+                            [&](const Form &x, const Form &y) { return isSameForm(x, y); });
+}
+
+} // namespace quench::evaluation

@@ -1,0 +1,68 @@
+// What one evaluation of the program hands on to the next.
+//
+// Evaluation is optimistic: containers are virtual and attributes are constant until something
+// shows otherwise. That is recorded here and, if code has already been emitted on the old belief,
+// the evaluation is repeated. Each record only ever grows, so the repeats end.
+#pragma once
+
+#include "conversions/TsToNd/Facts.h"
+#include "llvm/ADT/MapVector.h"
+
+#include <unordered_map>
+
+namespace quench::evaluation {
+
+/// What any of a group of containers may hold at run time. Containers that meet share a group.
+struct Contents {
+  Form keys, elements;
+  std::map<std::string, Form> named; ///< Fields, and values under constant keys.
+  Range length{INT64_MAX, 0};
+};
+
+class Decisions {
+public:
+  static constexpr Site kRoot = 0;
+  Site child(Site parent, const void *operation, int64_t index = 0);
+
+  /// Starts an evaluation.
+  void begin();
+  /// Whether the evaluation has relied on something that it has since found to be false.
+  bool isStale() const { return stale; }
+
+  Form join(const Form &a, const Form &b);
+  bool isSameForm(const Form &a, const Form &b);
+
+  const Contents &read(Site site);
+  void widen(Site site, const Contents &more);
+
+  /// Whether the containers that are made at this site must exist at run time.
+  bool isDynamic(Site site) { return groupOf(site).dynamic; }
+  void makeDynamic(Site site);
+
+  bool mustUnroll(Site loop) const { return unrolled.contains(loop); }
+  void unroll(Site loop) { stale |= unrolled.insert(loop).second; }
+
+  /// A state slot holds a field of a saved object, a saved container, or a warning's flag.
+  using SlotKey = std::pair<mlir::Operation *, int64_t>;
+  static constexpr int64_t kWholeContainer = -1, kWarning = -2;
+  int64_t addSlot(SlotKey key);
+  const llvm::MapVector<SlotKey, int64_t> &slots() const { return slotNumbers; }
+
+private:
+  struct Group {
+    Site leader;
+    Contents contents;
+    bool dynamic = false, read = false;
+  };
+  Group &groupOf(Site site);
+  void merge(Site a, Site b);
+  Form joinAlike(const Form &a, const Form &b);
+
+  llvm::DenseMap<std::tuple<Site, const void *, int64_t>, Site> sites;
+  std::unordered_map<Site, Group> groups;
+  llvm::DenseSet<Site> unrolled;
+  llvm::MapVector<SlotKey, int64_t> slotNumbers;
+  bool stale = false;
+};
+
+} // namespace quench::evaluation

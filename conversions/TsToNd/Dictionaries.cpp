@@ -1,0 +1,121 @@
+// The core operators of dictionaries. A virtual one has only constant keys.
+#include "conversions/TsToNd/Builtins.h"
+
+using namespace mlir;
+
+namespace quench::evaluation {
+
+static bool isKnownKey(Evaluator &e, Fact dictionary, Fact key) {
+  return dictionary->cell && e.isConstant(key);
+}
+
+static bool isName(Fact key) { return key->is(Kind::Str) && !key->value; }
+
+/// The place of a constant key among a virtual dictionary's items, or their end.
+static auto find(Evaluator &e, Fact dictionary, Fact key) {
+  std::vector<Fact> &items = dictionary->cell->items;
+  auto place = items.begin();
+  while (place != items.end() && !equals(e, *place, key)->truth)
+    place += 2;
+  return place;
+}
+
+static Form formUnder(Evaluator &e, Fact dictionary, Fact key) {
+  if (!isName(key))
+    return anyElement(e, dictionary->site);
+  Contents contents = e.decisions.read(dictionary->site);
+  return e.decisions.join(contents.elements, contents.named[key->text]);
+}
+
+static bool canChangeAt(Evaluator &e, Fact dictionary, Fact key) {
+  if (!e.isConstant(key))
+    e.decisions.makeDynamic(dictionary->site);
+  return e.isConstant(key) && e.canChange(dictionary);
+}
+
+static Fact setItem(Evaluator &e, Facts args) {
+  Fact dictionary = args[0], key = args[1], value = args[2];
+  if (canChangeAt(e, dictionary, key)) {
+    if (key->is(Kind::Int))
+      key = e.integer(e.constantOf(key).value());
+    auto place = find(e, dictionary, key);
+    if (place == dictionary->cell->items.end())
+      dictionary->cell->items.insert(place, {key, value});
+    else
+      place[1] = value;
+  } else if (!dictionary->cell) {
+    Contents contents{.keys = e.formOf(key)};
+    (isName(key) ? contents.named[key->text] : contents.elements) = e.formOf(value);
+    e.decisions.widen(dictionary->site, contents);
+    e.service("dict_set", args);
+  }
+  return e.none();
+}
+
+Fact buildDictionary(Evaluator &e, Facts keysAndValues) {
+  Fact dictionary = e.container(Kind::Dict, e.here(), {});
+  for (; !keysAndValues.empty(); keysAndValues = keysAndValues.drop_front(2))
+    setItem(e, {dictionary, keysAndValues[0], keysAndValues[1]});
+  return dictionary;
+}
+
+static Fact contains(Evaluator &e, Facts args) {
+  if (isKnownKey(e, args[0], args[1]))
+    return e.boolean(find(e, args[0], args[1]) != args[0]->cell->items.end());
+  return e.service("dict_contains", {atRunTime(e, args[0]), args[1]}, {Kind::Bool}, /*pure=*/true);
+}
+
+static Fact read(Evaluator &e, StringRef service, Facts args) {
+  Fact dictionary = atRunTime(e, args[0]);
+  return e.service(service, {dictionary, args[1]}, formUnder(e, dictionary, args[1]));
+}
+
+static Fact getItem(Evaluator &e, Facts args) {
+  if (isKnownKey(e, args[0], args[1]))
+    if (auto place = find(e, args[0], args[1]); place != args[0]->cell->items.end())
+      return place[1];
+  return read(e, "dict_get", args);
+}
+
+static Fact pop(Evaluator &e, Facts args) {
+  if (args.size() != 2)
+    return nullptr;
+  if (canChangeAt(e, args[0], args[1]))
+    if (auto place = find(e, args[0], args[1]); place != args[0]->cell->items.end()) {
+      Fact popped = place[1];
+      args[0]->cell->items.erase(place, place + 2);
+      return popped;
+    }
+  return read(e, "dict_pop", args);
+}
+
+static Fact length(Evaluator &e, Facts args) {
+  Fact items = args[0]->cell ? lengthOf(e, args[0])
+                             : e.service("length", args[0],
+                                         {.kind = Kind::Int, .range = {0, runtime::kMaxSize}},
+                                         /*pure=*/true);
+  return e.integer(e.integers.apply(Integers::FloorDivide, items->integer, 2));
+}
+
+static Fact keyAt(Evaluator &e, Facts args) {
+  if (std::optional<int64_t> index = e.constantOf(args[1]); index && args[0]->cell)
+    return args[0]->cell->items[2 * *index];
+  Fact dictionary = atRunTime(e, args[0]);
+  return e.service("get_item", {dictionary, e.integer(args[1]->integer * 2)},
+                   Form(e.decisions.read(dictionary->site).keys));
+}
+
+ArrayRef<Builtin> dictionaryBuiltins() {
+  constexpr Receiver D = Receiver::Dict;
+  static const Builtin builtins[] = {
+      {"aten::len", D, length},
+      {"aten::__contains__", D, contains},
+      {"aten::__getitem__", D, getItem},
+      {"aten::_set_item", D, setItem, 2},
+      {"aten::pop", D, pop},
+      {"nd::key_at", Receiver::Anything, keyAt},
+  };
+  return builtins;
+}
+
+} // namespace quench::evaluation

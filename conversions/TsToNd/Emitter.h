@@ -1,0 +1,120 @@
+// Makes facts, and the nd and rt code that they stand for. It knows nothing of the ts dialect.
+#pragma once
+
+#include "conversions/TsToNd/Decisions.h"
+#include "dialects/rt/Rt.h"
+
+#include <deque>
+
+namespace quench::evaluation {
+
+using Facts = llvm::ArrayRef<Fact>;
+
+class Emitter {
+public:
+  Emitter(mlir::MLIRContext *context, Decisions &decisions);
+  Emitter(const Emitter &) = delete;
+  Emitter &operator=(const Emitter &) = delete;
+  virtual ~Emitter() = default;
+
+  //===-- Emitter.cpp: plain facts ------------------------------------------------------------===//
+
+  Fact make(Node node);
+  Fact never() { return make({Kind::Never}); }
+  Fact none() { return make({Kind::None}); }
+  Fact boolean(bool truth) { return make({.kind = Kind::Bool, .truth = truth}); }
+  Fact integer(const Polynomial &polynomial);
+  Fact real(double number) { return make({.kind = Kind::Float, .real = number}); }
+  Fact text(llvm::StringRef text) { return make({.kind = Kind::Str, .text = text.str()}); }
+  Fact tuple(Facts items);
+  /// The bool, integer or float that an i1, i64 or f64 holds.
+  Fact number(mlir::Value value);
+  Fact tensor(mlir::Value value, llvm::ArrayRef<Polynomial> sizes);
+  Fact compare(const Relation &relation);
+  Fact negate(Fact condition);
+
+  std::optional<int64_t> constantOf(Fact integer);
+  std::optional<bool> truthOf(Fact condition);
+  bool isConstant(Fact fact);
+
+  /// The tensor type with these sizes, and the operands for its open ones.
+  std::pair<nd::TensorType, llvm::SmallVector<mlir::Value>>
+  shaped(DType dtype, llvm::ArrayRef<Polynomial> sizes);
+  Fact raise(llvm::StringRef exception, Fact message);
+  /// Raises unless the condition holds. Returns false if it never does.
+  bool require(Fact condition, llvm::StringRef exception, llvm::StringRef message);
+
+  //===-- Boxing.cpp: between facts and run-time values ---------------------------------------===//
+
+  /// A run-time value for anything but a tuple, None and their like.
+  mlir::Value valueOf(Fact fact);
+  mlir::Value box(Fact fact);
+  Fact unbox(mlir::Value box, const Form &form);
+  /// Calls a service of the runtime, whose result has the given form.
+  Fact service(llvm::StringRef name, Facts arguments, const Form &result = {Kind::None},
+               bool pure = false);
+  Form formOf(Fact fact) { return evaluation::formOf(fact, integers); }
+
+  /// A list, dictionary or object: virtual, unless its site has been found to be dynamic.
+  Fact container(Kind kind, Site site, Facts items, int32_t detail = 0);
+  /// Whether the container can be changed at compile time. If it is virtual and cannot, the
+  /// evaluation has become stale and the change may be skipped.
+  bool canChange(Fact container);
+
+  //===-- Joins.cpp: control flow -------------------------------------------------------------===//
+
+  using Path = llvm::function_ref<Fact()>;
+  /// Evaluates the paths that can be taken, and joins their results. If the path that goes first
+  /// raises, the other is evaluated in the current region.
+  Fact branch(Fact condition, Path first, Path second);
+  /// Evaluates `use` for each member of a union, and just once for anything else.
+  Fact split(Fact fact, llvm::function_ref<Fact(Fact)> use);
+  /// A run-time loop. `carried` and the results of `body` are tuples that start with a bool, which
+  /// says whether to go on. Gives nothing if the carried values never settle on a form.
+  std::optional<Fact> loop(const Polynomial &first, const Polynomial &limit, Fact carried,
+                           llvm::function_ref<Fact(Fact index, Fact carried)> body);
+
+  mlir::ImplicitLocOpBuilder builder;
+  Integers integers;
+  Decisions &decisions;
+  Site context = Decisions::kRoot;
+
+protected:
+  /// The run-time twin of a container that was saved with the model.
+  virtual mlir::Value savedContainer(mlir::Operation *global) = 0;
+  virtual llvm::StringRef fieldName(int32_t classNumber, size_t index) = 0;
+  mlir::Value allocate(Kind kind, Site site, Facts items, int32_t detail);
+  Cell *newCell(Facts items);
+
+private:
+  /// Code for one path, not yet placed in the output.
+  struct Arm {
+    std::unique_ptr<mlir::Block> block = std::make_unique<mlir::Block>();
+    Fact result = nullptr;
+    Form form;
+    Integers::Scope learned;
+    unsigned region = 0;
+  };
+  void evaluate(Arm &arm, Mark since, Path path);
+  void learn(Fact condition, bool truth);
+  void splice(mlir::Block &block);
+  Fact guard(Fact raises, Arm &raising);
+  Fact join(Fact condition, Arm &first, Arm &second);
+  llvm::SmallVector<mlir::Value> yield(Arm &arm, const Form &form);
+  Fact emitLoop(const Polynomial &first, const Polynomial &limit, Fact carried, const Form &form,
+                Arm &body);
+  Mark mark() const { return {static_cast<unsigned>(nodes.size()), integers.symbolCount()}; }
+
+  mlir::Type holeType(const Form &form);
+  void holeTypes(const Form &form, llvm::SmallVectorImpl<mlir::Type> &types);
+  void fillHoles(const Form &form, Fact fact, llvm::SmallVectorImpl<mlir::Value> &values);
+  /// Takes the values for the form's holes from the front of `values`.
+  Fact fromHoles(const Form &form, mlir::ValueRange &values);
+
+  std::deque<Node> nodes;
+  std::deque<Cell> cells;
+  unsigned region = 0;
+  std::vector<unsigned> mergedInto{0}; ///< For each region, itself or the one that absorbed it.
+};
+
+} // namespace quench::evaluation

@@ -1,0 +1,137 @@
+// Walks blocks and calls.
+#include "conversions/TsToNd/Builtins.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace mlir;
+using llvm::SaveAndRestore;
+
+namespace quench::evaluation {
+
+Fact Evaluator::refuse(const Twine &message, const Twine &advice) {
+  std::string prefix;
+  if (auto op = dyn_cast_if_present<ts::OperatorCallOp>(userCall))
+    prefix = (op.getCallee() + ": ").str();
+  refusals.push_back({builder.getLoc(), prefix + message.str(), advice.str()});
+  return never();
+}
+
+Fact Evaluator::invoke(func::FuncOp function, Facts arguments) {
+  return call(function, arguments, /*isLibrary=*/false);
+}
+
+Fact Evaluator::call(func::FuncOp function, Facts arguments, bool isLibrary) {
+  constexpr int kDeepest = 200;
+  if (depth == kDeepest)
+    return refuse("calls are nested more than " + Twine(kDeepest) + " deep");
+  Location location = builder.getLoc();
+  Environment frame;
+  SaveAndRestore inFrame(environment, &frame);
+  SaveAndRestore deeper(depth, depth + 1);
+  SaveAndRestore inContext(context, decisions.child(here(), function));
+  SaveAndRestore called(callers,
+                        isa<UnknownLoc>(location) || !operation ? callers : LocationAttr(location));
+  SaveAndRestore inLibrary(userCall, isLibrary && !userCall ? operation : userCall);
+  Fact results = evaluate(function.getBody().front(), arguments);
+  builder.setLoc(location);
+  return results->items.size() == 1 ? results->items[0] : results;
+}
+
+Fact Evaluator::evaluate(Block &block, Facts arguments) {
+  for (auto [parameter, argument] : llvm::zip_equal(block.getArguments(), arguments))
+    (*environment)[parameter] = argument;
+  SaveAndRestore outer(operation);
+  for (Operation &op : block) {
+    SmallVector<Fact> operands;
+    for (Value operand : op.getOperands())
+      operands.push_back(environment->at(operand));
+    if (isa<ts::YieldOp>(op))
+      return tuple(operands);
+
+    operation = &op;
+    if (!userCall) // Library code stands at the user's line.
+      builder.setLoc(callers ? CallSiteLoc::get(op.getLoc(), callers) : op.getLoc());
+    Fact result = evaluate(op, operands);
+    if (result->is(Kind::Never))
+      return result;
+    bool several = op.getNumResults() != 1 || isa<ts::IfOp, ts::LoopOp, ts::UnpackOp>(op);
+    for (OpResult value : op.getResults())
+      (*environment)[value] =
+          several && result->is(Kind::Tuple) ? result->items[value.getResultNumber()] : result;
+  }
+  llvm_unreachable("a block ends in ts.yield");
+}
+
+Fact Evaluator::evaluate(Operation &op, Facts in) {
+  if (auto call = dyn_cast<ts::InvokeOp>(op))
+    return userCall ? callLibrary(library.function(call.getCallee()), in)
+                    : invoke(model.lookUp<func::FuncOp>(call.getCallee()), in);
+  if (auto call = dyn_cast<ts::OperatorCallOp>(op))
+    return callOperator(call, in);
+  // Only the first operand steers these; an Unknown among the others is just passed on.
+  size_t steering = isa<ts::MethodCallOp>(op) ? 1 : isa<ts::LoopOp>(op) ? 2 : in.size();
+  if (llvm::any_of(in.take_front(steering), [](Fact fact) { return fact->isUnknown(); }))
+    return evaluateUnknown(op, in);
+  if (isa<ts::UnpackOp, ts::GetAttrOp, ts::SetAttrOp, ts::MethodCallOp, ts::IfOp, ts::RaiseOp,
+          ts::IsInstanceOp>(op) &&
+      in[0]->is(Kind::Undefined))
+    return unreachable(*this);
+
+  return TypeSwitch<Operation *, Fact>(&op)
+      .Case([&](ts::ConstantOp op) { return constant(op.getValue()); })
+      .Case([&](ts::UninitializedOp) { return make({Kind::Undefined}); })
+      .Case([&](ts::BuildOp op) { return build(op, in); })
+      .Case([&](ts::UnpackOp op) { return unpack(*this, in[0], op.getNumResults()); })
+      .Case([&](ts::CastOp op) { return narrow(in[0], op.getType()); })
+      .Case([&](ts::IsInstanceOp op) { return isInstance(op, in[0]); })
+      .Case([&](ts::RaiseOp op) { return raise(op.getException(), in[0]); })
+      .Case([&](ts::IfOp op) { return evaluateIf(op, in[0]); })
+      .Case([&](ts::LoopOp op) { return evaluateLoop(op, in); })
+      .Case([&](ts::GetAttrOp op) {
+        return split(in[0], [&](Fact object) { return getField(object, op.getName()); });
+      })
+      .Case([&](ts::SetAttrOp op) {
+        return split(in[0], [&](Fact object) { return setField(object, op.getName(), in[1]); });
+      })
+      .Case([&](ts::MethodCallOp op) {
+        return split(in[0], [&](Fact self) { return callMethod(self, op.getCallee(), in); });
+      })
+      .Default(
+          [&](Operation *op) { return refuse("cannot evaluate " + op->getName().getStringRef()); });
+}
+
+/// The output will be thrown away; all that matters is to reach the remaining operators.
+Fact Evaluator::evaluateUnknown(Operation &op, Facts operands) {
+  Fact unknown = make({Kind::Unknown});
+  for (Region &region : op.getRegions())
+    evaluate(region.front(), std::vector(region.getNumArguments(), unknown));
+  if (isa<ts::SetAttrOp>(op) && operands[0]->cell)
+    operands[0]->cell->spoiled = true;
+  return unknown;
+}
+
+Fact Evaluator::callMethod(Fact self, StringRef name, Facts arguments) {
+  ts::ClassOp type = classOf(self->kind, self->detail);
+  auto symbol = type ? type.getMethods().getAs<FlatSymbolRefAttr>(name) : nullptr;
+  if (!symbol)
+    return refuse("no definition of method " + name);
+  SmallVector<Fact> bound(arguments);
+  bound[0] = self;
+  return invoke(model.lookUp<func::FuncOp>(symbol.getValue()), bound);
+}
+
+Fact Evaluator::build(ts::BuildOp op, Facts items) {
+  if (isa<TupleType>(op.getType()))
+    return tuple(items);
+  if (isa<ts::ListType>(op.getType()))
+    return list(items);
+  if (isa<ts::DictType>(op.getType()))
+    return buildDictionary(*this, items);
+  ts::ClassOp type = model.classOf(op.getType());
+  return container(Kind::Object, here(),
+                   std::vector(type.getFields().size(), make({Kind::Undefined})),
+                   model.numberOf(type));
+}
+
+} // namespace quench::evaluation

@@ -1,0 +1,102 @@
+// Interprets ts over facts, and leaves behind the code for whatever depends on run time.
+#pragma once
+
+#include "conversions/TsToNd/Emitter.h"
+#include "conversions/TsToNd/Program.h"
+
+namespace quench::evaluation {
+
+/// Something that cannot be compiled.
+struct Refusal {
+  mlir::Location location;
+  std::string message, advice;
+};
+
+/// Builds one function of the output.
+class Evaluator : public Emitter {
+public:
+  Evaluator(mlir::MLIRContext *context, Decisions &decisions, const Model &model, Library &library,
+            std::vector<Refusal> &refusals)
+      : Emitter(context, decisions), model(model), library(library), refusals(refusals) {}
+
+  //===-- Evaluator.cpp -----------------------------------------------------------------------===//
+
+  Fact invoke(mlir::func::FuncOp function, Facts arguments);
+  /// Records that the current path cannot be compiled, and ends it.
+  Fact refuse(const llvm::Twine &message, const llvm::Twine &advice = "");
+  /// The operation that is being evaluated.
+  mlir::Operation *current() const { return operation; }
+  /// The call of the innermost library operator that is being evaluated.
+  ts::OperatorCallOp enclosingOperator() const { return operatorCall; }
+  /// A list that is made by the current operation.
+  Fact list(Facts items) { return container(Kind::List, here(), items); }
+  Site here() { return decisions.child(context, operation); }
+
+  //===-- SavedValues.cpp ---------------------------------------------------------------------===//
+
+  Fact constant(mlir::Attribute attribute);
+  /// Fills every state slot that has been asked for.
+  void initializeState();
+
+  const Model &model;
+
+private:
+  using Environment = llvm::DenseMap<mlir::Value, Fact>;
+
+  /// Gives a tuple of what the block yields.
+  Fact evaluate(mlir::Block &block, Facts arguments);
+  /// Gives the only result, or a tuple of all for an operation that may have several.
+  Fact evaluate(mlir::Operation &op, Facts operands);
+  Fact evaluateUnknown(mlir::Operation &op, Facts operands);
+  Fact call(mlir::func::FuncOp function, Facts arguments, bool isLibrary);
+  Fact callMethod(Fact self, llvm::StringRef name, Facts arguments);
+  Fact build(ts::BuildOp op, Facts items);
+
+  //===-- Operators.cpp -----------------------------------------------------------------------===//
+
+  Fact callOperator(ts::OperatorCallOp op, Facts arguments);
+  Fact callLibrary(mlir::func::FuncOp function, Facts arguments);
+  /// Splits on each union among the first `count` facts.
+  Fact splitAll(Facts facts, size_t count, llvm::function_ref<Fact(Facts)> use);
+
+  //===-- ControlFlow.cpp ---------------------------------------------------------------------===//
+
+  Fact evaluateIf(ts::IfOp op, Fact condition);
+  Fact evaluateLoop(ts::LoopOp op, Facts operands);
+  bool shouldUnroll(ts::LoopOp op, Fact limit);
+
+  //===-- TypeTests.cpp -----------------------------------------------------------------------===//
+
+  Fact narrow(Fact fact, mlir::Type type);
+  Fact isInstance(ts::IsInstanceOp op, Fact fact);
+  bool hasKindOf(const Form &form, mlir::Type type);
+  std::optional<bool> hasType(const Form &form, mlir::Type type);
+
+  //===-- SavedValues.cpp ---------------------------------------------------------------------===//
+
+  Fact savedTensor(ts::TensorAttr attribute);
+  Fact saved(ts::GlobalOp global);
+  ts::ClassOp classOf(Kind kind, int32_t detail);
+  Fact getField(Fact object, llvm::StringRef name);
+  Fact setField(Fact object, llvm::StringRef name, Fact value);
+  mlir::Value readSlot(Decisions::SlotKey key);
+  void initializeSlot(Decisions::SlotKey key);
+  mlir::Value savedContainer(mlir::Operation *global) override;
+  llvm::StringRef fieldName(int32_t classNumber, size_t index) override;
+
+  Library &library;
+  std::vector<Refusal> &refusals;
+
+  Environment *environment = nullptr;
+  mlir::Operation *operation = nullptr;
+  ts::OperatorCallOp operatorCall;
+  /// The call that the user's code made, while the library's code runs for it.
+  mlir::Operation *userCall = nullptr;
+  mlir::LocationAttr callers;
+  int depth = 0;
+  int64_t unrolledCopies = 1;
+  /// The slots that are filled so far, while the initialiser is being built.
+  std::optional<llvm::DenseSet<Decisions::SlotKey>> initialized;
+};
+
+} // namespace quench::evaluation

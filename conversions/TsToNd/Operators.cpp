@@ -1,0 +1,116 @@
+// Finds and runs the definition of a called operator.
+#include "conversions/TsToNd/Builtins.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace mlir;
+
+namespace quench::evaluation {
+
+static Receiver receiverOf(ts::OperatorCallOp op) {
+  auto isNumber = [](Type type) { return type.isIntOrFloat() || isa<ts::NumberType>(type); };
+  if (llvm::all_of(op.getOperandTypes(), isNumber) &&
+      llvm::none_of(op.getResultTypes(), llvm::IsaPred<ts::TensorType>))
+    return Receiver::Numbers;
+  Type first = op.getNumOperands() ? op.getOperandTypes()[0] : Type();
+  return isa_and_present<ts::StrType>(first)    ? Receiver::Str
+         : isa_and_present<ts::ListType>(first) ? Receiver::List
+         : isa_and_present<ts::DictType>(first) ? Receiver::Dict
+                                                : Receiver::Anything;
+}
+
+static const Builtin *findBuiltin(ts::OperatorCallOp op) {
+  static const auto byName = [] {
+    llvm::StringMap<SmallVector<const Builtin *>> table;
+    for (ArrayRef<Builtin> family :
+         {numberBuiltins(), stringBuiltins(), sequenceBuiltins(), dictionaryBuiltins(),
+          comparisonBuiltins(), primitiveBuiltins()})
+      for (const Builtin &builtin : family)
+        table[builtin.name].push_back(&builtin);
+    return table;
+  }();
+  auto found = byName.find(op.getCallee().split('.').first);
+  if (found != byName.end())
+    for (const Builtin *builtin : found->second)
+      if (builtin->receiver == Receiver::Anything || builtin->receiver == receiverOf(op))
+        return builtin;
+  return nullptr;
+}
+
+Fact unreachable(Evaluator &evaluator) {
+  return evaluator.raise("", evaluator.text("a value does not have the type that its use needs"));
+}
+
+Fact Evaluator::splitAll(Facts facts, size_t count, function_ref<Fact(Facts)> use) {
+  for (auto [index, fact] : llvm::enumerate(facts.take_front(count))) {
+    if (fact->is(Kind::Undefined))
+      return unreachable(*this);
+    if (!fact->is(Kind::Union))
+      continue;
+    SmallVector<Fact> chosen(facts);
+    return split(fact, [&](Fact member) {
+      chosen[index] = member;
+      return splitAll(chosen, count, use);
+    });
+  }
+  return use(facts);
+}
+
+Fact Evaluator::callLibrary(func::FuncOp function, Facts arguments) {
+  return splitAll(arguments, arguments.size(), [&](Facts members) {
+    SmallVector<Fact> bound(members);
+    for (auto [argument, declared] : llvm::zip(bound, function.getArgumentTypes())) {
+      auto optional = dyn_cast<ts::UnionType>(declared);
+      Type type = optional ? optional.getMembers()[0] : declared;
+      if (isa<ts::TensorType>(type) && argument->kind >= Kind::Bool &&
+          argument->kind <= Kind::Float) {
+        Value number = valueOf(argument);
+        auto scalar = shaped(dtypeOf(number.getType()), {}).first;
+        Node wrapped = *tensor(builder.create<nd::FillOp>(scalar, number, ValueRange()), {});
+        wrapped.wrapsNumber = true;
+        argument = make(std::move(wrapped));
+      }
+    }
+    return call(function, bound, /*isLibrary=*/true);
+  });
+}
+
+Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts arguments) {
+  StringRef name = op.getCallee();
+  func::FuncOp definition = library.definitionOf(name);
+  func::FuncOp functional = definition ? nullptr : library.functionalFormOf(name);
+  const Builtin *builtin = definition || functional ? nullptr : findBuiltin(op);
+
+  auto unknown = [&] {
+    for (Fact argument : arguments)
+      if (argument->cell)
+        argument->cell->spoiled = true;
+    return make({Kind::Unknown});
+  };
+  auto unsupported = [&] {
+    refuse("no definition of operator " + name);
+    return unknown();
+  };
+  if (!definition && !functional && !builtin)
+    return unsupported();
+  if (llvm::any_of(arguments, [](Fact argument) { return argument->isUnknown(); }))
+    return unknown();
+
+  if (builtin)
+    return splitAll(arguments, builtin->splitArguments, [&](Facts members) {
+      Fact result = builtin->evaluate(*this, members);
+      return result ? result : unsupported();
+    });
+  llvm::SaveAndRestore inOperator(operatorCall, op);
+  if (definition)
+    return callLibrary(definition, arguments);
+  return splitAll(arguments, arguments.size(), [&](Facts members) {
+    Fact result = callLibrary(functional, members);
+    if (result->is(Kind::Never) || result->isUnknown())
+      return result;
+    Fact outcome = callLibrary(library.function("implicit_assign"), {members[0], result});
+    return outcome->is(Kind::Never) ? outcome : members[0];
+  });
+}
+
+} // namespace quench::evaluation

@@ -1,0 +1,308 @@
+// The functions of lib/Operators/nd.py, which documents them. Most emit one nd operation.
+#include "conversions/TsToNd/Builtins.h"
+
+using namespace mlir;
+
+namespace quench::evaluation {
+namespace {
+
+/// Reads a primitive's arguments. The first that is not known at compile time ends the path.
+class Arguments {
+public:
+  Arguments(Evaluator &e, Facts facts) : e(e), facts(facts) {}
+
+  int64_t constant(Fact fact, StringRef what) {
+    std::optional<int64_t> value = e.constantOf(fact);
+    if (!value)
+      fail(what + " must be known at compile time");
+    return value.value_or(0);
+  }
+
+  DType dtype(size_t index) {
+    int64_t number = constant(facts[index], "the dtype");
+    if (!runtime::dtypeName(number))
+      fail("dtype number " + Twine(number) + " is not supported");
+    else if (number == QUENCH_C64 || number == QUENCH_C128)
+      fail("complex numbers are not supported");
+    return end ? QUENCH_F32 : static_cast<DType>(number);
+  }
+
+  std::vector<Fact> list(size_t index) {
+    std::optional<int64_t> length = e.constantOf(lengthOf(e, facts[index]));
+    if (!length)
+      fail("the length of a list must be known at compile time here");
+    Fact items = end ? end : unpack(e, facts[index], length.value_or(0));
+    if (items->is(Kind::Never))
+      end = items;
+    if (llvm::any_of(items->items, [](Fact item) { return item->kind >= Kind::Union; }))
+      fail("the ranks and dtypes in a list must be known at compile time here");
+    return end ? std::vector<Fact>() : items->items;
+  }
+
+  Polynomials integers(size_t index) {
+    Polynomials result;
+    for (Fact item : list(index))
+      result.push_back(item->integer);
+    return result;
+  }
+
+  /// Emits an operation whose builder takes the result's type first and its open sizes last.
+  template <typename Op, typename... Operands>
+  Fact emit(DType dtype, ArrayRef<Polynomial> sizes, Operands... operands) {
+    if (sizes.size() > QUENCH_MAX_RANK)
+      fail("a tensor has more than " + Twine(QUENCH_MAX_RANK) + " dimensions");
+    if (end)
+      return end;
+    for (const Polynomial &size : sizes)
+      e.integers.assume(size, {0, runtime::kMaxSize});
+    auto [type, open] = e.shaped(dtype, sizes);
+    return e.tensor(e.builder.create<Op>(type, operands..., open), sizes);
+  }
+
+  void fail(const Twine &message) { end = end ? end : e.refuse(message); }
+
+  Fact end = nullptr;
+
+private:
+  Evaluator &e;
+  Facts facts;
+};
+
+SmallVector<Value> valuesOf(Evaluator &e, Facts facts) {
+  return llvm::map_to_vector(facts, [&](Fact fact) { return e.valueOf(fact); });
+}
+
+//===-- What the compiler knows ---------------------------------------------------------------===//
+
+Fact sizes(Evaluator &e, Facts args) {
+  return e.list(llvm::map_to_vector(args[0]->sizes, [&](const Polynomial &size) {
+    return e.integer(e.integers.simplify(size));
+  }));
+}
+
+Fact strides(Evaluator &e, Facts args) {
+  SmallVector<Fact> all;
+  for (size_t dimension = 0; dimension < args[0]->sizes.size(); ++dimension)
+    all.push_back(e.number(e.builder.create<nd::StrideOp>(args[0]->value, dimension)));
+  return e.list(all);
+}
+
+Fact isKnown(Evaluator &e, Facts args) {
+  Fact fact = args[0];
+  if (fact->is(Kind::List))
+    return e.boolean(fact->cell && llvm::none_of(fact->cell->items,
+                                                 [](Fact item) { return item->is(Kind::Union); }));
+  return e.boolean(fact->is(Kind::Bool) ? e.truthOf(fact).has_value() : e.isConstant(fact));
+}
+
+Fact opaque(Evaluator &e, Facts args) {
+  std::optional<int64_t> count = e.constantOf(args[0]);
+  return !count || *count <= 1 ? args[0]
+                               : e.integer(e.integers.opaque(e.valueOf(args[0]), {1, *count}));
+}
+
+Fact asSize(Evaluator &e, Facts args) {
+  e.integers.assume(args[0]->integer, {0, runtime::kMaxSize});
+  return args[0];
+}
+
+Fact declaredNesting(Evaluator &e, Facts) {
+  int64_t depth = 0;
+  Type type = e.enclosingOperator().getOperandTypes()[0];
+  for (; isa<ts::ListType>(type); ++depth)
+    type = cast<ts::ListType>(type).getElement();
+  return e.tuple({e.integer(depth), e.text(ts::spell(type))});
+}
+
+//===-- New tensors ---------------------------------------------------------------------------===//
+
+Fact empty(Evaluator &e, Facts args) {
+  Arguments in(e, args);
+  return in.emit<nd::EmptyOp>(in.dtype(1), in.integers(0));
+}
+
+Fact fill(Evaluator &e, Facts args) {
+  Arguments in(e, args);
+  return in.emit<nd::FillOp>(in.dtype(2), in.integers(0), e.valueOf(args[1]));
+}
+
+Fact iota(Evaluator &e, Facts args) {
+  return Arguments(e, args).emit<nd::IotaOp>(QUENCH_I64, args[0]->integer);
+}
+
+Fact emitMap(Evaluator &e, Arguments &in, nd::Function function, Facts inputs, DType dtype,
+             bool dense) {
+  for (Fact input : inputs)
+    if (input->dtype() == QUENCH_C64 || input->dtype() == QUENCH_C128)
+      in.fail("complex numbers are not supported");
+  if (in.end)
+    return in.end;
+  return in.emit<nd::MapOp>(dtype, inputs[0]->sizes, function, valuesOf(e, inputs), dense);
+}
+
+Fact map(Evaluator &e, Facts args) {
+  Arguments in(e, args);
+  std::optional<nd::Function> function = nd::symbolizeFunction(args[0]->text);
+  if (!function)
+    return e.refuse("nd.map has no function '" + args[0]->text + "'");
+  return emitMap(e, in, *function, in.list(1), in.dtype(2), /*dense=*/false);
+}
+
+Fact dense(Evaluator &e, Facts args) {
+  Arguments in(e, args);
+  return emitMap(e, in, nd::Function::Cast, args, args[0]->dtype(), /*dense=*/true);
+}
+
+Fact gather(Evaluator &e, Facts args) {
+  Arguments in(e, args);
+  std::vector<Fact> indices = in.list(1);
+  return in.end ? in.end
+                : in.emit<nd::GatherOp>(args[0]->dtype(), indices[0]->sizes, args[0]->value,
+                                        valuesOf(e, indices));
+}
+
+Fact reduce(Evaluator &e, Facts args) {
+  Arguments in(e, args);
+  std::optional<nd::Reduction> reduction = nd::symbolizeReduction(args[0]->text);
+  if (!reduction)
+    return e.refuse("nd.reduce has no reduction '" + args[0]->text + "'");
+  int64_t count = in.constant(args[2], "the number of dimensions");
+  return in.emit<nd::ReduceOp>(args[1]->dtype(), ArrayRef(args[1]->sizes).drop_back(count),
+                               *reduction, args[1]->value);
+}
+
+Fact contract(Evaluator &e, Facts args) {
+  Arguments in(e, args);
+  int64_t batch = in.constant(args[2], "the number of dimensions");
+  Polynomials sizes(ArrayRef(args[0]->sizes).drop_back(args[1]->sizes.size() - batch - 1));
+  sizes.push_back(args[1]->sizes.back());
+  return in.emit<nd::ContractOp>(args[0]->dtype(), sizes, args[0]->value, args[1]->value, batch);
+}
+
+Fact concat(Evaluator &e, Facts args) {
+  Arguments in(e, args);
+  std::vector<Fact> inputs = in.list(0);
+  int64_t dimension = in.constant(args[1], "the dimension");
+  if (in.end)
+    return in.end;
+  Polynomials sizes = inputs[0]->sizes;
+  for (Fact input : llvm::drop_begin(inputs))
+    sizes[dimension] = sizes[dimension] + input->sizes[dimension];
+  return in.emit<nd::ConcatOp>(inputs[0]->dtype(), sizes, valuesOf(e, inputs), dimension);
+}
+
+Fact pad(Evaluator &e, Facts args) {
+  Arguments in(e, args);
+  return in.emit<nd::PadOp>(args[0]->dtype(), in.integers(1), args[0]->value, e.valueOf(args[3]),
+                            valuesOf(e, in.list(2)));
+}
+
+//===-- Aliases, elements and writes ----------------------------------------------------------===//
+
+Fact view(Evaluator &e, Facts args) {
+  Arguments in(e, args);
+  SmallVector<Value> symbols;
+  auto expression = [&](Fact number) {
+    if (std::optional<int64_t> constant = e.constantOf(number))
+      return e.builder.getAffineConstantExpr(*constant);
+    symbols.push_back(e.valueOf(number));
+    return e.builder.getAffineSymbolExpr(symbols.size() - 1);
+  };
+  Polynomials sizes = in.integers(1);
+  SmallVector<AffineExpr> indices = llvm::map_to_vector(in.list(2), expression);
+  for (Fact walk : in.list(3)) {
+    int64_t dimension = in.constant(walk->items[0], "the dimension");
+    int64_t along = in.constant(walk->items[1], "the dimension");
+    if (!in.end)
+      indices[along] =
+          e.builder.getAffineDimExpr(dimension) * expression(walk->items[2]) + indices[along];
+  }
+  if (in.end)
+    return in.end;
+  auto map = AffineMap::get(sizes.size(), symbols.size(), indices, e.builder.getContext());
+  return in.emit<nd::ViewOp>(args[0]->dtype(), sizes, args[0]->value, map, symbols);
+}
+
+Fact reshape(Evaluator &e, Facts args) {
+  Arguments in(e, args);
+  return in.emit<nd::ReshapeOp>(args[0]->dtype(), in.integers(1), args[0]->value, args[2]->truth);
+}
+
+Fact contiguous(Evaluator &e, Facts args) {
+  return Arguments(e, args).emit<nd::ContiguousOp>(args[0]->dtype(), args[0]->sizes,
+                                                   args[0]->value);
+}
+
+Fact load(Evaluator &e, Facts args) {
+  Arguments in(e, args);
+  SmallVector<Value> indices = valuesOf(e, in.list(1));
+  Type element = nd::typeOf(args[0]->value).getElementType();
+  if (isa<ComplexType>(element))
+    in.fail("complex numbers are not supported");
+  if (in.end)
+    return in.end;
+  Type type = isa<FloatType>(element) ? e.builder.getF64Type()
+              : element.isInteger(1)  ? element
+                                      : e.builder.getI64Type();
+  return e.number(e.builder.create<nd::LoadOp>(type, args[0]->value, indices));
+}
+
+Fact store(Evaluator &e, Facts args) {
+  Arguments in(e, args);
+  SmallVector<Value> indices = valuesOf(e, in.list(1));
+  if (!in.end)
+    e.builder.create<nd::StoreOp>(args[0]->value, e.valueOf(args[2]), indices);
+  return in.end ? in.end : e.none();
+}
+
+Fact copy(Evaluator &e, Facts args) {
+  if (args[0]->value != args[1]->value)
+    e.builder.create<nd::CopyOp>(args[0]->value, args[1]->value);
+  return e.none();
+}
+
+} // namespace
+
+ArrayRef<Builtin> primitiveBuiltins() {
+  constexpr Receiver A = Receiver::Anything;
+  constexpr auto itself = [](Evaluator &, Facts args) { return args[0]; };
+  static const Builtin builtins[] = {
+      {"nd::sizes", A, sizes},
+      {"nd::strides", A, strides},
+      {"nd::dtype", A, [](Evaluator &e, Facts args) { return e.integer(args[0]->dtype()); }},
+      {"nd::wraps_number", A,
+       [](Evaluator &e, Facts args) { return e.boolean(args[0]->wrapsNumber); }},
+      {"nd::cpu", A, [](Evaluator &e, Facts) { return e.make({Kind::Device}); }},
+      {"nd::is_known", A, isKnown},
+      {"nd::opaque", A, opaque},
+      {"nd::as_size", A, asSize},
+      {"nd::as_list", A, itself},
+      {"nd::as_dict", A, itself},
+      {"nd::as_str", A, itself},
+      {"nd::as_tensor", A, itself},
+      {"nd::as_number", A, itself},
+      {"nd::declared_nesting", A, declaredNesting},
+      {"nd::refuse", A, [](Evaluator &e, Facts args) { return e.refuse(args[0]->text); }},
+
+      {"nd::empty", A, empty},
+      {"nd::fill", A, fill},
+      {"nd::iota", A, iota},
+      {"nd::map", A, map},
+      {"nd::dense", A, dense},
+      {"nd::gather", A, gather},
+      {"nd::reduce", A, reduce},
+      {"nd::contract", A, contract},
+      {"nd::concat", A, concat},
+      {"nd::pad", A, pad},
+
+      {"nd::view", A, view},
+      {"nd::reshape", A, reshape},
+      {"nd::contiguous", A, contiguous},
+      {"nd::load", A, load},
+      {"nd::store", A, store},
+      {"nd::copy", A, copy},
+  };
+  return builtins;
+}
+
+} // namespace quench::evaluation

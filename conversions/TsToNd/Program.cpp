@@ -1,0 +1,95 @@
+#include "conversions/TsToNd/Program.h"
+
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/IR/AsmState.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+using namespace mlir;
+
+namespace quench::evaluation {
+
+struct Library::File {
+  File(MLIRContext *context, std::unique_ptr<llvm::MemoryBuffer> contents)
+      : bytes(std::move(contents)), config(context, /*verifyAfterParse=*/false),
+        reader(bytes->getMemBufferRef(), config, /*lazyLoad=*/true) {}
+
+  std::unique_ptr<llvm::MemoryBuffer> bytes;
+  ParserConfig config;
+  Block top;
+  BytecodeReader reader;
+  std::optional<SymbolTable> symbols;
+};
+
+Library::Library(std::unique_ptr<File> file) : file(std::move(file)) {}
+
+Library::~Library() {
+  (void)file->reader.finalize([](Operation *) { return false; });
+}
+
+std::unique_ptr<Library> Library::open(MLIRContext *context, StringRef path) {
+  auto bytes = llvm::MemoryBuffer::getFile(path);
+  if (!bytes) {
+    emitError(UnknownLoc::get(context))
+        << "cannot read the operator library " << path << ": " << bytes.getError().message();
+    return nullptr;
+  }
+  auto file = std::make_unique<File>(context, std::move(*bytes));
+  auto readsAtOnce = [](Operation *op) { return isa<ModuleOp>(op); };
+  if (failed(file->reader.readTopLevel(&file->top, readsAtOnce)))
+    return nullptr;
+  file->symbols.emplace(&file->top.front());
+  return std::unique_ptr<Library>(new Library(std::move(file)));
+}
+
+func::FuncOp Library::function(StringRef name) {
+  auto function = file->symbols->lookup<func::FuncOp>(name);
+  if (function && file->reader.isMaterializable(function) &&
+      failed(file->reader.materialize(function)))
+    return nullptr;
+  return function;
+}
+
+func::FuncOp Library::lookUp(StringRef table, StringRef schema) {
+  auto entries = file->top.front().getAttrOfType<DictionaryAttr>(table);
+  auto symbol = entries.getAs<FlatSymbolRefAttr>(schema);
+  return symbol ? function(symbol.getValue()) : nullptr;
+}
+
+func::FuncOp Library::definitionOf(StringRef schema) {
+  if (func::FuncOp definition = lookUp(ts::kOperatorsAttribute, schema))
+    return definition;
+  // Some nodes have no schema to match.
+  return schema.consume_front("prim::") ? function(("implicit_" + schema).str()) : nullptr;
+}
+
+func::FuncOp Library::functionalFormOf(StringRef inPlaceSchema) {
+  return lookUp(ts::kInPlaceAttribute, inPlaceSchema);
+}
+
+Model::Model(ModuleOp module) : module(module), symbols(module) {
+  for (Operation &declaration : module.getOps())
+    if (isa<ts::ClassOp, ts::GlobalOp>(declaration)) {
+      numbers[&declaration] = static_cast<int32_t>(numbered.size());
+      numbered.push_back(&declaration);
+    }
+}
+
+ts::GlobalOp Model::root() const {
+  auto symbol = module->getAttrOfType<FlatSymbolRefAttr>(ts::kRootAttribute);
+  return symbol ? lookUp<ts::GlobalOp>(symbol.getValue()) : nullptr;
+}
+
+SmallVector<std::pair<StringRef, func::FuncOp>> Model::methods() const {
+  SmallVector<std::pair<StringRef, func::FuncOp>> result;
+  if (ts::GlobalOp self = root())
+    for (NamedAttribute method : classOf(self.getType()).getMethods())
+      result.emplace_back(
+          method.getName(),
+          lookUp<func::FuncOp>(cast<FlatSymbolRefAttr>(method.getValue()).getValue()));
+  else
+    for (func::FuncOp function : ModuleOp(module).getOps<func::FuncOp>())
+      result.emplace_back(function.getName(), function);
+  return result;
+}
+
+} // namespace quench::evaluation

@@ -1,0 +1,61 @@
+// The functions, classes and saved values that evaluation reads: a model and the operator library.
+#pragma once
+
+#include "dialects/ts/Ts.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace mlir {
+class BytecodeReader;
+} // namespace mlir
+
+namespace quench::evaluation {
+
+/// The compiled operator library. A function's body is read from the file on its first use.
+class Library {
+public:
+  /// Gives null after a diagnostic.
+  static std::unique_ptr<Library> open(mlir::MLIRContext *context, llvm::StringRef path);
+  ~Library();
+
+  /// Each of these gives null if there is no such function.
+  mlir::func::FuncOp function(llvm::StringRef name);
+  mlir::func::FuncOp definitionOf(llvm::StringRef schema);
+  mlir::func::FuncOp functionalFormOf(llvm::StringRef inPlaceSchema);
+
+private:
+  struct File;
+  explicit Library(std::unique_ptr<File> file);
+  mlir::func::FuncOp lookUp(llvm::StringRef table, llvm::StringRef schema);
+
+  std::unique_ptr<File> file;
+};
+
+/// Numbers a model's classes and saved objects, as the `detail` of run-time values does.
+class Model {
+public:
+  explicit Model(mlir::ModuleOp module);
+
+  template <typename Op>
+  Op lookUp(llvm::StringRef name) const {
+    return symbols.lookup<Op>(name);
+  }
+  int32_t numberOf(mlir::Operation *declaration) const { return numbers.at(declaration); }
+  ts::GlobalOp global(int32_t number) const { return mlir::cast<ts::GlobalOp>(numbered[number]); }
+  ts::ClassOp classAt(int32_t number) const { return mlir::cast<ts::ClassOp>(numbered[number]); }
+  ts::ClassOp classOf(mlir::Type object) const {
+    return lookUp<ts::ClassOp>(mlir::cast<ts::ObjectType>(object).getName());
+  }
+
+  /// The object that is `self`; null in a module of plain functions.
+  ts::GlobalOp root() const;
+  /// The methods of `self`, or the plain functions.
+  llvm::SmallVector<std::pair<llvm::StringRef, mlir::func::FuncOp>> methods() const;
+
+private:
+  mlir::ModuleOp module;
+  mlir::SymbolTable symbols;
+  std::vector<mlir::Operation *> numbered;
+  llvm::DenseMap<mlir::Operation *, int32_t> numbers;
+};
+
+} // namespace quench::evaluation

@@ -1,0 +1,144 @@
+// Replaces a ts module by the specialised program for its requested methods.
+#include "conversions/Passes.h"
+#include "conversions/TsToNd/Signature.h"
+#include "lib/Support/Resources.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace quench {
+#define GEN_PASS_DEF_TSTOND
+#include "conversions/Passes.h.inc"
+} // namespace quench
+
+using namespace mlir;
+
+namespace quench::evaluation {
+namespace {
+
+class Specializer {
+public:
+  Specializer(ModuleOp source, Library &library)
+      : context(source.getContext()), model(source), library(library) {}
+
+  /// Gives null if there are refusals.
+  OwningOpRef<ModuleOp> run(ArrayRef<Signature> signatures) {
+    constexpr int kMostEvaluations = 200;
+    decisions = {};
+    for (int attempt = 0; attempt < kMostEvaluations; ++attempt) {
+      OwningOpRef<ModuleOp> output = evaluateOnce(signatures);
+      if (!decisions.isStale())
+        return refusals.empty() ? std::move(output) : nullptr;
+    }
+    refusals = {{UnknownLoc::get(context), "the types in this model's containers keep changing"}};
+    return nullptr;
+  }
+
+  /// Reports each refusal once for each line where it occurs.
+  void report() {
+    std::set<std::pair<const void *, std::string>> seen;
+    for (Refusal &refusal : refusals) {
+      Location line = refusal.location;
+      while (auto call = dyn_cast<CallSiteLoc>(line))
+        line = call.getCallee();
+      if (!seen.emplace(line.getAsOpaquePointer(), refusal.message).second)
+        continue;
+      InFlightDiagnostic diagnostic = emitError(refusal.location, refusal.message);
+      if (!refusal.advice.empty())
+        diagnostic.attachNote() << refusal.advice;
+    }
+  }
+
+  MLIRContext *context;
+  Model model;
+
+private:
+  void define(ModuleOp output, StringRef name, size_t parameters,
+              function_ref<Fact(Evaluator &, ValueRange)> body) {
+    Evaluator evaluator(context, decisions, model, library, refusals);
+    ImplicitLocOpBuilder &builder = evaluator.builder;
+    Type any = rt::AnyType::get(context);
+    builder.setInsertionPointToEnd(output.getBody());
+    auto function = builder.create<func::FuncOp>(
+        name, builder.getFunctionType(SmallVector<Type>(parameters, any), any));
+    builder.setInsertionPointToEnd(function.addEntryBlock());
+    builder.create<func::ReturnOp>(evaluator.box(body(evaluator, function.getArguments())));
+  }
+
+  OwningOpRef<ModuleOp> evaluateOnce(ArrayRef<Signature> signatures) {
+    decisions.begin();
+    refusals.clear();
+    Builder b(context);
+    OwningOpRef<ModuleOp> output = ModuleOp::create(b.getUnknownLoc());
+    define(*output, rt::kInitializer, 0, [](Evaluator &evaluator, ValueRange) {
+      evaluator.initializeState();
+      return evaluator.none();
+    });
+    SmallVector<Attribute> methods;
+    for (const Signature &signature : signatures) {
+      std::string symbol = "method." + signature.name;
+      define(*output, symbol, signature.parameters.size(),
+             [&](Evaluator &e, ValueRange boxes) { return evaluateMethod(e, signature, boxes); });
+      SmallVector<Attribute> parameters;
+      for (const Parameter &parameter : signature.parameters)
+        parameters.push_back(
+            b.getDictionaryAttr({{"name", b.getStringAttr(parameter.name)},
+                                 {"type", b.getStringAttr(parameter.type.spell())},
+                                 {"default", b.getBoolAttr(parameter.fallback != nullptr)}}));
+      methods.push_back(b.getDictionaryAttr({{"name", b.getStringAttr(signature.name)},
+                                             {"function", b.getStringAttr(symbol)},
+                                             {"parameters", b.getArrayAttr(parameters)}}));
+    }
+    output.get()->setAttr(rt::kMethodsAttribute, b.getArrayAttr(methods));
+    output.get()->setAttr(rt::kStateSlotsAttribute,
+                          b.getI64IntegerAttr(std::ssize(decisions.slots())));
+    return output;
+  }
+
+  Library &library;
+  Decisions decisions;
+  std::vector<Refusal> refusals;
+};
+
+struct TsToNd : impl::TsToNdBase<TsToNd> {
+  using TsToNdBase::TsToNdBase;
+  explicit TsToNd(std::vector<MethodRequest> requests) : requests(std::move(requests)) {}
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    std::unique_ptr<Library> library =
+        Library::open(&getContext(), resourcePath("operators.mlirbc"));
+    if (!library)
+      return signalPassFailure();
+    if (requests.empty())
+      requests.push_back({method, inputs});
+
+    Specializer specializer(module, *library);
+    std::vector<Signature> signatures;
+    for (const MethodRequest &request : requests) {
+      llvm::Expected<Signature> signature = resolveSignature(specializer.model, request);
+      if (!signature) {
+        emitError(UnknownLoc::get(&getContext()), llvm::toString(signature.takeError()));
+        return signalPassFailure();
+      }
+      signatures.push_back(std::move(*signature));
+    }
+    OwningOpRef<ModuleOp> output = specializer.run(signatures);
+    if (!output) {
+      specializer.report();
+      return signalPassFailure();
+    }
+    module.getBodyRegion().takeBody(output->getBodyRegion());
+    module->setAttrs(output.get()->getAttrDictionary());
+  }
+
+  std::vector<MethodRequest> requests;
+};
+
+} // namespace
+} // namespace quench::evaluation
+
+std::unique_ptr<Pass> quench::createTsToNd(std::vector<MethodRequest> methods) {
+  return std::make_unique<evaluation::TsToNd>(std::move(methods));
+}

@@ -1,0 +1,115 @@
+// Evaluates isinstance, and the casts that follow such tests.
+#include "conversions/TsToNd/Builtins.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace quench::evaluation {
+
+static ArrayRef<Type> membersOf(const Type &type) {
+  auto choice = dyn_cast<ts::UnionType>(type);
+  return choice ? choice.getMembers() : type;
+}
+
+/// Does not look inside containers.
+bool Evaluator::hasKindOf(const Form &form, Type type) {
+  Kind kind = form.kind;
+  return TypeSwitch<Type, bool>(type)
+      .Case([&](IntegerType t) { return kind == (t.getWidth() == 1 ? Kind::Bool : Kind::Int); })
+      .Case([&](FloatType) { return kind == Kind::Float; })
+      .Case([&](NoneType) { return kind == Kind::None; })
+      .Case([&](ts::NumberType) { return kind >= Kind::Bool && kind <= Kind::Float; })
+      .Case([&](ts::TensorType) { return kind == Kind::Tensor; })
+      .Case([&](ts::StrType) { return kind == Kind::Str; })
+      .Case([&](ts::DeviceType) { return kind == Kind::Device; })
+      .Case([&](ts::ListType) { return kind == Kind::List; })
+      .Case([&](ts::DictType) { return kind == Kind::Dict; })
+      .Case([&](TupleType t) { return kind == Kind::Tuple && form.items.size() == t.size(); })
+      .Case([&](ts::ObjectType t) { return classOf(kind, form.detail) == model.classOf(t); })
+      .Case([&](ts::UnionType t) {
+        return llvm::any_of(t.getMembers(), [&](Type member) { return hasKindOf(form, member); });
+      })
+      .Case([&](ts::OpaqueType t) {
+        return (t.getName() == "list" && kind == Kind::List) ||
+               (t.getName() == "tuple" && kind == Kind::Tuple);
+      })
+      .Default([](Type) { return true; });
+}
+
+/// Containers do not carry their declared types, so these are told by what they hold. Gives nothing
+/// where that does not settle it.
+std::optional<bool> Evaluator::hasType(const Form &form, Type type) {
+  if (!hasKindOf(form, type))
+    return false;
+  std::optional<bool> verdict = true;
+  auto add = [&](ArrayRef<Form> forms, Type wanted) {
+    size_t fitting = 0, others = 0, open = 0;
+    for (const Form &item : forms)
+      for (const Form &member : item.members())
+        if (member.kind != Kind::Never) {
+          std::optional<bool> fits = hasType(member, wanted);
+          ++(!fits ? open : *fits ? fitting : others);
+        }
+    if (others && !fitting && !open)
+      verdict = false;
+    else if ((others || open || !fitting) && verdict == true)
+      verdict = std::nullopt;
+  };
+  if (auto tuple = dyn_cast<TupleType>(type))
+    for (auto [item, wanted] : llvm::zip(form.items, tuple.getTypes()))
+      add(item, wanted);
+  if (!isa<ts::ListType, ts::DictType>(type))
+    return verdict;
+
+  std::vector<Form> keys, elements;
+  for (auto [index, item] : llvm::enumerate(form.items))
+    (form.kind == Kind::Dict && index % 2 == 0 ? keys : elements).push_back(item);
+  if (!form.isVirtual) {
+    keys = {decisions.read(form.site).keys};
+    elements = {anyElement(*this, form.site)};
+  }
+  if (auto dict = dyn_cast<ts::DictType>(type)) {
+    add(keys, dict.getKey());
+    add(elements, dict.getValue());
+  } else {
+    add(elements, cast<ts::ListType>(type).getElement());
+  }
+  return verdict;
+}
+
+Fact Evaluator::narrow(Fact fact, Type type) {
+  if (!fact->is(Kind::Union))
+    return fact->is(Kind::Undefined) || hasKindOf(formOf(fact), type) ? fact : unreachable(*this);
+  Form left{Kind::Union};
+  llvm::copy_if(fact->members, std::back_inserter(left.items),
+                [&](const Form &member) { return hasKindOf(member, type); });
+  if (left.items.empty())
+    return unreachable(*this);
+  return unbox(fact->value, left.items.size() == 1 ? left.items[0] : left);
+}
+
+Fact Evaluator::isInstance(ts::IsInstanceOp op, Fact fact) {
+  Type declared = op.getValue().getType();
+  return split(fact, [&](Fact member) {
+    Form form = formOf(member);
+    // If just one of the declared types can be this value's, it is the value's.
+    auto candidates = llvm::filter_to_vector(membersOf(declared),
+                                             [&](Type type) { return hasKindOf(form, type); });
+    bool isSettled = candidates.size() == 1 && isa<ts::ListType, ts::DictType>(candidates[0]);
+    bool isOpen = false;
+    for (Type tested : op.getTypes().getAsValueRange<TypeAttr>())
+      for (Type type : membersOf(tested)) {
+        std::optional<bool> verdict = isSettled && isa<ts::ListType, ts::DictType>(type)
+                                          ? type == candidates[0]
+                                          : hasType(form, type);
+        if (verdict == true)
+          return boolean(true);
+        isOpen |= !verdict;
+      }
+    return isOpen ? refuse("isinstance cannot tell the element type of this container")
+                  : boolean(false);
+  });
+}
+
+} // namespace quench::evaluation

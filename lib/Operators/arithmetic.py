@@ -1,0 +1,199 @@
+"""Elementwise operators on several tensors, with broadcasting and promotion."""
+
+from typing import List, Optional
+
+import torch
+from torch import Tensor
+
+from . import nd
+from .nd import number
+from .promotion import common_dtype, converted, floating, is_float, working
+from .sizes import broadcast_sizes, surely
+from .views import broadcast
+
+
+def aligned(operands: List[Tensor], dtype: int) -> List[Tensor]:
+    """The operands at their common sizes, rounded to `dtype` and then widened for arithmetic."""
+    sizes: List[int] = []
+    for x in operands:
+        sizes = broadcast_sizes(sizes, x.size())
+    rounded = [x if nd.wraps_number(x) else converted(x, dtype) for x in operands]
+    return [broadcast(converted(x, working(dtype)), sizes) for x in rounded]
+
+
+def elementwise(function: str, operands: List[Tensor], dtype: int) -> Tensor:
+    return converted(nd.map(function, aligned(operands, dtype), working(dtype)), dtype)
+
+
+def binary(function: str, a: Tensor, b: Tensor) -> Tensor:
+    return elementwise(function, [a, b], common_dtype([a, b]))
+
+
+def scaled_sum(function: str, a: Tensor, b: Tensor, alpha: number) -> Tensor:
+    dtype = common_dtype([a, b])
+    assert is_float(dtype) or not isinstance(alpha, float), "alpha must be an integer here"
+    x, y = aligned([a, b], dtype)
+    if not surely(alpha == 1):
+        y = nd.map("mul", [y, nd.fill(y.size(), alpha, y.dtype)], y.dtype)
+    return converted(nd.map(function, [x, y], x.dtype), dtype)
+
+
+def add(self: Tensor, other: Tensor, alpha: number) -> Tensor:
+    return scaled_sum("add", self, other, alpha)
+
+
+def sub(self: Tensor, other: Tensor, alpha: number) -> Tensor:
+    assert self.dtype != torch.bool and other.dtype != torch.bool, "bools cannot be subtracted"
+    return scaled_sum("sub", self, other, alpha)
+
+
+def rsub(self: Tensor, other: Tensor, alpha: number) -> Tensor:
+    return sub(other, self, alpha)
+
+
+def mul(self: Tensor, other: Tensor) -> Tensor:
+    return binary("mul", self, other)
+
+
+def div__true(self: Tensor, other: Tensor) -> Tensor:
+    return elementwise("div", [self, other], floating(common_dtype([self, other])))
+
+
+def true_divide(self: Tensor, other: Tensor) -> Tensor:
+    return div__true(self, other)
+
+
+def division_operands(a: Tensor, b: Tensor) -> List[Tensor]:
+    dtype = common_dtype([a, b])
+    assert dtype != torch.bool, "bools cannot be divided with a remainder"
+    x, y = aligned([a, b], dtype)
+    if not is_float(dtype):
+        is_zero = (converted(b, dtype) == 0).any()
+        if x.numel() > 0 and bool(is_zero):
+            raise ZeroDivisionError("integer division by zero")
+    return [x, y]
+
+
+def overshoots(rest: Tensor, divisor: Tensor) -> Tensor:
+    """Where a truncated quotient is one more than the floored one."""
+    return (rest != 0) & ((rest < 0) ^ (divisor < 0))
+
+
+def fmod(self: Tensor, other: Tensor) -> Tensor:
+    x, y = division_operands(self, other)
+    return converted(nd.map("rem", [x, y], x.dtype), common_dtype([self, other]))
+
+
+def remainder(self: Tensor, other: Tensor) -> Tensor:
+    x, y = division_operands(self, other)
+    rest = nd.map("rem", [x, y], x.dtype)
+    return converted(torch.where(overshoots(rest, y), rest + y, rest), common_dtype([self, other]))
+
+
+def floor_divide(self: Tensor, other: Tensor) -> Tensor:
+    x, y = division_operands(self, other)
+    rest, plain = nd.map("rem", [x, y], x.dtype), nd.map("div", [x, y], x.dtype)
+    excess = converted(overshoots(rest, y), x.dtype)
+    if not is_float(x.dtype):
+        return plain - excess
+    # This quotient is a whole number but for rounding, where the plain one may be just below it.
+    exact = ((x - rest) / y - excess).round()
+    signed = torch.where(exact == 0, nd.map("copysign", [exact, plain], x.dtype), exact)
+    return converted(torch.where(y == 0, plain, signed), common_dtype([self, other]))
+
+
+def div__rounded(self: Tensor, other: Tensor, rounding_mode: Optional[str]) -> Tensor:
+    if rounding_mode is None:
+        return div__true(self, other)
+    if rounding_mode == "floor":
+        return floor_divide(self, other)
+    assert rounding_mode == "trunc", "the rounding mode must be None, 'trunc' or 'floor'"
+    x, y = division_operands(self, other)
+    return converted(nd.map("div", [x, y], x.dtype), common_dtype([self, other])).trunc()
+
+
+def pow__number(self: Tensor, exponent: number) -> Tensor:
+    dtype = floating(self.dtype) if isinstance(exponent, float) else self.dtype
+    if not is_float(dtype):
+        assert exponent >= 0, "an integer cannot be raised to a negative power"
+        return pow__tensor(self, nd.fill([], exponent, torch.int64))
+    x = converted(self, working(dtype))
+    if surely(exponent == 2):
+        return converted(x * x, dtype)
+    if surely(exponent == 3):
+        return converted(x * x * x, dtype)
+    if surely(exponent == 0.5) or surely(exponent == -0.5):
+        return converted(x.sqrt() if exponent > 0 else x.rsqrt(), dtype)
+    return converted(nd.map("pow", [x, nd.fill(x.size(), exponent, x.dtype)], x.dtype), dtype)
+
+
+def pow__tensor(self: Tensor, exponent: Tensor) -> Tensor:
+    dtype = common_dtype([self, exponent])
+    if is_float(dtype):
+        return elementwise("pow", [self, exponent], dtype)
+    base, power = aligned([self, exponent], dtype)
+    result = torch.where((power < 0) & (base.abs() != 1), 0, torch.ones_like(base))
+    for bit in range(nd.opaque(63)):
+        result = torch.where((power >> bit) & 1 == 1, result * base, result)
+        base = base * base
+    return result
+
+
+def atan2(self: Tensor, other: Tensor) -> Tensor:
+    return elementwise("atan2", [self, other], floating(common_dtype([self, other])))
+
+
+def maximum(self: Tensor, other: Tensor) -> Tensor:
+    return binary("max", self, other)
+
+
+def minimum(self: Tensor, other: Tensor) -> Tensor:
+    return binary("min", self, other)
+
+
+def max__pair(self: Tensor, other: Tensor) -> Tensor:
+    return maximum(self, other)
+
+
+def min__pair(self: Tensor, other: Tensor) -> Tensor:
+    return minimum(self, other)
+
+
+def fmax(self: Tensor, other: Tensor) -> Tensor:
+    return torch.where(self.isnan() | (other > self), other, self)
+
+
+def fmin(self: Tensor, other: Tensor) -> Tensor:
+    return torch.where(self.isnan() | (other < self), other, self)
+
+
+def clamp_min(self: Tensor, min: Tensor) -> Tensor:
+    return maximum(self, min)
+
+
+def clamp_max(self: Tensor, max: Tensor) -> Tensor:
+    return minimum(self, max)
+
+
+def clamp(self: Tensor, min: Optional[Tensor], max: Optional[Tensor]) -> Tensor:
+    assert min is not None or max is not None, "clamp needs a min or a max"
+    raised = self if min is None else maximum(self, min)
+    return raised if max is None else minimum(raised, max)
+
+
+def clip(self: Tensor, min: Optional[Tensor], max: Optional[Tensor]) -> Tensor:
+    return clamp(self, min, max)
+
+
+def where(condition: Tensor, self: Tensor, other: Tensor) -> Tensor:
+    assert condition.dtype in [torch.bool, torch.uint8], "where needs a condition of bools"
+    dtype = common_dtype([self, other])
+    sizes = broadcast_sizes(broadcast_sizes(condition.size(), self.size()), other.size())
+    operands = [converted(condition, torch.bool), converted(self, dtype), converted(other, dtype)]
+    return nd.map("select", [broadcast(x, sizes) for x in operands], dtype)
+
+
+def masked_fill(self: Tensor, mask: Tensor, value: Tensor) -> Tensor:
+    assert mask.dtype == torch.bool, "masked_fill needs a mask of bools"
+    assert value.dim() == 0, "masked_fill needs a value of rank 0"
+    return nd.dense(where(mask, converted(value, self.dtype), self))

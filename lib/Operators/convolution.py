@@ -1,0 +1,184 @@
+"""Convolutions, as contractions over a view of the input's windows."""
+
+from typing import List, Optional
+
+from torch import Tensor
+
+from . import nd
+from .products import contracted
+from .promotion import converted
+from .sizes import check_same_sizes, check_sizes, surely
+from .views import along, origin, rearranged
+
+
+def per_dimension(values: List[int], count: int, what: str) -> List[int]:
+    assert len(values) == 1 or len(values) == count, "{} needs {} values".format(what, count)
+    return [values[d % len(values)] for d in range(count)]
+
+
+def zero_padded(x: Tensor, before: List[int], after: List[int]) -> Tensor:
+    """Pads the dimensions after the batch and the channels."""
+    sizes = x.size()[:2]
+    needed = False
+    for d in range(len(before)):
+        assert before[d] >= 0, "a convolution's padding cannot be negative"
+        needed = needed or not surely(before[d] + after[d] == 0)
+        sizes.append(before[d] + x.size(d + 2) + after[d])
+    if not needed:
+        return x
+    check_sizes(before)
+    return nd.pad(x, sizes, [0, 0] + before, 0)
+
+
+def convolved(
+    x: Tensor, weight: Tensor, stride: List[int], dilation: List[int], groups: int
+) -> Tensor:
+    count = x.dim() - 2
+    kernel = weight.size()[2:]
+    inputs, outputs = weight.size(1), weight.size(0) // groups
+    places: List[int] = []
+    for d in range(count):
+        assert stride[d] > 0 and dilation[d] > 0, "strides and dilations must be positive"
+        check_sizes([kernel[d] - 1, dilation[d]])
+        spare = x.size(d + 2) - (kernel[d] - 1) * dilation[d] - 1
+        assert spare >= 0, "the kernel {} is larger than the input {}".format(kernel, x.size()[2:])
+        places.append(spare // stride[d] + 1)
+
+    # The windows are [group, batch, places..., input, kernel...].
+    walks = [(0, 1, inputs), (1, 0, 1), (count + 2, 1, 1)]
+    walks += [(d + 2, d + 2, stride[d]) for d in range(count)]
+    walks += [(d + count + 3, d + 2, dilation[d]) for d in range(count)]
+    windows = nd.view(x, [groups, x.size(0)] + places + [inputs] + kernel, origin(x), walks)
+    # The filters are [group, input, kernel..., output].
+    walks = [(0, 0, outputs), (count + 2, 0, 1)] + [(d, d, 1) for d in range(1, count + 2)]
+    filters = nd.view(weight, [groups, inputs] + kernel + [outputs], origin(weight), walks)
+
+    result = contracted(windows, filters, 1)
+    spatial = [d + 2 for d in range(count)]
+    if surely(groups == 1):
+        return rearranged(result, [1, count + 2] + spatial)
+    grouped = rearranged(result, [1, 0, count + 2] + spatial)
+    return nd.reshape(grouped, [x.size(0), weight.size(0)] + places, False)
+
+
+def convolution_layer(
+    count: int,
+    input: Tensor,
+    weight: Tensor,
+    bias: Optional[Tensor],
+    stride: List[int],
+    before: List[int],
+    after: List[int],
+    dilation: List[int],
+    groups: int,
+) -> Tensor:
+    assert weight.dim() == count + 2, "the weight must have rank {}".format(count + 2)
+    batched = input.dim() == count + 2
+    assert batched or input.dim() == count + 1, "conv{}d got sizes {}".format(count, input.size())
+    x = input if batched else input.unsqueeze(0)
+    assert groups > 0 and weight.size(0) % groups == 0, "the groups do not divide the channels"
+    channels = weight.size(1) * groups
+    assert x.size(1) == channels, "expected {} channels, got {}".format(channels, x.size(1))
+    assert x.numel() > 0 or x.size(0) == 0 or channels == 0, "only the batch may be empty"
+    x = zero_padded(
+        x, per_dimension(before, count, "padding"), per_dimension(after, count, "padding")
+    )
+    steps, gaps = per_dimension(stride, count, "stride"), per_dimension(dilation, count, "dilation")
+    result = convolved(x, weight, steps, gaps, groups)
+    if bias is not None:
+        check_same_sizes(bias.size(), [weight.size(0)], "the bias")
+        assert bias.dtype == input.dtype, "the bias and the input have different dtypes"
+        result = result + along(bias, 1, result.size())
+    result = nd.dense(converted(result, input.dtype))
+    return result if batched else result.select(0, 0)
+
+
+def named_padding_layer(
+    count: int,
+    input: Tensor,
+    weight: Tensor,
+    bias: Optional[Tensor],
+    stride: List[int],
+    padding: str,
+    dilation: List[int],
+    groups: int,
+) -> Tensor:
+    assert padding == "same" or padding == "valid", "the padding must be 'same' or 'valid'"
+    gaps = per_dimension(dilation, count, "dilation")
+    total = [(weight.size(d + 2) - 1) * gaps[d] if padding == "same" else 0 for d in range(count)]
+    for step in stride:
+        assert step == 1 or padding == "valid", "padding 'same' needs a stride of 1"
+    before, after = [n // 2 for n in total], [n - n // 2 for n in total]
+    return convolution_layer(count, input, weight, bias, stride, before, after, dilation, groups)
+
+
+def conv1d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Optional[Tensor],
+    stride: List[int],
+    padding: List[int],
+    dilation: List[int],
+    groups: int,
+) -> Tensor:
+    return convolution_layer(1, input, weight, bias, stride, padding, padding, dilation, groups)
+
+
+def conv1d__named(
+    input: Tensor,
+    weight: Tensor,
+    bias: Optional[Tensor],
+    stride: List[int],
+    padding: str,
+    dilation: List[int],
+    groups: int,
+) -> Tensor:
+    return named_padding_layer(1, input, weight, bias, stride, padding, dilation, groups)
+
+
+def conv2d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Optional[Tensor],
+    stride: List[int],
+    padding: List[int],
+    dilation: List[int],
+    groups: int,
+) -> Tensor:
+    return convolution_layer(2, input, weight, bias, stride, padding, padding, dilation, groups)
+
+
+def conv2d__named(
+    input: Tensor,
+    weight: Tensor,
+    bias: Optional[Tensor],
+    stride: List[int],
+    padding: str,
+    dilation: List[int],
+    groups: int,
+) -> Tensor:
+    return named_padding_layer(2, input, weight, bias, stride, padding, dilation, groups)
+
+
+def conv3d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Optional[Tensor],
+    stride: List[int],
+    padding: List[int],
+    dilation: List[int],
+    groups: int,
+) -> Tensor:
+    return convolution_layer(3, input, weight, bias, stride, padding, padding, dilation, groups)
+
+
+def conv3d__named(
+    input: Tensor,
+    weight: Tensor,
+    bias: Optional[Tensor],
+    stride: List[int],
+    padding: str,
+    dilation: List[int],
+    groups: int,
+) -> Tensor:
+    return named_padding_layer(3, input, weight, bias, stride, padding, dilation, groups)

@@ -1,0 +1,182 @@
+"""Operators that copy elements: to another dtype, into another tensor, or out to Python."""
+
+from typing import Any, List, Optional
+
+import torch
+from torch import Tensor
+from torch import device as Device
+
+from . import nd
+from .creation import check_fits, check_layout
+from .nd import number
+from .promotion import category, converted, dtype_or
+from .sizes import check_same_sizes, surely
+from .views import broadcast, channels_first, channels_last, check_broadcast, origin
+
+
+def formatted(x: Tensor, memory_format: Optional[int]) -> Tensor:
+    """Takes a new tensor that has its source's layout."""
+    if memory_format is None or memory_format == torch.preserve_format:
+        return x
+    if memory_format == torch.contiguous_format:
+        return nd.dense(x)
+    return channels_first(nd.dense(channels_last(x, memory_format)))
+
+
+def clone(self: Tensor, memory_format: Optional[int]) -> Tensor:
+    return formatted(nd.map("cast", [self], self.dtype), memory_format)
+
+
+def to__dtype(
+    self: Tensor, dtype: int, non_blocking: bool, copy: bool, memory_format: Optional[int]
+) -> Tensor:
+    if copy or dtype != self.dtype:
+        return formatted(nd.map("cast", [self], dtype), memory_format)
+    return self if memory_format is None else self.contiguous(memory_format=memory_format)
+
+
+def to__device(
+    self: Tensor,
+    device: Device,
+    dtype: int,
+    non_blocking: bool,
+    copy: bool,
+    memory_format: Optional[int],
+) -> Tensor:
+    return to__dtype(self, dtype, non_blocking, copy, memory_format)
+
+
+def to__other(
+    self: Tensor, other: Tensor, non_blocking: bool, copy: bool, memory_format: Optional[int]
+) -> Tensor:
+    return to__dtype(self, other.dtype, non_blocking, copy, memory_format)
+
+
+def to__options(
+    self: Tensor,
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+    non_blocking: bool,
+    copy: bool,
+    memory_format: Optional[int],
+) -> Tensor:
+    check_layout(layout)
+    return to__dtype(self, dtype_or(dtype, self.dtype), non_blocking, copy, memory_format)
+
+
+def to__optional_device(
+    self: Tensor, device: Optional[Device], dtype: Optional[int], non_blocking: bool, copy: bool
+) -> Tensor:
+    return to__dtype(self, dtype_or(dtype, self.dtype), non_blocking, copy, None)
+
+
+def to__optional_dtype(
+    self: Tensor, dtype: Optional[int], non_blocking: bool, copy: bool
+) -> Tensor:
+    return to__dtype(self, dtype_or(dtype, self.dtype), non_blocking, copy, None)
+
+
+def type_as(self: Tensor, other: Tensor) -> Tensor:
+    return converted(self, other.dtype)
+
+
+def cpu(self: Tensor) -> Tensor:
+    return self
+
+
+def implicit_assign(self: Tensor, result: Tensor) -> None:
+    """The compiler makes an in-place operator from the functional one and this."""
+    fits = category(result.dtype) <= category(self.dtype)
+    assert fits, "the result's dtype cannot be cast to that of the tensor written in place"
+    check_same_sizes(result.size(), self.size(), "the result of an in-place operator")
+    nd.copy(self, converted(result, self.dtype))
+
+
+def copy_(self: Tensor, src: Tensor, non_blocking: bool) -> Tensor:
+    check_broadcast(src, self.size())
+    nd.copy(self, broadcast(converted(src, self.dtype), self.size()))
+    return self
+
+
+def copy___number(self: Tensor, other: number) -> Tensor:
+    return fill___number(self, other)
+
+
+def fill___number(self: Tensor, value: number) -> Tensor:
+    check_fits(value, self.dtype)
+    nd.copy(self, nd.fill(self.size(), value, self.dtype))
+    return self
+
+
+def fill___tensor(self: Tensor, value: Tensor) -> Tensor:
+    assert value.dim() == 0, "fill_ needs a tensor of rank 0, got {}".format(value.dim())
+    return fill___number(self, value.item())
+
+
+def zero_(self: Tensor) -> Tensor:
+    return fill___number(self, 0)
+
+
+def item(self: Tensor) -> number:
+    assert self.numel() == 1, "a tensor of {} elements is not a number".format(self.numel())
+    return nd.load(self, origin(self))
+
+
+def Int(a: Tensor) -> int:
+    check_fits(a.item(), torch.int64)
+    return int(a.item())
+
+
+def Float(a: Tensor) -> float:
+    return float(a.item())
+
+
+def Bool(a: Tensor) -> bool:
+    return float(a.item()) != 0
+
+
+def is_nonzero(self: Tensor) -> bool:
+    return Bool(self)
+
+
+def ScalarImplicit(a: Tensor) -> number:
+    assert a.dim() == 0, "a tensor of rank {} cannot stand for a number".format(a.dim())
+    return a.item()
+
+
+def IntImplicit(a: Tensor) -> int:
+    assert category(a.dtype) == 1, "only an integer tensor can stand for an int"
+    return int(ScalarImplicit(a))
+
+
+def FloatImplicit(a: Tensor) -> float:
+    return float(ScalarImplicit(a))
+
+
+def implicit_tolist(x: Tensor, depth: int, kind: int) -> Any:
+    """`kind` counts int, float and bool from 0. The library has no recursion, hence the ladder."""
+    assert depth == x.dim(), "tolist's annotation does not fit rank {}".format(x.dim())
+    assert (kind + 1) % 3 == category(x.dtype), "tolist's annotation does not fit the dtype"
+    if depth == 0:
+        return x.item()
+    if depth == 1:
+        return vector_to_list(x)
+    if depth == 2:
+        return matrix_to_lists(x)
+    if depth > 3:
+        nd.refuse("tolist of more than 3 dimensions is not supported")
+    matrices = [matrix_to_lists(x[i]) for i in range(nd.opaque(x.size(0)))]
+    return matrices
+
+
+def vector_to_list(x: Tensor) -> List[Any]:
+    items: List[Any] = []
+    for i in range(x.size(0) if surely(x.size(0) <= 16) else nd.opaque(x.size(0))):
+        items.append(nd.load(x, [i]))
+    return items
+
+
+def matrix_to_lists(x: Tensor) -> List[List[Any]]:
+    return [vector_to_list(x[i]) for i in range(nd.opaque(x.size(0)))]

@@ -1,0 +1,282 @@
+"""Operators that make a tensor from sizes, numbers or lists."""
+
+import math
+from typing import Any, List, Optional
+
+import torch
+from torch import Tensor
+from torch import device as Device
+
+from . import nd
+from .copies import formatted
+from .nd import number
+from .promotion import dtype_or, is_float, largest_finite
+from .sizes import check_sizes
+
+
+def dtype_of(value: Any) -> int:
+    if isinstance(value, bool):
+        return torch.bool
+    return torch.int64 if isinstance(value, int) else torch.float32
+
+
+def check_fits(value: Any, dtype: int) -> None:
+    """An unsigned dtype takes negative integers too, and wraps them."""
+    complaint = "the value {} cannot be converted to this dtype without overflow"
+    x = float(nd.as_number(value))
+    if is_float(dtype):
+        fits = math.fabs(x) == math.inf or not math.fabs(x) > largest_finite(dtype)
+        assert fits, complaint.format(value)
+    elif dtype == torch.uint8:
+        assert x <= 255 and x >= (-255 if isinstance(value, int) else 0), complaint.format(value)
+    elif dtype != torch.bool and not (dtype == torch.int64 and isinstance(value, int)):
+        bound = 2.0 ** ((4 << dtype) - 1)
+        assert x >= -bound and x <= bound - 1, complaint.format(value)
+
+
+def check_layout(layout: Optional[int]) -> None:
+    if layout is not None and layout != 0:
+        nd.refuse("only strided tensors are supported")
+
+
+def filled(sizes: List[int], value: Any, dtype: int, layout: Optional[int]) -> Tensor:
+    check_layout(layout)
+    check_sizes(sizes)
+    check_fits(value, dtype)
+    return nd.fill(sizes, value, dtype)
+
+
+def filled_like(
+    x: Tensor,
+    value: Any,
+    dtype: Optional[int],
+    layout: Optional[int],
+    memory_format: Optional[int],
+) -> Tensor:
+    result = dtype_or(dtype, x.dtype)
+    check_layout(layout)
+    check_fits(value, result)
+    return formatted(nd.map("like", [x, nd.fill(x.size(), value, result)], result), memory_format)
+
+
+def full(
+    size: List[int],
+    fill_value: number,
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+) -> Tensor:
+    return filled(size, fill_value, dtype_or(dtype, dtype_of(fill_value)), layout)
+
+
+def zeros(
+    size: List[int],
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+) -> Tensor:
+    return filled(size, 0, dtype_or(dtype, torch.float32), layout)
+
+
+def ones(
+    size: List[int],
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+) -> Tensor:
+    return filled(size, 1, dtype_or(dtype, torch.float32), layout)
+
+
+def empty(
+    size: List[int],
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+    memory_format: Optional[int],
+) -> Tensor:
+    return formatted(filled(size, 0, dtype_or(dtype, torch.float32), layout), memory_format)
+
+
+def new_full(
+    self: Tensor,
+    size: List[int],
+    fill_value: number,
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+) -> Tensor:
+    return filled(size, fill_value, dtype_or(dtype, self.dtype), layout)
+
+
+def new_zeros(
+    self: Tensor,
+    size: List[int],
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+) -> Tensor:
+    return filled(size, 0, dtype_or(dtype, self.dtype), layout)
+
+
+def new_ones(
+    self: Tensor,
+    size: List[int],
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+) -> Tensor:
+    return filled(size, 1, dtype_or(dtype, self.dtype), layout)
+
+
+def new_empty(
+    self: Tensor,
+    size: List[int],
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+) -> Tensor:
+    return filled(size, 0, dtype_or(dtype, self.dtype), layout)
+
+
+def full_like(
+    self: Tensor,
+    fill_value: number,
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+    memory_format: Optional[int],
+) -> Tensor:
+    return filled_like(self, fill_value, dtype, layout, memory_format)
+
+
+def zeros_like(
+    self: Tensor,
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+    memory_format: Optional[int],
+) -> Tensor:
+    return filled_like(self, 0, dtype, layout, memory_format)
+
+
+def ones_like(
+    self: Tensor,
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+    memory_format: Optional[int],
+) -> Tensor:
+    return filled_like(self, 1, dtype, layout, memory_format)
+
+
+def empty_like(
+    self: Tensor,
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+    memory_format: Optional[int],
+) -> Tensor:
+    return filled_like(self, 0, dtype, layout, memory_format)
+
+
+def arange__stepped(
+    start: number,
+    end: number,
+    step: number,
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+) -> Tensor:
+    check_layout(layout)
+    whole = torch.float32 not in [dtype_of(start), dtype_of(end), dtype_of(step)]
+    result = dtype_or(dtype, torch.int64 if whole else torch.float32)
+    assert result != torch.bool, "arange cannot give bools"
+    forward = (step > 0 and end >= start) or (step < 0 and end <= start)
+    assert forward, "arange cannot get from {} to {} by steps of {}".format(start, end, step)
+    count = -((int(start) - int(end)) // int(step)) if whole else math.ceil((end - start) / step)
+    check_sizes([count])
+    if is_float(result):
+        return (nd.iota(count).to(torch.float64) * float(step) + float(start)).to(result)
+    return (nd.iota(count) * int(step) + int(start)).to(result)
+
+
+def arange__between(
+    start: number,
+    end: number,
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+) -> Tensor:
+    return arange__stepped(start, end, 1, dtype, layout, device, pin_memory)
+
+
+def arange__below(
+    end: number,
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+) -> Tensor:
+    return arange__stepped(0, end, 1, dtype, layout, device, pin_memory)
+
+
+def from_number(value: Any, dtype: Optional[int]) -> Tensor:
+    return nd.fill([], value, dtype_or(dtype, dtype_of(value)))
+
+
+def from_lists(data: List[Any], dtype: Optional[int]) -> Tensor:
+    depth, inside = nd.declared_nesting()
+    assert inside in ["bool", "int", "float"], "a tensor cannot be made from a list of " + inside
+    natural = torch.bool if inside == "bool" else torch.int64 if inside == "int" else torch.float32
+    sizes = [len(data)]
+    items = data
+    for _ in range(depth - 1):
+        width = len(nd.as_list(items[0])) if len(items) > 0 else 0
+        inner: List[Any] = []
+        for row in items:
+            assert len(nd.as_list(row)) == width, "the lists that make a tensor differ in length"
+            inner.extend(nd.as_list(row))
+        sizes.append(width)
+        items = inner
+    flat = nd.empty([len(items)], dtype_or(dtype, natural))
+    for i in range(len(items)):
+        nd.store(flat, [i], items[i])
+    return nd.reshape(flat, sizes, False)
+
+
+def tensor__number(
+    t: Any, dtype: Optional[int], device: Optional[Device], requires_grad: bool
+) -> Tensor:
+    return from_number(t, dtype)
+
+
+def tensor__lists(
+    data: List[Any], dtype: Optional[int], device: Optional[Device], requires_grad: bool
+) -> Tensor:
+    return from_lists(data, dtype)
+
+
+def as_tensor__number(t: Any, dtype: Optional[int], device: Optional[Device]) -> Tensor:
+    return from_number(t, dtype)
+
+
+def as_tensor__lists(data: List[Any], dtype: Optional[int], device: Optional[Device]) -> Tensor:
+    return from_lists(data, dtype)
+
+
+def as_tensor__tensor(data: Tensor, dtype: Optional[int], device: Optional[Device]) -> Tensor:
+    return data.to(dtype_or(dtype, data.dtype))

@@ -1,0 +1,149 @@
+"""Elementwise functions of one tensor."""
+
+import math
+from typing import Optional
+
+import torch
+from torch import Tensor
+
+from . import nd
+from .promotion import converted, floating, largest_finite, working
+
+
+def as_real(x: Tensor) -> Tensor:
+    return converted(x, working(floating(x.dtype)))
+
+
+def real_function(function: str, x: Tensor) -> Tensor:
+    return converted(nd.map(function, [as_real(x)], working(floating(x.dtype))), floating(x.dtype))
+
+
+def rounding(function: str, x: Tensor) -> Tensor:
+    assert x.dtype != torch.bool, "bools cannot be rounded"
+    return nd.map(function if x.is_floating_point() else "cast", [x], x.dtype)
+
+
+def neg(self: Tensor) -> Tensor:
+    assert self.dtype != torch.bool, "bools cannot be negated; use ~"
+    return nd.map("neg", [self], self.dtype)
+
+
+def abs__method(self: Tensor) -> Tensor:
+    assert self.dtype != torch.bool, "bools have no absolute value"
+    return nd.map("abs", [self], self.dtype)
+
+
+def abs__builtin(x: Tensor) -> Tensor:
+    return x.abs()
+
+
+def sign(self: Tensor) -> Tensor:
+    return converted((self > 0).to(torch.int8) - (self < 0).to(torch.int8), self.dtype)
+
+
+def square(self: Tensor) -> Tensor:
+    return self**2
+
+
+def reciprocal(self: Tensor) -> Tensor:
+    x = as_real(self)
+    return converted(torch.ones_like(x) / x, floating(self.dtype))
+
+
+def rsqrt(self: Tensor) -> Tensor:
+    return converted(as_real(self).sqrt().reciprocal(), floating(self.dtype))
+
+
+def nan_to_num(
+    self: Tensor, nan: Optional[float], posinf: Optional[float], neginf: Optional[float]
+) -> Tensor:
+    if not self.is_floating_point():
+        return self.clone()
+    largest = largest_finite(self.dtype)
+    x = torch.where(self.isnan(), 0.0 if nan is None else nan, self)
+    x = torch.where(self == math.inf, largest if posinf is None else posinf, x)
+    return torch.where(self == -math.inf, -largest if neginf is None else neginf, x)
+
+
+def floor(self: Tensor) -> Tensor:
+    return rounding("floor", self)
+
+
+def ceil(self: Tensor) -> Tensor:
+    return rounding("ceil", self)
+
+
+def trunc(self: Tensor) -> Tensor:
+    return rounding("trunc", self)
+
+
+def round__even(self: Tensor) -> Tensor:
+    return rounding("round", self)
+
+
+def sqrt(self: Tensor) -> Tensor:
+    return real_function("sqrt", self)
+
+
+def exp(self: Tensor) -> Tensor:
+    return real_function("exp", self)
+
+
+def expm1(self: Tensor) -> Tensor:
+    return real_function("expm1", self)
+
+
+def log(self: Tensor) -> Tensor:
+    return real_function("log", self)
+
+
+def log1p(self: Tensor) -> Tensor:
+    return real_function("log1p", self)
+
+
+def log2(self: Tensor) -> Tensor:
+    return real_function("log2", self)
+
+
+def log10(self: Tensor) -> Tensor:
+    return real_function("log10", self)
+
+
+def tanh(self: Tensor) -> Tensor:
+    return real_function("tanh", self)
+
+
+def erf(self: Tensor) -> Tensor:
+    return real_function("erf", self)
+
+
+def sin(self: Tensor) -> Tensor:
+    return real_function("sin", self)
+
+
+def cos(self: Tensor) -> Tensor:
+    return real_function("cos", self)
+
+
+def tan(self: Tensor) -> Tensor:
+    return real_function("tan", self)
+
+
+def asin(self: Tensor) -> Tensor:
+    return real_function("asin", self)
+
+
+def acos(self: Tensor) -> Tensor:
+    return real_function("acos", self)
+
+
+def atan(self: Tensor) -> Tensor:
+    return real_function("atan", self)
+
+
+def sinh(self: Tensor) -> Tensor:
+    return real_function("sinh", self)
+
+
+def cosh(self: Tensor) -> Tensor:
+    return real_function("cosh", self)

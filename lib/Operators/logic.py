@@ -1,0 +1,108 @@
+"""Elementwise comparisons, and operators on bits and truth values."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from . import nd
+from .arithmetic import aligned, binary, elementwise
+from .promotion import category, common_dtype, converted
+
+
+def compared(function: str, a: Tensor, b: Tensor) -> Tensor:
+    dtype = common_dtype([a, b])
+    return nd.map(function, aligned([converted(a, dtype), converted(b, dtype)], dtype), torch.bool)
+
+
+def eq(self: Tensor, other: Tensor) -> Tensor:
+    return compared("eq", self, other)
+
+
+def ne(self: Tensor, other: Tensor) -> Tensor:
+    return compared("ne", self, other)
+
+
+def lt(self: Tensor, other: Tensor) -> Tensor:
+    return compared("lt", self, other)
+
+
+def le(self: Tensor, other: Tensor) -> Tensor:
+    return compared("le", self, other)
+
+
+def gt(self: Tensor, other: Tensor) -> Tensor:
+    return compared("gt", self, other)
+
+
+def ge(self: Tensor, other: Tensor) -> Tensor:
+    return compared("ge", self, other)
+
+
+def bitwise(function: str, a: Tensor, b: Tensor) -> Tensor:
+    assert category(common_dtype([a, b])) < 2, "bitwise operators need integers or bools"
+    return binary(function, a, b)
+
+
+def bitwise_and(self: Tensor, other: Tensor) -> Tensor:
+    return bitwise("and", self, other)
+
+
+def bitwise_or(self: Tensor, other: Tensor) -> Tensor:
+    return bitwise("or", self, other)
+
+
+def bitwise_xor(self: Tensor, other: Tensor) -> Tensor:
+    return bitwise("xor", self, other)
+
+
+def __and__(self: Tensor, other: Tensor) -> Tensor:
+    return bitwise("and", self, other)
+
+
+def __or__(self: Tensor, other: Tensor) -> Tensor:
+    return bitwise("or", self, other)
+
+
+def __xor__(self: Tensor, other: Tensor) -> Tensor:
+    return bitwise("xor", self, other)
+
+
+def __lshift__(self: Tensor, other: Tensor) -> Tensor:
+    return bitwise("shl", self, other)
+
+
+def __rshift__(self: Tensor, other: Tensor) -> Tensor:
+    return bitwise("shr", self, other)
+
+
+def logical_and(self: Tensor, other: Tensor) -> Tensor:
+    return elementwise("and", [self, other], torch.bool)
+
+
+def logical_or(self: Tensor, other: Tensor) -> Tensor:
+    return elementwise("or", [self, other], torch.bool)
+
+
+def logical_xor(self: Tensor, other: Tensor) -> Tensor:
+    return elementwise("xor", [self, other], torch.bool)
+
+
+def bitwise_not(self: Tensor) -> Tensor:
+    return bitwise("xor", self, nd.fill([], -1, self.dtype))
+
+
+def logical_not(self: Tensor) -> Tensor:
+    return self == 0
+
+
+def isnan(self: Tensor) -> Tensor:
+    return self != self
+
+
+def isinf(self: Tensor) -> Tensor:
+    return self.abs() == math.inf if self.is_floating_point() else self != self
+
+
+def isfinite(self: Tensor) -> Tensor:
+    return self.abs() < math.inf if self.is_floating_point() else self == self

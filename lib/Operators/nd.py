@@ -1,0 +1,191 @@
+"""The primitives that operators are made of. The compiler supplies their bodies.
+
+None of them checks its arguments: an operator must, or its kernel may touch memory out of bounds.
+"""
+
+from typing import Any, Dict, List, Tuple
+
+from torch import Tensor
+from torch import device as Device
+
+number = Any  # TorchScript's Scalar: a bool, an int or a float.
+
+
+# What the compiler knows
+
+
+def sizes(x: Tensor) -> List[int]:
+    raise NotImplementedError
+
+
+def strides(x: Tensor) -> List[int]:
+    """Asking makes the tensor, and all that decides its strides, keep PyTorch's layout."""
+    raise NotImplementedError
+
+
+def dtype(x: Tensor) -> int:
+    raise NotImplementedError
+
+
+def wraps_number(x: Tensor) -> bool:
+    """A number that is passed for a Tensor parameter arrives as such a tensor, of rank 0."""
+    raise NotImplementedError
+
+
+def cpu() -> Device:
+    raise NotImplementedError
+
+
+def is_known(value: Any) -> bool:
+    """Whether a number is a constant, or a list's length and kinds of element are."""
+    raise NotImplementedError
+
+
+def opaque(count: int) -> int:
+    """The same count, hidden, so that a loop over it is not unrolled."""
+    raise NotImplementedError
+
+
+def as_size(count: int) -> int:
+    """The same count, with the promise that it lies between 0 and 2^48."""
+    raise NotImplementedError
+
+
+def as_list(value: Any) -> List[Any]:
+    raise NotImplementedError
+
+
+def as_dict(value: Any) -> Dict[str, Any]:
+    """The keys may be of any type: the library's types are not checked when it is evaluated."""
+    raise NotImplementedError
+
+
+def as_str(value: Any) -> str:
+    raise NotImplementedError
+
+
+def as_tensor(value: Any) -> Tensor:
+    raise NotImplementedError
+
+
+def as_number(value: Any) -> number:
+    raise NotImplementedError
+
+
+def declared_nesting() -> Tuple[int, str]:
+    """How many Lists surround the operator's first argument's declared type, and what is inside."""
+    raise NotImplementedError
+
+
+def refuse(reason: str) -> None:
+    """Fails the compilation, if this path may be taken."""
+    raise NotImplementedError
+
+
+# Values of any type
+
+
+def equal(a: Any, b: Any) -> bool:
+    raise NotImplementedError
+
+
+def key_at(table: Any, index: int) -> Any:
+    """A dictionary's keys are in the order of their insertion."""
+    raise NotImplementedError
+
+
+def byte_at(text: str, index: int) -> int:
+    """TorchScript's strings are sequences of bytes; these count from 0 to 255."""
+    raise NotImplementedError
+
+
+def from_bytes(codes: List[int]) -> str:
+    raise NotImplementedError
+
+
+def parse_float(text: str) -> Tuple[float, int]:
+    """The number at the start of the text, as C's strtod reads it, and how many bytes that took."""
+    raise NotImplementedError
+
+
+def float_bits(x: float) -> int:
+    raise NotImplementedError
+
+
+# New tensors
+
+
+def empty(sizes: List[int], dtype: int) -> Tensor:
+    raise NotImplementedError
+
+
+def fill(sizes: List[int], value: Any, dtype: int) -> Tensor:
+    raise NotImplementedError
+
+
+def iota(count: int) -> Tensor:
+    raise NotImplementedError
+
+
+def map(function: str, inputs: List[Tensor], dtype: int) -> Tensor:
+    """Applies a function that dialects/nd/Nd.td lists to inputs of equal sizes and dtypes."""
+    raise NotImplementedError
+
+
+def dense(x: Tensor) -> Tensor:
+    """A row-major copy, which costs nothing unless the program can tell."""
+    raise NotImplementedError
+
+
+def gather(source: Tensor, indices: List[Tensor]) -> Tensor:
+    """Takes an int64 tensor for each dimension of the source, all of the result's sizes."""
+    raise NotImplementedError
+
+
+def reduce(reduction: str, x: Tensor, count: int) -> Tensor:
+    """The sum, product, max or min over the last dimensions, of any dtype but a 16-bit float."""
+    raise NotImplementedError
+
+
+def contract(left: Tensor, right: Tensor, batch: int) -> Tensor:
+    """Sums left[b..., m..., k...] * right[b..., k..., n] over k, in float32 or float64."""
+    raise NotImplementedError
+
+
+def concat(inputs: List[Tensor], dim: int) -> Tensor:
+    raise NotImplementedError
+
+
+def pad(x: Tensor, sizes: List[int], starts: List[int], value: Any) -> Tensor:
+    raise NotImplementedError
+
+
+# Aliases, elements and writes
+
+
+def view(
+    x: Tensor, sizes: List[int], starts: List[int], walks: List[Tuple[int, int, int]]
+) -> Tensor:
+    """A walk (d, e, n) says that a step along the result's d is n steps along the source's e."""
+    raise NotImplementedError
+
+
+def reshape(x: Tensor, sizes: List[int], must_view: bool) -> Tensor:
+    raise NotImplementedError
+
+
+def contiguous(x: Tensor) -> Tensor:
+    raise NotImplementedError
+
+
+def load(x: Tensor, indices: List[int]) -> number:
+    raise NotImplementedError
+
+
+def store(x: Tensor, indices: List[int], value: Any) -> None:
+    raise NotImplementedError
+
+
+def copy(target: Tensor, source: Tensor) -> None:
+    """The two have equal sizes and dtypes, and may overlap."""
+    raise NotImplementedError

@@ -1,0 +1,74 @@
+"""Matrix products."""
+
+from typing import List, Optional
+
+import torch
+from torch import Tensor
+
+from . import nd
+from .nd import number
+from .promotion import converted, is_float, widened
+from .sizes import broadcast_sizes, surely
+from .views import broadcast, check_broadcast, origin
+
+
+def contracted(left: Tensor, right: Tensor, batch: int) -> Tensor:
+    """nd.contract for every dtype. A 16-bit result is left in float32, for the caller to round."""
+    assert left.dtype == right.dtype, "the factors of a product have different dtypes"
+    assert left.dtype != torch.bool, "products are not defined on bools"
+    x, y = widened(left), widened(right)
+    if is_float(x.dtype) and not surely(y.size(-1) == 1):
+        return nd.contract(x, y, batch)
+    # A single column would leave most of a register tile idle.
+    depth = y.dim() - batch - 1
+    column = x.dim() - depth
+    sizes = x.size()[:column] + [y.size(-1)] + x.size()[column:]
+    x_walks = [(d if d < column else d + 1, d, 1) for d in range(x.dim())]
+    y_walks = [(d if d < batch else d + column + 1 - batch, d, 1) for d in range(y.dim() - 1)]
+    spread_x = nd.view(x, sizes, origin(x), x_walks)
+    spread_y = nd.view(y, sizes, origin(y), y_walks + [(column, y.dim() - 1, 1)])
+    return nd.reduce("sum", nd.map("mul", [spread_x, spread_y], x.dtype), depth)
+
+
+def wide_product(a: Tensor, b: Tensor) -> Tensor:
+    assert a.dim() > 0 and b.dim() > 0, "a product needs tensors of rank 1 or more"
+    matrix = b.unsqueeze(1) if b.dim() == 1 else b
+    fits = a.size(-1) == matrix.size(-2)
+    assert fits, "sizes {} and {} cannot be multiplied".format(a.size(), b.size())
+    if b.dim() <= 2:
+        result = contracted(a, matrix, 0)
+        return result.select(-1, 0) if b.dim() == 1 else result
+    batch: List[int] = broadcast_sizes(a.size()[:-2], b.size()[:-2])
+    left = broadcast(a, batch + a.size()[-2:])
+    return contracted(left, broadcast(b, batch + b.size()[-2:]), len(batch))
+
+
+def matmul(self: Tensor, other: Tensor) -> Tensor:
+    return converted(wide_product(self, other), self.dtype)
+
+
+def mm(self: Tensor, mat2: Tensor) -> Tensor:
+    assert self.dim() == 2 and mat2.dim() == 2, "mm needs two matrices"
+    return matmul(self, mat2)
+
+
+def bmm(self: Tensor, mat2: Tensor) -> Tensor:
+    assert self.dim() == 3 and mat2.dim() == 3, "bmm needs two tensors of rank 3"
+    assert self.size(0) == mat2.size(0), "bmm needs batches of one size"
+    return matmul(self, mat2)
+
+
+def addmm(self: Tensor, mat1: Tensor, mat2: Tensor, beta: number, alpha: number) -> Tensor:
+    assert mat1.dim() == 2 and mat2.dim() == 2, "addmm needs two matrices"
+    assert self.dtype == mat1.dtype, "addmm's operands have different dtypes"
+    result = wide_product(mat1, mat2) * alpha
+    check_broadcast(self, result.size())
+    return converted(result if beta == 0 else result + widened(self) * beta, self.dtype)
+
+
+def linear(input: Tensor, weight: Tensor, bias: Optional[Tensor]) -> Tensor:
+    result = wide_product(input, weight.t())
+    if bias is not None:
+        check_broadcast(bias, result.size())
+        result = result + broadcast(bias, result.size())
+    return converted(result, input.dtype)

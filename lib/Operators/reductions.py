@@ -1,0 +1,151 @@
+"""Sums, means and extremes over dimensions."""
+
+from typing import List, Optional, Tuple
+
+import torch
+from torch import Tensor
+
+from . import nd
+from .promotion import converted, dtype_or, is_float, widened
+from .sizes import element_count, wrap_dim
+from .views import along, other_dims, rearranged
+
+
+def reduced_dims(x: Tensor, dims: Optional[List[int]]) -> List[int]:
+    """No dimension at all means every one."""
+    if dims is None or len(dims) == 0:
+        return other_dims(x.dim(), [])
+    chosen = [wrap_dim(d, x.dim()) for d in dims]
+    distinct = len(other_dims(max(x.dim(), 1), chosen)) + len(chosen) == max(x.dim(), 1)
+    assert distinct, "a dimension appears twice in {}".format(dims)
+    return other_dims(x.dim(), other_dims(x.dim(), chosen))
+
+
+def reduced(reduction: str, x: Tensor, dims: Optional[List[int]], keepdim: bool) -> Tensor:
+    gone = reduced_dims(x, dims)
+    kept = other_dims(x.dim(), gone)
+    result = converted(
+        nd.reduce(reduction, rearranged(widened(x), kept + gone), len(gone)), x.dtype
+    )
+    if keepdim:
+        for d in gone:
+            result = result.unsqueeze(d)
+    return result
+
+
+def summand(x: Tensor, dtype: Optional[int]) -> Tensor:
+    return converted(x, dtype_or(dtype, x.dtype if is_float(x.dtype) else torch.int64))
+
+
+def sum__over(
+    self: Tensor, dim: Optional[List[int]], keepdim: bool, dtype: Optional[int]
+) -> Tensor:
+    x = summand(self, dtype)
+    return reduced("max" if x.dtype == torch.bool else "sum", x, dim, keepdim)
+
+
+def sum__all(self: Tensor, dtype: Optional[int]) -> Tensor:
+    return sum__over(self, None, False, dtype)
+
+
+def nansum(self: Tensor, dim: Optional[List[int]], keepdim: bool, dtype: Optional[int]) -> Tensor:
+    return sum__over(torch.where(self.isnan(), torch.zeros_like(self), self), dim, keepdim, dtype)
+
+
+def prod__over(self: Tensor, dim: int, keepdim: bool, dtype: Optional[int]) -> Tensor:
+    return reduced("product", summand(self, dtype), [dim], keepdim)
+
+
+def prod__all(self: Tensor, dtype: Optional[int]) -> Tensor:
+    return reduced("product", summand(self, dtype), None, False)
+
+
+def mean__over(
+    self: Tensor, dim: Optional[List[int]], keepdim: bool, dtype: Optional[int]
+) -> Tensor:
+    x = converted(self, dtype_or(dtype, self.dtype))
+    assert x.is_floating_point(), "mean needs a floating-point dtype"
+    count = element_count([x.size(d) for d in reduced_dims(x, dim)])
+    return converted(reduced("sum", widened(x), dim, keepdim) / count, x.dtype)
+
+
+def mean__all(self: Tensor, dtype: Optional[int]) -> Tensor:
+    return mean__over(self, None, False, dtype)
+
+
+def truth(reduction: str, x: Tensor, dims: Optional[List[int]], keepdim: bool) -> Tensor:
+    result = reduced(reduction, converted(x, torch.bool), dims, keepdim)
+    return converted(result, torch.uint8) if x.dtype == torch.uint8 else result
+
+
+def any__all(self: Tensor) -> Tensor:
+    return truth("max", self, None, False)
+
+
+def any__over(self: Tensor, dim: int, keepdim: bool) -> Tensor:
+    return truth("max", self, [dim], keepdim)
+
+
+def all__all(self: Tensor) -> Tensor:
+    return truth("min", self, None, False)
+
+
+def all__over(self: Tensor, dim: int, keepdim: bool) -> Tensor:
+    return truth("min", self, [dim], keepdim)
+
+
+def extreme(reduction: str, x: Tensor, dims: Optional[List[int]], keepdim: bool) -> Tensor:
+    for d in reduced_dims(x, dims):
+        if x.size(d) == 0:
+            raise IndexError("there is no {} over the empty dimension {}".format(reduction, d))
+    return reduced(reduction, x, dims, keepdim)
+
+
+def extreme_with_index(reduction: str, x: Tensor, dim: int, keepdim: bool) -> Tuple[Tensor, Tensor]:
+    """The index is that of the first NaN, or else of the first extreme."""
+    d = wrap_dim(dim, x.dim())
+    if x.dim() == 0:
+        return x.clone(), nd.fill([], 0, torch.int64)
+    best = extreme(reduction, x, [d], True)
+    places = torch.where((x == best) | x.isnan(), along(nd.iota(x.size(d)), d, x.size()), x.size(d))
+    return best if keepdim else best.select(d, 0), reduced("min", places, [d], keepdim)
+
+
+def extreme_index(reduction: str, x: Tensor, dim: Optional[int], keepdim: bool) -> Tensor:
+    assert x.dtype != torch.bool, "arg{} is not defined on bools".format(reduction)
+    if dim is not None:
+        return extreme_with_index(reduction, x, dim, keepdim)[1]
+    index = extreme_with_index(reduction, x.flatten(), 0, False)[1]
+    return rearranged(index, [-1 for _ in range(x.dim())]) if keepdim else index
+
+
+def amax(self: Tensor, dim: List[int], keepdim: bool) -> Tensor:
+    return extreme("max", self, dim, keepdim)
+
+
+def amin(self: Tensor, dim: List[int], keepdim: bool) -> Tensor:
+    return extreme("min", self, dim, keepdim)
+
+
+def max__all(self: Tensor) -> Tensor:
+    return extreme("max", self, None, False)
+
+
+def min__all(self: Tensor) -> Tensor:
+    return extreme("min", self, None, False)
+
+
+def max__over(self: Tensor, dim: int, keepdim: bool) -> Tuple[Tensor, Tensor]:
+    return extreme_with_index("max", self, dim, keepdim)
+
+
+def min__over(self: Tensor, dim: int, keepdim: bool) -> Tuple[Tensor, Tensor]:
+    return extreme_with_index("min", self, dim, keepdim)
+
+
+def argmax(self: Tensor, dim: Optional[int], keepdim: bool) -> Tensor:
+    return extreme_index("max", self, dim, keepdim)
+
+
+def argmin(self: Tensor, dim: Optional[int], keepdim: bool) -> Tensor:
+    return extreme_index("min", self, dim, keepdim)

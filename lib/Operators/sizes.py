@@ -1,0 +1,121 @@
+"""Questions about a tensor, and the checks and arithmetic on sizes that operators share."""
+
+from typing import List
+
+from torch import Tensor
+from torch import device as Device
+
+from . import nd
+from .promotion import is_float
+
+
+def surely(condition: bool) -> bool:
+    """Whether the condition is known to hold. Asking never emits a branch."""
+    return nd.is_known(condition) and condition
+
+
+def wrap_dim(dim: int, rank: int) -> int:
+    """A tensor of rank 0 is taken to have one dimension."""
+    bound = max(rank, 1)
+    if dim < -bound or dim >= bound:
+        raise IndexError("dimension {} is out of range for a tensor of rank {}".format(dim, rank))
+    return dim + bound if dim < 0 else dim
+
+
+def replaced(sizes: List[int], dim: int, size: int) -> List[int]:
+    return [size if d == dim else sizes[d] for d in range(len(sizes))]
+
+
+def element_count(sizes: List[int]) -> int:
+    count = 1
+    for size in sizes:
+        count *= size
+    return count
+
+
+def check_sizes(sizes: List[int]) -> None:
+    """For sizes that come from the user, and not from a tensor."""
+    largest = 1 << 48
+    count = 1.0
+    for size in sizes:
+        assert size >= 0, "a tensor cannot have the negative size {}".format(size)
+        assert size <= largest, "the sizes {} overflow".format(sizes)
+        count *= float(size)
+    if len(sizes) > 1:
+        assert count <= float(largest), "the sizes {} overflow".format(sizes)
+
+
+def broadcast_sizes(a: List[int], b: List[int]) -> List[int]:
+    rank = max(len(a), len(b))
+    result: List[int] = []
+    for d in range(-rank, 0):
+        x = a[d] if -d <= len(a) else 1
+        y = b[d] if -d <= len(b) else 1
+        assert x == y or x == 1 or y == 1, "sizes {} and {} do not broadcast".format(a, b)
+        if surely(y == 1) or surely(x == y):
+            result.append(x)
+        else:
+            result.append(y if surely(y != 1) or x == 1 else x)
+    return result
+
+
+def check_same_sizes(a: List[int], b: List[int], what: str) -> None:
+    assert len(a) == len(b), "{}: expected sizes {}, got {}".format(what, b, a)
+    for d in range(len(a)):
+        assert a[d] == b[d], "{}: expected sizes {}, got {}".format(what, b, a)
+
+
+def size__all(self: Tensor) -> List[int]:
+    return nd.sizes(self)
+
+
+def size__one(self: Tensor, dim: int) -> int:
+    if self.dim() == 0:
+        raise IndexError("a tensor of rank 0 has no dimension {}".format(dim))
+    return nd.sizes(self)[wrap_dim(dim, self.dim())]
+
+
+def dim(self: Tensor) -> int:
+    return len(nd.sizes(self))
+
+
+def numel(self: Tensor) -> int:
+    return nd.as_size(element_count(self.size()))
+
+
+def len__tensor(t: Tensor) -> int:
+    assert t.dim() > 0, "len() of a tensor of rank 0"
+    return t.size(0)
+
+
+def stride__all(self: Tensor) -> List[int]:
+    return nd.strides(self)
+
+
+def stride__one(self: Tensor, dim: int) -> int:
+    return nd.strides(self)[wrap_dim(dim, self.dim())]
+
+
+def is_contiguous(self: Tensor) -> bool:
+    result = True
+    expected = 1
+    for d in range(self.dim() - 1, -1, -1):
+        result = result and (self.size(d) == 1 or self.stride(d) == expected)
+        expected *= self.size(d)
+    return result or self.numel() == 0
+
+
+def dtype(a: Tensor) -> int:
+    return nd.dtype(a)
+
+
+def is_floating_point(self: Tensor) -> bool:
+    return is_float(self.dtype)
+
+
+def device(a: Tensor) -> Device:
+    return nd.cpu()
+
+
+def is_cuda(a: Tensor) -> bool:
+    return False

@@ -1,0 +1,274 @@
+"""Operators whose result shares its argument's memory."""
+
+from typing import List, Optional, Tuple
+
+import torch
+from torch import Tensor
+
+from . import nd
+from .sizes import check_sizes, element_count, replaced, surely, wrap_dim
+
+
+def origin(x: Tensor) -> List[int]:
+    return [0 for _ in range(x.dim())]
+
+
+def rearranged(x: Tensor, dims: List[int]) -> Tensor:
+    """Lists the source's dimension for each of the result's, or -1 for a new one of size 1."""
+    walks: List[Tuple[int, int, int]] = []
+    for d in range(len(dims)):
+        if dims[d] >= 0:
+            walks.append((d, dims[d], 1))
+    return nd.view(x, [1 if d < 0 else x.size(d) for d in dims], origin(x), walks)
+
+
+def other_dims(rank: int, dims: List[int]) -> List[int]:
+    others: List[int] = []
+    for d in range(rank):
+        if d not in dims:
+            others.append(d)
+    return others
+
+
+def window(x: Tensor, dim: int, start: int, length: int, step: int = 1) -> Tensor:
+    walks = [(d, d, step if d == dim else 1) for d in range(x.dim())]
+    return nd.view(x, replaced(x.size(), dim, length), replaced(origin(x), dim, start), walks)
+
+
+def broadcast(x: Tensor, sizes: List[int]) -> Tensor:
+    """Each size of the tensor must be 1, or the one that is asked for."""
+    added = len(sizes) - x.dim()
+    walks: List[Tuple[int, int, int]] = []
+    same = added == 0
+    for d in range(x.dim()):
+        kept = x.size(d) == sizes[d + added]
+        same = same and surely(kept)
+        if not surely(x.size(d) == 1):
+            walks.append((d + added, d, 1 if kept else 0))
+    return x if same else nd.view(x, sizes, origin(x), walks)
+
+
+def check_broadcast(x: Tensor, sizes: List[int]) -> None:
+    complaint = "sizes {} do not broadcast to {}"
+    assert x.dim() <= len(sizes), complaint.format(x.size(), sizes)
+    for d in range(-x.dim(), 0):
+        assert x.size(d) == sizes[d] or x.size(d) == 1, complaint.format(x.size(), sizes)
+
+
+def along(x: Tensor, dim: int, sizes: List[int]) -> Tensor:
+    """Broadcasts a vector so that it runs along one dimension."""
+    return nd.view(x, sizes, [0], [(dim, 0, 1)])
+
+
+def data(a: Tensor) -> Tensor:
+    return alias(a)
+
+
+def detach(self: Tensor) -> Tensor:
+    return alias(self)
+
+
+def alias(self: Tensor) -> Tensor:
+    return rearranged(self, other_dims(self.dim(), []))
+
+
+def permute(self: Tensor, dims: List[int]) -> Tensor:
+    order = [wrap_dim(d, self.dim()) for d in dims]
+    fits = len(order) == self.dim() and len(other_dims(self.dim(), order)) == 0
+    assert fits, "{} is no permutation of {} dimensions".format(dims, self.dim())
+    return rearranged(self, order)
+
+
+def transpose(self: Tensor, dim0: int, dim1: int) -> Tensor:
+    a, b = wrap_dim(dim0, self.dim()), wrap_dim(dim1, self.dim())
+    return rearranged(self, [b if d == a else a if d == b else d for d in range(self.dim())])
+
+
+def t(self: Tensor) -> Tensor:
+    assert self.dim() <= 2, "t() needs at most 2 dimensions, got {}".format(self.dim())
+    return self.transpose(0, -1)
+
+
+def unsqueeze(self: Tensor, dim: int) -> Tensor:
+    dims = other_dims(self.dim(), [])
+    dims.insert(wrap_dim(dim, self.dim() + 1), -1)
+    return rearranged(self, dims)
+
+
+def squeeze__one(self: Tensor, dim: int) -> Tensor:
+    d = wrap_dim(dim, self.dim())
+    if self.dim() > 0 and self.size(d) == 1:
+        return rearranged(self, other_dims(self.dim(), [d]))
+    return alias(self)
+
+
+def squeeze__several(self: Tensor, dim: List[int]) -> Tensor:
+    dims = [wrap_dim(d, self.dim()) for d in dim]
+    result = self
+    for d in range(self.dim() - 1, -1, -1):
+        if d in dims:
+            result = result.squeeze(d)
+    return result
+
+
+def squeeze__all(self: Tensor) -> Tensor:
+    return squeeze__several(self, other_dims(self.dim(), []))
+
+
+def select(self: Tensor, dim: int, index: int) -> Tensor:
+    if self.dim() == 0:
+        raise IndexError("a tensor of rank 0 cannot be indexed")
+    d = wrap_dim(dim, self.dim())
+    size = self.size(d)
+    if index < -size or index >= size:
+        raise IndexError(
+            "index {} is out of range for dimension {} of size {}".format(index, d, size)
+        )
+    kept = other_dims(self.dim(), [d])
+    starts = replaced(origin(self), d, index + size if index < 0 else index)
+    walks = [(i, kept[i], 1) for i in range(len(kept))]
+    return nd.view(self, [self.size(e) for e in kept], starts, walks)
+
+
+def slice_bound(index: int, size: int) -> int:
+    return max(index + size, 0) if index < 0 else min(index, size)
+
+
+def slice__tensor(
+    self: Tensor, dim: int, start: Optional[int], end: Optional[int], step: int
+) -> Tensor:
+    if self.dim() == 0:
+        raise IndexError("a tensor of rank 0 cannot be sliced")
+    assert step > 0, "the step of a tensor's slice must be positive"
+    d = wrap_dim(dim, self.dim())
+    first = 0 if start is None else slice_bound(start, self.size(d))
+    last = self.size(d) if end is None else slice_bound(end, self.size(d))
+    stride = min(step, 1 << 48)
+    return window(self, d, first, (max(last - first, 0) + stride - 1) // stride, stride)
+
+
+def narrow(self: Tensor, dim: int, start: int, length: int) -> Tensor:
+    size = self.size(dim)
+    if start < -size or start > size:
+        raise IndexError("start {} is out of range for a dimension of size {}".format(start, size))
+    first = start + size if start < 0 else start
+    fits = length >= 0 and length <= size - first
+    assert fits, "{} elements from {} on do not fit in size {}".format(length, start, size)
+    return window(self, wrap_dim(dim, self.dim()), first, length)
+
+
+def expand(self: Tensor, size: List[int], implicit: bool) -> Tensor:
+    added = len(size) - self.dim()
+    assert added >= 0, "sizes {} do not broadcast to {}".format(self.size(), size)
+    sizes = [
+        self.size(d - added) if d >= added and size[d] == -1 else size[d] for d in range(len(size))
+    ]
+    check_sizes(sizes)
+    check_broadcast(self, sizes)
+    return alias(broadcast(self, sizes))
+
+
+def expand_as(self: Tensor, other: Tensor) -> Tensor:
+    return self.expand(other.size())
+
+
+def unbind(self: Tensor, dim: int) -> List[Tensor]:
+    return [self.select(dim, i) for i in range(self.size(dim))]
+
+
+def split__evenly(self: Tensor, split_size: int, dim: int) -> List[Tensor]:
+    size = self.size(dim)
+    assert split_size > 0 or (split_size == 0 and size == 0), "split needs a positive size"
+    count = max((size - 1) // max(split_size, 1) + 1, 1)
+    starts = [i * split_size for i in range(count)]
+    return [self.narrow(dim, start, min(split_size, size - start)) for start in starts]
+
+
+def split_with_sizes(self: Tensor, split_sizes: List[int], dim: int) -> List[Tensor]:
+    parts: List[Tensor] = []
+    start = 0
+    for length in split_sizes:
+        parts.append(self.narrow(dim, start, length))
+        start += length
+    assert start == self.size(dim), "sizes {} do not add up to {}".format(
+        split_sizes, self.size(dim)
+    )
+    return parts
+
+
+def split__by_sizes(self: Tensor, split_sizes: List[int], dim: int) -> List[Tensor]:
+    return split_with_sizes(self, split_sizes, dim)
+
+
+def split__by_size_list(self: Tensor, split_size: List[int], dim: int) -> List[Tensor]:
+    return split_with_sizes(self, split_size, dim)
+
+
+def chunk(self: Tensor, chunks: int, dim: int) -> List[Tensor]:
+    assert chunks > 0, "chunk needs a positive count, got {}".format(chunks)
+    if self.size(dim) == 0:
+        return [alias(self) for _ in range(chunks)]
+    return split__evenly(self, (self.size(dim) - 1) // chunks + 1, dim)
+
+
+def inferred_sizes(x: Tensor, wanted: List[int]) -> List[int]:
+    """Replaces a size of -1 by the one that keeps the number of elements."""
+    complaint = "sizes {} do not fit a tensor of sizes {}"
+    open_count = 0
+    for size in wanted:
+        open_count += 1 if size == -1 else 0
+    assert open_count <= 1, "only one size can be inferred"
+    given = [1 if size == -1 else size for size in wanted]
+    check_sizes(given)
+    known = nd.as_size(element_count(given))
+    rest = 1
+    if open_count == 1:
+        assert known > 0 and x.numel() % known == 0, complaint.format(wanted, x.size())
+        rest = x.numel() // known
+    else:
+        assert known == x.numel(), complaint.format(wanted, x.size())
+    return [rest if size == -1 else size for size in wanted]
+
+
+def view(self: Tensor, size: List[int]) -> Tensor:
+    return nd.reshape(self, inferred_sizes(self, size), True)
+
+
+def reshape(self: Tensor, shape: List[int]) -> Tensor:
+    return nd.reshape(self, inferred_sizes(self, shape), False)
+
+
+def view_as(self: Tensor, other: Tensor) -> Tensor:
+    return self.view(other.size())
+
+
+def reshape_as(self: Tensor, other: Tensor) -> Tensor:
+    return self.reshape(other.size())
+
+
+def flatten(self: Tensor, start_dim: int, end_dim: int) -> Tensor:
+    first, last = wrap_dim(start_dim, self.dim()), wrap_dim(end_dim, self.dim())
+    assert first <= last, "flatten's first dimension comes after its last"
+    if first == last and self.dim() > 0:
+        return self
+    sizes = self.size()
+    merged = sizes[:first] + [element_count(sizes[first : last + 1])] + sizes[last + 1 :]
+    return nd.reshape(self, merged, False)
+
+
+def channels_last(x: Tensor, memory_format: int) -> Tensor:
+    """The view that is row-major when the tensor has this format."""
+    rank = 4 if memory_format == torch.channels_last else 5
+    assert x.dim() == rank, "this memory format needs a tensor of rank {}".format(rank)
+    return rearranged(x, other_dims(rank, [1]) + [1])
+
+
+def channels_first(x: Tensor) -> Tensor:
+    last = x.dim() - 1
+    return rearranged(x, [0, last] + other_dims(x.dim(), [0, last]))
+
+
+def contiguous(self: Tensor, memory_format: int) -> Tensor:
+    if memory_format == torch.contiguous_format or memory_format == torch.preserve_format:
+        return nd.contiguous(self)
+    return channels_first(nd.contiguous(channels_last(self, memory_format)))
