@@ -1,0 +1,158 @@
+// Vector loads and stores at any stride, and the bodies of linalg operations on vectors.
+#include "conversions/LinalgToCpu/VectorCode.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+
+namespace quench::cpu {
+
+Buffer VectorCode::bufferOf(Value memref) {
+  auto view = memref.getDefiningOp<memref::ReinterpretCastOp>();
+  auto values = [&](ArrayRef<OpFoldResult> numbers) {
+    return getValueOrCreateConstantIndexOp(b, b.getLoc(), numbers);
+  };
+  auto type = MemRefType::get(ShapedType::kDynamic, view.getType().getElementType());
+  Value flat = b.create<memref::ReinterpretCastOp>(
+      type, view.getSource(), OpFoldResult(b.getIndexAttr(0)),
+      ArrayRef<OpFoldResult>(index(INT64_MAX)), ArrayRef<OpFoldResult>(b.getIndexAttr(1)));
+  return {flat, values(view.getMixedOffsets())[0], values(view.getMixedSizes()),
+          values(view.getMixedStrides())};
+}
+
+Value VectorCode::address(const Buffer &buffer, ValueRange indices) {
+  Value place = buffer.offset;
+  for (auto [position, stride] : llvm::zip(indices, buffer.strides))
+    place = add(multiply(position, stride), place);
+  return place;
+}
+
+Value VectorCode::spread(Value value) {
+  if (isa<VectorType>(value.getType()))
+    return value;
+  return b.createOrFold<vector::BroadcastOp>(vectorOf(value.getType()), value);
+}
+
+Value VectorCode::laneNumbers(Type element) {
+  SmallVector<Attribute> numbers;
+  for (int64_t lane = 0; lane < lanes; ++lane)
+    numbers.push_back(b.getIntegerAttr(element, lane));
+  return b.create<arith::ConstantOp>(DenseElementsAttr::get(vectorOf(element), numbers));
+}
+
+Value VectorCode::laneOffsets(Value stride) {
+  return multiply(laneNumbers(b.getIndexType()), spread(stride));
+}
+
+Value VectorCode::maskOrAll(Value mask) {
+  return mask ? mask : spread(b.create<arith::ConstantOp>(b.getBoolAttr(true)));
+}
+
+Value VectorCode::gather(Value flat, Value place, Value offsets, Value mask) {
+  VectorType type = vectorOf(getElementTypeOrSelf(flat));
+  return b.create<vector::GatherOp>(type, flat, place, offsets, maskOrAll(mask),
+                                    b.create<arith::ConstantOp>(b.getZeroAttr(type)));
+}
+
+// A stride that only the run can know is nearly always 1, or 0 for a broadcast. The test for these
+// goes the same way throughout a kernel, and so costs next to nothing.
+Value VectorCode::load(Value flat, Value place, Value stride, Value mask) {
+  VectorType type = vectorOf(getElementTypeOrSelf(flat));
+  auto one = [&]() -> Value { return b.create<memref::LoadOp>(flat, place); };
+  if (lanes == 1 || isConstantIntValue(stride, 0))
+    return one();
+  auto neighbours = [&]() -> Values {
+    if (!mask)
+      return {b.create<vector::LoadOp>(type, flat, place)};
+    return {b.create<vector::MaskedLoadOp>(type, flat, place, mask,
+                                           b.create<arith::ConstantOp>(b.getZeroAttr(type)))};
+  };
+  return choose(isEqual(stride, 1), neighbours, [&] {
+    return choose(
+        isEqual(stride, 0), [&] { return Values{spread(one())}; },
+        [&] { return Values{gather(flat, place, laneOffsets(stride), mask)}; });
+  })[0];
+}
+
+void VectorCode::store(Value value, const Buffer &buffer, const Points &points) {
+  Value place = address(buffer, points.indices);
+  Value stride = lanes == 1 ? index(1) : buffer.strides[points.loop];
+  value = spread(value);
+  auto neighbours = [&] {
+    if (points.mask)
+      b.create<vector::MaskedStoreOp>(buffer.flat, place, points.mask, value);
+    else
+      b.create<vector::StoreOp>(value, buffer.flat, place);
+    return Values();
+  };
+  choose(isEqual(stride, 1), neighbours, [&] {
+    b.create<vector::ScatterOp>(buffer.flat, place, laneOffsets(stride), maskOrAll(points.mask),
+                                value);
+    return Values();
+  });
+}
+
+Value VectorCode::evaluate(linalg::GenericOp op, Value wanted, const Points &points,
+                           Value firstInput) {
+  // A value stays a scalar for as long as it is the same in every lane.
+  IRMapping values;
+  // For a value that rises by 1 from lane to lane, the first lane's. Such indices need no gather.
+  DenseMap<Value, Value> firstLanes;
+  for (auto [input, argument] : llvm::zip(op.getInputs(), op.getBody()->getArguments())) {
+    if (firstInput && argument.getArgNumber() == 0) {
+      values.map(argument, firstInput);
+    } else if (!argument.use_empty()) {
+      Buffer buffer = bufferOf(input);
+      values.map(argument, load(buffer.flat, address(buffer, points.indices),
+                                buffer.strides[points.loop], points.mask));
+    }
+  }
+
+  auto isVector = [&](Value value) {
+    return isa<VectorType>(values.lookupOrDefault(value).getType());
+  };
+  for (Operation &step : op.getBody()->without_terminator()) {
+    if (wanted.getParentBlock() != op.getBody() || values.contains(wanted))
+      break;
+    Value result = step.getResult(0);
+    if (auto counter = dyn_cast<linalg::IndexOp>(step)) {
+      Value first = points.indices[counter.getDim()];
+      bool varies = counter.getDim() == points.loop && lanes > 1;
+      values.map(result, varies ? add(spread(first), laneNumbers(b.getIndexType())) : first);
+      if (varies)
+        firstLanes[result] = first;
+    } else if (auto read = dyn_cast<memref::LoadOp>(step)) {
+      Buffer buffer = bufferOf(read.getMemRef());
+      Value place = read.getIndices()[0], first = firstLanes.lookup(place);
+      if (first || !isVector(place))
+        values.map(result, load(buffer.flat,
+                                add(buffer.offset, first ? first : values.lookupOrDefault(place)),
+                                index(first ? 1 : 0), points.mask));
+      else
+        values.map(result, gather(buffer.flat, buffer.offset, values.lookup(place), points.mask));
+    } else if (llvm::none_of(step.getOperands(), isVector)) {
+      b.clone(step, values);
+    } else {
+      auto make = [&](Type type, function_ref<Value(Value)> operand) {
+        return b
+            .create(OperationState(b.getLoc(), step.getName(),
+                                   llvm::map_to_vector(step.getOperands(), operand), type,
+                                   step.getAttrDictionary().getValue()))
+            ->getResult(0);
+      };
+      values.map(result, make(vectorOf(result.getType()),
+                              [&](Value x) { return spread(values.lookupOrDefault(x)); }));
+      auto varying = llvm::filter_to_vector(step.getOperands(), isVector);
+      if (isa<arith::AddIOp, arith::IndexCastOp>(step) && varying.size() == 1 &&
+          firstLanes.contains(varying[0]))
+        firstLanes[result] = make(result.getType(), [&](Value x) {
+          return firstLanes.lookup_or(x, values.lookupOrDefault(x));
+        });
+    }
+  }
+  return values.lookupOrDefault(wanted);
+}
+
+} // namespace quench::cpu

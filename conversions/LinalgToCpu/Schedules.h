@@ -1,0 +1,19 @@
+// The loop structures of the three kinds of kernel.
+#pragma once
+
+#include "conversions/LinalgToCpu/VectorCode.h"
+#include "lib/Support/Cpu.h"
+
+namespace quench::cpu {
+
+void emitElementwise(VectorCode &code, mlir::linalg::GenericOp op);
+void emitReduction(VectorCode &code, mlir::linalg::GenericOp op, mlir::Value neutral);
+/// The epilogue's first input is the product, which never reaches memory outside the stack.
+void emitContraction(VectorCode &code, const Cpu &cpu, mlir::linalg::GenericOp product,
+                     mlir::linalg::GenericOp epilogue);
+
+inline mlir::Value yielded(mlir::linalg::GenericOp op) {
+  return op.getBody()->getTerminator()->getOperand(0);
+}
+
+} // namespace quench::cpu

@@ -1,0 +1,102 @@
+// Prepares a contraction's operands. The right one is cut into panels of a register tile's width,
+// each of which the kernel then reads straight through. Weights are packed at compile time.
+#include "conversions/NdToLinalg/Lowering.h"
+#include "conversions/NdToLinalg/SavedElements.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+
+namespace quench::lowering {
+
+/// `right` is indexed by the batch, the depth and the column.
+Value Lowering::pack(const Strided &right, size_t batch, int64_t width) {
+  Type element = nd::typeOf(right.handle).getElementType();
+  Polynomial columns = right.sizes.back();
+  auto panelsIn = [&](const Polynomial &count) {
+    return symbols.of(
+        b.createOrFold<arith::DivUIOp>(symbols.emit(b, count), symbols.emit(b, width)));
+  };
+  Polynomial full = panelsIn(columns), all = panelsIn(columns + width - 1);
+
+  // Both sides are walked by the batch, the panel, the depth and the column within the panel.
+  Strided source = right;
+  source.sizes.back() = width;
+  source.sizes.insert(source.sizes.begin() + batch, all);
+  source.strides.insert(source.strides.begin() + batch, right.strides.back() * width);
+  Strided target{nullptr, 0, source.sizes, denseStrides(source.sizes)};
+  auto part = [&](Strided whole, const Polynomial &firstPanel, const Polynomial &panels,
+                  const Polynomial &firstColumn, const Polynomial &count) {
+    whole.offset =
+        whole.offset + firstPanel * whole.strides[batch] + firstColumn * whole.strides.back();
+    whole.sizes[batch] = panels;
+    whole.sizes.back() = count;
+    return whole;
+  };
+  Polynomial rest = columns - full * width;
+  auto forParts = [&](function_ref<void(const Strided &, const Strided &)> copy) {
+    copy(part(source, 0, full, 0, width), part(target, 0, full, 0, width));
+    copy(part(source, full, all - full, 0, rest), part(target, full, all - full, 0, rest));
+  };
+
+  if (ElementsAttr saved = savedElementsOf(right)) {
+    std::vector<Polynomial> layout{source.offset, columns, static_cast<int64_t>(batch)};
+    llvm::append_range(layout, llvm::concat<Polynomial>(source.sizes, source.strides));
+    ElementsAttr &panels = packed[{saved.getAsOpaquePointer(), layout}];
+    int64_t count = product(target.sizes).constantTerm();
+    if (!panels) {
+      SavedElements elements(RankedTensorType::get(count, element));
+      forParts([&](const Strided &from, const Strided &to) {
+        elements.copy(from.sizes, saved, from.address(), to.address());
+      });
+      panels = elements.finish("panels");
+    }
+    return b.create<nd::ConstantOp>(b.getType<nd::TensorType>(count, element), panels);
+  }
+
+  target = allocate(element, target.sizes);
+  forParts([&](const Strided &from, const Strided &to) {
+    write(loadOf(from, Access::identity(from.sizes.size()), from.sizes), to.handle, to.address());
+  });
+  // The padding's products are dropped, but subnormal garbage would make them slow.
+  fill(symbols.emit(b, 0), part(target, full, all - full, rest, width - rest));
+  return target.handle;
+}
+
+void Lowering::writeContraction(Expression expression) {
+  nd::ContractOp op = expression.contraction;
+  Kernel &kernel = expression.kernel;
+  kernel.sizes = sizesOf(op);
+  // The consumer sees the product permuted, and its loops are permuted back to the product's.
+  for (Linear *function : kernel.functions()) {
+    Polynomials steps(kernel.sizes.size());
+    for (auto [step, index] : llvm::zip(steps, expression.product.indices))
+      for (auto [walks, old] : llvm::zip(index.steps, function->steps))
+        step = step + walks * old;
+    function->steps = steps;
+  }
+
+  // The depth is walked in the order in which the left operand lies in memory.
+  Strided left = memory.at(op.getLeft()), right = memory.at(op.getRight());
+  size_t batch = op.getBatch(), outer = kernel.sizes.size() - 1;
+  Order order = orderOf(ArrayRef(left.strides).drop_front(outer));
+  auto reorder = [&](Polynomials &list, size_t first) {
+    Polynomials old = list;
+    for (auto [place, loop] : llvm::enumerate(order))
+      list[first + place] = old[first + loop];
+  };
+  reorder(left.sizes, outer);
+  reorder(left.strides, outer);
+  reorder(right.sizes, batch);
+  reorder(right.strides, batch);
+  for (size_t d = 0; d < order.size(); ++d)
+    if (right.sizes[batch + d].constant())
+      left.sizes[outer + d] = right.sizes[batch + d];
+
+  int64_t width =
+      cpu.panelWidth(op.getType().getElementTypeBitWidth() / 8, kernel.sizes.back().constant());
+  Value panels = pack(right, batch, width);
+  kernels.contraction(std::move(kernel), {left, batch, outer - batch, panels, width});
+}
+
+} // namespace quench::lowering

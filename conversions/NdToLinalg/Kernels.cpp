@@ -1,0 +1,262 @@
+#include "conversions/NdToLinalg/Kernels.h"
+
+#include "conversions/NdToLinalg/Elements.h"
+#include "dialects/rt/Rt.h"
+#include "lib/Runtime/Layout.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/Interfaces/ViewLikeInterface.h"
+
+#include <map>
+
+using namespace mlir;
+
+namespace quench::lowering {
+
+using utils::IteratorType;
+
+SmallVector<Linear *> Kernel::functions() {
+  SmallVector<Linear *> all{&place};
+  for (Term &term : terms)
+    if (term.kind == Term::Load || term.kind == Term::Index)
+      all.push_back(&term.place);
+  return all;
+}
+
+/// Roughly the additions that take as long as one point of the kernel.
+static int64_t costOf(const Kernel &kernel) {
+  int64_t cost = 2;
+  for (const Term &term : kernel.terms)
+    cost += term.kind == Term::Map && term.function >= nd::Function::Sqrt ? 12 : 2;
+  return cost;
+}
+
+/// Builds one kernel's function, whose parameters are added as the body asks for them.
+class Kernels::Builder {
+public:
+  explicit Builder(Kernels &kernels)
+      : b(kernels.host.getLoc(), kernels.host.getContext()), elements(b, Elements::Packed),
+        kernels(kernels), function(b.create<func::FuncOp>("kernel", b.getFunctionType({}, {}))) {
+    b.setInsertionPointToEnd(function->addEntryBlock());
+  }
+
+  Value parameter(Value host) {
+    if (Attribute constant; matchPattern(host, m_Constant(&constant)))
+      return b.create<arith::ConstantOp>(cast<TypedAttr>(constant));
+    Type type = host.getType();
+    if (auto tensor = dyn_cast<nd::TensorType>(type))
+      type = MemRefType::get({}, elements.storedType(tensor.getElementType()));
+    else if (auto *known = llvm::find(arguments, host); known != arguments.end())
+      return function->getArgument(known - arguments.begin());
+    arguments.push_back(host);
+    return function->front().addArgument(type, b.getLoc());
+  }
+
+  Value number(const Polynomial &polynomial) {
+    if (std::optional<int64_t> constant = polynomial.constant())
+      return b.create<arith::ConstantIntOp>(*constant, 64);
+    Value &known = numbers[polynomial];
+    return known = known ? known : parameter(kernels.symbols.emit(kernels.host, polynomial));
+  }
+
+  OpFoldResult index(const Polynomial &polynomial) {
+    if (std::optional<int64_t> constant = polynomial.constant())
+      return b.getIndexAttr(*constant);
+    return b.create<arith::IndexCastOp>(b.getIndexType(), number(polynomial)).getResult();
+  }
+
+  SmallVector<OpFoldResult> indices(ArrayRef<Polynomial> polynomials) {
+    return llvm::map_to_vector(polynomials, [&](const Polynomial &p) { return index(p); });
+  }
+
+  Value memref(Value handle, const Linear &place, ArrayRef<Polynomial> sizes) {
+    Value base = parameter(handle);
+    OpFoldResult offset = index(place.offset);
+    SmallVector<OpFoldResult> extents = indices(sizes), strides = indices(place.steps);
+    return b.create<memref::ReinterpretCastOp>(base, offset, extents, strides);
+  }
+
+  /// A linalg.generic whose operands all have the shape of the loop nest, but for a reduction's.
+  Operation *generic(const Kernel &kernel, Value output, Value product = nullptr,
+                     std::optional<nd::Reduction> reduction = std::nullopt) {
+    SmallVector<Value> inputs, sources;
+    if (product)
+      inputs.push_back(product);
+    for (const Term &term : kernel.terms) {
+      if (term.kind == Term::Load)
+        inputs.push_back(memref(term.value, term.place, kernel.sizes));
+      if (term.kind == Term::Gather)
+        sources.push_back(memref(term.value, {term.place.offset, {1}}, {runtime::kMaxSize}));
+    }
+    size_t loops = kernel.sizes.size(), kept = cast<MemRefType>(output.getType()).getRank();
+    if (reduction && inputs.empty()) // Only an operand can give the reduced loops their sizes.
+      inputs.push_back(memref(kernel.target, {0, Polynomials(loops)}, kernel.sizes));
+
+    SmallVector<AffineMap> maps(inputs.size(), b.getMultiDimIdentityMap(loops));
+    maps.push_back(b.getMultiDimIdentityMap(loops).getMajorSubMap(kept));
+    SmallVector<IteratorType> iterators(kept, IteratorType::parallel);
+    iterators.resize(loops, IteratorType::reduction);
+    return b.create<linalg::GenericOp>(
+        inputs, output, maps, iterators, [&](OpBuilder &inside, Location, ValueRange loaded) {
+          OpBuilder::InsertionGuard guard(b);
+          b.setInsertionPointToEnd(inside.getBlock());
+          Type element = kernel.terms.back().element;
+          Value result = elements.encode(
+              compute(kernel, loaded.front(), loaded.drop_front(product ? 1 : 0), sources),
+              element);
+          b.create<linalg::YieldOp>(
+              reduction ? elements.combine(*reduction, loaded.back(), result, element) : result);
+        });
+  }
+
+  void launch(const Polynomial &work) {
+    b.create<func::ReturnOp>();
+    function->setType(b.getFunctionType(function->front().getArgumentTypes(), {}));
+    function->setPrivate();
+    function.get()->setAttr(rt::kKernelAttribute, b.getUnitAttr());
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    function->print(stream, OpPrintingFlags().assumeVerified());
+    FlatSymbolRefAttr &name = kernels.byText[text];
+    if (!name) {
+      function->setName("kernel" + std::to_string(kernels.byText.size() - 1));
+      name = FlatSymbolRefAttr::get(function->getSymNameAttr());
+      kernels.module.push_back(function.release());
+    }
+    kernels.host.create<rt::LaunchOp>(name, kernels.symbols.emit(kernels.host, work), arguments);
+  }
+
+  ImplicitLocOpBuilder b;
+  Elements elements;
+
+private:
+  Value addScaled(Value sum, Value value, const Polynomial &factor) {
+    return b.createOrFold<arith::AddIOp>(b.createOrFold<arith::MulIOp>(value, number(factor)), sum);
+  }
+
+  Value compute(const Kernel &kernel, Value product, ValueRange loaded, ArrayRef<Value> sources) {
+    SmallVector<Value> values;
+    for (const Term &term : kernel.terms) {
+      auto operands = llvm::map_to_vector(term.operands, [&](size_t i) { return values[i]; });
+      Value value;
+      if (term.kind == Term::Product) {
+        value = product;
+      } else if (term.kind == Term::Load) {
+        value = elements.decode(loaded.front(), term.element);
+        loaded = loaded.drop_front();
+      } else if (term.kind == Term::Gather) {
+        value = number(0);
+        for (auto [position, stride] : llvm::zip(operands, term.strides))
+          value = addScaled(value, position, stride);
+        value = b.create<arith::IndexCastOp>(b.getIndexType(), value);
+        value =
+            elements.decode(b.create<memref::LoadOp>(sources.consume_front(), value), term.element);
+      } else if (term.kind == Term::Index) {
+        value = number(term.place.offset);
+        for (auto [loop, step] : llvm::enumerate(term.place.steps))
+          value = addScaled(
+              value, b.create<arith::IndexCastOp>(b.getI64Type(), b.create<linalg::IndexOp>(loop)),
+              step);
+      } else if (term.kind == Term::Number) {
+        value = elements.convert(parameter(term.value), term.value.getType(), term.element);
+      } else {
+        value = elements.apply(term.function, operands, kernel.terms[term.operands.back()].element,
+                               term.element);
+      }
+      values.push_back(value);
+    }
+    return values.back();
+  }
+
+  Kernels &kernels;
+  OwningOpRef<func::FuncOp> function;
+  SmallVector<Value> arguments;
+  std::map<Polynomial, Value> numbers;
+};
+
+void Kernels::elementwise(Kernel kernel, const Order &order) {
+  if (llvm::is_contained(kernel.sizes, 0))
+    return;
+  regroup(kernel.sizes, kernel.functions(), order);
+  Builder builder(*this);
+  builder.generic(kernel, builder.memref(kernel.target, kernel.place, kernel.sizes));
+  builder.launch(product(kernel.sizes) * costOf(kernel));
+}
+
+void Kernels::reduction(Kernel kernel, nd::Reduction reduction, const Order &kept,
+                        const Order &reduced, bool keepsInnermost) {
+  int64_t rank = regroup(kernel.sizes, kernel.functions(), {kept, reduced})[0];
+  kernel.place.steps.truncate(rank);
+  Builder builder(*this);
+  Value output =
+      builder.memref(kernel.target, kernel.place, ArrayRef(kernel.sizes).take_front(rank));
+  builder.b.create<linalg::FillOp>(builder.elements.neutral(reduction, kernel.terms.back().element),
+                                   output);
+  Operation *op = builder.generic(kernel, output, nullptr, reduction);
+  if (keepsInnermost || kernel.sizes.back() == 1)
+    op->setAttr(rt::kKeepsInnermostAttribute, builder.b.getUnitAttr());
+  builder.launch(product(kernel.sizes) * costOf(kernel));
+}
+
+void Kernels::contraction(Kernel kernel, Contraction operands) {
+  // For a while, the kernel's loops are followed by those of the depth.
+  unsigned batch = operands.batch, column = batch + operands.rows;
+  Linear left = operands.left.address();
+  left.steps.insert(left.steps.begin() + column, 0);
+  llvm::append_range(kernel.sizes, ArrayRef(operands.left.sizes).drop_front(column));
+  SmallVector<Linear *> functions = kernel.functions();
+  for (Linear *function : functions)
+    function->steps.resize(kernel.sizes.size());
+  SmallVector<int64_t> counts =
+      regroup(kernel.sizes, llvm::to_vector(llvm::concat<Linear *>(functions, SmallVector{&left})),
+              {ascending(0, batch), ascending(batch, column), Order{column},
+               ascending(column + 1, kernel.sizes.size())});
+  batch = counts[0];
+  column = batch + counts[1];
+  Polynomials all = kernel.sizes, leftSizes = all;
+  kernel.sizes.truncate(column + 1);
+  for (Linear *function : functions)
+    function->steps.truncate(column + 1);
+  leftSizes.erase(leftSizes.begin() + column);
+  left.steps.erase(left.steps.begin() + column);
+
+  Builder builder(*this);
+  ImplicitLocOpBuilder &b = builder.b;
+  AffineMap loops = b.getMultiDimIdentityMap(all.size());
+  SmallVector<AffineExpr> inPanels(loops.getResults());
+  inPanels.push_back(inPanels[column] % operands.panelWidth);
+  inPanels[column] = inPanels[column].floorDiv(operands.panelWidth);
+  inPanels.erase(inPanels.begin() + batch, inPanels.begin() + column);
+  Polynomials panelSizes = all;
+  panelSizes.push_back(operands.panelWidth);
+  panelSizes[column] = symbols.of(
+      host.createOrFold<arith::DivUIOp>(symbols.emit(host, all[column] + operands.panelWidth - 1),
+                                        symbols.emit(host, operands.panelWidth)));
+  panelSizes.erase(panelSizes.begin() + batch, panelSizes.begin() + column);
+
+  Type element = nd::typeOf(operands.panels).getElementType();
+  Value inputs[] = {builder.memref(operands.left.handle, left, leftSizes),
+                    builder.memref(operands.panels, {0, denseStrides(panelSizes)}, panelSizes)};
+  Value sums = b.create<memref::AllocOp>(builder.indices(kernel.sizes), element);
+  b.create<linalg::FillOp>(builder.elements.neutral(nd::Reduction::Sum, element), sums);
+  SmallVector<IteratorType> iterators(column + 1, IteratorType::parallel);
+  iterators.resize(all.size(), IteratorType::reduction);
+  AffineMap maps[] = {loops.dropResult(column),
+                      AffineMap::get(all.size(), 0, inPanels, b.getContext()),
+                      loops.getMajorSubMap(column + 1)};
+  b.create<linalg::GenericOp>(
+      inputs, sums, maps, iterators, [](OpBuilder &in, Location at, ValueRange x) {
+        in.create<linalg::YieldOp>(at, in.create<math::FmaOp>(at, x[0], x[1], x[2]).getResult());
+      });
+  builder.generic(kernel, builder.memref(kernel.target, kernel.place, kernel.sizes), sums);
+  b.create<memref::DeallocOp>(sums);
+
+  // Reading the weights takes as long as multiplying them with a few more rows.
+  constexpr int64_t kRowsPerRead = 3;
+  builder.launch(product(all) + product(panelSizes) * kRowsPerRead +
+                 product(kernel.sizes) * costOf(kernel));
+}
+
+} // namespace quench::lowering

@@ -1,0 +1,70 @@
+// Outlines kernels as functions of linalg operations on memrefs, and launches them.
+#pragma once
+
+#include "conversions/NdToLinalg/Strided.h"
+#include "dialects/nd/Nd.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace quench::lowering {
+
+/// One step in computing an element.
+struct Term {
+  enum Kind {
+    Load,    ///< `value` at `place`.
+    Gather,  ///< `value` at `place` plus each operand times its stride.
+    Index,   ///< `place` itself.
+    Number,  ///< The host's `value`.
+    Map,     ///< `function` of the operands.
+    Product, ///< The element of the kernel's contraction.
+  };
+  Kind kind;
+  mlir::Type element;
+  mlir::Value value;
+  Linear place;
+  nd::Function function = nd::Function::Cast;
+  llvm::SmallVector<size_t, 3> operands;
+  Polynomials strides;
+};
+
+/// Computes the last of `terms` at each point of a loop nest, for the element of `target` there.
+struct Kernel {
+  Polynomials sizes;
+  std::vector<Term> terms;
+  mlir::Value target;
+  Linear place;
+
+  llvm::SmallVector<Linear *> functions();
+};
+
+/// The operands of a contraction, over its batch, row and depth loops.
+struct Contraction {
+  Strided left;
+  size_t batch, rows;
+  /// Row-major over the batch, the panels, the depth and one panel's columns.
+  mlir::Value panels;
+  int64_t panelWidth;
+};
+
+class Kernels {
+public:
+  Kernels(mlir::ModuleOp module, mlir::ImplicitLocOpBuilder &host, Symbols &symbols)
+      : module(module), host(host), symbols(symbols) {}
+
+  /// `order` lists the loops from the outermost.
+  void elementwise(Kernel kernel, const Order &order);
+  /// The target's place does not depend on the `reduced` loops.
+  void reduction(Kernel kernel, nd::Reduction reduction, const Order &kept, const Order &reduced,
+                 bool keepsInnermost);
+  /// The kernel's loops are those of the contraction's result.
+  void contraction(Kernel kernel, Contraction operands);
+
+private:
+  class Builder;
+
+  mlir::ModuleOp module;
+  mlir::ImplicitLocOpBuilder &host;
+  Symbols &symbols;
+  llvm::StringMap<mlir::FlatSymbolRefAttr> byText; ///< Equal kernels share one function.
+};
+
+} // namespace quench::lowering

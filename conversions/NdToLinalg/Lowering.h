@@ -1,0 +1,81 @@
+// Replaces nd's operations by allocations and kernel launches. Views leave no code: they become
+// offsets and strides, and get a handle only if they are passed on.
+#pragma once
+
+#include "conversions/NdToLinalg/FusionPlan.h"
+#include "conversions/NdToLinalg/Kernels.h"
+#include "lib/Support/Cpu.h"
+
+#include <map>
+
+namespace quench::lowering {
+
+class Lowering {
+public:
+  Lowering(mlir::ModuleOp module, Cpu cpu, bool fuse);
+  void run();
+
+private:
+  /// A kernel without a target yet, over the dimensions of the tensor that it computes.
+  struct Expression {
+    Kernel kernel;
+    nd::ContractOp contraction;
+    Access product; ///< Of the contraction's result.
+    std::map<mlir::Operation *, std::vector<std::pair<Access, size_t>>> computed;
+  };
+
+  //===-- NdToLinalg.cpp: the walk, and aliases -----------------------------------------------===//
+
+  void lower(mlir::Operation *op);
+  void adopt(mlir::Value handle);
+  Polynomials polynomials(mlir::ValueRange values);
+  Polynomials sizesOf(mlir::Value tensor);
+  mlir::Value handleOf(mlir::Value tensor);
+  void lowerView(nd::ViewOp op);
+  void lowerReshape(nd::ReshapeOp op);
+  void lowerElementAccess(mlir::Operation *op, mlir::ValueRange indices);
+  /// Calls a service that takes tensors, then integers, and gives a tensor like `result`.
+  Strided callService(llvm::StringRef name, mlir::ValueRange tensors,
+                      llvm::ArrayRef<Polynomial> integers, mlir::Value result);
+  Strided opened(mlir::Value handle, Polynomials sizes);
+
+  //===-- Roots.cpp: kernels ------------------------------------------------------------------===//
+
+  size_t express(mlir::Value tensor, const Access &access, Expression &expression);
+  size_t expressComputed(mlir::Operation *op, const Access &access, Expression &expression);
+  Expression expressionOf(mlir::Value tensor);
+  static Expression loadOf(const Strided &source, const Access &access, Polynomials sizes);
+  /// The loops from the longest step to the shortest, guessing at what is not constant.
+  Order orderOf(llvm::ArrayRef<Polynomial> steps);
+  Order preferredOrder(const Expression &expression);
+  Strided allocate(mlir::Type element, const Polynomials &sizes,
+                   llvm::ArrayRef<unsigned> order = {});
+  Strided allocateResult(mlir::Operation *op, const Order &preferred);
+  void write(Expression expression, mlir::Value target, const Linear &place);
+  void fill(mlir::Value number, const Strided &target);
+  void lowerFresh(mlir::Operation *op);
+  void lowerReduce(nd::ReduceOp op);
+  void lowerConcat(nd::ConcatOp op);
+  void lowerPad(nd::PadOp op);
+  void lowerCopy(nd::CopyOp op);
+  void refuseOverlap(const Strided &target);
+
+  //===-- Contractions.cpp --------------------------------------------------------------------===//
+
+  void writeContraction(Expression expression);
+  mlir::Value pack(const Strided &right, size_t batch, int64_t width);
+
+  mlir::ModuleOp module;
+  Cpu cpu;
+  FusionPlan plan;
+  mlir::ImplicitLocOpBuilder b;
+  Symbols symbols;
+  Kernels kernels;
+
+  llvm::DenseMap<mlir::Value, Strided> memory;
+  llvm::DenseSet<mlir::Value> whole; ///< Tensors whose handle describes them, and not a base.
+  llvm::DenseMap<Polynomial::Symbol, int64_t> strideGuesses; ///< For strides read from handles.
+  std::map<std::pair<const void *, std::vector<Polynomial>>, mlir::ElementsAttr> packed;
+};
+
+} // namespace quench::lowering

@@ -1,0 +1,222 @@
+// Walks the host program, and lowers the operations that need no kernel.
+#include "conversions/NdToLinalg/Elements.h"
+#include "conversions/NdToLinalg/Lowering.h"
+#include "conversions/Passes.h"
+#include "dialects/rt/Rt.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace quench {
+#define GEN_PASS_DEF_NDTOLINALG
+#include "conversions/Passes.h.inc"
+} // namespace quench
+
+using namespace mlir;
+
+namespace quench::lowering {
+
+static bool isReplaced(Operation *op) {
+  return isa<nd::NdDialect>(op->getDialect()) && !isa<nd::ConstantOp>(op);
+}
+
+Lowering::Lowering(ModuleOp module, Cpu cpu, bool fuse)
+    : module(module), cpu(std::move(cpu)), plan(module, fuse),
+      b(module.getLoc(), module.getContext()), kernels(module, b, symbols) {}
+
+void Lowering::run() {
+  std::vector<Operation *> ops;
+  module.walk<WalkOrder::PreOrder>([&](Operation *op) { ops.push_back(op); });
+  for (Operation *op : llvm::drop_begin(ops)) {
+    b.setLoc(op->getLoc());
+    b.setInsertionPoint(op);
+    lower(op);
+  }
+  for (Operation *op : llvm::reverse(ops))
+    if (isReplaced(op) && op->use_empty())
+      op->erase();
+}
+
+void Lowering::lower(Operation *op) {
+  if (nd::isFresh(op))
+    return plan.isStored(op) ? lowerFresh(op) : void();
+  TypeSwitch<Operation *>(op)
+      .Case([&](nd::ViewOp view) { lowerView(view); })
+      .Case([&](nd::ReshapeOp reshape) { lowerReshape(reshape); })
+      .Case([&](nd::CopyOp copy) { lowerCopy(copy); })
+      .Case<nd::LoadOp, nd::StoreOp>(
+          [&](auto access) { lowerElementAccess(op, access.getIndices()); })
+      .Case<nd::CastOp, nd::ContiguousOp>([&](auto same) {
+        Value source = same.getSource(), result = same;
+        if (isa<nd::ContiguousOp>(op) && plan.hasObservedStrides(source)) {
+          Strided dense = callService("contiguous", source, {}, result);
+          memory[result] = dense;
+        } else if (memory.contains(source)) {
+          memory.try_emplace(result, Strided(memory[source]));
+          if (whole.contains(source))
+            whole.insert(result);
+        }
+      })
+      .Case<nd::SizeOp, nd::StrideOp>(
+          [&](auto query) { query.getTensorMutable().set(handleOf(query.getTensor())); })
+      .Default([&](Operation *) {
+        for (OpOperand &use : op->getOpOperands())
+          if (nd::isTensor(use.get()))
+            use.set(handleOf(use.get()));
+        for (Value result : op->getResults())
+          adopt(result);
+        for (Region &region : op->getRegions())
+          for (Value argument : region.getArguments())
+            adopt(argument);
+      });
+}
+
+Polynomials Lowering::polynomials(ValueRange values) {
+  return llvm::map_to_vector<4>(values, [&](Value value) { return symbols.of(value); });
+}
+
+Polynomials Lowering::sizesOf(Value tensor) {
+  auto op = tensor.getDefiningOp<nd::SizedOp>();
+  if (!op)
+    return memory.at(tensor).sizes;
+  Polynomials sizes;
+  auto open = op.getSizes().begin();
+  for (int64_t size : nd::typeOf(tensor).getShape())
+    sizes.push_back(ShapedType::isDynamic(size) ? symbols.of(*open++) : size);
+  return sizes;
+}
+
+/// The strides of a tensor that was laid out elsewhere are read from its handle.
+Strided Lowering::opened(Value handle, Polynomials sizes) {
+  constexpr int64_t kGuessedSize = 8;
+  Polynomials strides(sizes.size());
+  int64_t guess = 1;
+  for (size_t d = sizes.size(); d-- > 0; guess *= kGuessedSize) {
+    Polynomial::Symbol symbol = symbols.add(b.create<nd::StrideOp>(handle, d));
+    strideGuesses[symbol] = guess;
+    strides[d] = Polynomial::symbol(symbol);
+  }
+  return {handle, 0, std::move(sizes), strides};
+}
+
+void Lowering::adopt(Value handle) {
+  if (!nd::isTensor(handle))
+    return;
+  b.setInsertionPointAfterValue(handle);
+  Polynomials sizes;
+  for (auto [d, size] : llvm::enumerate(nd::typeOf(handle).getShape()))
+    sizes.push_back(ShapedType::isDynamic(size) ? symbols.of(b.create<nd::SizeOp>(handle, d))
+                                                : size);
+  memory[handle] = handle.getDefiningOp<nd::ConstantOp>()
+                       ? Strided{handle, 0, sizes, denseStrides(sizes)}
+                       : opened(handle, sizes);
+  whole.insert(handle);
+}
+
+Value Lowering::handleOf(Value tensor) {
+  const Strided &strided = memory.at(tensor);
+  if (whole.contains(tensor) && strided.handle.getType() == tensor.getType())
+    return strided.handle;
+  SmallVector<Value> sizes = symbols.emit(b, strided.sizes);
+  if (!whole.contains(tensor))
+    return b.create<rt::AliasOp>(tensor.getType(), strided.handle, symbols.emit(b, strided.offset),
+                                 sizes, symbols.emit(b, strided.strides));
+  SmallVector<Value> open;
+  for (auto [size, fixed] : llvm::zip(sizes, nd::typeOf(tensor).getShape()))
+    if (ShapedType::isDynamic(fixed))
+      open.push_back(size);
+  return b.create<nd::CastOp>(tensor.getType(), strided.handle, open);
+}
+
+Strided Lowering::callService(StringRef name, ValueRange tensors, ArrayRef<Polynomial> integers,
+                              Value result) {
+  SmallVector<Value> boxes;
+  for (Value tensor : tensors) {
+    nd::TensorType type = nd::typeOf(tensor);
+    boxes.push_back(
+        b.create<rt::BoxOp>(handleOf(tensor), QUENCH_TENSOR,
+                            runtime::tensorDetail(dtypeOf(type.getElementType()), type.getRank())));
+  }
+  for (Value integer : symbols.emit(b, integers))
+    boxes.push_back(b.create<rt::BoxOp>(integer, QUENCH_INT, 0));
+  Value box = b.create<rt::CallOp>(b.getType<rt::AnyType>(), name, boxes, false).getResult();
+  whole.insert(result);
+  return opened(b.create<rt::UnboxOp>(result.getType(), box), sizesOf(result));
+}
+
+void Lowering::lowerView(nd::ViewOp op) {
+  auto source = memory.find(op.getSource());
+  if (source == memory.end())
+    return;
+  Access access = Access::identity(op.getType().getRank());
+  Linear place = source->second.address(access.through(op.getMap(), polynomials(op.getSymbols())));
+  Strided view{source->second.handle, place.offset, sizesOf(op), place.steps};
+  memory[op] = view;
+}
+
+void Lowering::lowerReshape(nd::ReshapeOp op) {
+  Strided source = memory.at(op.getSource());
+  Polynomials sizes = sizesOf(op);
+  bool observed = plan.hasObservedStrides(op);
+  bool hasOpenStrides = llvm::any_of(source.strides, [&](const Polynomial &stride) {
+    return llvm::any_of(stride.terms(), [&](const Polynomial::Term &term) {
+      return llvm::any_of(term.factors,
+                          [&](auto symbol) { return strideGuesses.contains(symbol); });
+    });
+  });
+
+  Strided result;
+  if (std::optional<Polynomials> strides = source.stridesFor(sizes)) {
+    result = {source.handle, source.offset, sizes, *strides};
+  } else if (observed || hasOpenStrides) {
+    // Strides that we chose are no reason for an error that PyTorch's would not give.
+    auto unboxed = source.handle.getDefiningOp<rt::UnboxOp>();
+    bool isArgument = unboxed && isa<BlockArgument>(unboxed.getBox()) &&
+                      isa<func::FuncOp>(unboxed.getBox().getParentBlock()->getParentOp());
+    sizes.insert(sizes.begin(), op.getStrict() && (observed || isArgument));
+    result = callService("reshape", op.getSource(), sizes, op);
+  } else {
+    Strided copy = allocate(op.getType().getElementType(), source.sizes);
+    write(expressionOf(op.getSource()), copy.handle, copy.address());
+    result = {copy.handle, 0, sizes, denseStrides(sizes)};
+  }
+  memory[op] = result;
+}
+
+void Lowering::lowerElementAccess(Operation *op, ValueRange indices) {
+  const Strided &tensor = memory.at(op->getOperand(0));
+  Polynomial place = tensor.offset;
+  for (auto [index, stride] : llvm::zip_equal(polynomials(indices), tensor.strides))
+    place = place + index * stride;
+  Value offset = symbols.emit(b, place);
+  Type element = nd::typeOf(tensor.handle).getElementType();
+  Elements elements(b, Elements::Packed);
+  if (auto store = dyn_cast<nd::StoreOp>(op)) {
+    Value value = elements.convert(store.getValue(), store.getValue().getType(), element);
+    b.create<rt::StoreOp>(tensor.handle, offset, elements.encode(value, element));
+    return;
+  }
+  Value stored = b.create<rt::LoadOp>(elements.storedType(element), tensor.handle, offset);
+  op->getResult(0).replaceAllUsesWith(
+      elements.convert(elements.decode(stored, element), element, op->getResult(0).getType()));
+}
+
+namespace {
+
+struct NdToLinalg : impl::NdToLinalgBase<NdToLinalg> {
+  using NdToLinalgBase::NdToLinalgBase;
+
+  void runOnOperation() override {
+    llvm::Expected<Cpu> target = Cpu::named(cpu);
+    if (!target) {
+      getOperation().emitError(llvm::toString(target.takeError()));
+      return signalPassFailure();
+    }
+    Lowering(getOperation(), std::move(*target), fuse).run();
+  }
+};
+
+} // namespace
+} // namespace quench::lowering

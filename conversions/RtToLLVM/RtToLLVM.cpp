@@ -1,0 +1,97 @@
+// Gives every function the signature that the runtime calls, then lowers what is left upstream.
+#include "conversions/Passes.h"
+#include "conversions/RtToLLVM/HostFunction.h"
+#include "dialects/rt/Rt.h"
+
+#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
+#include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
+#include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
+#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
+#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/MathToLibm/MathToLibm.h"
+#include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
+#include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
+#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
+
+namespace quench {
+#define GEN_PASS_DEF_RTTOLLVM
+#include "conversions/Passes.h.inc"
+} // namespace quench
+
+using namespace mlir;
+
+namespace quench::host {
+namespace {
+
+/// Gives the kernel the signature runtime::Kernel.
+void unpackArguments(func::FuncOp kernel, const LLVMTypeConverter &converter) {
+  Block &entry = kernel.front();
+  auto b = ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), &entry);
+  Type pointer = b.getType<LLVM::LLVMPointerType>();
+  unsigned count = entry.getNumArguments() - 2;
+  Value frame = entry.insertArgument(count, pointer, b.getLoc());
+  for (BlockArgument argument : entry.getArguments().take_front(count)) {
+    auto memref = dyn_cast<MemRefType>(argument.getType());
+    auto offset = static_cast<int32_t>(argument.getArgNumber() * kSlotBytes);
+    Value slot =
+        b.create<LLVM::GEPOp>(pointer, b.getI8Type(), frame, ArrayRef<LLVM::GEPArg>(offset));
+    Value value = b.create<LLVM::LoadOp>(memref ? pointer : argument.getType(), slot);
+    if (memref) {
+      value = MemRefDescriptor::fromStaticShape(b, b.getLoc(), converter, memref, value);
+      value = b.create<UnrealizedConversionCastOp>(memref, value).getResult(0);
+    }
+    argument.replaceAllUsesWith(value);
+  }
+  entry.eraseArguments(0, count);
+  kernel.setType(b.getFunctionType(entry.getArgumentTypes(), {}));
+}
+
+struct RtToLLVM : impl::RtToLLVMBase<RtToLLVM> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    LLVMTypeConverter converter(&getContext());
+    SymbolTable symbols(module);
+    Tables tables(module);
+    for (func::FuncOp function : llvm::to_vector(module.getOps<func::FuncOp>())) {
+      if (function.isExternal())
+        continue;
+      function->setAttr("llvm.linkage",
+                        LLVM::LinkageAttr::get(&getContext(), LLVM::Linkage::Internal));
+      if (function->hasAttr(rt::kKernelAttribute))
+        unpackArguments(function, converter);
+      else
+        lowerHostFunction(function, tables, symbols);
+    }
+    tables.finish();
+
+    RewritePatternSet patterns(&getContext());
+    arith::populateCeilFloorDivExpandOpsPatterns(patterns);
+    arith::populateArithToLLVMConversionPatterns(converter, patterns);
+    cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
+    populateFuncToLLVMConversionPatterns(converter, patterns);
+    populateFinalizeMemRefToLLVMConversionPatterns(converter, patterns);
+    vector::populateVectorBroadcastLoweringPatterns(patterns);
+    populateVectorToLLVMConversionPatterns(converter, patterns, /*reassociateFPReductions=*/true);
+    ub::populateUBToLLVMConversionPatterns(converter, patterns);
+    // The C library serves what LLVM has no intrinsic for.
+    populateMathToLLVMConversionPatterns(converter, patterns, /*approximateLog1p=*/false,
+                                         /*benefit=*/2);
+    populateMathToLibmConversionPatterns(patterns);
+    LLVMConversionTarget target(getContext());
+    target.addLegalOp<ModuleOp>();
+    if (failed(applyFullConversion(module, target, std::move(patterns))))
+      return signalPassFailure();
+    // Upstream promises that offsets are not negative, but an argument's strides may be.
+    module.walk([](LLVM::GEPOp op) { op.setNoWrapFlags(LLVM::GEPNoWrapFlags::none); });
+  }
+};
+
+} // namespace
+} // namespace quench::host

@@ -1,0 +1,152 @@
+#include "conversions/RtToLLVM/Tables.h"
+
+#include "dialects/rt/Rt.h"
+#include "lib/Support/InputType.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+using namespace mlir;
+
+namespace quench::host {
+
+using runtime::TypeNode;
+
+constexpr int64_t kImmortal = -1;
+constexpr StringLiteral kPlaceholder = "quench_rt_placeholder";
+
+Tables::Tables(ModuleOp module)
+    : module(module), b(ImplicitLocOpBuilder::atBlockBegin(module.getLoc(), module.getBody())) {
+  declare(b.getStringAttr(rt::kWeights));
+  declare(placeholder());
+}
+
+void Tables::declare(StringAttr name) {
+  b.create<LLVM::GlobalOp>(LLVM::LLVMArrayType::get(b.getI8Type(), 0), /*isConstant=*/true,
+                           LLVM::Linkage::External, name, Attribute())
+      .setVisibility_(LLVM::Visibility::Hidden);
+}
+
+StringAttr Tables::placeholder() { return b.getStringAttr(kPlaceholder); }
+
+StringAttr Tables::define(StringRef kind, const Fields &fields, bool isPrivate) {
+  Type pointer = b.getType<LLVM::LLVMPointerType>();
+  auto initializer = std::make_unique<Block>();
+  auto inside = ImplicitLocOpBuilder(b.getLoc(), b.getContext());
+  inside.setInsertionPointToEnd(initializer.get());
+  SmallVector<Value> values;
+  for (const Field &field : fields) {
+    if (const auto *number = std::get_if<int64_t>(&field)) {
+      values.push_back(inside.create<LLVM::ConstantOp>(b.getI64Type(), *number));
+    } else if (const auto *text = std::get_if<std::string>(&field)) {
+      values.push_back(
+          inside.create<LLVM::ConstantOp>(LLVM::LLVMArrayType::get(b.getI8Type(), text->size() + 1),
+                                          b.getStringAttr(*text + '\0')));
+    } else if (auto [symbol, offset] = std::get<Address>(field); symbol) {
+      Value start = inside.create<LLVM::AddressOfOp>(pointer, symbol.getValue());
+      Value bytes = inside.create<LLVM::ConstantOp>(b.getI64Type(), offset);
+      values.push_back(inside.create<LLVM::GEPOp>(pointer, b.getI8Type(), start, bytes));
+    } else {
+      values.push_back(inside.create<LLVM::ZeroOp>(pointer));
+    }
+  }
+  Type type = LLVM::LLVMStructType::getLiteral(b.getContext(),
+                                               llvm::to_vector(ValueRange(values).getTypes()));
+  Value whole = inside.create<LLVM::PoisonOp>(type);
+  for (auto [index, value] : llvm::enumerate(values))
+    whole = inside.create<LLVM::InsertValueOp>(whole, value, ArrayRef<int64_t>(index));
+  inside.create<LLVM::ReturnOp>(whole);
+
+  StringAttr name = b.getStringAttr(isPrivate ? kind + "." + Twine(count++) : Twine(kind));
+  auto global = b.create<LLVM::GlobalOp>(
+      type, /*isConstant=*/true, isPrivate ? LLVM::Linkage::Private : LLVM::Linkage::External, name,
+      Attribute());
+  global.getInitializerRegion().push_back(initializer.release());
+  if (!isPrivate)
+    global.setVisibility_(LLVM::Visibility::Hidden);
+  return name;
+}
+
+StringAttr Tables::cString(StringRef text) {
+  StringAttr &name = cStrings[text];
+  return name = name ? name : define("text", {text.str()});
+}
+
+StringAttr Tables::string(StringRef text) {
+  StringAttr &name = strings[text];
+  return name = name ? name
+                     : define("string",
+                              {kImmortal, tagOf(QUENCH_STRING, 0), std::ssize(text), text.str()});
+}
+
+StringAttr Tables::tensor(ElementsAttr elements) {
+  StringAttr &name = tensors[elements];
+  if (name)
+    return name;
+  DType dtype = dtypeOf(elements.getElementType());
+  weightBytes = llvm::alignTo(weightBytes, rt::kWeightAlignment);
+  Address data{b.getStringAttr(rt::kWeights), static_cast<int64_t>(weightBytes)};
+  weightBytes += elements.getNumElements() * runtime::elementBytes(dtype);
+  weights.push_back(elements);
+  return name = define("tensor",
+                       {kImmortal, tagOf(QUENCH_TENSOR, runtime::tensorDetail(dtype, 1)), data,
+                        Address{}, Address{}, Address{}, elements.getNumElements(), 1});
+}
+
+void Tables::addMethod(DictionaryAttr method, Fields &fields) {
+  Fields parameters, types;
+  llvm::StringMap<int64_t> sizeNames;
+  auto node = [&](TypeNode::Form form, size_t children, int64_t value = 0, StringRef text = "") {
+    types.insert(types.end(),
+                 {form, static_cast<int64_t>(children), value, Address{cString(text)}});
+  };
+  std::function<void(const InputType &)> addType = [&](const InputType &type) {
+    constexpr QuenchKind kinds[] = {QUENCH_NONE, QUENCH_BOOL, QUENCH_INT, QUENCH_FLOAT,
+                                    QUENCH_STRING};
+    constexpr TypeNode::Form forms[] = {TypeNode::Tensor, TypeNode::List,   TypeNode::Tuple,
+                                        TypeNode::Dict,   TypeNode::Record, TypeNode::Union};
+    if (type.kind < InputType::Tensor)
+      return node(TypeNode::Exact, 0, kinds[type.kind]);
+    node(forms[type.kind - InputType::Tensor], type.items.size() + type.sizes.size(), type.dtype);
+    for (const InputType::Size &size : type.sizes)
+      if (size.name.empty())
+        node(size.fixed ? TypeNode::FixedSize : TypeNode::OpenSize, 0, size.fixed.value_or(0));
+      else
+        node(TypeNode::NamedSize, 0,
+             sizeNames.try_emplace(size.name, sizeNames.size()).first->second, size.name);
+    for (auto [index, item] : llvm::enumerate(type.items)) {
+      if (type.kind == InputType::Record)
+        node(TypeNode::Field, 1, 0, type.keys[index]);
+      addType(item);
+    }
+  };
+
+  auto list = method.getAs<ArrayAttr>("parameters");
+  for (DictionaryAttr parameter : list.getAsRange<DictionaryAttr>()) {
+    StringRef type = parameter.getAs<StringAttr>("type");
+    parameters.insert(parameters.end(), {Address{cString(parameter.getAs<StringAttr>("name"))},
+                                         Address{cString(type)},
+                                         int64_t{parameter.getAs<BoolAttr>("default").getValue()}});
+    addType(llvm::cantFail(InputType::parse(type)));
+  }
+  fields.insert(fields.end(),
+                {Address{cString(method.getAs<StringAttr>("name"))},
+                 Address{define("parameters", parameters)}, static_cast<int64_t>(list.size()),
+                 Address{define("types", types)}, Address{method.getAs<StringAttr>("function")}});
+}
+
+void Tables::finish() {
+  module->setAttr(rt::kWeightsAttribute, b.getArrayAttr(weights));
+  auto methods = module->getAttrOfType<ArrayAttr>(rt::kMethodsAttribute);
+  if (!methods)
+    return;
+  Fields fields;
+  for (DictionaryAttr method : methods.getAsRange<DictionaryAttr>())
+    addMethod(method, fields);
+  define("quench_model",
+         {Address{define("methods", fields)}, static_cast<int64_t>(methods.size()),
+          module->getAttrOfType<IntegerAttr>(rt::kStateSlotsAttribute).getInt(),
+          Address{b.getStringAttr(rt::kInitializer)}},
+         /*isPrivate=*/false);
+}
+
+} // namespace quench::host

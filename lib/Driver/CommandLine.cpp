@@ -1,0 +1,55 @@
+#include "lib/Driver/CommandLine.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace llvm;
+
+namespace quench {
+
+int exitStatus(Error error) {
+  if (!error)
+    return 0;
+  errs() << "error: " << toString(std::move(error)) << '\n';
+  return kBadInput;
+}
+
+CommandLine::CommandLine(ArrayRef<char *> arguments, StringRef help) : rest(arguments), help(help) {
+  for (StringRef argument : arguments)
+    if (argument == "--help" || argument == "-h" || argument == "--version") {
+      outs() << (argument == "--version" ? "Quench " QUENCH_VERSION "\n" : help);
+      std::exit(0);
+    }
+}
+
+bool CommandLine::flag(StringRef name) {
+  if (rest.empty() || rest.front() != name)
+    return false;
+  rest = rest.drop_front();
+  return true;
+}
+
+std::optional<std::string> CommandLine::option(StringRef name) {
+  if (StringRef next = rest.front(); next.consume_front(name) && next.consume_front("=")) {
+    rest = rest.drop_front();
+    return next.str();
+  }
+  if (!flag(name))
+    return std::nullopt;
+  if (rest.empty())
+    reject(name + " needs a value");
+  return rest.consume_front();
+}
+
+std::string CommandLine::positional() {
+  StringRef next = rest.consume_front();
+  if (next.size() > 1 && next[0] == '-' && !isDigit(next[1]) && next[1] != '.' && next != "-inf")
+    reject("unknown option '" + next + "'");
+  return next.str();
+}
+
+void CommandLine::reject(const Twine &message) const {
+  errs() << "error: " << message << '\n' << help.split("\n\n").first << '\n';
+  std::exit(kBadUsage);
+}
+
+} // namespace quench

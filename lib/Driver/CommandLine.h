@@ -1,0 +1,33 @@
+// Reads a tool's arguments in order, since an --input belongs to the --method before it.
+#pragma once
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/Error.h"
+
+namespace quench {
+
+constexpr int kBadInput = 1, kBadUsage = 2;
+
+/// Prints the error, if there is one.
+int exitStatus(llvm::Error error);
+
+class CommandLine {
+public:
+  /// Answers --help and --version by itself, and exits. The help's first paragraph is the usage.
+  CommandLine(llvm::ArrayRef<char *> arguments, llvm::StringRef help);
+
+  bool empty() const { return rest.empty(); }
+  /// Each of these takes the next argument if it fits. An option is `NAME VALUE` or `NAME=VALUE`.
+  bool flag(llvm::StringRef name);
+  std::optional<std::string> option(llvm::StringRef name);
+  /// Rejects what looks like an option.
+  std::string positional();
+
+  [[noreturn]] void reject(const llvm::Twine &message) const;
+
+private:
+  llvm::ArrayRef<char *> rest;
+  llvm::StringRef help;
+};
+
+} // namespace quench

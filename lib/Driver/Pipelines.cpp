@@ -1,0 +1,88 @@
+#include "lib/Driver/Pipelines.h"
+
+#include "conversions/Passes.h"
+#include "dialects/Passes.h"
+#include "dialects/rt/Rt.h"
+#include "dialects/ts/Ts.h"
+
+#include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+
+namespace quench {
+
+static void addTidying(OpPassManager &passes) {
+  passes.addPass(createCanonicalizerPass());
+  passes.addPass(createCSEPass());
+}
+
+static void addNdTransforms(OpPassManager &passes, bool optimize) {
+  addTidying(passes);
+  if (optimize)
+    passes.addPass(createRemoveMutation());
+  passes.addPass(createPromoteWrittenConstants());
+}
+
+void addNdPipeline(OpPassManager &passes, std::vector<MethodRequest> methods, bool optimize) {
+  passes.addPass(createTsToNd(std::move(methods)));
+  addNdTransforms(passes, optimize);
+}
+
+void addSideExitPipeline(OpPassManager &passes) {
+  passes.addPass(createNdToTensors());
+  passes.addPass(createReconcileUnrealizedCastsPass());
+  addTidying(passes);
+}
+
+void addCpuPipeline(OpPassManager &passes, const std::string &cpu, bool optimize) {
+  passes.addPass(createNdToLinalg({cpu, /*fuse=*/optimize}));
+  passes.addPass(createLinalgToCpu({cpu}));
+  addTidying(passes);
+  passes.addPass(createSCFToControlFlowPass());
+  passes.addPass(createCountReferences());
+  passes.addPass(createRtToLLVM());
+  passes.addPass(createReconcileUnrealizedCastsPass());
+}
+
+void registerDialects(DialectRegistry &registry) {
+  registry.insert<ts::TsDialect, nd::NdDialect, rt::RtDialect, arith::ArithDialect,
+                  cf::ControlFlowDialect, func::FuncDialect, LLVM::LLVMDialect,
+                  linalg::LinalgDialect, math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
+                  tensor::TensorDialect, vector::VectorDialect>();
+}
+
+namespace {
+struct CpuOptions : PassPipelineOptions<CpuOptions> {
+  Option<std::string> cpu{*this, "cpu", llvm::cl::desc("LLVM's name for the CPU"),
+                          llvm::cl::init("native")};
+};
+} // namespace
+
+void registerPassesAndPipelines() {
+  registerConversionPasses();
+  registerDialectPasses();
+  registerCanonicalizerPass();
+  registerCSEPass();
+  registerPass([] { return createSCFToControlFlowPass(); });
+  PassPipelineRegistration<>("nd-pipeline", "All that follows ts-to-nd within nd",
+                             [](OpPassManager &passes) { addNdTransforms(passes, true); });
+  PassPipelineRegistration<>("linalg-pipeline", "From nd to upstream linalg on tensors",
+                             addSideExitPipeline);
+  PassPipelineRegistration<CpuOptions>("cpu-pipeline", "From nd to the LLVM dialect",
+                                       [](OpPassManager &passes, const CpuOptions &options) {
+                                         addCpuPipeline(passes, options.cpu, true);
+                                       });
+}
+
+} // namespace quench

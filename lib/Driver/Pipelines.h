@@ -1,0 +1,20 @@
+// The order of the passes.
+#pragma once
+
+#include "lib/Support/InputType.h"
+#include "mlir/Pass/PassManager.h"
+
+namespace quench {
+
+/// From ts to nd, tidied and with mutation removed.
+void addNdPipeline(mlir::OpPassManager &passes, std::vector<MethodRequest> methods, bool optimize);
+/// From nd to upstream linalg on tensors.
+void addSideExitPipeline(mlir::OpPassManager &passes);
+/// From nd to the LLVM dialect.
+void addCpuPipeline(mlir::OpPassManager &passes, const std::string &cpu, bool optimize);
+
+void registerDialects(mlir::DialectRegistry &registry);
+/// Makes every pass and pipeline available by name.
+void registerPassesAndPipelines();
+
+} // namespace quench

@@ -1,0 +1,15 @@
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind REQUIRED CONFIG)
+
+set(package ${PROJECT_BINARY_DIR}/python/quench)
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS native/Module.cpp native/Values.cpp)
+target_link_libraries(_native PRIVATE QuenchHost)
+set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+
+file(MAKE_DIRECTORY ${package})
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/quench quench/*.py quench/*.pyi)
+foreach(source ${sources})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/quench/${source} ${package}/${source} SYMBOLIC)
+endforeach()

@@ -1,0 +1,203 @@
+#include "python/native/Values.h"
+
+#include <nanobind/ndarray.h>
+
+#include <algorithm>
+#include <string>
+
+namespace quench::python {
+namespace {
+
+using Code = nb::dlpack::dtype_code;
+struct DType {
+  QuenchDType ours;
+  Code code;
+  uint8_t bits;
+
+  nb::dlpack::dtype theirs() const { return {static_cast<uint8_t>(code), bits, 1}; }
+};
+constexpr DType kDTypes[] = {{QUENCH_F32, Code::Float, 32},   {QUENCH_I64, Code::Int, 64},
+                             {QUENCH_B8, Code::Bool, 8},      {QUENCH_U8, Code::UInt, 8},
+                             {QUENCH_I8, Code::Int, 8},       {QUENCH_I16, Code::Int, 16},
+                             {QUENCH_I32, Code::Int, 32},     {QUENCH_F16, Code::Float, 16},
+                             {QUENCH_F64, Code::Float, 64},   {QUENCH_BF16, Code::Bfloat, 16},
+                             {QUENCH_C64, Code::Complex, 64}, {QUENCH_C128, Code::Complex, 128}};
+
+/// The module if something else has imported it, and otherwise null.
+nb::handle loaded(const char *name) { return PyDict_GetItemString(PyImport_GetModuleDict(), name); }
+
+bool isInstance(nb::handle object, const char *module, const char *type) {
+  return loaded(module) && nb::isinstance(object, loaded(module).attr(type));
+}
+
+/// An object with the same elements that DLPack can describe.
+nb::object exportable(nb::handle object, bool isTorch) {
+  if (!isTorch) {
+    // The model may write to its arguments.
+    bool isFrozen = isInstance(object, "numpy", "ndarray") &&
+                    !nb::cast<bool>(object.attr("flags").attr("writeable"));
+    return isFrozen ? object.attr("copy")() : nb::borrow(object);
+  }
+  nb::object tensor = nb::borrow(object);
+  if (nb::cast<bool>(tensor.attr("requires_grad")))
+    tensor = tensor.attr("detach")();
+  if (nb::cast<bool>(tensor.attr("is_neg")()) || nb::cast<bool>(tensor.attr("is_conj")()))
+    tensor = tensor.attr("resolve_neg")().attr("resolve_conj")();
+  try {
+    return loaded("torch").attr("_C").attr("_to_dlpack")(tensor);
+  } catch (const nb::python_error &error) {
+    throw RunError(std::string("the tensor cannot be shared: ") + nb::str(error.value()).c_str());
+  }
+}
+
+} // namespace
+
+Call::~Call() {
+  for (QuenchValue value : held)
+    library->release(instance, value);
+}
+
+QuenchValue Call::hold(int status, const QuenchValue &value) {
+  if (status != 0)
+    throw RunError(library->error(instance));
+  return held.emplace_back(value);
+}
+
+QuenchValue Call::tensorFromPython(nb::handle object) {
+  for (auto &[reference, earlier] : tensors)
+    if (earlier.is(object))
+      return *std::ranges::find(held, reference, [](QuenchValue v) { return v.as.reference; });
+  bool isTorch = isInstance(object, "torch", "Tensor");
+  sawTorch |= isTorch;
+  auto array = std::make_unique<nb::ndarray<>>();
+  if (!nb::try_cast(exportable(object, isTorch), *array, /*convert=*/false))
+    throw RunError(std::string("a model cannot take this ") + nb::inst_name(object).c_str());
+  const auto *dtype = std::ranges::find(kDTypes, array->dtype(), &DType::theirs);
+  if (array->device_type() != nb::device::cpu::value)
+    throw RunError("the tensor is not on the CPU");
+  if (dtype == std::end(kDTypes))
+    throw RunError(std::string("dtype ") + nb::str(object.attr("dtype")).c_str() +
+                   " is not supported");
+
+  QuenchTensor tensor{array->data(), dtype->ours, static_cast<int32_t>(array->ndim())};
+  for (int32_t d = 0; d < std::min(tensor.rank, QUENCH_MAX_RANK); ++d) {
+    tensor.sizes[d] = static_cast<int64_t>(array->shape(d));
+    tensor.strides[d] = array->stride(d);
+  }
+  QuenchValue value;
+  auto done = [](void *context) { delete static_cast<nb::ndarray<> *>(context); };
+  hold(library->make_tensor(instance, &tensor, done, array.release(), &value), value);
+  // A long list of tensors must not make the search above quadratic.
+  if (constexpr size_t kRemembered = 64; tensors.size() < kRemembered)
+    tensors.emplace_back(value.as.reference, nb::borrow(object));
+  return value;
+}
+
+QuenchValue Call::fromPython(nb::handle object, int depth) {
+  constexpr int kDeepest = 64;
+  if (depth > kDeepest)
+    throw RunError("it is nested too deeply, or contains itself");
+  PyObject *raw = object.ptr();
+  QuenchValue value{};
+  if (object.is_none())
+    return value;
+  if (PyBool_Check(raw))
+    return {QUENCH_BOOL, 0, {raw == Py_True}};
+  if (PyFloat_Check(raw))
+    return {QUENCH_FLOAT, 0, {.real = PyFloat_AsDouble(raw)}};
+  if (PyLong_Check(raw)) {
+    if (!nb::try_cast(object, value.as.integer))
+      throw RunError("the integer does not fit in 64 bits");
+    return {QUENCH_INT, 0, value.as};
+  }
+  if (PyUnicode_Check(raw)) {
+    auto bytes = nb::bytes(object.attr("encode")());
+    return hold(
+        library->make_string(instance, bytes.c_str(), static_cast<int64_t>(bytes.size()), &value),
+        value);
+  }
+  bool isDict = PyDict_Check(raw);
+  if (!isDict && !PyList_Check(raw) && !PyTuple_Check(raw))
+    return isInstance(object, "numpy", "generic") ? fromPython(object.attr("item")(), depth + 1)
+                                                  : tensorFromPython(object);
+
+  std::vector<QuenchValue> items;
+  for (nb::handle item : object) {
+    items.push_back(fromPython(item, depth + 1));
+    if (isDict)
+      items.push_back(fromPython(object[item], depth + 1));
+  }
+  QuenchKind kind = isDict ? QUENCH_DICT : PyList_Check(raw) ? QUENCH_LIST : QUENCH_TUPLE;
+  return hold(library->make_container(instance, kind, items.data(), std::ssize(items), &value),
+              value);
+}
+
+nb::object Call::tensorToPython(QuenchValue value) {
+  for (auto &[reference, argument] : tensors)
+    if (reference == value.as.reference)
+      return argument;
+  QuenchTensor tensor;
+  QuenchLoan *loan = library->lend(instance, value, &tensor);
+  if (!loan)
+    throw RunError(library->error(instance));
+  // The tensor keeps the library loaded, since that holds the code which frees it.
+  auto *keeper =
+      new std::shared_ptr<QuenchLoan>(loan, [api = library](QuenchLoan *l) { api->end_loan(l); });
+  nb::capsule owner(keeper,
+                    [](void *k) noexcept { delete static_cast<std::shared_ptr<QuenchLoan> *>(k); });
+
+  size_t sizes[QUENCH_MAX_RANK];
+  std::copy_n(tensor.sizes, tensor.rank, sizes);
+  nb::dlpack::dtype dtype = std::ranges::find(kDTypes, tensor.dtype, &DType::ours)->theirs();
+  nb::ndarray<> array(tensor.data, tensor.rank, sizes, owner, tensor.strides, dtype,
+                      nb::device::cpu::value);
+  if (sawTorch || (tensors.empty() && loaded("torch")))
+    return loaded("torch").attr("_C").attr("_from_dlpack")(
+        nb::cast(array, nb::rv_policy::reference));
+  if (tensor.dtype == QUENCH_BF16)
+    throw RunError(
+        "the result holds a bf16 tensor, and NumPy has no such dtype; pass torch tensors");
+  return nb::cast(nb::ndarray<nb::numpy>(array), nb::rv_policy::reference);
+}
+
+nb::object Call::toPython(QuenchValue value) {
+  int64_t count = 0;
+  switch (value.kind) {
+  case QUENCH_NONE:
+    return nb::none();
+  case QUENCH_BOOL:
+    return nb::bool_(value.as.integer != 0);
+  case QUENCH_INT:
+    return nb::int_(value.as.integer);
+  case QUENCH_FLOAT:
+    return nb::float_(value.as.real);
+  case QUENCH_DEVICE:
+    return loaded("torch") ? loaded("torch").attr("device")("cpu") : nb::str("cpu");
+  case QUENCH_TENSOR:
+    return tensorToPython(value);
+  case QUENCH_STRING: {
+    const char *bytes = library->string(value, &count);
+    return nb::bytes(bytes, count).attr("decode")();
+  }
+  case QUENCH_LIST:
+  case QUENCH_TUPLE:
+  case QUENCH_DICT:
+    break;
+  default:
+    throw RunError(
+        "the result holds an object of a TorchScript class, which cannot leave the model");
+  }
+  const QuenchValue *items = library->items(value, &count);
+  if (value.kind == QUENCH_DICT) {
+    nb::dict dictionary;
+    for (int64_t i = 0; i < count; i += 2)
+      dictionary[toPython(items[i])] = toPython(items[i + 1]);
+    return dictionary;
+  }
+  nb::list list;
+  for (int64_t i = 0; i < count; ++i)
+    list.append(toPython(items[i]));
+  return value.kind == QUENCH_TUPLE ? nb::tuple(list) : nb::object(list);
+}
+
+} // namespace quench::python

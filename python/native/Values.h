@@ -1,0 +1,49 @@
+// Converts between Python's objects and a model's values. Tensors cross by DLPack, with no copy.
+#pragma once
+
+#include "quench/quench.h"
+
+#include <nanobind/nanobind.h>
+
+#include <memory>
+#include <stdexcept>
+#include <vector>
+
+namespace quench::python {
+
+namespace nb = nanobind;
+
+struct RunError : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+using Library = std::shared_ptr<const QuenchApi>;
+
+/// The values of one call, which are released with it.
+class Call {
+public:
+  Call(const Library &library, QuenchInstance *instance) : library(library), instance(instance) {}
+  Call(const Call &) = delete;
+  Call &operator=(const Call &) = delete;
+  ~Call();
+
+  QuenchValue fromPython(nb::handle object, int depth = 0);
+  /// Tensors become what the arguments were. Without any, they are torch's if torch is loaded.
+  nb::object toPython(QuenchValue value);
+
+  /// Takes over what a function of the interface has given, or throws its error.
+  QuenchValue hold(int status, const QuenchValue &value);
+
+private:
+  QuenchValue tensorFromPython(nb::handle object);
+  nb::object tensorToPython(QuenchValue value);
+
+  const Library &library;
+  QuenchInstance *instance;
+  std::vector<QuenchValue> held;
+  /// Each tensor argument, so that one which is returned comes back as the same object.
+  std::vector<std::pair<void *, nb::object>> tensors;
+  bool sawTorch = false;
+};
+
+} // namespace quench::python

@@ -1,0 +1,82 @@
+"""Compares compiled programs with LibTorch's interpreter."""
+
+import copy
+import io
+
+import pytest
+import torch
+
+import quench
+
+TOLERANCE = {torch.float16: 4e-3, torch.bfloat16: 2e-2, torch.float64: 1e-11}
+
+
+def script(program):
+    if isinstance(program, torch.jit.ScriptModule | torch.jit.ScriptFunction):
+        return program
+    return torch.jit.script(program.eval() if isinstance(program, torch.nn.Module) else program)
+
+
+def reloaded(scripted):
+    """The reference is the saved program, as the compiler sees it, with state of its own."""
+    return torch.jit.load(io.BytesIO(scripted.save_to_buffer()))
+
+
+def assert_same(got, want, where="result"):
+    if isinstance(want, torch.Tensor):
+        assert isinstance(got, torch.Tensor), f"{where}: {got!r}, expected a tensor"
+        tolerance = 0.0
+        if want.is_floating_point():
+            finite = want.detach()[want.isfinite()].abs()
+            scale = max(float(finite.max()) if finite.numel() else 0.0, 1e-3)
+            tolerance = TOLERANCE.get(want.dtype, 2e-5) * scale
+        torch.testing.assert_close(
+            got, want, rtol=0, atol=tolerance, equal_nan=True, msg=lambda text: f"{where}: {text}"
+        )
+    elif isinstance(want, dict):
+        assert_same(list(got.items()), list(want.items()), where)
+    elif isinstance(want, list | tuple):
+        assert isinstance(got, list if isinstance(want, list) else tuple), f"{where}: {got!r}"
+        assert len(got) == len(want), f"{where}: {got!r}, expected {want!r}"
+        for index, (ours, theirs) in enumerate(zip(got, want, strict=True)):
+            assert_same(ours, theirs, f"{where}[{index}]")
+    else:
+        expected = pytest.approx(want, rel=1e-5, nan_ok=True) if isinstance(want, float) else want
+        assert type(got) is type(want) and got == expected, f"{where}: {got!r}, expected {want!r}"
+
+
+class raises(tuple):
+    """The arguments of a call that both LibTorch and Quench must reject."""
+
+    def __new__(cls, *arguments):
+        return super().__new__(cls, arguments)
+
+
+def check(program, inputs, *calls, **options):
+    """Compiles a function or module once, makes each call in turn on both, and returns the model.
+
+    With `inputs` None, the dtypes and ranks are the first call's and all sizes are open.
+    """
+    scripted = script(program)
+    examples = tuple(calls[0]) if inputs is None else None
+    model = quench.compile(scripted, inputs, example_inputs=examples, **options)
+    reference = reloaded(scripted)
+    for number, call in enumerate(calls):
+        ours, theirs = copy.deepcopy(tuple(call)), copy.deepcopy(tuple(call))
+        with torch.no_grad(), torch.jit.optimized_execution(False):
+            if isinstance(call, raises):
+                with pytest.raises((RuntimeError, IndexError, ValueError, torch.jit.Error)):
+                    reference(*theirs)
+                with pytest.raises(quench.RunError):
+                    model(*ours)
+            else:
+                assert_same(model(*ours), reference(*theirs), f"call {number}")
+        assert_same(ours, theirs, f"arguments after call {number}")
+    return model
+
+
+def refusal(program, inputs):
+    """The message with which the compiler refuses the program."""
+    with pytest.raises(quench.CompileError) as caught:
+        quench.compile(script(program), inputs)
+    return str(caught.value)

@@ -1,0 +1,13 @@
+function(quench_tool name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}.cpp ${name}/*.cpp)
+  add_executable(${name} ${sources})
+  quench_use_mlir(${name} ${ARGN})
+  target_link_options(${name} PRIVATE LINKER:--as-needed)
+endfunction()
+
+quench_tool(quench QuenchDriver QuenchHost)
+quench_tool(torch-to-mlir QuenchDriver)
+quench_tool(quench-opt QuenchDriver)
+quench_tool(quench-build-operators QuenchReader)
+set_target_properties(quench-build-operators PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)

@@ -1,0 +1,177 @@
+#include "tools/quench/NumPy.h"
+
+#include "lib/Runtime/Layout.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/CRC.h"
+#include "llvm/Support/ConvertUTF.h"
+#include "llvm/Support/EndianStream.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Regex.h"
+
+using namespace llvm;
+
+namespace quench {
+namespace {
+
+constexpr StringLiteral kMagic = "\x93NUMPY";
+constexpr std::pair<StringLiteral, QuenchDType> kDTypes[] = {
+    {"b1", QUENCH_B8},  {"u1", QUENCH_U8},  {"i1", QUENCH_I8},   {"i2", QUENCH_I16},
+    {"i4", QUENCH_I32}, {"i8", QUENCH_I64}, {"f2", QUENCH_F16},  {"f4", QUENCH_F32},
+    {"f8", QUENCH_F64}, {"c8", QUENCH_C64}, {"c16", QUENCH_C128}};
+
+std::optional<StringRef> field(StringRef header, StringRef name, StringRef pattern) {
+  SmallVector<StringRef> parts;
+  if (!Regex(("['\"]" + name + "['\"] *: *" + pattern).str()).match(header, &parts))
+    return std::nullopt;
+  return parts[1];
+}
+
+/// Describes the array, and leaves only its elements in `file`. Gives what is wrong, if anything.
+std::string parseHeader(StringRef &file, QuenchTensor &tensor) {
+  if (!file.consume_front(kMagic))
+    return file.empty() ? "is empty" : "is not a .npy file";
+  size_t start = file.starts_with("\1") ? 4 : 6;
+  if (file.size() < start)
+    return "is cut off";
+  size_t length = start == 4 ? support::endian::read16le(file.data() + 2)
+                             : support::endian::read32le(file.data() + 2);
+  if (file.size() - start < length)
+    return "is cut off";
+  StringRef header = file.substr(start, length);
+  file = file.drop_front(start + length);
+
+  auto type = field(header, "descr", "['\"]([^'\"]+)['\"]"),
+       shape = field(header, "shape", "\\(([^)]*)\\)");
+  auto columnMajor = field(header, "fortran_order", "(True|False)");
+  if (!type || !shape || !columnMajor)
+    return "has a header that does not describe a plain array";
+  const auto *known =
+      find_if(kDTypes, [&](auto &entry) { return entry.first == type->drop_front(); });
+  if (known == std::end(kDTypes) || type->starts_with(">"))
+    return ("has dtype '" + *type + "', which no tensor has").str();
+  tensor.dtype = known->second;
+
+  tensor.rank = 0;
+  for (StringRef size : split(*shape, ','))
+    if (!size.trim().empty() && (tensor.rank == QUENCH_MAX_RANK ||
+                                 size.trim().getAsInteger(10, tensor.sizes[tensor.rank++])))
+      return "has a shape that no tensor has";
+  int64_t count = 1;
+  for (int32_t i = 0; i < tensor.rank; ++i) {
+    int32_t d = *columnMajor == "True" ? i : tensor.rank - 1 - i;
+    tensor.strides[d] = count;
+    if (tensor.sizes[d] < 0 || MulOverflow(count, tensor.sizes[d], count))
+      return "has a shape that no tensor has";
+  }
+  return count > std::ssize(file) / runtime::elementBytes(tensor.dtype) ? "is cut off" : "";
+}
+
+std::string encode(const Twine &type, ArrayRef<int64_t> sizes, StringRef elements) {
+  constexpr size_t kPrefix = 10, kAlignment = 64;
+  std::string header = ("{'descr': '<" + type + "', 'fortran_order': False, 'shape': (").str();
+  for (int64_t size : sizes)
+    header += std::to_string(size) + ", ";
+  header += ")}";
+  header.resize(alignTo(kPrefix + header.size() + 1, kAlignment) - kPrefix - 1, ' ');
+  header += '\n';
+  const char prefix[] = {1, 0, static_cast<char>(header.size()),
+                         static_cast<char>(header.size() >> 8)};
+  return (kMagic + StringRef(prefix, sizeof prefix) + header + elements).str();
+}
+
+void appendElements(std::string &bytes, const QuenchTensor &tensor, const char *first,
+                    int32_t dimension) {
+  int64_t width = runtime::elementBytes(tensor.dtype);
+  if (dimension < tensor.rank) {
+    for (int64_t i = 0; i < tensor.sizes[dimension]; ++i)
+      appendElements(bytes, tensor, first + i * tensor.strides[dimension] * width, dimension + 1);
+    return;
+  }
+  if (tensor.dtype == QUENCH_BF16) // NumPy has none, and this makes it the equal f32.
+    bytes.append(2, 0);
+  bytes.append(first, width);
+}
+
+} // namespace
+
+Expected<QuenchValue> readNpy(Session &session, StringRef path) {
+  auto file = MemoryBuffer::getFileAsStream(path);
+  if (!file)
+    return createStringError(path + " cannot be read: " + file.getError().message());
+  StringRef bytes = (*file)->getBuffer();
+  QuenchTensor tensor;
+  if (std::string problem = parseHeader(bytes, tensor); !problem.empty())
+    return createStringError(path + " " + problem);
+  tensor.data =
+      std::copy(bytes.begin(), bytes.end(), static_cast<char *>(safe_malloc(bytes.size()))) -
+      bytes.size();
+  return session.make(&QuenchApi::make_tensor, &tensor, &std::free, tensor.data);
+}
+
+Expected<std::string> encodeNpy(const Session &session, QuenchValue value) {
+  StringRef payload(reinterpret_cast<const char *>(&value.as), sizeof value.as);
+  switch (value.kind) {
+  case QUENCH_BOOL:
+    return encode("b1", {}, payload.take_front());
+  case QUENCH_INT:
+    return encode("i8", {}, payload);
+  case QUENCH_FLOAT:
+    return encode("f8", {}, payload);
+  case QUENCH_STRING: {
+    std::wstring wide;
+    if (!ConvertUTF8toWide(session.string(value), wide))
+      return createStringError("a string in the result is not UTF-8");
+    wide.resize(std::max<size_t>(wide.size(), 1));
+    return encode("U" + Twine(wide.size()), {},
+                  {reinterpret_cast<const char *>(wide.data()), wide.size() * sizeof(wchar_t)});
+  }
+  case QUENCH_TENSOR: {
+    QuenchTensor tensor = session.tensor(value);
+    std::string bytes;
+    appendElements(bytes, tensor, static_cast<const char *>(tensor.data), 0);
+    const auto *known = find_if(kDTypes, [&](auto &entry) { return entry.second == tensor.dtype; });
+    return encode(known == std::end(kDTypes) ? "f4" : known->first,
+                  {tensor.sizes, static_cast<size_t>(tensor.rank)}, bytes);
+  }
+  default:
+    return createStringError("the result is not one array; write it to a .npz file");
+  }
+}
+
+Error writeNpz(ArrayRef<std::pair<std::string, std::string>> arrays, raw_ostream &output) {
+  std::string directory;
+  raw_string_ostream directoryStream(directory);
+  support::endian::Writer file(output, endianness::little),
+      entries(directoryStream, endianness::little);
+  constexpr uint16_t kVersion = 20, kUtf8Names = 1 << 11, kFirstOf1980 = 0x21;
+  uint64_t start = output.tell();
+  for (const auto &[stem, bytes] : arrays) {
+    std::string name = stem + ".npy";
+    auto size = static_cast<uint32_t>(bytes.size()),
+         offset = static_cast<uint32_t>(output.tell() - start);
+    output << "PK\3\4";
+    directoryStream << "PK\1\2";
+    entries.write(kVersion);
+    for (support::endian::Writer *writer : {&file, &entries}) {
+      writer->write<uint16_t>({kVersion, kUtf8Names, 0, 0, kFirstOf1980});
+      writer->write<uint32_t>({crc32(arrayRefFromStringRef(bytes)), size, size});
+      writer->write<uint16_t>({static_cast<uint16_t>(name.size()), 0});
+    }
+    entries.write<uint16_t>({0, 0, 0});
+    entries.write<uint32_t>({0, offset});
+    directoryStream << name;
+    output << name << bytes;
+  }
+  uint64_t end = output.tell() - start;
+  if (end >= UINT32_MAX || arrays.size() >= UINT16_MAX)
+    return createStringError("the result is too large for a .npz file: over 4 GB or 65534 arrays");
+  auto count = static_cast<uint16_t>(arrays.size());
+  output << directory << "PK\5\6";
+  file.write<uint16_t>({0, 0, count, count});
+  file.write<uint32_t>({static_cast<uint32_t>(directory.size()), static_cast<uint32_t>(end)});
+  file.write<uint16_t>(0);
+  return Error::success();
+}
+
+} // namespace quench

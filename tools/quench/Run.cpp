@@ -1,0 +1,124 @@
+#include "tools/quench/Run.h"
+
+#include "lib/Host/LoadedModel.h"
+#include "lib/Support/Files.h"
+#include "tools/quench/Literals.h"
+#include "tools/quench/NumPy.h"
+
+using namespace llvm;
+
+namespace quench {
+namespace {
+
+struct Options {
+  std::string model, results;
+  std::optional<std::string> method;
+  std::vector<std::string> arguments;
+  int32_t threads = 0;
+};
+
+using Arrays = std::vector<std::pair<std::string, std::string>>;
+
+/// Names each leaf by its path, as in result.2.0. None has no array.
+Error collectLeaves(const Session &session, QuenchValue value, const std::string &name,
+                    Arrays &arrays) {
+  if (value.kind == QUENCH_NONE)
+    return Error::success();
+  if (value.kind < QUENCH_LIST)
+    return encodeNpy(session, value).moveInto(arrays.emplace_back(name, "").second);
+  ArrayRef<QuenchValue> items = session.items(value);
+  for (size_t index = 0; index < items.size(); ++index) {
+    std::string path = name + ".";
+    raw_string_ostream stream(path);
+    if (value.kind != QUENCH_DICT)
+      stream << index;
+    else if (QuenchValue key = items[index++]; key.kind == QUENCH_STRING)
+      stream << session.string(key);
+    else
+      printValue(session, key, stream);
+    if (Error error = collectLeaves(session, items[index], path, arrays))
+      return error;
+  }
+  return Error::success();
+}
+
+Error writeResult(const Session &session, QuenchValue result, StringRef path, raw_ostream &output) {
+  if (path == "-") {
+    printValue(session, result, output);
+    output << '\n';
+    return Error::success();
+  }
+  if (path.ends_with(".npz")) {
+    Arrays arrays;
+    Error error = collectLeaves(session, result, "result", arrays);
+    return error ? std::move(error) : writeNpz(arrays, output);
+  }
+  Expected<std::string> bytes = encodeNpy(session, result);
+  if (bytes)
+    output << *bytes;
+  return bytes.takeError();
+}
+
+Expected<int64_t> findMethod(const QuenchApi &api, const std::optional<std::string> &wanted) {
+  std::string names;
+  for (int64_t index = 0; const QuenchMethod *method = api.method(index); ++index) {
+    if (method->name == wanted.value_or("forward"))
+      return index;
+    names += (index ? ", " : "") + std::string(method->name);
+  }
+  if (!wanted)
+    return 0;
+  return createStringError("the model has no method '" + *wanted + "'; it has: " + names);
+}
+
+Error call(const Options &options) {
+  std::string problem;
+  std::shared_ptr<const QuenchApi> api = loadModel(options.model, problem);
+  if (!api)
+    return createStringError(problem);
+  Expected<int64_t> method = findMethod(*api, options.method);
+  if (!method)
+    return method.takeError();
+  QuenchInstance *instance = api->create(options.threads);
+  if (!instance)
+    return createStringError("out of memory");
+
+  Session session(*api, instance);
+  std::vector<QuenchValue> arguments;
+  for (const std::string &text : options.arguments)
+    if (Error error = parseLiteral(session, text).moveInto(arguments.emplace_back()))
+      return error;
+  Expected<QuenchValue> result =
+      session.make(&QuenchApi::call, *method, arguments.data(), std::ssize(arguments));
+  if (!result)
+    return result.takeError();
+  return writeFile(options.results, [&](raw_ostream &output) {
+    return writeResult(session, *result, options.results, output);
+  });
+}
+
+} // namespace
+
+int run(CommandLine &arguments) {
+  Options options{.results = "-"};
+  while (!arguments.empty()) {
+    if (auto path = arguments.option("-o")) {
+      if (!path->ends_with(".npy") && !path->ends_with(".npz"))
+        arguments.reject("the results' file must end in .npy or .npz");
+      options.results = *path;
+    } else if (auto name = arguments.option("--method")) {
+      options.method = name;
+    } else if (auto count = arguments.option("--threads")) {
+      if (StringRef(*count).getAsInteger(10, options.threads) || options.threads < 1)
+        arguments.reject("--threads takes a positive number");
+    } else {
+      (options.model.empty() ? options.model : options.arguments.emplace_back()) =
+          arguments.positional();
+    }
+  }
+  if (options.model.empty())
+    arguments.reject("no compiled model was given");
+  return exitStatus(call(options));
+}
+
+} // namespace quench

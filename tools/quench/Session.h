@@ -1,0 +1,55 @@
+// An instance of a compiled model, with the values that have been made for one call of it.
+#pragma once
+
+#include "quench/quench.h"
+#include "llvm/Support/Error.h"
+
+#include <vector>
+
+namespace quench {
+
+class Session {
+public:
+  Session(const QuenchApi &api, QuenchInstance *instance) : api(api), instance(instance) {}
+  Session(const Session &) = delete;
+  Session &operator=(const Session &) = delete;
+  ~Session() {
+    for (QuenchValue value : held)
+      api.release(instance, value);
+    api.destroy(instance);
+  }
+
+  /// Calls a function of the interface that takes the instance first and gives a value last.
+  template <typename Function, typename... Arguments>
+  llvm::Expected<QuenchValue> make(Function QuenchApi::*function, Arguments... arguments) {
+    QuenchValue value;
+    if ((api.*function)(instance, arguments..., &value) != 0)
+      return llvm::createStringError(api.error(instance));
+    return held.emplace_back(value);
+  }
+
+  llvm::ArrayRef<QuenchValue> items(QuenchValue container) const {
+    int64_t count = 0;
+    const QuenchValue *first = api.items(container, &count);
+    return {first, static_cast<size_t>(count)};
+  }
+
+  llvm::StringRef string(QuenchValue value) const {
+    int64_t bytes = 0;
+    const char *first = api.string(value, &bytes);
+    return {first, static_cast<size_t>(bytes)};
+  }
+
+  QuenchTensor tensor(QuenchValue value) const {
+    QuenchTensor result;
+    api.tensor(value, &result);
+    return result;
+  }
+
+private:
+  const QuenchApi &api;
+  QuenchInstance *instance;
+  std::vector<QuenchValue> held;
+};
+
+} // namespace quench

@@ -1,0 +1,23 @@
+// Prints a model as MLIR.
+#include "lib/Driver/Compile.h"
+
+#include "llvm/Support/InitLLVM.h"
+
+constexpr const char *kHelp =
+    R"(usage: torch-to-mlir MODEL [--input TYPE]... [--emit ts|nd|linalg] [-o FILE]
+
+Prints an archive from torch.jit.save as MLIR.
+
+  --input TYPE    the type of the next argument, as in f32[B,T,240]; nd and linalg need these
+  --method NAME   the method that the following types belong to (default: forward)
+  --emit ts       TorchScript, one to one (the default)
+  --emit nd       tensor primitives, specialised for the types
+  --emit linalg   upstream linalg on tensors, for other MLIR tools
+  -o FILE         where to write (default: standard output)
+)";
+
+int main(int argc, char **argv) {
+  llvm::InitLLVM process(argc, argv);
+  quench::CommandLine arguments({argv + 1, argv + argc}, kHelp);
+  return quench::compile(arguments, quench::Stage::Ts, quench::Stage::Linalg);
+}
