@@ -7,7 +7,8 @@
 
 namespace quench {
 
-std::unique_ptr<mlir::Pass> createTsToNd(std::vector<MethodRequest> methods);
+/// `withOthers` brings along the public methods that need no types and do compile.
+std::unique_ptr<mlir::Pass> createTsToNd(std::vector<MethodRequest> methods, bool withOthers);
 
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION

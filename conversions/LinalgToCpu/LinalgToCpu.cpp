@@ -76,8 +76,8 @@ struct LinalgToCpu : impl::LinalgToCpuBase<LinalgToCpu> {
     // These take f32. Other functions and f64 go to the C library, a lane at a time.
     RewritePatternSet patterns(&getContext());
     populateMathPolynomialApproximationPatterns(patterns, [](StringRef name) {
-      return llvm::is_contained({"math.exp", "math.log", "math.log2", "math.tanh", "math.erf"},
-                                name);
+      return llvm::is_contained(
+          {"math.exp", "math.expm1", "math.log", "math.log2", "math.tanh", "math.erf"}, name);
     });
     FrozenRewritePatternSet polynomials(std::move(patterns));
     for (func::FuncOp function : getOperation().getOps<func::FuncOp>())

@@ -53,6 +53,15 @@ void unpackArguments(func::FuncOp kernel, const LLVMTypeConverter &converter) {
   kernel.setType(b.getFunctionType(entry.getArgumentTypes(), {}));
 }
 
+/// Upstream's own lowering is exp(x) - 1, which loses all of a small x.
+LogicalResult callLibmForExpm1(ModuleOp module) {
+  ConversionTarget target(*module.getContext());
+  target.markUnknownOpDynamicallyLegal([](Operation *op) { return !isa<math::ExpM1Op>(op); });
+  RewritePatternSet patterns(module.getContext());
+  populateMathToLibmConversionPatterns(patterns);
+  return applyPartialConversion(module, target, std::move(patterns));
+}
+
 struct RtToLLVM : impl::RtToLLVMBase<RtToLLVM> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
@@ -71,6 +80,8 @@ struct RtToLLVM : impl::RtToLLVMBase<RtToLLVM> {
     }
     tables.finish();
 
+    if (failed(callLibmForExpm1(module)))
+      return signalPassFailure();
     RewritePatternSet patterns(&getContext());
     arith::populateCeilFloorDivExpandOpsPatterns(patterns);
     arith::populateArithToLLVMConversionPatterns(converter, patterns);

@@ -4,6 +4,7 @@
 #include "lib/Support/InputType.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "llvm/Support/xxhash.h"
 
 using namespace mlir;
 
@@ -100,8 +101,8 @@ void Tables::addMethod(DictionaryAttr method, Fields &fields) {
                  {form, static_cast<int64_t>(children), value, Address{cString(text)}});
   };
   std::function<void(const InputType &)> addType = [&](const InputType &type) {
-    constexpr QuenchKind kinds[] = {QUENCH_NONE, QUENCH_BOOL, QUENCH_INT, QUENCH_FLOAT,
-                                    QUENCH_STRING};
+    constexpr QuenchKind kinds[] = {QUENCH_NONE,  QUENCH_BOOL,    QUENCH_INT,
+                                    QUENCH_FLOAT, QUENCH_COMPLEX, QUENCH_STRING};
     constexpr TypeNode::Form forms[] = {TypeNode::Tensor, TypeNode::List,   TypeNode::Tuple,
                                         TypeNode::Dict,   TypeNode::Record, TypeNode::Union};
     if (type.kind < InputType::Tensor)
@@ -145,6 +146,8 @@ void Tables::finish() {
   define("quench_model",
          {Address{define("methods", fields)}, static_cast<int64_t>(methods.size()),
           module->getAttrOfType<IntegerAttr>(rt::kStateSlotsAttribute).getInt(),
+          static_cast<int64_t>(llvm::xxh3_64bits(
+              module->getAttrOfType<StringAttr>(rt::kStateLayoutAttribute).getValue())),
           Address{b.getStringAttr(rt::kInitializer)}},
          /*isPrivate=*/false);
 }

@@ -9,10 +9,10 @@ namespace quench::evaluation {
 
 /// Whether the form is one hole, and not several or none.
 static bool isHole(const Form &form) {
-  return !form.known && !form.isVirtual &&
-         !llvm::is_contained({Kind::None, Kind::Device, Kind::Module, Kind::Tuple, Kind::Never,
-                              Kind::Undefined, Kind::Unknown},
-                             form.kind);
+  return !form.known && !form.isVirtual && !isCompound(form.kind) &&
+         !llvm::is_contained(
+             {Kind::None, Kind::Device, Kind::Module, Kind::Never, Kind::Undefined, Kind::Unknown},
+             form.kind);
 }
 
 Type Emitter::holeType(const Form &form) {
@@ -65,6 +65,7 @@ void Emitter::fillHoles(const Form &form, Fact fact, SmallVectorImpl<Value> &val
       fillHoles(itemForm, item, values);
     return;
   }
+  fact->isSole = false;
   Value value = form.kind == Kind::Union ? box(fact) : valueOf(fact);
   if (auto type = dyn_cast<nd::TensorType>(holeType(form)); type && type != value.getType()) {
     SmallVector<Value> sizes;
@@ -115,7 +116,10 @@ Value Emitter::valueOf(Fact fact) {
   case Kind::Str:
     return builder.create<rt::StringOp>(fact->text);
   case Kind::Tuple:
-    return service("new_tuple", fact->items, {Kind::List}, /*pure=*/true)->value;
+  case Kind::Complex:
+    return service(fact->is(Kind::Tuple) ? "new_tuple" : "new_complex", fact->items, {Kind::List},
+                   /*pure=*/true)
+        ->value;
   default:
     if (!fact->cell)
       return nullptr;
@@ -127,6 +131,7 @@ Value Emitter::valueOf(Fact fact) {
 }
 
 Value Emitter::box(Fact fact) {
+  fact->isSole = false;
   if (fact->is(Kind::Union))
     return fact->value;
   if (fact->kind > Kind::Union)
@@ -135,13 +140,13 @@ Value Emitter::box(Fact fact) {
 }
 
 Fact Emitter::unbox(Value box, const Form &form) {
-  if (form.kind == Kind::Tuple) {
+  if (isCompound(form.kind)) {
     Fact boxed = make({.kind = Kind::Union, .value = box});
-    SmallVector<Fact> items;
+    std::vector<Fact> items;
     for (auto [index, item] : llvm::enumerate(form.items))
       items.push_back(service("get_item", {boxed, integer(static_cast<int64_t>(index))}, item,
                               /*pure=*/true));
-    return tuple(items);
+    return make({.kind = form.kind, .detail = form.detail, .items = items});
   }
   if (isHole(form) && form.kind != Kind::Union)
     box = builder.create<rt::UnboxOp>(holeType(form), box);

@@ -28,7 +28,7 @@ Fact equals(Evaluator &e, Fact a, Fact b) {
     return e.refuse("comparing containers of tensors is not supported");
   if (isNumber(a) && isNumber(b))
     return compareNumbers(e, Comparison::Equal, a, b);
-  if (a->is(Kind::Tuple) && b->is(Kind::Tuple))
+  if (isCompound(a->kind) && a->kind == b->kind)
     return allEqual(e, a->items, b->items);
   if (a->is(Kind::List) && b->is(Kind::List) && a->cell && b->cell)
     return allEqual(e, a->cell->items, b->cell->items);
@@ -46,16 +46,19 @@ static Fact isNone(Evaluator &e, Fact fact) {
 static Fact identical(Evaluator &e, Fact a, Fact b) {
   if (a->is(Kind::None) || b->is(Kind::None))
     return isNone(e, a->is(Kind::None) ? b : a);
+  if (a != b && (a->isSole || b->isSole))
+    return e.boolean(false);
+  if (a == b && !isNumber(a))
+    return e.boolean(true);
   return e.split(a, [&](Fact x) {
     return e.split(b, [&](Fact y) {
       if (x->kind != y->kind || x->detail != y->detail)
         return e.boolean(false);
       if (isNumber(x) || x->is(Kind::Device) || x->is(Kind::Module) || x->is(Kind::None))
         return equals(e, x, y);
-      if (x == y)
-        return e.boolean(true);
+
       if (!isContainer(x->kind))
-        return e.refuse("`is` between two tensors, strings or tuples is not supported");
+        return e.refuse("`is` cannot tell whether these two tensors, strings or tuples are one");
       // Copies of a virtual container would have other addresses.
       e.decisions.makeDynamic(x->site);
       e.decisions.makeDynamic(y->site);

@@ -18,6 +18,25 @@ int64_t Decisions::addSlot(SlotKey key) {
   return slot->second;
 }
 
+std::vector<Specialization> Decisions::specializations(Site call) const {
+  auto found = specialized.find(call);
+  if (found == specialized.end())
+    return {};
+  return {found->second.begin(), found->second.end()};
+}
+
+void Decisions::specialize(Site call, std::pair<int64_t, int64_t> part, Range range) {
+  constexpr int64_t kMostCopies = 512;
+  auto wanted = specialized[call];
+  Range &values = wanted.try_emplace(part, range).first->second;
+  values = values.hull(range);
+  double copies = 1;
+  for (auto &[key, each] : wanted)
+    copies *= static_cast<double>(each.high) - static_cast<double>(each.low) + 1;
+  if (copies <= kMostCopies)
+    stale |= std::exchange(specialized[call], wanted) != wanted;
+}
+
 Decisions::Group &Decisions::groupOf(Site site) {
   Group &group = groups.try_emplace(site, Group{site}).first->second;
   if (group.leader == site)
@@ -81,7 +100,7 @@ Form Decisions::joinAlike(const Form &a, const Form &b) {
   for (auto [x, y] : llvm::zip(a.sizes, b.sizes))
     result.sizes.push_back(x == y ? x : std::nullopt);
   result.isVirtual = a.isVirtual && b.isVirtual && haveSameKeys(a, b);
-  if (result.isVirtual || a.kind == Kind::Tuple)
+  if (result.isVirtual || isCompound(a.kind))
     for (auto [x, y] : llvm::zip(a.items, b.items))
       result.items.push_back(join(x, y));
   return result;

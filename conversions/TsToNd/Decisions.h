@@ -19,6 +19,9 @@ struct Contents {
   Range length{INT64_MAX, 0};
 };
 
+/// An argument of an operator and a part of it, with the values that each get their own branch.
+using Specialization = std::pair<std::pair<int64_t, int64_t>, Range>;
+
 class Decisions {
 public:
   static constexpr Site kRoot = 0;
@@ -42,6 +45,10 @@ public:
   bool mustUnroll(Site loop) const { return unrolled.contains(loop); }
   void unroll(Site loop) { stale |= unrolled.insert(loop).second; }
 
+  std::vector<Specialization> specializations(Site call) const;
+  /// Does nothing if that would make too many copies of the call.
+  void specialize(Site call, std::pair<int64_t, int64_t> part, Range range);
+
   /// A state slot holds a field of a saved object, a saved container, or a warning's flag.
   using SlotKey = std::pair<mlir::Operation *, int64_t>;
   static constexpr int64_t kWholeContainer = -1, kWarning = -2;
@@ -61,6 +68,7 @@ private:
   llvm::DenseMap<std::tuple<Site, const void *, int64_t>, Site> sites;
   std::unordered_map<Site, Group> groups;
   llvm::DenseSet<Site> unrolled;
+  std::unordered_map<Site, std::map<std::pair<int64_t, int64_t>, Range>> specialized;
   llvm::MapVector<SlotKey, int64_t> slotNumbers;
   bool stale = false;
 };

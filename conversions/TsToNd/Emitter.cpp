@@ -44,6 +44,7 @@ Fact Emitter::number(Value value) {
 Fact Emitter::tensor(Value value, ArrayRef<Polynomial> sizes) {
   DType dtype = dtypeOf(nd::typeOf(value).getElementType());
   Node node{Kind::Tensor, runtime::tensorDetail(dtype, std::ssize(sizes)), value};
+  node.isSole = true;
   for (const Polynomial &size : sizes)
     node.sizes.push_back(integers.simplify(size));
   return make(std::move(node));

@@ -74,6 +74,12 @@ public:
   std::optional<Fact> loop(const Polynomial &first, const Polynomial &limit, Fact carried,
                            llvm::function_ref<Fact(Fact index, Fact carried)> body);
 
+  //===-- Rebinding.cpp -----------------------------------------------------------------------===//
+
+  bool canRebind(Fact tensor) const;
+  /// Makes every holder of the tensor see `contents` from now on.
+  void rebind(Fact tensor, Fact contents);
+
   mlir::ImplicitLocOpBuilder builder;
   Integers integers;
   Decisions &decisions;
@@ -94,7 +100,13 @@ private:
     Form form;
     Integers::Scope learned;
     unsigned region = 0;
+    Mark since{};
+    /// Earlier nodes that the path rebinds: their outer versions inside it, and its own outside.
+    std::map<unsigned, Node> otherVersions;
   };
+  void swapVersions(Arm &arm);
+  void keepVersions(Arm &arm);
+  Fact joinWithVersions(Fact condition, Arm &first, Arm &second);
   void evaluate(Arm &arm, Mark since, Path path);
   void learn(Fact condition, bool truth);
   void splice(mlir::Block &block);
@@ -113,6 +125,8 @@ private:
 
   std::deque<Node> nodes;
   std::deque<Cell> cells;
+  Arm *currentArm = nullptr;
+  unsigned loopStart = 0; ///< The first node of the innermost run-time loop.
   unsigned region = 0;
   std::vector<unsigned> mergedInto{0}; ///< For each region, itself or the one that absorbed it.
 };

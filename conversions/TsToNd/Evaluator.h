@@ -35,8 +35,17 @@ public:
   //===-- SavedValues.cpp ---------------------------------------------------------------------===//
 
   Fact constant(mlir::Attribute attribute);
+  /// The member of a ModuleList or ModuleDict under an integer or a string.
+  Fact submodule(Fact container, Fact key);
   /// Fills every state slot that has been asked for.
   void initializeState();
+
+  //===-- Specialization.cpp ------------------------------------------------------------------===//
+
+  /// Asks for an integer that the user passed to the current operator as a constant next time.
+  void requestConstant(Fact integer);
+  /// The same for the lengths of the lists of integers that the user passed.
+  void requestLengths();
 
   const Model &model;
 
@@ -56,6 +65,10 @@ private:
 
   Fact callOperator(ts::OperatorCallOp op, Facts arguments);
   Fact callLibrary(mlir::func::FuncOp function, Facts arguments);
+  Fact callDefinition(ts::OperatorCallOp op, Facts arguments, llvm::function_ref<Fact(Facts)> run);
+  Fact reshapeInPlace(ts::OperatorCallOp op, mlir::func::FuncOp view, Facts arguments);
+  Fact specialize(Facts arguments, llvm::ArrayRef<Specialization> wanted,
+                  llvm::function_ref<Fact(Facts)> use);
   /// Splits on each union among the first `count` facts.
   Fact splitAll(Facts facts, size_t count, llvm::function_ref<Fact(Facts)> use);
 
@@ -92,6 +105,8 @@ private:
   ts::OperatorCallOp operatorCall;
   /// The call that the user's code made, while the library's code runs for it.
   mlir::Operation *userCall = nullptr;
+  Facts userArguments;
+  Site userSite = 0;
   mlir::LocationAttr callers;
   int depth = 0;
   int64_t unrolledCopies = 1;

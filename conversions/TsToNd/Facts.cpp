@@ -35,13 +35,14 @@ Form formOf(Fact fact, const Integers &integers, std::optional<Mark> since) {
     form.items = fact->members;
     break;
   case Kind::Tuple:
+  case Kind::Complex:
   case Kind::List:
   case Kind::Dict:
   case Kind::Object:
     form.isVirtual = fact->cell;
     for (Fact item : fact->cell ? fact->cell->items : fact->items)
       form.items.push_back(formOf(item, integers, since));
-    inScope &= !fact->is(Kind::Tuple);
+    inScope &= !isCompound(fact->kind);
     break;
   default: // The kind and the detail say all.
     inScope = false;

@@ -20,6 +20,7 @@ enum class Kind : int32_t {
   Tuple = QUENCH_TUPLE,
   Dict = QUENCH_DICT,
   Object = QUENCH_OBJECT,
+  Complex = QUENCH_COMPLEX,
   Union,     ///< One of several, told apart at run time by kind and detail.
   Never,     ///< No value, because the path has raised or has been refused.
   Undefined, ///< A value that no path reads.
@@ -29,6 +30,9 @@ enum class Kind : int32_t {
 inline bool isContainer(Kind kind) {
   return kind == Kind::List || kind == Kind::Dict || kind == Kind::Object;
 }
+
+/// Whether the value is nothing but its items, which never change.
+inline bool isCompound(Kind kind) { return kind == Kind::Tuple || kind == Kind::Complex; }
 
 /// Names an operation in the context of its callers and of the unrolled iterations around it.
 using Site = unsigned;
@@ -74,9 +78,10 @@ struct Node {
   std::vector<Relation> implies[2]; ///< What follows if a bool is false, and if it is true.
 
   Polynomials sizes;
-  bool wrapsNumber = false; ///< A tensor that promotes as a Python number does.
+  bool wrapsNumber = false;    ///< A tensor that promotes as a Python number does.
+  mutable bool isSole = false; ///< No other fact, container or caller holds this tensor's handle.
 
-  std::vector<Fact> items; ///< Of a tuple.
+  std::vector<Fact> items; ///< Of a tuple or a complex number.
   std::vector<Form> members;
   Cell *cell = nullptr;
   Site site = 0;

@@ -15,10 +15,13 @@ void Emitter::evaluate(Arm &arm, Mark since, Path path) {
   builder.setInsertionPointToEnd(arm.block.get());
   arm.region = mergedInto.emplace_back(mergedInto.size());
   llvm::SaveAndRestore inside(region, arm.region);
+  llvm::SaveAndRestore current(currentArm, &arm);
+  arm.since = since;
   integers.enter();
   arm.result = path();
   arm.form = evaluation::formOf(arm.result, integers, since);
   arm.learned = integers.leave();
+  swapVersions(arm);
   builder.setLoc(location);
 }
 
@@ -38,7 +41,9 @@ SmallVector<Value> Emitter::yield(Arm &arm, const Form &form) {
   integers.enter();
   integers.adopt(arm.learned);
   SmallVector<Value> values;
+  swapVersions(arm);
   fillHoles(form, arm.result, values);
+  swapVersions(arm);
   integers.leave();
   return values;
 }
@@ -119,18 +124,20 @@ Fact Emitter::branch(Fact condition, Path first, Path second) {
     return second();
   });
   if (!other.result->is(Kind::Never))
-    return join(condition, taken, other);
+    return joinWithVersions(condition, taken, other);
 
   guard(negate(condition), other);
   splice(*taken.block);
   integers.adopt(std::move(taken.learned));
   mergedInto[taken.region] = region;
+  keepVersions(taken);
   return taken.result;
 }
 
 Fact Emitter::split(Fact fact, function_ref<Fact(Fact)> use) {
   if (!fact->is(Kind::Union))
     return use(fact);
+  fact->isSole = false;
   std::function<Fact(ArrayRef<Form>)> among = [&](ArrayRef<Form> members) {
     const Form &member = members.front();
     auto kind = static_cast<int32_t>(member.kind);
@@ -158,6 +165,7 @@ std::optional<Fact> Emitter::loop(const Polynomial &first, const Polynomial &lim
                                   function_ref<Fact(Fact, Fact)> body) {
   constexpr int kMostAttempts = 32;
   Mark before = mark();
+  llvm::SaveAndRestore inLoop(loopStart, before.serial);
   Form form = formOf(carried);
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
     SmallVector<Type> types{builder.getI64Type()};

@@ -166,6 +166,14 @@ ArrayRef<Builtin> numberBuiltins() {
          return e.number(
              e.builder.createOrFold<arith::BitcastOp>(e.builder.getI64Type(), realOf(e, args[0])));
        }},
+      {"nd::make_complex", N,
+       [](Evaluator &e, Facts args) { return e.make({.kind = Kind::Complex, .items = args}); }},
+      {"nd::parts", Receiver::Anything,
+       [](Evaluator &e, Facts args) {
+         return e.tuple(args[0]->is(Kind::Complex)
+                            ? args[0]->items
+                            : std::vector{e.number(realOf(e, args[0])), e.real(0)});
+       }},
       {"aten::floor", N, rounded<math::FloorOp>},
       {"aten::ceil", N, rounded<math::CeilOp>},
       {"aten::round", N, onReals<math::RoundEvenOp>},

@@ -7,8 +7,14 @@ using namespace mlir;
 
 namespace quench::evaluation {
 
+static bool isNumber(Type type) {
+  if (auto choice = dyn_cast<ts::UnionType>(type))
+    return llvm::all_of(choice.getMembers(), isNumber);
+  return type.isIntOrFloat() || isa<ts::NumberType, ComplexType>(type);
+}
+
 static Receiver receiverOf(ts::OperatorCallOp op) {
-  auto isNumber = [](Type type) { return type.isIntOrFloat() || isa<ts::NumberType>(type); };
+
   if (llvm::all_of(op.getOperandTypes(), isNumber) &&
       llvm::none_of(op.getResultTypes(), llvm::IsaPred<ts::TensorType>))
     return Receiver::Numbers;
@@ -75,11 +81,41 @@ Fact Evaluator::callLibrary(func::FuncOp function, Facts arguments) {
   });
 }
 
+/// Runs the library's code for each combination of the arguments' members and requested values.
+Fact Evaluator::callDefinition(ts::OperatorCallOp op, Facts arguments,
+                               function_ref<Fact(Facts)> run) {
+  llvm::SaveAndRestore inOperator(operatorCall, op);
+  return splitAll(arguments, arguments.size(), [&](Facts members) {
+    if (userCall)
+      return run(members);
+    llvm::SaveAndRestore site(userSite, here());
+    return specialize(members, decisions.specializations(userSite), run);
+  });
+}
+
+Fact Evaluator::reshapeInPlace(ts::OperatorCallOp op, func::FuncOp view, Facts arguments) {
+  if (!canRebind(arguments[0]))
+    return refuse(op.getCallee() + " cannot change a tensor that is an argument, an attribute, in "
+                                   "a run-time container, or carried by a loop or a branch",
+                  "assign the result of the operator without the underscore");
+  Fact result =
+      callDefinition(op, arguments, [&](Facts members) { return callLibrary(view, members); });
+  if (result->is(Kind::Never) || result->isUnknown())
+    return result;
+  rebind(arguments[0], result);
+  return arguments[0];
+}
+
+static bool holdsComplex(const Form &form) {
+  return form.kind == Kind::Complex || llvm::any_of(form.items, holdsComplex);
+}
+
 Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts arguments) {
   StringRef name = op.getCallee();
   func::FuncOp definition = library.definitionOf(name);
   func::FuncOp functional = definition ? nullptr : library.functionalFormOf(name);
-  const Builtin *builtin = definition || functional ? nullptr : findBuiltin(op);
+  func::FuncOp view = definition ? nullptr : library.viewFormOf(name);
+  const Builtin *builtin = definition || functional || view ? nullptr : findBuiltin(op);
 
   auto unknown = [&] {
     for (Fact argument : arguments)
@@ -91,26 +127,37 @@ Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts arguments) {
     refuse("no definition of operator " + name);
     return unknown();
   };
-  if (!definition && !functional && !builtin)
+  if (!definition && !functional && !view && !builtin)
     return unsupported();
   if (llvm::any_of(arguments, [](Fact argument) { return argument->isUnknown(); }))
     return unknown();
+
+  bool isReal = builtin
+                    ? builtin->receiver == Receiver::Numbers
+                    : !userCall && llvm::any_of(op.getResultTypes(), llvm::IsaPred<ts::TensorType>);
+  if (isReal &&
+      llvm::any_of(arguments, [&](Fact argument) { return holdsComplex(formOf(argument)); })) {
+    refuse(name + " does not support complex numbers");
+    return unknown();
+  }
 
   if (builtin)
     return splitAll(arguments, builtin->splitArguments, [&](Facts members) {
       Fact result = builtin->evaluate(*this, members);
       return result ? result : unsupported();
     });
-  llvm::SaveAndRestore inOperator(operatorCall, op);
   if (definition)
-    return callLibrary(definition, arguments);
-  return splitAll(arguments, arguments.size(), [&](Facts members) {
+    return callDefinition(op, arguments,
+                          [&](Facts members) { return callLibrary(definition, members); });
+  if (view)
+    return reshapeInPlace(op, view, arguments);
+  Fact outcome = callDefinition(op, arguments, [&](Facts members) {
     Fact result = callLibrary(functional, members);
     if (result->is(Kind::Never) || result->isUnknown())
       return result;
-    Fact outcome = callLibrary(library.function("implicit_assign"), {members[0], result});
-    return outcome->is(Kind::Never) ? outcome : members[0];
+    return callLibrary(library.function("implicit_assign"), {members[0], result});
   });
+  return outcome->is(Kind::Never) ? outcome : arguments[0];
 }
 
 } // namespace quench::evaluation

@@ -13,8 +13,10 @@ public:
 
   int64_t constant(Fact fact, StringRef what) {
     std::optional<int64_t> value = e.constantOf(fact);
-    if (!value)
+    if (!value) {
+      e.requestConstant(fact);
       fail(what + " must be known at compile time");
+    }
     return value.value_or(0);
   }
 
@@ -29,8 +31,10 @@ public:
 
   std::vector<Fact> list(size_t index) {
     std::optional<int64_t> length = e.constantOf(lengthOf(e, facts[index]));
-    if (!length)
+    if (!length) {
+      e.requestLengths();
       fail("the length of a list must be known at compile time here");
+    }
     Fact items = end ? end : unpack(e, facts[index], length.value_or(0));
     if (items->is(Kind::Never))
       end = items;
@@ -229,8 +233,10 @@ Fact reshape(Evaluator &e, Facts args) {
 }
 
 Fact contiguous(Evaluator &e, Facts args) {
-  return Arguments(e, args).emit<nd::ContiguousOp>(args[0]->dtype(), args[0]->sizes,
-                                                   args[0]->value);
+  Fact result =
+      Arguments(e, args).emit<nd::ContiguousOp>(args[0]->dtype(), args[0]->sizes, args[0]->value);
+  result->isSole = args[0]->isSole = false; // They may be the same tensor.
+  return result;
 }
 
 Fact load(Evaluator &e, Facts args) {
@@ -250,6 +256,8 @@ Fact load(Evaluator &e, Facts args) {
 Fact store(Evaluator &e, Facts args) {
   Arguments in(e, args);
   SmallVector<Value> indices = valuesOf(e, in.list(1));
+  if (args[2]->is(Kind::Complex))
+    in.fail("complex numbers are not supported");
   if (!in.end)
     e.builder.create<nd::StoreOp>(args[0]->value, e.valueOf(args[2]), indices);
   return in.end ? in.end : e.none();
@@ -275,6 +283,11 @@ ArrayRef<Builtin> primitiveBuiltins() {
       {"nd::cpu", A, [](Evaluator &e, Facts) { return e.make({Kind::Device}); }},
       {"nd::is_known", A, isKnown},
       {"nd::opaque", A, opaque},
+      {"nd::prefer_constant", A,
+       [](Evaluator &e, Facts args) {
+         e.requestConstant(args[0]);
+         return e.none();
+       }},
       {"nd::as_size", A, asSize},
       {"nd::as_list", A, itself},
       {"nd::as_dict", A, itself},

@@ -66,6 +66,10 @@ func::FuncOp Library::functionalFormOf(StringRef inPlaceSchema) {
   return lookUp(ts::kInPlaceAttribute, inPlaceSchema);
 }
 
+func::FuncOp Library::viewFormOf(StringRef inPlaceSchema) {
+  return lookUp(ts::kInPlaceViewAttribute, inPlaceSchema);
+}
+
 Model::Model(ModuleOp module) : module(module), symbols(module) {
   for (Operation &declaration : module.getOps())
     if (isa<ts::ClassOp, ts::GlobalOp>(declaration)) {

@@ -21,6 +21,7 @@ public:
   mlir::func::FuncOp function(llvm::StringRef name);
   mlir::func::FuncOp definitionOf(llvm::StringRef schema);
   mlir::func::FuncOp functionalFormOf(llvm::StringRef inPlaceSchema);
+  mlir::func::FuncOp viewFormOf(llvm::StringRef inPlaceSchema);
 
 private:
   struct File;

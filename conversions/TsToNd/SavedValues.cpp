@@ -29,6 +29,9 @@ Fact Evaluator::constant(Attribute attribute) {
       .Case([&](BoolAttr truth) { return boolean(truth.getValue()); })
       .Case([&](IntegerAttr whole) { return integer(whole.getInt()); })
       .Case([&](FloatAttr number) { return real(number.getValueAsDouble()); })
+      .Case([&](DenseF64ArrayAttr parts) {
+        return make({.kind = Kind::Complex, .items = {real(parts[0]), real(parts[1])}});
+      })
       .Case([&](StringAttr string) { return text(string); })
       .Case([&](ts::DeviceAttr) { return make({Kind::Device}); })
       .Case([&](ts::TensorAttr saved) { return savedTensor(saved); })
@@ -55,10 +58,12 @@ Fact Evaluator::savedTensor(ts::TensorAttr attribute) {
   for (auto [dimension, stride] : llvm::enumerate(attribute.getStrides().asArrayRef()))
     place = place + builder.getAffineDimExpr(dimension) * stride;
   Polynomials sizes(attribute.getSizes().asArrayRef());
-  return tensor(builder.create<nd::ViewOp>(shaped(dtype, sizes).first, storage,
-                                           AffineMap::get(sizes.size(), 0, place), ValueRange(),
-                                           ValueRange()),
-                sizes);
+  Fact view = tensor(builder.create<nd::ViewOp>(shaped(dtype, sizes).first, storage,
+                                                AffineMap::get(sizes.size(), 0, place),
+                                                ValueRange(), ValueRange()),
+                     sizes);
+  view->isSole = false;
+  return view;
 }
 
 Fact Evaluator::saved(ts::GlobalOp global) {
@@ -145,6 +150,23 @@ Fact Evaluator::getField(Fact object, StringRef name) {
   if (!decisions.slots().contains({global, *index}))
     return constant(global.getItems()[*index]);
   return unbox(readSlot({global, *index}), fieldForm(decisions, siteOf(decisions, global), name));
+}
+
+Fact Evaluator::submodule(Fact container, Fact key) {
+  std::function<Fact(ArrayRef<Attribute>)> among = [&](ArrayRef<Attribute> fields) {
+    if (fields.empty())
+      return raise("",
+                   service("format", {text("the container has no module {}"), key}, {Kind::Str}));
+    StringRef name = cast<StringAttr>(fields.consume_front());
+    Fact member = getField(container, name);
+    int64_t number = 0;
+    if (!member->is(Kind::Module) || (key->is(Kind::Int) && name.getAsInteger(10, number)))
+      return among(fields);
+    return branch(
+        equals(*this, key, key->is(Kind::Int) ? integer(number) : text(name)),
+        [&] { return member; }, [&] { return among(fields); });
+  };
+  return among(classOf(container->kind, container->detail).getFields().getValue());
 }
 
 Fact Evaluator::setField(Fact object, StringRef name, Fact value) {

@@ -143,6 +143,8 @@ ArrayRef<Builtin> sequenceBuiltins() {
   constexpr Receiver L = Receiver::List;
   static const Builtin builtins[] = {
       {"prim::TupleIndex", Receiver::Anything, tupleIndex},
+      {"prim::ModuleContainerIndex", Receiver::Anything,
+       [](Evaluator &e, Facts args) { return e.submodule(args[0], args[1]); }},
       {"aten::len", L, [](Evaluator &e, Facts args) { return lengthOf(e, args[0]); }},
       {"aten::__getitem__", L, getItem},
       {"aten::_set_item", L, setItem, 2},

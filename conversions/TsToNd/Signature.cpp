@@ -30,6 +30,7 @@ Maybe completeType(Type declared) {
         return of(t.getWidth() == 1 ? InputType::Bool : InputType::Int, {});
       })
       .Case([&](FloatType) { return of(InputType::Float, {}); })
+      .Case([&](ComplexType) { return of(InputType::Complex, {}); })
       .Case([&](NoneType) { return of(InputType::None, {}); })
       .Case([&](ts::StrType) { return of(InputType::Str, {}); })
       .Case([&](ts::NumberType) {
@@ -115,9 +116,9 @@ public:
 
 private:
   Form formOf(const InputType &type) {
-    constexpr Kind kinds[] = {Kind::None, Kind::Bool,   Kind::Int,  Kind::Float,
-                              Kind::Str,  Kind::Tensor, Kind::List, Kind::Tuple,
-                              Kind::Dict, Kind::Dict,   Kind::Never};
+    constexpr Kind kinds[] = {Kind::None,    Kind::Bool, Kind::Int,    Kind::Float,
+                              Kind::Complex, Kind::Str,  Kind::Tensor, Kind::List,
+                              Kind::Tuple,   Kind::Dict, Kind::Dict,   Kind::Never};
     Form form{kinds[type.kind]};
     std::vector<Form> items;
     for (const InputType &item : type.items)
@@ -126,6 +127,8 @@ private:
       form.detail = runtime::tensorDetail(type.dtype, std::ssize(type.sizes));
       for (const InputType::Size &size : type.sizes)
         form.sizes.emplace_back(size.fixed);
+    } else if (type.kind == InputType::Complex) {
+      form.items = {{Kind::Float}, {Kind::Float}};
     } else if (type.kind == InputType::Tuple) {
       form.detail = static_cast<int32_t>(items.size());
       form.items = items;

@@ -1,6 +1,7 @@
 // Replaces a ts module by the specialised program for its requested methods.
 #include "conversions/Passes.h"
 #include "conversions/TsToNd/Signature.h"
+#include "conversions/TsToNd/StateLayout.h"
 #include "lib/Support/Resources.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -90,6 +91,8 @@ private:
                                              {"function", b.getStringAttr(symbol)},
                                              {"parameters", b.getArrayAttr(parameters)}}));
     }
+    output.get()->setAttr(rt::kStateLayoutAttribute,
+                          b.getStringAttr(describeState(decisions, model)));
     output.get()->setAttr(rt::kMethodsAttribute, b.getArrayAttr(methods));
     output.get()->setAttr(rt::kStateSlotsAttribute,
                           b.getI64IntegerAttr(std::ssize(decisions.slots())));
@@ -101,9 +104,29 @@ private:
   std::vector<Refusal> refusals;
 };
 
+/// Adds each public method that needs no types, unless it or another then fails to compile.
+void addOtherMethods(Specializer &specializer, std::vector<Signature> &signatures,
+                     OwningOpRef<ModuleOp> &output) {
+  for (auto [name, function] : specializer.model.methods()) {
+    if (name.starts_with("_") ||
+        llvm::any_of(signatures, [&](Signature &s) { return s.name == name; }))
+      continue;
+    std::optional<Signature> signature =
+        llvm::expectedToOptional(resolveSignature(specializer.model, {name.str()}));
+    if (!signature)
+      continue;
+    signatures.push_back(std::move(*signature));
+    if (OwningOpRef<ModuleOp> larger = specializer.run(signatures))
+      output = std::move(larger);
+    else
+      signatures.pop_back();
+  }
+}
+
 struct TsToNd : impl::TsToNdBase<TsToNd> {
   using TsToNdBase::TsToNdBase;
-  explicit TsToNd(std::vector<MethodRequest> requests) : requests(std::move(requests)) {}
+  TsToNd(std::vector<MethodRequest> requests, bool withOthers)
+      : requests(std::move(requests)), withOthers(withOthers) {}
 
   void runOnOperation() override {
     ModuleOp module = getOperation();
@@ -129,16 +152,19 @@ struct TsToNd : impl::TsToNdBase<TsToNd> {
       specializer.report();
       return signalPassFailure();
     }
+    if (withOthers)
+      addOtherMethods(specializer, signatures, output);
     module.getBodyRegion().takeBody(output->getBodyRegion());
     module->setAttrs(output.get()->getAttrDictionary());
   }
 
   std::vector<MethodRequest> requests;
+  bool withOthers = false;
 };
 
 } // namespace
 } // namespace quench::evaluation
 
-std::unique_ptr<Pass> quench::createTsToNd(std::vector<MethodRequest> methods) {
-  return std::make_unique<evaluation::TsToNd>(std::move(methods));
+std::unique_ptr<Pass> quench::createTsToNd(std::vector<MethodRequest> methods, bool withOthers) {
+  return std::make_unique<evaluation::TsToNd>(std::move(methods), withOthers);
 }

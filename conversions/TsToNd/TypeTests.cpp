@@ -19,7 +19,10 @@ bool Evaluator::hasKindOf(const Form &form, Type type) {
       .Case([&](IntegerType t) { return kind == (t.getWidth() == 1 ? Kind::Bool : Kind::Int); })
       .Case([&](FloatType) { return kind == Kind::Float; })
       .Case([&](NoneType) { return kind == Kind::None; })
-      .Case([&](ts::NumberType) { return kind >= Kind::Bool && kind <= Kind::Float; })
+      .Case([&](ts::NumberType) {
+        return (kind >= Kind::Bool && kind <= Kind::Float) || kind == Kind::Complex;
+      })
+      .Case([&](ComplexType) { return kind == Kind::Complex; })
       .Case([&](ts::TensorType) { return kind == Kind::Tensor; })
       .Case([&](ts::StrType) { return kind == Kind::Str; })
       .Case([&](ts::DeviceType) { return kind == Kind::Device; })

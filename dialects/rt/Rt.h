@@ -13,6 +13,8 @@ namespace quench::rt {
 
 /// On the module: the number of state slots.
 constexpr llvm::StringLiteral kStateSlotsAttribute = "rt.state_slots";
+/// On the module: a text that differs between programs whose states are not interchangeable.
+constexpr llvm::StringLiteral kStateLayoutAttribute = "rt.state_layout";
 /// On the module: a dictionary for each method, with its `name`, `function` and `parameters`. Each
 /// parameter is a dictionary with its `name`, its `type` as text, and whether it has a `default`.
 constexpr llvm::StringLiteral kMethodsAttribute = "rt.methods";

@@ -38,23 +38,28 @@ struct PromoteWrittenConstants : impl::PromoteWrittenConstantsBase<PromoteWritte
       return;
     auto initializer = module.lookupSymbol<func::FuncOp>(rt::kInitializer);
     auto earlier = module->getAttrOfType<IntegerAttr>(rt::kStateSlotsAttribute);
-    if (!initializer || !earlier) {
+    auto layout = module->getAttrOfType<StringAttr>(rt::kStateLayoutAttribute);
+    if (!initializer || !earlier || !layout) {
       module.emitError("has no state to move its written constants to");
       return signalPassFailure();
     }
 
     int64_t count = earlier.getInt();
     DenseMap<Attribute, int64_t> slots;
+    std::string description = layout.str();
     for (nd::ConstantOp constant : written) {
       auto [slot, added] = slots.try_emplace(constant.getElements(), count);
-      if (added)
+      if (added) {
         copyIntoSlot(initializer, constant, count++);
+        llvm::raw_string_ostream(description) << constant.getType();
+      }
       ImplicitLocOpBuilder builder(constant.getLoc(), constant);
       Value box = builder.create<rt::GetStateOp>(slot->second);
       constant.replaceAllUsesWith(builder.create<rt::UnboxOp>(constant.getType(), box).getResult());
       constant.erase();
     }
     module->setAttr(rt::kStateSlotsAttribute, Builder(module).getI64IntegerAttr(count));
+    module->setAttr(rt::kStateLayoutAttribute, StringAttr::get(&getContext(), description));
   }
 };
 

@@ -61,6 +61,7 @@ std::string spell(Type type) {
   return TypeSwitch<Type, std::string>(type)
       .Case([](IntegerType integer) { return integer.getWidth() == 1 ? "bool" : "int"; })
       .Case([](FloatType) { return "float"; })
+      .Case([](ComplexType) { return "complex"; })
       .Case([](NoneType) { return "None"; })
       .Case([](TensorType) { return "Tensor"; })
       .Case([](StrType) { return "str"; })

@@ -19,10 +19,11 @@ namespace quench::ts {
 constexpr llvm::StringLiteral kRootAttribute = "ts.root";
 /// On a function's argument.
 constexpr llvm::StringLiteral kNameAttribute = "ts.name", kDefaultAttribute = "ts.default";
-/// On the operator library: dictionaries from a schema's name to the function that defines it, and
-/// to the one whose result it writes to its first argument.
+/// On the operator library: dictionaries from a schema's name to the function that defines it, to
+/// the one whose result it writes to its first argument, and to the one whose result that becomes.
 constexpr llvm::StringLiteral kOperatorsAttribute = "ts.operators",
-                              kInPlaceAttribute = "ts.in_place";
+                              kInPlaceAttribute = "ts.in_place",
+                              kInPlaceViewAttribute = "ts.in_place_view";
 
 /// The type as TorchScript spells it.
 std::string spell(mlir::Type type);

@@ -44,7 +44,8 @@ typedef enum QuenchKind {
   QUENCH_LIST = 10,
   QUENCH_TUPLE = 11,
   QUENCH_DICT = 12,
-  QUENCH_OBJECT = 13
+  QUENCH_OBJECT = 13,
+  QUENCH_COMPLEX = 14 /* A container of two floats. */
 } QuenchKind;
 
 /* Numbers are written directly, with `detail` 0. References come from the functions below and
@@ -109,7 +110,7 @@ typedef struct QuenchApi {
                      void (*done)(void *context), void *context, QuenchValue *result);
   int (*make_string)(QuenchInstance *instance, const char *utf8, int64_t bytes,
                      QuenchValue *result);
-  /* Makes a list, a tuple, or a dictionary from keys and values in turn. */
+  /* Makes a list, a tuple, a complex number, or a dictionary from keys and values in turn. */
   int (*make_container)(QuenchInstance *instance, int32_t kind, const QuenchValue *items,
                         int64_t count, QuenchValue *result);
   void (*release)(QuenchInstance *instance, QuenchValue value);
@@ -124,6 +125,13 @@ typedef struct QuenchApi {
    * and may be ended from any thread. Returns null without memory. */
   QuenchLoan *(*lend)(QuenchInstance *instance, QuenchValue value, QuenchTensor *tensor);
   void (*end_loan)(QuenchLoan *loan);
+
+  /* The state is saved as a string of bytes. If loading fails, the state stays as it was. */
+  int (*save_state)(QuenchInstance *instance, QuenchValue *bytes);
+  int (*load_state)(QuenchInstance *instance, const char *bytes, int64_t count);
+
+  /* The bytes that the state and all unreleased values take, without the weights. */
+  int64_t (*memory_in_use)(QuenchInstance *instance);
 } QuenchApi;
 
 const QuenchApi *quench_api(void);

@@ -1,5 +1,6 @@
 #include "lib/Driver/Compile.h"
 
+#include "conversions/Passes.h"
 #include "lib/Driver/Pipelines.h"
 #include "lib/Reader/Reader.h"
 #include "lib/Support/Files.h"
@@ -105,8 +106,10 @@ int compile(CommandLine &arguments, Stage byDefault, Stage last) {
     return kBadInput;
 
   PassManager passes(&context);
-  if (options.stage >= Stage::Nd)
-    addNdPipeline(passes, options.methods, options.optimize);
+  if (options.stage >= Stage::Nd) {
+    passes.addPass(createTsToNd(options.methods, /*withOthers=*/options.stage >= Stage::LLVM));
+    addNdPipeline(passes, options.optimize);
+  }
   if (options.stage == Stage::Linalg)
     addSideExitPipeline(passes);
   if (options.stage >= Stage::LLVM)

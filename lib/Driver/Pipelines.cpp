@@ -27,16 +27,11 @@ static void addTidying(OpPassManager &passes) {
   passes.addPass(createCSEPass());
 }
 
-static void addNdTransforms(OpPassManager &passes, bool optimize) {
+void addNdPipeline(OpPassManager &passes, bool optimize) {
   addTidying(passes);
   if (optimize)
     passes.addPass(createRemoveMutation());
   passes.addPass(createPromoteWrittenConstants());
-}
-
-void addNdPipeline(OpPassManager &passes, std::vector<MethodRequest> methods, bool optimize) {
-  passes.addPass(createTsToNd(std::move(methods)));
-  addNdTransforms(passes, optimize);
 }
 
 void addSideExitPipeline(OpPassManager &passes) {
@@ -76,7 +71,7 @@ void registerPassesAndPipelines() {
   registerCSEPass();
   registerPass([] { return createSCFToControlFlowPass(); });
   PassPipelineRegistration<>("nd-pipeline", "All that follows ts-to-nd within nd",
-                             [](OpPassManager &passes) { addNdTransforms(passes, true); });
+                             [](OpPassManager &passes) { addNdPipeline(passes, true); });
   PassPipelineRegistration<>("linalg-pipeline", "From nd to upstream linalg on tensors",
                              addSideExitPipeline);
   PassPipelineRegistration<CpuOptions>("cpu-pipeline", "From nd to the LLVM dialect",

@@ -1,13 +1,12 @@
 // The order of the passes.
 #pragma once
 
-#include "lib/Support/InputType.h"
 #include "mlir/Pass/PassManager.h"
 
 namespace quench {
 
-/// From ts to nd, tidied and with mutation removed.
-void addNdPipeline(mlir::OpPassManager &passes, std::vector<MethodRequest> methods, bool optimize);
+/// All that follows ts-to-nd within nd.
+void addNdPipeline(mlir::OpPassManager &passes, bool optimize);
 /// From nd to upstream linalg on tensors.
 void addSideExitPipeline(mlir::OpPassManager &passes);
 /// From nd to the LLVM dialect.

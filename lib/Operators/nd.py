@@ -46,6 +46,11 @@ def opaque(count: int) -> int:
     raise NotImplementedError
 
 
+def prefer_constant(value: Any) -> None:
+    """Has the operator compiled once for each value of this integer argument, if they are few."""
+    raise NotImplementedError
+
+
 def as_size(count: int) -> int:
     """The same count, with the promise that it lies between 0 and 2^48."""
     raise NotImplementedError
@@ -105,6 +110,15 @@ def from_bytes(codes: List[int]) -> str:
 
 def parse_float(text: str) -> Tuple[float, int]:
     """The number at the start of the text, as C's strtod reads it, and how many bytes that took."""
+    raise NotImplementedError
+
+
+def make_complex(real: float, imaginary: float) -> complex:
+    raise NotImplementedError
+
+
+def parts(z: number) -> Tuple[float, float]:
+    """The real and the imaginary part of any number."""
     raise NotImplementedError
 
 

@@ -19,6 +19,7 @@ def wrap_dim(dim: int, rank: int) -> int:
     bound = max(rank, 1)
     if dim < -bound or dim >= bound:
         raise IndexError("dimension {} is out of range for a tensor of rank {}".format(dim, rank))
+    nd.prefer_constant(dim)
     return dim + bound if dim < 0 else dim
 
 

@@ -94,6 +94,8 @@ mlir::Type Importer::type(const c10::TypePtr &type) {
     return builder.getI64Type();
   case Kind::FloatType:
     return builder.getF64Type();
+  case Kind::ComplexType:
+    return mlir::ComplexType::get(builder.getF64Type());
   case Kind::BoolType:
     return builder.getI1Type();
   case Kind::NoneType:
@@ -205,6 +207,9 @@ mlir::Attribute Importer::constant(const c10::IValue &value) {
     return builder.getI64IntegerAttr(value.toInt());
   if (value.isDouble())
     return builder.getF64FloatAttr(value.toDouble());
+  if (value.isComplexDouble())
+    return builder.getDenseF64ArrayAttr(
+        {value.toComplexDouble().real(), value.toComplexDouble().imag()});
   if (value.isString())
     return builder.getStringAttr(value.toStringRef());
   if (value.isDevice())

@@ -191,15 +191,16 @@ public:
         matched |= add(operators, function, op->schema(), symbol);
       for (const auto &op :
            jit::getAllOperatorsFor(c10::Symbol::fromQualString(space + name + "_")))
-        if (!llvm::is_contained(op->getTags(), at::Tag::inplace_view))
-          add(inPlace, function, op->schema(), symbol);
+        add(llvm::is_contained(op->getTags(), at::Tag::inplace_view) ? inPlaceView : inPlace,
+            function, op->schema(), symbol);
     }
     return matched;
   }
 
   void store(mlir::ModuleOp module) {
-    for (auto [name, table] :
-         {std::pair{ts::kOperatorsAttribute, &operators}, {ts::kInPlaceAttribute, &inPlace}}) {
+    for (auto [name, table] : {std::pair{ts::kOperatorsAttribute, &operators},
+                               {ts::kInPlaceAttribute, &inPlace},
+                               {ts::kInPlaceViewAttribute, &inPlaceView}}) {
       mlir::NamedAttrList entries;
       for (auto &[schema, best] : *table)
         entries.append(schema, best.second);
@@ -223,7 +224,7 @@ private:
     return true;
   }
 
-  Table operators, inPlace;
+  Table operators, inPlace, inPlaceView;
 };
 
 mlir::OwningOpRef<mlir::ModuleOp> compile(mlir::MLIRContext *context,

@@ -152,12 +152,14 @@ int makeString(Instance *instance, const char *utf8, int64_t bytes, Value *resul
 int makeContainer(Instance *instance, int32_t kind, const Value *items, int64_t count,
                   Value *result) {
   Sequence *container = nullptr;
-  if (kind == QUENCH_LIST || kind == QUENCH_TUPLE)
+  bool isComplex = kind == QUENCH_COMPLEX && count == 2 && items[0].kind == QUENCH_FLOAT &&
+                   items[1].kind == QUENCH_FLOAT;
+  if (kind == QUENCH_LIST || kind == QUENCH_TUPLE || isComplex)
     container = newSequence(instance, kind, items, count);
   else if (kind == QUENCH_DICT && count % 2 == 0)
     container = newDictionary(instance, items, count);
   else
-    instance->fail("a container is a list, a tuple, or a dictionary with a value for each key");
+    instance->fail("these items do not make a container of this kind");
   return finish(instance, container, result);
 }
 
@@ -206,13 +208,49 @@ void endLoan(QuenchLoan *loan) {
   letGo(instance);
 }
 
+int save(Instance *instance, Value *bytes) {
+  *bytes = kNone;
+  if (!instance->initialized && resetState(instance))
+    return 1;
+  *bytes = saveState(instance);
+  return finish(instance);
+}
+
+int load(Instance *instance, const char *bytes, int64_t count) {
+  loadState(instance, bytes, count);
+  instance->initialized |= !instance->failed;
+  return finish(instance);
+}
+
+int64_t memoryInUse(Instance *instance) {
+  collectLoans(instance);
+  instance->error.clear();
+  return static_cast<int64_t>(instance->heap.bytesInUse());
+}
+
 } // namespace
 } // namespace quench::runtime
 
 extern "C" __attribute__((visibility("default"))) const QuenchApi *quench_api() {
   using namespace quench::runtime;
-  static constexpr QuenchApi api = {
-      QUENCH_API_VERSION, method,        create,  destroy,  call,   error, resetState, makeTensor,
-      makeString,         makeContainer, release, describe, string, items, lend,       endLoan};
+  static constexpr QuenchApi api = {QUENCH_API_VERSION,
+                                    method,
+                                    create,
+                                    destroy,
+                                    call,
+                                    error,
+                                    resetState,
+                                    makeTensor,
+                                    makeString,
+                                    makeContainer,
+                                    release,
+                                    describe,
+                                    string,
+                                    items,
+                                    lend,
+                                    endLoan,
+                                    save,
+                                    load,
+                                    memoryInUse};
   return &api;
 }

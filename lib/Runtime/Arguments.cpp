@@ -110,15 +110,15 @@ private:
 };
 
 void describe(Text &text, Value value) {
-  constexpr const char *names[] = {"None",   "bool",     "int",  "float",    "nothing",
-                                   "Device", "a module", "?",    "",         "str",
-                                   "List",   "Tuple",    "Dict", "an object"};
+  constexpr const char *names[] = {"None",   "bool",     "int",  "float",     "nothing",
+                                   "Device", "a module", "?",    "",          "str",
+                                   "List",   "Tuple",    "Dict", "an object", "complex"};
   constexpr int64_t kMostItems = 8;
   if (value.kind == QUENCH_TENSOR) {
     text.addType(asTensor(value));
     return;
   }
-  text << (value.kind >= 0 && value.kind <= QUENCH_OBJECT ? names[value.kind] : "?");
+  text << (value.kind >= 0 && value.kind <= QUENCH_COMPLEX ? names[value.kind] : "?");
   if (value.kind < QUENCH_LIST || value.kind > QUENCH_DICT)
     return;
   Sequence *sequence = asSequence(value);

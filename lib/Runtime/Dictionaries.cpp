@@ -8,6 +8,8 @@ constexpr int64_t kSmall = 16;
 
 static uint64_t hashOf(Value key) {
   uint64_t hash = key.kind == QUENCH_FLOAT && key.as.real == 0 ? 0 : key.as.integer;
+  if (key.kind == QUENCH_COMPLEX)
+    return hashOf(asSequence(key)->items[0]) + 3 * hashOf(asSequence(key)->items[1]);
   if (key.kind == QUENCH_STRING) {
     hash = 0;
     for (int64_t i = 0; i < asString(key)->length; ++i)
@@ -56,7 +58,7 @@ Value *lookUp(Sequence *dictionary, Value key) {
   return nullptr;
 }
 
-static bool assign(Instance *instance, Sequence *dictionary, Value key, Value value) {
+bool assign(Instance *instance, Sequence *dictionary, Value key, Value value) {
   if (Value *place = lookUp(dictionary, key)) {
     Value old = *place;
     *place = retain(value);

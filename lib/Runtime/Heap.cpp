@@ -24,7 +24,8 @@ void *Heap::allocate(size_t bytes) {
     constexpr size_t kAlwaysKept = size_t{32} << 20;
     if (keptBytes > 2 * peakBytes + kAlwaysKept)
       trim();
-    block = static_cast<Block *>(platform::allocate(sizeof(Block) + rounded));
+    block =
+        static_cast<Block *>(platform::allocate(sizeof(Block) + (kSanitized ? bytes : rounded)));
     if (!block)
       return nullptr;
     block->sizeClass = sizeClass;
@@ -42,6 +43,8 @@ void Heap::free(void *memory) {
   kept[block->sizeClass] = block;
   liveBytes -= bytesOf(block->sizeClass);
   keptBytes += bytesOf(block->sizeClass);
+  if (kSanitized)
+    trim();
 }
 
 void Heap::trim() {

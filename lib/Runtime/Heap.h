@@ -5,6 +5,9 @@
 
 namespace quench::runtime {
 
+/// Under AddressSanitizer, blocks are exact and never reused, so that it sees each stray access.
+constexpr bool kSanitized = __has_feature(address_sanitizer);
+
 class Heap {
 public:
   /// Aligned to 16 bytes; null without memory.
@@ -13,6 +16,7 @@ public:
   void free(void *memory);
   /// Gives the kept blocks back to the system.
   void trim();
+  size_t bytesInUse() const { return liveBytes; }
 
 private:
   struct alignas(16) Block {

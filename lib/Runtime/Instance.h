@@ -40,4 +40,7 @@ namespace quench::runtime {
 /// that is wanted. Otherwise fails the instance.
 bool checkArguments(Instance *instance, const Method &method, Value *arguments);
 
+Value saveState(Instance *instance);
+void loadState(Instance *instance, const char *bytes, int64_t count);
+
 } // namespace quench::runtime

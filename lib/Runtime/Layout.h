@@ -86,6 +86,7 @@ struct Model {
   const Method *methods;
   int64_t methodCount;
   int64_t stateSlots;
+  int64_t stateLayout;  ///< A hash of what the code assumes that the slots hold.
   Function *initialize; ///< Fills the state slots.
 };
 

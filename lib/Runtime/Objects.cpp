@@ -121,6 +121,7 @@ bool equal(Value a, Value b) {
   case QUENCH_LIST:
   case QUENCH_TUPLE:
   case QUENCH_DICT:
+  case QUENCH_COMPLEX:
     return equalItems(asSequence(a), asSequence(b));
   default:
     return !isObject(a) || a.as.reference == b.as.reference;

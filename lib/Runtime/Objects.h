@@ -61,6 +61,8 @@ bool equal(Value a, Value b);
 Sequence *newDictionary(Instance *instance, const Value *keysAndValues, int64_t count);
 /// The value under `key`, or null.
 Value *lookUp(Sequence *dictionary, Value key);
+/// Retains both.
+bool assign(Instance *instance, Sequence *dictionary, Value key, Value value);
 
 /// The strides must leave no gaps.
 Tensor *newTensor(Instance *instance, int32_t detail, const Dimension *dimensions);

@@ -14,8 +14,8 @@ void free(void *memory);
 
 void writeOutput(const char *text, size_t bytes);
 void writeDiagnostic(const char *text, size_t bytes);
-/// Writes the number as C's "%.17g" does in the "C" locale, and returns its length.
-size_t formatReal(double value, char (&text)[32]);
+/// Writes the number as C's "%.*g" does in the "C" locale, and returns its length.
+size_t formatReal(double value, int digits, char (&text)[32]);
 
 /// Reads the number at the start of the text, as C's strtod does in the "C" locale.
 double parseReal(const char *text, int64_t &length);

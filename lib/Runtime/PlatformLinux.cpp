@@ -21,8 +21,8 @@ void writeOutput(const char *text, size_t bytes) {
 }
 void writeDiagnostic(const char *text, size_t bytes) { fwrite(text, 1, bytes, stderr); }
 
-size_t formatReal(double value, char (&text)[32]) {
-  size_t length = snprintf(text, sizeof text, "%.17g", value);
+size_t formatReal(double value, int digits, char (&text)[32]) {
+  size_t length = snprintf(text, sizeof text, "%.*g", digits, value);
   for (size_t i = 0; i < length; ++i)
     if (text[i] == ',')
       text[i] = '.';

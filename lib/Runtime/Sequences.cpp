@@ -17,6 +17,8 @@ QUENCH_SERVICE(new_list) { return of(newSequence(instance, QUENCH_LIST, args, co
 
 QUENCH_SERVICE(new_tuple) { return of(newSequence(instance, QUENCH_TUPLE, args, count)); }
 
+QUENCH_SERVICE(new_complex) { return of(newSequence(instance, QUENCH_COMPLEX, args, count)); }
+
 /// The first argument is the class.
 QUENCH_SERVICE(new_object) {
   Sequence *object = newSequence(instance, QUENCH_OBJECT, args + 1, count - 1);

@@ -4,7 +4,7 @@
 namespace quench::runtime {
 namespace {
 
-constexpr size_t kAlignment = 64;
+constexpr size_t kAlignment = kSanitized ? 1 : 64;
 
 size_t handleBytes(int32_t detail) { return sizeof(Tensor) + (detail >> 8) * sizeof(Dimension); }
 
@@ -124,8 +124,8 @@ Tensor *newTensor(Instance *instance, int32_t detail, const Dimension *dimension
       instance->fail("the sizes of a tensor overflow");
       return nullptr;
     }
-  Tensor *tensor =
-      newHandle(instance, detail, dimensions, elements * elementBytes(detail & 0xff) + kAlignment);
+  Tensor *tensor = newHandle(instance, detail, dimensions,
+                             elements * elementBytes(detail & 0xff) + kAlignment - 1);
   if (tensor) {
     char *end = reinterpret_cast<char *>(tensor) + handleBytes(detail);
     tensor->data = end + -reinterpret_cast<uintptr_t>(end) % kAlignment;

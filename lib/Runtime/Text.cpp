@@ -43,14 +43,59 @@ Text &Text::operator<<(int64_t integer) {
   return (*this << (integer < 0 ? "-" : "")).add(first, digits + sizeof digits - first);
 }
 
-void Text::addReal(double real) {
-  constexpr double kLargestPlain = 1e10;
-  if (__builtin_fabs(real) < kLargestPlain && real == static_cast<double>(int64_t(real))) {
-    *this << (real == 0 && __builtin_signbit(real) ? "-" : "") << int64_t(real) << ".";
+void Text::addReal(double real, int digits) {
+  if (__builtin_fabs(real) < 0x1p63 && real == static_cast<double>(static_cast<int64_t>(real))) {
+    *this << static_cast<int64_t>(real) << ".";
     return;
   }
-  char digits[32];
-  add(digits, platform::formatReal(real, digits));
+  char text[32];
+  add(text, platform::formatReal(real, digits, text));
+}
+
+template <typename T>
+static T read(const char *place) {
+  return *reinterpret_cast<const T *>(place);
+}
+
+static double halfToReal(uint16_t bits) {
+  int exponent = bits >> 10 & 31, fraction = bits & 1023;
+  double magnitude = exponent == 31  ? (fraction ? __builtin_nan("") : __builtin_inf())
+                     : exponent == 0 ? fraction * 0x1p-24
+                                     : (fraction + 1024) * 0x1p-25 * (1U << exponent);
+  return bits >> 15 ? -magnitude : magnitude;
+}
+
+static Value elementAt(int32_t dtype, const char *place) {
+  // clang-format off
+  switch (dtype) {
+  case QUENCH_B8: return ofBool(*place);
+  case QUENCH_U8: return ofInt(read<uint8_t>(place));
+  case QUENCH_I8: return ofInt(read<int8_t>(place));
+  case QUENCH_I16: return ofInt(read<int16_t>(place));
+  case QUENCH_I32: return ofInt(read<int32_t>(place));
+  case QUENCH_I64: return ofInt(read<int64_t>(place));
+  case QUENCH_F16: return ofReal(halfToReal(read<uint16_t>(place)));
+  case QUENCH_BF16: return ofReal(__builtin_bit_cast(float, uint32_t{read<uint16_t>(place)} << 16));
+  case QUENCH_F32: return ofReal(read<float>(place));
+  case QUENCH_F64: return ofReal(read<double>(place));
+  default: return kNone;
+  }
+  // clang-format on
+}
+
+void Text::addElements(Tensor *tensor, const char *first, int32_t dimension) {
+  if (dimension == tensor->rank()) {
+    constexpr int kDigits = 6;
+    Value element = elementAt(tensor->dtype(), first);
+    element.kind == QUENCH_FLOAT ? addReal(element.as.real, kDigits) : void(*this << element);
+    return;
+  }
+  auto [size, stride] = tensor->dimensions()[dimension];
+  *this << "[";
+  for (int64_t i = 0; i < size; ++i)
+    (*this << (i ? ", " : ""))
+        .addElements(tensor, first + i * stride * elementBytes(tensor->dtype()), dimension + 1);
+  *this << "]";
 }
 
 void Text::addItems(Sequence *sequence, const char *open, const char *close) {
@@ -80,12 +125,18 @@ Text &Text::operator<<(Value value) {
   case QUENCH_FLOAT:
     addReal(value.as.real);
     return *this;
+  case QUENCH_COMPLEX: {
+    double imaginary = asSequence(value)->items[1].as.real;
+    return *this << asSequence(value)->items[0] << (imaginary < 0 ? "-" : "+")
+                 << ofReal(__builtin_fabs(imaginary)) << "j";
+  }
   case QUENCH_DEVICE:
     return *this << "cpu";
   case QUENCH_STRING:
     return add(asString(value)->bytes(), asString(value)->length);
   case QUENCH_TENSOR:
-    return (*this << "tensor ").addType(asTensor(value));
+    (addType(asTensor(value)) << " ").addElements(asTensor(value), asTensor(value)->data, 0);
+    return *this;
   case QUENCH_LIST:
     addItems(asSequence(value), "[", "]");
     return *this;

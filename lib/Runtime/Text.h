@@ -1,4 +1,4 @@
-// Builds strings and messages, and prints values into them as LibTorch does.
+// Builds strings and messages, and prints values into them: all but tensors as LibTorch does.
 #pragma once
 
 #include "lib/Runtime/Heap.h"
@@ -27,7 +27,8 @@ public:
   Value toString(Instance *instance) const;
 
 private:
-  void addReal(double real);
+  void addReal(double real, int digits = 17);
+  void addElements(Tensor *tensor, const char *first, int32_t dimension);
   void addItems(Sequence *sequence, const char *open, const char *close);
 
   Heap &heap;

@@ -11,24 +11,28 @@ using namespace llvm;
 namespace quench {
 
 Expected<Cpu> Cpu::named(StringRef name) {
-  SmallVector<std::string> features;
+  StringMap<bool> present;
   if (name == "native") {
     name = sys::getHostCPUName();
-    for (const auto &feature : sys::getHostCPUFeatures())
-      features.push_back((feature.second ? "+" : "-") + feature.first().str());
-    sort(features);
+    present = sys::getHostCPUFeatures();
   } else if (X86::parseArchX86(name, /*Only64Bit=*/true) != X86::CK_None) {
     SmallVector<StringRef> names;
     X86::getFeaturesForCPU(name, names);
-    for (StringRef feature : names)
-      features.push_back(("+" + feature).str());
+    for (StringRef feature : names) {
+      present[feature] = true;
+      X86::updateImpliedFeatures(feature, true, present);
+    }
   } else {
     return createStringError(
         "unknown CPU '" + name +
         "'; use native, x86-64-v2, x86-64-v3, x86-64-v4 or LLVM's name for one");
   }
-  bool wide = is_contained(features, "+avx512bw") && is_contained(features, "+avx512vl");
-  int64_t vectorBytes = wide ? 64 : is_contained(features, "+avx") ? 32 : 16;
+  SmallVector<std::string> features;
+  for (const auto &feature : present)
+    features.push_back((feature.second ? "+" : "-") + feature.first().str());
+  sort(features);
+  bool wide = present.lookup("avx512bw") && present.lookup("avx512vl");
+  int64_t vectorBytes = wide ? 64 : present.lookup("avx") ? 32 : 16;
   return Cpu{name.str(), join(features, ","), vectorBytes, wide ? 32 : 16};
 }
 

@@ -125,16 +125,16 @@ private:
       return tensor(*dtype);
     if (is_contained({"List", "Tuple", "Dict", "Optional", "Union"}, name))
       return generic(name, depth);
-    for (auto kind :
-         {InputType::None, InputType::Bool, InputType::Int, InputType::Float, InputType::Str})
+    for (auto kind : {InputType::None, InputType::Bool, InputType::Int, InputType::Float,
+                      InputType::Complex, InputType::Str})
       if (name == InputType{kind}.spell())
         return {kind};
     if (dtype)
       fail("expected sizes in brackets, as in f32[B,240] or f32[]");
     rest = start;
-    if (name == "complex")
-      fail("complex numbers are not supported");
-    fail("expected a tensor such as f32[B,240], or int, float, bool, str, None, List, Tuple, "
+
+    fail("expected a tensor such as f32[B,240], or int, float, complex, bool, str, None, List, "
+         "Tuple, "
          "Dict, Optional or Union");
     return {InputType::None};
   }
@@ -158,8 +158,9 @@ std::string InputType::spell() const {
     return "{" + inside + "}";
   if (kind == Union && items.size() == 2 && items[1].kind == None)
     return "Optional[" + parts[0] + "]";
-  const char *names[] = {"None", "bool",  "int",  "float", "str",  runtime::dtypeName(dtype),
-                         "List", "Tuple", "Dict", "",      "Union"};
+  const char *names[] = {
+      "None", "bool",  "int",  "float", "complex", "str", runtime::dtypeName(dtype),
+      "List", "Tuple", "Dict", "",      "Union"};
   return kind < Tensor ? names[kind] : fmt::format("{}[{}]", names[kind], inside);
 }
 

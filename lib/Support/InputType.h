@@ -7,7 +7,7 @@
 namespace quench {
 
 struct InputType {
-  enum Kind { None, Bool, Int, Float, Str, Tensor, List, Tuple, Dict, Record, Union };
+  enum Kind { None, Bool, Int, Float, Complex, Str, Tensor, List, Tuple, Dict, Record, Union };
   /// A number, a name, or neither for `?`.
   struct Size {
     std::optional<int64_t> fixed;

@@ -9,10 +9,13 @@
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/Instrumentation/AddressSanitizer.h"
 
 using namespace llvm;
 
 namespace quench {
+
+bool isSanitized() { return std::getenv("QUENCH_SANITIZE"); }
 
 static std::unique_ptr<TargetMachine> machineFor(const Cpu &cpu, bool optimize) {
   LLVMInitializeX86TargetInfo();
@@ -27,7 +30,7 @@ static std::unique_ptr<TargetMachine> machineFor(const Cpu &cpu, bool optimize) 
                                 optimize ? CodeGenOptLevel::Default : CodeGenOptLevel::None));
 }
 
-static void optimizeModule(Module &module, TargetMachine &machine) {
+static void transform(Module &module, TargetMachine &machine, bool optimize) {
   // The kernels are vectorised and unrolled already.
   PipelineTuningOptions tuning;
   tuning.LoopVectorization = tuning.LoopInterleaving = tuning.LoopUnrolling = false;
@@ -42,7 +45,11 @@ static void optimizeModule(Module &module, TargetMachine &machine) {
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
-  builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2).run(module, modules);
+  ModulePassManager passes = builder.buildPerModuleDefaultPipeline(
+      optimize ? OptimizationLevel::O2 : OptimizationLevel::O0);
+  if (isSanitized())
+    passes.addPass(AddressSanitizerPass({}));
+  passes.run(module, modules);
 }
 
 Error generateCode(mlir::ModuleOp module, const Cpu &cpu, bool optimize, CodeForm form,
@@ -61,11 +68,12 @@ Error generateCode(mlir::ModuleOp module, const Cpu &cpu, bool optimize, CodeFor
     if (function.isIntrinsic())
       continue;
     function.setDoesNotThrow();
+    if (isSanitized())
+      function.addFnAttr(Attribute::SanitizeAddress);
     // LLVM would otherwise split 512-bit vectors on processors where it prefers shorter ones.
     function.addFnAttr("min-legal-vector-width", std::to_string(cpu.vectorBytes * 8));
   }
-  if (optimize)
-    optimizeModule(*code, *machine);
+  transform(*code, *machine, optimize);
 
   if (form == CodeForm::LLVM) {
     code->print(output, nullptr);

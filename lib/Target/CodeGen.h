@@ -6,6 +6,9 @@
 
 namespace quench {
 
+/// Whether QUENCH_SANITIZE is set, which puts the output and its runtime under AddressSanitizer.
+bool isSanitized();
+
 enum class CodeForm { LLVM, Assembly, Object };
 
 llvm::Error generateCode(mlir::ModuleOp module, const Cpu &cpu, bool optimize, CodeForm form,

@@ -45,7 +45,9 @@ Error writeSharedLibrary(mlir::ModuleOp module, const Cpu &cpu, bool optimize, S
     });
   };
 
-  std::vector<std::string> inputs{part("code.o"), part("weights.o"), resourcePath("runtime.o")};
+  std::vector<std::string> inputs{
+      part("code.o"), part("weights.o"),
+      resourcePath(isSanitized() ? "runtime-sanitized.o" : "runtime.o")};
   std::string nothing = part("empty.o");
   if (Error error = writeFile(inputs[0], [&](raw_pwrite_stream &stream) {
         return generateCode(module, cpu, optimize, CodeForm::Object, stream);

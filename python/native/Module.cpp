@@ -75,6 +75,26 @@ public:
       throw RunError(api->error(instance));
   }
 
+  nb::bytes save() {
+    std::unique_lock lock = acquire();
+    Call values(api, instance);
+    QuenchValue saved;
+    int64_t count = 0;
+    const char *bytes = api->string(values.hold(api->save_state(instance, &saved), saved), &count);
+    return nb::bytes(bytes, count);
+  }
+
+  void load(const nb::bytes &saved) {
+    std::unique_lock lock = acquire();
+    if (api->load_state(instance, saved.c_str(), static_cast<int64_t>(saved.size())) != 0)
+      throw RunError(api->error(instance));
+  }
+
+  int64_t memoryInUse() {
+    std::unique_lock lock = acquire();
+    return api->memory_in_use(instance);
+  }
+
 private:
   static void place(const QuenchMethod &method, const std::string &name, nb::handle object,
                     std::vector<nb::handle> &objects) {
@@ -117,5 +137,8 @@ NB_MODULE(_native, module) {
   nb::class_<Instance>(module, "Instance")
       .def(nb::init<const LoadedLibrary &, int32_t>())
       .def("call", &Instance::call)
-      .def("reset", &Instance::reset);
+      .def("reset", &Instance::reset)
+      .def("save", &Instance::save)
+      .def("load", &Instance::load)
+      .def("memory_in_use", &Instance::memoryInUse);
 }

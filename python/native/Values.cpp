@@ -110,6 +110,10 @@ QuenchValue Call::fromPython(nb::handle object, int depth) {
       throw RunError("the integer does not fit in 64 bits");
     return {QUENCH_INT, 0, value.as};
   }
+  if (PyComplex_Check(raw)) {
+    QuenchValue parts[] = {fromPython(object.attr("real")), fromPython(object.attr("imag"))};
+    return hold(library->make_container(instance, QUENCH_COMPLEX, parts, 2, &value), value);
+  }
   if (PyUnicode_Check(raw)) {
     auto bytes = nb::bytes(object.attr("encode")());
     return hold(
@@ -179,6 +183,7 @@ nb::object Call::toPython(QuenchValue value) {
     const char *bytes = library->string(value, &count);
     return nb::bytes(bytes, count).attr("decode")();
   }
+  case QUENCH_COMPLEX:
   case QUENCH_LIST:
   case QUENCH_TUPLE:
   case QUENCH_DICT:
@@ -188,6 +193,8 @@ nb::object Call::toPython(QuenchValue value) {
         "the result holds an object of a TorchScript class, which cannot leave the model");
   }
   const QuenchValue *items = library->items(value, &count);
+  if (value.kind == QUENCH_COMPLEX)
+    return nb::steal(PyComplex_FromDoubles(items[0].as.real, items[1].as.real));
   if (value.kind == QUENCH_DICT) {
     nb::dict dictionary;
     for (int64_t i = 0; i < count; i += 2)

@@ -1,4 +1,4 @@
-"""Runs the `quench` program, in a process of its own so that its LibTorch never meets the user's."""
+"""Runs the `quench` program, in its own process so that its LibTorch never meets the user's."""
 
 from __future__ import annotations
 

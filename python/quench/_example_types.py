@@ -29,7 +29,7 @@ def type_of(value: Any) -> str:
     """Leaves every size open. Raises TypeError for what no model can take."""
     if value is None:
         return "None"
-    for kind in (bool, int, float, str):
+    for kind in (bool, int, float, complex, str):
         if isinstance(value, kind):
             return kind.__name__
     if isinstance(value, tuple):

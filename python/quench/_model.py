@@ -14,6 +14,17 @@ from quench import _native
 PathLike = str | os.PathLike[str]
 
 
+def _replace_file(path: PathLike, contents: bytes | mmap.mmap) -> None:
+    temporary = Path(f"{os.fspath(path)}.{secrets.token_hex(4)}.tmp")
+    try:
+        temporary.write_bytes(contents)
+        temporary.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
 class _Image:
     """A loaded library with its bytes, which stay readable if the file is replaced or removed."""
 
@@ -32,6 +43,21 @@ class State:
     def reset(self) -> None:
         """Goes back to the values that the model was saved with."""
         self._instance.reset()
+
+    def save(self, path: PathLike) -> None:
+        """An earlier file stays whole if this fails."""
+        _replace_file(path, self._instance.save())
+
+    def load(self, path: PathLike) -> None:
+        """Takes a state that this model saved. Raises RunError, and changes nothing, otherwise."""
+        try:
+            self._instance.load(Path(path).read_bytes())
+        except _native.RunError as error:
+            raise _native.RunError(f"{os.fspath(path)}: {error}") from None
+
+    def memory_in_use(self) -> int:
+        """The bytes that the state and all results that are still alive take."""
+        return self._instance.memory_in_use()
 
 
 class Model:
@@ -80,14 +106,7 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         """Writes the library, without the state. An earlier file stays whole if this fails."""
-        temporary = Path(f"{os.fspath(path)}.{secrets.token_hex(4)}.tmp")
-        try:
-            temporary.write_bytes(self._image.contents)
-            temporary.replace(path)
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-        finally:
-            temporary.unlink(missing_ok=True)
+        _replace_file(path, self._image.contents)
 
     def _missing(self, name: str) -> str:
         return f"no method '{name}' was compiled; there are: {', '.join(self._methods)}"

@@ -65,6 +65,19 @@ private:
     return session.make(&QuenchApi::make_string, bytes.data(), std::ssize(bytes));
   }
 
+  Expected<QuenchValue> complex(const std::string &number) {
+    char *end = nullptr;
+    double first = std::strtod(number.c_str(), &end);
+    QuenchValue parts[] = {{QUENCH_FLOAT, 0, {.real = 0}}, {QUENCH_FLOAT, 0, {.real = first}}};
+    if (*end == '+' || *end == '-') {
+      parts[0].as.real = first;
+      parts[1].as.real = std::strtod(end, &end);
+    }
+    if (*end || number.empty())
+      return expected("a complex number such as 1+2j");
+    return session.make(&QuenchApi::make_container, QUENCH_COMPLEX, parts, 2);
+  }
+
   Expected<QuenchValue> word() {
     StringRef word = rest.take_until([](char c) { return StringRef(",:)]}").contains(c); }).rtrim();
     QuenchValue result{};
@@ -81,6 +94,9 @@ private:
         return expected("an integer of 64 bits");
     } else if (!word.empty() && to_float(word, result.as.real)) {
       result.kind = QUENCH_FLOAT;
+    } else if (word.ends_with("j")) {
+      if (Error error = complex(word.drop_back().str()).moveInto(result))
+        return std::move(error);
     } else if (word != "None") {
       return expected("a .npy file or a Python literal, with quotes around a string,");
     }
@@ -198,6 +214,10 @@ void printValue(const Session &session, QuenchValue value, raw_ostream &output) 
     output << "] ";
     return printElements(tensor, static_cast<const char *>(tensor.data), 0, output);
   }
+  case QUENCH_COMPLEX:
+    output << fmt::format("({}{:+}j)", session.items(value)[0].as.real,
+                          session.items(value)[1].as.real);
+    break;
   case QUENCH_LIST:
     return printItems("[", "]");
   case QUENCH_TUPLE:
