@@ -1,0 +1,51 @@
+"""The compiled library as a C program sees it, and under AddressSanitizer."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+import quench
+from harness import script
+
+HERE = Path(__file__).parent
+ROOT = HERE.parents[1]
+
+
+def output_of(*command, **options):
+    return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
+
+
+def test_c_program_runs_a_library_that_needs_only_libc_and_libm(tmp_path):
+    def program(x: Tensor, scale: float):
+        return torch.cat([x, 4 - x]).atan().tan() * scale
+
+    library = tmp_path / "model.so"
+    quench.compile(script(program), ["f32[N]"]).save(library)
+    needed = re.findall(r"NEEDED.*\[(.*)\]", output_of("llvm-readelf", "--dynamic", library))
+    assert needed == ["libc.so.6", "libm.so.6"]
+    assert output_of("llvm-nm", "-Dj", "--defined-only", library).split() == ["quench_api"]
+
+    output_of("clang", HERE / "embed.c", library, f"-I{ROOT / 'include'}", "-o", tmp_path / "embed")
+    assert output_of(tmp_path / "embed").split() == ["0.5", "1", "1.5", "1.5", "1", "0.5"]
+
+
+def test_end_to_end_tests_are_clean_under_address_sanitizer():
+    sanitizer = output_of("clang", "-print-file-name=libclang_rt.asan-x86_64.so").strip()
+    if not Path(sanitizer).is_file():
+        sanitizer = next(Path(sys.prefix).glob("lib/clang/*/lib/linux/libclang_rt.asan-x86_64.so"))
+    # Python and LibTorch free nothing at exit. test_state.py counts the model's own memory.
+    settings = {"QUENCH_SANITIZE": "1", "ASAN_OPTIONS": "detect_leaks=0:alloc_dealloc_mismatch=0"}
+    tests = ["test/TsToNd", "test/LinalgToCpu", "test/Runtime/test_state.py"]
+    run = subprocess.run(
+        [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--capture=sys", *tests],
+        cwd=ROOT,
+        env=os.environ | settings | {"LD_PRELOAD": str(sanitizer)},
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 0, run.stdout[-4000:] + run.stderr[-4000:]

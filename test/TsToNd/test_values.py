@@ -1,0 +1,203 @@
+"""Classes, enums, unions, containers of modules, and the forms in which a model can be saved."""
+
+import enum
+from typing import Any, Dict, List, NamedTuple, Optional, Tuple, Union
+
+import pytest
+import torch
+from torch import Tensor, nn
+
+import quench
+from harness import assert_same, check, raises, refusal, script
+
+
+class Mode(enum.Enum):
+    UP = 1
+    DOWN = 2
+
+
+class Span(NamedTuple):
+    low: Tensor
+    count: int
+
+
+@torch.jit.script
+class Tally:
+    def __init__(self, start: int):
+        self.total = start
+        self.seen: List[str] = []
+
+    def add(self, amount: int, label: str = "some"):
+        self.total += amount
+        self.seen.append(label)
+
+    def __enter__(self):
+        self.seen.append("enter")
+        return self.total
+
+    def __exit__(self, kind: Any, value: Any, trace: Any):
+        self.seen.append("exit")
+
+
+@torch.jit.interface
+class Layer(nn.Module):
+    def forward(self, input: Tensor) -> Tensor:
+        pass
+
+
+def test_enums_and_named_tuples():
+    def program(x: Tensor, up: bool):
+        mode = Mode.UP if up else Mode.DOWN
+        span = Span(count=mode.value, low=x if mode == Mode.UP else -x)
+        return span.low, span.count, mode.name, mode != Mode.DOWN, span[1:]
+
+    check(program, None, (torch.randn(2), True), (torch.randn(2), False))
+
+
+def test_objects_with_methods_keywords_and_with():
+    def program(n: int):
+        tallies = [Tally(1), Tally(10)]
+        for i in range(n):
+            with tallies[i % 2] as before:
+                tallies[0].add(before, label="inner")
+            tallies[1].add(i)
+        return [t.total for t in tallies], tallies[0].seen, tallies[1].seen
+
+    check(program, None, (0,), (3,))
+
+
+def test_isinstance_on_unions_and_any():
+    def describe(value: Any) -> int:
+        if isinstance(value, Tensor):
+            return value.dim()
+        if isinstance(value, (int, float)):
+            return -1
+        if torch.jit.isinstance(value, Tuple[int, str]):
+            return value[0]
+        return -2
+
+    def program(value: Union[int, str, Tensor, List[int]]):
+        first = describe(value)
+        count = len(value) if isinstance(value, list) else 0
+        return first, describe((count, "a")), describe((1.5, "a")), describe(None)
+
+    inputs = ["Union[int,str,f32[N],f32[N,2],List[int]]"]
+    check(program, inputs, (3,), ("x",), (torch.randn(2),), (torch.randn(3, 2),), ([4, 5],), ([],))
+
+
+def test_module_lists_dictionaries_and_interfaces():
+    class Router(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.stack = nn.ModuleList([nn.Linear(3, 3), nn.ReLU(), nn.Linear(3, 5)])
+            self.named = nn.ModuleDict({"soft": nn.Tanh(), "hard": nn.ReLU()})
+
+        def forward(self, x: Tensor, index: int, name: str):
+            first: Layer = self.stack[index]
+            second: Layer = self.named[name]
+            each = {key: layer(x) for key, layer in self.named.items()}
+            return second.forward(first.forward(x)), each
+
+    x = torch.randn(2, 3)
+    calls = [(x, 0, "soft"), (x, 2, "hard"), (x, 1, "soft"), raises(x, 3, "soft"), raises(x, 0, "")]
+    check(Router(), ["f32[B,3]"], *calls)
+
+
+def test_fork_and_wait():
+    def half(x: Tensor, by: float):
+        return x / by, x.size(0)
+
+    def program(x: Tensor, n: int):
+        futures = [torch.jit.fork(half, x, float(i + 1)) for i in range(n)]
+        return [torch.jit.wait(future) for future in futures]
+
+    check(program, None, (torch.randn(3), 0), (torch.randn(3), 3))
+
+
+def test_print(capfd):
+    def program(n: int, r: float):
+        print("step", n, [r, 0.25], {"a": n > 2}, None)
+        return n
+
+    check(program, None, (3, 2.0))
+    ours, theirs = capfd.readouterr().out.splitlines()
+    assert ours == theirs
+
+
+def test_print_shows_a_tensors_type_and_elements(capfd):
+    def program(x: Tensor):
+        print(x.t() / 4, x.half()[0], x > 1)
+
+    quench.compile(script(program), ["i64[1,2]"])(torch.tensor([[1, 8]]))
+    assert (
+        capfd.readouterr().out
+        == "f32[2,1] [[0.25], [2.]] f16[2] [1., 8.] bool[1,2] [[False, True]]\n"
+    )
+
+
+def test_default_and_keyword_arguments():
+    class Scale(nn.Module):
+        def forward(
+            self, x: Tensor, by: float = 2.0, mask: Optional[Tensor] = None, tag: str = "a"
+        ):
+            return (x if mask is None else x * mask) * by, tag
+
+    program = Scale()
+    model, x = quench.compile(script(program), ["f32[N]"]), torch.randn(3)
+    assert_same(model(x), program(x))
+    assert_same(model(tag="b", x=x), program(x, tag="b"))
+    assert_same(model(x, 3), program(x, 3.0))
+
+
+def test_dictionary_with_fixed_keys_keeps_each_type_and_the_callers_order():
+    def program(data: Dict[str, Tensor]):
+        data["norm"] = data["pos"].sum(1) * data["kind"]
+        return data
+
+    pos, kind = torch.randn(4, 3), torch.arange(4)
+    model = quench.compile(script(program), ["{pos:f32[N,3],kind:i64[N]}"])
+    assert_same(model({"kind": kind, "pos": pos}), program({"kind": kind, "pos": pos}))
+
+
+def test_dimensions_dtypes_and_shapes_that_only_the_run_knows():
+    def program(x: Tensor, dim: int, shape: List[int], wide: bool):
+        y = x.double() if wide else x
+        ones = torch.ones(x.squeeze().size(), dtype=y.dtype)
+        return x.sum(dim), x.unsqueeze(dim), x.reshape(shape), ones
+
+    x = torch.randn(2, 1, 6)
+    calls = [(x, 0, [12], True), (x, -1, [2, -1, 3], False), (x[:1], 1, [3, 2], False)]
+    check(
+        program,
+        None,
+        *calls,
+        raises(x, 3, [12], True),
+        raises(x, -4, [12], True),
+        raises(x, 0, [5], True),
+    )
+
+
+def test_complex_numbers_pass_through():
+    def program(z: complex, first: bool):
+        return [z, 1.5 - 2j] if first else [2j], "{}".format(z)
+
+    check(program, None, (1 + 2j, True), (-0.5j, False))
+
+
+def test_complex_tensors_are_refused():
+    def program(x: Tensor):
+        return x * 1j
+
+    assert "does not support complex numbers" in refusal(program, ["f32[N]"])
+
+
+@pytest.mark.parametrize("save", ["traced", "frozen"])
+def test_traced_and_frozen_modules(save):
+    model = nn.Sequential(nn.Linear(5, 9), nn.ReLU(), nn.Dropout(), nn.Linear(9, 2)).eval()
+    x = torch.randn(3, 5)
+    saved = torch.jit.trace(model, x) if save == "traced" else torch.jit.freeze(script(model))
+    check(saved, ["f32[B,5]"], (x,), (torch.randn(1, 5),))
+
+
+def test_training_mode_is_refused_with_the_way_out():
+    assert ".eval()" in refusal(torch.jit.script(nn.Dropout(0.5)), ["f32[N]"])
