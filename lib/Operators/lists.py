@@ -2,7 +2,11 @@
 
 from typing import Any, List, Optional, Tuple
 
+from torch import Tensor
+
 from . import nd
+from .scalars import low_32_bits
+from .sizes import broadcast_sizes
 
 
 def __range_length(lo: int, hi: int, step: int) -> int:
@@ -22,9 +26,10 @@ def slice_range(
     assert step != 0, "the step of a slice must not be zero"
     low, high = (0, length) if step > 0 else (-1, length - 1)
     first, last = (low, high) if step > 0 else (high, low)
-    if start is not None:
+    omitted = 9223372036854775807  # As older archives spell a missing bound.
+    if start is not None and start != omitted:
         first = max(start + length, low) if start < 0 else min(start, high)
-    if end is not None:
+    if end is not None and end != omitted:
         last = max(end + length, low) if end < 0 else min(end, high)
     return first, last
 
@@ -36,10 +41,6 @@ def slice__list(l: List[Any], start: Optional[int], end: Optional[int], step: in
 
 def list__copy(l: List[Any]) -> List[Any]:
     return [item for item in l]
-
-
-def copy__list(self: List[Any]) -> List[Any]:
-    return list__copy(self)
 
 
 def extend(self: List[Any], other: List[Any]) -> None:
@@ -69,8 +70,130 @@ def mul__count_first(n: int, l: List[Any]) -> List[Any]:
     return mul__list_first(l, n)
 
 
+def mul___list(l: List[Any], n: int) -> List[Any]:
+    length = len(l)
+    for _ in range(length if n <= 0 else 0):
+        l.pop()
+    for i in range((n - 1) * length if n > 0 else 0):
+        l.append(l[i])
+    return l
+
+
+def select__list(list: List[Any], idx: int) -> Any:
+    return list[idx]
+
+
+def Delete__item(self: List[Any], idx: int) -> None:
+    self.pop(idx)
+
+
+def reverse__list(self: List[Any]) -> None:
+    for i in range(len(self) // 2):
+        front = self[i]
+        self[i] = self[-1 - i]
+        self[-1 - i] = front
+
+
+def rangelist(n: int) -> List[int]:
+    return [i for i in range(n)]
+
+
+# Searching
+
+
+def items_equal(a: Any, b: Any) -> bool:
+    if isinstance(a, Tensor):
+        return bool(a == nd.as_tensor(b))
+    return nd.equal(a, b)
+
+
+def eq__tensor_lists(a: List[Tensor], b: List[Tensor]) -> bool:
+    same = len(a) == len(b)
+    for i in range(min(len(a), len(b))):
+        same = same and items_equal(a[i], b[i])
+    return same
+
+
+def ne__tensor_lists(a: List[Tensor], b: List[Tensor]) -> bool:
+    return not eq__tensor_lists(a, b)
+
+
 def __contains____list(l: List[Any], item: Any) -> bool:
     found = False
     for element in l:
         found = found or nd.equal(element, item)
     return found
+
+
+def count__list(self: List[Any], el: Any) -> int:
+    total = 0
+    for item in self:
+        total += int(items_equal(el, item))
+    return total
+
+
+def index__list(self: List[Any], el: Any) -> int:
+    found = -1
+    for i in range(len(self)):
+        if found < 0 and items_equal(el, self[i]):
+            found = i
+    if found < 0:
+        raise ValueError("the item is not in the list")
+    return found
+
+
+def remove__list(self: List[Any], el: Any) -> None:
+    self.pop(index__list(self, el))
+
+
+# Sums and truths
+
+
+def sum__ints(self: List[int]) -> int:
+    """LibTorch adds them up in 32 bits."""
+    total = 0
+    for item in self:
+        total += item
+    return low_32_bits(total)
+
+
+def sum__floats(self: List[float]) -> float:
+    total = 0.0
+    for item in self:
+        total += item
+    return total
+
+
+def sum__bools(self: List[bool]) -> int:
+    return self.count(True)
+
+
+def count_true(items: List[Any]) -> int:
+    total = 0
+    for item in items:
+        total += int(len(item) > 0 if isinstance(item, str) else float(nd.as_number(item)) != 0)
+    return total
+
+
+def any__list(self: List[Any]) -> bool:
+    return count_true(self) > 0
+
+
+def all__list(self: List[Any]) -> bool:
+    return count_true(self) == len(self)
+
+
+def _infer_size(a: List[int], b: List[int]) -> List[int]:
+    return broadcast_sizes(a, b)
+
+
+def broadcast_shapes(a: List[int], b: List[int]) -> List[int]:
+    return broadcast_sizes(a, b)
+
+
+def Size(sizes: List[int]) -> List[int]:
+    return sizes
+
+
+def _size_if_not_equal(self_size: List[int], other_size: List[int]) -> Optional[List[int]]:
+    return None if self_size == other_size else self_size
