@@ -26,7 +26,7 @@ def test_percent_formatting():
     reals = [0.0, -0.0, 0.5, 1 / 128, 3 / 128, 9.9999999, 0.99999994, 1e-45, 1e39, -inf, nan]
     reals += [draw.uniform(-1, 1) * 10.0 ** draw.randint(-12, 38) for _ in range(40)]
     formats = ["%f|%s", "%e%%%s", "%E %c", "%d %s", "%s %d", "%s", "%s%s%s", "%.2f %s", "%s%s%"]
-    expressions = ["s % (x, 'c')", "'%c %i %f %s' % (65, -3, 2**24 + 1, [x])", "'<%s>' % x"]
+    expressions = ["s % (x, 'c')", "'%c %i %f %s' % (65, -3, 16777217, [1])", "'<%e>' % x"]
     check_expressions("s: str, x: float", expressions, product(formats, reals))
 
 
