@@ -135,7 +135,7 @@ def is_constant_list(items: List[Any]) -> bool:
     return constant
 
 
-def merge_runs(items: List[Any], count: int, width: int, reverse: bool) -> List[Any]:
+def merged_sorted_runs(items: List[Any], count: int, width: int, reverse: bool) -> List[Any]:
     """Merges each two neighbouring sorted runs of `width` items. On a tie the left run wins."""
     merged: List[Any] = []
     left, middle, right, end = 0, 0, 0, 0
@@ -158,7 +158,7 @@ def merge_sorted(items: List[Any], reverse: bool) -> List[Any]:
     count = len(items) if folds else nd.opaque(len(items))
     result, width = list__copy(items), 1
     while width < count:
-        result = merge_runs(result, count, width, reverse)
+        result = merged_sorted_runs(result, count, width, reverse)
         width *= 2
     return result
 
