@@ -48,9 +48,8 @@ def main() -> int:
         ours, theirs = compiled(audio, lengths), reference(audio, lengths)
         verdict = "equal" if ours == theirs else "DIFFER from"
         text = "".join(ALPHABET[token] for token in ours[0][:24])
-        print(
-            f"{lengths.tolist()} frames: {sum(map(len, ours))} tokens {verdict} LibTorch's: {text}..."
-        )
+        tokens = sum(map(len, ours))
+        print(f"{lengths.tolist()} frames: {tokens} tokens {verdict} LibTorch's: {text}...")
         if ours != theirs:
             return 1
 

@@ -59,15 +59,21 @@ class Transducer(nn.Module):
 
 @torch.no_grad()
 def untrained(sizes: Sizes) -> Transducer:
-    """Random weights, scaled so that the text follows the audio and has blanks among its symbols."""
+    """Random weights, scaled so that the text follows the audio and has blanks in it."""
     model = Transducer(sizes).eval()
     for name, weight in model.named_parameters():
-        if "weight_ih" in name or name == "mix.weight":
+        if "weight_ih" in name:
             weight.normal_(std=3 * weight.size(1) ** -0.5)
     frames = model.encode(torch.randn(64, 1, sizes.features))
     contexts = model.predictor(model.embedding(torch.randint(model.blank, (32, 1))))[0]
+    # The audio must outweigh the history, or decoding gets stuck on one symbol.
+    for part, inputs, weight in [
+        (slice(sizes.encoder), frames, 2),
+        (slice(sizes.encoder, None), contexts, 1),
+    ]:
+        model.mix.weight[:, part] *= weight / (inputs @ model.mix.weight[:, part].t()).std(0).mean()
     scores = model.scores(frames, contexts)[:, 0]
     centred = scores - scores.mean(0)
     model.classify.bias -= scores.mean(0)
-    model.classify.bias[model.blank] += (centred.amax(1) - centred[:, model.blank]).quantile(0.3)
+    model.classify.bias[model.blank] += (centred.amax(1) - centred[:, model.blank]).quantile(0.5)
     return model

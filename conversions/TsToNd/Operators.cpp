@@ -110,8 +110,16 @@ static bool holdsComplex(const Form &form) {
   return form.kind == Kind::Complex || llvm::any_of(form.items, holdsComplex);
 }
 
-Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts arguments) {
+Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts given) {
   StringRef name = op.getCallee();
+  // Containers that meet share their element forms, so a union may have members that cannot occur.
+  SmallVector<Fact> arguments(given);
+  for (auto [argument, declared] : llvm::zip(arguments, op.getOperandTypes()))
+    if (!llvm::all_of(argument->members,
+                      [&](const Form &member) { return hasKindOf(member, declared); }))
+      if (argument = narrow(argument, declared); argument->is(Kind::Never))
+        return argument;
+
   func::FuncOp definition = library.definitionOf(name);
   func::FuncOp functional = definition ? nullptr : library.functionalFormOf(name);
   func::FuncOp view = definition ? nullptr : library.viewFormOf(name);

@@ -58,8 +58,9 @@ func::FuncOp Library::lookUp(StringRef table, StringRef schema) {
 func::FuncOp Library::definitionOf(StringRef schema) {
   if (func::FuncOp definition = lookUp(ts::kOperatorsAttribute, schema))
     return definition;
-  // Some nodes have no schema to match.
-  return schema.consume_front("prim::") ? function(("implicit_" + schema).str()) : nullptr;
+  // Some nodes have no schema to match, or one with any number of arguments.
+  bool isOurs = schema.consume_front("prim::") || schema.consume_front("aten::");
+  return isOurs ? function(("implicit_" + schema).str()) : nullptr;
 }
 
 func::FuncOp Library::functionalFormOf(StringRef inPlaceSchema) {

@@ -33,7 +33,7 @@ Fact Evaluator::constant(Attribute attribute) {
         return make({.kind = Kind::Complex, .items = {real(parts[0]), real(parts[1])}});
       })
       .Case([&](StringAttr string) { return text(string); })
-      .Case([&](ts::DeviceAttr) { return make({Kind::Device}); })
+      .Case([&](ts::DeviceAttr device) { return make({Kind::Device, device.getNumber()}); })
       .Case([&](ts::TensorAttr saved) { return savedTensor(saved); })
       .Case([&](ts::TupleAttr saved) { return tuple(constants(*this, saved.getItems())); })
       .Case([&](ArrayAttr items) { return list(constants(*this, items)); })

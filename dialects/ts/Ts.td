@@ -62,7 +62,11 @@ def Ts_TupleAttr : Ts_Attr<"Tuple", "tuple"> {
   let parameters = (ins "::mlir::ArrayAttr":$items);
   let assemblyFormat = "`<` $items `>`";
 }
-def Ts_DeviceAttr : Ts_Attr<"Device", "device">;
+def Ts_DeviceAttr : Ts_Attr<"Device", "device"> {
+  let summary = "A device, by a number that is 0 for the CPU and differs between the others";
+  let parameters = (ins "int32_t":$number);
+  let assemblyFormat = "`<` $number `>`";
+}
 def Ts_OpaqueAttr : Ts_Attr<"Opaque", "opaque"> {
   let summary = "A value that cannot be compiled, with its description for the refusal";
   let parameters = (ins StringRefParameter<>:$description);

@@ -213,7 +213,8 @@ mlir::Attribute Importer::constant(const c10::IValue &value) {
   if (value.isString())
     return builder.getStringAttr(value.toStringRef());
   if (value.isDevice())
-    return ts::DeviceAttr::get(context);
+    return ts::DeviceAttr::get(context, static_cast<int32_t>(value.toDevice().type()) << 8 |
+                                            (value.toDevice().index() + 1));
   if (value.isTensor())
     return tensor(value.toTensor());
   if (value.isTuple())

@@ -113,10 +113,15 @@ QUENCH_SERVICE(dict_pop) {
   if (!value)
     return kNone;
   Value popped = *value, *end = dictionary->items + dictionary->length;
+  // No probe passes over the newest key's bucket, so that one can simply be emptied.
+  bool isNewest = value + 1 == end && dictionary->buckets;
+  if (isNewest)
+    bucketOf(dictionary, args[1]) = 0;
   release(instance, value[-1]);
   __builtin_memmove(value - 1, value + 1, (end - value - 1) * sizeof(Value));
   dictionary->length -= 2;
-  rehash(instance, dictionary);
+  if (!isNewest)
+    rehash(instance, dictionary);
   return popped;
 }
 

@@ -2,9 +2,6 @@ import random
 from itertools import product
 from math import inf, nan
 
-import pytest
-
-import quench
 from expressions import check_expressions, check_folded
 
 
@@ -20,7 +17,6 @@ def test_bases():
     check_expressions("i: int", ["hex(i)", "oct(i)", "bin(i)"], zip(numbers))
 
 
-@pytest.mark.xfail(raises=quench.CompileError, reason="the library cannot define variadic schemas")
 def test_percent_formatting():
     draw = random.Random(0)
     reals = [0.0, -0.0, 0.5, 1 / 128, 3 / 128, 9.9999999, 0.99999994, 1e-45, 1e39, -inf, nan]

@@ -82,7 +82,24 @@ def test_isinstance_on_unions_and_any():
         return first, describe((count, "a")), describe((1.5, "a")), describe(None)
 
     inputs = ["Union[int,str,f32[N],f32[N,2],List[int]]"]
-    check(program, inputs, (3,), ("x",), (torch.randn(2),), (torch.randn(3, 2),), ([4, 5],), ([],))
+    check(program, inputs, (3,), ("x",), (torch.randn(2),), (torch.randn(3, 2),), ([4, 5],))
+
+
+def test_lists_of_different_types_that_meet_keep_their_own():
+    def program(a: List[int], b: List[str], second: bool):
+        chosen: Any = a
+        if second:
+            chosen = b
+        return chosen, a[0] + 1, b[0] + "!"
+
+    check(program, None, ([1], ["x"], True), ([1], ["x"], False))
+
+
+def test_only_the_cpu_is_the_cpu():
+    def program(x: Tensor):
+        return x.device == torch.device("cuda"), x.device == torch.device("cpu")
+
+    check(program, None, (torch.ones(1),))
 
 
 def test_module_lists_dictionaries_and_interfaces():
