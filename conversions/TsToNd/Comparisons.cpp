@@ -43,6 +43,24 @@ static Fact isNone(Evaluator &e, Fact fact) {
   return e.boolean(fact->is(Kind::None));
 }
 
+static bool isArgument(Value box) {
+  return isa<BlockArgument>(box) &&
+         isa_and_present<func::FuncOp>(box.getParentBlock()->getParentOp());
+}
+
+enum class Origin { Argument, Operator, Other };
+
+/// An argument's handle is the caller's tensor, and each operator's result is a tensor of its own.
+static Origin originOf(Fact tensor) {
+  Operation *op = tensor->value.getDefiningOp();
+  if (auto unboxed = dyn_cast_if_present<rt::UnboxOp>(op))
+    return isArgument(unboxed.getBox()) ? Origin::Argument : Origin::Other;
+  bool isView =
+      isa_and_present<nd::ViewOp>(op) && !op->getOperand(0).getDefiningOp<nd::ConstantOp>();
+  return isView || nd::isFresh(op) || isa_and_present<nd::ReshapeOp>(op) ? Origin::Operator
+                                                                         : Origin::Other;
+}
+
 static Fact identical(Evaluator &e, Fact a, Fact b) {
   if (a->is(Kind::None) || b->is(Kind::None))
     return isNone(e, a->is(Kind::None) ? b : a);
@@ -57,6 +75,10 @@ static Fact identical(Evaluator &e, Fact a, Fact b) {
       if (isNumber(x) || x->is(Kind::Device) || x->is(Kind::Module) || x->is(Kind::None))
         return equals(e, x, y);
 
+      if (x->is(Kind::Tensor) && originOf(x) != Origin::Other && originOf(y) != Origin::Other)
+        return originOf(x) == Origin::Argument && originOf(y) == Origin::Argument
+                   ? e.service("identical", {x, y}, {Kind::Bool}, /*pure=*/true)
+                   : e.boolean(x->value == y->value);
       if (!isContainer(x->kind))
         return e.refuse("`is` cannot tell whether these two tensors, strings or tuples are one");
       // Copies of a virtual container would have other addresses.

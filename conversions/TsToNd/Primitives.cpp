@@ -240,6 +240,8 @@ Fact contiguous(Evaluator &e, Facts args) {
 }
 
 Fact load(Evaluator &e, Facts args) {
+  if (args[0]->wrapsNumber)
+    return e.number(args[0]->value.getDefiningOp<nd::FillOp>().getValue());
   Arguments in(e, args);
   SmallVector<Value> indices = valuesOf(e, in.list(1));
   Type element = nd::typeOf(args[0]->value).getElementType();

@@ -7,6 +7,8 @@ namespace {
 constexpr int64_t kLeastShare = 65536;
 /// A worker waits about a millisecond before it sleeps, and lets other threads run meanwhile.
 constexpr int kPausesPerYield = 256, kYieldsBeforeSleep = 128;
+/// A share of this much work may read more than a core's cache holds, and is done in slices.
+constexpr int64_t kLargeShare = 1 << 21, kSlices = 16;
 constexpr int32_t kMaxThreads = 256;
 constexpr size_t kCacheLine = 64;
 
@@ -27,12 +29,23 @@ void spin(int64_t round) { round % kPausesPerYield == 0 ? platform::yield() : pl
 
 } // namespace
 
+struct ThreadPool::Job {
+  Kernel *kernel;
+  const void *arguments;
+  int64_t parts, slices;
+  bool backwards;
+
+  void run(int64_t part) const {
+    for (int64_t i = 0; i < slices; ++i)
+      kernel(arguments, part * slices + (backwards ? slices - 1 - i : i), parts * slices);
+  }
+};
+
 struct alignas(kCacheLine) ThreadPool::Worker {
   int32_t state;
   int32_t callerCore;
-  Kernel *kernel;
-  const void *arguments;
-  int64_t part, parts;
+  Job job;
+  int64_t part;
   platform::Thread thread;
 };
 
@@ -49,7 +62,7 @@ void *ThreadPool::serve(void *argument) {
       return nullptr;
     if (state == Offered && change(&worker.state, Offered, Busy)) {
       platform::leaveCore(worker.callerCore);
-      worker.kernel(worker.arguments, worker.part, worker.parts);
+      worker.job.run(worker.part);
       __atomic_store_n(&worker.state, Idle, __ATOMIC_RELEASE);
       round = 0;
     } else if (round < int64_t{kPausesPerYield} * kYieldsBeforeSleep) {
@@ -80,25 +93,31 @@ void ThreadPool::run(Kernel *kernel, const void *arguments, int64_t work) {
   int64_t parts = work / kLeastShare;
   if (parts > 1 && threads > 1 && !memory)
     start();
-  parts = parts < threads ? parts : threads;
-  if (parts <= 1)
-    return kernel(arguments, 0, 1);
+  parts = parts < 1 ? 1 : parts < threads ? parts : threads;
+  Job job{kernel, arguments, parts, 1, false};
+  if (work >= kLargeShare * parts) {
+    // A recurrent layer reads the same weights at each step. Going back and forth starts each step
+    // with those that are still in the cache.
+    job.slices = kSlices;
+    job.backwards = kernel == lastForwards;
+    lastForwards = job.backwards ? nullptr : kernel;
+  }
+  if (parts == 1)
+    return job.run(0);
 
   int32_t core = platform::currentCore();
   for (int64_t part = 1; part < parts; ++part) {
     Worker &worker = workers[part - 1];
     worker.callerCore = core;
-    worker.kernel = kernel;
-    worker.arguments = arguments;
+    worker.job = job;
     worker.part = part;
-    worker.parts = parts;
     announce(&worker.state, Offered);
   }
-  kernel(arguments, 0, parts);
+  job.run(0);
   // A worker that has not begun is asleep, has lost its core, or was left behind by a fork.
   for (int64_t part = 1; part < parts; ++part)
     if (change(&workers[part - 1].state, Offered, Idle))
-      kernel(arguments, part, parts);
+      job.run(part);
   for (int64_t part = 1; part < parts; ++part)
     for (int64_t round = 1; read(&workers[part - 1].state) == Busy; ++round)
       spin(round);

@@ -16,6 +16,7 @@ public:
   void stop();
 
 private:
+  struct Job;
   struct Worker;
   static void *serve(void *worker);
   void start();
@@ -23,6 +24,7 @@ private:
   int32_t threads;
   void *memory = nullptr;
   Worker *workers = nullptr;
+  Kernel *lastForwards = nullptr; ///< The last large kernel, unless it went backwards.
 };
 
 } // namespace quench::runtime

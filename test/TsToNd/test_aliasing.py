@@ -57,6 +57,16 @@ def test_the_same_tensor_passed_twice():
     check(program, None, (x, x, [x]), (x, x.clone(), [x[:]]))
 
 
+def test_is_on_tensors():
+    def program(a: Tensor, b: Tensor):
+        y = a + 1
+        held = [y for _ in range(a.size(0))]
+        return a is b, a is not a.float(), a is a[:], y is a, y is y.add_(1), len(held)
+
+    x = torch.randn(2)
+    check(program, None, (x, x), (x, x[:]))
+
+
 def test_reshape_contiguous_and_to_alias_when_pytorch_does():
     def program(x: Tensor):
         y = x.sin()
