@@ -1,0 +1,198 @@
+"""Operators that read the elements which indices or masks name.
+
+They describe these by *places*: an int64 tensor for each dimension, as nd.gather takes them.
+"""
+
+from typing import List, Optional, Tuple
+
+import torch
+from torch import Tensor
+
+from . import nd
+from .promotion import converted
+from .sizes import broadcast_sizes, element_count, replaced, wrap_dim
+from .views import along, broadcast, rearranged
+
+
+def coordinates(sizes: List[int]) -> List[Tensor]:
+    """The places at which each element is itself."""
+    return [along(nd.iota(sizes[d]), d, sizes) for d in range(len(sizes))]
+
+
+def spread(x: Tensor, first: int, sizes: List[int]) -> Tensor:
+    """Broadcasts a tensor whose dimensions stand for those from `first` on."""
+    dims = [d - first if d >= first and d < first + x.dim() else -1 for d in range(len(sizes))]
+    return broadcast(rearranged(x, dims), sizes)
+
+
+def unscalar(x: Tensor) -> Tensor:
+    return x.unsqueeze(0) if x.dim() == 0 else x
+
+
+def checked_index(index: Tensor, size: int, wraps: bool, used: bool = True) -> Tensor:
+    """Gives a copy, so that no later write can undo the check."""
+    fits = index.dtype in [torch.int32, torch.int64] or index.numel() == 0
+    assert fits, "indices must be int32 or int64"
+    place = nd.map("cast", [index], torch.int64)
+    if wraps:
+        place = torch.where(place < 0, place + size, place)
+    if bool(((place < 0) | (place >= size)).any()) and used:
+        raise IndexError("an index is out of range for a dimension of size {}".format(size))
+    return place
+
+
+def unravelled(offsets: Tensor, sizes: List[int]) -> List[Tensor]:
+    """The places of elements that are counted in row-major order."""
+    places: List[Tensor] = []
+    for d in range(len(sizes) - 1, 0, -1):
+        size = nd.fill(offsets.size(), max(sizes[d], 1), torch.int64)
+        places.insert(0, nd.map("rem", [offsets, size], torch.int64))
+        offsets = nd.map("div", [offsets, size], torch.int64)
+    return [offsets] + places
+
+
+def nonzero_offsets(x: Tensor) -> Tensor:
+    chosen = converted(x, torch.bool).flatten()
+    total = nd.as_size(int(chosen.sum()))
+    # Storing always, with one element to spare, avoids a branch that cannot be predicted.
+    offsets = nd.empty([total + 1], torch.int64)
+    count = 0
+    for i in range(nd.opaque(chosen.size(0))):
+        nd.store(offsets, [count], i)
+        count += int(nd.load(chosen, [i]))
+    return nd.view(offsets, [total], [0], [(0, 0, 1)])
+
+
+def nonzero_numpy(self: Tensor) -> List[Tensor]:
+    return unravelled(nonzero_offsets(self), self.size())
+
+
+def where__places(condition: Tensor) -> List[Tensor]:
+    return nonzero_numpy(condition)
+
+
+def nonzero(self: Tensor) -> Tensor:
+    if self.dim() == 0:
+        return nd.empty([nonzero_offsets(self).size(0), 0], torch.int64)
+    return torch.stack(nonzero_numpy(self)).t()  # Column-major, as LibTorch's is.
+
+
+def argwhere(self: Tensor) -> Tensor:
+    return nonzero(self)
+
+
+def masked_select(self: Tensor, mask: Tensor) -> Tensor:
+    assert mask.dtype == torch.bool, "masked_select needs a mask of bools"
+    sizes = broadcast_sizes(unscalar(self).size(), mask.size())
+    return nd.gather(broadcast(self, sizes), nonzero_numpy(broadcast(mask, sizes)))
+
+
+def is_mask(index: Tensor) -> bool:
+    return index.dtype == torch.bool or index.dtype == torch.uint8
+
+
+def check_mask(x: Tensor, mask: Tensor, first: int) -> None:
+    if mask.dim() == 0:
+        nd.refuse("indexing by a mask of rank 0 is not supported")
+    if mask.size() != x.size()[first : first + mask.dim()]:
+        raise IndexError(
+            "a mask of sizes {} does not fit dimension {} of {}".format(
+                mask.size(), first, x.size()
+            )
+        )
+
+
+def index_tensors(x: Tensor, indices: List[Optional[Tensor]]) -> Tuple[List[int], List[Tensor]]:
+    """The dimensions that are indexed, and an integer tensor for each."""
+    if not nd.is_known(indices):
+        nd.refuse("the number of index tensors must be known when compiling")
+    dims: List[int] = []
+    tensors: List[Tensor] = []
+    d = 0
+    for index in indices:
+        if index is None:
+            d += 1
+        elif is_mask(index):
+            check_mask(x, index, d)
+            dims += [d + e for e in range(index.dim())]
+            tensors += nonzero_numpy(index)
+            d += index.dim()
+        else:
+            assert index.dtype in [torch.int32, torch.int64], "indices must be integers or masks"
+            dims.append(d)
+            tensors.append(index)
+            d += 1
+    if d > x.dim():
+        raise IndexError("too many indices for a tensor of rank {}".format(x.dim()))
+    assert len(dims) > 0, "indexing needs at least one index tensor"
+    return dims, tensors
+
+
+def indexed_places(x: Tensor, indices: List[Optional[Tensor]]) -> List[Tensor]:
+    """The indices' dimensions replace the indexed ones if these are adjacent, and else lead."""
+    dims, tensors = index_tensors(x, indices)
+    common: List[int] = []
+    for index in tensors:
+        common = broadcast_sizes(common, index.size())
+    first = dims[0] if dims[-1] - dims[0] == len(dims) - 1 else 0
+    sizes = x.size()[:first] + common
+    for d in range(first, x.dim()):
+        if d not in dims:
+            sizes.append(x.size(d))
+
+    whole = coordinates(sizes)
+    places = whole[:first] + whole[first + len(common) :]
+    for i in range(len(dims)):
+        d, index = dims[i], tensors[i]
+        used = element_count(common) > 0 and (x.size(d) == 0 or element_count(sizes) > 0)
+        place = checked_index(index, x.size(d), True, used)
+        places.insert(d, spread(place, first + len(common) - index.dim(), sizes))
+    return places
+
+
+def index__tensors(self: Tensor, indices: List[Optional[Tensor]]) -> Tensor:
+    return nd.gather(self, indexed_places(self, indices))
+
+
+def slice_places(sizes: List[int], dim: int, index: Tensor) -> List[Tensor]:
+    """The places of the slices that a checked vector of indices names."""
+    chosen = replaced(sizes, dim, index.size(0))
+    places = coordinates(chosen)
+    places[dim] = along(index, dim, chosen)
+    return places
+
+
+def index_vector(index: Tensor, size: int, wraps: bool) -> Tensor:
+    if index.dim() > 1:
+        raise IndexError("the index must be a vector, got sizes {}".format(index.size()))
+    return checked_index(unscalar(index), size, wraps)
+
+
+def index_select(self: Tensor, dim: int, index: Tensor) -> Tensor:
+    x, d = unscalar(self), wrap_dim(dim, self.dim())
+    result = nd.gather(x, slice_places(x.size(), d, index_vector(index, x.size(d), False)))
+    return result.view(self.size()) if self.dim() == 0 else result
+
+
+def element_places(x: Tensor, dim: int, index: Tensor) -> List[Tensor]:
+    """The places of gather and scatter, for tensors of one rank above 0."""
+    for d in range(x.dim()):
+        fits = d == dim or index.size(d) <= x.size(d) or index.numel() == 0
+        assert fits, "an index of sizes {} exceeds sizes {}".format(index.size(), x.size())
+    places = coordinates(index.size())
+    places[dim] = checked_index(index, x.size(dim), False)
+    return places
+
+
+def gather(self: Tensor, dim: int, index: Tensor, sparse_grad: bool) -> Tensor:
+    x, d = unscalar(self), wrap_dim(dim, self.dim())
+    if unscalar(index).dim() != x.dim():
+        assert index.numel() == 0, "gather needs an index of rank {}".format(self.dim())
+        return nd.empty(index.size(), self.dtype)
+    result = nd.gather(x, element_places(x, d, unscalar(index)))
+    return result.select(0, 0) if index.dim() == 0 else result
+
+
+def take(self: Tensor, index: Tensor) -> Tensor:
+    assert index.dtype == torch.int64, "take needs int64 indices"
+    return nd.gather(self.flatten(), [checked_index(index, self.numel(), True)])

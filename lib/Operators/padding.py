@@ -1,0 +1,125 @@
+"""Operators that extend a tensor's last dimensions, or with negative amounts crop them."""
+
+from typing import List, Optional, Tuple
+
+import torch
+from torch import Tensor
+
+from . import nd
+from .creation import check_fits
+from .indexing import coordinates
+from .nd import number
+from .sizes import check_sizes, surely
+from .views import along, window
+
+
+def pad_amounts(x: Tensor, pad: List[int]) -> Tuple[List[int], List[int]]:
+    """The amounts before and after each dimension. PyTorch's pairs start from the last one."""
+    fits = len(pad) % 2 == 0 and len(pad) <= 2 * x.dim()
+    assert fits, "the padding {} does not fit a tensor of rank {}".format(pad, x.dim())
+    for amount in pad:
+        assert amount >= -(1 << 48) and amount <= 1 << 48, "the padding {} overflows".format(pad)
+    pairs = pad + [0 for _ in range(2 * x.dim() - len(pad))]
+    places = [2 * (x.dim() - 1 - d) for d in range(x.dim())]
+    return [pairs[p] for p in places], [pairs[p + 1] for p in places]
+
+
+def padded_sizes(x: Tensor, before: List[int], after: List[int]) -> List[int]:
+    sizes = [before[d] + x.size(d) + after[d] for d in range(x.dim())]
+    check_sizes(sizes)
+    return sizes
+
+
+def cropped(x: Tensor, before: List[int], after: List[int]) -> Tensor:
+    for d in range(x.dim()):
+        if not (surely(before[d] >= 0) and surely(after[d] >= 0)):
+            length = x.size(d) + min(before[d], 0) + min(after[d], 0)
+            assert length >= 0, "the padding removes more than all of dimension {}".format(d)
+            x = window(x, d, max(-before[d], 0), length)
+    return x
+
+
+def constant_pad_nd(self: Tensor, pad: List[int], value: number) -> Tensor:
+    before, after = pad_amounts(self, pad)
+    if len(pad) == 0:
+        return self.clone()
+    check_fits(value, self.dtype)
+    starts = [max(amount, 0) for amount in before]
+    return nd.pad(cropped(self, before, after), padded_sizes(self, before, after), starts, value)
+
+
+def check_spatial(x: Tensor, count: int, what: str) -> None:
+    """For operators on channels of `count` dimensions, with or without a batch."""
+    fits = x.dim() == count + 1 or x.dim() == count + 2
+    assert fits, "{} needs rank {} or {}, got sizes {}".format(what, count + 1, count + 2, x.size())
+    for size in x.size()[-count - 1 :]:
+        assert size > 0, "only the batch may be empty in {}, got sizes {}".format(what, x.size())
+
+
+def edge_padded(x: Tensor, padding: List[int], count: int, reflect: bool) -> Tensor:
+    assert len(padding) == 2 * count, "the padding needs {} values".format(2 * count)
+    assert x.dtype != torch.bool, "bools can only be padded with a constant or circularly"
+    check_spatial(x, count, "padding")
+    before, after = pad_amounts(x, padding)
+    sizes = padded_sizes(x, before, after)
+    places = coordinates(sizes)
+    remains = False
+    for d in range(x.dim() - count, x.dim()):
+        remains = remains or sizes[d] > 0
+        last = x.size(d) - 1
+        place = nd.iota(sizes[d]) - before[d]
+        if reflect:
+            fits = before[d] <= last and after[d] <= last
+            assert fits, "the padding {} is too large to reflect sizes {}".format(padding, x.size())
+            places[d] = along(last - (last - place.abs()).abs(), d, sizes)
+        else:
+            places[d] = along(place.clamp(0, last), d, sizes)
+    assert remains, "the padding {} leaves nothing of sizes {}".format(padding, x.size())
+    return nd.gather(x, places)
+
+
+def reflection_pad1d(self: Tensor, padding: List[int]) -> Tensor:
+    return edge_padded(self, padding, 1, True)
+
+
+def reflection_pad2d(self: Tensor, padding: List[int]) -> Tensor:
+    return edge_padded(self, padding, 2, True)
+
+
+def reflection_pad3d(self: Tensor, padding: List[int]) -> Tensor:
+    return edge_padded(self, padding, 3, True)
+
+
+def replication_pad1d(self: Tensor, padding: List[int]) -> Tensor:
+    return edge_padded(self, padding, 1, False)
+
+
+def replication_pad2d(self: Tensor, padding: List[int]) -> Tensor:
+    return edge_padded(self, padding, 2, False)
+
+
+def replication_pad3d(self: Tensor, padding: List[int]) -> Tensor:
+    return edge_padded(self, padding, 3, False)
+
+
+def _pad_circular(self: Tensor, pad: List[int]) -> Tensor:
+    before, after = pad_amounts(self, pad)
+    leading = self.dim() - len(pad) // 2
+    assert leading in [1, 2], "circular padding must leave out 1 or 2 leading dimensions"
+    x = cropped(self, before, after)
+    for d in range(leading, x.dim()):
+        size, left, right = x.size(d), max(before[d], 0), max(after[d], 0)
+        assert left <= size and right <= size, "the padding {} wraps more than once".format(pad)
+        x = nd.concat([window(x, d, size - left, left), x, window(x, d, 0, right)], d)
+    return nd.dense(x)
+
+
+def pad(self: Tensor, pad: List[int], mode: str, value: Optional[float]) -> Tensor:
+    if mode == "constant":
+        return constant_pad_nd(self, pad, 0.0 if value is None else value)
+    assert value is None or value == 0, "the padding mode {} takes no value".format(mode)
+    assert len(pad) in [2, 4, 6], "the padding mode {} takes 2, 4 or 6 amounts".format(mode)
+    if mode == "circular":
+        return _pad_circular(self, pad)
+    assert mode == "reflect" or mode == "replicate", "there is no padding mode {}".format(mode)
+    return edge_padded(self, pad, len(pad) // 2, mode == "reflect")

@@ -1,0 +1,281 @@
+"""Maxima and averages over windows of the last dimensions."""
+
+import math
+from typing import List, Optional, Tuple
+
+import torch
+from torch import Tensor
+
+from . import nd
+from .convolution import per_dimension
+from .indexing import coordinates, spread
+from .nd import number
+from .padding import check_spatial
+from .promotion import converted, is_float, widened
+from .sizes import check_sizes, element_count, replaced, surely
+from .views import along, origin
+
+
+def pool_axes(
+    x: Tensor,
+    count: int,
+    kernel_size: List[int],
+    stride: List[int],
+    padding: List[int],
+    dilation: List[int],
+    ceil_mode: bool,
+) -> List[Tuple[int, int, int, int, int]]:
+    """For each pooled dimension: the kernel, stride, padding, dilation and number of windows."""
+    check_spatial(x, count, "pooling")
+    assert x.dtype != torch.bool, "bools cannot be pooled"
+    kernels = per_dimension(kernel_size, count, "kernel_size")
+    steps = kernels if len(stride) == 0 else per_dimension(stride, count, "stride")
+    pads, gaps = (
+        per_dimension(padding, count, "padding"),
+        per_dimension(dilation, count, "dilation"),
+    )
+    axes: List[Tuple[int, int, int, int, int]] = []
+    for d in range(count):
+        size, kernel, step, pad, gap = x.size(d - count), kernels[d], steps[d], pads[d], gaps[d]
+        positive = min(kernel, step) > 0 and gap > 0 and max(max(kernel, step), gap) < 1 << 31
+        assert positive, "a pooling's kernel, stride and dilation must be positive 32-bit integers"
+        assert pad >= 0 and pad <= kernel // 2, "the padding must be at most half of the kernel"
+        spare = size + 2 * pad - (kernel - 1) * gap - 1
+        places = spare // step + 1
+        if ceil_mode:
+            # No window starts in the padding at the end.
+            places = (spare + step - 1) // step + 1
+            places -= int((places - 1) * step >= size + pad)
+        assert places > 0, "the kernel {} is larger than the input {}".format(kernels, x.size())
+        axes.append((kernel, step, pad, gap, nd.as_size(places)))
+    return axes
+
+
+def pool_windows(
+    x: Tensor, axes: List[Tuple[int, int, int, int, int]], ceil_mode: bool, outside: number
+) -> Tensor:
+    """The windows are [leading..., places..., kernel...]."""
+    leading = x.dim() - len(axes)
+    extents, sizes, starts = x.size(), x.size(), origin(x)
+    walks = [(d, d, 1) for d in range(leading)]
+    padded = False
+    for d in range(leading, x.dim()):
+        kernel, step, pad, gap, places = axes[d - leading]
+        reach = (places - 1) * step + (kernel - 1) * gap + 1
+        padded = padded or not (surely(pad == 0) and (surely(not ceil_mode) or surely(step == 1)))
+        extents[d], sizes[d], starts[d] = max(reach, pad + x.size(d)), places, pad
+        sizes.append(kernel)
+        walks += [(d, d, step), (d + len(axes), d, gap)]
+    if padded:
+        check_sizes(extents)
+        x = nd.pad(x, extents, starts, outside)
+    return nd.view(x, sizes, origin(x), walks)
+
+
+def lowest_value(dtype: int) -> number:
+    if is_float(dtype):
+        return nd.as_number(-math.inf)
+    return nd.as_number(0 if dtype == torch.uint8 else -1 << ((4 << dtype) - 1))
+
+
+def max_pooled(
+    x: Tensor,
+    count: int,
+    kernel_size: List[int],
+    stride: List[int],
+    padding: List[int],
+    dilation: List[int],
+    ceil_mode: bool,
+) -> Tuple[Tensor, Tensor]:
+    """An index is that of the last NaN, or else of the first maximum. Unused, it costs nothing."""
+    axes = pool_axes(x, count, kernel_size, stride, padding, dilation, ceil_mode)
+    windows = pool_windows(widened(x), axes, ceil_mode, lowest_value(x.dtype))
+    best = nd.reduce("max", windows, count)
+
+    plane = x.size()[-count:]
+    area = nd.as_size(element_count(plane))
+    offsets = pool_windows(nd.reshape(nd.iota(area), plane, False), axes, ceil_mode, area)
+    maximal = torch.where(windows == spread(best, 0, windows.size()), offsets, area)
+    chosen = nd.reduce("min", torch.where(windows.isnan(), -offsets, maximal), count)
+    return converted(best, x.dtype), nd.dense(chosen.abs())
+
+
+def average_pooled(
+    x: Tensor,
+    count: int,
+    kernel_size: List[int],
+    stride: List[int],
+    padding: List[int],
+    ceil_mode: bool,
+    count_include_pad: bool,
+    divisor_override: Optional[int],
+) -> Tensor:
+    assert x.is_floating_point() or x.dtype == torch.int64, "averages need floats or int64"
+    axes = pool_axes(x, count, kernel_size, stride, padding, [1], ceil_mode)
+    sums = nd.reduce("sum", pool_windows(widened(x), axes, ceil_mode, 0), count)
+    divisor = nd.fill(sums.size(), 1 if divisor_override is None else divisor_override, sums.dtype)
+    if divisor_override is None:
+        for d in range(count):
+            kernel, step, pad, _, places = axes[d]
+            margin = pad if count_include_pad else 0
+            start = nd.iota(places) * step - pad
+            length = (start + kernel).clamp(max=x.size(d - count) + margin) - start.clamp(
+                min=-margin
+            )
+            divisor = divisor * along(length, x.dim() - count + d, sums.size())
+    else:
+        assert divisor_override != 0, "the divisor of an average cannot be zero"
+    return converted(nd.dense(nd.map("div", [sums, divisor], sums.dtype)), x.dtype)
+
+
+def adaptive_averages(x: Tensor, dim: int, count: int) -> Tensor:
+    """Window i of a size n runs from floor(i n / count) to ceil((i + 1) n / count)."""
+    size, rank = x.size(dim), x.dim()
+    sizes = replaced(x.size(), dim, count)
+    parts = max(count, 1)
+    if surely(count == 1) or surely(size % parts == 0):
+        width = size // parts
+        walks = [(d, d, width if d == dim else 1) for d in range(rank)] + [(rank, dim, 1)]
+        return nd.reduce("sum", nd.view(x, sizes + [width], origin(x), walks), 1) / width
+    check_sizes([count, size])
+    start = (nd.iota(count) * size) // parts
+    end = ((nd.iota(count) + 1) * size + parts - 1) // parts
+    windows = sizes + [min((size + parts - 1) // parts + 1, size)]
+    places = coordinates(windows)
+    place = along(start, dim, windows) + places.pop()
+    places[dim] = place.clamp(max=size - 1)
+    inside = torch.where(place < along(end, dim, windows), nd.gather(x, places), 0)
+    return nd.reduce("sum", inside, 1) / along(end - start, dim, sizes)
+
+
+def adaptive_average_pooled(x: Tensor, count: int, output_size: List[int]) -> Tensor:
+    assert len(output_size) == count, "the output size needs {} values".format(count)
+    assert x.is_floating_point(), "adaptive averages need a floating-point tensor"
+    leading = x.dim() - count
+    assert leading in [1, 2], "adaptive pooling got sizes {}".format(x.size())
+    check_sizes(x.size()[:leading] + output_size)
+    is_mean = count < 3 and output_size == [1 for _ in range(count)]
+    if surely(is_mean):
+        return nd.dense(x.mean([d - count for d in range(count)], True))
+    result = widened(x)
+    for d in range(count):
+        assert x.size(leading + d) > 0 or is_mean, "adaptive pooling got sizes {}".format(x.size())
+        result = adaptive_averages(result, leading + d, output_size[d])
+    return nd.dense(converted(result, x.dtype))
+
+
+def max_pool1d(
+    self: Tensor,
+    kernel_size: List[int],
+    stride: List[int],
+    padding: List[int],
+    dilation: List[int],
+    ceil_mode: bool,
+) -> Tensor:
+    return max_pooled(self, 1, kernel_size, stride, padding, dilation, ceil_mode)[0]
+
+
+def max_pool1d_with_indices(
+    self: Tensor,
+    kernel_size: List[int],
+    stride: List[int],
+    padding: List[int],
+    dilation: List[int],
+    ceil_mode: bool,
+) -> Tuple[Tensor, Tensor]:
+    return max_pooled(self, 1, kernel_size, stride, padding, dilation, ceil_mode)
+
+
+def max_pool2d(
+    self: Tensor,
+    kernel_size: List[int],
+    stride: List[int],
+    padding: List[int],
+    dilation: List[int],
+    ceil_mode: bool,
+) -> Tensor:
+    return max_pooled(self, 2, kernel_size, stride, padding, dilation, ceil_mode)[0]
+
+
+def max_pool2d_with_indices(
+    self: Tensor,
+    kernel_size: List[int],
+    stride: List[int],
+    padding: List[int],
+    dilation: List[int],
+    ceil_mode: bool,
+) -> Tuple[Tensor, Tensor]:
+    return max_pooled(self, 2, kernel_size, stride, padding, dilation, ceil_mode)
+
+
+def max_pool3d(
+    self: Tensor,
+    kernel_size: List[int],
+    stride: List[int],
+    padding: List[int],
+    dilation: List[int],
+    ceil_mode: bool,
+) -> Tensor:
+    return max_pooled(self, 3, kernel_size, stride, padding, dilation, ceil_mode)[0]
+
+
+def max_pool3d_with_indices(
+    self: Tensor,
+    kernel_size: List[int],
+    stride: List[int],
+    padding: List[int],
+    dilation: List[int],
+    ceil_mode: bool,
+) -> Tuple[Tensor, Tensor]:
+    return max_pooled(self, 3, kernel_size, stride, padding, dilation, ceil_mode)
+
+
+def avg_pool1d(
+    self: Tensor,
+    kernel_size: List[int],
+    stride: List[int],
+    padding: List[int],
+    ceil_mode: bool,
+    count_include_pad: bool,
+) -> Tensor:
+    return average_pooled(self, 1, kernel_size, stride, padding, ceil_mode, count_include_pad, None)
+
+
+def avg_pool2d(
+    self: Tensor,
+    kernel_size: List[int],
+    stride: List[int],
+    padding: List[int],
+    ceil_mode: bool,
+    count_include_pad: bool,
+    divisor_override: Optional[int],
+) -> Tensor:
+    return average_pooled(
+        self, 2, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override
+    )
+
+
+def avg_pool3d(
+    self: Tensor,
+    kernel_size: List[int],
+    stride: List[int],
+    padding: List[int],
+    ceil_mode: bool,
+    count_include_pad: bool,
+    divisor_override: Optional[int],
+) -> Tensor:
+    return average_pooled(
+        self, 3, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override
+    )
+
+
+def adaptive_avg_pool1d(self: Tensor, output_size: List[int]) -> Tensor:
+    return adaptive_average_pooled(self, 1, output_size)
+
+
+def adaptive_avg_pool2d(self: Tensor, output_size: List[int]) -> Tensor:
+    return adaptive_average_pooled(self, 2, output_size)
+
+
+def adaptive_avg_pool3d(self: Tensor, output_size: List[int]) -> Tensor:
+    return adaptive_average_pooled(self, 3, output_size)

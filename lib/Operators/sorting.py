@@ -1,0 +1,133 @@
+"""Operators that order elements. NaN is the largest, and equal elements keep their order."""
+
+from typing import Optional, Tuple
+
+import torch
+from torch import Tensor
+
+from . import nd
+from .indexing import coordinates, nonzero_offsets, unscalar
+from .nd import number
+from .promotion import converted
+from .scans import as_lines
+from .scattering import write_places
+from .sizes import replaced, wrap_dim
+from .views import window
+
+
+def sorts_before(a: number, b: number, descending: bool) -> bool:
+    low, high = (b, a) if descending else (a, b)
+    return low == low and not low >= high
+
+
+def merge_runs(
+    keys: Tensor, order: Tensor, side: int, width: int, count: int, descending: bool
+) -> None:
+    """Merges pairs of runs from one row of the buffers into the other, `count` elements of each."""
+    size = keys.size(1)
+    start = 0
+    while start < size:
+        left, right = start, min(start + width, size)
+        left_end, right_end = right, min(right + width, size)
+        for to in range(start, min(start + count, right_end)):
+            # An exhausted run is read all the same, so that the choice needs no branch.
+            a, b = nd.load(keys, [side, left]), nd.load(keys, [side, min(right, size - 1)])
+            overtakes = sorts_before(b, a, descending)
+            from_right = left == left_end or (right < right_end and overtakes)
+            nd.store(keys, [1 - side, to], b if from_right else a)
+            nd.store(order, [1 - side, to], nd.load(order, [side, right if from_right else left]))
+            left += 1 - int(from_right)
+            right += int(from_right)
+        start = right_end
+
+
+def first_in_order(x: Tensor, dim: int, count: int, descending: bool) -> Tuple[Tensor, Tensor]:
+    """A merge sort that drops all but the first `count` of each run, and so takes n log(count)."""
+    lines = as_lines(converted(x, torch.uint8) if x.dtype == torch.bool else x, dim)
+    size = lines.size(1)
+    keys, order = nd.empty([2, size], lines.dtype), nd.empty([2, size], torch.int64)
+    values = nd.empty(replaced(lines.size(), 1, count), x.dtype)
+    indices = nd.empty(values.size(), torch.int64)
+    for outer in range(nd.opaque(lines.size(0))):
+        for inner in range(nd.opaque(lines.size(2))):
+            for i in range(nd.opaque(size)):
+                nd.store(keys, [0, i], nd.load(lines, [outer, i, inner]))
+                nd.store(order, [0, i], i)
+            side, width = 0, nd.opaque(1)
+            while width < size:
+                merge_runs(keys, order, side, width, count, descending)
+                side, width = 1 - side, 2 * width
+            for i in range(nd.opaque(count)):
+                nd.store(values, [outer, i, inner], nd.load(keys, [side, i]))
+                nd.store(indices, [outer, i, inner], nd.load(order, [side, i]))
+    sizes = replaced(x.size(), wrap_dim(dim, x.dim()), count)
+    return nd.reshape(values, sizes, False), nd.reshape(indices, sizes, False)
+
+
+def sort__tensor(self: Tensor, dim: int, descending: bool) -> Tuple[Tensor, Tensor]:
+    values, indices = first_in_order(self, dim, unscalar(self).size(dim), descending)
+    return nd.map("like", [self, values], self.dtype), nd.map("like", [self, indices], torch.int64)
+
+
+def sort__stable(
+    self: Tensor, stable: Optional[bool], dim: int, descending: bool
+) -> Tuple[Tensor, Tensor]:
+    return sort__tensor(self, dim, descending)
+
+
+def argsort(self: Tensor, dim: int, descending: bool) -> Tensor:
+    return sort__tensor(self, dim, descending)[1]
+
+
+def argsort__stable(self: Tensor, stable: bool, dim: int, descending: bool) -> Tensor:
+    return argsort(self, dim, descending)
+
+
+def topk(self: Tensor, k: int, dim: int, largest: bool, sorted: bool) -> Tuple[Tensor, Tensor]:
+    """PyTorch leaves open the order of equal elements, and all order unless `sorted`."""
+    size = unscalar(self).size(dim)
+    assert k >= 0 and k <= size, "topk cannot take {} of {} elements".format(k, size)
+    assert self.dtype != torch.bool, "topk is not defined on bools"
+    return first_in_order(self, dim, 1 if self.dim() == 0 else k, largest)
+
+
+def runs_of_equals(x: Tensor) -> Tuple[Tensor, Tensor, Tensor]:
+    """For a vector: each run's value, each element's run, and each run's length."""
+    size = x.size(0)
+    place = coordinates([size])[0]
+    opens = (place == 0) | (x != nd.gather(x, [(place - 1).clamp(min=0)]))
+    starts = nonzero_offsets(opens)
+    bounds = nd.pad(starts, [starts.size(0) + 1], [0], size)
+    return nd.gather(x, [starts]), opens.cumsum(0) - 1, window(bounds, 0, 1, len(starts)) - starts
+
+
+def if_wanted(x: Tensor, wanted: bool) -> Tensor:
+    return x if wanted else nd.empty([0], torch.int64)
+
+
+def _unique2(
+    self: Tensor, sorted: bool, return_inverse: bool, return_counts: bool
+) -> Tuple[Tensor, Tensor, Tensor]:
+    ordered, order = self.flatten().sort()
+    values, runs, counts = runs_of_equals(ordered)
+    inverse = nd.empty([0], torch.int64)
+    if return_inverse or return_counts:
+        inverse = nd.empty(order.size(), torch.int64)
+        write_places(inverse, [order], runs, "replace")
+        inverse = nd.reshape(inverse, self.size(), False)
+    return values, inverse, if_wanted(counts, return_counts)
+
+
+def _unique(self: Tensor, sorted: bool, return_inverse: bool) -> Tuple[Tensor, Tensor]:
+    values, inverse, _ = _unique2(self, sorted, return_inverse, False)
+    return values, inverse
+
+
+def unique_consecutive(
+    self: Tensor, return_inverse: bool, return_counts: bool, dim: Optional[int]
+) -> Tuple[Tensor, Tensor, Tensor]:
+    if dim is not None and not (self.dim() == 1 and wrap_dim(dim, 1) == 0):
+        nd.refuse("unique_consecutive along a dimension is not supported")
+    values, runs, counts = runs_of_equals(self.flatten())
+    inverse = nd.reshape(runs, self.size(), False)
+    return values, if_wanted(inverse, return_inverse), if_wanted(counts, return_counts)

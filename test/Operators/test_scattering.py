@@ -1,0 +1,79 @@
+import torch
+from torch import Tensor, randn, tensor
+
+from harness import check, raises
+
+NONE = torch.zeros(0, dtype=torch.int64)
+
+
+def test_index_put_broadcasts_and_accumulates():
+    def program(x: Tensor, i: Tensor, j: Tensor, values: Tensor):
+        summed = x[:, 0].index_put([i, j], values[:, 0], accumulate=True)
+        x[i, :, j] = values
+        return summed
+
+    x = randn(3, 5, 4)
+    check(
+        program,
+        None,
+        (x, tensor([0, -1, 0]), tensor([1, 3, -3]), randn(3, 5)),
+        (x, tensor([2]), tensor([0, 1]), randn(1, 1)),
+        (x, NONE, NONE, randn(0, 5)),
+        raises(x, tensor([0, 3]), tensor([0]), randn(1, 5)),
+        raises(x, tensor([0]), tensor([0]), randn(1, 4)),
+    )
+
+
+def test_assignment_through_masks():
+    def program(x: Tensor, mask: Tensor):
+        x[mask] = x[mask] * 2
+        x[:, mask[0]] = 7
+        return (x > 0).index_put([mask], torch.tensor(True), accumulate=True)
+
+    x = randn(3, 19)
+    calls = [(x, x > 0), (x, x > 9), (randn(1, 0), randn(1, 0) > 0)]
+    check(program, None, *calls, raises(x, randn(3, 18) > 0))
+
+
+def test_values_may_come_from_the_target():
+    def program(x: Tensor, i: Tensor):
+        x[i] = x.t() + 1
+        x[x > 0] = x[0, 0]
+
+    check(program, None, (randn(3, 3), tensor([2, 0, 1])))
+
+
+def test_scatter():
+    def program(x: Tensor, i: Tensor, src: Tensor):
+        results = x.scatter(0, i, src), x.scatter_add(-1, i, src)
+        x.scatter_(1, i, 2.5)
+        return results
+
+    x, i = randn(4, 5), torch.randint(4, (3, 5))
+    calls = [(x, i, randn(4, 7)), (x, i[:1, :1], randn(1, 1)), (x, i[:0], randn(0, 0))]
+    check(
+        program, None, *calls, raises(x, i, randn(2, 5)), raises(x, i - 4, x), raises(x, i + 4, x)
+    )
+
+
+def test_scatter_reductions():
+    def program(x: Tensor, i: Tensor, src: Tensor):
+        return (
+            x.scatter(0, i, src, reduce="multiply"),
+            x.scatter_reduce(0, i, src, "amax", include_self=False),
+            x.scatter_reduce(0, i, src, "amin"),
+            x.scatter_reduce(0, i, src, "mean", include_self=False),
+        )
+
+    spoiled = tensor([1.0, torch.nan, 2.0])
+    calls = [(randn(5), torch.randint(4, (7,)), randn(9)), (randn(2), tensor([1, 1, 1]), spoiled)]
+    check(program, None, *calls)
+
+
+def test_writes_of_whole_slices():
+    def program(x: Tensor, i: Tensor, src: Tensor):
+        return x.index_add(1, i, src, alpha=2), x.index_copy(1, i, src), x.index_fill(1, -i, 3)
+
+    x = randn(3, 5)
+    calls = [(x, tensor([4, 0]), randn(3, 2)), (x, NONE, randn(3, 0))]
+    check(program, None, *calls, raises(x, tensor([5]), randn(3, 1)), raises(x, tensor([0]), x))
