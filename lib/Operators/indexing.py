@@ -105,7 +105,7 @@ def check_mask(x: Tensor, mask: Tensor, first: int) -> None:
 def index_tensors(x: Tensor, indices: List[Optional[Tensor]]) -> Tuple[List[int], List[Tensor]]:
     """The dimensions that are indexed, and an integer tensor for each."""
     if not nd.is_known(indices):
-        nd.refuse("the number of index tensors must be known when compiling")
+        nd.refuse("the number and the ranks of index tensors must be known when compiling")
     dims: List[int] = []
     tensors: List[Tensor] = []
     d = 0
@@ -150,8 +150,13 @@ def indexed_places(x: Tensor, indices: List[Optional[Tensor]]) -> List[Tensor]:
     return places
 
 
+def indexed(x: Tensor, others: List[Optional[Tensor]], last: Optional[Tensor]) -> Tensor:
+    """A call is specialised to each rank that an argument may have, but not an item of a list."""
+    return nd.gather(x, indexed_places(x, others + [last]))
+
+
 def index__tensors(self: Tensor, indices: List[Optional[Tensor]]) -> Tensor:
-    return nd.gather(self, indexed_places(self, indices))
+    return indexed(self, indices[:-1], indices[-1])
 
 
 def slice_places(sizes: List[int], dim: int, index: Tensor) -> List[Tensor]:
@@ -162,10 +167,11 @@ def slice_places(sizes: List[int], dim: int, index: Tensor) -> List[Tensor]:
     return places
 
 
-def index_vector(index: Tensor, size: int, wraps: bool) -> Tensor:
+def index_vector(index: Tensor, size: int, wraps: bool, used: bool = True) -> Tensor:
     if index.dim() > 1:
         raise IndexError("the index must be a vector, got sizes {}".format(index.size()))
-    return checked_index(unscalar(index), size, wraps)
+    assert index.dtype in [torch.int32, torch.int64], "indices must be int32 or int64"
+    return checked_index(unscalar(index), size, wraps, used)
 
 
 def index_select(self: Tensor, dim: int, index: Tensor) -> Tensor:
@@ -191,6 +197,18 @@ def gather(self: Tensor, dim: int, index: Tensor, sparse_grad: bool) -> Tensor:
         return nd.empty(index.size(), self.dtype)
     result = nd.gather(x, element_places(x, d, unscalar(index)))
     return result.select(0, 0) if index.dim() == 0 else result
+
+
+def take_along_dim(self: Tensor, indices: Tensor, dim: Optional[int]) -> Tensor:
+    assert indices.dtype == torch.int64, "take_along_dim needs int64 indices"
+    if dim is None:
+        return self.flatten().gather(0, indices.flatten())
+    assert indices.dim() == self.dim(), "take_along_dim needs indices of rank {}".format(self.dim())
+    d, size = wrap_dim(dim, self.dim()), self.size(dim)
+    sizes = broadcast_sizes(replaced(self.size(), d, 1), indices.size())
+    assert size > 0 or indices.numel() == 0, "nothing can be taken from an empty dimension"
+    index = broadcast(indices % max(size, 1), sizes)
+    return broadcast(self, replaced(sizes, d, size)).gather(d, index)
 
 
 def take(self: Tensor, index: Tensor) -> Tensor:

@@ -78,6 +78,15 @@ def lowest_value(dtype: int) -> number:
     return nd.as_number(0 if dtype == torch.uint8 else -1 << ((4 << dtype) - 1))
 
 
+def window_maxima(windows: Tensor, offsets: Tensor, count: int, area: int) -> Tuple[Tensor, Tensor]:
+    """An index is that of the last NaN, or else of the first maximum. Unused, it costs nothing."""
+    x = widened(windows)
+    best = nd.reduce("max", x, count)
+    maximal = torch.where(x == spread(best, 0, x.size()), offsets, area)
+    chosen = nd.reduce("min", torch.where(x.isnan(), -offsets, maximal), count)
+    return converted(best, windows.dtype), nd.dense(chosen.abs())
+
+
 def max_pooled(
     x: Tensor,
     count: int,
@@ -87,17 +96,12 @@ def max_pooled(
     dilation: List[int],
     ceil_mode: bool,
 ) -> Tuple[Tensor, Tensor]:
-    """An index is that of the last NaN, or else of the first maximum. Unused, it costs nothing."""
     axes = pool_axes(x, count, kernel_size, stride, padding, dilation, ceil_mode)
-    windows = pool_windows(widened(x), axes, ceil_mode, lowest_value(x.dtype))
-    best = nd.reduce("max", windows, count)
-
+    windows = pool_windows(x, axes, ceil_mode, lowest_value(x.dtype))
     plane = x.size()[-count:]
     area = nd.as_size(element_count(plane))
     offsets = pool_windows(nd.reshape(nd.iota(area), plane, False), axes, ceil_mode, area)
-    maximal = torch.where(windows == spread(best, 0, windows.size()), offsets, area)
-    chosen = nd.reduce("min", torch.where(windows.isnan(), -offsets, maximal), count)
-    return converted(best, x.dtype), nd.dense(chosen.abs())
+    return window_maxima(windows, offsets, count, area)
 
 
 def average_pooled(
@@ -128,24 +132,51 @@ def average_pooled(
     return converted(nd.dense(nd.map("div", [sums, divisor], sums.dtype)), x.dtype)
 
 
+def adaptive_bounds(size: int, count: int) -> Tuple[Tensor, Tensor]:
+    """Window i runs from floor(i size / count) to ceil((i + 1) size / count)."""
+    check_sizes([count, size])
+    scaled, parts = nd.iota(count) * size, max(count, 1)
+    return scaled // parts, (scaled + size + parts - 1) // parts
+
+
+def adaptive_places(size: int, count: int) -> Tuple[Tensor, Tensor]:
+    """A row for each window, filled up with its last place, and a mask of what is not filling."""
+    start, end = adaptive_bounds(size, count)
+    longest = size if surely(count == 1) else min((size - 1) // max(count, 1) + 2, size)
+    place = start.unsqueeze(1) + nd.iota(longest)
+    return place.minimum(end.unsqueeze(1) - 1), place < end.unsqueeze(1)
+
+
 def adaptive_averages(x: Tensor, dim: int, count: int) -> Tensor:
-    """Window i of a size n runs from floor(i n / count) to ceil((i + 1) n / count)."""
     size, rank = x.size(dim), x.dim()
     sizes = replaced(x.size(), dim, count)
-    parts = max(count, 1)
-    if surely(count == 1) or surely(size % parts == 0):
-        width = size // parts
+    if surely(count == 1) or surely(size % max(count, 1) == 0):
+        width = size // max(count, 1)
         walks = [(d, d, width if d == dim else 1) for d in range(rank)] + [(rank, dim, 1)]
         return nd.reduce("sum", nd.view(x, sizes + [width], origin(x), walks), 1) / width
-    check_sizes([count, size])
-    start = (nd.iota(count) * size) // parts
-    end = ((nd.iota(count) + 1) * size + parts - 1) // parts
-    windows = sizes + [min((size + parts - 1) // parts + 1, size)]
-    places = coordinates(windows)
-    place = along(start, dim, windows) + places.pop()
-    places[dim] = place.clamp(max=size - 1)
-    inside = torch.where(place < along(end, dim, windows), nd.gather(x, places), 0)
-    return nd.reduce("sum", inside, 1) / along(end - start, dim, sizes)
+    start, end = adaptive_bounds(size, count)
+    place, inside = adaptive_places(size, count)
+    windows, walks = sizes + [place.size(1)], [(dim, 0, 1), (rank, 1, 1)]
+    places = coordinates(windows)[:-1]
+    places[dim] = nd.view(place, windows, [0, 0], walks)
+    terms = torch.where(nd.view(inside, windows, [0, 0], walks), nd.gather(x, places), 0)
+    return nd.reduce("sum", terms, 1) / along(end - start, dim, sizes)
+
+
+def adaptive_max_pooled(x: Tensor, count: int, output_size: List[int]) -> Tuple[Tensor, Tensor]:
+    assert len(output_size) == count, "the output size needs {} values".format(count)
+    assert x.is_floating_point(), "adaptive pooling needs a floating-point tensor"
+    check_spatial(x, count, "adaptive pooling")
+    leading = x.dim() - count
+    tables = [adaptive_places(x.size(leading + d), output_size[d])[0] for d in range(count)]
+    sizes = x.size()[:leading] + output_size + [table.size(1) for table in tables]
+    check_sizes(sizes)
+    places = coordinates(sizes)[:leading]
+    offsets = nd.fill(sizes, 0, torch.int64)
+    for d in range(leading, x.dim()):
+        places.append(nd.view(tables[d - leading], sizes, [0, 0], [(d, 0, 1), (d + count, 1, 1)]))
+        offsets = offsets * x.size(d) + places[d]
+    return window_maxima(nd.gather(x, places), offsets, count, element_count(x.size()[leading:]))
 
 
 def adaptive_average_pooled(x: Tensor, count: int, output_size: List[int]) -> Tensor:
@@ -172,6 +203,7 @@ def max_pool1d(
     dilation: List[int],
     ceil_mode: bool,
 ) -> Tensor:
+    assert self.is_floating_point(), "max_pool1d needs a floating-point tensor"
     return max_pooled(self, 1, kernel_size, stride, padding, dilation, ceil_mode)[0]
 
 
@@ -279,3 +311,15 @@ def adaptive_avg_pool2d(self: Tensor, output_size: List[int]) -> Tensor:
 
 def adaptive_avg_pool3d(self: Tensor, output_size: List[int]) -> Tensor:
     return adaptive_average_pooled(self, 3, output_size)
+
+
+def adaptive_max_pool1d(self: Tensor, output_size: List[int]) -> Tuple[Tensor, Tensor]:
+    return adaptive_max_pooled(self, 1, output_size)
+
+
+def adaptive_max_pool2d(self: Tensor, output_size: List[int]) -> Tuple[Tensor, Tensor]:
+    return adaptive_max_pooled(self, 2, output_size)
+
+
+def adaptive_max_pool3d(self: Tensor, output_size: List[int]) -> Tuple[Tensor, Tensor]:
+    return adaptive_max_pooled(self, 3, output_size)

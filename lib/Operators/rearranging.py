@@ -1,6 +1,6 @@
 """Operators that reverse, rotate, repeat or blank elements by their position."""
 
-from typing import List, Tuple
+from typing import List, Optional, Tuple
 
 import torch
 from torch import Tensor
@@ -8,20 +8,19 @@ from torch import Tensor
 from . import nd
 from .indexing import coordinates
 from .sizes import check_sizes, wrap_dim
-from .views import origin, window
+from .views import broadcast, check_broadcast, origin, window
 
 
 def flip(self: Tensor, dims: List[int]) -> Tensor:
-    flipped: List[int] = []
-    for dim in dims:
-        assert wrap_dim(dim, self.dim()) not in flipped, "{} repeats a dimension".format(dims)
-        flipped.append(wrap_dim(dim, self.dim()))
+    flipped = [wrap_dim(d, self.dim()) for d in dims]
+    for i in range(len(dims)):
+        assert flipped[i] not in flipped[:i], "a dimension appears twice in {}".format(dims)
     if self.dim() == 0:
         return self.clone()
     places = coordinates(self.size())
-    for d in range(self.dim()):
-        if d in flipped:
-            places[d] = self.size(d) - 1 - places[d]
+    places = [
+        self.size(d) - 1 - places[d] if d in flipped else places[d] for d in range(len(places))
+    ]
     return nd.map("like", [self, nd.gather(self, places)], self.dtype)
 
 
@@ -56,6 +55,43 @@ def repeat(self: Tensor, repeats: List[int]) -> Tensor:
 
 def tile(self: Tensor, dims: List[int]) -> Tensor:
     return repeat(self, [1 for _ in range(self.dim() - len(dims))] + dims)
+
+
+def repeat_interleave__indices(repeats: Tensor, output_size: Optional[int]) -> Tensor:
+    fits = repeats.dim() == 1 and repeats.dtype in [torch.int32, torch.int64]
+    assert fits, "the repeats must be a vector of int32 or int64"
+    total = 0
+    for i in range(nd.opaque(repeats.size(0))):
+        count = int(nd.load(repeats, [i]))
+        assert count >= 0 and count <= (1 << 48) - total, "cannot repeat {} times".format(count)
+        total += count
+    assert output_size is None or output_size == total, "the output size must be {}".format(total)
+    result = nd.empty([nd.as_size(total)], repeats.dtype)
+    end = 0
+    for i in range(nd.opaque(repeats.size(0))):
+        for _ in range(nd.opaque(int(nd.load(repeats, [i])))):
+            nd.store(result, [end], i)
+            end += 1
+    return result
+
+
+def repeat_interleave__each(
+    self: Tensor, repeats: Tensor, dim: Optional[int], output_size: Optional[int]
+) -> Tensor:
+    x, d = (self.flatten(), 0) if dim is None else (self, dim)
+    check_broadcast(repeats, [x.size(d)])
+    indices = repeat_interleave__indices(broadcast(repeats, [x.size(d)]), output_size)
+    return x.index_select(d, indices)
+
+
+def repeat_interleave__evenly(
+    self: Tensor, repeats: int, dim: Optional[int], output_size: Optional[int]
+) -> Tensor:
+    x, d = (self.flatten(), 0) if dim is None else (self, wrap_dim(dim, self.dim()))
+    copies = repeat(x.unsqueeze(d + 1), [repeats if e == d + 1 else 1 for e in range(x.dim() + 1)])
+    total = x.size(d) * repeats
+    assert output_size is None or output_size == total, "the output size must be {}".format(total)
+    return copies.flatten(d, d + 1)
 
 
 def diagonal_numbers(x: Tensor) -> Tensor:

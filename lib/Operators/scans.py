@@ -1,11 +1,12 @@
-"""Running sums and products along a dimension."""
+"""Running sums, products and extremes along a dimension."""
 
-from typing import Optional
+from typing import Optional, Tuple
 
 import torch
 from torch import Tensor
 
 from . import nd
+from .promotion import converted
 from .reductions import summand
 from .sizes import element_count, wrap_dim
 
@@ -40,3 +41,27 @@ def cumsum(self: Tensor, dim: int, dtype: Optional[int]) -> Tensor:
 
 def cumprod(self: Tensor, dim: int, dtype: Optional[int]) -> Tensor:
     return scanned(summand(self, dtype), dim, True)
+
+
+def running_extremes(x: Tensor, dim: int, largest: bool) -> Tuple[Tensor, Tensor]:
+    """An index is that of the last NaN so far, or else of the last extreme."""
+    lines = as_lines(converted(x, torch.uint8) if x.dtype == torch.bool else x, dim)
+    values, indices = nd.empty(lines.size(), x.dtype), nd.empty(lines.size(), torch.int64)
+    for outer in range(nd.opaque(lines.size(0))):
+        for inner in range(nd.opaque(lines.size(2))):
+            place = 0
+            for i in range(nd.opaque(lines.size(1))):
+                new, old = nd.load(lines, [outer, i, inner]), nd.load(lines, [outer, place, inner])
+                wins = new != new or (new >= old if largest else new <= old)
+                place = i if wins else place
+                nd.store(values, [outer, i, inner], new if wins else old)
+                nd.store(indices, [outer, i, inner], place)
+    return nd.reshape(values, x.size(), False), nd.reshape(indices, x.size(), False)
+
+
+def cummax(self: Tensor, dim: int) -> Tuple[Tensor, Tensor]:
+    return running_extremes(self, dim, True)
+
+
+def cummin(self: Tensor, dim: int) -> Tuple[Tensor, Tensor]:
+    return running_extremes(self, dim, False)

@@ -13,13 +13,14 @@ from .indexing import (
     index_vector,
     indexed_places,
     is_mask,
+    nonzero_offsets,
     slice_places,
     spread,
     unscalar,
 )
 from .nd import number
 from .promotion import converted
-from .sizes import check_same_sizes, element_count, replaced, surely, wrap_dim
+from .sizes import broadcast_sizes, check_same_sizes, element_count, replaced, surely, wrap_dim
 from .views import broadcast, check_broadcast, origin
 
 
@@ -70,18 +71,25 @@ def filled_by_mask(x: Tensor, indices: List[Optional[Tensor]], value: Tensor) ->
     return True
 
 
+def write_indexed(
+    x: Tensor, others: List[Optional[Tensor]], last: Optional[Tensor], values: Tensor, add: bool
+) -> None:
+    """The last index stands apart for the same reason as in `indexed`."""
+    indices = others + [last]
+    if surely(not add) and surely(values.numel() == 1) and filled_by_mask(x, indices, values):
+        return
+    places = indexed_places(x, indices)
+    check_broadcast(values, places[0].size())
+    if add:
+        write_places(x, places, values, "sum")
+    else:
+        write_places(x, places, values, "replace")
+
+
 def index_put_(
     self: Tensor, indices: List[Optional[Tensor]], values: Tensor, accumulate: bool
 ) -> Tensor:
-    if surely(not accumulate) and surely(values.numel() == 1):
-        if filled_by_mask(self, indices, values):
-            return self
-    places = indexed_places(self, indices)
-    check_broadcast(values, places[0].size())
-    if accumulate:
-        write_places(self, places, values, "sum")
-    else:
-        write_places(self, places, values, "replace")
+    write_indexed(self, indices[:-1], indices[-1], values, accumulate)
     return self
 
 
@@ -89,6 +97,17 @@ def index_put(
     self: Tensor, indices: List[Optional[Tensor]], values: Tensor, accumulate: bool
 ) -> Tensor:
     return index_put_(self.clone(), indices, values, accumulate)
+
+
+def masked_scatter(self: Tensor, mask: Tensor, source: Tensor) -> Tensor:
+    assert mask.dtype == torch.bool, "masked_scatter needs a mask of bools"
+    sizes = broadcast_sizes(self.size(), mask.size())
+    result = nd.dense(broadcast(self, sizes))
+    offsets = nonzero_offsets(broadcast(mask, sizes))
+    count = offsets.size(0)
+    assert count <= source.numel(), "the source has fewer than {} elements".format(count)
+    write_places(result.view([-1]), [offsets], source.flatten()[:count], "replace")
+    return result
 
 
 def scatter_into(target: Tensor, dim: int, index: Tensor, src: Tensor, reduction: str) -> Tensor:
@@ -197,7 +216,8 @@ def index_fill_(self: Tensor, dim: int, index: Tensor, value: Tensor) -> Tensor:
     assert value.dim() == 0, "index_fill needs a value of rank 0"
     check_fits(value.item(), self.dtype)
     x, d = unscalar(self), wrap_dim(dim, self.dim())
-    places = slice_places(x.size(), d, index_vector(index, x.size(d), True))
+    used = element_count(replaced(x.size(), d, 1)) > 0
+    places = slice_places(x.size(), d, index_vector(index, x.size(d), True, used))
     write_places(x, places, converted(value, self.dtype), "replace")
     return self
 

@@ -1,5 +1,6 @@
 """Operators that order elements. NaN is the largest, and equal elements keep their order."""
 
+import math
 from typing import Optional, Tuple
 
 import torch
@@ -91,6 +92,29 @@ def topk(self: Tensor, k: int, dim: int, largest: bool, sorted: bool) -> Tuple[T
     return first_in_order(self, dim, 1 if self.dim() == 0 else k, largest)
 
 
+def kthvalue(self: Tensor, k: int, dim: int, keepdim: bool) -> Tuple[Tensor, Tensor]:
+    assert k > 0, "kthvalue counts from 1, got {}".format(k)
+    values, indices = topk(self, k, dim, False, True)
+    if self.dim() == 0:
+        return values, indices
+    values, indices = nd.dense(values.narrow(dim, -1, 1)), nd.dense(indices.narrow(dim, -1, 1))
+    return (values, indices) if keepdim else (values.select(dim, 0), indices.select(dim, 0))
+
+
+def median__over(self: Tensor, dim: int, keepdim: bool) -> Tuple[Tensor, Tensor]:
+    """The first NaN, or else the lower of the two in the middle."""
+    values, indices = kthvalue(self, (unscalar(self).size(dim) + 1) // 2, dim, keepdim)
+    largest, place = self.max(dim, keepdim)
+    spoiled = largest.isnan()
+    return torch.where(spoiled, largest, values), torch.where(spoiled, place, indices)
+
+
+def median__all(self: Tensor) -> Tensor:
+    if self.numel() == 0:
+        return converted(nd.fill([], math.nan, torch.float32), self.dtype)
+    return median__over(self.flatten(), 0, False)[0]
+
+
 def runs_of_equals(x: Tensor) -> Tuple[Tensor, Tensor, Tensor]:
     """For a vector: each run's value, each element's run, and each run's length."""
     size = x.size(0)
@@ -111,7 +135,7 @@ def _unique2(
     ordered, order = self.flatten().sort()
     values, runs, counts = runs_of_equals(ordered)
     inverse = nd.empty([0], torch.int64)
-    if return_inverse or return_counts:
+    if return_inverse:
         inverse = nd.empty(order.size(), torch.int64)
         write_places(inverse, [order], runs, "replace")
         inverse = nd.reshape(inverse, self.size(), False)

@@ -61,3 +61,21 @@ def test_gather():
     check(
         program, None, *calls, raises(x, zeros), raises(x, zeros[:1] + 5), raises(x, zeros[:1] - 1)
     )
+
+
+def test_the_rank_of_an_index_may_depend_on_sizes():
+    def program(x: Tensor):
+        chosen = (x[0] > 0).nonzero().squeeze()
+        x[:, chosen] += 1
+        return x[:, chosen]
+
+    check(program, None, (randn(3, 19),), (torch.eye(3),), (torch.zeros(2, 2),))
+
+
+def test_take_along_dim_broadcasts():
+    def program(x: Tensor, i: Tensor):
+        return x.take_along_dim(i, 1), x.take_along_dim(i)
+
+    i = torch.randint(5, (3, 2))
+    calls = [(randn(3, 5), i), (randn(1, 5), i), (randn(3, 5), i[:1])]
+    check(program, None, *calls, raises(randn(2, 5), i), raises(randn(3, 5), i + 15))

@@ -60,3 +60,12 @@ def test_adaptive_averages():
     x = randn(2, 3, 7, 19)
     calls = [(x, 5), (x, 23), (x, 1), (x, 0), (randn(0, 2, 6, 4), 2), (randn(1, 1, 1, 1), 2)]
     check(program, None, *calls, raises(x, -1), raises(randn(1, 1, 0, 3), 2))
+
+
+def test_adaptive_maxima():
+    def program(x: Tensor, size: int):
+        return F.adaptive_max_pool2d(x, [3, size], return_indices=True)
+
+    x = randn(2, 7, 19).round()
+    calls = [(x, 5), (x, 23), (x.sqrt(), 4), (randn(1, 1, 1), 1)]
+    check(program, None, *calls, raises(x, -1), raises(randn(1, 0, 3), 2))

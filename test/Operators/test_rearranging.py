@@ -30,3 +30,13 @@ def test_triangles():
 
     calls = [(randn(5, 3), -2), (torch.full((3, 3), torch.nan), 0), (randn(2, 2), 99)]
     check(program, None, *[(randn(size), 1) for size in SIZES], *calls)
+
+
+def test_repeat_interleave():
+    def program(x: Tensor, counts: Tensor):
+        return x.repeat_interleave(counts, 0), x.repeat_interleave(2, -1), x.repeat_interleave(3)
+
+    x = randn(3, 5)
+    calls = [(x, torch.tensor(counts)) for counts in ([2, 0, 3], [2], [0])]
+    errors = [raises(x, torch.tensor(counts)) for counts in ([2, -1, 3], [1, 1])]
+    check(program, None, *calls, (randn(0, 1), torch.tensor([2])), *errors)

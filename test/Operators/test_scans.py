@@ -17,3 +17,11 @@ def test_rounding_errors_do_not_pile_up():
         return x.cumsum(0)
 
     check(program, None, (torch.full((100_001,), 0.1),))
+
+
+def test_running_extremes():
+    def program(x: Tensor):
+        return x.cummax(1), x.cummin(0), (x > 0).cummax(-1)
+
+    x = randn(5, 19).round()
+    check(program, None, (x,), (x.sqrt(),), (randn(1, 1),), (randn(2, 0),))

@@ -77,3 +77,12 @@ def test_writes_of_whole_slices():
     x = randn(3, 5)
     calls = [(x, tensor([4, 0]), randn(3, 2)), (x, NONE, randn(3, 0))]
     check(program, None, *calls, raises(x, tensor([5]), randn(3, 1)), raises(x, tensor([0]), x))
+
+
+def test_masked_scatter():
+    def program(x: Tensor, mask: Tensor, source: Tensor):
+        return x.masked_scatter(mask, source)
+
+    x = randn(3, 5)
+    calls = [(x, randn(5) > 0, randn(4, 4)), (x, randn(1) > 9, randn(0, 1))]
+    check(program, None, *calls, raises(x, randn(5) < 9, randn(2, 7)))

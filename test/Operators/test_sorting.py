@@ -35,3 +35,12 @@ def test_unique():
 
     inputs = [torch.randint(-3, 3, size) for size in [(3, 19), (1, 1), (0, 2)]]
     check(program, None, *[(x,) for x in inputs])
+
+
+def test_order_statistics():
+    def program(x: Tensor, k: int):
+        return x.kthvalue(k), x.median(0, keepdim=True), x.median()
+
+    x, spoiled = randn(4, 37), tensor([[1.0, torch.nan], [torch.nan, 2.0], [torch.nan, 0.0]])
+    calls = [(x, 5), (x, 37), (randn(1, 1), 1), (spoiled, 1)]
+    check(program, None, *calls, raises(x, 0), raises(x, 38))
