@@ -7,13 +7,13 @@ import torch
 from torch import Tensor
 
 from . import nd
-from .indexing import coordinates, nonzero_offsets, unscalar
+from .indexing import coordinates, nonzero_offsets, slice_places, unscalar
 from .nd import number
 from .promotion import converted
 from .scans import as_lines
 from .scattering import write_places
-from .sizes import replaced, wrap_dim
-from .views import window
+from .sizes import element_count, replaced, wrap_dim
+from .views import other_dims, rearranged
 
 
 def sorts_before(a: number, b: number, descending: bool) -> bool:
@@ -26,8 +26,7 @@ def merge_runs(
 ) -> None:
     """Merges pairs of runs from one row of the buffers into the other, `count` elements of each."""
     size = keys.size(1)
-    start = 0
-    while start < size:
+    for start in range(0, size, 2 * width):
         left, right = start, min(start + width, size)
         left_end, right_end = right, min(right + width, size)
         for to in range(start, min(start + count, right_end)):
@@ -39,13 +38,15 @@ def merge_runs(
             nd.store(order, [1 - side, to], nd.load(order, [side, right if from_right else left]))
             left += 1 - int(from_right)
             right += int(from_right)
-        start = right_end
 
 
 def first_in_order(x: Tensor, dim: int, count: int, descending: bool) -> Tuple[Tensor, Tensor]:
     """A merge sort that drops all but the first `count` of each run, and so takes n log(count)."""
     lines = as_lines(converted(x, torch.uint8) if x.dtype == torch.bool else x, dim)
     size = lines.size(1)
+    levels = 0
+    while 1 << levels < size:
+        levels += 1
     keys, order = nd.empty([2, size], lines.dtype), nd.empty([2, size], torch.int64)
     values = nd.empty(replaced(lines.size(), 1, count), x.dtype)
     indices = nd.empty(values.size(), torch.int64)
@@ -54,13 +55,11 @@ def first_in_order(x: Tensor, dim: int, count: int, descending: bool) -> Tuple[T
             for i in range(nd.opaque(size)):
                 nd.store(keys, [0, i], nd.load(lines, [outer, i, inner]))
                 nd.store(order, [0, i], i)
-            side, width = 0, nd.opaque(1)
-            while width < size:
-                merge_runs(keys, order, side, width, count, descending)
-                side, width = 1 - side, 2 * width
+            for level in range(nd.opaque(levels)):
+                merge_runs(keys, order, level & 1, 1 << level, count, descending)
             for i in range(nd.opaque(count)):
-                nd.store(values, [outer, i, inner], nd.load(keys, [side, i]))
-                nd.store(indices, [outer, i, inner], nd.load(order, [side, i]))
+                nd.store(values, [outer, i, inner], nd.load(keys, [levels & 1, i]))
+                nd.store(indices, [outer, i, inner], nd.load(order, [levels & 1, i]))
     sizes = replaced(x.size(), wrap_dim(dim, x.dim()), count)
     return nd.reshape(values, sizes, False), nd.reshape(indices, sizes, False)
 
@@ -116,13 +115,20 @@ def median__all(self: Tensor) -> Tensor:
 
 
 def runs_of_equals(x: Tensor) -> Tuple[Tensor, Tensor, Tensor]:
-    """For a vector: each run's value, each element's run, and each run's length."""
+    """Along the first dimension: each run's value, each slice's run, and each run's length."""
     size = x.size(0)
-    place = coordinates([size])[0]
-    opens = (place == 0) | (x != nd.gather(x, [(place - 1).clamp(min=0)]))
+    places = coordinates(x.size())
+    differs = x != nd.gather(x, [(places[0] - 1).clamp(min=0)] + places[1:])
+    opens = nd.reduce("max", differs.unsqueeze(-1), x.dim()) | (nd.iota(size) == 0)
     starts = nonzero_offsets(opens)
-    bounds = nd.pad(starts, [starts.size(0) + 1], [0], size)
-    return nd.gather(x, [starts]), opens.cumsum(0) - 1, window(bounds, 0, 1, len(starts)) - starts
+    ends = nd.pad(starts, [len(starts) + 1], [0], size)[1:]
+    return nd.gather(x, slice_places(x.size(), 0, starts)), opens.cumsum(0) - 1, ends - starts
+
+
+def unsorted(values: Tensor, order: Tensor) -> Tensor:
+    result = nd.empty(order.size(), values.dtype)
+    write_places(result, [order], values, "replace")
+    return result
 
 
 def if_wanted(x: Tensor, wanted: bool) -> Tensor:
@@ -136,9 +142,7 @@ def _unique2(
     values, runs, counts = runs_of_equals(ordered)
     inverse = nd.empty([0], torch.int64)
     if return_inverse:
-        inverse = nd.empty(order.size(), torch.int64)
-        write_places(inverse, [order], runs, "replace")
-        inverse = nd.reshape(inverse, self.size(), False)
+        inverse = nd.reshape(unsorted(runs, order), self.size(), False)
     return values, inverse, if_wanted(counts, return_counts)
 
 
@@ -147,11 +151,37 @@ def _unique(self: Tensor, sorted: bool, return_inverse: bool) -> Tuple[Tensor, T
     return values, inverse
 
 
+def unique_slices(x: Tensor, dim: int, consecutive: bool) -> Tuple[Tensor, Tensor, Tensor]:
+    """LibTorch gives the inverse and the counts here, whether they are asked for or not."""
+    size, d = x.size(dim), wrap_dim(dim, x.dim())
+    others = other_dims(x.dim(), [d])
+    slices = rearranged(x, [d] + others)
+    width = nd.as_size(element_count(slices.size()[1:]))
+    assert width > 0, "unique cannot compare the empty slices of sizes {}".format(x.size())
+    order = nd.iota(size)
+    if not consecutive:
+        # Stable sorts by each column, from the last, leave the rows in lexicographic order.
+        rows = nd.reshape(slices, [size, width], False)
+        for column in range(nd.opaque(width)):
+            keys = nd.gather(rows.select(1, width - 1 - column), [order])
+            order = nd.gather(order, [keys.argsort()])
+    values, runs, counts = runs_of_equals(nd.gather(slices, slice_places(slices.size(), 0, order)))
+    back = other_dims(x.dim(), [0])
+    back.insert(d, 0)
+    return rearranged(values, back), unsorted(runs, order), counts
+
+
+def unique_dim(
+    self: Tensor, dim: int, sorted: bool, return_inverse: bool, return_counts: bool
+) -> Tuple[Tensor, Tensor, Tensor]:
+    return unique_slices(self, dim, False)
+
+
 def unique_consecutive(
     self: Tensor, return_inverse: bool, return_counts: bool, dim: Optional[int]
 ) -> Tuple[Tensor, Tensor, Tensor]:
-    if dim is not None and not (self.dim() == 1 and wrap_dim(dim, 1) == 0):
-        nd.refuse("unique_consecutive along a dimension is not supported")
+    if dim is not None and (dim != 0 or self.dim() != 1):
+        return unique_slices(self, dim, True)
     values, runs, counts = runs_of_equals(self.flatten())
     inverse = nd.reshape(runs, self.size(), False)
     return values, if_wanted(inverse, return_inverse), if_wanted(counts, return_counts)

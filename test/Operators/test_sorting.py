@@ -44,3 +44,18 @@ def test_order_statistics():
     x, spoiled = randn(4, 37), tensor([[1.0, torch.nan], [torch.nan, 2.0], [torch.nan, 0.0]])
     calls = [(x, 5), (x, 37), (randn(1, 1), 1), (spoiled, 1)]
     check(program, None, *calls, raises(x, 0), raises(x, 38))
+
+
+def test_unique_slices():
+    def program(x: Tensor):
+        return torch.unique(x, return_inverse=True, return_counts=True, dim=1)
+
+    calls = [(torch.randint(2, size),) for size in [(3, 19), (1, 1), (2, 0)]]
+    check(program, None, *calls, raises(torch.randint(2, (0, 2))))
+
+
+def test_sorts_of_constant_sizes_are_not_unrolled():
+    def program(x: Tensor):
+        return x.sort(), x.topk(1, 0)
+
+    check(program, ["f32[2,5001]"], (randn(2, 5001),))
