@@ -22,14 +22,13 @@ def sorts_before(a: number, b: number, descending: bool) -> bool:
 
 
 def merge_runs(
-    keys: Tensor, order: Tensor, side: int, width: int, count: int, descending: bool
+    keys: Tensor, order: Tensor, side: int, size: int, width: int, descending: bool
 ) -> None:
-    """Merges pairs of runs from one row of the buffers into the other, `count` elements of each."""
-    size = keys.size(1)
+    """Merges pairs of sorted runs from one row of the buffers into the other."""
     for start in range(0, size, 2 * width):
         left, right = start, min(start + width, size)
         left_end, right_end = right, min(right + width, size)
-        for to in range(start, min(start + count, right_end)):
+        for to in range(start, right_end):
             # An exhausted run is read all the same, so that the choice needs no branch.
             a, b = nd.load(keys, [side, left]), nd.load(keys, [side, min(right, size - 1)])
             overtakes = sorts_before(b, a, descending)
@@ -40,26 +39,44 @@ def merge_runs(
             right += int(from_right)
 
 
+def sort_line(line: Tensor, keys: Tensor, order: Tensor, count: int, descending: bool) -> int:
+    """Puts the first `count` elements in a row of the buffers, and says in which.
+
+    Full buffers are sorted and cut to `count`. Only what beats their last element enters later.
+    """
+    size = nd.opaque(line.size(0))
+    side, filled, seen = 0, 0, 0
+    while seen < size:
+        first = seen == 0
+        last = nd.load(line, [0]) if first else nd.load(keys, [side, count - 1])
+        while seen < size and filled < keys.size(1):
+            key = nd.load(line, [seen])
+            if first or sorts_before(key, last, descending):
+                nd.store(keys, [side, filled], key)
+                nd.store(order, [side, filled], seen)
+                filled += 1
+            seen += 1
+        width = 1
+        while width < filled:
+            merge_runs(keys, order, side, filled, width, descending)
+            side, width = 1 - side, 2 * width
+        filled = nd.opaque(count)
+    return side
+
+
 def first_in_order(x: Tensor, dim: int, count: int, descending: bool) -> Tuple[Tensor, Tensor]:
-    """A merge sort that drops all but the first `count` of each run, and so takes n log(count)."""
     lines = as_lines(converted(x, torch.uint8) if x.dtype == torch.bool else x, dim)
-    size = lines.size(1)
-    levels = 0
-    while 1 << levels < size:
-        levels += 1
-    keys, order = nd.empty([2, size], lines.dtype), nd.empty([2, size], torch.int64)
+    room = min(2 * count + 16, lines.size(1))
+    keys, order = nd.empty([2, room], lines.dtype), nd.empty([2, room], torch.int64)
     values = nd.empty(replaced(lines.size(), 1, count), x.dtype)
     indices = nd.empty(values.size(), torch.int64)
-    for outer in range(nd.opaque(lines.size(0))):
+    for outer in range(nd.opaque(lines.size(0) if count > 0 else 0)):
         for inner in range(nd.opaque(lines.size(2))):
-            for i in range(nd.opaque(size)):
-                nd.store(keys, [0, i], nd.load(lines, [outer, i, inner]))
-                nd.store(order, [0, i], i)
-            for level in range(nd.opaque(levels)):
-                merge_runs(keys, order, level & 1, 1 << level, count, descending)
+            line = nd.view(lines, [lines.size(1)], [outer, 0, inner], [(0, 1, 1)])
+            side = sort_line(line, keys, order, count, descending)
             for i in range(nd.opaque(count)):
-                nd.store(values, [outer, i, inner], nd.load(keys, [levels & 1, i]))
-                nd.store(indices, [outer, i, inner], nd.load(order, [levels & 1, i]))
+                nd.store(values, [outer, i, inner], nd.load(keys, [side, i]))
+                nd.store(indices, [outer, i, inner], nd.load(order, [side, i]))
     sizes = replaced(x.size(), wrap_dim(dim, x.dim()), count)
     return nd.reshape(values, sizes, False), nd.reshape(indices, sizes, False)
 

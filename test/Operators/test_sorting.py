@@ -10,7 +10,7 @@ SPECIAL = tensor([[1.0, torch.nan, -0.0, torch.inf, 0.0, torch.nan, -torch.inf, 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.int64, torch.bool])
 def test_sort_is_stable(dtype):
     def program(x: Tensor, descending: bool):
-        return x.sort(stable=True, dim=-1, descending=descending), x.argsort(0, descending)
+        return x.sort(stable=True, dim=-1, descending=descending), x.argsort(stable=True, dim=0)
 
     inputs = [(randn(size) * 2).round() for size in [(5, 37), (1, 1), (0, 3), (2, 1000)]]
     inputs.append(SPECIAL if dtype.is_floating_point else tensor([[2**60 + 1, 2**60, -1]]))
@@ -22,7 +22,11 @@ def test_topk():
         return x.topk(k), x.t().topk(k, 0, largest=False)
 
     x = randn(3, 37)
-    calls = [(x, k) for k in (0, 1, 3, 5, 20, 37)] + [(randn(2, 0), 0), (SPECIAL[:, :4], 2)]
+    calls = [(x, k) for k in (0, 1, 3, 5, 20, 37)] + [
+        (randn(2, 0), 0),
+        (torch.arange(301.0)[None], 7),
+        (SPECIAL[:, :4], 2),
+    ]
     check(program, None, *calls, raises(x, 38), raises(x, -1))
 
 
@@ -56,6 +60,6 @@ def test_unique_slices():
 
 def test_sorts_of_constant_sizes_are_not_unrolled():
     def program(x: Tensor):
-        return x.sort(), x.topk(1, 0)
+        return x.sort(stable=True), x.topk(1, 0), x.topk(3), x[:, :1].sort()
 
     check(program, ["f32[2,5001]"], (randn(2, 5001),))
