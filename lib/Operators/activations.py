@@ -20,7 +20,7 @@ def activation_input(x: Tensor) -> Tensor:
 
 def relu(self: Tensor) -> Tensor:
     assert self.dtype != torch.bool, "relu is not defined on bools"
-    return self.clamp_min(0)
+    return self.maximum(nd.fill([], 0, self.dtype))
 
 
 def sigmoid(self: Tensor) -> Tensor:
@@ -33,7 +33,52 @@ def silu(self: Tensor) -> Tensor:
 
 
 def hardtanh(self: Tensor, min_val: number, max_val: number) -> Tensor:
-    return converted(self.clamp(min_val, max_val), self.dtype)
+    assert self.dtype != torch.bool, "hardtanh is not defined on bools"
+    if self.is_floating_point():
+        return self.clamp(min_val, max_val)
+    low, high = int(min_val), int(max_val)
+    assert self.dtype != torch.uint8 or min(low, high) >= 0, "unsigned bounds cannot be negative"
+    return self.clamp(low, high)
+
+
+def relu6(self: Tensor) -> Tensor:
+    return hardtanh(self, 0, 6)
+
+
+def hardsigmoid(self: Tensor) -> Tensor:
+    return converted(relu6(activation_input(self) + 3) / 6, self.dtype)
+
+
+def hardswish(self: Tensor) -> Tensor:
+    x = activation_input(self)
+    return converted(x * relu6(x + 3) / 6, self.dtype)
+
+
+def threshold(self: Tensor, threshold: number, value: number) -> Tensor:
+    x = widened(self)
+    return torch.where(x <= nd.fill([], threshold, x.dtype), nd.fill([], value, self.dtype), self)
+
+
+def hardshrink(self: Tensor, lambd: number) -> Tensor:
+    assert self.is_floating_point(), "hardshrink needs a floating-point tensor"
+    return torch.where(self.abs() <= lambd, 0, self)
+
+
+def softshrink(self: Tensor, lambd: number) -> Tensor:
+    assert lambd >= 0, "softshrink's lambda cannot be negative"
+    x = activation_input(self)
+    return converted(x - x.clamp(-lambd, lambd), self.dtype)
+
+
+def prelu(self: Tensor, weight: Tensor) -> Tensor:
+    assert self.is_floating_point() and weight.dtype == self.dtype, (
+        "prelu needs floats of one dtype"
+    )
+    channels = self.size(1) if self.dim() > 1 else 1
+    fits = weight.dim() <= 1 and (weight.numel() == 1 or weight.numel() == channels)
+    assert fits, "prelu needs one slope, or one for each of {} channels".format(channels)
+    slopes = weight.reshape([-1 if d == 1 else 1 for d in range(self.dim())])
+    return torch.where(self > 0, self, self * slopes)
 
 
 def leaky_relu(self: Tensor, negative_slope: number) -> Tensor:
@@ -45,6 +90,21 @@ def elu(self: Tensor, alpha: number, scale: number, input_scale: number) -> Tens
     x = activation_input(self)
     below = (x * input_scale).expm1() * (alpha * scale)
     return converted(torch.where(x <= 0, below, x * scale), self.dtype)
+
+
+def selu(self: Tensor) -> Tensor:
+    return elu(self, 1.6732632423543772, 1.0507009873554805, 1)
+
+
+def celu(self: Tensor, alpha: number) -> Tensor:
+    assert alpha != 0, "celu's alpha cannot be 0"
+    return elu(self, alpha, 1, 1 / alpha)
+
+
+def glu(self: Tensor, dim: int) -> Tensor:
+    assert self.size(dim) % 2 == 0, "glu cannot halve the size {}".format(self.size(dim))
+    x, half = activation_input(self), self.size(dim) // 2
+    return converted(x.narrow(dim, 0, half) * x.narrow(dim, half, half).sigmoid(), self.dtype)
 
 
 def gelu(self: Tensor, approximate: str) -> Tensor:
@@ -61,6 +121,16 @@ def softplus(self: Tensor, beta: number, threshold: number) -> Tensor:
     x = activation_input(self)
     soft = (x * beta).exp().log1p() / beta
     return converted(torch.where(x * beta > threshold, x, soft), self.dtype)
+
+
+def mish(self: Tensor) -> Tensor:
+    x = activation_input(self)
+    return converted(x * x.exp().log1p().tanh(), self.dtype)
+
+
+def log_sigmoid(self: Tensor) -> Tensor:
+    x = activation_input(self)
+    return nd.dense(converted(x.clamp_max(0) - (-x.abs()).exp().log1p(), self.dtype))
 
 
 def below_peak(x: Tensor, dim: int) -> Tensor:

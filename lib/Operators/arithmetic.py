@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 
 from . import nd
+from .creation import check_fits, dtype_of
 from .nd import number
-from .promotion import common_dtype, converted, floating, is_float, working
+from .promotion import category, common_dtype, converted, floating, is_float, widened, working
 from .sizes import broadcast_sizes, surely
 from .views import broadcast
 
@@ -17,8 +18,20 @@ def aligned(operands: List[Tensor], dtype: int) -> List[Tensor]:
     sizes: List[int] = []
     for x in operands:
         sizes = broadcast_sizes(sizes, x.size())
-    rounded = [x if nd.wraps_number(x) else converted(x, dtype) for x in operands]
-    return [broadcast(converted(x, working(dtype)), sizes) for x in rounded]
+    return [broadcast(widened(converted(x, dtype)), sizes) for x in operands]
+
+
+def scaling_operands(a: Tensor, b: Tensor, dtype: int) -> List[Tensor]:
+    """A single factor or divisor is not rounded to 16 bits, in which it might overflow."""
+    factor = b if surely(b.numel() == 1) else converted(b, dtype)
+    return aligned([converted(a, dtype), factor], working(dtype))
+
+
+def as_element(value: Tensor, dtype: int) -> Tensor:
+    """Where a number stands for an element, it must fit. The wide dtypes are spared the check."""
+    if nd.wraps_number(value) and (dtype < torch.int64 or dtype == torch.float16):
+        check_fits(value.item(), dtype)
+    return converted(value, dtype)
 
 
 def elementwise(function: str, operands: List[Tensor], dtype: int) -> Tensor:
@@ -32,8 +45,10 @@ def binary(function: str, a: Tensor, b: Tensor) -> Tensor:
 def scaled_sum(function: str, a: Tensor, b: Tensor, alpha: number) -> Tensor:
     dtype = common_dtype([a, b])
     assert is_float(dtype) or not isinstance(alpha, float), "alpha must be an integer here"
+    assert dtype == torch.bool or not isinstance(alpha, bool), "alpha can be a bool only for bools"
     x, y = aligned([a, b], dtype)
-    if not surely(alpha == 1):
+    if not surely(float(alpha) == 1):
+        check_fits(alpha, dtype)
         y = nd.map("mul", [y, nd.fill(y.size(), alpha, y.dtype)], y.dtype)
     return converted(nd.map(function, [x, y], x.dtype), dtype)
 
@@ -52,21 +67,23 @@ def rsub(self: Tensor, other: Tensor, alpha: number) -> Tensor:
 
 
 def mul(self: Tensor, other: Tensor) -> Tensor:
-    return binary("mul", self, other)
+    dtype = common_dtype([self, other])
+    return converted(nd.map("mul", scaling_operands(self, other, dtype), working(dtype)), dtype)
 
 
 def div__true(self: Tensor, other: Tensor) -> Tensor:
-    return elementwise("div", [self, other], floating(common_dtype([self, other])))
+    dtype = floating(common_dtype([self, other]))
+    return converted(nd.map("div", scaling_operands(self, other, dtype), working(dtype)), dtype)
 
 
 def true_divide(self: Tensor, other: Tensor) -> Tensor:
     return div__true(self, other)
 
 
-def division_operands(a: Tensor, b: Tensor) -> List[Tensor]:
+def division_operands(a: Tensor, b: Tensor, scales: bool = False) -> List[Tensor]:
     dtype = common_dtype([a, b])
     assert dtype != torch.bool, "bools cannot be divided with a remainder"
-    x, y = aligned([a, b], dtype)
+    x, y = scaling_operands(a, b, dtype) if scales else aligned([a, b], dtype)
     if not is_float(dtype):
         is_zero = (converted(b, dtype) == 0).any()
         if x.numel() > 0 and bool(is_zero):
@@ -91,7 +108,7 @@ def remainder(self: Tensor, other: Tensor) -> Tensor:
 
 
 def floor_divide(self: Tensor, other: Tensor) -> Tensor:
-    x, y = division_operands(self, other)
+    x, y = division_operands(self, other, scales=True)
     rest, plain = nd.map("rem", [x, y], x.dtype), nd.map("div", [x, y], x.dtype)
     excess = converted(overshoots(rest, y), x.dtype)
     if not is_float(x.dtype):
@@ -108,20 +125,29 @@ def div__rounded(self: Tensor, other: Tensor, rounding_mode: Optional[str]) -> T
     if rounding_mode == "floor":
         return floor_divide(self, other)
     assert rounding_mode == "trunc", "the rounding mode must be None, 'trunc' or 'floor'"
-    x, y = division_operands(self, other)
-    return converted(nd.map("div", [x, y], x.dtype), common_dtype([self, other])).trunc()
+    dtype = common_dtype([self, other])
+    x, y = division_operands(self, other, scales=True)
+    quotient = nd.map("div", [x, y], x.dtype)
+    return converted(
+        (quotient if surely(other.numel() == 1) else converted(quotient, dtype)).trunc(), dtype
+    )
 
 
 def pow__number(self: Tensor, exponent: number) -> Tensor:
-    dtype = floating(self.dtype) if isinstance(exponent, float) else self.dtype
-    if not is_float(dtype):
-        assert exponent >= 0, "an integer cannot be raised to a negative power"
-        return pow__tensor(self, nd.fill([], exponent, torch.int64))
+    dtype = (
+        self.dtype if category(self.dtype) >= category(dtype_of(exponent)) else dtype_of(exponent)
+    )
+    if dtype == torch.bool:
+        return self | (not bool(exponent))
     x = converted(self, working(dtype))
     if surely(exponent == 2):
         return converted(x * x, dtype)
     if surely(exponent == 3):
         return converted(x * x * x, dtype)
+    if not is_float(dtype):
+        assert exponent >= 0, "an integer cannot be raised to a negative power"
+        check_fits(exponent, dtype)
+        return pow__tensor(x, nd.fill([], exponent, dtype))
     if surely(exponent == 0.5) or surely(exponent == -0.5):
         return converted(x.sqrt() if exponent > 0 else x.rsqrt(), dtype)
     return converted(nd.map("pow", [x, nd.fill(x.size(), exponent, x.dtype)], x.dtype), dtype)
@@ -131,6 +157,7 @@ def pow__tensor(self: Tensor, exponent: Tensor) -> Tensor:
     dtype = common_dtype([self, exponent])
     if is_float(dtype):
         return elementwise("pow", [self, exponent], dtype)
+    assert dtype != torch.bool, "a bool cannot be raised to the power of a bool"
     base, power = aligned([self, exponent], dtype)
     result = torch.where((power < 0) & (base.abs() != 1), 0, torch.ones_like(base))
     for bit in range(nd.opaque(63)):
@@ -141,6 +168,46 @@ def pow__tensor(self: Tensor, exponent: Tensor) -> Tensor:
 
 def atan2(self: Tensor, other: Tensor) -> Tensor:
     return elementwise("atan2", [self, other], floating(common_dtype([self, other])))
+
+
+def copysign(self: Tensor, other: Tensor) -> Tensor:
+    return elementwise("copysign", [self, other], floating(common_dtype([self, other])))
+
+
+def xlogy(self: Tensor, other: Tensor) -> Tensor:
+    dtype = floating(common_dtype([self, other]))
+    x, y = aligned([self, other], dtype)
+    return converted(torch.where((x == 0) & ~y.isnan(), 0, x * y.log()), dtype)
+
+
+def logaddexp(self: Tensor, other: Tensor) -> Tensor:
+    dtype = common_dtype([self, other])
+    assert is_float(dtype), "logaddexp needs floating-point tensors"
+    x, y = aligned([self, other], dtype)
+    gap = torch.where(x == y, 0, (x - y).abs())  # Equal infinities have no difference.
+    return converted(maximum(x, y) + (-gap).exp().log1p(), dtype)
+
+
+def lerp(self: Tensor, end: Tensor, weight: Tensor) -> Tensor:
+    same = end.dtype == self.dtype and (weight.dim() == 0 or weight.dtype == self.dtype)
+    assert same and is_float(self.dtype), "lerp needs floating-point tensors of one dtype"
+    x, y, w = aligned([self, end, weight], working(self.dtype))
+    # Starting from the nearer end makes both ends exact.
+    mixed = torch.where(w.abs() < 0.5, x + w * (y - x), y - (y - x) * (1 - w))
+    return converted(mixed, self.dtype)
+
+
+def addcmul(self: Tensor, tensor1: Tensor, tensor2: Tensor, value: number) -> Tensor:
+    dtype = common_dtype([self, tensor1, tensor2])
+    x, a, b = aligned([self, tensor1, tensor2], dtype)
+    return converted(x + nd.fill([], value, x.dtype) * a * b, dtype)
+
+
+def addcdiv(self: Tensor, tensor1: Tensor, tensor2: Tensor, value: number) -> Tensor:
+    assert is_float(tensor1.dtype) or is_float(tensor2.dtype), "addcdiv cannot divide integers"
+    dtype = common_dtype([self, tensor1, tensor2])
+    x, a, b = aligned([self, tensor1, tensor2], dtype)
+    return converted(x + a * value / b, dtype)
 
 
 def maximum(self: Tensor, other: Tensor) -> Tensor:
@@ -168,17 +235,19 @@ def fmin(self: Tensor, other: Tensor) -> Tensor:
 
 
 def clamp_min(self: Tensor, min: Tensor) -> Tensor:
-    return maximum(self, min)
+    return clamp(self, min, None)
 
 
 def clamp_max(self: Tensor, max: Tensor) -> Tensor:
-    return minimum(self, max)
+    return clamp(self, None, max)
 
 
 def clamp(self: Tensor, min: Optional[Tensor], max: Optional[Tensor]) -> Tensor:
     assert min is not None or max is not None, "clamp needs a min or a max"
-    raised = self if min is None else maximum(self, min)
-    return raised if max is None else minimum(raised, max)
+    dtype = common_dtype([self, self if min is None else min, self if max is None else max])
+    x = converted(self, dtype)
+    raised = x if min is None else maximum(x, as_element(min, dtype))
+    return raised if max is None else minimum(raised, as_element(max, dtype))
 
 
 def clip(self: Tensor, min: Optional[Tensor], max: Optional[Tensor]) -> Tensor:
@@ -189,11 +258,14 @@ def where(condition: Tensor, self: Tensor, other: Tensor) -> Tensor:
     assert condition.dtype in [torch.bool, torch.uint8], "where needs a condition of bools"
     dtype = common_dtype([self, other])
     sizes = broadcast_sizes(broadcast_sizes(condition.size(), self.size()), other.size())
-    operands = [converted(condition, torch.bool), converted(self, dtype), converted(other, dtype)]
+    choices = [
+        converted(x, dtype) if is_float(dtype) else as_element(x, dtype) for x in [self, other]
+    ]
+    operands = [converted(condition, torch.bool)] + choices
     return nd.map("select", [broadcast(x, sizes) for x in operands], dtype)
 
 
 def masked_fill(self: Tensor, mask: Tensor, value: Tensor) -> Tensor:
     assert mask.dtype == torch.bool, "masked_fill needs a mask of bools"
     assert value.dim() == 0, "masked_fill needs a value of rank 0"
-    return nd.dense(where(mask, converted(value, self.dtype), self))
+    return nd.dense(where(mask, as_element(value, self.dtype), self))

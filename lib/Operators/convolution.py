@@ -8,6 +8,7 @@ from . import nd
 from .products import contracted
 from .promotion import converted
 from .sizes import check_same_sizes, check_sizes, surely
+from .transposed_convolution import transposed_layer
 from .views import along, origin, rearranged
 
 
@@ -26,7 +27,9 @@ def zero_padded(x: Tensor, before: List[int], after: List[int]) -> Tensor:
         sizes.append(before[d] + x.size(d + 2) + after[d])
     if not needed:
         return x
-    check_sizes(before)
+    for size in before:
+        check_sizes([size])
+    check_sizes(sizes)
     return nd.pad(x, sizes, [0, 0] + before, 0)
 
 
@@ -77,9 +80,10 @@ def convolution_layer(
     assert batched or input.dim() == count + 1, "conv{}d got sizes {}".format(count, input.size())
     x = input if batched else input.unsqueeze(0)
     assert groups > 0 and weight.size(0) % groups == 0, "the groups do not divide the channels"
+    assert weight.size(0) > 0, "a convolution needs at least one filter"
     channels = weight.size(1) * groups
     assert x.size(1) == channels, "expected {} channels, got {}".format(channels, x.size(1))
-    assert x.numel() > 0 or x.size(0) == 0 or channels == 0, "only the batch may be empty"
+    assert (x.numel() > 0 or x.size(0) == 0) and channels > 0, "only the batch may be empty"
     x = zero_padded(
         x, per_dimension(before, count, "padding"), per_dimension(after, count, "padding")
     )
@@ -182,3 +186,58 @@ def conv3d__named(
     groups: int,
 ) -> Tensor:
     return named_padding_layer(3, input, weight, bias, stride, padding, dilation, groups)
+
+
+def _convolution_mode(
+    input: Tensor,
+    weight: Tensor,
+    bias: Optional[Tensor],
+    stride: List[int],
+    padding: str,
+    dilation: List[int],
+    groups: int,
+) -> Tensor:
+    count = weight.dim() - 2
+    return named_padding_layer(count, input, weight, bias, stride, padding, dilation, groups)
+
+
+def convolution(
+    input: Tensor,
+    weight: Tensor,
+    bias: Optional[Tensor],
+    stride: List[int],
+    padding: List[int],
+    dilation: List[int],
+    transposed: bool,
+    output_padding: List[int],
+    groups: int,
+) -> Tensor:
+    count = weight.dim() - 2
+    assert count > 0 and input.dim() == weight.dim(), (
+        "convolution needs a batch of the weight's rank"
+    )
+    if transposed:
+        return transposed_layer(
+            count, input, weight, bias, stride, padding, output_padding, groups, dilation
+        )
+    return convolution_layer(count, input, weight, bias, stride, padding, padding, dilation, groups)
+
+
+def _convolution(
+    input: Tensor,
+    weight: Tensor,
+    bias: Optional[Tensor],
+    stride: List[int],
+    padding: List[int],
+    dilation: List[int],
+    transposed: bool,
+    output_padding: List[int],
+    groups: int,
+    benchmark: bool,
+    deterministic: bool,
+    cudnn_enabled: bool,
+    allow_tf32: bool,
+) -> Tensor:
+    return convolution(
+        input, weight, bias, stride, padding, dilation, transposed, output_padding, groups
+    )

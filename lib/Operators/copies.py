@@ -7,7 +7,7 @@ from torch import Tensor
 from torch import device as Device
 
 from . import nd
-from .creation import check_fits, check_layout
+from .creation import check_fills, check_fits, check_layout
 from .nd import number
 from .promotion import category, converted, dtype_or
 from .sizes import check_same_sizes, surely
@@ -32,7 +32,11 @@ def to__dtype(
 ) -> Tensor:
     if copy or dtype != self.dtype:
         return formatted(nd.map("cast", [self], dtype), memory_format)
-    return self if memory_format is None else self.contiguous(memory_format=memory_format)
+    if memory_format is None or memory_format == torch.preserve_format:
+        return self
+    if memory_format == torch.contiguous_format and self.dim() not in [4, 5]:
+        return self  # LibTorch takes whatever is not channels-last to have this format.
+    return self.contiguous(memory_format=memory_format)
 
 
 def to__device(
@@ -105,14 +109,14 @@ def copy___number(self: Tensor, other: number) -> Tensor:
 
 
 def fill___number(self: Tensor, value: number) -> Tensor:
-    check_fits(value, self.dtype)
+    check_fills(value, self.dtype, self.size())
     nd.copy(self, nd.fill(self.size(), value, self.dtype))
     return self
 
 
 def fill___tensor(self: Tensor, value: Tensor) -> Tensor:
     assert value.dim() == 0, "fill_ needs a tensor of rank 0, got {}".format(value.dim())
-    return fill___number(self, value.item())
+    return copy_(self, value, False)
 
 
 def zero_(self: Tensor) -> Tensor:

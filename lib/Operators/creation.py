@@ -10,8 +10,8 @@ from torch import device as Device
 from . import nd
 from .copies import formatted
 from .nd import number
-from .promotion import dtype_or, is_float, largest_finite
-from .sizes import check_sizes
+from .promotion import dtype_or, is_float, is_narrow_float, largest_finite
+from .sizes import check_sizes, element_count
 
 
 def dtype_of(value: Any) -> int:
@@ -34,6 +34,12 @@ def check_fits(value: Any, dtype: int) -> None:
         assert x >= -bound and x <= bound - 1, complaint.format(value)
 
 
+def check_fills(value: Any, dtype: int, sizes: List[int]) -> None:
+    """A lone 16-bit element overflows to infinity, where LibTorch rejects several."""
+    if not (is_narrow_float(dtype) and element_count(sizes) == 1):
+        check_fits(value, dtype)
+
+
 def check_layout(layout: Optional[int]) -> None:
     if layout is not None and layout != 0:
         nd.refuse("only strided tensors are supported")
@@ -42,7 +48,7 @@ def check_layout(layout: Optional[int]) -> None:
 def filled(sizes: List[int], value: Any, dtype: int, layout: Optional[int]) -> Tensor:
     check_layout(layout)
     check_sizes(sizes)
-    check_fits(value, dtype)
+    check_fills(value, dtype, sizes)
     return nd.fill(sizes, value, dtype)
 
 
@@ -55,7 +61,7 @@ def filled_like(
 ) -> Tensor:
     result = dtype_or(dtype, x.dtype)
     check_layout(layout)
-    check_fits(value, result)
+    check_fills(value, result, x.size())
     return formatted(nd.map("like", [x, nd.fill(x.size(), value, result)], result), memory_format)
 
 
@@ -206,7 +212,12 @@ def arange__stepped(
     assert result != torch.bool, "arange cannot give bools"
     forward = (step > 0 and end >= start) or (step < 0 and end <= start)
     assert forward, "arange cannot get from {} to {} by steps of {}".format(start, end, step)
-    count = -((int(start) - int(end)) // int(step)) if whole else math.ceil((end - start) / step)
+    assert math.fabs(float(end) - float(start)) < math.inf, "arange needs finite bounds"
+    if result == torch.int64:
+        assert int(step) != 0, "a range of integers cannot have the step {}".format(step)
+        count = -((int(start) - int(end)) // int(step))
+    else:
+        count = math.ceil((float(end) - float(start)) / step)
     check_sizes([count])
     if is_float(result):
         return (nd.iota(count).to(torch.float64) * float(step) + float(start)).to(result)
@@ -232,6 +243,64 @@ def arange__below(
     pin_memory: Optional[bool],
 ) -> Tensor:
     return arange__stepped(0, end, 1, dtype, layout, device, pin_memory)
+
+
+def linspace(
+    start: number,
+    end: number,
+    steps: int,
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+) -> Tensor:
+    result = dtype_or(dtype, torch.float32)
+    check_layout(layout)
+    check_sizes([steps])
+    first = float(start) if is_float(result) else float(int(start))
+    last = float(end) if is_float(result) else float(int(end))
+    step = (last - first) / max(steps - 1, 1)
+    i = nd.iota(steps).to(torch.float64)
+    # Each half counts from its own end, so that both ends are exact.
+    from_end = last - (steps - 1 - i) * step
+    return torch.where(i < max(steps // 2, 1), first + i * step, from_end).to(result)
+
+
+def eye__oblong(
+    n: int,
+    m: int,
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+) -> Tensor:
+    check_layout(layout)
+    check_sizes([n, m])
+    return nd.dense((nd.iota(n).unsqueeze(1) == nd.iota(m)).to(dtype_or(dtype, torch.float32)))
+
+
+def eye__square(
+    n: int,
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+) -> Tensor:
+    return eye__oblong(n, n, dtype, layout, device, pin_memory)
+
+
+def scalar_tensor(
+    s: number,
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+) -> Tensor:
+    return filled([], s, dtype_or(dtype, torch.float32), layout)
+
+
+def NumToTensor(a: number) -> Tensor:
+    return nd.fill([], a, torch.float64 if isinstance(a, float) else dtype_of(a))
 
 
 def from_number(value: Any, dtype: Optional[int]) -> Tensor:

@@ -41,6 +41,10 @@ def sign(self: Tensor) -> Tensor:
     return converted((self > 0).to(torch.int8) - (self < 0).to(torch.int8), self.dtype)
 
 
+def sgn(self: Tensor) -> Tensor:
+    return self.sign()
+
+
 def square(self: Tensor) -> Tensor:
     return self**2
 
@@ -81,12 +85,30 @@ def round__even(self: Tensor) -> Tensor:
     return rounding("round", self)
 
 
+def round__decimals(self: Tensor, decimals: int) -> Tensor:
+    assert self.is_floating_point() or decimals == 0, "only floats have decimals to round to"
+    if not self.is_floating_point():
+        return self.round()
+    x, scale = as_real(self), 10.0 ** max(decimals, -decimals)
+    result = (x / scale).round() * scale if decimals < 0 else (x * scale).round() / scale
+    return converted(result, self.dtype)
+
+
+def frac(self: Tensor) -> Tensor:
+    assert self.is_floating_point(), "frac needs a floating-point tensor"
+    return self - self.trunc()
+
+
 def sqrt(self: Tensor) -> Tensor:
     return real_function("sqrt", self)
 
 
 def exp(self: Tensor) -> Tensor:
     return real_function("exp", self)
+
+
+def exp2(self: Tensor) -> Tensor:
+    return converted(torch.pow(2, as_real(self)), floating(self.dtype))
 
 
 def expm1(self: Tensor) -> Tensor:
@@ -147,3 +169,15 @@ def sinh(self: Tensor) -> Tensor:
 
 def cosh(self: Tensor) -> Tensor:
     return real_function("cosh", self)
+
+
+def atanh(self: Tensor) -> Tensor:
+    x = as_real(self)
+    return converted((x.log1p() - (-x).log1p()) * 0.5, floating(self.dtype))
+
+
+def logit(self: Tensor, eps: Optional[float]) -> Tensor:
+    x = as_real(self)
+    if eps is not None and eps >= 0:
+        x = torch.where(x < eps, eps, x.clamp_max(1 - eps))
+    return converted((x / (1 - x)).log(), floating(self.dtype))

@@ -80,3 +80,17 @@ def stack(tensors: List[Tensor], dim: int) -> Tensor:
     for x in tensors:
         assert x.dim() == tensors[0].dim(), "stack needs tensors of one rank"
     return cat([x.unsqueeze(dim) for x in tensors], dim)
+
+
+def concatenate(tensors: List[Tensor], dim: int) -> Tensor:
+    return cat(tensors, dim)
+
+
+def hstack(tensors: List[Tensor]) -> Tensor:
+    assert len(tensors) > 0, "hstack needs at least one tensor"
+    parts = [x.unsqueeze(0) if x.dim() == 0 else x for x in tensors]
+    return cat(parts, 0 if parts[0].dim() == 1 else 1)
+
+
+def vstack(tensors: List[Tensor]) -> Tensor:
+    return cat([x.reshape([1, x.numel()]) if x.dim() < 2 else x for x in tensors], 0)

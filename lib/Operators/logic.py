@@ -7,12 +7,13 @@ from torch import Tensor
 
 from . import nd
 from .arithmetic import aligned, binary, elementwise
-from .promotion import category, common_dtype, converted
+from .copies import implicit_assign
+from .promotion import category, common_dtype, floating
 
 
 def compared(function: str, a: Tensor, b: Tensor) -> Tensor:
     dtype = common_dtype([a, b])
-    return nd.map(function, aligned([converted(a, dtype), converted(b, dtype)], dtype), torch.bool)
+    return nd.map(function, aligned([a, b], dtype), torch.bool)
 
 
 def eq(self: Tensor, other: Tensor) -> Tensor:
@@ -41,6 +42,8 @@ def ge(self: Tensor, other: Tensor) -> Tensor:
 
 def bitwise(function: str, a: Tensor, b: Tensor) -> Tensor:
     assert category(common_dtype([a, b])) < 2, "bitwise operators need integers or bools"
+    shifts = function == "shl" or function == "shr"
+    assert not shifts or common_dtype([a, b]) != torch.bool, "bools cannot be shifted"
     return binary(function, a, b)
 
 
@@ -76,6 +79,39 @@ def __rshift__(self: Tensor, other: Tensor) -> Tensor:
     return bitwise("shr", self, other)
 
 
+def bitwise_left_shift(self: Tensor, other: Tensor) -> Tensor:
+    return bitwise("shl", self, other)
+
+
+def bitwise_right_shift(self: Tensor, other: Tensor) -> Tensor:
+    return bitwise("shr", self, other)
+
+
+def bitwise_in_place(function: str, a: Tensor, b: Tensor) -> Tensor:
+    implicit_assign(a, bitwise(function, a, b))
+    return a
+
+
+def __iand__(self: Tensor, other: Tensor) -> Tensor:
+    return bitwise_in_place("and", self, other)
+
+
+def __ior__(self: Tensor, other: Tensor) -> Tensor:
+    return bitwise_in_place("or", self, other)
+
+
+def __ixor__(self: Tensor, other: Tensor) -> Tensor:
+    return bitwise_in_place("xor", self, other)
+
+
+def __ilshift__(self: Tensor, other: Tensor) -> Tensor:
+    return bitwise_in_place("shl", self, other)
+
+
+def __irshift__(self: Tensor, other: Tensor) -> Tensor:
+    return bitwise_in_place("shr", self, other)
+
+
 def logical_and(self: Tensor, other: Tensor) -> Tensor:
     return elementwise("and", [self, other], torch.bool)
 
@@ -106,3 +142,20 @@ def isinf(self: Tensor) -> Tensor:
 
 def isfinite(self: Tensor) -> Tensor:
     return self.abs() < math.inf if self.is_floating_point() else self == self
+
+
+def isclose(self: Tensor, other: Tensor, rtol: float, atol: float, equal_nan: bool) -> Tensor:
+    assert self.dtype == other.dtype, "isclose needs tensors of one dtype"
+    assert rtol >= 0 and atol >= 0, "a tolerance cannot be negative"
+    x, y = self.to(floating(self.dtype)), other.to(floating(self.dtype))
+    error = (x - y).abs()
+    close = (self == other) | (error.isfinite() & (error <= (y * rtol).abs() + atol))
+    return close | (self.isnan() & other.isnan()) if equal_nan else close
+
+
+def allclose(self: Tensor, other: Tensor, rtol: float, atol: float, equal_nan: bool) -> bool:
+    return bool(isclose(self, other, rtol, atol, equal_nan).all())
+
+
+def equal__tensors(self: Tensor, other: Tensor) -> bool:
+    return self.is_same_size(other) and bool((self == other).all())

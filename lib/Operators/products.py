@@ -58,17 +58,53 @@ def bmm(self: Tensor, mat2: Tensor) -> Tensor:
     return matmul(self, mat2)
 
 
+def mv(self: Tensor, vec: Tensor) -> Tensor:
+    assert self.dim() == 2 and vec.dim() == 1, "mv needs a matrix and a vector"
+    return matmul(self, vec)
+
+
+def dot(self: Tensor, tensor: Tensor) -> Tensor:
+    assert self.dim() == 1 and tensor.dim() == 1, "dot needs two vectors"
+    return matmul(self, tensor)
+
+
+def outer(self: Tensor, vec2: Tensor) -> Tensor:
+    assert self.dim() == 1 and vec2.dim() == 1, "outer needs two vectors"
+    return self.unsqueeze(1) * vec2
+
+
+def added_product(x: Tensor, a: Tensor, b: Tensor, beta: number, alpha: number) -> Tensor:
+    """A beta of 0 drops `x`, and the NaNs in it."""
+    assert x.dtype == a.dtype, "a product and what is added to it have different dtypes"
+    result = wide_product(a, b)
+    check_broadcast(x, result.size())
+    if not surely(alpha == 1):
+        result = result * nd.fill([], alpha, result.dtype)
+    if beta != 0:
+        result = result + widened(x) * nd.fill([], beta, result.dtype)
+    return converted(result, x.dtype)
+
+
 def addmm(self: Tensor, mat1: Tensor, mat2: Tensor, beta: number, alpha: number) -> Tensor:
     assert mat1.dim() == 2 and mat2.dim() == 2, "addmm needs two matrices"
-    assert self.dtype == mat1.dtype, "addmm's operands have different dtypes"
-    result = wide_product(mat1, mat2) * alpha
-    check_broadcast(self, result.size())
-    return converted(result if beta == 0 else result + widened(self) * beta, self.dtype)
+    return added_product(self, mat1, mat2, beta, alpha)
+
+
+def addmv(self: Tensor, mat: Tensor, vec: Tensor, beta: number, alpha: number) -> Tensor:
+    assert mat.dim() == 2 and vec.dim() == 1, "addmv needs a matrix and a vector"
+    return added_product(self, mat, vec, beta, alpha)
+
+
+def baddbmm(self: Tensor, batch1: Tensor, batch2: Tensor, beta: number, alpha: number) -> Tensor:
+    assert batch1.dim() == 3 and batch2.dim() == 3, "baddbmm needs two tensors of rank 3"
+    assert batch1.size(0) == batch2.size(0), "baddbmm needs batches of one size"
+    return added_product(self, batch1, batch2, beta, alpha)
 
 
 def linear(input: Tensor, weight: Tensor, bias: Optional[Tensor]) -> Tensor:
     result = wide_product(input, weight.t())
     if bias is not None:
+        assert bias.dtype == input.dtype, "the bias and the input have different dtypes"
         check_broadcast(bias, result.size())
         result = result + broadcast(bias, result.size())
     return converted(result, input.dtype)

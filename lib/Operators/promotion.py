@@ -9,6 +9,8 @@ from . import nd
 
 
 def is_float(dtype: int) -> bool:
+    if dtype == torch.complex64 or dtype == torch.complex128:
+        nd.refuse("complex numbers are not supported")
     return is_narrow_float(dtype) or dtype == torch.float32 or dtype == torch.float64
 
 
@@ -18,8 +20,6 @@ def is_narrow_float(dtype: int) -> bool:
 
 def category(dtype: int) -> int:
     """Bools come before integers, and these before floats."""
-    if dtype == torch.complex64 or dtype == torch.complex128:
-        nd.refuse("complex numbers are not supported")
     return 0 if dtype == torch.bool else 2 if is_float(dtype) else 1
 
 
@@ -49,6 +49,10 @@ def common_dtype(operands: List[Tensor]) -> int:
         if category(widest) > category(result):
             result = widest
     return result
+
+
+def result_type(tensor: Tensor, other: Tensor) -> int:
+    return common_dtype([tensor, other])
 
 
 def floating(dtype: int) -> int:

@@ -10,12 +10,40 @@ from .layers import check_no_dropout
 from .sizes import check_same_sizes
 
 
-def lstm_gates(gates: Tensor, c: Tensor) -> Tuple[Tensor, Tensor]:
-    admit, forget, candidate, emit = [
-        gates.narrow(-1, i * c.size(-1), c.size(-1)) for i in range(4)
-    ]
-    kept = forget.sigmoid() * c + admit.sigmoid() * candidate.tanh()
-    return emit.sigmoid() * kept.tanh(), kept
+def gate(gates: Tensor, index: int, like: Tensor) -> Tensor:
+    return gates.narrow(-1, index * like.size(-1), like.size(-1))
+
+
+def advanced(cell: str, inputs: Tensor, hidden: Tensor, state: List[Tensor]) -> List[Tensor]:
+    """The next state, from the input's and the hidden state's shares of the gates."""
+    last = state[-1]
+    count = 4 if cell == "lstm" else 3 if cell == "gru" else 1
+    for share in [inputs, hidden]:
+        check_same_sizes(share.size(), [last.size(0), count * last.size(1)], "a cell's gates")
+    gates = inputs + hidden
+    if cell == "lstm":
+        admit, forget, candidate, emit = [gate(gates, i, last) for i in range(4)]
+        kept = forget.sigmoid() * last + admit.sigmoid() * candidate.tanh()
+        return [emit.sigmoid() * kept.tanh(), kept]
+    if cell == "gru":
+        reset, update = [gate(gates, i, last).sigmoid() for i in range(2)]
+        candidate = (gate(inputs, 2, last) + reset * gate(hidden, 2, last)).tanh()
+        return [(last - candidate) * update + candidate]
+    return [gates.tanh() if cell == "tanh" else gates.relu()]
+
+
+def single_step(
+    cell: str,
+    x: Tensor,
+    state: List[Tensor],
+    w_ih: Tensor,
+    w_hh: Tensor,
+    b_ih: Optional[Tensor],
+    b_hh: Optional[Tensor],
+) -> List[Tensor]:
+    for part in [x] + state:
+        assert part.dim() == 2, "a cell's input and state must be matrices"
+    return advanced(cell, torch.linear(x, w_ih, b_ih), torch.linear(state[0], w_hh, b_hh), state)
 
 
 def lstm_cell(
@@ -26,31 +54,103 @@ def lstm_cell(
     b_ih: Optional[Tensor],
     b_hh: Optional[Tensor],
 ) -> Tuple[Tensor, Tensor]:
-    assert len(hx) == 2 and input.dim() == 2, "lstm_cell needs a matrix and two states"
-    for state in hx:
-        check_same_sizes(state.size(), [input.size(0), w_hh.size(1)], "an LSTM's state")
-    check_same_sizes(w_hh.size(), [4 * hx[1].size(1), hx[1].size(1)], "an LSTM's weight")
-    return lstm_gates(torch.linear(input, w_ih, b_ih) + torch.linear(hx[0], w_hh, b_hh), hx[1])
+    assert len(hx) == 2, "an LSTM needs two states"
+    h, c = single_step("lstm", input, hx, w_ih, w_hh, b_ih, b_hh)
+    return h, c
 
 
-def lstm_pass(
-    x: Tensor, h: Tensor, c: Tensor, params: List[Tensor], has_biases: bool, backwards: bool
-) -> Tuple[Tensor, Tensor, Tensor]:
+def gru_cell(
+    input: Tensor,
+    hx: Tensor,
+    w_ih: Tensor,
+    w_hh: Tensor,
+    b_ih: Optional[Tensor],
+    b_hh: Optional[Tensor],
+) -> Tensor:
+    return single_step("gru", input, [hx], w_ih, w_hh, b_ih, b_hh)[0]
+
+
+def rnn_tanh_cell(
+    input: Tensor,
+    hx: Tensor,
+    w_ih: Tensor,
+    w_hh: Tensor,
+    b_ih: Optional[Tensor],
+    b_hh: Optional[Tensor],
+) -> Tensor:
+    return single_step("tanh", input, [hx], w_ih, w_hh, b_ih, b_hh)[0]
+
+
+def rnn_relu_cell(
+    input: Tensor,
+    hx: Tensor,
+    w_ih: Tensor,
+    w_hh: Tensor,
+    b_ih: Optional[Tensor],
+    b_hh: Optional[Tensor],
+) -> Tensor:
+    return single_step("relu", input, [hx], w_ih, w_hh, b_ih, b_hh)[0]
+
+
+def sequence_pass(
+    cell: str,
+    x: Tensor,
+    first: List[Tensor],
+    params: List[Tensor],
+    has_biases: bool,
+    backwards: bool,
+) -> Tuple[Tensor, List[Tensor]]:
     """One layer in one direction. A last weight beyond the usual ones projects the output."""
-    projects = len(params) % 2 == 1
     steps, batch = x.size(0), x.size(1)
-    check_same_sizes(h.size(), [batch, params[1].size(1)], "an LSTM's hidden state")
-    check_same_sizes(c.size(), [batch, params[1].size(0) // 4], "an LSTM's cell state")
+    h, c = first[0], first[-1]
+    check_same_sizes(h.size(), [batch, params[1].size(1)], "the hidden state")
+    assert c.dim() == 2 and c.dtype == x.dtype, "the state does not fit the input"
+    # A GRU's reset gate scales the hidden state's bias; other cells can add both biases at once.
+    apart = has_biases and cell == "gru"
+    bias = params[2] if apart else params[2] + params[3] if has_biases else None
     # The input's share of the gates is one large product, for all steps at once.
-    inputs = torch.linear(x, params[0], params[2] + params[3] if has_biases else None)
+    inputs = torch.linear(x, params[0], bias)
     output = nd.empty([steps, batch, h.size(1)], x.dtype)
     for i in range(nd.opaque(steps)):
         t = steps - 1 - i if backwards else i
-        h, c = lstm_gates(torch.linear(h, params[1]) + inputs[t], c)
-        if projects:
-            h = torch.linear(h, params[-1])
+        hidden = torch.linear(h, params[1], params[3] if apart else None)
+        state = advanced(cell, inputs[t], hidden, [c if cell == "lstm" else h])
+        h = torch.linear(state[0], params[-1]) if len(params) % 2 == 1 else state[0]
+        if cell == "lstm":
+            c = state[1]
         output[t].copy_(h)
-    return output, h, c
+    return output, [h, c][: len(first)]
+
+
+def stacked_passes(
+    cell: str,
+    input: Tensor,
+    hx: List[Tensor],
+    params: List[Tensor],
+    has_biases: bool,
+    layers: int,
+    bidirectional: bool,
+    batch_first: bool,
+) -> Tuple[Tensor, List[Tensor]]:
+    assert input.dim() == 3, "a recurrent layer needs a tensor of rank 3"
+    x = input.transpose(0, 1) if batch_first else input
+    assert x.size(0) > 0, "a recurrent layer needs a sequence of at least one step"
+    directions = 2 if bidirectional else 1
+    for part in hx:
+        assert part.size(0) == layers * directions, "each layer and direction needs one state"
+    each = len(params) // (layers * directions)
+    finals: List[List[Tensor]] = []
+    for layer in range(layers):
+        outputs: List[Tensor] = []
+        for direction in range(directions):
+            k = layer * directions + direction
+            first, own = [part[k] for part in hx], params[k * each : (k + 1) * each]
+            output, final = sequence_pass(cell, x, first, own, has_biases, direction == 1)
+            outputs.append(output)
+            finals.append(final)
+        x = torch.cat(outputs, 2) if bidirectional else outputs[0]
+    states = [torch.stack([final[i] for final in finals]) for i in range(len(hx))]
+    return x.transpose(0, 1) if batch_first else x, states
 
 
 def lstm(
@@ -65,21 +165,62 @@ def lstm(
     batch_first: bool,
 ) -> Tuple[Tensor, Tensor, Tensor]:
     check_no_dropout(dropout, train and num_layers > 1)
-    assert len(hx) == 2 and input.dim() == 3, "lstm needs a tensor of rank 3 and two states"
-    x = input.transpose(0, 1) if batch_first else input
-    assert x.size(0) > 0, "an LSTM needs a sequence of at least one step"
-    directions = 2 if bidirectional else 1
-    each = len(params) // (num_layers * directions)
-    hidden: List[Tensor] = []
-    cells: List[Tensor] = []
-    for layer in range(num_layers):
-        outputs: List[Tensor] = []
-        for direction in range(directions):
-            k = layer * directions + direction
-            own = params[k * each : (k + 1) * each]
-            output, h, c = lstm_pass(x, hx[0][k], hx[1][k], own, has_biases, direction == 1)
-            outputs.append(output)
-            hidden.append(h)
-            cells.append(c)
-        x = torch.cat(outputs, 2) if bidirectional else outputs[0]
-    return x.transpose(0, 1) if batch_first else x, torch.stack(hidden), torch.stack(cells)
+    assert len(hx) == 2, "an LSTM needs two states"
+    output, states = stacked_passes(
+        "lstm", input, hx, params, has_biases, num_layers, bidirectional, batch_first
+    )
+    return output, states[0], states[1]
+
+
+def gru(
+    input: Tensor,
+    hx: Tensor,
+    params: List[Tensor],
+    has_biases: bool,
+    num_layers: int,
+    dropout: float,
+    train: bool,
+    bidirectional: bool,
+    batch_first: bool,
+) -> Tuple[Tensor, Tensor]:
+    check_no_dropout(dropout, train and num_layers > 1)
+    output, states = stacked_passes(
+        "gru", input, [hx], params, has_biases, num_layers, bidirectional, batch_first
+    )
+    return output, states[0]
+
+
+def rnn_tanh(
+    input: Tensor,
+    hx: Tensor,
+    params: List[Tensor],
+    has_biases: bool,
+    num_layers: int,
+    dropout: float,
+    train: bool,
+    bidirectional: bool,
+    batch_first: bool,
+) -> Tuple[Tensor, Tensor]:
+    check_no_dropout(dropout, train and num_layers > 1)
+    output, states = stacked_passes(
+        "tanh", input, [hx], params, has_biases, num_layers, bidirectional, batch_first
+    )
+    return output, states[0]
+
+
+def rnn_relu(
+    input: Tensor,
+    hx: Tensor,
+    params: List[Tensor],
+    has_biases: bool,
+    num_layers: int,
+    dropout: float,
+    train: bool,
+    bidirectional: bool,
+    batch_first: bool,
+) -> Tuple[Tensor, Tensor]:
+    check_no_dropout(dropout, train and num_layers > 1)
+    output, states = stacked_passes(
+        "relu", input, [hx], params, has_biases, num_layers, bidirectional, batch_first
+    )
+    return output, states[0]

@@ -8,17 +8,18 @@ from torch import Tensor
 from . import nd
 from .promotion import converted, dtype_or, is_float, widened
 from .sizes import element_count, wrap_dim
-from .views import along, other_dims, rearranged
+from .views import along, distinct_dims, other_dims, rearranged
 
 
 def reduced_dims(x: Tensor, dims: Optional[List[int]]) -> List[int]:
     """No dimension at all means every one."""
     if dims is None or len(dims) == 0:
         return other_dims(x.dim(), [])
-    chosen = [wrap_dim(d, x.dim()) for d in dims]
-    distinct = len(other_dims(max(x.dim(), 1), chosen)) + len(chosen) == max(x.dim(), 1)
-    assert distinct, "a dimension appears twice in {}".format(dims)
-    return other_dims(x.dim(), other_dims(x.dim(), chosen))
+    return other_dims(x.dim(), other_dims(x.dim(), distinct_dims(dims, x.dim())))
+
+
+def reduced_count(x: Tensor, dims: Optional[List[int]]) -> int:
+    return element_count([x.size(d) for d in reduced_dims(x, dims)])
 
 
 def reduced(reduction: str, x: Tensor, dims: Optional[List[int]], keepdim: bool) -> Tensor:
@@ -65,8 +66,7 @@ def mean__over(
 ) -> Tensor:
     x = converted(self, dtype_or(dtype, self.dtype))
     assert x.is_floating_point(), "mean needs a floating-point dtype"
-    count = element_count([x.size(d) for d in reduced_dims(x, dim)])
-    return converted(reduced("sum", widened(x), dim, keepdim) / count, x.dtype)
+    return converted(reduced("sum", widened(x), dim, keepdim) / reduced_count(x, dim), x.dtype)
 
 
 def mean__all(self: Tensor, dtype: Optional[int]) -> Tensor:
@@ -74,7 +74,10 @@ def mean__all(self: Tensor, dtype: Optional[int]) -> Tensor:
 
 
 def truth(reduction: str, x: Tensor, dims: Optional[List[int]], keepdim: bool) -> Tensor:
-    result = reduced(reduction, converted(x, torch.bool), dims, keepdim)
+    """Here an empty list of dimensions means none."""
+    result = x != 0
+    if dims is None or len(dims) > 0:
+        result = reduced(reduction, result, dims, keepdim)
     return converted(result, torch.uint8) if x.dtype == torch.uint8 else result
 
 
@@ -86,12 +89,28 @@ def any__over(self: Tensor, dim: int, keepdim: bool) -> Tensor:
     return truth("max", self, [dim], keepdim)
 
 
+def any__several(self: Tensor, dim: Optional[List[int]], keepdim: bool) -> Tensor:
+    return truth("max", self, dim, keepdim)
+
+
 def all__all(self: Tensor) -> Tensor:
     return truth("min", self, None, False)
 
 
 def all__over(self: Tensor, dim: int, keepdim: bool) -> Tensor:
     return truth("min", self, [dim], keepdim)
+
+
+def all__several(self: Tensor, dim: Optional[List[int]], keepdim: bool) -> Tensor:
+    return truth("min", self, dim, keepdim)
+
+
+def count_nonzero__several(self: Tensor, dim: List[int]) -> Tensor:
+    return sum__over(self != 0, dim, False, None)
+
+
+def count_nonzero__over(self: Tensor, dim: Optional[int]) -> Tensor:
+    return (self != 0).sum() if dim is None else (self != 0).sum([dim])
 
 
 def extreme(reduction: str, x: Tensor, dims: Optional[List[int]], keepdim: bool) -> Tensor:

@@ -2,6 +2,7 @@
 
 from typing import List
 
+import torch
 from torch import Tensor
 from torch import device as Device
 
@@ -105,8 +106,18 @@ def is_contiguous(self: Tensor) -> bool:
     return result or self.numel() == 0
 
 
+def is_same_size(self: Tensor, other: Tensor) -> bool:
+    return self.size() == other.size()
+
+
 def dtype(a: Tensor) -> int:
     return nd.dtype(a)
+
+
+def element_size(self: Tensor) -> int:
+    if is_float(self.dtype):
+        return 8 if self.dtype == torch.float64 else 4 if self.dtype == torch.float32 else 2
+    return 1 if self.dtype in [torch.bool, torch.uint8] else 1 << (self.dtype - 1)
 
 
 def is_floating_point(self: Tensor) -> bool:
@@ -117,5 +128,38 @@ def device(a: Tensor) -> Device:
     return nd.cpu()
 
 
+def layout(a: Tensor) -> int:
+    return 0  # torch.strided
+
+
 def is_cuda(a: Tensor) -> bool:
     return False
+
+
+def is_cpu(a: Tensor) -> bool:
+    return True
+
+
+def is_nested(a: Tensor) -> bool:
+    return False
+
+
+def is_sparse(a: Tensor) -> bool:
+    return False
+
+
+def is_quantized(a: Tensor) -> bool:
+    return False
+
+
+def is_complex(self: Tensor) -> bool:
+    return self.dtype == torch.complex64 or self.dtype == torch.complex128
+
+
+def is_grad_enabled() -> bool:
+    """A compiled model runs as if under torch.no_grad."""
+    return False
+
+
+def set_grad_enabled(val: bool) -> None:
+    pass

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from . import nd
-from .sizes import check_sizes, element_count, replaced, surely, wrap_dim
+from .promotion import category
+from .sizes import broadcast_sizes, check_sizes, element_count, replaced, surely, wrap_dim
 
 
 def origin(x: Tensor) -> List[int]:
@@ -68,6 +69,14 @@ def detach(self: Tensor) -> Tensor:
     return alias(self)
 
 
+def detach_(self: Tensor) -> Tensor:
+    return self
+
+
+def requires_grad_(self: Tensor, requires_grad: bool) -> Tensor:
+    return self
+
+
 def alias(self: Tensor) -> Tensor:
     return rearranged(self, other_dims(self.dim(), []))
 
@@ -89,6 +98,45 @@ def t(self: Tensor) -> Tensor:
     return self.transpose(0, -1)
 
 
+def swapaxes(self: Tensor, axis0: int, axis1: int) -> Tensor:
+    return self.transpose(axis0, axis1)
+
+
+def swapdims(self: Tensor, dim0: int, dim1: int) -> Tensor:
+    return self.transpose(dim0, dim1)
+
+
+def numpy_T(self: Tensor) -> Tensor:
+    return rearranged(self, [self.dim() - 1 - d for d in range(self.dim())])
+
+
+def mT(self: Tensor) -> Tensor:
+    assert self.dim() != 1, "mT needs a matrix or a batch of matrices"
+    return alias(self) if self.dim() == 0 else self.transpose(-2, -1)
+
+
+def distinct_dims(dims: List[int], rank: int) -> List[int]:
+    chosen = [wrap_dim(d, rank) for d in dims]
+    distinct = len(other_dims(max(rank, 1), chosen)) + len(chosen) == max(rank, 1)
+    assert distinct, "a dimension appears twice in {}".format(dims)
+    return chosen
+
+
+def movedim__several(self: Tensor, source: List[int], destination: List[int]) -> Tensor:
+    assert len(source) == len(destination), "movedim needs a destination for each source"
+    moved, places = distinct_dims(source, self.dim()), distinct_dims(destination, self.dim())
+    moved += other_dims(self.dim(), moved)
+    places += other_dims(self.dim(), places)
+    dims = origin(self)
+    for i in range(self.dim()):
+        dims[places[i]] = moved[i]
+    return rearranged(self, dims)
+
+
+def movedim__one(self: Tensor, source: int, destination: int) -> Tensor:
+    return movedim__several(self, [source], [destination])
+
+
 def unsqueeze(self: Tensor, dim: int) -> Tensor:
     dims = other_dims(self.dim(), [])
     dims.insert(wrap_dim(dim, self.dim() + 1), -1)
@@ -103,8 +151,8 @@ def squeeze__one(self: Tensor, dim: int) -> Tensor:
 
 
 def squeeze__several(self: Tensor, dim: List[int]) -> Tensor:
-    dims = [wrap_dim(d, self.dim()) for d in dim]
-    result = self
+    dims = distinct_dims(dim, self.dim())
+    result = alias(self)
     for d in range(self.dim() - 1, -1, -1):
         if d in dims:
             result = result.squeeze(d)
@@ -157,6 +205,35 @@ def narrow(self: Tensor, dim: int, start: int, length: int) -> Tensor:
     return window(self, wrap_dim(dim, self.dim()), first, length)
 
 
+def narrow__from_tensor(self: Tensor, dim: int, start: Tensor, length: int) -> Tensor:
+    is_index = start.dim() == 0 and category(start.dtype) == 1
+    assert is_index, "narrow's start must be an integer tensor of rank 0"
+    return narrow(self, dim, int(start), length)
+
+
+def unfold(self: Tensor, dimension: int, size: int, step: int) -> Tensor:
+    d = wrap_dim(dimension, self.dim())
+    length = 1 if self.dim() == 0 else self.size(d)
+    assert size >= 0 and size <= length, "a window of {} does not fit in {}".format(size, length)
+    assert step > 0, "unfold needs a positive step"
+    if self.dim() == 0:
+        return broadcast(self, [size])
+    stride = min(step, 1 << 48)
+    sizes = replaced(self.size(), d, (length - size) // stride + 1) + [size]
+    walks = [(e, e, stride if e == d else 1) for e in range(self.dim())]
+    return nd.view(self, sizes, origin(self), walks + [(self.dim(), d, 1)])
+
+
+def diagonal(self: Tensor, offset: int, dim1: int, dim2: int) -> Tensor:
+    a, b = distinct_dims([dim1, dim2], self.dim())
+    shift = max(min(offset, self.size(b)), -self.size(a))
+    starts = replaced(replaced(origin(self), a, max(-shift, 0)), b, max(shift, 0))
+    length = min(self.size(a) - starts[a], self.size(b) - starts[b])
+    kept = other_dims(self.dim(), [a, b])
+    walks = [(i, kept[i], 1) for i in range(len(kept))] + [(len(kept), a, 1), (len(kept), b, 1)]
+    return nd.view(self, [self.size(d) for d in kept] + [length], starts, walks)
+
+
 def expand(self: Tensor, size: List[int], implicit: bool) -> Tensor:
     added = len(size) - self.dim()
     assert added >= 0, "sizes {} do not broadcast to {}".format(self.size(), size)
@@ -170,6 +247,17 @@ def expand(self: Tensor, size: List[int], implicit: bool) -> Tensor:
 
 def expand_as(self: Tensor, other: Tensor) -> Tensor:
     return self.expand(other.size())
+
+
+def broadcast_to(self: Tensor, size: List[int]) -> Tensor:
+    return self.expand(size)
+
+
+def broadcast_tensors(tensors: List[Tensor]) -> List[Tensor]:
+    sizes: List[int] = []
+    for x in tensors:
+        sizes = broadcast_sizes(sizes, x.size())
+    return [broadcast(x, sizes) for x in tensors]
 
 
 def unbind(self: Tensor, dim: int) -> List[Tensor]:
@@ -209,6 +297,10 @@ def chunk(self: Tensor, chunks: int, dim: int) -> List[Tensor]:
     if self.size(dim) == 0:
         return [alias(self) for _ in range(chunks)]
     return split__evenly(self, (self.size(dim) - 1) // chunks + 1, dim)
+
+
+def unsafe_chunk(self: Tensor, chunks: int, dim: int) -> List[Tensor]:
+    return chunk(self, chunks, dim)
 
 
 def inferred_sizes(x: Tensor, wanted: List[int]) -> List[int]:
@@ -254,6 +346,20 @@ def flatten(self: Tensor, start_dim: int, end_dim: int) -> Tensor:
     sizes = self.size()
     merged = sizes[:first] + [element_count(sizes[first : last + 1])] + sizes[last + 1 :]
     return nd.reshape(self, merged, False)
+
+
+def unflatten(self: Tensor, dim: int, sizes: List[int]) -> Tensor:
+    assert len(sizes) > 0, "unflatten needs at least one size"
+    d = wrap_dim(dim, self.dim())
+    parts = inferred_sizes(nd.empty([self.size(d)], self.dtype), sizes)
+    steps = [(d + i, d, element_count(parts[i + 1 :])) for i in range(len(parts))]
+    walks = [(e if e < d else e + len(parts) - 1, e, 1) for e in other_dims(self.dim(), [d])]
+    whole = self.size()[:d] + parts + self.size()[d + 1 :]
+    return nd.view(self, whole, origin(self), walks + steps)
+
+
+def ravel(self: Tensor) -> Tensor:
+    return self.contiguous().view([-1])
 
 
 def channels_last(x: Tensor, memory_format: int) -> Tensor:

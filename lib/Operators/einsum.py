@@ -1,0 +1,144 @@
+"""Einstein's notation, as a chain of batched matrix products."""
+
+from typing import List, Optional, Tuple
+
+from torch import Tensor
+
+from . import nd
+from .products import contracted
+from .promotion import converted
+from .sizes import broadcast_sizes, element_count
+from .views import origin
+
+
+def subscript_terms(equation: str) -> Tuple[List[List[int]], bool]:
+    """The letters of each term, with 0 for an ellipsis, and whether the last term is the result."""
+    terms: List[List[int]] = []
+    term: List[int] = []
+    explicit = False
+    dots = 0
+    for i in range(len(equation)):
+        code = nd.byte_at(equation, i)
+        dots = dots + 1 if code == nd.byte_at(".", 0) else dots
+        if code == nd.byte_at(",", 0) or code == nd.byte_at(">", 0):
+            assert not explicit, "einsum has only one result"
+            explicit = code == nd.byte_at(">", 0)
+            terms.append(term)
+            term = []
+        elif dots == 3:
+            term.append(0)
+            dots = 0
+        elif code not in [nd.byte_at(" -.", k) for k in range(3)]:
+            is_letter = (code | 32) >= nd.byte_at("a", 0) and (code | 32) <= nd.byte_at("z", 0)
+            assert is_letter, "einsum's subscripts must be letters"
+            term.append(code)
+    assert dots == 0, "einsum found a dot outside an ellipsis"
+    return terms + [term], explicit
+
+
+def dimension_labels(term: List[int], hidden: int) -> List[int]:
+    """An ellipsis stands for `hidden` dimensions, labelled up to -1 so that they broadcast."""
+    labels: List[int] = []
+    for code in term:
+        labels += [d - hidden for d in range(hidden)] if code == 0 else [code]
+    return labels
+
+
+def label_position(labels: List[int], label: int) -> int:
+    position = -1
+    for d in range(len(labels)):
+        position = d if labels[d] == label else position
+    return position
+
+
+def by_labels(x: Tensor, own: List[int], wanted: List[int], sizes: List[int]) -> Tensor:
+    """A label that the tensor has twice walks its diagonal, and one that it lacks broadcasts."""
+    places = [label_position(wanted, label) for label in own]
+    walks = [(places[d], d, 1 if x.size(d) == sizes[places[d]] else 0) for d in range(x.dim())]
+    return nd.view(x, sizes, origin(x), walks)
+
+
+def label_sizes(wanted: List[int], operands: List[Tensor], labels: List[List[int]]) -> List[int]:
+    sizes = [1 for _ in range(len(wanted))]
+    for i in range(len(operands)):
+        for d in range(operands[i].dim()):
+            size, own = operands[i].size(d), labels[i]
+            assert size == operands[i].size(label_position(own, own[d])), "a diagonal is not square"
+            place = label_position(wanted, own[d])
+            if place >= 0:
+                sizes[place] = broadcast_sizes([sizes[place]], [size])[0]
+    return sizes
+
+
+def labelled_product(
+    a: Tensor, left: List[int], b: Tensor, right: List[int], needed: List[int]
+) -> Tuple[Tensor, List[int]]:
+    """Sums over each label that is not needed later."""
+    batch: List[int] = []
+    rows: List[int] = []
+    columns: List[int] = []
+    summed: List[int] = []
+    for label in left + right:
+        if label not in batch + rows + columns + summed:
+            if label not in needed:
+                summed.append(label)
+            elif label not in left:
+                columns.append(label)
+            elif label in right:
+                batch.append(label)
+            else:
+                rows.append(label)
+    outer, height, width, depth = [
+        label_sizes(group, [a, b], [left, right]) for group in [batch, rows, columns, summed]
+    ]
+    x = by_labels(a, left, batch + rows + summed, outer + height + depth)
+    y = by_labels(b, right, batch + summed + columns, outer + depth + width)
+    k, n = element_count(depth), element_count(width)
+    product = contracted(x.reshape(outer + height + [k]), y.reshape(outer + [k, n]), len(batch))
+    return converted(product, a.dtype).reshape(outer + height + width), batch + rows + columns
+
+
+def einsum(equation: str, tensors: List[Tensor], path: Optional[List[int]]) -> Tensor:
+    if not nd.is_known(tensors):
+        nd.refuse("einsum needs a list of known length")
+    terms, explicit = subscript_terms(equation)
+    assert len(terms) - int(explicit) == len(tensors), "einsum needs a term for each tensor"
+    labels: List[List[int]] = []
+    every: List[int] = []
+    hidden = 0
+    for i in range(len(tensors)):
+        own = tensors[i].dim() - len(terms[i]) + 1 if 0 in terms[i] else 0
+        labels.append(dimension_labels(terms[i], own))
+        assert len(labels[i]) == tensors[i].dim(), "a term of einsum does not fit its tensor"
+        every += labels[i]
+        hidden = max(hidden, own)
+    wanted = dimension_labels(terms[-1] if explicit else [0] + lone_letters(every), hidden)
+    for d in range(len(wanted)):
+        fits = wanted[d] in every and label_position(wanted, wanted[d]) == d
+        assert fits, "each subscript of einsum's result must appear once, and in an operand"
+
+    x, current = tensors[0], labels[0]
+    for i in range(1, len(tensors)):
+        needed = wanted[:]
+        for later in labels[i + 1 :]:
+            needed += later
+        x, current = labelled_product(x, current, tensors[i], labels[i], needed)
+    order = wanted[:]
+    for label in current:
+        if label not in order:
+            order.append(label)
+    x = by_labels(x, current, order, label_sizes(order, [x], [current]))
+    extra = [d for d in range(len(wanted), len(order))]
+    return x.sum(extra) if len(extra) > 0 else x
+
+
+def lone_letters(labels: List[int]) -> List[int]:
+    """Those that appear once, in alphabetical order."""
+    letters: List[int] = []
+    for d in range(len(labels)):
+        if labels[d] > 0 and labels[d] not in labels[:d] + labels[d + 1 :]:
+            smaller = 0
+            for letter in letters:
+                smaller += int(letter < labels[d])
+            letters.insert(smaller, labels[d])
+    return letters
