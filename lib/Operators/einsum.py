@@ -2,6 +2,7 @@
 
 from typing import List, Optional, Tuple
 
+import torch
 from torch import Tensor
 
 from . import nd
@@ -74,6 +75,9 @@ def labelled_product(
     a: Tensor, left: List[int], b: Tensor, right: List[int], needed: List[int]
 ) -> Tuple[Tensor, List[int]]:
     """Sums over each label that is not needed later."""
+    if a.dtype != b.dtype or not (a.is_floating_point() or a.dtype == torch.int64):
+        # In LibTorch, the result's dtype then depends on which sizes are 1.
+        nd.refuse("einsum needs operands of one dtype, floating-point or int64")
     batch: List[int] = []
     rows: List[int] = []
     columns: List[int] = []
