@@ -8,7 +8,7 @@ using llvm::SaveAndRestore;
 
 namespace quench::evaluation {
 
-constexpr int64_t kMostIterations = 1024;
+constexpr int64_t kMostIterations = 1024, kMostInOneOperator = 1 << 16;
 
 Fact Evaluator::evaluateIf(ts::IfOp op, Fact condition) {
   auto whenTrue = [&] { return evaluate(op.getThenRegion().front(), {}); };
@@ -59,7 +59,8 @@ Fact Evaluator::evaluateLoop(ts::LoopOp op, Facts operands) {
     if (goesOn == false || below == false)
       return results(carried);
     entered = goesOn && below;
-    if (!unrolls || !entered || done == kMostIterations)
+    if (!unrolls || !entered || done == kMostIterations ||
+        (userCall && ++libraryIterations > kMostInOneOperator))
       break;
     int64_t copies = userCall ? 1 : std::min(constantOf(limit).value_or(1), kMostIterations);
     SaveAndRestore more(unrolledCopies, std::min(unrolledCopies * copies, kMostIterations));

@@ -26,6 +26,8 @@ Fact Evaluator::call(func::FuncOp function, Facts arguments, bool isLibrary) {
   if (depth == kDeepest)
     return refuse("calls are nested more than " + Twine(kDeepest) + " deep");
   Location location = builder.getLoc();
+  if (!userCall)
+    libraryIterations = 0;
   Environment frame;
   SaveAndRestore inFrame(environment, &frame);
   SaveAndRestore deeper(depth, depth + 1);

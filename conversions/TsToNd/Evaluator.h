@@ -110,6 +110,7 @@ private:
   mlir::LocationAttr callers;
   int depth = 0;
   int64_t unrolledCopies = 1;
+  int64_t libraryIterations = 0; ///< Unrolled so far for the user's current call.
   /// The slots that are filled so far, while the initialiser is being built.
   std::optional<llvm::DenseSet<Decisions::SlotKey>> initialized;
 };

@@ -62,9 +62,30 @@ Fact Evaluator::splitAll(Facts facts, size_t count, function_ref<Fact(Facts)> us
   return use(facts);
 }
 
+/// Whether this is a virtual list of tensors with unions among them, in few combinations.
+static bool isWorthSplitting(Fact argument, Type declared) {
+  constexpr double kMostCombinations = 32;
+  auto list = dyn_cast<ts::ListType>(declared);
+  if (!list || !argument->cell)
+    return false;
+  auto optional = dyn_cast<ts::UnionType>(list.getElement());
+  double combinations = 1;
+  for (Fact item : argument->cell->items)
+    combinations *= static_cast<double>(std::max<size_t>(item->members.size(), 1));
+  return isa<ts::TensorType>(optional ? optional.getMembers()[0] : list.getElement()) &&
+         combinations > 1 && combinations <= kMostCombinations;
+}
+
 Fact Evaluator::callLibrary(func::FuncOp function, Facts arguments) {
   return splitAll(arguments, arguments.size(), [&](Facts members) {
     SmallVector<Fact> bound(members);
+    // An operator only reads a list of tensors, so it may as well get a copy.
+    for (size_t index = 0; index < bound.size() && !userCall; ++index)
+      if (isWorthSplitting(bound[index], function.getArgumentTypes()[index]))
+        return splitAll(bound[index]->cell->items, Builtin::kAll, [&](Facts items) {
+          bound[index] = list(items);
+          return callLibrary(function, bound);
+        });
     for (auto [argument, declared] : llvm::zip(bound, function.getArgumentTypes())) {
       auto optional = dyn_cast<ts::UnionType>(declared);
       Type type = optional ? optional.getMembers()[0] : declared;

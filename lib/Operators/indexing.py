@@ -150,13 +150,8 @@ def indexed_places(x: Tensor, indices: List[Optional[Tensor]]) -> List[Tensor]:
     return places
 
 
-def indexed(x: Tensor, others: List[Optional[Tensor]], last: Optional[Tensor]) -> Tensor:
-    """A call is specialised to each rank that an argument may have, but not an item of a list."""
-    return nd.gather(x, indexed_places(x, others + [last]))
-
-
 def index__tensors(self: Tensor, indices: List[Optional[Tensor]]) -> Tensor:
-    return indexed(self, indices[:-1], indices[-1])
+    return nd.gather(self, indexed_places(self, indices))
 
 
 def slice_places(sizes: List[int], dim: int, index: Tensor) -> List[Tensor]:

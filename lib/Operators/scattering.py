@@ -71,25 +71,18 @@ def filled_by_mask(x: Tensor, indices: List[Optional[Tensor]], value: Tensor) ->
     return True
 
 
-def write_indexed(
-    x: Tensor, others: List[Optional[Tensor]], last: Optional[Tensor], values: Tensor, add: bool
-) -> None:
-    """The last index stands apart for the same reason as in `indexed`."""
-    indices = others + [last]
-    if surely(not add) and surely(values.numel() == 1) and filled_by_mask(x, indices, values):
-        return
-    places = indexed_places(x, indices)
-    check_broadcast(values, places[0].size())
-    if add:
-        write_places(x, places, values, "sum")
-    else:
-        write_places(x, places, values, "replace")
-
-
 def index_put_(
     self: Tensor, indices: List[Optional[Tensor]], values: Tensor, accumulate: bool
 ) -> Tensor:
-    write_indexed(self, indices[:-1], indices[-1], values, accumulate)
+    replaces_all = surely(not accumulate) and surely(values.numel() == 1)
+    if replaces_all and filled_by_mask(self, indices, values):
+        return self
+    places = indexed_places(self, indices)
+    check_broadcast(values, places[0].size())
+    if accumulate:
+        write_places(self, places, values, "sum")
+    else:
+        write_places(self, places, values, "replace")
     return self
 
 

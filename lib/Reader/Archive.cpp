@@ -73,6 +73,11 @@ void declareUnknownOperators(StringRef code, std::set<std::string> &unknown) {
   }
 }
 
+/// LibTorch's warnings are about its own future, and not about the model.
+struct Silence : c10::WarningHandler {
+  void process(const c10::Warning &) override {}
+};
+
 jit::Module load(const std::string &path) {
   auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
   if (!file)
@@ -110,6 +115,8 @@ jit::Module load(const std::string &path) {
 } // namespace
 
 mlir::OwningOpRef<mlir::ModuleOp> readArchive(mlir::MLIRContext *context, StringRef path) {
+  Silence silence;
+  c10::WarningUtils::WarningHandlerGuard quiet(&silence);
   try {
     jit::Module model = load(path.str());
     if (!model.type()->getForwardHooks().empty() || !model.type()->getForwardPreHooks().empty())
