@@ -1,4 +1,4 @@
-"""The operators on Python's numbers that are not the compiler's own, and those on devices."""
+"""The operators on Python's numbers that are not the compiler's own, on dtypes and on devices."""
 
 import math
 from typing import Any, Optional, Tuple
@@ -7,7 +7,10 @@ import torch
 from torch import device as Device
 
 from . import nd
+from .complex_numbers import complex_log_with_base, hypotenuse, is_complex_number
+from .creation import dtype_of
 from .nd import number
+from .promotion import is_float, promote_types
 
 # Integers
 
@@ -25,6 +28,9 @@ def unsigned_shift(i: int, distance: int) -> int:
 def abs__number(a: number) -> number:
     if isinstance(a, int):
         return nd.as_number(max(a, -a))
+    if is_complex_number(a):
+        x, y = nd.parts(a)
+        return nd.as_number(hypotenuse(x, y))
     return nd.as_number(math.fabs(nd.as_number(a)))
 
 
@@ -162,17 +168,10 @@ def pow__float_int(a: float, b: int) -> float:
     return checked_power(a, b)
 
 
-def log__with_base(a: number, b: number) -> float:
-    return math.log(float(a)) / math.log(float(b))
-
-
-def expm1__number(a: number) -> float:
-    """Kahan's quotient cancels the rounding error of exp, which near 0 is most of the result."""
-    x = float(a)
-    power = math.exp(x)
-    if abs(x) > 1:
-        return power - 1
-    return x if power == 1 else (power - 1) * x / math.log(power)
+def log__with_base(a: number, b: number) -> number:
+    if is_complex_number(a) or is_complex_number(b):
+        return nd.as_number(complex_log_with_base(a, b))
+    return nd.as_number(math.log(float(a)) / math.log(float(b)))
 
 
 def degrees(a: number) -> float:
@@ -184,7 +183,10 @@ def radians(a: number) -> float:
 
 
 def angle__number(a: number) -> float:
-    return math.pi if nd.float_bits(float(a)) < 0 else 0.0
+    x, y = nd.parts(a)
+    if is_complex_number(a):
+        return math.atan2(y, x)
+    return math.pi if nd.float_bits(x) < 0 else 0.0
 
 
 def stirling_terms(x: float) -> Tuple[float, float, float]:
@@ -239,6 +241,28 @@ def _unwrap_optional(optional: Optional[Any]) -> Any:
     return optional
 
 
+# Dtypes
+
+
+def casting_rank(dtype: int) -> int:
+    """Unlike `category`, this takes complex dtypes, and those that are known only at run time."""
+    is_plain = (dtype >= torch.uint8 and dtype <= torch.bool) or dtype == torch.bfloat16
+    assert is_plain, "can_cast does not support dtype {}".format(dtype)
+    if dtype == torch.bool:
+        return 0
+    return 1 if dtype <= torch.int64 else 2 if is_float(dtype) else 3
+
+
+def can_cast(from_: int, to: int) -> bool:
+    return casting_rank(from_) <= casting_rank(to)
+
+
+def result_type__numbers(scalar1: number, scalar2: number) -> int:
+    if is_complex_number(scalar1) or is_complex_number(scalar2):
+        return torch.complex64
+    return promote_types(dtype_of(scalar1), dtype_of(scalar2))
+
+
 # Devices
 
 
@@ -249,9 +273,16 @@ def device__named(a: str) -> Device:
     return nd.cpu()
 
 
+def require_cpu(device: Device) -> None:
+    if not nd.equal(device, nd.cpu()):
+        nd.refuse("the type and the index of a device other than the CPU are not known")
+
+
 def type__device(self: Device) -> str:
+    require_cpu(self)
     return "cpu"
 
 
 def index__device(self: Device) -> Optional[int]:
+    require_cpu(self)
     return None

@@ -106,27 +106,16 @@ def refused_among(calls):
 
 @pytest.fixture(scope="module")
 def survey():
-    """The reachable overloads, those of them that do not compile, and the complex ones."""
+    """The reachable overloads, and those of them that do not compile."""
     schemas = {
         name_of(each): each for each in torch._C._jit_get_all_schemas() if is_candidate(each)
     }
     calls = {name: call for name, each in schemas.items() if (call := reaching_call(each))}
-    is_complex = re.compile(r"\bcomplex\b|::polar").search
-    return (
-        set(calls),
-        refused_among(calls),
-        {name for name in calls if is_complex(str(schemas[name]))},
-    )
+    return set(calls), refused_among(calls)
 
 
-def test_95_percent_of_those_without_complex_numbers_compile(survey):
-    reachable, refused, on_complex = survey
-    assert len(refused - on_complex) <= 0.05 * len(reachable - on_complex)
-
-
-@pytest.mark.xfail(strict=True, reason="complex numbers are not supported")
-def test_95_percent_of_all_compile(survey):
-    reachable, refused, _ = survey
+def test_95_percent_compile(survey):
+    reachable, refused = survey
     assert len(refused) <= 0.05 * len(reachable)
 
 
@@ -136,7 +125,8 @@ def test_the_page_lists_exactly_those_that_do_not_compile(survey):
 
 
 def test_the_page_gives_the_counts(survey):
-    reachable, refused, on_complex = survey
-    for group in [reachable, reachable - on_complex]:
-        compiled = len(group - refused)
-        assert f"| {len(group)} | {compiled} | {compiled / len(group):.1%} |" in PAGE.read_text()
+    reachable, refused = survey
+    compiled = len(reachable - refused)
+    assert (
+        f"| {len(reachable)} | {compiled} | {compiled / len(reachable):.1%} |" in PAGE.read_text()
+    )

@@ -7,7 +7,7 @@ import torch
 
 import quench
 from expressions import check_expressions
-from harness import check
+from harness import check, refusal
 
 INTS = [7, 0, 1, -1, 2, -3, -12, 21, 64, 2**53 + 1, -(2**61)]
 FLOATS = [2.5, 0.0, -0.0, 0.1, -0.5, 1.0, 2.0, -3.0, -7.5, 1e19, 1e308, 5e-324, inf, -inf, nan]
@@ -85,3 +85,28 @@ def test_the_device_is_the_cpu():
     model = check(program, None, (torch.ones(1), "cpu"))
     with pytest.raises(quench.RunError, match="the only device"):
         model(torch.ones(1), "cuda")
+
+
+@pytest.mark.parametrize("question", ["type", "index"])
+def test_another_device_does_not_answer_as_the_cpu(question):
+    class Model(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.place = torch.device("cuda:1")
+            self.asks_type: bool = question == "type"
+
+        def forward(self):
+            return self.place.type if self.asks_type else str(self.place.index)
+
+    assert "other than the CPU" in refusal(Model(), [])
+
+
+def test_can_cast():
+    dtypes = [*range(12), 15]
+    check_expressions("a: int, b: int", ["torch.can_cast(a, b)"], product(dtypes, dtypes))
+
+
+def test_result_type_of_numbers():
+    numbers = ["i", "x", "z", "torch.tensor(i > 0).item()"]
+    expressions = [f"torch.result_type({a}, {b})" for a, b in product(numbers, numbers)]
+    check_expressions("i: int, x: float, z: complex", expressions, [(1, 1.0, 1j)])
