@@ -15,7 +15,7 @@ async def create(description: Path, prefix: Path, cache: Path) -> None:
     wanted = yaml.safe_load(description.read_text())
     records = await rattler.solve(
         [channel for channel in wanted["channels"] if channel != "nodefaults"],
-        wanted["dependencies"],
+        [rattler.MatchSpec(spec, strict=False) for spec in wanted["dependencies"]],
         gateway=rattler.Gateway(cache_dir=cache / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )

@@ -109,6 +109,8 @@ ArrayRef<Builtin> comparisonBuiltins() {
          return equal ? negated(e, equal) : nullptr;
        }},
       {"nd::equal", A, equalValues},
+      {"nd::less_by_method", A,
+       [](Evaluator &e, Facts args) { return e.callMethod(args[0], "__lt__", args); }},
       {"aten::__is__", A, [](Evaluator &e, Facts args) { return identical(e, args[0], args[1]); },
        0},
       {"aten::__isnot__", A,

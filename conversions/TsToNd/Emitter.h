@@ -40,7 +40,7 @@ public:
   /// The tensor type with these sizes, and the operands for its open ones.
   std::pair<nd::TensorType, llvm::SmallVector<mlir::Value>>
   shaped(DType dtype, llvm::ArrayRef<Polynomial> sizes);
-  Fact raise(llvm::StringRef exception, Fact message);
+  virtual Fact raise(llvm::StringRef exception, Fact message);
   /// Raises unless the condition holds. Returns false if it never does.
   bool require(Fact condition, llvm::StringRef exception, llvm::StringRef message);
 

@@ -44,6 +44,7 @@ Fact Evaluator::evaluate(Block &block, Facts arguments) {
   for (auto [parameter, argument] : llvm::zip_equal(block.getArguments(), arguments))
     (*environment)[parameter] = argument;
   SaveAndRestore outer(operation);
+  SaveAndRestore open(contextManagers);
   for (Operation &op : block) {
     SmallVector<Fact> operands;
     for (Value operand : op.getOperands())
@@ -97,7 +98,13 @@ Fact Evaluator::evaluate(Operation &op, Facts in) {
         return split(in[0], [&](Fact object) { return setField(object, op.getName(), in[1]); });
       })
       .Case([&](ts::MethodCallOp op) {
-        return split(in[0], [&](Fact self) { return callMethod(self, op.getCallee(), in); });
+        bool isWith = op->hasAttr(ts::kWithAttribute), enters = op.getCallee() == "__enter__";
+        if (isWith && !enters && !contextManagers.empty())
+          contextManagers.pop_back();
+        Fact result = split(in[0], [&](Fact self) { return callMethod(self, op.getCallee(), in); });
+        if (isWith && enters)
+          contextManagers.push_back(in[0]);
+        return result;
       })
       .Default(
           [&](Operation *op) { return refuse("cannot evaluate " + op->getName().getStringRef()); });
@@ -120,7 +127,22 @@ Fact Evaluator::callMethod(Fact self, StringRef name, Facts arguments) {
     return refuse("no definition of method " + name);
   SmallVector<Fact> bound(arguments);
   bound[0] = self;
+  SaveAndRestore inUserCode(userCall, static_cast<Operation *>(nullptr));
   return invoke(model.lookUp<func::FuncOp>(symbol.getValue()), bound);
+}
+
+Fact Evaluator::raise(StringRef exception, Fact message) {
+  SaveAndRestore open(contextManagers);
+  while (!contextManagers.empty()) {
+    Fact manager = contextManagers.back();
+    contextManagers.pop_back();
+    Fact left = split(manager, [&](Fact self) {
+      return callMethod(self, "__exit__", {self, none(), none(), none()});
+    });
+    if (left->is(Kind::Never))
+      return left;
+  }
+  return Emitter::raise(exception, message);
 }
 
 Fact Evaluator::build(ts::BuildOp op, Facts items) {

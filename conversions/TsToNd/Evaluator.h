@@ -22,6 +22,10 @@ public:
   //===-- Evaluator.cpp -----------------------------------------------------------------------===//
 
   Fact invoke(mlir::func::FuncOp function, Facts arguments);
+  /// `self` takes the place of the first argument.
+  Fact callMethod(Fact self, llvm::StringRef name, Facts arguments);
+  /// Leaves each enclosing `with` first.
+  Fact raise(llvm::StringRef exception, Fact message) override;
   /// Records that the current path cannot be compiled, and ends it.
   Fact refuse(const llvm::Twine &message, const llvm::Twine &advice = "");
   /// The operation that is being evaluated.
@@ -44,6 +48,7 @@ public:
 
   /// Asks for an integer that the user passed to the current operator as a constant next time.
   void requestConstant(Fact integer);
+  void requestDType(Fact dtype);
   /// The same for the lengths of the lists of integers that the user passed.
   void requestLengths();
 
@@ -58,7 +63,7 @@ private:
   Fact evaluate(mlir::Operation &op, Facts operands);
   Fact evaluateUnknown(mlir::Operation &op, Facts operands);
   Fact call(mlir::func::FuncOp function, Facts arguments, bool isLibrary);
-  Fact callMethod(Fact self, llvm::StringRef name, Facts arguments);
+
   Fact build(ts::BuildOp op, Facts items);
 
   //===-- Operators.cpp -----------------------------------------------------------------------===//
@@ -105,6 +110,7 @@ private:
   ts::OperatorCallOp operatorCall;
   /// The call that the user's code made, while the library's code runs for it.
   mlir::Operation *userCall = nullptr;
+  std::vector<Fact> contextManagers; ///< Of the enclosing `with` statements.
   Facts userArguments;
   Site userSite = 0;
   mlir::LocationAttr callers;

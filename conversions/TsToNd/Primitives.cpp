@@ -21,8 +21,12 @@ public:
   }
 
   DType dtype(size_t index) {
-    int64_t number = constant(facts[index], "the dtype");
-    if (!runtime::dtypeName(number))
+    std::optional<int64_t> known = e.constantOf(facts[index]);
+    int64_t number = known.value_or(0);
+    if (!known) {
+      e.requestDType(facts[index]);
+      fail("the dtype must be known at compile time");
+    } else if (!runtime::dtypeName(number))
       fail("dtype number " + Twine(number) + " is not supported");
     else if (number == QUENCH_C64 || number == QUENCH_C128)
       fail("complex numbers are not supported");

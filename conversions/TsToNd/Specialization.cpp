@@ -12,7 +12,7 @@ using namespace mlir;
 
 namespace quench::evaluation {
 
-constexpr int64_t kItself = -1, kLength = -2;
+constexpr int64_t kItself = -1, kLength = -2, kDType = -3;
 constexpr int64_t kLongestList = 6, kMostValues = 2 * (QUENCH_MAX_RANK + 1);
 
 void Evaluator::requestConstant(Fact integer) {
@@ -27,6 +27,12 @@ void Evaluator::requestConstant(Fact integer) {
       if (isIt(argument->cell->items[item]))
         return decisions.specialize(userSite, {index, item}, range);
   }
+}
+
+void Evaluator::requestDType(Fact dtype) {
+  for (auto [index, argument] : llvm::enumerate(userArguments))
+    if (argument->is(Kind::Int) && argument->integer == dtype->integer)
+      decisions.specialize(userSite, {index, kDType}, {0, QUENCH_BF16});
 }
 
 void Evaluator::requestLengths() {
@@ -82,6 +88,14 @@ Fact Evaluator::specialize(Facts arguments, ArrayRef<Specialization> wanted,
           return specialize(chosen, wanted, use);
         });
 
+  if (part == kDType)
+    return forEachValue(*this, argument->integer, range, range.low,
+                        [&](std::optional<int64_t> dtype) {
+                          if (!dtype || !runtime::dtypeName(*dtype) || *dtype == QUENCH_C64 ||
+                              *dtype == QUENCH_C128)
+                            return raise("", text("this dtype is not supported"));
+                          return specialize(arguments, wanted, use);
+                        });
   if (part != kItself && (!argument->cell || part >= std::ssize(argument->cell->items)))
     return specialize(arguments, wanted, use);
   // Each branch learns the value, so the argument itself can stay as it is.

@@ -82,6 +82,10 @@ std::optional<bool> Evaluator::hasType(const Form &form, Type type) {
 }
 
 Fact Evaluator::narrow(Fact fact, Type type) {
+  // `item()` of a bool tensor is a Scalar, which the front end takes to be an int if it is no
+  // float.
+  if (fact->is(Kind::Bool) && hasKindOf({Kind::Int}, type))
+    return fact;
   if (!fact->is(Kind::Union))
     return fact->is(Kind::Undefined) || hasKindOf(formOf(fact), type) ? fact : unreachable(*this);
   Form left{Kind::Union};

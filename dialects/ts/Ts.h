@@ -17,6 +17,8 @@ namespace quench::ts {
 
 /// On a model: the ts.global that is `self`.
 constexpr llvm::StringLiteral kRootAttribute = "ts.root";
+/// On the calls of `__enter__` and `__exit__` that a `with` statement makes.
+constexpr llvm::StringLiteral kWithAttribute = "ts.with";
 /// On a function's argument.
 constexpr llvm::StringLiteral kNameAttribute = "ts.name", kDefaultAttribute = "ts.default";
 /// On the operator library: dictionaries from a schema's name to the function that defines it, to

@@ -20,12 +20,17 @@ def check_joins(x: Tensor, model: Tensor, dim: int) -> None:
     check_same_sizes(x.size(), replaced(model.size(), dim, x.size(dim)), "cat")
 
 
-def joined_at_run_time(tensors: List[Tensor], model: Tensor, dim: int, dtype: int) -> Tensor:
+def with_common_dtype(a: Tensor, b: Tensor) -> Tensor:
+    """A dtype that a run-time loop decides stays known to each use if a tensor carries it."""
+    return nd.empty([0], promote_types(a.dtype, b.dtype))
+
+
+def joined_at_run_time(tensors: List[Tensor], model: Tensor, dim: int, typed: Tensor) -> Tensor:
     d = wrap_dim(dim, model.dim())
     total = 0
     for x in tensors:
         total += joined_length(x, model, d)
-    result = nd.empty(replaced(model.size(), d, total), dtype)
+    result = nd.empty(replaced(model.size(), d, total), typed.dtype)
     start = 0
     for x in tensors:
         start += place(x, result, d, start)
@@ -49,25 +54,25 @@ def place(x: Tensor, result: Tensor, dim: int, start: int) -> int:
 
 def cat(tensors: List[Tensor], dim: int) -> Tensor:
     assert len(tensors) > 0, "cat needs at least one tensor"
-    dtype = tensors[0].dtype
     model = tensors[0]
+    typed = with_common_dtype(model, model)
     for x in tensors:
         assert x.dim() > 0, "cat cannot take a tensor of rank 0"
-        dtype = promote_types(dtype, x.dtype)
+        typed = with_common_dtype(typed, x)
         if x.dim() > model.dim():
             model = x
     if not nd.is_known(tensors):
-        return joined_at_run_time(tensors, model, dim, dtype)
+        return joined_at_run_time(tensors, model, dim, typed)
     if surely(model.dim() == 1) and dim != 0 and dim != -1:
         for x in tensors:
             assert is_placeholder(x), "dimension {} is out of range for rank 1".format(dim)
-        return nd.empty([0], dtype)
+        return nd.empty([0], typed.dtype)
     d = wrap_dim(dim, model.dim())
     parts: List[Tensor] = []
     for x in tensors:
         joined_length(x, model, d)
         if x.dim() == model.dim():
-            parts.append(converted(x, dtype))
+            parts.append(converted(x, typed.dtype))
     return nd.concat(parts, d)
 
 

@@ -94,6 +94,11 @@ def equal(a: Any, b: Any) -> bool:
     raise NotImplementedError
 
 
+def less_by_method(a: Any, b: Any) -> bool:
+    """Calls `a.__lt__(b)`."""
+    raise NotImplementedError
+
+
 def key_at(table: Any, index: int) -> Any:
     """A dictionary's keys are in the order of their insertion."""
     raise NotImplementedError

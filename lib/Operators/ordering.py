@@ -77,7 +77,7 @@ def leaf_precedes(a: Any, b: Any) -> bool:
     if isinstance(a, Tensor):
         return bool(a < nd.as_tensor(b))
     if not isinstance(a, (bool, int, float)):
-        nd.refuse("only numbers, strings, tensors and tuples of them can be ordered")
+        return nd.less_by_method(a, b)
     return nd.as_number(a) < nd.as_number(b)
 
 

@@ -10,7 +10,7 @@ from . import nd
 from .complex_numbers import complex_log_with_base, hypotenuse, is_complex_number
 from .creation import dtype_of
 from .nd import number
-from .promotion import is_float, promote_types
+from .promotion import promote_types
 
 # Integers
 
@@ -250,7 +250,9 @@ def casting_rank(dtype: int) -> int:
     assert is_plain, "can_cast does not support dtype {}".format(dtype)
     if dtype == torch.bool:
         return 0
-    return 1 if dtype <= torch.int64 else 2 if is_float(dtype) else 3
+    return (
+        1 if dtype <= torch.int64 else 2 if dtype <= torch.float64 or dtype == torch.bfloat16 else 3
+    )
 
 
 def can_cast(from_: int, to: int) -> bool:

@@ -51,6 +51,18 @@ static Location locationOf(mlir::MLIRContext *context, const jit::SourceRange &s
                     range.start() - source->offset_for_line(line) + 1, StringRef(text).rtrim());
 }
 
+/// Saving loses the place of attributes and list displays, but their uses are on the same line.
+static Location nearestLocation(mlir::MLIRContext *context, jit::Node *node) {
+  Location location = locationOf(context, node->sourceRange());
+  for (int step = 0; step < 4 && mlir::isa<mlir::UnknownLoc>(location); ++step) {
+    if (node->outputs().empty() || !node->output(0)->hasUses())
+      break;
+    node = node->output(0)->uses().front().user;
+    location = locationOf(context, node->sourceRange());
+  }
+  return location;
+}
+
 class GraphImporter {
 public:
   explicit GraphImporter(Importer &importer) : importer(importer), builder(importer.context) {}
@@ -63,9 +75,9 @@ public:
     for (jit::Node *next : source->nodes()) {
       if (next->kind() == prim::Constant && next->output()->type()->cast<c10::FunctionType>())
         continue;
-      Location own = locationOf(importer.context, next->sourceRange());
-      ValueRange results =
-          node(next, mlir::isa<mlir::UnknownLoc>(own) ? location : own)->getResults();
+      Location own = nearestLocation(importer.context, next);
+      location = mlir::isa<mlir::UnknownLoc>(own) ? location : own;
+      ValueRange results = node(next, location)->getResults();
       for (auto [output, result] : llvm::zip(next->outputs(), results))
         values[output] = result;
     }
@@ -140,11 +152,15 @@ private:
     case prim::CallMethod:
       return builder.create<ts::MethodCallOp>(at, types, node->s(c10::attr::name), in);
     case prim::Enter:
-      return builder.create<ts::MethodCallOp>(at, types, "__enter__", in);
-    case prim::Exit:
-      in.append(3,
-                builder.create<ts::ConstantOp>(at, builder.getNoneType(), builder.getUnitAttr()));
-      return builder.create<ts::MethodCallOp>(at, types, "__exit__", in);
+    case prim::Exit: {
+      bool exits = node->kind() == prim::Exit;
+      if (exits)
+        in.append(3,
+                  builder.create<ts::ConstantOp>(at, builder.getNoneType(), builder.getUnitAttr()));
+      auto op = builder.create<ts::MethodCallOp>(at, types, exits ? "__exit__" : "__enter__", in);
+      op->setAttr(ts::kWithAttribute, builder.getUnitAttr());
+      return op;
+    }
     case prim::fork:
       return builder.create<ts::InvokeOp>(
           at, types, importer.schedule("forked", node->g(c10::attr::Subgraph), nullptr), in);

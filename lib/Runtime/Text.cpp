@@ -131,7 +131,7 @@ Text &Text::operator<<(Value value) {
                  << ofReal(__builtin_fabs(imaginary)) << "j";
   }
   case QUENCH_DEVICE:
-    return *this << "cpu";
+    return *this << (value.detail == 0 ? "cpu" : "<device>");
   case QUENCH_STRING:
     return add(asString(value)->bytes(), asString(value)->length);
   case QUENCH_TENSOR:

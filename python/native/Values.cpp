@@ -76,7 +76,8 @@ QuenchValue Call::tensorFromPython(nb::handle object) {
   if (array->device_type() != nb::device::cpu::value)
     throw RunError("the tensor is not on the CPU");
   if (dtype == std::end(kDTypes))
-    throw RunError(std::string("dtype ") + nb::str(object.attr("dtype")).c_str() +
+    throw RunError(std::string("dtype ") +
+                   nb::str(nb::handle(nb::getattr(object, "dtype", nb::none()))).c_str() +
                    " is not supported");
 
   QuenchTensor tensor{array->data(), dtype->ours, static_cast<int32_t>(array->ndim())};
@@ -176,6 +177,8 @@ nb::object Call::toPython(QuenchValue value) {
   case QUENCH_FLOAT:
     return nb::float_(value.as.real);
   case QUENCH_DEVICE:
+    if (value.detail != 0)
+      throw RunError("the result holds a device other than the CPU");
     return loaded("torch") ? loaded("torch").attr("device")("cpu") : nb::str("cpu");
   case QUENCH_TENSOR:
     return tensorToPython(value);

@@ -12,9 +12,10 @@ from torch import Tensor, nn
 from harness import assert_same, script
 
 LOWERING = [
-    "--one-shot-bufferize=bufferize-function-boundaries",
+    "--one-shot-bufferize=bufferize-function-boundaries allow-return-allocs-from-loops",
     "--convert-linalg-to-loops",
     "--convert-scf-to-cf",
+    "--memref-expand",
     "--expand-strided-metadata",
     "--lower-affine",
     "--arith-expand",
@@ -24,7 +25,7 @@ LOWERING = [
 
 
 def emit(tmp_path, program, *inputs):
-    script(program).save(tmp_path / "model.pt")
+    script(program).save(str(tmp_path / "model.pt"))
     command = ["torch-to-mlir", tmp_path / "model.pt", "--emit=linalg"]
     return subprocess.run(
         command + [f"--input={text}" for text in inputs], capture_output=True, text=True

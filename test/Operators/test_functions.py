@@ -3,7 +3,7 @@ import torch
 
 from formulas import EDGES, assert_each_same, compare, sample
 
-REAL = """sqrt rsqrt reciprocal exp exp2 log log1p log2 log10 tanh erf sin cos tan asin acos
+REAL = """sqrt rsqrt reciprocal exp expm1 exp2 log log1p log2 log10 tanh erf sin cos tan asin acos
     atan sinh cosh atanh sigmoid"""
 EXACT = "neg abs sign square floor ceil trunc round frac nan_to_num"
 
@@ -14,7 +14,7 @@ def calls_of(names):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
 def test_relative_accuracy_over_all_magnitudes(dtype):
-    magnitudes = torch.cat([torch.logspace(-37, 38, 451), torch.linspace(0, 88.5, 1417)])
+    magnitudes = torch.cat([torch.logspace(-44, 38, 451), torch.linspace(0, 88.5, 1417)])
     near_one = 1 + torch.linspace(-1e-3, 1e-3, 41)
     x = torch.cat([torch.tensor(EDGES), magnitudes, -magnitudes, near_one]).to(dtype)
     compare(calls_of(f"{REAL} {EXACT}"), dict(x=x), same=assert_each_same)

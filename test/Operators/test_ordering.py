@@ -67,7 +67,7 @@ def test_lists_of_lists_have_no_order():
     def program(n: int):
         return sorted([[n], [2]])
 
-    assert "can be ordered" in refusal(program, ["int"])
+    assert "no definition of method __lt__" in refusal(program, ["int"])
 
 
 def test_constants_fold():

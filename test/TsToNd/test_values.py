@@ -66,6 +66,58 @@ def test_objects_with_methods_keywords_and_with():
     check(program, None, (0,), (3,))
 
 
+@torch.jit.script
+class Ranked:
+    def __init__(self, score: float):
+        self.score = score
+
+    def __lt__(self, other: "Ranked"):
+        return self.score > other.score
+
+
+def test_objects_sort_by_their_method():
+    def program(scores: List[float]):
+        return [each.score for each in sorted([Ranked(score) for score in scores])]
+
+    check(program, None, ([1.0, 3.0, -2.0, 2.5],), ([1.0],))
+
+
+def test_with_is_left_before_an_error():
+    class Guarded(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.tally = Tally(0)
+
+        def forward(self, x: Tensor, n: int):
+            with self.tally:
+                if n == 1:
+                    raise ValueError("one")
+                y = x[n]
+            return self.tally.seen[:], y[n]
+
+    x = torch.randn(4, 1)
+    check(Guarded(), None, (x, 0), raises(x, 1), raises(x, 3), raises(x, 9), (x, 0))
+
+
+def test_dtypes_that_only_the_run_knows():
+    def program(x: Tensor, dtype: torch.dtype, n: int):
+        parts = [torch.zeros(0, dtype=torch.bool)]
+        for i in range(n):
+            parts.append(x.long() if i == 0 else x * i)
+        return x.abs().to(dtype), torch.cat(parts)
+
+    x = torch.randn(2, 3) * 4
+    check(program, None, (x, 7, 0), (x, 11, 1), (x, 0, 3))
+
+
+def test_item_of_a_bool_is_no_float():
+    def program(x: Tensor):
+        number = (x > 0).item()
+        return -1 if isinstance(number, float) else int(number)
+
+    check(program, None, (torch.ones(1),))
+
+
 def test_isinstance_on_unions_and_any():
     def describe(value: Any) -> int:
         if isinstance(value, Tensor):

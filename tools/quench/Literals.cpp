@@ -225,7 +225,7 @@ void printValue(const Session &session, QuenchValue value, raw_ostream &output) 
   case QUENCH_DICT:
     return printItems("{", "}");
   default:
-    output << (value.kind == QUENCH_DEVICE ? "\"cpu\"" : "<object>");
+    output << (value.kind == QUENCH_DEVICE && value.detail == 0 ? "\"cpu\"" : "<object>");
   }
 }
 
