@@ -99,18 +99,29 @@ private:
 
     VectorType type = code.vectorOf(element);
     Values zeros(rows * lineStarts.size(), b.create<arith::ConstantOp>(b.getZeroAttr(type)));
-    Values sums = code.nest(depthSizes, {}, zeros, [&](const Values &depth, ValueRange earlier) {
-      Value inLeft = code.address(alongLeft, depth), inPanel = code.address(alongPanel, depth);
-      Values line, later;
+    // The innermost loop carries its two places, as LLVM would leave a multiplication for each.
+    auto step = [&](Value inPanel, ValueRange carried) {
+      Value inLeft = carried.front();
+      Values line, next{code.add(inLeft, alongLeft.strides.back())};
       for (Value start : lineStarts)
         line.push_back(b.create<vector::LoadOp>(type, panels.flat, code.add(start, inPanel)));
       for (Value start : rowStarts) {
         Value factor = code.spread(b.create<memref::LoadOp>(left.flat, code.add(start, inLeft)));
         for (Value weights : line)
-          later.push_back(b.create<vector::FMAOp>(factor, weights, earlier[later.size()]));
+          next.push_back(b.create<vector::FMAOp>(factor, weights, carried[next.size()]));
       }
-      return later;
-    });
+      return next;
+    };
+    Values sums =
+        code.nest(ValueRange(depthSizes).drop_back(), {}, zeros,
+                  [&](const Values &outer, ValueRange earlier) {
+                    Value begin = code.address(alongPanel, outer);
+                    Value end =
+                        code.add(begin, code.multiply(depthSizes.back(), code.index(width)));
+                    Values carried{code.address(alongLeft, outer)};
+                    llvm::append_range(carried, earlier);
+                    return Values(llvm::drop_begin(code.loop(begin, end, width, carried, step)));
+                  });
     for (auto [number, sum] : llvm::enumerate(sums))
       b.create<vector::StoreOp>(sum, stack, code.index(static_cast<int64_t>(number) * code.lanes));
     return {};

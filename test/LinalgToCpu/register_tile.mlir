@@ -5,11 +5,11 @@
 
 // The tile is 6 rows of 2 or of 4 vectors, by the target's registers.
 
-// AVX2: %{{.*}}:12 = scf.for
+// AVX2: %{{.*}}:13 = scf.for
 // AVX2-COUNT-12: vector.fma {{.*}} : vector<8xf32>
 // AVX2-NOT: vector.fma
 
-// AVX512: %{{.*}}:24 = scf.for
+// AVX512: %{{.*}}:25 = scf.for
 // AVX512-COUNT-24: vector.fma {{.*}} : vector<16xf32>
 // AVX512-NOT: vector.fma
 func.func @product(%x: !nd.tensor<60x32xf32>, %y: !nd.tensor<32x128xf32>) -> !nd.tensor<60x128xf32> {

@@ -15,7 +15,7 @@ namespace {
 
 class Parser {
 public:
-  Parser(Session &session, StringRef text) : session(session), text(text), rest(text) {}
+  Parser(Invocation &invocation, StringRef text) : invocation(invocation), text(text), rest(text) {}
 
   Expected<QuenchValue> whole() {
     Expected<QuenchValue> result = value(0);
@@ -48,7 +48,7 @@ private:
     }
     if (kind == QUENCH_TUPLE && items.size() == 1 && !separated)
       return items[0];
-    return session.make(&QuenchApi::make_container, kind, items.data(), std::ssize(items));
+    return invocation.make(&QuenchApi::make_container, kind, items.data(), std::ssize(items));
   }
 
   Expected<QuenchValue> string(char quote) {
@@ -62,7 +62,7 @@ private:
     }
     if (!take(StringRef(&quote, 1)))
       return expected("a closing quote");
-    return session.make(&QuenchApi::make_string, bytes.data(), std::ssize(bytes));
+    return invocation.make(&QuenchApi::make_string, bytes.data(), std::ssize(bytes));
   }
 
   Expected<QuenchValue> complex(const std::string &number) {
@@ -75,7 +75,7 @@ private:
     }
     if (*end || number.empty())
       return expected("a complex number such as 1+2j");
-    return session.make(&QuenchApi::make_container, QUENCH_COMPLEX, parts, 2);
+    return invocation.make(&QuenchApi::make_container, QUENCH_COMPLEX, parts, 2);
   }
 
   Expected<QuenchValue> word() {
@@ -84,7 +84,7 @@ private:
     StringRef digits = word;
     digits.consume_front("-");
     if (word.ends_with(".npy")) {
-      if (Error error = readNpy(session, word).moveInto(result))
+      if (Error error = readNpy(invocation, word).moveInto(result))
         return std::move(error);
     } else if (word == "True" || word == "False") {
       result = {QUENCH_BOOL, 0, {word == "True"}};
@@ -117,7 +117,7 @@ private:
     return take("'") ? string('\'') : take("\"") ? string('"') : word();
   }
 
-  Session &session;
+  Invocation &invocation;
   StringRef text, rest;
 };
 
@@ -176,18 +176,18 @@ void printElements(const QuenchTensor &tensor, const char *first, int32_t dimens
 
 } // namespace
 
-Expected<QuenchValue> parseLiteral(Session &session, StringRef text) {
+Expected<QuenchValue> parseLiteral(Invocation &invocation, StringRef text) {
   if (text.ends_with(".npy")) // Whatever else its name holds.
-    return readNpy(session, text);
-  return Parser(session, text).whole();
+    return readNpy(invocation, text);
+  return Parser(invocation, text).whole();
 }
 
-void printValue(const Session &session, QuenchValue value, raw_ostream &output) {
+void printValue(const Invocation &invocation, QuenchValue value, raw_ostream &output) {
   auto printItems = [&](StringRef open, StringRef close) {
     output << open;
-    for (auto [index, item] : enumerate(session.items(value))) {
+    for (auto [index, item] : enumerate(invocation.items(value))) {
       output << (index == 0 ? "" : value.kind == QUENCH_DICT && index % 2 ? ": " : ", ");
-      printValue(session, item, output);
+      printValue(invocation, item, output);
     }
     output << close;
   };
@@ -205,18 +205,18 @@ void printValue(const Session &session, QuenchValue value, raw_ostream &output) 
     output << realText(value.as.real);
     break;
   case QUENCH_STRING:
-    output << fmt::format("{:?}", std::string_view(session.string(value)));
+    output << fmt::format("{:?}", std::string_view(invocation.string(value)));
     break;
   case QUENCH_TENSOR: {
-    QuenchTensor tensor = session.tensor(value);
+    QuenchTensor tensor = invocation.tensor(value);
     output << runtime::dtypeName(tensor.dtype) << '[';
     interleave(ArrayRef(tensor.sizes, tensor.rank), output, ",");
     output << "] ";
     return printElements(tensor, static_cast<const char *>(tensor.data), 0, output);
   }
   case QUENCH_COMPLEX:
-    output << fmt::format("({}{:+}j)", session.items(value)[0].as.real,
-                          session.items(value)[1].as.real);
+    output << fmt::format("({}{:+}j)", invocation.items(value)[0].as.real,
+                          invocation.items(value)[1].as.real);
     break;
   case QUENCH_LIST:
     return printItems("[", "]");

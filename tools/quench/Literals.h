@@ -1,14 +1,14 @@
 // Values as Python writes them: parsed from arguments, and printed as results.
 #pragma once
 
-#include "tools/quench/Session.h"
+#include "tools/quench/Invocation.h"
 
 namespace quench {
 
 /// The name of a .npy file stands for its tensor.
-llvm::Expected<QuenchValue> parseLiteral(Session &session, llvm::StringRef text);
+llvm::Expected<QuenchValue> parseLiteral(Invocation &invocation, llvm::StringRef text);
 
 /// A tensor is printed as its type and its elements, of which a long dimension shows only the ends.
-void printValue(const Session &session, QuenchValue value, llvm::raw_ostream &output);
+void printValue(const Invocation &invocation, QuenchValue value, llvm::raw_ostream &output);
 
 } // namespace quench

@@ -95,7 +95,7 @@ void appendElements(std::string &bytes, const QuenchTensor &tensor, const char *
 
 } // namespace
 
-Expected<QuenchValue> readNpy(Session &session, StringRef path) {
+Expected<QuenchValue> readNpy(Invocation &invocation, StringRef path) {
   auto file = MemoryBuffer::getFileAsStream(path);
   if (!file)
     return createStringError(path + " cannot be read: " + file.getError().message());
@@ -106,10 +106,10 @@ Expected<QuenchValue> readNpy(Session &session, StringRef path) {
   tensor.data =
       std::copy(bytes.begin(), bytes.end(), static_cast<char *>(safe_malloc(bytes.size()))) -
       bytes.size();
-  return session.make(&QuenchApi::make_tensor, &tensor, &std::free, tensor.data);
+  return invocation.make(&QuenchApi::make_tensor, &tensor, &std::free, tensor.data);
 }
 
-Expected<std::string> encodeNpy(const Session &session, QuenchValue value) {
+Expected<std::string> encodeNpy(const Invocation &invocation, QuenchValue value) {
   StringRef payload(reinterpret_cast<const char *>(&value.as), sizeof value.as);
   switch (value.kind) {
   case QUENCH_BOOL:
@@ -120,14 +120,14 @@ Expected<std::string> encodeNpy(const Session &session, QuenchValue value) {
     return encode("f8", {}, payload);
   case QUENCH_STRING: {
     std::wstring wide;
-    if (!ConvertUTF8toWide(session.string(value), wide))
+    if (!ConvertUTF8toWide(invocation.string(value), wide))
       return createStringError("a string in the result is not UTF-8");
     wide.resize(std::max<size_t>(wide.size(), 1));
     return encode("U" + Twine(wide.size()), {},
                   {reinterpret_cast<const char *>(wide.data()), wide.size() * sizeof(wchar_t)});
   }
   case QUENCH_TENSOR: {
-    QuenchTensor tensor = session.tensor(value);
+    QuenchTensor tensor = invocation.tensor(value);
     std::string bytes;
     appendElements(bytes, tensor, static_cast<const char *>(tensor.data), 0);
     const auto *known = find_if(kDTypes, [&](auto &entry) { return entry.second == tensor.dtype; });

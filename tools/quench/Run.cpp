@@ -20,40 +20,41 @@ struct Options {
 using Arrays = std::vector<std::pair<std::string, std::string>>;
 
 /// Names each leaf by its path, as in result.2.0. None has no array.
-Error collectLeaves(const Session &session, QuenchValue value, const std::string &name,
+Error collectLeaves(const Invocation &invocation, QuenchValue value, const std::string &name,
                     Arrays &arrays) {
   if (value.kind == QUENCH_NONE)
     return Error::success();
   if (value.kind < QUENCH_LIST)
-    return encodeNpy(session, value).moveInto(arrays.emplace_back(name, "").second);
-  ArrayRef<QuenchValue> items = session.items(value);
+    return encodeNpy(invocation, value).moveInto(arrays.emplace_back(name, "").second);
+  ArrayRef<QuenchValue> items = invocation.items(value);
   for (size_t index = 0; index < items.size(); ++index) {
     std::string path = name + ".";
     raw_string_ostream stream(path);
     if (value.kind != QUENCH_DICT)
       stream << index;
     else if (QuenchValue key = items[index++]; key.kind == QUENCH_STRING)
-      stream << session.string(key);
+      stream << invocation.string(key);
     else
-      printValue(session, key, stream);
-    if (Error error = collectLeaves(session, items[index], path, arrays))
+      printValue(invocation, key, stream);
+    if (Error error = collectLeaves(invocation, items[index], path, arrays))
       return error;
   }
   return Error::success();
 }
 
-Error writeResult(const Session &session, QuenchValue result, StringRef path, raw_ostream &output) {
+Error writeResult(const Invocation &invocation, QuenchValue result, StringRef path,
+                  raw_ostream &output) {
   if (path == "-") {
-    printValue(session, result, output);
+    printValue(invocation, result, output);
     output << '\n';
     return Error::success();
   }
   if (path.ends_with(".npz")) {
     Arrays arrays;
-    Error error = collectLeaves(session, result, "result", arrays);
+    Error error = collectLeaves(invocation, result, "result", arrays);
     return error ? std::move(error) : writeNpz(arrays, output);
   }
-  Expected<std::string> bytes = encodeNpy(session, result);
+  Expected<std::string> bytes = encodeNpy(invocation, result);
   if (bytes)
     output << *bytes;
   return bytes.takeError();
@@ -83,17 +84,17 @@ Error call(const Options &options) {
   if (!instance)
     return createStringError("out of memory");
 
-  Session session(*api, instance);
+  Invocation invocation(*api, instance);
   std::vector<QuenchValue> arguments;
   for (const std::string &text : options.arguments)
-    if (Error error = parseLiteral(session, text).moveInto(arguments.emplace_back()))
+    if (Error error = parseLiteral(invocation, text).moveInto(arguments.emplace_back()))
       return error;
   Expected<QuenchValue> result =
-      session.make(&QuenchApi::call, *method, arguments.data(), std::ssize(arguments));
+      invocation.make(&QuenchApi::call, *method, arguments.data(), std::ssize(arguments));
   if (!result)
     return result.takeError();
   return writeFile(options.results, [&](raw_ostream &output) {
-    return writeResult(session, *result, options.results, output);
+    return writeResult(invocation, *result, options.results, output);
   });
 }
 

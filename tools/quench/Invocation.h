@@ -8,12 +8,12 @@
 
 namespace quench {
 
-class Session {
+class Invocation {
 public:
-  Session(const QuenchApi &api, QuenchInstance *instance) : api(api), instance(instance) {}
-  Session(const Session &) = delete;
-  Session &operator=(const Session &) = delete;
-  ~Session() {
+  Invocation(const QuenchApi &api, QuenchInstance *instance) : api(api), instance(instance) {}
+  Invocation(const Invocation &) = delete;
+  Invocation &operator=(const Invocation &) = delete;
+  ~Invocation() {
     for (QuenchValue value : held)
       api.release(instance, value);
     api.destroy(instance);
