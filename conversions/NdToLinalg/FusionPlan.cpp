@@ -11,6 +11,13 @@ constexpr int kLargestKernel = 96, kLargestCheap = 16;
 
 static bool isView(Operation *op) { return isa<nd::ViewOp, nd::CastOp>(op); }
 
+/// Whether the user reads the operand point by point, and so can compute it instead.
+static bool isFusable(OpOperand &use) {
+  if (isa<nd::GatherOp, nd::CopyOp>(use.getOwner()))
+    return use.getOperandNumber() > 0;
+  return isa<nd::MapOp, nd::ReduceOp, nd::PadOp, nd::ConcatOp>(use.getOwner());
+}
+
 static SmallVector<OpFoldResult> sizesOf(nd::SizedOp op) {
   return getMixedValues(nd::typeOf(op->getResult(0)).getShape(), op.getSizes(), op->getContext());
 }
@@ -104,10 +111,7 @@ FusionPlan::Uses FusionPlan::usesOf(Value tensor) {
       if (auto view = dyn_cast<nd::ViewOp>(user); view && through.place)
         through.place = {through.place->kernel, user, through.place->isOneToOne && isOneToOne(view),
                          through.place->repeats || repeats(view)};
-    } else if (isa<nd::GatherOp, nd::CopyOp>(user) && use.getOperandNumber() == 0) {
-      through.allFusable = false;
-    } else if (isa<nd::MapOp, nd::GatherOp, nd::ReduceOp, nd::PadOp, nd::CopyOp, nd::ConcatOp>(
-                   user)) {
+    } else if (isFusable(use)) {
       OpOperand *kernel = isa<nd::ConcatOp>(user) ? &use : &user->getOpOperand(0);
       through.place = places.lookup_or(user, Place{kernel, kernel, !isa<nd::ReduceOp>(user)});
     } else {

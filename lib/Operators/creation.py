@@ -212,8 +212,9 @@ def arange__stepped(
     assert result != torch.bool, "arange cannot give bools"
     forward = (step > 0 and end >= start) or (step < 0 and end <= start)
     assert forward, "arange cannot get from {} to {} by steps of {}".format(start, end, step)
-    assert math.fabs(float(end) - float(start)) < math.inf, "arange needs finite bounds"
-    if result == torch.int64:
+    finite = whole or math.fabs(float(end) - float(start)) < math.inf
+    assert finite, "arange needs finite bounds"
+    if whole or result == torch.int64:
         assert int(step) != 0, "a range of integers cannot have the step {}".format(step)
         count = -((int(start) - int(end)) // int(step))
     else:

@@ -51,16 +51,21 @@ static Location locationOf(mlir::MLIRContext *context, const jit::SourceRange &s
                     range.start() - source->offset_for_line(line) + 1, StringRef(text).rtrim());
 }
 
-/// Saving loses the place of attributes and list displays, but their uses are on the same line.
+/// Saving loses the place of attributes and list displays, and puts `2 * x` into a string of
+/// LibTorch's own. The uses of all these are on the line that they came from.
 static Location nearestLocation(mlir::MLIRContext *context, jit::Node *node) {
-  Location location = locationOf(context, node->sourceRange());
-  for (int step = 0; step < 4 && mlir::isa<mlir::UnknownLoc>(location); ++step) {
+  constexpr int kMostSteps = 4;
+  Location own = locationOf(context, node->sourceRange()), location = own;
+  for (int step = 0; step < kMostSteps; ++step) {
+    auto place = location->findInstanceOf<mlir::FileLineColLoc>();
+    if (place && place.getFilename() != "<string>")
+      return location;
     if (node->outputs().empty() || !node->output(0)->hasUses())
       break;
     node = node->output(0)->uses().front().user;
     location = locationOf(context, node->sourceRange());
   }
-  return location;
+  return own;
 }
 
 class GraphImporter {
