@@ -172,10 +172,7 @@ void Lowering::lowerReshape(nd::ReshapeOp op) {
     result = {source.handle, source.offset, sizes, *strides};
   } else if (observed || hasOpenStrides) {
     // Strides that we chose are no reason for an error that PyTorch's would not give.
-    auto unboxed = source.handle.getDefiningOp<rt::UnboxOp>();
-    bool isArgument = unboxed && isa<BlockArgument>(unboxed.getBox()) &&
-                      isa<func::FuncOp>(unboxed.getBox().getParentBlock()->getParentOp());
-    sizes.insert(sizes.begin(), op.getStrict() && (observed || isArgument));
+    sizes.insert(sizes.begin(), op.getStrict() && (observed || rt::isArgument(source.handle)));
     result = callService("reshape", op.getSource(), sizes, op);
   } else {
     Strided copy = allocate(op.getType().getElementType(), source.sizes);

@@ -43,18 +43,13 @@ static Fact isNone(Evaluator &e, Fact fact) {
   return e.boolean(fact->is(Kind::None));
 }
 
-static bool isArgument(Value box) {
-  return isa<BlockArgument>(box) &&
-         isa_and_present<func::FuncOp>(box.getParentBlock()->getParentOp());
-}
-
 enum class Origin { Argument, Operator, Other };
 
 /// An argument's handle is the caller's tensor, and each operator's result is a tensor of its own.
 static Origin originOf(Fact tensor) {
+  if (rt::isArgument(tensor->value))
+    return Origin::Argument;
   Operation *op = tensor->value.getDefiningOp();
-  if (auto unboxed = dyn_cast_if_present<rt::UnboxOp>(op))
-    return isArgument(unboxed.getBox()) ? Origin::Argument : Origin::Other;
   bool isView =
       isa_and_present<nd::ViewOp>(op) && !op->getOperand(0).getDefiningOp<nd::ConstantOp>();
   return isView || nd::isFresh(op) || isa_and_present<nd::ReshapeOp>(op) ? Origin::Operator

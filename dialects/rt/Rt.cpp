@@ -3,6 +3,7 @@
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -21,6 +22,12 @@ void RtDialect::initialize() {
 #define GET_OP_LIST
 #include "dialects/rt/RtOps.cpp.inc"
       >();
+}
+
+bool isArgument(Value value) {
+  auto unboxed = value.getDefiningOp<UnboxOp>();
+  auto box = unboxed ? dyn_cast<BlockArgument>(Value(unboxed.getBox())) : nullptr;
+  return box && isa_and_present<FunctionOpInterface>(box.getOwner()->getParentOp());
 }
 
 void CallOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {

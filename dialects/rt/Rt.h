@@ -29,6 +29,9 @@ constexpr uint64_t kWeightAlignment = 64;
 /// The function that fills the state slots.
 constexpr llvm::StringLiteral kInitializer = "initialize";
 
+/// Whether the value is what the caller passed for one of the function's arguments.
+bool isArgument(mlir::Value value);
+
 inline bool isCounted(mlir::Type type) {
   return mlir::isa<nd::TensorType, ObjectType, AnyType>(type);
 }

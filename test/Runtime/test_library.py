@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 import quench
 from harness import script
@@ -34,13 +34,20 @@ def test_c_program_runs_a_library_that_needs_only_libc_and_libm(tmp_path):
     assert output_of(tmp_path / "embed").split() == ["0.5", "1", "1.5", "1.5", "1", "0.5"]
 
 
+def test_sanitized_output_checks_its_kernels_loads(tmp_path):
+    script(nn.ReLU()).save(tmp_path / "model.pt")
+    command = ["quench", "compile", tmp_path / "model.pt", "--input=f32[N]", "--emit=llvm"]
+    assert "__asan_report_load" in output_of(*command, env=os.environ | {"QUENCH_SANITIZE": "1"})
+    assert "__asan" not in output_of(*command)
+
+
 def test_end_to_end_tests_are_clean_under_address_sanitizer():
     sanitizer = output_of("clang", "-print-file-name=libclang_rt.asan-x86_64.so").strip()
     if not Path(sanitizer).is_file():
         sanitizer = next(Path(sys.prefix).glob("lib/clang/*/lib/linux/libclang_rt.asan-x86_64.so"))
     # Python and LibTorch free nothing at exit. test_state.py counts the model's own memory.
     settings = {"QUENCH_SANITIZE": "1", "ASAN_OPTIONS": "detect_leaks=0:alloc_dealloc_mismatch=0"}
-    tests = ["test/TsToNd", "test/LinalgToCpu", "test/Runtime/test_state.py"]
+    tests = ["test/TsToNd", "test/LinalgToCpu", "test/Operators", "test/Runtime/test_state.py"]
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--capture=sys", *tests],
         cwd=ROOT,
