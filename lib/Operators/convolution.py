@@ -64,6 +64,16 @@ def convolved(
     return nd.reshape(grouped, [x.size(0), weight.size(0)] + places, False)
 
 
+def layer_output(result: Tensor, bias: Optional[Tensor], dtype: int, batched: bool) -> Tensor:
+    """Adds the bias, rounds once, and drops a batch dimension that the input did not have."""
+    if bias is not None:
+        check_same_sizes(bias.size(), [result.size(1)], "the bias")
+        assert bias.dtype == dtype, "the bias and the input have different dtypes"
+        result = result + along(bias, 1, result.size())
+    result = nd.dense(converted(result, dtype))
+    return result if batched else result.select(0, 0)
+
+
 def convolution_layer(
     count: int,
     input: Tensor,
@@ -89,12 +99,7 @@ def convolution_layer(
     )
     steps, gaps = per_dimension(stride, count, "stride"), per_dimension(dilation, count, "dilation")
     result = convolved(x, weight, steps, gaps, groups)
-    if bias is not None:
-        check_same_sizes(bias.size(), [weight.size(0)], "the bias")
-        assert bias.dtype == input.dtype, "the bias and the input have different dtypes"
-        result = result + along(bias, 1, result.size())
-    result = nd.dense(converted(result, input.dtype))
-    return result if batched else result.select(0, 0)
+    return layer_output(result, bias, input.dtype, batched)
 
 
 def named_padding_layer(

@@ -5,11 +5,10 @@ from typing import List, Optional
 from torch import Tensor
 
 from . import nd
-from .convolution import per_dimension
+from .convolution import layer_output, per_dimension
 from .products import contracted
-from .promotion import converted
-from .sizes import check_same_sizes, check_sizes, element_count
-from .views import along, origin, rearranged, window
+from .sizes import check_sizes, element_count
+from .views import origin, rearranged, window
 
 
 def scattered(
@@ -78,12 +77,7 @@ def transposed_layer(
     result = scattered(x, weight, steps, gaps, groups, sizes)
     for d in range(count):
         result = window(result, d + 2, cuts[d], sizes[d] - 2 * cuts[d])
-    if bias is not None:
-        check_same_sizes(bias.size(), [result.size(1)], "the bias")
-        assert bias.dtype == input.dtype, "the bias and the input have different dtypes"
-        result = result + along(bias, 1, result.size())
-    result = nd.dense(converted(result, input.dtype))
-    return result if batched else result.select(0, 0)
+    return layer_output(result, bias, input.dtype, batched)
 
 
 def conv_transpose1d(
