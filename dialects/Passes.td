@@ -1,6 +1,10 @@
 // Passes that stay within the nd and rt dialects.
 include "mlir/Pass/PassBase.td"
 
+def CheckStandIns : Pass<"nd-check-stand-ins", "::mlir::ModuleOp"> {
+  let summary = "Refuses writes that could tell a conjugate view from the copy that stands for it";
+}
+
 def RemoveMutation : Pass<"nd-remove-mutation", "::mlir::ModuleOp"> {
   let summary = "Turns a write over the whole of a local tensor into a new value";
 }

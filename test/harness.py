@@ -26,10 +26,10 @@ def assert_same(got, want, where="result"):
     if isinstance(want, torch.Tensor):
         assert isinstance(got, torch.Tensor), f"{where}: {got!r}, expected a tensor"
         tolerance = 0.0
-        if want.is_floating_point():
+        if want.is_floating_point() or want.is_complex():
             finite = want.detach()[want.isfinite()].abs()
             scale = max(float(finite.max()) if finite.numel() else 0.0, 1e-3)
-            tolerance = TOLERANCE.get(want.dtype, 2e-5) * scale
+            tolerance = TOLERANCE.get(want.dtype.to_real(), 2e-5) * scale
         torch.testing.assert_close(
             got, want, rtol=0, atol=tolerance, equal_nan=True, msg=lambda text: f"{where}: {text}"
         )
@@ -41,7 +41,8 @@ def assert_same(got, want, where="result"):
         for index, (ours, theirs) in enumerate(zip(got, want, strict=True)):
             assert_same(ours, theirs, f"{where}[{index}]")
     else:
-        expected = pytest.approx(want, rel=1e-5, nan_ok=True) if isinstance(want, float) else want
+        inexact = isinstance(want, float | complex)
+        expected = pytest.approx(want, rel=1e-5, nan_ok=True) if inexact else want
         assert type(got) is type(want) and got == expected, f"{where}: {got!r}, expected {want!r}"
 
 

@@ -19,5 +19,5 @@ Prints an archive from torch.jit.save as MLIR.
 int main(int argc, char **argv) {
   llvm::InitLLVM process(argc, argv);
   quench::CommandLine arguments({argv + 1, argv + argc}, kHelp);
-  return quench::compile(arguments, quench::Stage::Ts, quench::Stage::Linalg);
+  quench::exitAtOnce(quench::compile(arguments, quench::Stage::Ts, quench::Stage::Linalg));
 }

@@ -15,6 +15,9 @@ static bool isNarrowFloat(Type element) { return element.isF16() || element.isBF
 static bool isSigned(Type element) { return element.isSignlessInteger() && !element.isInteger(1); }
 
 static Type workingType(Type element) {
+  if (auto pair = dyn_cast<ComplexType>(element))
+    return IntegerType::get(element.getContext(),
+                            2 * pair.getElementType().getIntOrFloatBitWidth());
   if (element.isInteger())
     return IntegerType::get(element.getContext(), element.getIntOrFloatBitWidth());
   return isNarrowFloat(element) ? Float32Type::get(element.getContext()) : element;
@@ -32,7 +35,7 @@ Value Elements::real(Type type, double number) {
 Type Elements::storedType(Type element) const {
   if (storage == Packed && (element.isInteger(1) || isNarrowFloat(element)))
     return b.getIntegerType(element.isInteger(1) ? 8 : 16);
-  return element.isInteger() ? workingType(element) : element;
+  return element.isFloat() ? element : workingType(element);
 }
 
 Value Elements::decodeHalf(Value bits) {
@@ -115,9 +118,43 @@ Value Elements::resize(Value value, Type type, bool isSigned) {
   return isSigned ? b.createOrFold<ExtSIOp>(type, value) : b.createOrFold<ExtUIOp>(type, value);
 }
 
+Value Elements::part(Value value, Type element, bool imaginary) {
+  Type type = cast<ComplexType>(element).getElementType();
+  unsigned width = type.getIntOrFloatBitWidth();
+  if (imaginary)
+    value = b.create<ShRUIOp>(value, whole(value.getType(), width));
+  return b.create<BitcastOp>(type, b.create<TruncIOp>(b.getIntegerType(width), value));
+}
+
+Value Elements::fromParts(Value x, Value y) {
+  unsigned width = x.getType().getIntOrFloatBitWidth();
+  Type both = b.getIntegerType(2 * width);
+  auto bits = [&](Value value) -> Value {
+    return b.create<ExtUIOp>(both, b.create<BitcastOp>(b.getIntegerType(width), value));
+  };
+  return b.create<OrIOp>(bits(x), b.create<ShLIOp>(bits(y), whole(both, width)));
+}
+
+Value Elements::convertComplex(Value value, Type from, Type to) {
+  auto partOf = [](Type element) {
+    auto pair = dyn_cast<ComplexType>(element);
+    return pair ? pair.getElementType() : element;
+  };
+  auto converted = [&](bool imaginary) {
+    if (!isa<ComplexType>(from))
+      return imaginary ? real(partOf(to), 0) : convert(value, from, partOf(to));
+    return convert(part(value, from, imaginary), partOf(from), partOf(to));
+  };
+  if (isa<ComplexType>(to))
+    return fromParts(converted(false), converted(true));
+  return to.isInteger(1) ? b.create<OrIOp>(converted(false), converted(true)) : converted(false);
+}
+
 Value Elements::convert(Value value, Type from, Type to) {
   if (from == to)
     return value;
+  if (isa<ComplexType>(from) || isa<ComplexType>(to))
+    return convertComplex(value, from, to);
   Type source = value.getType(), target = workingType(to);
   if (to.isInteger(1))
     return from.isFloat() ? b.createOrFold<CmpFOp>(CmpFPredicate::UNE, value, real(source, 0))
@@ -252,6 +289,12 @@ Value Elements::apply(Function function, ValueRange operands, Type input, Type r
     return convert(operands.back(), input, result);
   if (function == Function::Select)
     return b.create<SelectOp>(operands[0], operands[1], operands[2]);
+  if (function == Function::Real || function == Function::Imag)
+    return part(operands[0], input, function == Function::Imag);
+  if (function == Function::Complex)
+    return fromParts(operands[0], operands[1]);
+  if (function == Function::Fma)
+    return b.create<math::FmaOp>(operands[0], operands[1], operands[2]);
   if (input.isFloat())
     return rounded(applyToReals(function, operands.front(), operands.back()), result);
   return applyToWholes(function, operands.front(), operands.back(), isSigned(input));

@@ -7,7 +7,8 @@
 namespace quench::lowering {
 
 /// An element is stored in one type and worked on in another: integers lose their sign, and the
-/// 16-bit floats are worked on as f32 values that they can hold exactly.
+/// 16-bit floats are worked on as f32 values that they can hold exactly. A complex number is one
+/// integer that holds the bits of both parts, so that it vectorises like any other element.
 class Elements {
 public:
   /// Packed storage keeps bools in i8 and 16-bit floats in i16, and converts them by our own code.
@@ -37,6 +38,9 @@ private:
   mlir::Value applyToReals(nd::Function function, mlir::Value x, mlir::Value y);
   mlir::Value applyToWholes(nd::Function function, mlir::Value x, mlir::Value y, bool isSigned);
   mlir::Value resize(mlir::Value value, mlir::Type type, bool isSigned);
+  mlir::Value part(mlir::Value value, mlir::Type element, bool imaginary);
+  mlir::Value fromParts(mlir::Value x, mlir::Value y);
+  mlir::Value convertComplex(mlir::Value value, mlir::Type from, mlir::Type to);
   mlir::Value decodeHalf(mlir::Value bits);
   mlir::Value encodeHalf(mlir::Value value);
   mlir::Value encodeBFloat(mlir::Value value);

@@ -71,8 +71,8 @@ void FusionPlan::findObservedStrides(ModuleOp module) {
   DenseMap<AliasGroups::Group, SmallVector<Value>> sources;
   SmallVector<Value> pending;
   module.walk([&](Operation *op) {
-    if (isa<nd::StrideOp>(op) ||
-        (isa<nd::ReshapeOp, nd::ContiguousOp>(op) && groups.isWritten(op->getOperand(0))))
+    if (isa<nd::StrideOp>(op) || (isa<nd::ReshapeOp, nd::ContiguousOp, nd::ReinterpretOp>(op) &&
+                                  groups.isWritten(op->getOperand(0))))
       pending.push_back(op->getOperand(0));
     for (Value source : strideSources(op))
       sources[groups.of(op->getResult(0))].push_back(source);

@@ -111,7 +111,7 @@ public:
         });
   }
 
-  void launch(const Polynomial &work) {
+  void launch(const Polynomial &work, const Polynomial &amount, bool isProduct = false) {
     b.create<func::ReturnOp>();
     function->setType(b.getFunctionType(function->front().getArgumentTypes(), {}));
     function->setPrivate();
@@ -125,7 +125,9 @@ public:
       name = FlatSymbolRefAttr::get(function->getSymNameAttr());
       kernels.module.push_back(function.release());
     }
-    kernels.host.create<rt::LaunchOp>(name, kernels.symbols.emit(kernels.host, work), arguments);
+    kernels.host.create<rt::LaunchOp>(name.getValue(), kernels.symbols.emit(kernels.host, work),
+                                      kernels.symbols.emit(kernels.host, amount), isProduct,
+                                      arguments);
   }
 
   ImplicitLocOpBuilder b;
@@ -182,7 +184,7 @@ void Kernels::elementwise(Kernel kernel, const Order &order) {
   regroup(kernel.sizes, kernel.functions(), order);
   Builder builder(*this);
   builder.generic(kernel, builder.memref(kernel.target, kernel.place, kernel.sizes));
-  builder.launch(product(kernel.sizes) * costOf(kernel));
+  builder.launch(product(kernel.sizes) * costOf(kernel), 0);
 }
 
 void Kernels::reduction(Kernel kernel, nd::Reduction reduction, const Order &kept,
@@ -197,7 +199,7 @@ void Kernels::reduction(Kernel kernel, nd::Reduction reduction, const Order &kep
   Operation *op = builder.generic(kernel, output, nullptr, reduction);
   if (keepsInnermost || kernel.sizes.back() == 1)
     op->setAttr(rt::kKeepsInnermostAttribute, builder.b.getUnitAttr());
-  builder.launch(product(kernel.sizes) * costOf(kernel));
+  builder.launch(product(kernel.sizes) * costOf(kernel), 0);
 }
 
 void Kernels::contraction(Kernel kernel, Contraction operands) {
@@ -256,7 +258,8 @@ void Kernels::contraction(Kernel kernel, Contraction operands) {
   // Reading the weights takes as long as multiplying them with a few more rows.
   constexpr int64_t kRowsPerRead = 3;
   builder.launch(product(all) + product(panelSizes) * kRowsPerRead +
-                 product(kernel.sizes) * costOf(kernel));
+                     product(kernel.sizes) * costOf(kernel),
+                 product(all) * 2, /*isProduct=*/true);
 }
 
 } // namespace quench::lowering

@@ -45,6 +45,13 @@ void Lowering::lower(Operation *op) {
   TypeSwitch<Operation *>(op)
       .Case([&](nd::ViewOp view) { lowerView(view); })
       .Case([&](nd::ReshapeOp reshape) { lowerReshape(reshape); })
+      .Case([&](nd::ReinterpretOp bytes) {
+        Value source = bytes.getSource();
+        bool strict = plan.hasObservedStrides(source) || rt::isArgument(memory.at(source).handle);
+        Strided result = callService("reinterpret", source,
+                                     {dtypeOf(bytes.getType().getElementType()), strict}, bytes);
+        memory[bytes] = result;
+      })
       .Case([&](nd::CopyOp copy) { lowerCopy(copy); })
       .Case<nd::LoadOp, nd::StoreOp>(
           [&](auto access) { lowerElementAccess(op, access.getIndices()); })

@@ -35,22 +35,29 @@ bool isInitialization(nd::StoreOp store) {
          });
 }
 
+bool isComplex(Value value) { return isa<ComplexType>(getElementTypeOrSelf(value)); }
+
 LogicalResult refuseWhatIsNotPlain(ModuleOp module) {
-  return failure(module
-                     .walk([](Operation *op) {
-                       auto store = dyn_cast<nd::StoreOp>(op);
-                       if (nd::writtenBy(op) && !(store && isInitialization(store)))
-                         op->emitError("plain linalg cannot express this write to a shared tensor");
-                       else if (isa<nd::StrideOp>(op))
-                         op->emitError("plain linalg cannot express strides");
-                       else if (isa<rt::RtDialect>(op->getDialect()))
-                         emitError(op->getLoc(), "plain linalg cannot express state, run-time "
-                                                 "containers, strings or values of several types");
-                       else
-                         return WalkResult::advance();
-                       return WalkResult::interrupt();
-                     })
-                     .wasInterrupted());
+  return failure(
+      module
+          .walk([](Operation *op) {
+            auto store = dyn_cast<nd::StoreOp>(op);
+            if (nd::writtenBy(op) && !(store && isInitialization(store)))
+              op->emitError("plain linalg cannot express this write to a shared tensor");
+            else if (isa<nd::StrideOp, nd::ReinterpretOp>(op))
+              op->emitError("plain linalg cannot express strides");
+            else if (llvm::any_of(llvm::concat<Value>(SmallVector<Value>(op->getOperands()),
+                                                      SmallVector<Value>(op->getResults())),
+                                  isComplex))
+              op->emitError("--emit linalg does not support complex tensors");
+            else if (isa<rt::RtDialect>(op->getDialect()))
+              emitError(op->getLoc(), "plain linalg cannot express state, run-time "
+                                      "containers, strings or values of several types");
+            else
+              return WalkResult::advance();
+            return WalkResult::interrupt();
+          })
+          .wasInterrupted());
 }
 
 class Translator {

@@ -180,7 +180,9 @@ private:
       frame.push_back(argument.getType() == pointer ? load(pointer, argument, kDataOffset)
                                                     : argument);
     call("launch", nullptr,
-         {addressOf(op.getKernelAttr().getAttr()), spill(frame, kSlotBytes), op.getWork()});
+         {addressOf(op.getKernelAttr().getAttr()), spill(frame, kSlotBytes), op.getWork(),
+          op.getAmount(), addressOf(tables.cString(traceback(op.getLoc()))),
+          number(op.getProduct())});
   }
 
   /// A block that releases these values from the last to the first, and returns. The values that

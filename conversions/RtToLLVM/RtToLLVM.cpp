@@ -19,6 +19,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 namespace quench {
 #define GEN_PASS_DEF_RTTOLLVM
@@ -101,6 +102,16 @@ struct RtToLLVM : impl::RtToLLVMBase<RtToLLVM> {
       return signalPassFailure();
     // Upstream promises that offsets are not negative, but an argument's strides may be.
     module.walk([](LLVM::GEPOp op) { op.setNoWrapFlags(LLVM::GEPNoWrapFlags::none); });
+    // A complex128 is an i128 here, but is aligned only as its parts are.
+    module.walk([](Operation *op) {
+      TypeSwitch<Operation *>(op)
+          .Case<LLVM::LoadOp, LLVM::StoreOp, LLVM::MaskedLoadOp, LLVM::MaskedStoreOp,
+                LLVM::masked_gather, LLVM::masked_scatter>([](auto access) {
+            Value moved = access->getNumResults() ? access->getResult(0) : access->getOperand(0);
+            if (getElementTypeOrSelf(moved).isInteger(128))
+              access.setAlignment(sizeof(double));
+          });
+    });
   }
 };
 

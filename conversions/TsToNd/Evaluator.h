@@ -36,6 +36,11 @@ public:
   Fact list(Facts items) { return container(Kind::List, here(), items); }
   Site here() { return decisions.child(context, operation); }
 
+  //===-- Operators.cpp -----------------------------------------------------------------------===//
+
+  /// Calls the library's `implicit_<name>`.
+  Fact callImplicit(llvm::StringRef name, Facts arguments);
+
   //===-- SavedValues.cpp ---------------------------------------------------------------------===//
 
   Fact constant(mlir::Attribute attribute);

@@ -96,10 +96,18 @@ Fact Evaluator::callLibrary(func::FuncOp function, Facts arguments) {
         Node wrapped = *tensor(builder.create<nd::FillOp>(scalar, number, ValueRange()), {});
         wrapped.wrapsNumber = true;
         argument = make(std::move(wrapped));
+      } else if (isa<ts::TensorType>(type) && argument->is(Kind::Complex)) {
+        Node wrapped = *callImplicit("complex_fill", {list({}), argument, integer(QUENCH_C128)});
+        wrapped.wrapsNumber = true;
+        argument = make(std::move(wrapped));
       }
     }
     return call(function, bound, /*isLibrary=*/true);
   });
+}
+
+Fact Evaluator::callImplicit(StringRef name, Facts arguments) {
+  return callLibrary(library.function(("implicit_" + name).str()), arguments);
 }
 
 /// Runs the library's code for each combination of the arguments' members and requested values.
@@ -161,10 +169,7 @@ Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts given) {
   if (llvm::any_of(arguments, [](Fact argument) { return argument->isUnknown(); }))
     return unknown();
 
-  bool isReal = builtin
-                    ? builtin->receiver == Receiver::Numbers
-                    : !userCall && llvm::any_of(op.getResultTypes(), llvm::IsaPred<ts::TensorType>);
-  if (isReal &&
+  if (builtin && builtin->receiver == Receiver::Numbers &&
       llvm::any_of(arguments, [&](Fact argument) { return holdsComplex(formOf(argument)); })) {
     refuse(name + " does not support complex numbers");
     return unknown();
@@ -184,7 +189,7 @@ Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts given) {
     Fact result = callLibrary(functional, members);
     if (result->is(Kind::Never) || result->isUnknown())
       return result;
-    return callLibrary(library.function("implicit_assign"), {members[0], result});
+    return callImplicit("assign", {members[0], result});
   });
   return outcome->is(Kind::Never) ? outcome : arguments[0];
 }

@@ -28,8 +28,7 @@ public:
       fail("the dtype must be known at compile time");
     } else if (!runtime::dtypeName(number))
       fail("dtype number " + Twine(number) + " is not supported");
-    else if (number == QUENCH_C64 || number == QUENCH_C128)
-      fail("complex numbers are not supported");
+
     return end ? QUENCH_F32 : static_cast<DType>(number);
   }
 
@@ -75,6 +74,9 @@ private:
   Evaluator &e;
   Facts facts;
 };
+
+/// The primitives leave arithmetic on such tensors to the library, which works on their parts.
+bool isComplex(Fact tensor) { return isa<ComplexType>(nd::typeOf(tensor->value).getElementType()); }
 
 SmallVector<Value> valuesOf(Evaluator &e, Facts facts) {
   return llvm::map_to_vector(facts, [&](Fact fact) { return e.valueOf(fact); });
@@ -130,6 +132,8 @@ Fact empty(Evaluator &e, Facts args) {
 }
 
 Fact fill(Evaluator &e, Facts args) {
+  if (args[1]->is(Kind::Complex))
+    return e.callImplicit("complex_fill", args);
   Arguments in(e, args);
   return in.emit<nd::FillOp>(in.dtype(2), in.integers(0), e.valueOf(args[1]));
 }
@@ -138,27 +142,31 @@ Fact iota(Evaluator &e, Facts args) {
   return Arguments(e, args).emit<nd::IotaOp>(QUENCH_I64, args[0]->integer);
 }
 
-Fact emitMap(Evaluator &e, Arguments &in, nd::Function function, Facts inputs, DType dtype,
-             bool dense) {
-  for (Fact input : inputs)
-    if (input->dtype() == QUENCH_C64 || input->dtype() == QUENCH_C128)
-      in.fail("complex numbers are not supported");
-  if (in.end)
-    return in.end;
-  return in.emit<nd::MapOp>(dtype, inputs[0]->sizes, function, valuesOf(e, inputs), dense);
-}
-
 Fact map(Evaluator &e, Facts args) {
   Arguments in(e, args);
   std::optional<nd::Function> function = nd::symbolizeFunction(args[0]->text);
   if (!function)
     return e.refuse("nd.map has no function '" + args[0]->text + "'");
-  return emitMap(e, in, *function, in.list(1), in.dtype(2), /*dense=*/false);
+  std::vector<Fact> inputs = in.list(1);
+  if (in.end)
+    return in.end;
+  if (isComplex(inputs.back()) &&
+      !nd::isDefinedOn(*function, nd::typeOf(inputs.back()->value).getElementType()))
+    return e.callImplicit("complex_map", args.take_front(2));
+  return in.emit<nd::MapOp>(in.dtype(2), inputs[0]->sizes, *function, valuesOf(e, inputs),
+                            /*dense=*/false);
 }
 
 Fact dense(Evaluator &e, Facts args) {
-  Arguments in(e, args);
-  return emitMap(e, in, nd::Function::Cast, args, args[0]->dtype(), /*dense=*/true);
+  return Arguments(e, args).emit<nd::MapOp>(args[0]->dtype(), args[0]->sizes, nd::Function::Cast,
+                                            args[0]->value, /*dense=*/true);
+}
+
+Fact standIn(Evaluator &e, Facts args) {
+  Fact result = Arguments(e, args).emit<nd::MapOp>(
+      args[1]->dtype(), args[0]->sizes, nd::Function::Like, valuesOf(e, args), /*dense=*/false);
+  result->value.getDefiningOp()->setAttr(nd::kStandInAttribute, e.builder.getUnitAttr());
+  return result;
 }
 
 Fact gather(Evaluator &e, Facts args) {
@@ -174,12 +182,16 @@ Fact reduce(Evaluator &e, Facts args) {
   std::optional<nd::Reduction> reduction = nd::symbolizeReduction(args[0]->text);
   if (!reduction)
     return e.refuse("nd.reduce has no reduction '" + args[0]->text + "'");
+  if (isComplex(args[1]))
+    return e.callImplicit("complex_reduce", args);
   int64_t count = in.constant(args[2], "the number of dimensions");
   return in.emit<nd::ReduceOp>(args[1]->dtype(), ArrayRef(args[1]->sizes).drop_back(count),
                                *reduction, args[1]->value);
 }
 
 Fact contract(Evaluator &e, Facts args) {
+  if (isComplex(args[0]))
+    return e.callImplicit("complex_contract", args);
   Arguments in(e, args);
   int64_t batch = in.constant(args[2], "the number of dimensions");
   Polynomials sizes(ArrayRef(args[0]->sizes).drop_back(args[1]->sizes.size() - batch - 1));
@@ -200,6 +212,8 @@ Fact concat(Evaluator &e, Facts args) {
 }
 
 Fact pad(Evaluator &e, Facts args) {
+  if (args[3]->is(Kind::Complex))
+    return e.callImplicit("complex_pad", args);
   Arguments in(e, args);
   return in.emit<nd::PadOp>(args[0]->dtype(), in.integers(1), args[0]->value, e.valueOf(args[3]),
                             valuesOf(e, in.list(2)));
@@ -243,14 +257,27 @@ Fact contiguous(Evaluator &e, Facts args) {
   return result;
 }
 
+Fact reinterpret(Evaluator &e, Facts args) {
+  Arguments in(e, args);
+  DType dtype = in.dtype(1);
+  int64_t from = runtime::elementBytes(args[0]->dtype()), to = runtime::elementBytes(dtype);
+  Polynomials sizes = args[0]->sizes;
+  if (to < from)
+    sizes.push_back(from / to);
+  else if (to > from && !in.end)
+    sizes.pop_back();
+  return in.emit<nd::ReinterpretOp>(dtype, sizes, args[0]->value);
+}
+
 Fact load(Evaluator &e, Facts args) {
+  if (isComplex(args[0]))
+    return e.callImplicit("complex_load", args);
   if (args[0]->wrapsNumber)
     return e.number(args[0]->value.getDefiningOp<nd::FillOp>().getValue());
   Arguments in(e, args);
   SmallVector<Value> indices = valuesOf(e, in.list(1));
   Type element = nd::typeOf(args[0]->value).getElementType();
-  if (isa<ComplexType>(element))
-    in.fail("complex numbers are not supported");
+
   if (in.end)
     return in.end;
   Type type = isa<FloatType>(element) ? e.builder.getF64Type()
@@ -260,10 +287,11 @@ Fact load(Evaluator &e, Facts args) {
 }
 
 Fact store(Evaluator &e, Facts args) {
+  if (isComplex(args[0]) || args[2]->is(Kind::Complex))
+    return e.callImplicit("complex_store", args);
   Arguments in(e, args);
   SmallVector<Value> indices = valuesOf(e, in.list(1));
-  if (args[2]->is(Kind::Complex))
-    in.fail("complex numbers are not supported");
+
   if (!in.end)
     e.builder.create<nd::StoreOp>(args[0]->value, e.valueOf(args[2]), indices);
   return in.end ? in.end : e.none();
@@ -303,11 +331,16 @@ ArrayRef<Builtin> primitiveBuiltins() {
       {"nd::declared_nesting", A, declaredNesting},
       {"nd::refuse", A, [](Evaluator &e, Facts args) { return e.refuse(args[0]->text); }},
 
+      {"nd::random_key", A,
+       [](Evaluator &e, Facts) { return e.service("random_key", {}, {Kind::Int}); }},
+      {"nd::seed", A, [](Evaluator &e, Facts args) { return e.service("seed", args); }},
+
       {"nd::empty", A, empty},
       {"nd::fill", A, fill},
       {"nd::iota", A, iota},
       {"nd::map", A, map},
       {"nd::dense", A, dense},
+      {"nd::stand_in", A, standIn},
       {"nd::gather", A, gather},
       {"nd::reduce", A, reduce},
       {"nd::contract", A, contract},
@@ -317,6 +350,7 @@ ArrayRef<Builtin> primitiveBuiltins() {
       {"nd::view", A, view},
       {"nd::reshape", A, reshape},
       {"nd::contiguous", A, contiguous},
+      {"nd::reinterpret", A, reinterpret},
       {"nd::load", A, load},
       {"nd::store", A, store},
       {"nd::copy", A, copy},

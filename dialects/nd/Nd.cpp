@@ -50,9 +50,10 @@ Value rootOf(Value tensor) {
 }
 
 unsigned arity(Function function) {
-  if (function == Function::Select)
+  if (function == Function::Select || function == Function::Fma)
     return 3;
-  return function == Function::Cast || function >= Function::Neg ? 1 : 2;
+  bool isUnary = llvm::is_contained({Function::Cast, Function::Real, Function::Imag}, function);
+  return isUnary || function >= Function::Neg ? 1 : 2;
 }
 
 LogicalResult verifySizes(Operation *op) {
@@ -69,7 +70,11 @@ static LogicalResult verifySameShape(Operation *op, ValueRange tensors, Value mo
   return success();
 }
 
-static bool isDefinedOn(Function function, Type element) {
+bool isDefinedOn(Function function, Type element) {
+  if (function <= Function::Imag)
+    return function <= Function::Select || isa<ComplexType>(element);
+  if (function == Function::Complex || function == Function::Fma)
+    return element.isF32() || element.isF64();
   bool isBitwise = function >= Function::And && function <= Function::Shr;
   bool needsFloats =
       function >= Function::Floor ||

@@ -31,6 +31,9 @@ inline bool isFresh(mlir::Operation *op) { return op && op->hasTrait<mlir::OpTra
 inline bool isTensor(mlir::Value value) { return mlir::isa<TensorType>(value.getType()); }
 inline TensorType typeOf(mlir::Value tensor) { return mlir::cast<TensorType>(tensor.getType()); }
 
+/// On a `like` that stands in for a view of its first input which no strides can express.
+constexpr llvm::StringLiteral kStandInAttribute = "nd.stand_in";
+
 /// The tensor that `op` overwrites, if any.
 mlir::Value writtenBy(mlir::Operation *op);
 
@@ -38,5 +41,6 @@ mlir::Value writtenBy(mlir::Operation *op);
 mlir::Value rootOf(mlir::Value tensor);
 
 unsigned arity(Function function);
+bool isDefinedOn(Function function, mlir::Type element);
 
 } // namespace quench::nd

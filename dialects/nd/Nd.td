@@ -15,8 +15,10 @@ class Nd_Enum<string name, list<string> cases>
 
 // `like` is its second operand, with the strides that an operator on the first would give.
 // `div` and `rem` truncate. Over integers they give an unspecified value where C would trap.
+// Complex elements are only moved, cast, taken apart and put together: the operator library does
+// their arithmetic on the parts.
 def Nd_Function : Nd_Enum<"Function", [
-  "cast", "like", "select",
+  "cast", "like", "select", "real", "imag", "complex", "fma",
   "add", "sub", "mul", "div", "rem", "pow", "max", "min", "atan2", "copysign",
   "and", "or", "xor", "shl", "shr", "eq", "ne", "lt", "le", "gt", "ge",
   "neg", "abs", "floor", "ceil", "trunc", "round", "sqrt", "exp", "expm1", "log", "log1p", "log2",
@@ -125,6 +127,13 @@ def Nd_ReshapeOp : Nd_TensorOp<"reshape", (ins Nd_Tensor:$source, UnitAttr:$stri
 def Nd_ContiguousOp : Nd_TensorOp<"contiguous", (ins Nd_Tensor:$source), "$source",
     [MemoryEffects<[MemRead]>]> {
   let summary = "The source itself if it is row-major, and otherwise a copy";
+  let results = (outs Res<Nd_Tensor, "", [MemAlloc]>:$result);
+}
+
+def Nd_ReinterpretOp : Nd_TensorOp<"reinterpret", (ins Nd_Tensor:$source), "$source",
+    [MemoryEffects<[MemRead]>]> {
+  let summary = "The same bytes as another dtype, or a copy of them if the strides allow no view";
+  let description = [{ The narrower side has one more dimension, across a wider element. }];
   let results = (outs Res<Nd_Tensor, "", [MemAlloc]>:$result);
 }
 

@@ -116,9 +116,13 @@ def Rt_LaunchOp : Rt_Op<"launch"> {
   let summary = "Runs a kernel, on several threads if `work` makes that worthwhile";
   let description = [{
     The kernel sees a tensor as a memref of its first element. Work counts operations on elements.
+    For profiles, the amount counts a product's floating-point operations, or else bytes.
   }];
-  let arguments = (ins FlatSymbolRefAttr:$kernel, I64:$work, Variadic<AnyType>:$arguments);
-  let assemblyFormat = "$kernel `(` $arguments `)` `work` $work attr-dict `:` type($arguments)";
+  let arguments = (ins FlatSymbolRefAttr:$kernel, I64:$work, I64:$amount, UnitAttr:$product,
+                       Variadic<AnyType>:$arguments);
+  let assemblyFormat = [{
+    $kernel `(` $arguments `)` `work` $work `amount` $amount attr-dict `:` type($arguments)
+  }];
 }
 
 //===-- Ownership: an operation borrows its operands and owns its results -------------------===//

@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-#define QUENCH_API_VERSION 1
+#define QUENCH_API_VERSION 2
 #define QUENCH_MAX_RANK 16
 
 /* The numbers are those of PyTorch's ScalarType. */
@@ -81,6 +81,14 @@ typedef struct QuenchMethod {
   int64_t parameter_count;
 } QuenchMethod;
 
+/* One run of a kernel. It counts floating-point operations if it is a product, and else bytes. */
+typedef struct QuenchLaunch {
+  const char *where; /* The model's source lines, as in an error. */
+  int64_t operations;
+  int64_t bytes;
+  int64_t nanoseconds;
+} QuenchLaunch;
+
 /* An instance holds a model's state, memory and threads. One thread may use it at a time, and
  * different instances run concurrently. */
 typedef struct QuenchInstance QuenchInstance;
@@ -132,6 +140,14 @@ typedef struct QuenchApi {
 
   /* The bytes that the state and all unreleased values take, without the weights. */
   int64_t (*memory_in_use)(QuenchInstance *instance);
+
+  /* From version 2. */
+
+  /* Restarts the instance's random numbers. */
+  void (*seed)(QuenchInstance *instance, uint64_t seed);
+  /* Has each later run of a kernel timed and reported, until the observer is set to null. */
+  void (*observe)(QuenchInstance *instance,
+                  void (*observer)(void *context, const QuenchLaunch *launch), void *context);
 } QuenchApi;
 
 const QuenchApi *quench_api(void);

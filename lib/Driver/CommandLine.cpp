@@ -13,6 +13,12 @@ int exitStatus(Error error) {
   return kBadInput;
 }
 
+void exitAtOnce(int status) {
+  outs().flush();
+  std::fflush(nullptr);
+  std::_Exit(outs().has_error() ? kBadInput : status);
+}
+
 CommandLine::CommandLine(ArrayRef<char *> arguments, StringRef help) : rest(arguments), help(help) {
   for (StringRef argument : arguments)
     if (argument == "--help" || argument == "-h" || argument == "--version") {

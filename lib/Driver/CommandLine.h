@@ -11,6 +11,9 @@ constexpr int kBadInput = 1, kBadUsage = 2;
 /// Prints the error, if there is one.
 int exitStatus(llvm::Error error);
 
+/// Skips the destructors of LibTorch's tables, which take longer than a small compilation.
+[[noreturn]] void exitAtOnce(int status);
+
 class CommandLine {
 public:
   /// Answers --help and --version by itself, and exits. The help's first paragraph is the usage.

@@ -29,6 +29,7 @@ static void addTidying(OpPassManager &passes) {
 
 void addNdPipeline(OpPassManager &passes, bool optimize) {
   addTidying(passes);
+  passes.addPass(createCheckStandIns());
   if (optimize)
     passes.addPass(createRemoveMutation());
   passes.addPass(createPromoteWrittenConstants());

@@ -8,7 +8,16 @@ from torch import Tensor
 from . import nd
 from .creation import check_fits, dtype_of
 from .nd import number
-from .promotion import category, common_dtype, converted, floating, is_float, widened, working
+from .promotion import (
+    category,
+    common_dtype,
+    converted,
+    floating,
+    is_float,
+    is_inexact,
+    widened,
+    working,
+)
 from .sizes import broadcast_sizes, surely
 from .views import broadcast
 
@@ -44,7 +53,7 @@ def binary(function: str, a: Tensor, b: Tensor) -> Tensor:
 
 def scaled_sum(function: str, a: Tensor, b: Tensor, alpha: number) -> Tensor:
     dtype = common_dtype([a, b])
-    assert is_float(dtype) or not isinstance(alpha, float), "alpha must be an integer here"
+    assert is_inexact(dtype) or not isinstance(alpha, float), "alpha must be an integer here"
     assert dtype == torch.bool or not isinstance(alpha, bool), "alpha can be a bool only for bools"
     x, y = aligned([a, b], dtype)
     if not surely(float(alpha) == 1):

@@ -1,6 +1,7 @@
 """The primitives that operators are made of. The compiler supplies their bodies.
 
 None of them checks its arguments: an operator must, or its kernel may touch memory out of bounds.
+All take complex tensors; complex_primitives.py does the arithmetic on those.
 """
 
 from typing import Any, Dict, List, Tuple
@@ -8,7 +9,7 @@ from typing import Any, Dict, List, Tuple
 from torch import Tensor
 from torch import device as Device
 
-number = Any  # TorchScript's Scalar: a bool, an int or a float.
+number = Any  # TorchScript's Scalar: a bool, an int, a float or a complex number.
 
 
 # What the compiler knows
@@ -131,6 +132,18 @@ def float_bits(x: float) -> int:
     raise NotImplementedError
 
 
+# Random numbers
+
+
+def random_key() -> int:
+    """The next 64 random bits of the instance's generator."""
+    raise NotImplementedError
+
+
+def seed(value: int) -> None:
+    raise NotImplementedError
+
+
 # New tensors
 
 
@@ -153,6 +166,11 @@ def map(function: str, inputs: List[Tensor], dtype: int) -> Tensor:
 
 def dense(x: Tensor) -> Tensor:
     """A row-major copy, which costs nothing unless the program can tell."""
+    raise NotImplementedError
+
+
+def stand_in(source: Tensor, values: Tensor) -> Tensor:
+    """For a view of the source that computes its elements. A write that could tell is refused."""
     raise NotImplementedError
 
 
@@ -194,6 +212,11 @@ def reshape(x: Tensor, sizes: List[int], must_view: bool) -> Tensor:
 
 
 def contiguous(x: Tensor) -> Tensor:
+    raise NotImplementedError
+
+
+def reinterpret(x: Tensor, dtype: int) -> Tensor:
+    """A view of the bytes. The narrower side has one more dimension, across a wider element."""
     raise NotImplementedError
 
 

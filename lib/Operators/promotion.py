@@ -8,10 +8,31 @@ from torch import Tensor
 from . import nd
 
 
+def is_complex_dtype(dtype: int) -> bool:
+    return dtype == torch.complex64 or dtype == torch.complex128
+
+
+def is_inexact(dtype: int) -> bool:
+    """Whether the dtype is a floating-point or a complex one."""
+    return category(dtype) >= 2
+
+
 def is_float(dtype: int) -> bool:
-    if dtype == torch.complex64 or dtype == torch.complex128:
+    """An operator that asks this has not been written for complex numbers, and refuses them."""
+    if is_complex_dtype(dtype):
         nd.refuse("complex numbers are not supported")
-    return is_narrow_float(dtype) or dtype == torch.float32 or dtype == torch.float64
+    return is_inexact(dtype)
+
+
+def part_dtype(dtype: int) -> int:
+    """That of a complex number's parts. A real dtype stays as it is."""
+    if dtype == torch.complex64:
+        return torch.float32
+    return torch.float64 if dtype == torch.complex128 else dtype
+
+
+def complex_dtype(dtype: int) -> int:
+    return torch.complex128 if part_dtype(dtype) == torch.float64 else torch.complex64
 
 
 def is_narrow_float(dtype: int) -> bool:
@@ -19,13 +40,17 @@ def is_narrow_float(dtype: int) -> bool:
 
 
 def category(dtype: int) -> int:
-    """Bools come before integers, and these before floats."""
-    return 0 if dtype == torch.bool else 2 if is_float(dtype) else 1
+    """Bools come before integers, these before floats, and these before complex numbers."""
+    if is_narrow_float(dtype) or dtype == torch.float32 or dtype == torch.float64:
+        return 2
+    return 0 if dtype == torch.bool else 3 if is_complex_dtype(dtype) else 1
 
 
 def promote_types(type1: int, type2: int) -> int:
     if type1 == type2:
         return type1
+    if is_complex_dtype(type1) or is_complex_dtype(type2):
+        return max(complex_dtype(type1), complex_dtype(type2))
     if category(type1) != category(type2):
         return type1 if category(type1) > category(type2) else type2
     if is_narrow_float(type1) and is_narrow_float(type2):
@@ -37,6 +62,13 @@ def promote_types(type1: int, type2: int) -> int:
     return max(type1, type2)
 
 
+def number_dtype(dtype: int) -> int:
+    """Python's floats and complex numbers count as the default dtypes."""
+    if is_complex_dtype(dtype):
+        return torch.complex64
+    return torch.float32 if is_inexact(dtype) else dtype
+
+
 def common_dtype(operands: List[Tensor]) -> int:
     """Tensors of rank 0, and after them numbers, count only if they are of a higher category."""
     result = torch.bool
@@ -44,10 +76,10 @@ def common_dtype(operands: List[Tensor]) -> int:
         widest = torch.bool
         for x in operands:
             if standing == (2 if nd.wraps_number(x) else 1 if x.dim() == 0 else 0):
-                is_real = standing == 2 and is_float(x.dtype)
-                widest = promote_types(widest, torch.float32 if is_real else x.dtype)
+                widest = promote_types(widest, number_dtype(x.dtype) if standing == 2 else x.dtype)
         if category(widest) > category(result):
-            result = widest
+            keeps_width = category(result) == 2
+            result = complex_dtype(result) if keeps_width else widest
     return result
 
 
@@ -56,7 +88,7 @@ def result_type(tensor: Tensor, other: Tensor) -> int:
 
 
 def floating(dtype: int) -> int:
-    return dtype if is_float(dtype) else torch.float32
+    return dtype if is_inexact(dtype) else torch.float32
 
 
 def working(dtype: int) -> int:

@@ -228,6 +228,13 @@ int64_t memoryInUse(Instance *instance) {
   return static_cast<int64_t>(instance->heap.bytesInUse());
 }
 
+void seed(Instance *instance, uint64_t number) { instance->randomState = number; }
+
+void observe(Instance *instance, void (*observer)(void *, const QuenchLaunch *), void *context) {
+  instance->observer = observer;
+  instance->observerContext = context;
+}
+
 } // namespace
 } // namespace quench::runtime
 
@@ -251,6 +258,8 @@ extern "C" __attribute__((visibility("default"))) const QuenchApi *quench_api() 
                                     endLoan,
                                     save,
                                     load,
-                                    memoryInUse};
+                                    memoryInUse,
+                                    seed,
+                                    observe};
   return &api;
 }

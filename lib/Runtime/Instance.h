@@ -28,6 +28,11 @@ struct QuenchInstance : quench::runtime::Status {
   quench::runtime::ThreadPool pool;
   QuenchValue *state = nullptr;
   bool initialized = false;
+  /// Until they are seeded, no two instances draw the same numbers.
+  uint64_t randomState =
+      quench::runtime::platform::nanoseconds() ^ reinterpret_cast<uintptr_t>(this) << 20;
+  void (*observer)(void *, const QuenchLaunch *) = nullptr;
+  void *observerContext = nullptr;
 
   // Only these two are touched by other threads, when they end a loan.
   QuenchLoan *endedLoans = nullptr;

@@ -147,8 +147,15 @@ void quench_rt_release_value(Instance *instance, int64_t tag, int64_t payload) {
   release(instance, Value{static_cast<int32_t>(tag), 0, {payload}});
 }
 
-void quench_rt_launch(Instance *instance, Kernel *kernel, const void *arguments, int64_t work) {
+void quench_rt_launch(Instance *instance, Kernel *kernel, const void *arguments, int64_t work,
+                      int64_t amount, const char *where, int64_t isProduct) {
+  if (!instance->observer)
+    return instance->pool.run(kernel, arguments, work);
+  int64_t start = platform::nanoseconds();
   instance->pool.run(kernel, arguments, work);
+  QuenchLaunch launch{where, isProduct ? amount : 0, isProduct ? 0 : amount,
+                      platform::nanoseconds() - start};
+  instance->observer(instance->observerContext, &launch);
 }
 }
 

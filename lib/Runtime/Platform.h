@@ -27,6 +27,8 @@ struct Thread {
 bool start(Thread &thread, void *(*body)(void *), void *argument);
 void join(Thread &thread);
 
+int64_t nanoseconds();
+
 int32_t coreCount();
 int32_t currentCore();
 /// Moves this thread to another core, if it is on this one and may run elsewhere.

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 namespace quench::runtime::platform {
@@ -46,6 +47,12 @@ bool start(Thread &thread, void *(*body)(void *), void *argument) {
 void join(Thread &thread) {
   if (thread.process == getpid()) // The child of a fork has no such thread.
     pthread_join(thread.handle, nullptr);
+}
+
+int64_t nanoseconds() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
 }
 
 int32_t coreCount() {

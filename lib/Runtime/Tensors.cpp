@@ -174,6 +174,32 @@ QUENCH_SERVICE(reshape) {
   return of(copyInto(instance, source, dimensions, rank));
 }
 
+/// Takes the tensor, the new dtype, and whether a copy is an error.
+QUENCH_SERVICE(reinterpret) {
+  Tensor *source = asTensor(args[0]), *copy = nullptr;
+  auto dtype = static_cast<int32_t>(args[1].as.integer);
+  int64_t from = elementBytes(source->dtype()), to = elementBytes(dtype);
+  int32_t rank = source->rank() - (to > from);
+  bool fits = to <= from || source->dimensions()[rank].stride == 1;
+  for (int32_t d = 0; d < rank; ++d)
+    fits &= source->dimensions()[d].size == 1 || source->dimensions()[d].stride * from % to == 0;
+  if (!fits && !isEmpty(source)) {
+    if (args[2].as.integer)
+      return instance->fail("these strides cannot be viewed as a wider dtype; use contiguous");
+    if (source = copy = rowMajorCopy(instance, source); !copy)
+      return kNone;
+  }
+  Dimension dimensions[QUENCH_MAX_RANK];
+  for (int32_t d = 0; d < rank; ++d)
+    dimensions[d] = {source->dimensions()[d].size, source->dimensions()[d].stride * from / to};
+  if (to < from)
+    dimensions[rank++] = {from / to, 1};
+  Tensor *result = newAlias(instance, source, source->data, tensorDetail(dtype, rank), dimensions);
+  if (copy)
+    release(instance, copy);
+  return of(result);
+}
+
 QUENCH_SERVICE(contiguous) {
   Tensor *source = asTensor(args[0]);
   return of(isRowMajor(source) ? retain(source) : rowMajorCopy(instance, source));

@@ -90,6 +90,12 @@ public:
       throw RunError(api->error(instance));
   }
 
+  void seed(uint64_t number) {
+    std::unique_lock lock = acquire();
+    if (api->version >= 2) // No earlier model draws random numbers.
+      api->seed(instance, number);
+  }
+
   int64_t memoryInUse() {
     std::unique_lock lock = acquire();
     return api->memory_in_use(instance);
@@ -140,5 +146,6 @@ NB_MODULE(_native, module) {
       .def("reset", &Instance::reset)
       .def("save", &Instance::save)
       .def("load", &Instance::load)
+      .def("seed", &Instance::seed)
       .def("memory_in_use", &Instance::memoryInUse);
 }

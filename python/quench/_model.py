@@ -55,6 +55,10 @@ class State:
         except _native.RunError as error:
             raise _native.RunError(f"{os.fspath(path)}: {error}") from None
 
+    def seed(self, seed: int) -> None:
+        """Makes the random numbers that follow repeatable. They are not those of PyTorch."""
+        self._instance.seed(seed % 2**64)
+
     def memory_in_use(self) -> int:
         """The bytes that the state and all results that are still alive take."""
         return self._instance.memory_in_use()

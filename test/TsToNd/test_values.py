@@ -253,13 +253,6 @@ def test_complex_numbers_pass_through():
     check(program, None, (1 + 2j, True), (-0.5j, False))
 
 
-def test_complex_tensors_are_refused():
-    def program(x: Tensor):
-        return x * 1j
-
-    assert "does not support complex numbers" in refusal(program, ["f32[N]"])
-
-
 @pytest.mark.parametrize("save", ["traced", "frozen"])
 def test_traced_and_frozen_modules(save):
     model = nn.Sequential(nn.Linear(5, 9), nn.ReLU(), nn.Dropout(), nn.Linear(9, 2)).eval()

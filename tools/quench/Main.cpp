@@ -48,7 +48,7 @@ int main(int argc, char **argv) {
   llvm::StringRef command = all.empty() ? "" : all.front();
   if (command == "compile") {
     quench::CommandLine arguments(all.drop_front(), kCompileHelp);
-    return quench::compile(arguments, quench::Stage::Library, quench::Stage::Library);
+    quench::exitAtOnce(quench::compile(arguments, quench::Stage::Library, quench::Stage::Library));
   }
   if (command == "run") {
     quench::CommandLine arguments(all.drop_front(), kRunHelp);
