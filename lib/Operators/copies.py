@@ -7,6 +7,7 @@ from torch import Tensor
 from torch import device as Device
 
 from . import nd
+from .complex_numbers import Complex__number
 from .creation import check_fills, check_fits, check_layout
 from .nd import number
 from .promotion import category, converted, dtype_or
@@ -130,15 +131,17 @@ def item(self: Tensor) -> number:
 
 def Int(a: Tensor) -> int:
     check_fits(a.item(), torch.int64)
-    return int(a.item())
+    return int(torch.real(a).item())
 
 
 def Float(a: Tensor) -> float:
-    return float(a.item())
+    check_fits(a.item(), torch.float64)
+    return float(torch.real(a).item())
 
 
 def Bool(a: Tensor) -> bool:
-    return float(a.item()) != 0
+    x, y = nd.parts(a.item())
+    return x != 0 or y != 0
 
 
 def is_nonzero(self: Tensor) -> bool:
@@ -156,13 +159,18 @@ def IntImplicit(a: Tensor) -> int:
 
 
 def FloatImplicit(a: Tensor) -> float:
-    return float(ScalarImplicit(a))
+    ScalarImplicit(a)
+    return Float(a)
+
+
+def ComplexImplicit(a: Tensor) -> complex:
+    return Complex__number(ScalarImplicit(a))
 
 
 def implicit_tolist(x: Tensor, depth: int, kind: int) -> Any:
-    """`kind` counts int, float and bool from 0. The library has no recursion, hence the ladder."""
+    """`kind` counts int, float, bool and complex. The ladder stands in for recursion."""
     assert depth == x.dim(), "tolist's annotation does not fit rank {}".format(x.dim())
-    assert (kind + 1) % 3 == category(x.dtype), "tolist's annotation does not fit the dtype"
+    assert [1, 2, 0, 3][kind] == category(x.dtype), "tolist's annotation does not fit the dtype"
     if depth == 0:
         return x.item()
     if depth == 1:

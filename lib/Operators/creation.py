@@ -10,23 +10,39 @@ from torch import device as Device
 from . import nd
 from .copies import formatted
 from .nd import number
-from .promotion import dtype_or, is_float, is_narrow_float, largest_finite
+from .promotion import (
+    dtype_or,
+    is_complex_dtype,
+    is_inexact,
+    is_narrow_float,
+    largest_finite,
+    part_dtype,
+)
 from .sizes import check_sizes, element_count
 
 
 def dtype_of(value: Any) -> int:
     if isinstance(value, bool):
         return torch.bool
+    if isinstance(value, complex):
+        return torch.complex64
     return torch.int64 if isinstance(value, int) else torch.float32
+
+
+def overflows(x: float, dtype: int) -> bool:
+    return math.fabs(x) != math.inf and math.fabs(x) > largest_finite(part_dtype(dtype))
 
 
 def check_fits(value: Any, dtype: int) -> None:
     """An unsigned dtype takes negative integers too, and wraps them."""
     complaint = "the value {} cannot be converted to this dtype without overflow"
-    x = float(nd.as_number(value))
-    if is_float(dtype):
-        fits = math.fabs(x) == math.inf or not math.fabs(x) > largest_finite(dtype)
-        assert fits, complaint.format(value)
+    x, y = nd.parts(nd.as_number(value))
+    if is_complex_dtype(dtype):
+        assert not overflows(y, dtype), complaint.format(value)
+    elif dtype != torch.bool:
+        assert y == 0, complaint.format(value)
+    if is_inexact(dtype):
+        assert not overflows(x, dtype), complaint.format(value)
     elif dtype == torch.uint8:
         assert x <= 255 and x >= (-255 if isinstance(value, int) else 0), complaint.format(value)
     elif dtype != torch.bool and not (dtype == torch.int64 and isinstance(value, int)):
@@ -197,76 +213,6 @@ def empty_like(
     return filled_like(self, 0, dtype, layout, memory_format)
 
 
-def arange__stepped(
-    start: number,
-    end: number,
-    step: number,
-    dtype: Optional[int],
-    layout: Optional[int],
-    device: Optional[Device],
-    pin_memory: Optional[bool],
-) -> Tensor:
-    check_layout(layout)
-    whole = torch.float32 not in [dtype_of(start), dtype_of(end), dtype_of(step)]
-    result = dtype_or(dtype, torch.int64 if whole else torch.float32)
-    assert result != torch.bool, "arange cannot give bools"
-    forward = (step > 0 and end >= start) or (step < 0 and end <= start)
-    assert forward, "arange cannot get from {} to {} by steps of {}".format(start, end, step)
-    finite = whole or math.fabs(float(end) - float(start)) < math.inf
-    assert finite, "arange needs finite bounds"
-    if whole or result == torch.int64:
-        assert int(step) != 0, "a range of integers cannot have the step {}".format(step)
-        count = -((int(start) - int(end)) // int(step))
-    else:
-        count = math.ceil((float(end) - float(start)) / step)
-    check_sizes([count])
-    if is_float(result):
-        return (nd.iota(count).to(torch.float64) * float(step) + float(start)).to(result)
-    return (nd.iota(count) * int(step) + int(start)).to(result)
-
-
-def arange__between(
-    start: number,
-    end: number,
-    dtype: Optional[int],
-    layout: Optional[int],
-    device: Optional[Device],
-    pin_memory: Optional[bool],
-) -> Tensor:
-    return arange__stepped(start, end, 1, dtype, layout, device, pin_memory)
-
-
-def arange__below(
-    end: number,
-    dtype: Optional[int],
-    layout: Optional[int],
-    device: Optional[Device],
-    pin_memory: Optional[bool],
-) -> Tensor:
-    return arange__stepped(0, end, 1, dtype, layout, device, pin_memory)
-
-
-def linspace(
-    start: number,
-    end: number,
-    steps: int,
-    dtype: Optional[int],
-    layout: Optional[int],
-    device: Optional[Device],
-    pin_memory: Optional[bool],
-) -> Tensor:
-    result = dtype_or(dtype, torch.float32)
-    check_layout(layout)
-    check_sizes([steps])
-    first = float(start) if is_float(result) else float(int(start))
-    last = float(end) if is_float(result) else float(int(end))
-    step = (last - first) / max(steps - 1, 1)
-    i = nd.iota(steps).to(torch.float64)
-    # Each half counts from its own end, so that both ends are exact.
-    from_end = last - (steps - 1 - i) * step
-    return torch.where(i < max(steps // 2, 1), first + i * step, from_end).to(result)
-
-
 def eye__oblong(
     n: int,
     m: int,
@@ -301,7 +247,9 @@ def scalar_tensor(
 
 
 def NumToTensor(a: number) -> Tensor:
-    return nd.fill([], a, torch.float64 if isinstance(a, float) else dtype_of(a))
+    if dtype_of(a) == torch.complex64:
+        return nd.fill([], a, torch.complex128)
+    return nd.fill([], a, torch.float64 if dtype_of(a) == torch.float32 else dtype_of(a))
 
 
 def from_number(value: Any, dtype: Optional[int]) -> Tensor:

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch import device as Device
 
 from . import nd
-from .promotion import is_float
+from .promotion import is_complex_dtype, is_float
 
 
 def surely(condition: bool) -> bool:
@@ -115,10 +115,16 @@ def dtype(a: Tensor) -> int:
     return nd.dtype(a)
 
 
+def dtype_bytes(dtype: int) -> int:
+    if is_complex_dtype(dtype):
+        return 16 if dtype == torch.complex128 else 8
+    if is_float(dtype):
+        return 8 if dtype == torch.float64 else 4 if dtype == torch.float32 else 2
+    return 1 if dtype in [torch.bool, torch.uint8] else 1 << (dtype - 1)
+
+
 def element_size(self: Tensor) -> int:
-    if is_float(self.dtype):
-        return 8 if self.dtype == torch.float64 else 4 if self.dtype == torch.float32 else 2
-    return 1 if self.dtype in [torch.bool, torch.uint8] else 1 << (self.dtype - 1)
+    return dtype_bytes(self.dtype)
 
 
 def is_floating_point(self: Tensor) -> bool:
@@ -154,7 +160,7 @@ def is_quantized(a: Tensor) -> bool:
 
 
 def is_complex(self: Tensor) -> bool:
-    return self.dtype == torch.complex64 or self.dtype == torch.complex128
+    return is_complex_dtype(self.dtype)
 
 
 def is_grad_enabled() -> bool:

@@ -115,6 +115,19 @@ def mT(self: Tensor) -> Tensor:
     return alias(self) if self.dim() == 0 else self.transpose(-2, -1)
 
 
+def mH(self: Tensor) -> Tensor:
+    return mT(self).conj()
+
+
+def adjoint(self: Tensor) -> Tensor:
+    return mH(self)
+
+
+def matrix_H(self: Tensor) -> Tensor:
+    assert self.dim() in [0, 2], "H needs a matrix, got sizes {}".format(self.size())
+    return mH(self)
+
+
 def distinct_dims(dims: List[int], rank: int) -> List[int]:
     chosen = [wrap_dim(d, rank) for d in dims]
     distinct = len(other_dims(max(rank, 1), chosen)) + len(chosen) == max(rank, 1)
