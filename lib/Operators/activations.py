@@ -28,7 +28,7 @@ def sigmoid(self: Tensor) -> Tensor:
 
 
 def silu(self: Tensor) -> Tensor:
-    x = activation_input(self)
+    x = self if self.is_complex() else activation_input(self)
     return converted(x / ((-x).exp() + 1), self.dtype)
 
 

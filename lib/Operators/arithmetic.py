@@ -1,18 +1,22 @@
 """Elementwise operators on several tensors, with broadcasting and promotion."""
 
+import math
 from typing import List, Optional
 
 import torch
 from torch import Tensor
 
 from . import nd
-from .creation import check_fits, dtype_of
+from .complex_numbers import is_complex_number
+from .complex_primitives import split_parts
+from .creation import check_fits
 from .nd import number
 from .promotion import (
     category,
     common_dtype,
     converted,
     floating,
+    is_complex_dtype,
     is_float,
     is_inexact,
     widened,
@@ -36,9 +40,21 @@ def scaling_operands(a: Tensor, b: Tensor, dtype: int) -> List[Tensor]:
     return aligned([converted(a, dtype), factor], working(dtype))
 
 
+def as_factor(value: number, dtype: int) -> Tensor:
+    """A number that scales elements of the dtype, in the precision that they are worked on in."""
+    check_fits(value, dtype)
+    return nd.fill([], value, working(dtype))
+
+
+def surely_equals(value: number, wanted: float) -> bool:
+    x, y = nd.parts(value)
+    return surely(x == wanted) and surely(y == 0)
+
+
 def as_element(value: Tensor, dtype: int) -> Tensor:
     """Where a number stands for an element, it must fit. The wide dtypes are spared the check."""
-    if nd.wraps_number(value) and (dtype < torch.int64 or dtype == torch.float16):
+    is_narrow = dtype < torch.int64 or dtype == torch.float16
+    if (nd.wraps_number(value) and is_narrow) or category(value.dtype) > max(category(dtype), 2):
         check_fits(value.item(), dtype)
     return converted(value, dtype)
 
@@ -55,10 +71,10 @@ def scaled_sum(function: str, a: Tensor, b: Tensor, alpha: number) -> Tensor:
     dtype = common_dtype([a, b])
     assert is_inexact(dtype) or not isinstance(alpha, float), "alpha must be an integer here"
     assert dtype == torch.bool or not isinstance(alpha, bool), "alpha can be a bool only for bools"
+    assert is_complex_dtype(dtype) or not is_complex_number(alpha), "alpha must be real here"
     x, y = aligned([a, b], dtype)
-    if not surely(float(alpha) == 1):
-        check_fits(alpha, dtype)
-        y = nd.map("mul", [y, nd.fill(y.size(), alpha, y.dtype)], y.dtype)
+    if not surely_equals(alpha, 1.0):
+        y = y * as_factor(alpha, dtype)
     return converted(nd.map(function, [x, y], x.dtype), dtype)
 
 
@@ -143,28 +159,36 @@ def div__rounded(self: Tensor, other: Tensor, rounding_mode: Optional[str]) -> T
 
 
 def pow__number(self: Tensor, exponent: number) -> Tensor:
-    dtype = (
-        self.dtype if category(self.dtype) >= category(dtype_of(exponent)) else dtype_of(exponent)
-    )
+    dtype = torch.result_type(self, exponent)
     if dtype == torch.bool:
         return self | (not bool(exponent))
     x = converted(self, working(dtype))
-    if surely(exponent == 2):
+    if surely_equals(exponent, 2.0):
         return converted(x * x, dtype)
-    if surely(exponent == 3):
+    if surely_equals(exponent, 3.0):
         return converted(x * x * x, dtype)
-    if not is_float(dtype):
+    if not is_inexact(dtype):
         assert exponent >= 0, "an integer cannot be raised to a negative power"
         check_fits(exponent, dtype)
         return pow__tensor(x, nd.fill([], exponent, dtype))
-    if surely(exponent == 0.5) or surely(exponent == -0.5):
-        return converted(x.sqrt() if exponent > 0 else x.rsqrt(), dtype)
-    return converted(nd.map("pow", [x, nd.fill(x.size(), exponent, x.dtype)], x.dtype), dtype)
+    if surely_equals(exponent, 1.0):
+        return self.to(dtype, copy=True)
+    if surely_equals(exponent, -1.0):
+        return converted(x.reciprocal(), dtype)
+    if surely_equals(exponent, -2.0):
+        return converted((x * x).reciprocal(), dtype)
+    if surely_equals(exponent, 0.5):
+        return converted(x.sqrt(), dtype)
+    if surely_equals(exponent, -0.5):
+        return converted(x.rsqrt(), dtype)
+    power = nd.fill(x.size(), exponent, x.dtype)
+    result = converted(nd.map("pow", [x, power], x.dtype), dtype)
+    return torch.where(power == 0, 1, result) if is_complex_dtype(dtype) else result
 
 
 def pow__tensor(self: Tensor, exponent: Tensor) -> Tensor:
     dtype = common_dtype([self, exponent])
-    if is_float(dtype):
+    if is_inexact(dtype):
         return elementwise("pow", [self, exponent], dtype)
     assert dtype != torch.bool, "a bool cannot be raised to the power of a bool"
     base, power = aligned([self, exponent], dtype)
@@ -179,6 +203,20 @@ def atan2(self: Tensor, other: Tensor) -> Tensor:
     return elementwise("atan2", [self, other], floating(common_dtype([self, other])))
 
 
+def hypot(self: Tensor, other: Tensor) -> Tensor:
+    dtype = common_dtype([self, other])
+    assert is_float(dtype), "hypot needs floating-point tensors"
+    x, y = aligned([self, other], dtype)
+    # Powers of two bring the squares well into the range of the dtype.
+    limit = 2.0**500 if dtype == torch.float64 else 2.0**50
+    step = nd.fill([], 2.0**800 if dtype == torch.float64 else 2.0**80, x.dtype)
+    size = x.abs() + y.abs()
+    scale = torch.where(size > limit, 1 / step, torch.where(size < 1 / limit, step, 1))
+    back = torch.where(size > limit, step, torch.where(size < 1 / limit, 1 / step, 1))
+    length = ((x * scale) ** 2 + (y * scale) ** 2).sqrt() * back
+    return converted(torch.where(x.isinf() | y.isinf(), math.inf, length), dtype)
+
+
 def copysign(self: Tensor, other: Tensor) -> Tensor:
     return elementwise("copysign", [self, other], floating(common_dtype([self, other])))
 
@@ -191,15 +229,22 @@ def xlogy(self: Tensor, other: Tensor) -> Tensor:
 
 def logaddexp(self: Tensor, other: Tensor) -> Tensor:
     dtype = common_dtype([self, other])
-    assert is_float(dtype), "logaddexp needs floating-point tensors"
+    assert is_inexact(dtype), "logaddexp needs floating-point tensors"
     x, y = aligned([self, other], dtype)
+    if is_complex_dtype(dtype):
+        rises = split_parts(x)[0] < split_parts(y)[0]
+        low, high = torch.where(rises, x, y), torch.where(rises, y, x)
+        return torch.where(
+            split_parts(low)[0] == -math.inf, high, high + (low - high).exp().log1p()
+        )
     gap = torch.where(x == y, 0, (x - y).abs())  # Equal infinities have no difference.
     return converted(maximum(x, y) + (-gap).exp().log1p(), dtype)
 
 
 def lerp(self: Tensor, end: Tensor, weight: Tensor) -> Tensor:
     same = end.dtype == self.dtype and (weight.dim() == 0 or weight.dtype == self.dtype)
-    assert same and is_float(self.dtype), "lerp needs floating-point tensors of one dtype"
+    assert same and is_inexact(self.dtype), "lerp needs floating-point tensors of one dtype"
+    assert self.is_complex() or not weight.is_complex(), "lerp needs a real weight here"
     x, y, w = aligned([self, end, weight], working(self.dtype))
     # Starting from the nearer end makes both ends exact.
     mixed = torch.where(w.abs() < 0.5, x + w * (y - x), y - (y - x) * (1 - w))
@@ -209,14 +254,14 @@ def lerp(self: Tensor, end: Tensor, weight: Tensor) -> Tensor:
 def addcmul(self: Tensor, tensor1: Tensor, tensor2: Tensor, value: number) -> Tensor:
     dtype = common_dtype([self, tensor1, tensor2])
     x, a, b = aligned([self, tensor1, tensor2], dtype)
-    return converted(x + nd.fill([], value, x.dtype) * a * b, dtype)
+    return converted(x + as_factor(value, x.dtype) * a * b, dtype)
 
 
 def addcdiv(self: Tensor, tensor1: Tensor, tensor2: Tensor, value: number) -> Tensor:
-    assert is_float(tensor1.dtype) or is_float(tensor2.dtype), "addcdiv cannot divide integers"
+    assert is_inexact(tensor1.dtype) or is_inexact(tensor2.dtype), "addcdiv cannot divide integers"
     dtype = common_dtype([self, tensor1, tensor2])
     x, a, b = aligned([self, tensor1, tensor2], dtype)
-    return converted(x + a * value / b, dtype)
+    return converted(x + as_factor(value, x.dtype) * a / b, dtype)
 
 
 def maximum(self: Tensor, other: Tensor) -> Tensor:
@@ -268,7 +313,7 @@ def where(condition: Tensor, self: Tensor, other: Tensor) -> Tensor:
     dtype = common_dtype([self, other])
     sizes = broadcast_sizes(broadcast_sizes(condition.size(), self.size()), other.size())
     choices = [
-        converted(x, dtype) if is_float(dtype) else as_element(x, dtype) for x in [self, other]
+        converted(x, dtype) if is_inexact(dtype) else as_element(x, dtype) for x in [self, other]
     ]
     operands = [converted(condition, torch.bool)] + choices
     return nd.map("select", [broadcast(x, sizes) for x in operands], dtype)

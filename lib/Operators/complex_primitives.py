@@ -1,11 +1,28 @@
 """What the primitives do with complex tensors, in terms of the real and imaginary parts."""
 
+import math
 from typing import Any, List, Tuple
 
 import torch
 from torch import Tensor
 
 from . import nd
+from .complex_functions import (
+    complex_acos,
+    complex_asin,
+    complex_atanh,
+    complex_cosh,
+    complex_exp,
+    complex_expm1,
+    complex_log,
+    complex_log1p,
+    complex_quotient,
+    complex_sinh,
+    complex_sqrt,
+    complex_tanh,
+    mirrored,
+    times_real,
+)
 from .promotion import complex_dtype, converted, is_complex_dtype, part_dtype
 
 
@@ -24,22 +41,70 @@ def implicit_complex_fill(sizes: List[int], value: Any, dtype: int) -> Tensor:
     return converted(from_parts(nd.fill(sizes, x, part), nd.fill(sizes, y, part)), dtype)
 
 
-def implicit_complex_map(function: str, inputs: List[Tensor]) -> Tensor:
-    a, b = split_parts(inputs[0])
-    c, d = split_parts(inputs[-1])
-    if function == "neg":
-        return from_parts(-a, -b)
+def map_complex_pair(function: str, z: Tensor, w: Tensor) -> Tensor:
+    (a, b), (c, d) = split_parts(z), split_parts(w)
     if function == "add":
         return from_parts(a + c, b + d)
     if function == "sub":
         return from_parts(a - c, b - d)
     if function == "mul":
         return from_parts(a * c - b * d, a * d + b * c)
+    if function == "div":
+        return complex_quotient(z, w)
+    if function == "pow":
+        return (w * z.log()).exp()
     if function == "eq":
         return (a == c) & (b == d)
     if function != "ne":
         nd.refuse("complex numbers are not supported")
     return (a != c) | (b != d)
+
+
+def map_complex_circular(function: str, z: Tensor) -> Tensor:
+    x, y = split_parts(z)
+    if function == "sin":
+        return mirrored(complex_sinh(mirrored(z)))
+    if function == "cos":
+        return complex_cosh(from_parts(-y, x))
+    if function == "tan":
+        return mirrored(complex_tanh(mirrored(z)))
+    if function == "asin":
+        return complex_asin(z)
+    if function == "acos":
+        return complex_acos(z)
+    if function != "atan":
+        nd.refuse("complex numbers are not supported")
+    return mirrored(complex_atanh(mirrored(z)))
+
+
+def implicit_complex_map(function: str, inputs: List[Tensor]) -> Tensor:
+    z = inputs[0]
+    if len(inputs) > 1:
+        return map_complex_pair(function, z, inputs[-1])
+    x, y = split_parts(z)
+    if function == "neg":
+        return from_parts(-x, -y)
+    if function == "abs":
+        return x.hypot(y)
+    if function == "sqrt":
+        return complex_sqrt(z)
+    if function == "exp":
+        return complex_exp(z)
+    if function == "expm1":
+        return complex_expm1(z)
+    if function == "log":
+        return complex_log(z)
+    if function == "log1p":
+        return complex_log1p(z)
+    if function == "log2" or function == "log10":
+        return times_real(complex_log(z), 1 / math.log(2.0 if function == "log2" else 10.0))
+    if function == "sinh":
+        return complex_sinh(z)
+    if function == "cosh":
+        return complex_cosh(z)
+    if function == "tanh":
+        return complex_tanh(z)
+    return map_complex_circular(function, z)
 
 
 def implicit_complex_reduce(reduction: str, z: Tensor, count: int) -> Tensor:

@@ -7,7 +7,9 @@ import torch
 from torch import Tensor
 
 from . import nd
-from .promotion import converted, floating, largest_finite, working
+from .complex_functions import complex_acosh, complex_asin, complex_atanh, mirrored, times_real
+from .complex_primitives import from_parts, split_parts
+from .promotion import converted, floating, is_float, largest_finite, part_dtype, working
 
 
 def as_real(x: Tensor) -> Tensor:
@@ -20,6 +22,7 @@ def real_function(function: str, x: Tensor) -> Tensor:
 
 def rounding(function: str, x: Tensor) -> Tensor:
     assert x.dtype != torch.bool, "bools cannot be rounded"
+    assert not x.is_complex(), "complex numbers cannot be rounded"
     return nd.map(function if x.is_floating_point() else "cast", [x], x.dtype)
 
 
@@ -30,7 +33,7 @@ def neg(self: Tensor) -> Tensor:
 
 def abs__method(self: Tensor) -> Tensor:
     assert self.dtype != torch.bool, "bools have no absolute value"
-    return nd.map("abs", [self], self.dtype)
+    return nd.map("abs", [self], part_dtype(self.dtype))
 
 
 def abs__builtin(x: Tensor) -> Tensor:
@@ -38,11 +41,16 @@ def abs__builtin(x: Tensor) -> Tensor:
 
 
 def sign(self: Tensor) -> Tensor:
+    assert not self.is_complex(), "complex numbers have no sign; use sgn"
     return converted((self > 0).to(torch.int8) - (self < 0).to(torch.int8), self.dtype)
 
 
 def sgn(self: Tensor) -> Tensor:
-    return self.sign()
+    if not self.is_complex():
+        return self.sign()
+    x, y = split_parts(self)
+    length = torch.where(self == 0, 1, self.abs())
+    return from_parts(x / length, y / length)
 
 
 def square(self: Tensor) -> Tensor:
@@ -51,22 +59,29 @@ def square(self: Tensor) -> Tensor:
 
 def reciprocal(self: Tensor) -> Tensor:
     x = as_real(self)
-    return converted(torch.ones_like(x) / x, floating(self.dtype))
+    return converted(nd.fill([], 1, x.dtype) / x, floating(self.dtype))
 
 
 def rsqrt(self: Tensor) -> Tensor:
     return converted(as_real(self).sqrt().reciprocal(), floating(self.dtype))
 
 
+def made_finite(
+    x: Tensor, nan: Optional[float], posinf: Optional[float], neginf: Optional[float]
+) -> Tensor:
+    largest = largest_finite(x.dtype)
+    result = torch.where(x.isnan(), 0.0 if nan is None else nan, x)
+    result = torch.where(x == math.inf, largest if posinf is None else posinf, result)
+    return torch.where(x == -math.inf, -largest if neginf is None else neginf, result)
+
+
 def nan_to_num(
     self: Tensor, nan: Optional[float], posinf: Optional[float], neginf: Optional[float]
 ) -> Tensor:
-    if not self.is_floating_point():
-        return self.clone()
-    largest = largest_finite(self.dtype)
-    x = torch.where(self.isnan(), 0.0 if nan is None else nan, self)
-    x = torch.where(self == math.inf, largest if posinf is None else posinf, x)
-    return torch.where(self == -math.inf, -largest if neginf is None else neginf, x)
+    if self.is_complex():
+        x, y = split_parts(self)
+        return from_parts(made_finite(x, nan, posinf, neginf), made_finite(y, nan, posinf, neginf))
+    return made_finite(self, nan, posinf, neginf) if is_float(self.dtype) else self.clone()
 
 
 def floor(self: Tensor) -> Tensor:
@@ -108,6 +123,8 @@ def exp(self: Tensor) -> Tensor:
 
 
 def exp2(self: Tensor) -> Tensor:
+    if self.is_complex():
+        return times_real(self, math.log(2.0)).exp()
     return converted(torch.pow(2, as_real(self)), floating(self.dtype))
 
 
@@ -171,12 +188,38 @@ def cosh(self: Tensor) -> Tensor:
     return real_function("cosh", self)
 
 
-def atanh(self: Tensor) -> Tensor:
+def area_from(excess: Tensor, size: Tensor) -> Tensor:
+    """log(1 + excess), or log(2 size) where the squares in the excess may have overflowed."""
+    area = torch.where(size > 1e17, size, excess).log1p()
+    return torch.where(size > 1e17, area + math.log(2.0), area)
+
+
+def asinh(self: Tensor) -> Tensor:
+    if self.is_complex():
+        return mirrored(complex_asin(mirrored(self)))
     x = as_real(self)
-    return converted((x.log1p() - (-x).log1p()) * 0.5, floating(self.dtype))
+    area = area_from(x.abs() + x * x / ((x * x + 1).sqrt() + 1), x.abs())
+    return converted(area.copysign(x), floating(self.dtype))
+
+
+def acosh(self: Tensor) -> Tensor:
+    if self.is_complex():
+        return complex_acosh(self)
+    x = as_real(self)
+    area = area_from(x - 1 + ((x - 1) * (x + 1)).sqrt(), x)
+    return converted(torch.where(x < 1, math.nan, area), floating(self.dtype))
+
+
+def atanh(self: Tensor) -> Tensor:
+    if self.is_complex():
+        return complex_atanh(self)
+    x = as_real(self)
+    area = (x.abs() / (1 - x.abs()) * 2).log1p() * 0.5
+    return converted(area.copysign(x), floating(self.dtype))
 
 
 def logit(self: Tensor, eps: Optional[float]) -> Tensor:
+    assert not self.is_complex(), "logit needs a real tensor"
     x = as_real(self)
     if eps is not None and eps >= 0:
         x = torch.where(x < eps, eps, x.clamp_max(1 - eps))

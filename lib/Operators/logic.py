@@ -7,6 +7,7 @@ from torch import Tensor
 
 from . import nd
 from .arithmetic import aligned, binary, elementwise
+from .complex_primitives import split_parts
 from .copies import implicit_assign
 from .promotion import category, common_dtype, floating
 
@@ -137,10 +138,16 @@ def isnan(self: Tensor) -> Tensor:
 
 
 def isinf(self: Tensor) -> Tensor:
+    if self.is_complex():
+        x, y = split_parts(self)
+        return x.isinf() | y.isinf()
     return self.abs() == math.inf if self.is_floating_point() else self != self
 
 
 def isfinite(self: Tensor) -> Tensor:
+    if self.is_complex():
+        x, y = split_parts(self)
+        return x.isfinite() & y.isfinite()
     return self.abs() < math.inf if self.is_floating_point() else self == self
 
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from . import nd
+from .nd import number
 
 
 def is_complex_dtype(dtype: int) -> bool:
@@ -79,12 +80,22 @@ def common_dtype(operands: List[Tensor]) -> int:
                 widest = promote_types(widest, number_dtype(x.dtype) if standing == 2 else x.dtype)
         if category(widest) > category(result):
             keeps_width = category(result) == 2
+            if result == torch.float16:
+                nd.refuse("complex32 is not supported")
             result = complex_dtype(result) if keeps_width else widest
     return result
 
 
 def result_type(tensor: Tensor, other: Tensor) -> int:
     return common_dtype([tensor, other])
+
+
+def result_type__number(tensor: Tensor, other: number) -> int:
+    return torch.mul(tensor, other).dtype
+
+
+def result_type__number_first(scalar: number, tensor: Tensor) -> int:
+    return result_type__number(tensor, scalar)
 
 
 def floating(dtype: int) -> int:
