@@ -7,6 +7,7 @@ from torch import Tensor
 
 from . import nd
 from .layers import check_no_dropout
+from .packed_sequences import packed_pass
 from .sizes import check_same_sizes
 
 
@@ -131,7 +132,9 @@ def stacked_passes(
     layers: int,
     bidirectional: bool,
     batch_first: bool,
+    batch_sizes: Optional[Tensor] = None,
 ) -> Tuple[Tensor, List[Tensor]]:
+    """Packed sequences come with their batch sizes, and have a batch dimension of size 1."""
     assert input.dim() == 3, "a recurrent layer needs a tensor of rank 3"
     x = input.transpose(0, 1) if batch_first else input
     assert x.size(0) > 0, "a recurrent layer needs a sequence of at least one step"
@@ -145,7 +148,12 @@ def stacked_passes(
         for direction in range(directions):
             k = layer * directions + direction
             first, own = [part[k] for part in hx], params[k * each : (k + 1) * each]
-            output, final = sequence_pass(cell, x, first, own, has_biases, direction == 1)
+            if batch_sizes is None:
+                output, final = sequence_pass(cell, x, first, own, has_biases, direction == 1)
+            else:
+                output, final = packed_pass(
+                    cell, x, batch_sizes, first, own, has_biases, direction == 1
+                )
             outputs.append(output)
             finals.append(final)
         x = torch.cat(outputs, 2) if bidirectional else outputs[0]
