@@ -1,32 +1,32 @@
-"""Variances, norms and other reductions of a function of the elements."""
+"""Variances, covariances and correlations."""
 
-import math
 from typing import List, Optional, Tuple
 
 import torch
 from torch import Tensor
 
-from .activations import activation_input
-from .functions import as_real
+from . import nd
+from .complex_primitives import from_parts, split_parts
 from .nd import number
-from .promotion import converted, dtype_or, floating, is_float, promote_types
-from .reductions import extreme, reduced, reduced_count
+from .promotion import category, converted, floating, is_inexact, part_dtype, widened, working
+from .reductions import reduced_count
+from .vector_norms import squared_modulus
 
 
 def variance(
     x: Tensor, dims: Optional[List[int]], correction: Optional[number], keepdim: bool
 ) -> Tensor:
     """A 16-bit result is left in float32, for the caller to round."""
-    wide = activation_input(x)
-    centred = wide - wide.mean(dims, True)
+    assert is_inexact(x.dtype), "a variance needs a floating-point or complex tensor"
+    wide = widened(x)
     freedom = reduced_count(x, dims) - (1.0 if correction is None else float(correction))
-    return (centred * centred).sum(dims, keepdim) / max(freedom, 0.0)
+    return squared_modulus(wide - wide.mean(dims, True)).sum(dims, keepdim) / max(freedom, 0.0)
 
 
 def var__corrected(
     self: Tensor, dim: Optional[List[int]], correction: Optional[number], keepdim: bool
 ) -> Tensor:
-    return converted(variance(self, dim, correction, keepdim), self.dtype)
+    return converted(variance(self, dim, correction, keepdim), part_dtype(self.dtype))
 
 
 def var__over(self: Tensor, dim: Optional[List[int]], unbiased: bool, keepdim: bool) -> Tensor:
@@ -40,7 +40,7 @@ def var__all(self: Tensor, unbiased: bool) -> Tensor:
 def std__corrected(
     self: Tensor, dim: Optional[List[int]], correction: Optional[number], keepdim: bool
 ) -> Tensor:
-    return converted(variance(self, dim, correction, keepdim).sqrt(), self.dtype)
+    return converted(variance(self, dim, correction, keepdim).sqrt(), part_dtype(self.dtype))
 
 
 def std__over(self: Tensor, dim: Optional[List[int]], unbiased: bool, keepdim: bool) -> Tensor:
@@ -83,55 +83,58 @@ def std_mean__all(self: Tensor, unbiased: bool) -> Tuple[Tensor, Tensor]:
     return std_mean__corrected(self, None, int(unbiased), False)
 
 
-def logsumexp(self: Tensor, dim: List[int], keepdim: bool) -> Tensor:
-    x = as_real(self)
-    peak = reduced("max", x, dim, True)
-    shift = torch.where(peak.isinf(), 0, peak)
-    total = (x - shift).exp().sum(dim, keepdim)
-    return converted(total.log() + shift.reshape(total.size()), floating(self.dtype))
+def observation_weights(weights: Tensor, count: int, whole: bool) -> Tensor:
+    assert category(weights.dtype) == (1 if whole else 2), (
+        "cov needs fweights that are integers, and aweights that are floats"
+    )
+    fits = weights.dim() <= 1 and weights.numel() == count
+    assert fits, "cov needs a weight for each of {} observations".format(count)
+    assert bool((weights >= 0).all()), "cov's weights cannot be negative"
+    return weights
 
 
-def magnitude(x: Tensor, order: float, dims: Optional[List[int]], keepdim: bool) -> Tensor:
-    if order == math.inf:
-        return extreme("max", x.abs(), dims, keepdim)
-    if order == -math.inf:
-        return extreme("min", x.abs(), dims, keepdim)
-    if order == 0:
-        return converted(x != 0, x.dtype).sum(dims, keepdim)
-    if order == 1:
-        return x.abs().sum(dims, keepdim)
-    assert order > 0 or reduced_count(x, dims) > 0, "a norm of negative order needs an element"
-    return (x.abs() ** order).sum(dims, keepdim) ** (1 / order)
-
-
-def linalg_vector_norm(
-    self: Tensor, ord: number, dim: Optional[List[int]], keepdim: bool, dtype: Optional[int]
+def covariances(
+    x: Tensor, correction: int, fweights: Optional[Tensor], aweights: Optional[Tensor]
 ) -> Tensor:
-    result = dtype_or(dtype, self.dtype)
-    assert is_float(self.dtype), "a norm needs a floating-point tensor"
-    assert promote_types(self.dtype, result) == result, "a norm's dtype cannot be narrower"
-    x = as_real(converted(self, result))
-    return converted(magnitude(x, float(ord), dim, keepdim), result)
+    """A matrix, even for a single variable."""
+    assert x.dim() <= 2, "a covariance needs at most 2 dimensions, got {}".format(x.dim())
+    assert x.dtype != torch.bool, "a covariance is not defined on bools"
+    rows = x if x.dim() == 2 else x.reshape([1, x.numel()])
+    count = rows.size(1)
+    weights = nd.fill([count], 1, torch.int64)
+    if fweights is not None:
+        weights = observation_weights(fweights, count, True)
+    if aweights is not None:
+        weights = weights * observation_weights(aweights, count, False)
+    dtype = floating(torch.result_type(rows, weights))
+    rows, weights = converted(rows, working(dtype)), converted(weights, part_dtype(working(dtype)))
+    total = weights.sum()
+    if fweights is not None or aweights is not None:
+        assert bool(total != 0), "cov's weights add up to zero"
+
+    if fweights is None and aweights is None:
+        centred = rows - rows.mean([1], True)
+    else:
+        centred = rows - (rows * (weights / total)).sum([1], True)
+    lost = torch.ones_like(total) if aweights is None else (aweights * (weights / total)).sum()
+    products = centred @ (centred * weights).conj_physical().t()
+    return converted(products / (total - lost * correction).clamp_min(0), dtype)
 
 
-def norm__all(self: Tensor, p: number) -> Tensor:
-    return linalg_vector_norm(self, p, None, False, None)
+def cov(
+    self: Tensor, correction: int, fweights: Optional[Tensor], aweights: Optional[Tensor]
+) -> Tensor:
+    matrix = covariances(self, correction, fweights, aweights)
+    return matrix[0, 0] if matrix.size(0) == 1 else matrix
 
 
-def norm__over(self: Tensor, p: Optional[number], dim: List[int], keepdim: bool) -> Tensor:
-    return linalg_vector_norm(self, 2.0 if p is None else float(p), dim, keepdim, None)
-
-
-def frobenius_norm(self: Tensor, dim: List[int], keepdim: bool) -> Tensor:
-    assert len(dim) <= 2, "the Frobenius norm takes at most 2 dimensions"
-    return linalg_vector_norm(self, 2, dim, keepdim, None)
-
-
-def cosine_similarity(x1: Tensor, x2: Tensor, dim: int, eps: float) -> Tensor:
-    dtype = torch.result_type(x1, x2)
-    assert is_float(dtype), "cosine_similarity needs floating-point tensors"
-    a, b = [
-        x / x.norm(2, [dim], True).clamp_min(eps)
-        for x in torch.broadcast_tensors([x1.to(dtype), x2.to(dtype)])
-    ]
-    return (a * b).sum([dim])
+def corrcoef(self: Tensor) -> Tensor:
+    matrix = covariances(widened(self), 1, None, None)
+    if matrix.size(0) == 1:
+        return converted(matrix[0, 0] / matrix[0, 0], floating(self.dtype))
+    deviations = torch.real(matrix.diagonal()).sqrt()
+    ratios = matrix / deviations.unsqueeze(1) / deviations
+    if self.is_complex():
+        x, y = split_parts(ratios)
+        return from_parts(x.clamp(-1, 1), y.clamp(-1, 1))
+    return converted(ratios.clamp(-1, 1), floating(self.dtype))

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from . import nd
-from .promotion import converted, dtype_or, is_float, widened
+from .promotion import converted, dtype_or, is_inexact, widened
 from .sizes import element_count, wrap_dim
 from .views import along, distinct_dims, other_dims, rearranged
 
@@ -35,7 +35,7 @@ def reduced(reduction: str, x: Tensor, dims: Optional[List[int]], keepdim: bool)
 
 
 def summand(x: Tensor, dtype: Optional[int]) -> Tensor:
-    return converted(x, dtype_or(dtype, x.dtype if is_float(x.dtype) else torch.int64))
+    return converted(x, dtype_or(dtype, x.dtype if is_inexact(x.dtype) else torch.int64))
 
 
 def sum__over(
@@ -65,12 +65,20 @@ def mean__over(
     self: Tensor, dim: Optional[List[int]], keepdim: bool, dtype: Optional[int]
 ) -> Tensor:
     x = converted(self, dtype_or(dtype, self.dtype))
-    assert x.is_floating_point(), "mean needs a floating-point dtype"
+    assert is_inexact(x.dtype), "mean needs a floating-point or complex dtype"
     return converted(reduced("sum", widened(x), dim, keepdim) / reduced_count(x, dim), x.dtype)
 
 
 def mean__all(self: Tensor, dtype: Optional[int]) -> Tensor:
     return mean__over(self, None, False, dtype)
+
+
+def nanmean(self: Tensor, dim: Optional[List[int]], keepdim: bool, dtype: Optional[int]) -> Tensor:
+    result = dtype_or(dtype, self.dtype)
+    fits = is_inexact(self.dtype) and is_inexact(result)
+    assert fits, "nanmean needs a floating-point or complex dtype"
+    total = nansum(widened(converted(self, result)), dim, keepdim, None)
+    return converted(total / (self == self).sum(dim, keepdim), result)
 
 
 def truth(reduction: str, x: Tensor, dims: Optional[List[int]], keepdim: bool) -> Tensor:
@@ -103,6 +111,14 @@ def all__over(self: Tensor, dim: int, keepdim: bool) -> Tensor:
 
 def all__several(self: Tensor, dim: Optional[List[int]], keepdim: bool) -> Tensor:
     return truth("min", self, dim, keepdim)
+
+
+def _is_all_true(self: Tensor) -> Tensor:
+    return self.all()
+
+
+def _is_any_true(self: Tensor) -> Tensor:
+    return self.any()
 
 
 def count_nonzero__several(self: Tensor, dim: List[int]) -> Tensor:
@@ -144,6 +160,19 @@ def amax(self: Tensor, dim: List[int], keepdim: bool) -> Tensor:
 
 def amin(self: Tensor, dim: List[int], keepdim: bool) -> Tensor:
     return extreme("min", self, dim, keepdim)
+
+
+def aminmax(self: Tensor, dim: Optional[int], keepdim: bool) -> Tuple[Tensor, Tensor]:
+    dims = other_dims(self.dim(), []) if dim is None else [dim]
+    return amin(self, dims, keepdim), amax(self, dims, keepdim)
+
+
+def _aminmax__all(self: Tensor) -> Tuple[Tensor, Tensor]:
+    return aminmax(self, None, False)
+
+
+def _aminmax__over(self: Tensor, dim: int, keepdim: bool) -> Tuple[Tensor, Tensor]:
+    return aminmax(self, dim, keepdim)
 
 
 def max__all(self: Tensor) -> Tensor:
