@@ -83,8 +83,56 @@ def to__optional_dtype(
     return to__dtype(self, dtype_or(dtype, self.dtype), non_blocking, copy, None)
 
 
+def to__itself(self: Tensor, non_blocking: bool, copy: bool) -> Tensor:
+    return to__dtype(self, self.dtype, non_blocking, copy, None)
+
+
 def type_as(self: Tensor, other: Tensor) -> Tensor:
     return converted(self, other.dtype)
+
+
+def _to_copy(
+    self: Tensor,
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+    non_blocking: bool,
+    memory_format: Optional[int],
+) -> Tensor:
+    return to__options(self, dtype, layout, device, pin_memory, non_blocking, True, memory_format)
+
+
+def _cast_Byte(self: Tensor, non_blocking: bool) -> Tensor:
+    return converted(self, torch.uint8)
+
+
+def _cast_Char(self: Tensor, non_blocking: bool) -> Tensor:
+    return converted(self, torch.int8)
+
+
+def _cast_Short(self: Tensor, non_blocking: bool) -> Tensor:
+    return converted(self, torch.int16)
+
+
+def _cast_Int(self: Tensor, non_blocking: bool) -> Tensor:
+    return converted(self, torch.int32)
+
+
+def _cast_Long(self: Tensor, non_blocking: bool) -> Tensor:
+    return converted(self, torch.int64)
+
+
+def _cast_Half(self: Tensor, non_blocking: bool) -> Tensor:
+    return converted(self, torch.float16)
+
+
+def _cast_Float(self: Tensor, non_blocking: bool) -> Tensor:
+    return converted(self, torch.float32)
+
+
+def _cast_Double(self: Tensor, non_blocking: bool) -> Tensor:
+    return converted(self, torch.float64)
 
 
 def cpu(self: Tensor) -> Tensor:
@@ -124,9 +172,29 @@ def zero_(self: Tensor) -> Tensor:
     return fill___number(self, 0)
 
 
+def copy__tensor(self: Tensor, src: Tensor, non_blocking: bool) -> Tensor:
+    return copy_(self.clone(), src, non_blocking)
+
+
+def fill__number(self: Tensor, value: number) -> Tensor:
+    return torch.full_like(self, value)
+
+
+def fill__tensor(self: Tensor, value: Tensor) -> Tensor:
+    return fill___tensor(self.clone(), value)
+
+
+def zero(self: Tensor) -> Tensor:
+    return torch.zeros_like(self)
+
+
 def item(self: Tensor) -> number:
     assert self.numel() == 1, "a tensor of {} elements is not a number".format(self.numel())
     return nd.load(self, origin(self))
+
+
+def _local_scalar_dense(self: Tensor) -> number:
+    return item(self)
 
 
 def Int(a: Tensor) -> int:

@@ -298,3 +298,10 @@ def as_tensor__lists(data: List[Any], dtype: Optional[int], device: Optional[Dev
 
 def as_tensor__tensor(data: Tensor, dtype: Optional[int], device: Optional[Device]) -> Tensor:
     return data.to(dtype_or(dtype, data.dtype))
+
+
+def _shape_as_tensor(self: Tensor) -> Tensor:
+    result = nd.empty([self.dim()], torch.int64)
+    for d in range(self.dim()):
+        nd.store(result, [d], self.size(d))
+    return result

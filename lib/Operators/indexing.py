@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 
 from . import nd
+from .nd import number
 from .promotion import converted
-from .sizes import broadcast_sizes, element_count, replaced, wrap_dim
+from .sizes import broadcast_sizes, check_sizes, element_count, replaced, wrap_dim
 from .views import along, broadcast, rearranged
 
 
@@ -79,6 +80,11 @@ def nonzero(self: Tensor) -> Tensor:
 
 def argwhere(self: Tensor) -> Tensor:
     return nonzero(self)
+
+
+def nonzero_static(self: Tensor, size: int, fill_value: int) -> Tensor:
+    check_sizes([size, self.dim()])
+    return nd.pad(nonzero(self)[:size], [size, self.dim()], [0, 0], fill_value)
 
 
 def masked_select(self: Tensor, mask: Tensor) -> Tensor:
@@ -154,6 +160,32 @@ def index__tensors(self: Tensor, indices: List[Optional[Tensor]]) -> Tensor:
     return nd.gather(self, indexed_places(self, indices))
 
 
+def _unsafe_index(self: Tensor, indices: List[Optional[Tensor]]) -> Tensor:
+    return index__tensors(self, indices)
+
+
+def clamped_indices(x: Tensor, indices: List[Optional[Tensor]]) -> List[Optional[Tensor]]:
+    clamped: List[Optional[Tensor]] = []
+    for d, index in enumerate(indices):
+        if index is not None:
+            assert not is_mask(index), "indices must be int32 or int64"
+            index = index.clamp(-x.size(d), x.size(d) - 1)
+        clamped.append(index)
+    return clamped
+
+
+def _unsafe_masked_index(
+    self: Tensor, mask: Tensor, indices: List[Optional[Tensor]], fill: number
+) -> Tensor:
+    x = self
+    if self.numel() == 0:
+        sizes = self.size()
+        for d, index in enumerate(indices):
+            sizes[d] = sizes[d] if index is None else max(sizes[d], 1)
+        x = self.new_full(sizes, fill)
+    return index__tensors(x, clamped_indices(self, indices)).masked_fill(mask.logical_not(), fill)
+
+
 def slice_places(sizes: List[int], dim: int, index: Tensor) -> List[Tensor]:
     """The places of the slices that a checked vector of indices names."""
     chosen = replaced(sizes, dim, index.size(0))
@@ -162,11 +194,11 @@ def slice_places(sizes: List[int], dim: int, index: Tensor) -> List[Tensor]:
     return places
 
 
-def index_vector(index: Tensor, size: int, wraps: bool, used: bool = True) -> Tensor:
+def index_vector(index: Tensor, size: int, wraps: bool) -> Tensor:
     if index.dim() > 1:
         raise IndexError("the index must be a vector, got sizes {}".format(index.size()))
     assert index.dtype in [torch.int32, torch.int64], "indices must be int32 or int64"
-    return checked_index(unscalar(index), size, wraps, used)
+    return checked_index(unscalar(index), size, wraps)
 
 
 def index_select(self: Tensor, dim: int, index: Tensor) -> Tensor:

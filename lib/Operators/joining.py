@@ -2,11 +2,15 @@
 
 from typing import List
 
+import torch
 from torch import Tensor
 
 from . import nd
+from .creation import filled
 from .promotion import converted, promote_types
+from .reshaping import atleast_1d, atleast_2d, atleast_3d
 from .sizes import check_same_sizes, replaced, surely, wrap_dim
+from .splitting import horizontal_dim
 from .views import window
 
 
@@ -93,9 +97,75 @@ def concatenate(tensors: List[Tensor], dim: int) -> Tensor:
 
 def hstack(tensors: List[Tensor]) -> Tensor:
     assert len(tensors) > 0, "hstack needs at least one tensor"
-    parts = [x.unsqueeze(0) if x.dim() == 0 else x for x in tensors]
-    return cat(parts, 0 if parts[0].dim() == 1 else 1)
+    parts = [atleast_1d(x) for x in tensors]
+    return cat(parts, horizontal_dim(parts[0]))
 
 
 def vstack(tensors: List[Tensor]) -> Tensor:
-    return cat([x.reshape([1, x.numel()]) if x.dim() < 2 else x for x in tensors], 0)
+    return cat([atleast_2d(x) for x in tensors], 0)
+
+
+def row_stack(tensors: List[Tensor]) -> Tensor:
+    return vstack(tensors)
+
+
+def dstack(tensors: List[Tensor]) -> Tensor:
+    return cat([atleast_3d(x) for x in tensors], 2)
+
+
+def column_stack(tensors: List[Tensor]) -> Tensor:
+    return cat([atleast_2d(x).t() if x.dim() < 2 else x for x in tensors], 1)
+
+
+def chunk_rows(x: Tensor, dim: int, count: int) -> Tensor:
+    """Pads a dimension to a multiple of the count, and flattens each chunk with all behind it."""
+    assert x.numel() > 0, "_chunk_cat cannot take an empty tensor"
+    d = wrap_dim(dim, x.dim())
+    padded = torch.constant_pad_nd(
+        x.flatten(d).unflatten(d, [x.size(d), -1]), [0, 0, 0, -x.size(d) % count]
+    )
+    return padded.reshape(x.size()[:d] + [count, -1])
+
+
+def _chunk_cat(tensors: List[Tensor], dim: int, num_chunks: int) -> Tensor:
+    assert num_chunks > 0, "_chunk_cat needs a positive number of chunks"
+    for x in tensors:
+        assert x.dtype == tensors[0].dtype, "_chunk_cat needs tensors of one dtype"
+        assert dim >= 0 or x.dim() == tensors[0].dim(), "a negative dimension needs equal ranks"
+    return cat([chunk_rows(x, dim, num_chunks) for x in tensors], -1)
+
+
+def block_diag(tensors: List[Tensor]) -> Tensor:
+    if len(tensors) == 0:
+        return nd.empty([1, 0], torch.float32)
+    blocks = [atleast_2d(x) for x in tensors]
+    typed = with_common_dtype(blocks[0], blocks[0])
+    height, width = 0, 0
+    for x in blocks:
+        assert x.dim() == 2, "a block has at most 2 dimensions, got sizes {}".format(x.size())
+        typed = with_common_dtype(typed, x)
+        height, width = height + x.size(0), width + x.size(1)
+    result = filled([height, width], 0, typed.dtype, None)
+    top, left = 0, 0
+    for x in blocks:
+        window(window(result, 0, top, x.size(0)), 1, left, x.size(1)).copy_(x)
+        top, left = top + x.size(0), left + x.size(1)
+    return result
+
+
+def pad_sequence(
+    sequences: List[Tensor], batch_first: bool, padding_value: float, padding_side: str
+) -> Tensor:
+    assert len(sequences) > 0, "pad_sequence needs at least one sequence"
+    assert padding_side in ["left", "right"], "sequences are padded on the left or on the right"
+    longest = 0
+    for x in sequences:
+        longest = max(longest, x.size(0))
+    count, first = len(sequences), sequences[0]
+    outer = [count if batch_first else longest, longest if batch_first else count]
+    result = filled(outer + first.size()[1:], padding_value, first.dtype, None)
+    rows = result if batch_first else result.transpose(0, 1)
+    for i, x in enumerate(sequences):
+        start = longest - x.size(0) if padding_side == "left" else 0
+        window(rows[i], 0, start, x.size(0)).copy_(x)
+    return result

@@ -65,6 +65,41 @@ def arange__below(
     return arange__stepped(0, end, 1, dtype, layout, device, pin_memory)
 
 
+def _dim_arange(like: Tensor, dim: int) -> Tensor:
+    return nd.iota(like.size(dim))
+
+
+def range__stepped(
+    start: number,
+    end: number,
+    step: number,
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+) -> Tensor:
+    """The old form of arange, which includes its end."""
+    check_layout(layout)
+    steps = (float(end) - float(start)) / float(step)
+    fits = step != 0 and steps >= 0 and steps < 2.0**48
+    assert fits, "range cannot get from {} to {} by steps of {}".format(start, end, step)
+    result = dtype_or(dtype, torch.float32)
+    if not is_float(result):
+        nd.refuse("torch.range of integers is not supported; use arange")
+    return (nd.iota(int(steps) + 1).to(torch.float64) * float(step) + float(start)).to(result)
+
+
+def range__between(
+    start: number,
+    end: number,
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+) -> Tensor:
+    return range__stepped(start, end, 1, dtype, layout, device, pin_memory)
+
+
 def stored(x: float, dtype: int) -> float:
     return float(nd.fill([], x, part_dtype(dtype)))
 

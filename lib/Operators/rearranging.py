@@ -1,4 +1,4 @@
-"""Operators that reverse, rotate, repeat or blank elements by their position."""
+"""Operators that reverse, rotate, repeat or interleave elements by their position."""
 
 from typing import List, Optional, Tuple
 
@@ -7,8 +7,9 @@ from torch import Tensor
 
 from . import nd
 from .indexing import coordinates
+from .promotion import converted, is_inexact, working
 from .sizes import check_sizes, wrap_dim
-from .views import broadcast, check_broadcast, origin, window
+from .views import broadcast, check_broadcast, distinct_dims, origin, window
 
 
 def flip(self: Tensor, dims: List[int]) -> Tensor:
@@ -22,6 +23,26 @@ def flip(self: Tensor, dims: List[int]) -> Tensor:
         self.size(d) - 1 - places[d] if d in flipped else places[d] for d in range(len(places))
     ]
     return nd.map("like", [self, nd.gather(self, places)], self.dtype)
+
+
+def fliplr(self: Tensor) -> Tensor:
+    assert self.dim() >= 2, "fliplr needs at least 2 dimensions"
+    return flip(self, [1])
+
+
+def flipud(self: Tensor) -> Tensor:
+    assert self.dim() >= 1, "flipud needs at least 1 dimension"
+    return flip(self, [0])
+
+
+def rot90(self: Tensor, k: int, dims: List[int]) -> Tensor:
+    assert len(dims) == 2, "rot90 needs the 2 dimensions of a plane, got {}".format(dims)
+    a, b = distinct_dims(dims, self.dim())
+    if k % 4 == 0:
+        return nd.dense(self)
+    if k % 4 == 2:
+        return flip(self, [a, b])
+    return (flip(self, [b]) if k % 4 == 1 else flip(self, [a])).transpose(a, b)
 
 
 def rolled(x: Tensor, shift: int, dim: int) -> Tensor:
@@ -94,17 +115,50 @@ def repeat_interleave__evenly(
     return copies.flatten(d, d + 1)
 
 
-def diagonal_numbers(x: Tensor) -> Tensor:
-    assert x.dim() >= 2, "a triangle needs at least 2 dimensions, got {}".format(x.dim())
-    places = coordinates(x.size())
-    return places[-1] - places[-2]
+def sum_to_size(self: Tensor, size: List[int]) -> Tensor:
+    """Undoes a broadcast."""
+    check_sizes(size)
+    check_broadcast(nd.empty(size, self.dtype), self.size())
+    added = self.dim() - len(size)
+    is_same = added == 0 and self.dim() > 0
+    for d in range(len(size)):
+        is_same = is_same and self.size(added + d) == size[d]
+    if is_same:
+        return self
+    dtype = self.dtype if is_inexact(self.dtype) else torch.int64
+    x = converted(self, working(dtype))
+    if added > 0:
+        x = x.sum([d for d in range(added)])
+    for d in range(len(size)):
+        if size[d] == 1:
+            x = x.sum([d], keepdim=True)
+    return converted(x, dtype)
 
 
-def tril(self: Tensor, diagonal: int) -> Tensor:
-    kept = diagonal_numbers(self) <= diagonal
-    return nd.dense(torch.where(kept, self, nd.fill([], 0, self.dtype)))
+def check_pixels(x: Tensor, factor: int) -> None:
+    assert x.dim() >= 3, "pixels need channels, a height and a width, got sizes {}".format(x.size())
+    assert factor > 0 and factor < 1 << 24, "pixels cannot be scaled by {}".format(factor)
 
 
-def triu(self: Tensor, diagonal: int) -> Tensor:
-    kept = diagonal_numbers(self) >= diagonal
-    return nd.dense(torch.where(kept, self, nd.fill([], 0, self.dtype)))
+def pixel_shuffle(self: Tensor, upscale_factor: int) -> Tensor:
+    check_pixels(self, upscale_factor)
+    r = upscale_factor
+    x = self.unflatten(-3, [-1, r, r]).movedim([-4, -3], [-3, -1])
+    return nd.dense(x).flatten(-2).flatten(-3, -2)
+
+
+def pixel_unshuffle(self: Tensor, downscale_factor: int) -> Tensor:
+    check_pixels(self, downscale_factor)
+    r = downscale_factor
+    x = self.unflatten(-2, [-1, r]).unflatten(-1, [-1, r]).movedim([-3, -1], [-4, -3])
+    return nd.dense(x).flatten(-5, -3)
+
+
+def channel_shuffle(self: Tensor, groups: int) -> Tensor:
+    assert self.dim() >= 3, "channel_shuffle needs at least 3 dimensions"
+    assert groups > 0, "channel_shuffle needs a positive number of groups"
+    return nd.dense(self.unflatten(1, [groups, -1]).transpose(1, 2)).flatten(1, 2)
+
+
+def native_channel_shuffle(self: Tensor, groups: int) -> Tensor:
+    return channel_shuffle(self, groups)

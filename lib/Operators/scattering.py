@@ -6,25 +6,31 @@ import torch
 from torch import Tensor
 
 from . import nd
+from .complex_numbers import Complex__number, is_complex_number
 from .creation import check_fits
 from .indexing import (
     check_mask,
+    checked_index,
+    clamped_indices,
     element_places,
-    index_vector,
     indexed_places,
     is_mask,
     nonzero_offsets,
-    slice_places,
     spread,
+    unravelled,
     unscalar,
 )
 from .nd import number
-from .promotion import converted
-from .sizes import broadcast_sizes, check_same_sizes, element_count, replaced, surely, wrap_dim
+from .promotion import converted, is_inexact
+from .sizes import broadcast_sizes, element_count, surely, wrap_dim
 from .views import broadcast, check_broadcast, origin
 
 
 def combined(reduction: str, old: number, new: number) -> number:
+    if is_complex_number(new):
+        assert reduction == "sum" or reduction == "prod", "complex numbers have no order"
+        a, b = Complex__number(old), Complex__number(new)
+        return nd.as_number(a + b if reduction == "sum" else a * b)
     if reduction == "sum":
         return old + new
     if reduction == "prod":
@@ -54,6 +60,14 @@ def write_places(target: Tensor, places: List[Tensor], values: Tensor, reduction
             nd.store(target, at, value)
 
 
+def write_or_add(target: Tensor, places: List[Tensor], values: Tensor, accumulate: bool) -> None:
+    """Gives each loop its reduction as a constant."""
+    if accumulate:
+        write_places(target, places, values, "sum")
+    else:
+        write_places(target, places, values, "replace")
+
+
 def filled_by_mask(x: Tensor, indices: List[Optional[Tensor]], value: Tensor) -> bool:
     """Does `x[mask] = number` in one vector kernel, if that is what the indices ask."""
     given: List[Tensor] = []
@@ -79,10 +93,7 @@ def index_put_(
         return self
     places = indexed_places(self, indices)
     check_broadcast(values, places[0].size())
-    if accumulate:
-        write_places(self, places, values, "sum")
-    else:
-        write_places(self, places, values, "replace")
+    write_or_add(self, places, values, accumulate)
     return self
 
 
@@ -90,6 +101,42 @@ def index_put(
     self: Tensor, indices: List[Optional[Tensor]], values: Tensor, accumulate: bool
 ) -> Tensor:
     return index_put_(self.clone(), indices, values, accumulate)
+
+
+def _index_put_impl_(
+    self: Tensor, indices: List[Optional[Tensor]], values: Tensor, accumulate: bool, unsafe: bool
+) -> Tensor:
+    return index_put_(self, indices, values, accumulate)
+
+
+def _unsafe_index_put(
+    self: Tensor, indices: List[Optional[Tensor]], values: Tensor, accumulate: bool
+) -> Tensor:
+    return index_put(self, indices, values, accumulate)
+
+
+def _unsafe_masked_index_put_accumulate(
+    self: Tensor, mask: Tensor, indices: List[Optional[Tensor]], values: Tensor
+) -> Tensor:
+    if self.numel() == 0:
+        return self.clone()
+    masked = values.masked_fill(mask.logical_not(), 0)
+    return index_put(self, clamped_indices(self, indices), masked, True)
+
+
+def put_(self: Tensor, index: Tensor, source: Tensor, accumulate: bool) -> Tensor:
+    assert index.dtype == torch.int64, "put needs int64 indices"
+    assert index.numel() == source.numel(), "put needs as many values as indices"
+    x = unscalar(self)
+    places = unravelled(checked_index(index.flatten(), x.numel(), True), x.size())
+    write_or_add(x, places, source.flatten(), accumulate)
+    return self
+
+
+def put(self: Tensor, index: Tensor, source: Tensor, accumulate: bool) -> Tensor:
+    result = nd.dense(self)
+    put_(result.view([-1]), index, source, accumulate)
+    return result
 
 
 def masked_scatter(self: Tensor, mask: Tensor, source: Tensor) -> Tensor:
@@ -159,61 +206,28 @@ def scatter__reduced_number(
     return scatter__reduced(self, dim, index, src, reduce)
 
 
+def starting_values(reduction: str, src: Tensor) -> Tensor:
+    """For the elements that are left out. Any of its own values is neutral to an extreme."""
+    if reduction == "amax" or reduction == "amin":
+        return src
+    return repeated_number(int(reduction == "prod"), src.size(), src.dtype)
+
+
+def averaged(sums: Tensor, counts: Tensor) -> Tensor:
+    divisors = converted(counts.clamp(min=1), sums.dtype)
+    return sums.div(divisors, rounding_mode=None if is_inexact(sums.dtype) else "floor")
+
+
 def scatter_reduce(
     self: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, include_self: bool
 ) -> Tensor:
     known = reduce in ["sum", "prod", "mean", "amax", "amin"]
     assert known, "scatter_reduce has no reduction {}".format(reduce)
     result = nd.dense(self)
-    own_count = int(include_self)
-    if own_count == 0:
-        # Any of a place's own values is neutral to an extreme.
-        neutral = repeated_number(int(reduce == "prod"), index.size(), self.dtype)
-        result.scatter_(dim, index, src if reduce == "amax" or reduce == "amin" else neutral)
+    if int(include_self) == 0:
+        result.scatter_(dim, index, starting_values(reduce, src))
     if reduce != "mean":
         return scatter_into(result, dim, index, src, reduce)
-    counts = nd.fill(self.size(), own_count, self.dtype)
-    counts.scatter_add_(dim, index, repeated_number(1, index.size(), self.dtype))
-    rounding = None if self.is_floating_point() else "floor"
-    return result.scatter_add_(dim, index, src).div(counts.clamp(min=1), rounding_mode=rounding)
-
-
-def write_slices(target: Tensor, dim: int, index: Tensor, source: Tensor, reduction: str) -> Tensor:
-    x, d = unscalar(target), wrap_dim(dim, target.dim())
-    check_same_sizes(unscalar(source).size(), replaced(x.size(), d, index.numel()), "the source")
-    places = slice_places(x.size(), d, index_vector(index, x.size(d), False))
-    write_places(x, places, source, reduction)
-    return target
-
-
-def index_copy_(self: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
-    assert index.dtype == torch.int64, "index_copy needs int64 indices"
-    return write_slices(self, dim, index, source, "replace")
-
-
-def index_copy(self: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
-    return index_copy_(nd.dense(self), dim, index, source)
-
-
-def index_add_(self: Tensor, dim: int, index: Tensor, source: Tensor, alpha: number) -> Tensor:
-    scaled = source * repeated_number(alpha, source.size(), source.dtype)
-    return write_slices(self, dim, index, scaled, "sum")
-
-
-def index_add(self: Tensor, dim: int, index: Tensor, source: Tensor, alpha: number) -> Tensor:
-    return index_add_(nd.dense(self), dim, index, source, alpha)
-
-
-def index_fill_(self: Tensor, dim: int, index: Tensor, value: Tensor) -> Tensor:
-    assert index.dtype == torch.int64, "index_fill needs int64 indices"
-    assert value.dim() == 0, "index_fill needs a value of rank 0"
-    check_fits(value.item(), self.dtype)
-    x, d = unscalar(self), wrap_dim(dim, self.dim())
-    used = element_count(replaced(x.size(), d, 1)) > 0
-    places = slice_places(x.size(), d, index_vector(index, x.size(d), True, used))
-    write_places(x, places, converted(value, self.dtype), "replace")
-    return self
-
-
-def index_fill(self: Tensor, dim: int, index: Tensor, value: Tensor) -> Tensor:
-    return index_fill_(self.clone(), dim, index, value)
+    counts = nd.fill(self.size(), int(include_self), torch.int64)
+    counts.scatter_add_(dim, index, repeated_number(1, index.size(), torch.int64))
+    return averaged(result.scatter_add_(dim, index, src), counts)

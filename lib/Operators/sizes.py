@@ -4,7 +4,6 @@ from typing import List
 
 import torch
 from torch import Tensor
-from torch import device as Device
 
 from . import nd
 from .promotion import is_complex_dtype, is_float
@@ -85,6 +84,18 @@ def numel(self: Tensor) -> int:
     return nd.as_size(element_count(self.size()))
 
 
+def sym_size__all(self: Tensor) -> List[int]:
+    return self.size()
+
+
+def sym_size__one(self: Tensor, dim: int) -> int:
+    return self.size(dim)
+
+
+def sym_numel(self: Tensor) -> int:
+    return self.numel()
+
+
 def len__tensor(t: Tensor) -> int:
     assert t.dim() > 0, "len() of a tensor of rank 0"
     return t.size(0)
@@ -127,46 +138,21 @@ def element_size(self: Tensor) -> int:
     return dtype_bytes(self.dtype)
 
 
+def itemsize(a: Tensor) -> int:
+    return dtype_bytes(a.dtype)
+
+
+def nbytes(a: Tensor) -> int:
+    return a.numel() * dtype_bytes(a.dtype)
+
+
+def is_signed(self: Tensor) -> bool:
+    return self.dtype != torch.bool and self.dtype != torch.uint8
+
+
 def is_floating_point(self: Tensor) -> bool:
     return is_float(self.dtype)
 
 
-def device(a: Tensor) -> Device:
-    return nd.cpu()
-
-
-def layout(a: Tensor) -> int:
-    return 0  # torch.strided
-
-
-def is_cuda(a: Tensor) -> bool:
-    return False
-
-
-def is_cpu(a: Tensor) -> bool:
-    return True
-
-
-def is_nested(a: Tensor) -> bool:
-    return False
-
-
-def is_sparse(a: Tensor) -> bool:
-    return False
-
-
-def is_quantized(a: Tensor) -> bool:
-    return False
-
-
 def is_complex(self: Tensor) -> bool:
     return is_complex_dtype(self.dtype)
-
-
-def is_grad_enabled() -> bool:
-    """A compiled model runs as if under torch.no_grad."""
-    return False
-
-
-def set_grad_enabled(val: bool) -> None:
-    pass

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from . import nd
 from .promotion import category
-from .sizes import broadcast_sizes, check_sizes, element_count, replaced, surely, wrap_dim
+from .sizes import broadcast_sizes, check_sizes, replaced, surely, wrap_dim
 
 
 def origin(x: Tensor) -> List[int]:
@@ -70,6 +70,10 @@ def detach(self: Tensor) -> Tensor:
 
 
 def detach_(self: Tensor) -> Tensor:
+    return self
+
+
+def lift_fresh(self: Tensor) -> Tensor:
     return self
 
 
@@ -148,6 +152,14 @@ def movedim__several(self: Tensor, source: List[int], destination: List[int]) ->
 
 def movedim__one(self: Tensor, source: int, destination: int) -> Tensor:
     return movedim__several(self, [source], [destination])
+
+
+def moveaxis__several(self: Tensor, source: List[int], destination: List[int]) -> Tensor:
+    return movedim__several(self, source, destination)
+
+
+def moveaxis__one(self: Tensor, source: int, destination: int) -> Tensor:
+    return movedim__one(self, source, destination)
 
 
 def unsqueeze(self: Tensor, dim: int) -> Tensor:
@@ -247,6 +259,10 @@ def diagonal(self: Tensor, offset: int, dim1: int, dim2: int) -> Tensor:
     return nd.view(self, [self.size(d) for d in kept] + [length], starts, walks)
 
 
+def linalg_diagonal(A: Tensor, offset: int, dim1: int, dim2: int) -> Tensor:
+    return diagonal(A, offset, dim1, dim2)
+
+
 def expand(self: Tensor, size: List[int], implicit: bool) -> Tensor:
     added = len(size) - self.dim()
     assert added >= 0, "sizes {} do not broadcast to {}".format(self.size(), size)
@@ -273,108 +289,6 @@ def broadcast_tensors(tensors: List[Tensor]) -> List[Tensor]:
     return [broadcast(x, sizes) for x in tensors]
 
 
-def unbind(self: Tensor, dim: int) -> List[Tensor]:
-    return [self.select(dim, i) for i in range(self.size(dim))]
-
-
-def split__evenly(self: Tensor, split_size: int, dim: int) -> List[Tensor]:
-    size = self.size(dim)
-    assert split_size > 0 or (split_size == 0 and size == 0), "split needs a positive size"
-    count = max((size - 1) // max(split_size, 1) + 1, 1)
-    starts = [i * split_size for i in range(count)]
-    return [self.narrow(dim, start, min(split_size, size - start)) for start in starts]
-
-
-def split_with_sizes(self: Tensor, split_sizes: List[int], dim: int) -> List[Tensor]:
-    parts: List[Tensor] = []
-    start = 0
-    for length in split_sizes:
-        parts.append(self.narrow(dim, start, length))
-        start += length
-    assert start == self.size(dim), "sizes {} do not add up to {}".format(
-        split_sizes, self.size(dim)
-    )
-    return parts
-
-
-def split__by_sizes(self: Tensor, split_sizes: List[int], dim: int) -> List[Tensor]:
-    return split_with_sizes(self, split_sizes, dim)
-
-
-def split__by_size_list(self: Tensor, split_size: List[int], dim: int) -> List[Tensor]:
-    return split_with_sizes(self, split_size, dim)
-
-
-def chunk(self: Tensor, chunks: int, dim: int) -> List[Tensor]:
-    assert chunks > 0, "chunk needs a positive count, got {}".format(chunks)
-    if self.size(dim) == 0:
-        return [alias(self) for _ in range(chunks)]
-    return split__evenly(self, (self.size(dim) - 1) // chunks + 1, dim)
-
-
-def unsafe_chunk(self: Tensor, chunks: int, dim: int) -> List[Tensor]:
-    return chunk(self, chunks, dim)
-
-
-def inferred_sizes(x: Tensor, wanted: List[int]) -> List[int]:
-    """Replaces a size of -1 by the one that keeps the number of elements."""
-    complaint = "sizes {} do not fit a tensor of sizes {}"
-    open_count = 0
-    for size in wanted:
-        open_count += 1 if size == -1 else 0
-    assert open_count <= 1, "only one size can be inferred"
-    given = [1 if size == -1 else size for size in wanted]
-    check_sizes(given)
-    known = nd.as_size(element_count(given))
-    rest = 1
-    if open_count == 1:
-        assert known > 0 and x.numel() % known == 0, complaint.format(wanted, x.size())
-        rest = x.numel() // known
-    else:
-        assert known == x.numel(), complaint.format(wanted, x.size())
-    return [rest if size == -1 else size for size in wanted]
-
-
-def view(self: Tensor, size: List[int]) -> Tensor:
-    return nd.reshape(self, inferred_sizes(self, size), True)
-
-
-def reshape(self: Tensor, shape: List[int]) -> Tensor:
-    return nd.reshape(self, inferred_sizes(self, shape), False)
-
-
-def view_as(self: Tensor, other: Tensor) -> Tensor:
-    return self.view(other.size())
-
-
-def reshape_as(self: Tensor, other: Tensor) -> Tensor:
-    return self.reshape(other.size())
-
-
-def flatten(self: Tensor, start_dim: int, end_dim: int) -> Tensor:
-    first, last = wrap_dim(start_dim, self.dim()), wrap_dim(end_dim, self.dim())
-    assert first <= last, "flatten's first dimension comes after its last"
-    if first == last and self.dim() > 0:
-        return self
-    sizes = self.size()
-    merged = sizes[:first] + [element_count(sizes[first : last + 1])] + sizes[last + 1 :]
-    return nd.reshape(self, merged, False)
-
-
-def unflatten(self: Tensor, dim: int, sizes: List[int]) -> Tensor:
-    assert len(sizes) > 0, "unflatten needs at least one size"
-    d = wrap_dim(dim, self.dim())
-    parts = inferred_sizes(nd.empty([self.size(d)], self.dtype), sizes)
-    steps = [(d + i, d, element_count(parts[i + 1 :])) for i in range(len(parts))]
-    walks = [(e if e < d else e + len(parts) - 1, e, 1) for e in other_dims(self.dim(), [d])]
-    whole = self.size()[:d] + parts + self.size()[d + 1 :]
-    return nd.view(self, whole, origin(self), walks + steps)
-
-
-def ravel(self: Tensor) -> Tensor:
-    return self.contiguous().view([-1])
-
-
 def channels_last(x: Tensor, memory_format: int) -> Tensor:
     """The view that is row-major when the tensor has this format."""
     rank = 4 if memory_format == torch.channels_last else 5
@@ -391,3 +305,11 @@ def contiguous(self: Tensor, memory_format: int) -> Tensor:
     if memory_format == torch.contiguous_format or memory_format == torch.preserve_format:
         return nd.contiguous(self)
     return channels_first(nd.contiguous(channels_last(self, memory_format)))
+
+
+def is_contiguous__format(self: Tensor, memory_format: int) -> bool:
+    if memory_format == torch.contiguous_format or memory_format == torch.preserve_format:
+        return self.is_contiguous()
+    if self.dim() != (4 if memory_format == torch.channels_last else 5):
+        return False
+    return channels_last(self, memory_format).is_contiguous()

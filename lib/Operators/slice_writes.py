@@ -1,0 +1,94 @@
+"""Operators that write the whole slices which a vector of indices names."""
+
+import torch
+from torch import Tensor
+
+from . import nd
+from .creation import check_fits
+from .indexing import index_vector, slice_places, spread, unscalar
+from .nd import number
+from .promotion import converted
+from .scattering import averaged, repeated_number, starting_values, write_places
+from .sizes import check_same_sizes, element_count, replaced, surely, wrap_dim
+from .views import broadcast
+
+
+def combined_slices(reduction: str, old: Tensor, new: Tensor) -> Tensor:
+    if reduction == "sum":
+        return old + new
+    if reduction == "prod":
+        return old * new
+    if reduction == "replace":
+        return new
+    return torch.maximum(old, new) if reduction == "amax" else torch.minimum(old, new)
+
+
+def write_slices(x: Tensor, dim: int, index: Tensor, values: Tensor, reduction: str) -> None:
+    """Takes checked indices. A kernel for each slice pays once the slices fill a few vectors."""
+    assert values.dtype == x.dtype, "the values and the tensor have different dtypes"
+    if element_count(x.size()[dim + 1 :]) < 16:
+        write_places(x, slice_places(x.size(), dim, index), values, reduction)
+        return
+    # The values may overlap the target.
+    source = broadcast(values.clone(), replaced(x.size(), dim, index.size(0)))
+    for i in range(nd.opaque(index.size(0))):
+        target = x.select(dim, int(nd.load(index, [i])))
+        nd.copy(target, combined_slices(reduction, target, source.select(dim, i)))
+
+
+def write_source(target: Tensor, dim: int, index: Tensor, source: Tensor, reduction: str) -> Tensor:
+    x, d = unscalar(target), wrap_dim(dim, target.dim())
+    check_same_sizes(unscalar(source).size(), replaced(x.size(), d, index.numel()), "the source")
+    write_slices(x, d, index_vector(index, x.size(d), False), source, reduction)
+    return target
+
+
+def index_copy_(self: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
+    assert index.dtype == torch.int64, "index_copy needs int64 indices"
+    return write_source(self, dim, index, source, "replace")
+
+
+def index_copy(self: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
+    return index_copy_(nd.dense(self), dim, index, source)
+
+
+def index_add_(self: Tensor, dim: int, index: Tensor, source: Tensor, alpha: number) -> Tensor:
+    x, y = nd.parts(alpha)
+    if not (surely(x == 1) and surely(y == 0)):
+        source = source * repeated_number(alpha, source.size(), source.dtype)
+    return write_source(self, dim, index, source, "sum")
+
+
+def index_add(self: Tensor, dim: int, index: Tensor, source: Tensor, alpha: number) -> Tensor:
+    return index_add_(nd.dense(self), dim, index, source, alpha)
+
+
+def index_reduce(
+    self: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, include_self: bool
+) -> Tensor:
+    known = reduce in ["prod", "mean", "amax", "amin"]
+    assert known, "index_reduce has no reduction {}".format(reduce)
+    result = nd.dense(self)
+    if int(include_self) == 0:
+        write_source(result, dim, index, starting_values(reduce, source), "replace")
+    if reduce != "mean":
+        return write_source(result, dim, index, source, reduce)
+    x, d = unscalar(write_source(result, dim, index, source, "sum")), wrap_dim(dim, self.dim())
+    counts = nd.fill([x.size(d)], int(include_self), torch.int64)
+    write_source(counts, 0, index, repeated_number(1, [index.numel()], torch.int64), "sum")
+    return averaged(x, spread(counts, d, x.size())).reshape(self.size())
+
+
+def index_fill_(self: Tensor, dim: int, index: Tensor, value: Tensor) -> Tensor:
+    assert index.dtype == torch.int64, "index_fill needs int64 indices"
+    assert value.dim() == 0, "index_fill needs a value of rank 0"
+    check_fits(value.item(), self.dtype)
+    x, d = unscalar(self), wrap_dim(dim, self.dim())
+    if element_count(replaced(x.size(), d, 1)) > 0:
+        chosen = index_vector(index, x.size(d), True)
+        write_slices(x, d, chosen, converted(value, self.dtype), "replace")
+    return self
+
+
+def index_fill(self: Tensor, dim: int, index: Tensor, value: Tensor) -> Tensor:
+    return index_fill_(self.clone(), dim, index, value)
