@@ -108,6 +108,10 @@ def implicit_complex_map(function: str, inputs: List[Tensor]) -> Tensor:
 
 
 def implicit_complex_reduce(reduction: str, z: Tensor, count: int) -> Tensor:
+    if reduction == "product":
+        factors = z.unsqueeze(-1).flatten(z.dim() - count)
+        with_one = torch.constant_pad_nd(factors, [1, 0], 1)  # There may be no factors.
+        return with_one.cumprod(-1).select(-1, -1).clone()
     if reduction != "sum":
         nd.refuse("complex numbers are not supported")
     x, y = split_parts(z)

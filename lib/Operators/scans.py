@@ -1,12 +1,15 @@
 """Running sums, products and extremes along a dimension."""
 
-from typing import Optional, Tuple
+import math
+from typing import Any, Optional, Tuple
 
 import torch
 from torch import Tensor
 
 from . import nd
-from .promotion import converted
+from .complex_numbers import Complex__number, exp__complex, is_complex_number, log__complex
+from .nd import number
+from .promotion import converted, is_inexact
 from .reductions import summand
 from .sizes import element_count, wrap_dim
 
@@ -18,33 +21,68 @@ def as_lines(x: Tensor, dim: int) -> Tensor:
     return nd.reshape(x, [nd.as_size(element_count(part)) for part in parts], False)
 
 
-def scanned(x: Tensor, dim: int, multiply: bool) -> Tensor:
+def log_of_exp_sum(a: float, b: float) -> float:
+    gap = 0.0 if a == b else abs(a - b)  # Equal infinities have no difference.
+    return max(a, b) + math.log1p(math.exp(-gap))
+
+
+def complex_log_of_exp_sum(a: complex, b: complex) -> complex:
+    """The imaginary part stays near that of the larger term, as in LibTorch."""
+    x, y = nd.parts(a)[0], nd.parts(b)[0]
+    low, high = (a, b) if x < y else (b, a)
+    if min(x, y) == -math.inf:
+        return high
+    return high + log__complex(1.0 + exp__complex(low - high))
+
+
+def scan_step(operation: str, total: Any, element: number) -> Any:
+    if is_complex_number(element):
+        a, b = Complex__number(nd.as_number(total)), Complex__number(element)
+        if operation == "logsumexp":
+            return complex_log_of_exp_sum(a, b)
+        return a * b if operation == "product" else a + b
+    if operation == "logsumexp":
+        return log_of_exp_sum(float(nd.as_number(total)), float(element))
+    return (
+        nd.as_number(total) * element if operation == "product" else nd.as_number(total) + element
+    )
+
+
+def scanned(x: Tensor, dim: int, operation: str) -> Tensor:
     """The running value has 64 bits, so that rounding errors do not pile up."""
     assert x.dtype != torch.bool, "a running sum or product cannot be of bools"
     lines = as_lines(x, dim)
     result = nd.empty(lines.size(), x.dtype)
-    for outer in range(nd.opaque(lines.size(0))):
+    for outer in range(nd.opaque(lines.size(0) if lines.size(1) > 0 else 0)):
         for inner in range(nd.opaque(lines.size(2))):
-            total = nd.as_number(int(multiply))
-            if x.is_floating_point():
-                total = nd.as_number(float(multiply))
-            for i in range(nd.opaque(lines.size(1))):
-                element = nd.load(lines, [outer, i, inner])
-                total = total * element if multiply else total + element
+            total: Any = nd.load(lines, [outer, 0, inner])
+            nd.store(result, [outer, 0, inner], total)
+            for i in range(1, nd.opaque(lines.size(1))):
+                total = scan_step(operation, total, nd.load(lines, [outer, i, inner]))
                 nd.store(result, [outer, i, inner], total)
     return nd.reshape(result, x.size(), False)
 
 
 def cumsum(self: Tensor, dim: int, dtype: Optional[int]) -> Tensor:
-    return scanned(summand(self, dtype), dim, False)
+    return scanned(summand(self, dtype), dim, "sum")
 
 
 def cumprod(self: Tensor, dim: int, dtype: Optional[int]) -> Tensor:
-    return scanned(summand(self, dtype), dim, True)
+    return scanned(summand(self, dtype), dim, "product")
+
+
+def logcumsumexp(self: Tensor, dim: int) -> Tensor:
+    assert is_inexact(self.dtype), "logcumsumexp needs a floating-point or complex tensor"
+    return scanned(self, dim, "logsumexp")
+
+
+def _logcumsumexp(self: Tensor, dim: int) -> Tensor:
+    return logcumsumexp(self, dim)
 
 
 def running_extremes(x: Tensor, dim: int, largest: bool) -> Tuple[Tensor, Tensor]:
     """An index is that of the last NaN so far, or else of the last extreme."""
+    assert not x.is_complex(), "complex numbers have no order"
     lines = as_lines(converted(x, torch.uint8) if x.dtype == torch.bool else x, dim)
     values, indices = nd.empty(lines.size(), x.dtype), nd.empty(lines.size(), torch.int64)
     for outer in range(nd.opaque(lines.size(0))):

@@ -88,7 +88,7 @@ def frobenius_norm(self: Tensor, dim: List[int], keepdim: bool) -> Tensor:
 
 
 def dist(self: Tensor, other: Tensor, p: number) -> Tensor:
-    return norm__all(self - other, p)
+    return linalg_vector_norm(self - other, p, None, False, None)
 
 
 def slice_norms(x: Tensor, order: float, dim: int) -> Tensor:

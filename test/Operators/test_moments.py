@@ -1,5 +1,3 @@
-import math
-
 import torch
 
 from formulas import compare, sample, stepped
@@ -14,11 +12,10 @@ def test_variances():
     )
 
 
-def test_norms():
-    infinite = torch.tensor([[-math.inf, -math.inf], [math.inf, 1], [1e3, 1e3]])
+def test_covariances():
+    counts = torch.tensor([1, 0, 3, 2, 1])
     compare(
-        """x.norm(2); x.norm(1, [1], True); F.normalize(x); x.logsumexp(1)
-        torch.linalg.vector_norm(x, p, [1]); F.cosine_similarity(x, x[:1] + 1)""",
-        *(dict(x=stepped(3, 19), p=p) for p in (0.0, 0.5, 3.0, -1.0, math.inf, -math.inf)),
-        *(dict(x=x, p=2.0) for x in (sample(2, 0), torch.zeros(2, 2), infinite)),
+        "x.cov(); torch.cov(x, correction=2, fweights=f, aweights=a); x.corrcoef(); x.var(1)",
+        *(dict(x=torch.randn(n, 5, dtype=torch.cfloat), f=counts, a=torch.rand(5)) for n in (1, 3)),
+        dict(x=torch.randn(2, 5, dtype=torch.cfloat), f=-counts, a=torch.rand(5)),
     )

@@ -14,7 +14,8 @@ def test_sizes_and_layouts():
     tied[1, 2:4, 7], tied[2, :, 3] = math.nan, -math.inf
     tensors = [stepped(3, 5, 37), tied, sample(1, 1, 1), sample(2, 0, 3), sample(0, 2, 3)]
     compare(
-        COMMON + "; x.nansum(2); x.argmin(keepdim=True); x.count_nonzero(1); x.any([0, 1])",
+        COMMON + "; x.nansum(2); x.argmin(keepdim=True); x.count_nonzero(1); x.any([0, 1])"
+        "; x.nanmean(1); x.aminmax(dim=1)",
         *(dict(x=x) for x in tensors),
         rejected="x.sum(3); x.sum([0, -3]); x.long().mean()",
     )
@@ -31,3 +32,10 @@ def test_rank_0():
 
 def test_long_sums_stay_accurate():
     compare("x.sum(); x.mean(0); x.t().mean(0)", dict(x=torch.full((1000003, 3), 0.1)))
+
+
+def test_complex_numbers():
+    compare(
+        "x.sum(0); x.mean(); x.prod(1); x.prod(); x.cumsum(0); x.logcumsumexp(1)",
+        *(dict(x=torch.randn(sizes, dtype=torch.cfloat)) for sizes in [(3, 7), (2, 0)]),
+    )

@@ -25,3 +25,11 @@ def test_running_extremes():
 
     x = randn(5, 19).round()
     check(program, None, (x,), (x.sqrt(),), (randn(1, 1),), (randn(2, 0),))
+
+
+def test_running_logsumexp():
+    def program(x: Tensor):
+        return x.logcumsumexp(1)
+
+    extremes = torch.tensor([[-torch.inf, -torch.inf, 1e3, torch.inf, torch.inf, torch.nan, 0]])
+    check(program, None, (randn(3, 19) * 50,), (extremes,), (randn(2, 0),))
