@@ -7,7 +7,7 @@ from torch import Tensor
 
 from . import nd
 from .nd import number
-from .promotion import converted, is_float, widened
+from .promotion import converted, is_inexact, widened
 from .sizes import broadcast_sizes, surely
 from .views import broadcast, check_broadcast, origin
 
@@ -17,7 +17,7 @@ def contracted(left: Tensor, right: Tensor, batch: int) -> Tensor:
     assert left.dtype == right.dtype, "the factors of a product have different dtypes"
     assert left.dtype != torch.bool, "products are not defined on bools"
     x, y = widened(left), widened(right)
-    if is_float(x.dtype) and not surely(y.size(-1) == 1):
+    if is_inexact(x.dtype) and not surely(y.size(-1) == 1):
         return nd.contract(x, y, batch)
     # A single column would leave most of a register tile idle.
     depth = y.dim() - batch - 1
