@@ -31,9 +31,8 @@ def bincount(self: Tensor, weights: Optional[Tensor], minlength: int) -> Tensor:
     check_sizes([minlength])
     if self.numel() == 0:
         return nd.fill([minlength], 0, torch.int64)
-    assert int(self.min()) >= 0, "bincount cannot count negative numbers"
-    largest = int(self.max())
-    check_sizes([largest])
+    largest = int(torch.where(self < 0, 1 << 48, self.long()).max())
+    assert largest < 1 << 48, "bincount cannot count numbers that are negative or huge"
     count = nd.as_size(max(largest + 1, minlength))
     if weights is None:
         return tallied(self, count, None)
@@ -54,6 +53,12 @@ def check_bin_count(count: int) -> None:
     check_sizes([count])
 
 
+def even_bin_numbers(x: Tensor, left: Tensor, right: Tensor, count: int) -> Tensor:
+    """Each step rounds to the tensor's dtype, which decides the bin of an element at an edge."""
+    scaled = (x - left) * nd.fill([], float(count), x.dtype) / (right - left)
+    return scaled.long().clamp(0, count - 1)
+
+
 def histc(self: Tensor, bins: int, min: number, max: number) -> Tensor:
     assert is_float(self.dtype), "histc needs a floating-point tensor"
     check_bin_count(bins)
@@ -61,9 +66,8 @@ def histc(self: Tensor, bins: int, min: number, max: number) -> Tensor:
     if low == high and x.numel() > 0:
         low, high = float(x.min()), float(x.max())
     low, high = outer_edges(low, high, 1.0)
-    # Each step is rounded to the tensor's dtype, since that decides the bin of an element at an edge.
-    left, right, count = [nd.fill([], n, x.dtype) for n in [low, high, float(bins)]]
-    places = ((x - left) * count / (right - left)).long().clamp(0, bins - 1)
+    left, right = nd.fill([], low, x.dtype), nd.fill([], high, x.dtype)
+    places = even_bin_numbers(x, left, right, bins)
     inside = (x >= left) & (x <= right)
     return converted(tallied(torch.where(inside, places, bins), bins, None), x.dtype)
 
@@ -93,8 +97,18 @@ def even_grid(points: Tensor, counts: List[int], bounds: Optional[List[float]]) 
     return [even_edges(points.select(-1, d), counts[d], bounds, d) for d in range(len(counts))]
 
 
+def bin_numbers(x: Tensor, edges: Tensor, even: bool) -> Tensor:
+    """An element outside the edges gets the nearest bin."""
+    last = edges.numel() - 2
+    if not even:
+        return (torch.bucketize(x, edges, right=True) - 1).clamp(0, last)
+    guess = even_bin_numbers(x, edges[0], edges[-1], last + 1)
+    below, above = x < nd.gather(edges, [guess]), x >= nd.gather(edges, [guess + 1])
+    return (guess - below.long() + above.long()).clamp(0, last)
+
+
 def counted_on_grid(
-    points: Tensor, grid: List[Tensor], weight: Optional[Tensor], density: bool
+    points: Tensor, grid: List[Tensor], even: bool, weight: Optional[Tensor], density: bool
 ) -> Tensor:
     """A bin includes its left edge, and the last one its right edge too."""
     assert is_float(points.dtype), "a histogram needs a floating-point tensor"
@@ -110,7 +124,7 @@ def counted_on_grid(
     bins, inside = nd.fill([rows.size(0)], 0, torch.int64), nd.fill([rows.size(0)], 1, torch.bool)
     for d in range(len(grid)):
         x, edges = rows.select(1, d), grid[d]
-        bins = bins * sizes[d] + (torch.bucketize(x, edges, right=True) - 1).clamp(0, sizes[d] - 1)
+        bins = bins * sizes[d] + bin_numbers(x, edges, even)
         inside = inside & (x >= edges[0]) & (x <= edges[-1])
     if weight is not None:
         assert weight.dtype == points.dtype, "the weights must be of the elements' dtype"
@@ -125,19 +139,25 @@ def counted_on_grid(
     return converted(result, points.dtype)
 
 
+def counted_in_bins(
+    x: Tensor, edges: Tensor, even: bool, weight: Optional[Tensor], density: bool
+) -> Tensor:
+    if weight is not None:
+        weight = weight.flatten()
+    return counted_on_grid(x.flatten().unsqueeze(1), [edges], even, weight, density)
+
+
 def histogram__edges(
     self: Tensor, bins: Tensor, weight: Optional[Tensor], density: bool
 ) -> Tuple[Tensor, Tensor]:
-    if weight is not None:
-        weight = weight.flatten()
-    return counted_on_grid(self.flatten().unsqueeze(1), [bins], weight, density), bins.clone()
+    return counted_in_bins(self, bins, False, weight, density), bins.clone()
 
 
 def histogram__even(
     self: Tensor, bins: int, range: Optional[List[float]], weight: Optional[Tensor], density: bool
 ) -> Tuple[Tensor, Tensor]:
     edges = even_grid(self.flatten().unsqueeze(1), [bins], range)[0]
-    return histogram__edges(self, edges, weight, density)
+    return counted_in_bins(self, edges, True, weight, density), edges
 
 
 def histogramdd__edges(
@@ -147,7 +167,7 @@ def histogramdd__edges(
     weight: Optional[Tensor],
     density: bool,
 ) -> Tuple[Tensor, List[Tensor]]:
-    return counted_on_grid(self, bins, weight, density), [edges for edges in bins]
+    return counted_on_grid(self, bins, False, weight, density), [edges for edges in bins]
 
 
 def histogramdd__even(
@@ -158,7 +178,7 @@ def histogramdd__even(
     density: bool,
 ) -> Tuple[Tensor, List[Tensor]]:
     grid = even_grid(self, bins, range)
-    return counted_on_grid(self, grid, weight, density), grid
+    return counted_on_grid(self, grid, True, weight, density), grid
 
 
 def histogramdd__square(
@@ -187,10 +207,10 @@ def _histogramdd_from_bin_cts(
     weight: Optional[Tensor],
     density: bool,
 ) -> Tensor:
-    return counted_on_grid(self, even_grid(self, bins, range), weight, density)
+    return counted_on_grid(self, even_grid(self, bins, range), True, weight, density)
 
 
 def _histogramdd_from_bin_tensors(
     self: Tensor, bins: List[Tensor], weight: Optional[Tensor], density: bool
 ) -> Tensor:
-    return counted_on_grid(self, bins, weight, density)
+    return counted_on_grid(self, bins, False, weight, density)

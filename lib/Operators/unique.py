@@ -6,21 +6,29 @@ import torch
 from torch import Tensor
 
 from . import nd
-from .indexing import coordinates, nonzero_offsets, slice_places
+from .indexing import nonzero_offsets, slice_places
 from .scattering import write_places
 from .sizes import element_count, wrap_dim
-from .views import other_dims, rearranged
 
 
-def runs_of_equals(x: Tensor) -> Tuple[Tensor, Tensor, Tensor]:
-    """Along the first dimension: each run's value, each slice's run, and each run's length."""
+def runs_of_equals(
+    x: Tensor, with_inverse: bool, with_counts: bool
+) -> Tuple[Tensor, Tensor, Tensor]:
+    """Of a vector: each run's value and, if wanted, each element's run and each run's length."""
     size = x.size(0)
-    places = coordinates(x.size())
-    differs = x != nd.gather(x, [(places[0] - 1).clamp(min=0)] + places[1:])
-    opens = nd.reduce("max", differs.unsqueeze(-1), x.dim()) | (nd.iota(size) == 0)
-    starts = nonzero_offsets(opens)
-    ends = nd.pad(starts, [len(starts) + 1], [0], size)[1:]
-    return nd.gather(x, slice_places(x.size(), 0, starts)), opens.cumsum(0) - 1, ends - starts
+    values = nd.empty([size], x.dtype)
+    runs, counts = [nd.empty([size * int(w)], torch.int64) for w in [with_inverse, with_counts]]
+    run, start = -1, 0
+    for i in range(nd.opaque(size)):
+        element = nd.load(x, [i])
+        opens = int(i == 0) | int(not nd.equal(element, nd.load(x, [max(i - 1, 0)])))
+        run, start = run + opens, max(start, i * opens)
+        nd.store(values, [run], nd.load(x, [start]))
+        if with_inverse:
+            nd.store(runs, [i], run)
+        if with_counts:
+            nd.store(counts, [run], i + 1 - start)
+    return values[: run + 1], runs, counts[: run + 1]
 
 
 def unsorted(values: Tensor, order: Tensor) -> Tensor:
@@ -29,19 +37,12 @@ def unsorted(values: Tensor, order: Tensor) -> Tensor:
     return result
 
 
-def if_wanted(x: Tensor, wanted: bool) -> Tensor:
-    return x if wanted else nd.empty([0], torch.int64)
-
-
 def _unique2(
     self: Tensor, sorted: bool, return_inverse: bool, return_counts: bool
 ) -> Tuple[Tensor, Tensor, Tensor]:
     ordered, order = self.flatten().sort(stable=True)
-    values, runs, counts = runs_of_equals(ordered)
-    inverse = nd.empty([0], torch.int64)
-    if return_inverse:
-        inverse = nd.reshape(unsorted(runs, order), self.size(), False)
-    return values, inverse, if_wanted(counts, return_counts)
+    values, runs, counts = runs_of_equals(ordered, return_inverse, return_counts)
+    return values, unsorted(runs, order).view(self.size()) if return_inverse else runs, counts
 
 
 def _unique(self: Tensor, sorted: bool, return_inverse: bool) -> Tuple[Tensor, Tensor]:
@@ -52,21 +53,20 @@ def _unique(self: Tensor, sorted: bool, return_inverse: bool) -> Tuple[Tensor, T
 def unique_slices(x: Tensor, dim: int, consecutive: bool) -> Tuple[Tensor, Tensor, Tensor]:
     """LibTorch gives the inverse and the counts here, whether they are asked for or not."""
     size, d = x.size(dim), wrap_dim(dim, x.dim())
-    others = other_dims(x.dim(), [d])
-    slices = rearranged(x, [d] + others)
+    slices = x.movedim(d, 0)
     width = nd.as_size(element_count(slices.size()[1:]))
     assert width > 0, "unique cannot compare the empty slices of sizes {}".format(x.size())
-    order = nd.iota(size)
+    rows, order = nd.reshape(slices, [size, width], False), nd.iota(size)
     if not consecutive:
         # Stable sorts by each column, from the last, leave the rows in lexicographic order.
-        rows = nd.reshape(slices, [size, width], False)
         for column in range(nd.opaque(width)):
             keys = nd.gather(rows.select(1, width - 1 - column), [order])
             order = nd.gather(order, [keys.argsort(stable=True)])
-    values, runs, counts = runs_of_equals(nd.gather(slices, slice_places(slices.size(), 0, order)))
-    back = other_dims(x.dim(), [0])
-    back.insert(d, 0)
-    return rearranged(values, back), unsorted(runs, order), counts
+    ordered = nd.gather(rows, slice_places(rows.size(), 0, order))
+    opens = nd.pad((ordered[1:] != ordered[:-1]).any(1), [size], [min(size, 1)], True)
+    runs = opens.cumsum(0) - 1
+    values = nd.gather(x, slice_places(x.size(), d, nd.gather(order, [nonzero_offsets(opens)])))
+    return values, unsorted(runs, order), runs.bincount()
 
 
 def unique_dim(
@@ -80,9 +80,8 @@ def unique_consecutive(
 ) -> Tuple[Tensor, Tensor, Tensor]:
     if dim is not None and (dim != 0 or self.dim() != 1):
         return unique_slices(self, dim, True)
-    values, runs, counts = runs_of_equals(self.flatten())
-    inverse = nd.reshape(runs, self.size(), False)
-    return values, if_wanted(inverse, return_inverse), if_wanted(counts, return_counts)
+    values, runs, counts = runs_of_equals(self.flatten(), return_inverse, return_counts)
+    return values, runs.view(self.size()) if return_inverse else runs, counts
 
 
 def unique_dim_consecutive(
