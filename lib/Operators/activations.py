@@ -81,6 +81,14 @@ def prelu(self: Tensor, weight: Tensor) -> Tensor:
     return torch.where(self > 0, self, self * slopes)
 
 
+def _prelu_kernel(self: Tensor, weight: Tensor) -> Tensor:
+    return torch.where(self > 0, self, self * weight)
+
+
+def _add_relu(self: Tensor, other: Tensor, alpha: number) -> Tensor:
+    return torch.add(self, other, alpha=alpha).relu()
+
+
 def leaky_relu(self: Tensor, negative_slope: number) -> Tensor:
     x = activation_input(self)
     return converted(torch.where(x > 0, x, x * negative_slope), self.dtype)

@@ -8,7 +8,6 @@ from torch import Tensor
 
 from . import nd
 from .complex_numbers import is_complex_number
-from .complex_primitives import split_parts
 from .creation import check_fits
 from .nd import number
 from .promotion import (
@@ -19,6 +18,7 @@ from .promotion import (
     is_complex_dtype,
     is_float,
     is_inexact,
+    promote_types,
     widened,
     working,
 )
@@ -158,87 +158,12 @@ def div__rounded(self: Tensor, other: Tensor, rounding_mode: Optional[str]) -> T
     )
 
 
-def pow__number(self: Tensor, exponent: number) -> Tensor:
-    dtype = torch.result_type(self, exponent)
-    if dtype == torch.bool:
-        return self | (not bool(exponent))
-    x = converted(self, working(dtype))
-    if surely_equals(exponent, 2.0):
-        return converted(x * x, dtype)
-    if surely_equals(exponent, 3.0):
-        return converted(x * x * x, dtype)
-    if not is_inexact(dtype):
-        assert exponent >= 0, "an integer cannot be raised to a negative power"
-        check_fits(exponent, dtype)
-        return pow__tensor(x, nd.fill([], exponent, dtype))
-    if surely_equals(exponent, 1.0):
-        return self.to(dtype, copy=True)
-    if surely_equals(exponent, -1.0):
-        return converted(x.reciprocal(), dtype)
-    if surely_equals(exponent, -2.0):
-        return converted((x * x).reciprocal(), dtype)
-    if surely_equals(exponent, 0.5):
-        return converted(x.sqrt(), dtype)
-    if surely_equals(exponent, -0.5):
-        return converted(x.rsqrt(), dtype)
-    power = nd.fill(x.size(), exponent, x.dtype)
-    result = converted(nd.map("pow", [x, power], x.dtype), dtype)
-    return torch.where(power == 0, 1, result) if is_complex_dtype(dtype) else result
-
-
-def pow__tensor(self: Tensor, exponent: Tensor) -> Tensor:
-    dtype = common_dtype([self, exponent])
-    if is_inexact(dtype):
-        return elementwise("pow", [self, exponent], dtype)
-    assert dtype != torch.bool, "a bool cannot be raised to the power of a bool"
-    base, power = aligned([self, exponent], dtype)
-    result = torch.where((power < 0) & (base.abs() != 1), 0, torch.ones_like(base))
-    for bit in range(nd.opaque(63)):
-        result = torch.where((power >> bit) & 1 == 1, result * base, result)
-        base = base * base
-    return result
-
-
 def atan2(self: Tensor, other: Tensor) -> Tensor:
     return elementwise("atan2", [self, other], floating(common_dtype([self, other])))
 
 
-def hypot(self: Tensor, other: Tensor) -> Tensor:
-    dtype = common_dtype([self, other])
-    assert is_float(dtype), "hypot needs floating-point tensors"
-    x, y = aligned([self, other], dtype)
-    # Powers of two bring the squares well into the range of the dtype.
-    limit = 2.0**500 if dtype == torch.float64 else 2.0**50
-    step = nd.fill([], 2.0**800 if dtype == torch.float64 else 2.0**80, x.dtype)
-    size = x.abs() + y.abs()
-    scale = torch.where(size > limit, 1 / step, torch.where(size < 1 / limit, step, 1))
-    back = torch.where(size > limit, step, torch.where(size < 1 / limit, 1 / step, 1))
-    length = ((x * scale) ** 2 + (y * scale) ** 2).sqrt() * back
-    return converted(torch.where(x.isinf() | y.isinf(), math.inf, length), dtype)
-
-
 def copysign(self: Tensor, other: Tensor) -> Tensor:
     return elementwise("copysign", [self, other], floating(common_dtype([self, other])))
-
-
-def xlogy(self: Tensor, other: Tensor) -> Tensor:
-    dtype = floating(common_dtype([self, other]))
-    x, y = aligned([self, other], dtype)
-    return converted(torch.where((x == 0) & ~y.isnan(), 0, x * y.log()), dtype)
-
-
-def logaddexp(self: Tensor, other: Tensor) -> Tensor:
-    dtype = common_dtype([self, other])
-    assert is_inexact(dtype), "logaddexp needs floating-point tensors"
-    x, y = aligned([self, other], dtype)
-    if is_complex_dtype(dtype):
-        rises = split_parts(x)[0] < split_parts(y)[0]
-        low, high = torch.where(rises, x, y), torch.where(rises, y, x)
-        return torch.where(
-            split_parts(low)[0] == -math.inf, high, high + (low - high).exp().log1p()
-        )
-    gap = torch.where(x == y, 0, (x - y).abs())  # Equal infinities have no difference.
-    return converted(maximum(x, y) + (-gap).exp().log1p(), dtype)
 
 
 def lerp(self: Tensor, end: Tensor, weight: Tensor) -> Tensor:
@@ -262,6 +187,29 @@ def addcdiv(self: Tensor, tensor1: Tensor, tensor2: Tensor, value: number) -> Te
     dtype = common_dtype([self, tensor1, tensor2])
     x, a, b = aligned([self, tensor1, tensor2], dtype)
     return converted(x + as_factor(value, x.dtype) * a / b, dtype)
+
+
+def heaviside(self: Tensor, values: Tensor) -> Tensor:
+    assert self.dtype == values.dtype, "heaviside needs tensors of one dtype"
+    return torch.where(self == 0, values, converted(self > 0, self.dtype))
+
+
+def gcd__tensors(self: Tensor, other: Tensor) -> Tensor:
+    dtype = common_dtype([self, other])
+    assert category(dtype) == 1, "gcd and lcm need integers"
+    x, y = aligned([self, other], dtype)
+    a, b = x.reshape([-1]), y.reshape([-1])
+    result = nd.empty(a.size(), dtype)
+    for i in range(nd.opaque(a.size(0))):
+        nd.store(result, [i], math.gcd(int(nd.load(a, [i])), int(nd.load(b, [i]))))
+    return result.view(x.size())
+
+
+def lcm(self: Tensor, other: Tensor) -> Tensor:
+    divisor = gcd__tensors(self, other)
+    x, y = aligned([self, other], divisor.dtype)
+    share = nd.map("div", [x, torch.where(divisor == 0, 1, divisor)], x.dtype)
+    return converted((converted(share, promote_types(x.dtype, torch.int32)) * y).abs(), x.dtype)
 
 
 def maximum(self: Tensor, other: Tensor) -> Tensor:

@@ -31,6 +31,11 @@ def neg(self: Tensor) -> Tensor:
     return nd.map("neg", [self], self.dtype)
 
 
+def positive(self: Tensor) -> Tensor:
+    assert self.dtype != torch.bool, "bools have no sign"
+    return self
+
+
 def abs__method(self: Tensor) -> Tensor:
     assert self.dtype != torch.bool, "bools have no absolute value"
     return nd.map("abs", [self], part_dtype(self.dtype))
@@ -216,6 +221,32 @@ def atanh(self: Tensor) -> Tensor:
     x = as_real(self)
     area = (x.abs() / (1 - x.abs()) * 2).log1p() * 0.5
     return converted(area.copysign(x), floating(self.dtype))
+
+
+def sinc(self: Tensor) -> Tensor:
+    angle = as_real(self) * math.pi
+    return converted(torch.where(angle == 0, 1, angle.sin() / angle), floating(self.dtype))
+
+
+def scaled_angle(x: Tensor, factor: float) -> Tensor:
+    assert not x.is_complex(), "an angle cannot be complex"
+    return converted(as_real(x) * factor, floating(x.dtype))
+
+
+def deg2rad(self: Tensor) -> Tensor:
+    return scaled_angle(self, math.pi / 180)
+
+
+def rad2deg(self: Tensor) -> Tensor:
+    return scaled_angle(self, 180 / math.pi)
+
+
+def special_entr(self: Tensor) -> Tensor:
+    assert not self.is_complex(), "entr needs a real tensor"
+    x = as_real(self)
+    return converted(
+        torch.where(x < 0, -math.inf, torch.where(x == 0, 0, -x * x.log())), floating(self.dtype)
+    )
 
 
 def logit(self: Tensor, eps: Optional[float]) -> Tensor:

@@ -151,6 +151,16 @@ def isfinite(self: Tensor) -> Tensor:
     return self.abs() < math.inf if self.is_floating_point() else self == self
 
 
+def isposinf(self: Tensor) -> Tensor:
+    assert not self.is_complex(), "isposinf needs a real tensor"
+    return self == math.inf
+
+
+def isneginf(self: Tensor) -> Tensor:
+    assert not self.is_complex(), "isneginf needs a real tensor"
+    return self == -math.inf
+
+
 def isclose(self: Tensor, other: Tensor, rtol: float, atol: float, equal_nan: bool) -> Tensor:
     assert self.dtype == other.dtype, "isclose needs tensors of one dtype"
     assert rtol >= 0 and atol >= 0, "a tolerance cannot be negative"

@@ -18,7 +18,8 @@ def test_infinities_zeros_and_nans(dtype):
     compare(
         """x / y; x % y; x // y; x.fmod(y); x.div(y, rounding_mode='trunc'); x ** y; x.atan2(y)
         x.maximum(y); x.fmin(y); x.clamp(y, y + 1); x.copysign(y); x.xlogy(y); x.logaddexp(y)
-        x ** 0.5; x ** -2; 2 ** x; x.clamp(max=math.nan)""",
+        x ** 0.5; x ** -2; 2 ** x; x.clamp(max=math.nan); x.logaddexp2(y)
+        (x * 1e30).hypot(y * 1e30); torch.special.xlog1py(x, y)""",
         dict(x=edges[:, None], y=edges),
         same=assert_each_same,
     )
@@ -62,4 +63,12 @@ def test_in_place_forms_write_through_views():
         x.lerp_(y.float(), 0.75); x.addcdiv_(y, y + 20); x.remainder_(0.7)""",
         dict(x=stepped(3, 5), y=sample(3, 5, dtype=torch.float64)),
         rejected="x[0].add_(y); x[0].masked_fill_(y > 0, 7); x.masked_fill(y, 1); x.clamp()",
+    )
+
+
+def test_common_divisors_and_steps():
+    compare(
+        "[x.gcd(y), x.lcm(y), x.gcd(y.long()), x.heaviside(y), x.ldexp(y), x.float_power(y)]",
+        dict(x=sample(5, 1, dtype=torch.int8) * 14, y=sample(7, dtype=torch.int8)),
+        rejected="x.heaviside(y.long()); x.float().float_power_(2)",
     )

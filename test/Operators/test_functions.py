@@ -4,7 +4,7 @@ import torch
 from formulas import EDGES, assert_each_same, compare, sample
 
 REAL = """sqrt rsqrt reciprocal exp expm1 exp2 log log1p log2 log10 tanh erf sin cos tan asin acos
-    atan sinh cosh atanh sigmoid"""
+    atan sinh cosh asinh acosh atanh sigmoid angle deg2rad"""
 EXACT = "neg abs sign square floor ceil trunc round frac nan_to_num"
 
 

@@ -10,6 +10,7 @@ def test_comparisons_with_nans():
     compare(
         """[x == y, x != y, x < y, x <= y, x > y, x >= y]; [x.isnan(), x.isinf(), x.isfinite()]
         [x.logical_and(y), x.logical_or(y), x.logical_xor(y), x.logical_not()]; x.lt_(1)
+        [x.isposinf(), x.isneginf()]
         x.isclose(y, 0.1, 0.5, True); x.allclose(x); [x.equal(y), x[:5].equal(x[:5])]""",
         dict(x=edges[:, None], y=edges.half().float()),
         rejected="x & y; ~x",
