@@ -11,14 +11,18 @@ from . import nd
 from .complex_primitives import from_parts, split_parts
 from .creation import check_layout
 from .fourier_stages import counting, fourier_sums
-from .promotion import complex_dtype, converted, dtype_or, floating, is_float, is_narrow_float
-from .sizes import check_sizes, element_count, surely
+from .promotion import converted, dtype_or, floating, is_float, is_narrow_float
+from .sizes import check_sizes, element_count
 from .views import distinct_dims, other_dims, rearranged, window
 
 
-def transform_input(x: Tensor) -> Tensor:
+def signal_parts(x: Tensor) -> List[Tensor]:
+    """The real part, and the imaginary one if there is any."""
     assert not is_narrow_float(x.dtype), "a Fourier transform cannot take 16-bit floats"
-    return converted(x, floating(x.dtype))
+    if not x.is_complex():
+        return [converted(x, floating(x.dtype))]
+    a, b = split_parts(x)
+    return [a, b]
 
 
 def transform_axes(
@@ -50,10 +54,9 @@ def sole_length(n: Optional[int]) -> List[int]:
     return [n]
 
 
-def first_samples(x: Tensor, dim: int, count: int) -> Tensor:
+def first_samples(parts: List[Tensor], dim: int, count: int) -> List[Tensor]:
     """At most `count` of them, with their dimension swapped to the end."""
-    kept = x if surely(x.size(dim) <= count) else window(x, dim, 0, min(x.size(dim), count))
-    return kept.transpose(dim, -1)
+    return [window(x, dim, 0, min(x.size(dim), count)).transpose(dim, -1) for x in parts]
 
 
 def is_own_mirror(count: int, n: int) -> Tensor:
@@ -61,25 +64,25 @@ def is_own_mirror(count: int, n: int) -> Tensor:
     return (nd.iota(count) == 0) | (2 * nd.iota(count) == n)
 
 
-def spectrum_along(x: Tensor, dim: int, n: int, sign: int, count: int) -> Tensor:
-    sums = fourier_sums(first_samples(x, dim, n), n, sign, count, False)
-    if not x.is_complex():
+def spectrum_along(parts: List[Tensor], dim: int, n: int, sign: int, count: int) -> List[Tensor]:
+    a, b = fourier_sums(first_samples(parts, dim, n), n, sign, 2, count)
+    if len(parts) == 1:
         # A rounding error's sign would turn the angle of a negative bin from pi to -pi.
-        a, b = split_parts(sums)
-        sums = from_parts(a, torch.where(is_own_mirror(count, n), -0.0 if sign > 0 else 0.0, b))
-    return sums.transpose(dim, -1)
+        b = torch.where(is_own_mirror(count, n), -0.0 if sign > 0 else 0.0, b)
+    return [a.transpose(dim, -1), b.transpose(dim, -1)]
 
 
-def real_signal_along(x: Tensor, dim: int, n: int, sign: int) -> Tensor:
-    """Each bin also stands for its mirror image, with which it has twice its own real part."""
-    a, b = split_parts(first_samples(converted(x, complex_dtype(x.dtype)), dim, n // 2 + 1))
-    lone = is_own_mirror(a.size(-1), n)
-    doubled = from_parts(torch.where(lone, a, a + a), torch.where(lone, 0.0, b + b))
-    return fourier_sums(doubled, n, sign, n, True).transpose(dim, -1)
+def real_signal_along(parts: List[Tensor], dim: int, n: int, sign: int) -> List[Tensor]:
+    """Each bin also stands for its mirror image, with which it sums to twice a real part."""
+    bins = first_samples(parts, dim, n // 2 + 1)
+    lone = is_own_mirror(bins[0].size(-1), n)
+    doubled = [torch.where(lone, bins[0], 2 * bins[0])]
+    doubled += [torch.where(lone, 0.0, 2 * b) for b in bins[1:]]
+    return [x.transpose(dim, -1) for x in fourier_sums(doubled, n, sign, 1, n)]
 
 
 def finished_transform(
-    x: Tensor, dims: List[int], lengths: List[int], sign: int, norm: Optional[str]
+    parts: List[Tensor], dims: List[int], lengths: List[int], sign: int, norm: Optional[str]
 ) -> Tensor:
     """Scales the sums. In LibTorch's result, the transformed dimensions lie innermost."""
     mode = "backward" if norm is None else norm
@@ -89,11 +92,7 @@ def finished_transform(
         scale = 1 / math.sqrt(element_count(lengths))
     elif (mode == "forward") == (sign < 0):
         scale = 1 / element_count(lengths)
-    if x.is_complex():
-        a, b = split_parts(x)
-        x = from_parts(a * scale, b * scale)
-    else:
-        x = x * scale
+    x = parts[0] * scale if len(parts) == 1 else from_parts(parts[0] * scale, parts[1] * scale)
     order = other_dims(x.dim(), dims) + dims
     return rearranged(nd.dense(rearranged(x, order)), [order.index(d) for d in range(x.dim())])
 
@@ -102,10 +101,12 @@ def full_transform(
     x: Tensor, s: Optional[List[int]], dim: Optional[List[int]], norm: Optional[str], sign: int
 ) -> Tensor:
     dims, lengths = transform_axes(x, s, dim, False)
-    z = transform_input(x)
+    z = signal_parts(x)
     for i in range(len(dims) - 1, -1, -1):
         z = spectrum_along(z, dims[i], lengths[i], sign, lengths[i])
-    return finished_transform(converted(z, complex_dtype(z.dtype)), dims, lengths, sign, norm)
+    if len(z) == 1:
+        z = [z[0], torch.zeros_like(z[0])]
+    return finished_transform(z, dims, lengths, sign, norm)
 
 
 def transform_of_real(
@@ -114,7 +115,7 @@ def transform_of_real(
     dims, lengths = transform_axes(x, s, dim, False)
     assert not x.is_complex(), "a one-sided transform needs a real tensor"
     assert len(dims) > 0, "a one-sided transform needs a dimension"
-    z = spectrum_along(transform_input(x), dims[-1], lengths[-1], sign, lengths[-1] // 2 + 1)
+    z = spectrum_along(signal_parts(x), dims[-1], lengths[-1], sign, lengths[-1] // 2 + 1)
     for i in range(len(dims) - 1):
         z = spectrum_along(z, dims[i], lengths[i], sign, lengths[i])
     return finished_transform(z, dims, lengths, sign, norm)
@@ -125,7 +126,7 @@ def transform_to_real(
 ) -> Tensor:
     dims, lengths = transform_axes(x, s, dim, True)
     assert len(dims) > 0, "a one-sided transform needs a dimension"
-    z = transform_input(x)
+    z = signal_parts(x)
     for i in range(len(dims) - 1):
         z = spectrum_along(z, dims[i], lengths[i], sign, lengths[i])
     signal = real_signal_along(z, dims[-1], lengths[-1], sign)

@@ -11,9 +11,8 @@ import torch
 from torch import Tensor
 
 from . import nd
-from .complex_primitives import from_parts, split_parts
-from .promotion import converted, part_dtype
-from .sizes import element_count, replaced, surely
+from .promotion import converted
+from .sizes import element_count, replaced
 from .views import along, origin, window
 
 
@@ -25,6 +24,19 @@ def cosines(steps: Tensor, period: int, dtype: int) -> Tensor:
     """cos(2 pi steps / period), for steps in float64. The angle is reduced without any error."""
     distance = (steps - (steps / period).round() * period).abs()
     return converted((period / 4 - distance) * (2 * math.pi / period), dtype).sin()
+
+
+def phasors(steps: Tensor, period: int, dtype: int) -> Tensor:
+    """Three planes: -sin, cos and sin. The last two are the number, the first two i times it."""
+    quarters = along(counting(3), 0, [3] + steps.size())
+    return cosines(steps + (1 - quarters) * (period / 4), period, dtype)
+
+
+def times_phasors(y: Tensor, table: Tensor) -> Tensor:
+    """The complex product. The table's dimensions match the last of `y`, from its planes on."""
+    d = y.dim() - table.dim()
+    result = window(y, d, 0, 1) * window(table, 0, 1, 2)
+    return result if y.size(d) == 1 else result + window(y, d, 1, 1) * window(table, 0, 0, 2)
 
 
 def stage_matrix(radix: int, sign: int, sizes: List[int], dtype: int) -> Tensor:
@@ -52,10 +64,13 @@ def largest_factor(n: int) -> int:
 
 
 def next_radix(rest: int) -> int:
-    """Large radices come first, as they give the later stages their width."""
-    radix = rest if rest <= 64 else max(largest_factor(rest), 32)
+    """The first radix is the later stages' width, so it is whole vectors, or else large."""
+    if rest <= 64:
+        return nd.as_size(rest)
+    step = 16 if rest % 16 == 0 else 8 if rest % 8 == 0 else 1
+    radix = 32 if step > 1 else max(largest_factor(rest), 32)
     while rest % radix != 0:
-        radix -= 1
+        radix -= step
     return nd.as_size(radix)
 
 
@@ -65,9 +80,9 @@ def zero_extended(x: Tensor, length: int) -> Tensor:
 
 def first_stage(x: Tensor, n: int, sign: int, radix: int, planes: int, bins: int) -> Tensor:
     """From [row, plane, sample] to [row, rest, plane, bin]: transforms of every rest-th sample."""
-    rows, rest, taps = x.size(0), nd.as_size(n // radix), radix
-    if not surely(x.size(2) == n):
-        taps = nd.as_size((x.size(2) + rest - 1) // rest)
+    rows, rest = x.size(0), nd.as_size(n // radix)
+    taps = nd.as_size((x.size(2) + rest - 1) // rest)
+    if x.size(2) < taps * rest:
         x = zero_extended(x, taps * rest)
     walks = [(0, 0, 1), (1, 2, 1), (2, 1, 1), (3, 2, rest)]
     samples = nd.view(x, [rows, rest, x.size(1), taps], origin(x), walks)
@@ -77,82 +92,93 @@ def first_stage(x: Tensor, n: int, sign: int, radix: int, planes: int, bins: int
     return nd.reshape(nd.contract(samples, columns, 0), [rows, rest, planes, bins], False)
 
 
-def twiddled(y: Tensor, sign: int, radix: int) -> Tensor:
-    """Gives [row, rest, plane, j, k], where bin k of the j-th transform has turned by j k steps."""
-    rest, done = nd.as_size(y.size(1) // radix), y.size(3)
-    shape = [3, radix, done]
-    quarters, j, k = [along(counting(shape[d]), d, shape) for d in range(3)]
-    period = radix * done
-    table = cosines(j * k * sign + (1 - quarters) * (period / 4), period, y.dtype)  # -sin, cos, sin
-    sizes = [y.size(0), rest, 2, radix, done]
-    walks = [(0, 0, 1), (1, 1, 1), (3, 1, rest), (4, 3, 1)]
-    real, imaginary = [nd.view(y, sizes, [0, 0, plane, 0], walks) for plane in range(2)]
-    return real * window(table, 0, 1, 2) + imaginary * window(table, 0, 0, 2)
-
-
 def later_stage(y: Tensor, sign: int, radix: int, planes: int, bins: int) -> Tensor:
     """Merges each `radix` transforms into one, of which `bins` times their length is wanted."""
-    turned = twiddled(y, sign, radix)
-    rows, rest, done = turned.size(0), turned.size(1), turned.size(4)
+    rows, rest, done = y.size(0), nd.as_size(y.size(1) // radix), y.size(3)
+    walks = [(0, 0, 1), (1, 1, 1), (2, 2, 1), (3, 1, rest), (4, 3, 1)]
+    groups = nd.view(y, [rows, rest, 2, radix, done], origin(y), walks)
+    twiddles = phasors(counting(radix).outer(counting(done)) * sign, radix * done, y.dtype)
     matrix = stage_matrix(radix, sign, [planes, bins, 2, radix], y.dtype)
     walks = [(2, 0, 1), (3, 1, radix), (4, 1, 1)]
     left = nd.view(matrix, [rows, rest, planes * bins, 2, radix], origin(matrix), walks)
-    return nd.reshape(nd.contract(left, turned, 2), [rows, rest, planes, bins * done], False)
+    merged = nd.contract(left, times_phasors(groups, twiddles), 2)
+    return nd.reshape(merged, [rows, rest, planes, bins * done], False)
 
 
-def mixed_radix(x: Tensor, n: int, sign: int, count: int, real: bool) -> Tensor:
-    """Stockham's ordering of Cooley and Tukey's algorithm.
+def mixed_radix(x: Tensor, n: int, sign: int, planes: int, count: int) -> Tensor:
+    """Stockham's ordering of Cooley and Tukey's algorithm, on [row, plane, sample].
 
     The first stage skips what is zero and the last what is unwanted, so real data halves both.
     """
-    lead, samples = x.size()[:-1], x.unsqueeze(-2)
-    if x.is_complex():
-        a, b = split_parts(samples)
-        samples = nd.concat([a, b], x.dim() - 1)
-    samples = nd.reshape(samples, [nd.as_size(element_count(lead))] + samples.size()[-2:], False)
-    planes, radix = 1 if real else 2, next_radix(n)
+    radix = next_radix(n)
     last = radix == n
-    y = first_stage(samples, n, sign, radix, planes if last else 2, count if last else radix)
+    y = first_stage(x, n, sign, radix, planes if last else 2, count if last else radix)
     while y.size(1) > 1:
         radix = next_radix(y.size(1))
         last = radix == y.size(1)
         bins = nd.as_size((count - 1) // y.size(3) + 1) if last else radix
         y = later_stage(y, sign, radix, planes if last else 2, bins)
-    walks = [(d, 0, element_count(lead[d + 1 :])) for d in range(len(lead))] + [(len(lead), 3, 1)]
-    parts = [nd.view(y, lead + [count], [0, 0, plane, 0], walks) for plane in range(planes)]
-    return parts[0] if real else from_parts(parts[0], parts[1])
+    return nd.view(y, [x.size(0), planes, count], origin(y), [(0, 0, 1), (1, 2, 1), (2, 3, 1)])
 
 
-def chirp_convolved(x: Tensor, n: int, sign: int, count: int) -> Tensor:
-    """Bluestein's algorithm: as 2 j k = j^2 + k^2 - (k - j)^2, the transform is a convolution."""
-    length = 1
-    while length < 2 * n - 1:
-        length *= 2
-    length = nd.as_size(length)
-    distance = torch.minimum(nd.iota(length), length - nd.iota(length))
-    squares = nd.map("rem", [distance * distance, torch.full_like(distance, 2 * n)], torch.int64)
-    steps, dtype = converted(squares * sign, torch.float64), part_dtype(x.dtype)
-    chirp = from_parts(cosines(steps, 2 * n, dtype), cosines(steps - n / 2, 2 * n, dtype))
-
-    lead = x.size()[:-1]
-    rows = nd.as_size(element_count(lead))
-    signals = nd.reshape(x * window(chirp, 0, 0, x.size(-1)), [rows, x.size(-1)], False)
-    z = nd.concat([zero_extended(signals, length), chirp.conj_physical().unsqueeze(0)], 0)
-    # Between conjugates a transform is its own inverse, so one copy of the stages serves both.
-    for step in range(nd.opaque(2)):
-        z = mixed_radix(z, length, -1, length, False)
-        if step == 0:
-            z = (window(z, 0, 0, rows) * window(z, 0, rows, 1)).conj_physical()
-    sums = nd.view(z, [rows, count], origin(z), [(0, 0, 1), (1, 1, 1)]).conj_physical()
-    return nd.reshape(sums * window(chirp, 0, 0, count) * (1 / length), lead + [count], False)
+def chirp(length: int, n: int, sign: int, dtype: int) -> Tensor:
+    """exp(sign pi i j^2 / n), where j is the distance from 0 around a circle of this length."""
+    j = torch.minimum(nd.iota(length), length - nd.iota(length))
+    squares = nd.map("rem", [j * j, nd.fill([length], 2 * n, torch.int64)], torch.int64)
+    return phasors(converted(squares, torch.float64) * sign, 2 * n, dtype)
 
 
-def fourier_sums(x: Tensor, n: int, sign: int, count: int, real: bool) -> Tensor:
-    """For each k below `count`, the sum of x[..., j] exp(sign 2 pi i j k / n), or its real part.
+def with_filter_row(x: Tensor, table: Tensor) -> Tensor:
+    """Multiplies the signals by the chirp, and appends the chirp's conjugate as one more row."""
+    signals = zero_extended(times_phasors(x, window(table, 1, 0, x.size(2))), table.size(1))
+    conjugate = nd.concat([window(table, 0, 1, 1), window(table, 0, 0, 1)], 0)
+    return nd.concat([signals, conjugate.unsqueeze(0)], 0)
 
-    There may be fewer than n samples, and they may be real.
+
+def first_bins(y: Tensor, rows: int, count: int) -> Tensor:
+    """After a loop, this also restores the knowledge that there are two planes."""
+    return nd.view(y, [rows, 2, count], origin(y), [(d, d, 1) for d in range(3)])
+
+
+def times_filter_row(spectra: Tensor) -> Tensor:
+    rows, length = spectra.size(0) - 1, spectra.size(2)
+    response = nd.view(spectra, [2, length], [rows, 0, 0], [(0, 1, 1), (1, 2, 1)]) / length
+    table = nd.concat([-window(response, 0, 1, 1), response], 0)
+    return times_phasors(first_bins(spectra, rows, length), table)
+
+
+def any_length(x: Tensor, n: int, sign: int, planes: int, count: int) -> Tensor:
+    """A length with a large prime takes Bluestein's way: as 2 j k = j^2 + k^2 - (k - j)^2, its
+    transform is a convolution with a chirp, which is done by transforms of a power of two.
+
+    Both ways pass through one loop, so that an unknown length emits the stages only once.
     """
-    if largest_factor(n) <= largest_radix():
-        return mixed_radix(x, n, sign, count, real)
-    sums = chirp_convolved(x, n, sign, count)
-    return split_parts(sums)[0] if real else sums
+    direct = largest_factor(n) <= largest_radix()
+    length, y, table = n, x, nd.empty([3, 0], x.dtype)
+    if not direct:
+        length = 1
+        while length < 2 * n - 1:
+            length *= 2
+        table = chirp(nd.as_size(length), n, sign, x.dtype)
+        y = with_filter_row(x, table)
+    for step in range(1 if direct else 2):
+        if step == 1:
+            y = times_filter_row(y)
+        wanted = count if direct or step == 1 else length
+        y = mixed_radix(y, length, sign * (1 - 2 * step), planes if direct else 2, wanted)
+    return (
+        y if direct else times_phasors(first_bins(y, x.size(0), count), window(table, 1, 0, count))
+    )
+
+
+def fourier_sums(parts: List[Tensor], n: int, sign: int, planes: int, count: int) -> List[Tensor]:
+    """For each k below `count`, the sum of x[..., j] exp(sign 2 pi i j k / n).
+
+    Takes the real and perhaps the imaginary part of at most n samples, and gives `planes` parts.
+    """
+    lead, given = parts[0].size()[:-1], parts[0].size(-1)
+    stacked = nd.concat([part.unsqueeze(-2) for part in parts], len(lead))
+    x = nd.reshape(stacked, [nd.as_size(element_count(lead)), len(parts), given], False)
+    y = any_length(x, n, sign, planes, count)
+    walks = [(d, 0, element_count(lead[d + 1 :])) for d in range(len(lead))] + [(len(lead), 2, 1)]
+    return [nd.view(y, lead + [count], [0, plane, 0], walks) for plane in range(planes)]
