@@ -313,6 +313,14 @@ def adaptive_avg_pool3d(self: Tensor, output_size: List[int]) -> Tensor:
     return adaptive_average_pooled(self, 3, output_size)
 
 
+def _adaptive_avg_pool2d(self: Tensor, output_size: List[int]) -> Tensor:
+    return adaptive_average_pooled(self, 2, output_size)
+
+
+def _adaptive_avg_pool3d(self: Tensor, output_size: List[int]) -> Tensor:
+    return adaptive_average_pooled(self, 3, output_size)
+
+
 def adaptive_max_pool1d(self: Tensor, output_size: List[int]) -> Tuple[Tensor, Tensor]:
     return adaptive_max_pooled(self, 1, output_size)
 

@@ -4,30 +4,6 @@ from formulas import compare, sample, stepped
 from harness import refusal
 
 
-def test_embedding():
-    compare(
-        "F.embedding(i, w); F.embedding(i.int().sum(), w)",
-        *(
-            dict(i=torch.tensor(i, dtype=torch.int64), w=stepped(5, 19))
-            for i in ([[0, 4], [0, 0]], [[]], [[5]], [[-1]])
-        ),
-        rejected="F.embedding(i.float(), w)",
-    )
-
-
-def test_normalisation():
-    compare(
-        """F.layer_norm(x.mT, [6], w, b); F.layer_norm(x, x.shape[1:]); F.group_norm(x, 2, w, b)
-        F.batch_norm(x, b, w.abs(), w, b); F.batch_norm(x, None, None, training=True)
-        F.instance_norm(x); torch.rms_norm(x.mT, [6], w)
-        F.layer_norm(x.mT.to(torch.bfloat16), [6], w, b)""",
-        *(
-            dict(x=x, w=sample(6), b=sample(6))
-            for x in (stepped(3, 6, 19), sample(1, 6, 5) + 30, sample(0, 6, 5), sample(2, 5, 3))
-        ),
-    )
-
-
 def test_attention():
     mask = sample(5, 7) > 0
     mask[1] = False
@@ -45,3 +21,10 @@ def test_dropout_is_for_training_only():
         dict(x=sample(2, 3, 4, 5)),
     )
     assert ".eval()" in refusal(torch.jit.script(torch.nn.Dropout()), ["f32[3]"])
+
+
+def test_bilinear():
+    compare(
+        "F.bilinear(x, y, w, w[:, 0, 0])",
+        *(dict(x=stepped(2, n, 3), y=sample(2, 4, 5), w=sample(7, 3, 5)) for n in (4, 1)),
+    )

@@ -1,0 +1,116 @@
+"""Rows of a table, one by one or reduced in bags."""
+
+import math
+from typing import Optional, Tuple
+
+import torch
+from torch import Tensor
+
+from . import nd
+from .indexing import checked_index, index_vector, slice_places
+from .promotion import converted, widened
+from .reductions import reduced
+from .resampling import in_memory
+from .sizes import check_same_sizes
+from .views import along, broadcast
+
+
+def embedding(
+    weight: Tensor, indices: Tensor, padding_idx: int, scale_grad_by_freq: bool, sparse: bool
+) -> Tensor:
+    assert weight.dim() == 2, "an embedding's weight must be a matrix"
+    assert indices.dtype in [torch.int32, torch.int64], "indices must be int32 or int64"
+    rows = converted(indices, torch.int64)
+    if bool(((rows < 0) | (rows >= weight.size(0))).any()):
+        raise IndexError("an index is out of range for {} embeddings".format(weight.size(0)))
+    sizes = rows.size() + [weight.size(1)]
+    columns = along(nd.iota(weight.size(1)), rows.dim(), sizes)
+    return nd.gather(weight, [broadcast(rows.unsqueeze(-1), sizes), columns])
+
+
+def embedding_renorm_(self: Tensor, indices: Tensor, max_norm: float, norm_type: float) -> Tensor:
+    assert self.dim() == 2, "an embedding's weight must be a matrix"
+    chosen = index_vector(indices.flatten(), self.size(0), True)
+    rows = widened(self.index_select(0, chosen))
+    norms = torch.linalg_vector_norm(rows, norm_type, [1], True)
+    shrunk = torch.where(norms > max_norm, rows * (max_norm / (norms + 1e-7)), rows)
+    return self.index_copy_(0, chosen, converted(shrunk, self.dtype))
+
+
+def _no_grad_embedding_renorm_(
+    weight: Tensor, input: Tensor, max_norm: float, norm_type: float
+) -> Tensor:
+    return embedding_renorm_(weight, input, max_norm, norm_type)
+
+
+def reduced_bag(
+    weight: Tensor, rows: Tensor, mode: int, factors: Optional[Tensor], padding: int
+) -> Tensor:
+    """The modes are the sum, the mean and the maximum. A negative padding row is none."""
+    count = rows.size(0) if padding < 0 else int((rows != padding).sum())
+    vectors = widened(nd.gather(weight, slice_places(weight.size(), 0, rows)))
+    if factors is not None:
+        vectors = vectors * widened(factors).unsqueeze(1)
+    if padding >= 0:
+        neutral = -math.inf if mode == 2 else 0.0
+        vectors = torch.where(rows.unsqueeze(1) == padding, neutral, vectors)
+    # Once the rows are stored, the reduction runs along them and needs no gather.
+    if mode == 2:
+        largest = reduced("max", in_memory(vectors), [0], False)
+        return torch.where(nd.fill([], count > 0, torch.bool), largest, 0)
+    total = reduced("sum", in_memory(vectors), [0], False)
+    return total / max(count, 1) if mode == 1 else total
+
+
+def embedding_bag__padded(
+    weight: Tensor,
+    indices: Tensor,
+    offsets: Tensor,
+    scale_grad_by_freq: bool,
+    mode: int,
+    sparse: bool,
+    per_sample_weights: Optional[Tensor],
+    include_last_offset: bool,
+    padding_idx: Optional[int],
+) -> Tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The last three results are only for LibTorch's backward pass, and are None here."""
+    assert weight.dim() == 2 and weight.is_floating_point(), "the weight must be a matrix of floats"
+    assert indices.dim() in [1, 2] and offsets.dim() == 1, "the indices or offsets have a bad rank"
+    assert mode >= 0 and mode <= 2, "embedding_bag has no mode {}".format(mode)
+    rows = checked_index(indices.flatten(), weight.size(0), False)
+    starts = checked_index(offsets, rows.size(0) + 1, False)
+    bags = starts.size(0) - int(include_last_offset)
+    assert bags >= 0 and (starts.size(0) == 0 or int(starts[0]) == 0), "offsets must start with 0"
+    padding = -1
+    if padding_idx is not None:
+        fits = padding_idx >= -weight.size(0) and padding_idx < weight.size(0)
+        assert fits, "padding_idx is out of range for {} embeddings".format(weight.size(0))
+        padding = padding_idx % weight.size(0)
+    if per_sample_weights is not None:
+        assert mode == 0, "only sums take per_sample_weights"
+        assert per_sample_weights.dtype == weight.dtype, "per_sample_weights has another dtype"
+        check_same_sizes(per_sample_weights.size(), rows.size(), "per_sample_weights")
+    result = nd.empty([bags, weight.size(1)], weight.dtype)
+    for bag in range(nd.opaque(bags)):
+        start = int(nd.load(starts, [bag]))
+        end = int(nd.load(starts, [bag + 1])) if bag + 1 < starts.size(0) else rows.size(0)
+        assert start <= end, "the offsets must not decrease"
+        factors = None if per_sample_weights is None else per_sample_weights[start:end]
+        result[bag].copy_(reduced_bag(weight, rows[start:end], mode, factors, padding))
+    nothing = nd.as_tensor(None)
+    return result, nothing, nothing, nothing
+
+
+def embedding_bag(
+    weight: Tensor,
+    indices: Tensor,
+    offsets: Tensor,
+    scale_grad_by_freq: bool,
+    mode: int,
+    sparse: bool,
+    per_sample_weights: Optional[Tensor],
+    include_last_offset: bool,
+) -> Tuple[Tensor, Tensor, Tensor, Tensor]:
+    return embedding_bag__padded(
+        weight, indices, offsets, False, mode, False, per_sample_weights, include_last_offset, None
+    )

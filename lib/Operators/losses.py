@@ -1,0 +1,151 @@
+"""Losses that compare a prediction with a target element by element, or vector by vector."""
+
+import math
+from typing import List, Optional
+
+import torch
+from torch import Tensor
+
+from .activations import activation_input
+from .promotion import common_dtype, converted, is_narrow_float, widened
+from .sizes import check_same_sizes
+from .views import check_broadcast
+
+
+def total_loss(losses: Tensor, reduction: int, operands: List[Tensor]) -> Tensor:
+    """The reductions are none, the mean and the sum. 16-bit operands get their dtype back."""
+    result = losses.mean() if reduction == 1 else losses.sum() if reduction == 2 else losses
+    dtype = common_dtype(operands)
+    return converted(result, dtype) if is_narrow_float(dtype) else result
+
+
+def loss_error(prediction: Tensor, target: Tensor) -> Tensor:
+    dtype = common_dtype([prediction, target])
+    return widened(converted(prediction, dtype)) - widened(converted(target, dtype))
+
+
+def weighted_losses(losses: Tensor, weight: Optional[Tensor]) -> Tensor:
+    if weight is None:
+        return losses
+    check_broadcast(weight, losses.size())
+    return losses * converted(weight, losses.dtype)
+
+
+def l1_loss(self: Tensor, target: Tensor, reduction: int) -> Tensor:
+    return total_loss(loss_error(self, target).abs(), reduction, [self, target])
+
+
+def mse_loss(self: Tensor, target: Tensor, reduction: int) -> Tensor:
+    error = activation_input(loss_error(self, target))
+    return total_loss(error * error, reduction, [self, target])
+
+
+def smooth_l1_loss(self: Tensor, target: Tensor, reduction: int, beta: float) -> Tensor:
+    assert beta >= 0, "smooth_l1_loss's beta cannot be negative"
+    error = activation_input(loss_error(self, target)).abs()
+    losses = torch.where(error < beta, error * error * 0.5 / beta, error - 0.5 * beta)
+    return total_loss(losses, reduction, [self, target])
+
+
+def huber_loss(self: Tensor, target: Tensor, reduction: int, delta: float) -> Tensor:
+    assert delta > 0, "huber_loss's delta must be positive"
+    error = activation_input(loss_error(self, target)).abs()
+    losses = torch.where(error < delta, error * error * 0.5, (error - 0.5 * delta) * delta)
+    return total_loss(losses, reduction, [self, target])
+
+
+def soft_margin_loss(self: Tensor, target: Tensor, reduction: int) -> Tensor:
+    losses = weighted_losses(-activation_input(self), target).exp().log1p()
+    return total_loss(losses, reduction, [self])
+
+
+def binary_cross_entropy(
+    self: Tensor, target: Tensor, weight: Optional[Tensor], reduction: int
+) -> Tensor:
+    assert target.dtype == self.dtype, "the probabilities and the target have different dtypes"
+    check_same_sizes(target.size(), self.size(), "the target")
+    p, y = activation_input(self), widened(target)
+    valid = (p >= 0) & (p <= 1) & (y >= 0) & (y <= 1)
+    assert bool(valid.all()), "binary_cross_entropy needs probabilities between 0 and 1"
+    losses = (y - 1) * (-p).log1p().clamp(min=-100) - y * p.log().clamp(min=-100)
+    return total_loss(weighted_losses(losses, weight), reduction, [self])
+
+
+def binary_cross_entropy_with_logits(
+    self: Tensor,
+    target: Tensor,
+    weight: Optional[Tensor],
+    pos_weight: Optional[Tensor],
+    reduction: int,
+) -> Tensor:
+    x, y = activation_input(self), activation_input(target)
+    check_broadcast(x, y.size())
+    positive = torch.log_sigmoid(x)
+    if pos_weight is not None:
+        positive = weighted_losses(positive, (widened(pos_weight) - 1) * y + 1)
+    losses = converted((1 - y) * x - positive, y.dtype)
+    return total_loss(weighted_losses(losses, weight), reduction, [target])
+
+
+def kl_div(self: Tensor, target: Tensor, reduction: int, log_target: bool) -> Tensor:
+    x, y = activation_input(self), activation_input(target)
+    losses = y.exp() * (y - x) if log_target else y.xlogy(y) - y * x
+    return total_loss(losses, reduction, [self, target])
+
+
+def poisson_nll_loss(
+    input: Tensor, target: Tensor, log_input: bool, full: bool, eps: float, reduction: int
+) -> Tensor:
+    x, y = widened(input), widened(target)
+    losses = x.exp() - y * x if log_input else x - y * (x + eps).log()
+    if full:
+        stirling = y * y.log() - y + (y * (2 * math.pi)).log() * 0.5
+        losses = losses + torch.where(y <= 1, 0, stirling)
+    return total_loss(losses, reduction, [input, target])
+
+
+def margin_ranking_loss(
+    input1: Tensor, input2: Tensor, target: Tensor, margin: float, reduction: int
+) -> Tensor:
+    fits = input1.dim() == target.dim() and input2.dim() == target.dim()
+    assert fits, "margin_ranking_loss needs tensors of one rank"
+    losses = (-widened(target) * loss_error(input1, input2) + margin).clamp(min=0)
+    return total_loss(losses, reduction, [input1, input2, target])
+
+
+def hinge_embedding_loss(self: Tensor, target: Tensor, margin: float, reduction: int) -> Tensor:
+    x = widened(self)
+    apart = torch.where(target != 1, (margin - x).clamp(min=0), 0)
+    return total_loss(apart + torch.where(target != -1, x, 0), reduction, [self])
+
+
+def cosine_embedding_loss(
+    input1: Tensor, input2: Tensor, target: Tensor, margin: float, reduction: int
+) -> Tensor:
+    fits = target.dim() <= 1 and input1.dim() == target.dim() + 1 and input2.dim() == input1.dim()
+    assert fits, "cosine_embedding_loss needs a vector, or a pair of them, for each target"
+    a, b = widened(input1), widened(input2)
+    lengths = (((a * a).sum([-1]) + 1e-12) * ((b * b).sum([-1]) + 1e-12)).sqrt()
+    cosine = (a * b).sum([-1]) / lengths
+    apart = torch.where(target == -1, (cosine - margin).clamp(min=0), 0)
+    return total_loss(torch.where(target == 1, 1 - cosine, apart), reduction, [input1, input2])
+
+
+def triplet_margin_loss(
+    anchor: Tensor,
+    positive: Tensor,
+    negative: Tensor,
+    margin: float,
+    p: float,
+    eps: float,
+    swap: bool,
+    reduction: int,
+) -> Tensor:
+    fits = positive.dim() == anchor.dim() and negative.dim() == anchor.dim()
+    assert fits, "triplet_margin_loss needs tensors of one rank"
+    a, b, c = [widened(x) for x in [anchor, positive, negative]]
+    far = torch.pairwise_distance(a, c, p, eps)
+    if swap:
+        far = far.minimum(torch.pairwise_distance(b, c, p, eps))
+    losses = (torch.pairwise_distance(a, b, p, eps) + margin - far).clamp(min=0)
+    return total_loss(losses, reduction, [anchor, positive, negative])

@@ -1,0 +1,153 @@
+"""Normalisations over layers, batches, instances and groups."""
+
+from typing import List, Optional, Tuple
+
+import torch
+from torch import Tensor
+
+from . import nd
+from .activations import activation_input
+from .promotion import converted, widened
+from .reductions import reduced_count
+from .sizes import check_same_sizes
+from .views import along, other_dims
+
+
+def standardised(x: Tensor, dims: List[int], eps: float) -> Tensor:
+    centred = x - x.mean(dims, True)
+    return centred * ((centred * centred).mean(dims, True) + eps).rsqrt()
+
+
+def trailing_dims(x: Tensor, sizes: List[int]) -> List[int]:
+    assert len(sizes) > 0, "a normalisation needs at least one dimension"
+    check_same_sizes(x.size()[-len(sizes) :], sizes, "the normalised dimensions")
+    return [-d - 1 for d in range(len(sizes))]
+
+
+def layer_norm(
+    input: Tensor,
+    normalized_shape: List[int],
+    weight: Optional[Tensor],
+    bias: Optional[Tensor],
+    eps: float,
+    cudnn_enable: bool,
+) -> Tensor:
+    result = standardised(activation_input(input), trailing_dims(input, normalized_shape), eps)
+    if weight is not None:
+        check_same_sizes(weight.size(), normalized_shape, "layer_norm's weight")
+        result = result * widened(weight)
+    if bias is not None:
+        check_same_sizes(bias.size(), normalized_shape, "layer_norm's bias")
+        result = result + widened(bias)
+    return nd.dense(converted(result, input.dtype))
+
+
+def rms_norm(
+    input: Tensor, normalized_shape: List[int], weight: Optional[Tensor], eps: Optional[float]
+) -> Tensor:
+    x = activation_input(input)
+    precision = 2.0 ** (-52 if x.dtype == torch.float64 else -23)
+    power = (x * x).mean(trailing_dims(x, normalized_shape), True)
+    result = x * (power + (precision if eps is None else eps)).rsqrt()
+    if weight is not None:
+        check_same_sizes(weight.size(), normalized_shape, "rms_norm's weight")
+        result = result * widened(weight)
+    return converted(result, input.dtype)
+
+
+def per_channel(values: Tensor, x: Tensor) -> Tensor:
+    assert values.numel() == x.size(1), "expected {} channels, got {}".format(
+        values.numel(), x.size(1)
+    )
+    return along(converted(values, x.dtype).flatten(), 1, x.size())
+
+
+def channel_affine(x: Tensor, weight: Optional[Tensor], bias: Optional[Tensor]) -> Tensor:
+    scaled = x if weight is None else x * per_channel(weight, x)
+    return scaled if bias is None else scaled + per_channel(bias, x)
+
+
+def mean_and_variance(x: Tensor, dims: List[int]) -> Tuple[Tensor, Tensor]:
+    mean = x.mean(dims, True)
+    return mean, ((x - mean) * (x - mean)).mean(dims, True)
+
+
+def move_towards(running: Tensor, latest: Tensor, momentum: float) -> None:
+    check_same_sizes([running.numel()], [latest.size(1)], "the running statistics")
+    average = latest.mean([0]).reshape(running.size())
+    running.copy_(average * momentum + widened(running) * (1 - momentum))
+
+
+def track_statistics(
+    x: Tensor,
+    dims: List[int],
+    running_mean: Optional[Tensor],
+    running_var: Optional[Tensor],
+    momentum: float,
+) -> None:
+    if (running_mean is not None or running_var is not None) and x.numel() > 0:
+        mean, variance = mean_and_variance(x, dims)
+        count = reduced_count(x, dims)
+        if running_mean is not None:
+            move_towards(running_mean, mean, momentum)
+        if running_var is not None:
+            move_towards(running_var, variance * count / (count - 1), momentum)
+
+
+def batch_norm(
+    input: Tensor,
+    weight: Optional[Tensor],
+    bias: Optional[Tensor],
+    running_mean: Optional[Tensor],
+    running_var: Optional[Tensor],
+    training: bool,
+    momentum: float,
+    eps: float,
+    cudnn_enabled: bool,
+) -> Tensor:
+    assert input.dim() > 1, "batch_norm needs a batch of channels"
+    x = activation_input(input)
+    if training:
+        result = standardised(x, other_dims(x.dim(), [1]), eps)
+        track_statistics(x, other_dims(x.dim(), [1]), running_mean, running_var, momentum)
+    else:
+        assert running_mean is not None and running_var is not None, "batch_norm needs statistics"
+        scale = (widened(running_var) + eps).rsqrt()
+        result = (x - per_channel(running_mean, x)) * per_channel(scale, x)
+    return converted(channel_affine(result, weight, bias), input.dtype)
+
+
+def instance_norm(
+    input: Tensor,
+    weight: Optional[Tensor],
+    bias: Optional[Tensor],
+    running_mean: Optional[Tensor],
+    running_var: Optional[Tensor],
+    use_input_stats: bool,
+    momentum: float,
+    eps: float,
+    cudnn_enabled: bool,
+) -> Tensor:
+    if use_input_stats:
+        result = group_norm(input, max(input.size(1), 1), weight, bias, eps, False)
+        dims = other_dims(input.dim(), [0, 1])
+        track_statistics(widened(input), dims, running_mean, running_var, momentum)
+        return result
+    return nd.dense(
+        batch_norm(input, weight, bias, running_mean, running_var, False, momentum, eps, False)
+    )
+
+
+def group_norm(
+    input: Tensor,
+    num_groups: int,
+    weight: Optional[Tensor],
+    bias: Optional[Tensor],
+    eps: float,
+    cudnn_enabled: bool,
+) -> Tensor:
+    divides = num_groups > 0 and input.size(1) % num_groups == 0
+    assert divides, "{} groups do not divide {} channels".format(num_groups, input.size(1))
+    x = activation_input(input).unflatten(1, [num_groups, input.size(1) // num_groups])
+    result = standardised(x, other_dims(x.dim(), [0, 1]), eps).flatten(1, 2)
+    return nd.dense(converted(channel_affine(result, weight, bias), input.dtype))
