@@ -1,0 +1,165 @@
+"""Distributions that are a formula over uniform numbers. Most only take their shape from `self`."""
+
+import math
+from typing import Any, Optional, Tuple
+
+import torch
+from torch import Tensor
+
+from . import nd
+from .nd import number
+from .promotion import converted, is_float, largest_finite, part_dtype, widened
+from .random_draws import (
+    exponential_draws,
+    inner_draws,
+    integer_draws,
+    integer_draws_below,
+    normal_draws,
+    significant_bits,
+    uniform_draws,
+    unit_draws,
+)
+from .sizes import broadcast_sizes, check_same_sizes, check_sizes
+from .views import check_broadcast
+
+
+def in_place_of(x: Tensor, draws: Tensor) -> Tensor:
+    """The draws, with the dtype and the strides of `x`."""
+    return nd.map("like", [x, converted(draws, x.dtype)], x.dtype)
+
+
+def uniform(self: Tensor, from_: float, to: float, generator: Any) -> Tensor:
+    largest = largest_finite(part_dtype(self.dtype))
+    fits = from_ >= -largest and to <= largest and from_ <= to and to - from_ <= largest
+    assert fits, "numbers cannot be uniform from {} to {} in this dtype".format(from_, to)
+    return in_place_of(self, uniform_draws(self.size(), from_, to, self.dtype))
+
+
+def _no_grad_uniform_(tensor: Tensor, a: float, b: float, generator: Any) -> Tensor:
+    return tensor.copy_(uniform(tensor, a, b, generator))
+
+
+def random__between(self: Tensor, from_: int, to: Optional[int], generator: Any) -> Tensor:
+    if to is not None:
+        return in_place_of(self, integer_draws_below(self.size(), from_, to, self.dtype))
+    last = (-1 ^ (-1 << significant_bits(self.dtype))) + int(self.is_floating_point())
+    assert from_ <= last, "this dtype has no random integers from {} on".format(from_)
+    return in_place_of(self, integer_draws(self.size(), from_, last, self.dtype))
+
+
+def random__below(self: Tensor, to: int, generator: Any) -> Tensor:
+    return random__between(self, 0, to, generator)
+
+
+def random__natural(self: Tensor, generator: Any) -> Tensor:
+    return random__between(self, 0, None, generator)
+
+
+def normal_functional(self: Tensor, mean: float, std: float, generator: Any) -> Tensor:
+    assert std >= 0, "a standard deviation cannot be {}".format(std)
+    # LibTorch moves both parts of a complex number by the mean.
+    shift = nd.make_complex(mean, mean) if self.is_complex() else nd.as_number(mean)
+    return in_place_of(self, normal_draws(self.size(), self.dtype) * std + shift)
+
+
+def normal_(self: Tensor, mean: float, std: float, generator: Any) -> Tensor:
+    return self.copy_(normal_functional(self, mean, std, generator))
+
+
+def _no_grad_normal_(tensor: Tensor, mean: float, std: float, generator: Any) -> Tensor:
+    return normal_(tensor, mean, std, generator)
+
+
+def normal__tensors(mean: Tensor, std: Tensor, generator: Any) -> Tensor:
+    assert bool((std >= 0).all()), "a standard deviation cannot be negative or NaN"
+    draws = normal_draws(broadcast_sizes(mean.size(), std.size()), mean.dtype)
+    return nd.dense(converted(draws * std + mean, mean.dtype))
+
+
+def normal__means(mean: Tensor, std: float, generator: Any) -> Tensor:
+    return normal__tensors(mean, nd.fill([], std, part_dtype(widened(mean).dtype)), generator)
+
+
+def normal__deviations(mean: float, std: Tensor, generator: Any) -> Tensor:
+    return normal__tensors(nd.fill([], mean, std.dtype), std, generator)
+
+
+def log_normal(self: Tensor, mean: float, std: float, generator: Any) -> Tensor:
+    assert is_float(self.dtype), "log_normal needs a floating-point tensor"
+    assert std > 0, "log_normal needs a positive deviation, got {}".format(std)
+    return in_place_of(self, (normal_draws(self.size(), self.dtype) * std + mean).exp())
+
+
+def exponential(self: Tensor, lambd: float, generator: Any) -> Tensor:
+    assert lambd > 0, "exponential needs a positive rate, got {}".format(lambd)
+    return in_place_of(self, exponential_draws(self.size(), self.dtype) / lambd)
+
+
+def cauchy(self: Tensor, median: float, sigma: float, generator: Any) -> Tensor:
+    assert sigma > 0, "cauchy needs a positive scale, got {}".format(sigma)
+    angle = (inner_draws(self.size(), self.dtype) - 0.5) * math.pi
+    return in_place_of(self, angle.tan() * sigma + median)
+
+
+def geometric(self: Tensor, p: float, generator: Any) -> Tensor:
+    assert p > 0 and p < 1, "geometric needs a probability strictly between 0 and 1"
+    waits = exponential_draws(self.size(), torch.float64) / -math.log1p(-p)
+    return in_place_of(self, waits.ceil())
+
+
+def bernoulli__tensor(self: Tensor, p: Tensor, generator: Any) -> Tensor:
+    assert p.is_floating_point(), "probabilities need a floating-point dtype"
+    check_broadcast(p, self.size())
+    assert bool(((p >= 0) & (p <= 1)).all()), "a probability must be between 0 and 1"
+    return in_place_of(self, unit_draws(self.size(), widened(p).dtype) < p)
+
+
+def bernoulli__number(self: Tensor, p: float, generator: Any) -> Tensor:
+    return bernoulli__tensor(self, nd.fill([], p, torch.float64), generator)
+
+
+def bernoulli(self: Tensor, generator: Any) -> Tensor:
+    return nd.dense(bernoulli__tensor(self, self, generator))
+
+
+def multinomial(self: Tensor, num_samples: int, replacement: bool, generator: Any) -> Tensor:
+    assert self.dim() in [1, 2], "multinomial needs rank 1 or 2, got sizes {}".format(self.size())
+    assert self.is_floating_point(), "multinomial needs a floating-point tensor"
+    choices, sizes = self.size(-1), self.size()[:-1] + [num_samples]
+    fits = num_samples > 0 and choices > 0 and (replacement or num_samples <= choices)
+    assert fits, "multinomial cannot draw {} of {}".format(num_samples, choices)
+    check_sizes(sizes)
+    assert bool(((self >= 0) & (self < math.inf)).all()), "a weight is negative, infinite or NaN"
+    largest = self.amax([-1], True)
+    assert bool((largest > 0).all()), "multinomial's weights cannot all be 0"
+    weights = converted(self, torch.float64) / largest
+    if replacement or num_samples == 1:
+        ends = weights.cumsum(-1)
+        marks = unit_draws(sizes, torch.float64) * ends.narrow(-1, -1, 1)
+        return torch.searchsorted(ends, marks, right=True)
+    # Events that happen at these rates come in the order of draws without replacement.
+    return (weights / exponential_draws(self.size(), torch.float64)).topk(num_samples)[1]
+
+
+def rrelu_with_noise_functional(
+    self: Tensor, noise: Tensor, lower: number, upper: number, training: bool, generator: Any
+) -> Tuple[Tensor, Tensor]:
+    assert lower <= upper, "rrelu's lower slope cannot be above its upper one"
+    if not training:
+        return torch.leaky_relu(self, (float(lower) + float(upper)) / 2), noise.clone()
+    check_same_sizes(noise.size(), self.size(), "rrelu's noise")
+    slopes = torch.where(self <= 0, uniform(self, float(lower), float(upper), generator), 1)
+    return self * slopes, slopes
+
+
+def rrelu_with_noise(
+    self: Tensor, noise: Tensor, lower: number, upper: number, training: bool, generator: Any
+) -> Tensor:
+    result, slopes = rrelu_with_noise_functional(self, noise, lower, upper, training, generator)
+    if training:
+        noise.copy_(slopes)
+    return result
+
+
+def rrelu(self: Tensor, lower: number, upper: number, training: bool, generator: Any) -> Tensor:
+    return rrelu_with_noise_functional(self, self, lower, upper, training, generator)[0]
