@@ -73,7 +73,7 @@ def embedding_bag__padded(
     include_last_offset: bool,
     padding_idx: Optional[int],
 ) -> Tuple[Tensor, Tensor, Tensor, Tensor]:
-    """The last three results are only for LibTorch's backward pass, and are None here."""
+    """The last three results are only for LibTorch's backward pass, and are empty here."""
     assert weight.dim() == 2 and weight.is_floating_point(), "the weight must be a matrix of floats"
     assert indices.dim() in [1, 2] and offsets.dim() == 1, "the indices or offsets have a bad rank"
     assert mode >= 0 and mode <= 2, "embedding_bag has no mode {}".format(mode)
@@ -97,7 +97,7 @@ def embedding_bag__padded(
         assert start <= end, "the offsets must not decrease"
         factors = None if per_sample_weights is None else per_sample_weights[start:end]
         result[bag].copy_(reduced_bag(weight, rows[start:end], mode, factors, padding))
-    nothing = nd.as_tensor(None)
+    nothing = nd.empty([0], indices.dtype)
     return result, nothing, nothing, nothing
 
 

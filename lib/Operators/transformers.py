@@ -125,7 +125,8 @@ def _native_multi_head_attention(
     sizes = q.size()[:3] + [q.size(2)]
     hidden = None if mask is None else hidden_scores(mask, mask_type, sizes)
     if not need_weights:
-        return torch.linear(attended(q, k, v, hidden), proj_weight, proj_bias), nd.as_tensor(None)
+        result = torch.linear(attended(q, k, v, hidden), proj_weight, proj_bias)
+        return result, nd.empty([0], query.dtype)  # LibTorch's weights are then undefined.
     weights = attention_scores(q, k, None if hidden is None else ~hidden, False, None).softmax(-1)
     result = torch.linear(weights.matmul(v).transpose(1, 2).flatten(2), proj_weight, proj_bias)
     return result, weights.mean([1]) if average_attn_weights else weights
