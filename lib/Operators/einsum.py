@@ -7,7 +7,7 @@ from torch import Tensor
 
 from . import nd
 from .products import contracted
-from .promotion import converted
+from .promotion import converted, is_inexact
 from .sizes import broadcast_sizes, element_count
 from .views import origin
 
@@ -75,9 +75,9 @@ def labelled_product(
     a: Tensor, left: List[int], b: Tensor, right: List[int], needed: List[int]
 ) -> Tuple[Tensor, List[int]]:
     """Sums over each label that is not needed later."""
-    if a.dtype != b.dtype or not (a.is_floating_point() or a.dtype == torch.int64):
+    if a.dtype != b.dtype or not (is_inexact(a.dtype) or a.dtype == torch.int64):
         # In LibTorch, the result's dtype then depends on which sizes are 1.
-        nd.refuse("einsum needs operands of one dtype, floating-point or int64")
+        nd.refuse("einsum needs operands of one dtype: floating-point, complex or int64")
     batch: List[int] = []
     rows: List[int] = []
     columns: List[int] = []
@@ -102,6 +102,17 @@ def labelled_product(
     return converted(product, a.dtype).reshape(outer + height + width), batch + rows + columns
 
 
+def path_step(path: Optional[List[int]], step: int, count: int) -> Tuple[int, int]:
+    """Which two of the remaining operands to multiply. Their product then comes last."""
+    if path is not None and nd.is_known(path):
+        assert len(path) == 2 * (step + count - 1), "einsum's path needs a pair for each product"
+        i, j = path[2 * step], path[2 * step + 1]
+        if nd.is_known(i) and nd.is_known(j):
+            assert i != j and min(i, j) >= 0 and max(i, j) < count, "einsum's path is invalid"
+            return min(i, j), max(i, j)
+    return 0, 1 if step == 0 else count - 1
+
+
 def einsum(equation: str, tensors: List[Tensor], path: Optional[List[int]]) -> Tensor:
     if not nd.is_known(tensors):
         nd.refuse("einsum needs a list of known length")
@@ -121,12 +132,20 @@ def einsum(equation: str, tensors: List[Tensor], path: Optional[List[int]]) -> T
         fits = wanted[d] in every and label_position(wanted, wanted[d]) == d
         assert fits, "each subscript of einsum's result must appear once, and in an operand"
 
-    x, current = tensors[0], labels[0]
-    for i in range(1, len(tensors)):
+    operands = tensors[:]
+    for step in range(len(tensors) - 1):
+        first, second = path_step(path, step, len(operands))
+        b, right = operands.pop(second), labels.pop(second)
+        a, left = operands.pop(first), labels.pop(first)
+        if step > 0 and second == len(operands) + 1:  # The earlier product stays on the left.
+            a, left, b, right = b, right, a, left
         needed = wanted[:]
-        for later in labels[i + 1 :]:
+        for later in labels:
             needed += later
-        x, current = labelled_product(x, current, tensors[i], labels[i], needed)
+        product, kept = labelled_product(a, left, b, right, needed)
+        operands.append(product)
+        labels.append(kept)
+    x, current = operands[0], labels[0]
     order = wanted[:]
     for label in current:
         if label not in order:

@@ -73,32 +73,38 @@ def outer(self: Tensor, vec2: Tensor) -> Tensor:
     return self.unsqueeze(1) * vec2
 
 
-def added_product(x: Tensor, a: Tensor, b: Tensor, beta: number, alpha: number) -> Tensor:
-    """A beta of 0 drops `x`, and the NaNs in it."""
-    assert x.dtype == a.dtype, "a product and what is added to it have different dtypes"
-    result = wide_product(a, b)
-    check_broadcast(x, result.size())
-    if not surely(alpha == 1):
+def added_product(x: Tensor, product: Tensor, beta: number, alpha: number) -> Tensor:
+    """Takes a widened product. A beta of 0 drops `x`, and the NaNs in it."""
+    is_real = nd.parts(alpha)[1] == 0 and nd.parts(beta)[1] == 0
+    assert is_real or x.is_complex(), "alpha and beta must be real for real tensors"
+    check_broadcast(x, product.size())
+    result = product
+    if not surely(nd.parts(alpha)[0] == 1 and is_real):
         result = result * nd.fill([], alpha, result.dtype)
-    if beta != 0:
+    if nd.parts(beta)[0] != 0 or nd.parts(beta)[1] != 0:
         result = result + widened(x) * nd.fill([], beta, result.dtype)
     return converted(result, x.dtype)
 
 
+def added_matmul(x: Tensor, a: Tensor, b: Tensor, beta: number, alpha: number) -> Tensor:
+    assert x.dtype == a.dtype, "a product and what is added to it have different dtypes"
+    return added_product(x, wide_product(a, b), beta, alpha)
+
+
 def addmm(self: Tensor, mat1: Tensor, mat2: Tensor, beta: number, alpha: number) -> Tensor:
     assert mat1.dim() == 2 and mat2.dim() == 2, "addmm needs two matrices"
-    return added_product(self, mat1, mat2, beta, alpha)
+    return added_matmul(self, mat1, mat2, beta, alpha)
 
 
 def addmv(self: Tensor, mat: Tensor, vec: Tensor, beta: number, alpha: number) -> Tensor:
     assert mat.dim() == 2 and vec.dim() == 1, "addmv needs a matrix and a vector"
-    return added_product(self, mat, vec, beta, alpha)
+    return added_matmul(self, mat, vec, beta, alpha)
 
 
 def baddbmm(self: Tensor, batch1: Tensor, batch2: Tensor, beta: number, alpha: number) -> Tensor:
     assert batch1.dim() == 3 and batch2.dim() == 3, "baddbmm needs two tensors of rank 3"
     assert batch1.size(0) == batch2.size(0), "baddbmm needs batches of one size"
-    return added_product(self, batch1, batch2, beta, alpha)
+    return added_matmul(self, batch1, batch2, beta, alpha)
 
 
 def linear(input: Tensor, weight: Tensor, bias: Optional[Tensor]) -> Tensor:
