@@ -5,7 +5,7 @@ from formulas import compare, sample, stepped
 
 def test_products():
     compare(
-        """(x.kron(y[0]), x.inner(y.mT), torch.tensordot(x, y, ([0, 2], [0, 1])))
+        """(x.kron(x[0]), x.inner(y.mT), torch.tensordot(x, y, ([0, 2], [0, 1])))
         (y[0, 0].addbmm(x, y, beta=2, alpha=3), y[0, 0].addr(x[0, 0], y[0, 0], beta=0))
         torch.linalg.multi_dot([x[0], y[0], y[0].t(), y[0, :, 0]])
         (x.cross(x.flip(1)), torch.linalg.cross(x, x[:1] + 1, dim=1))""",

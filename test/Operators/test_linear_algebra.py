@@ -1,0 +1,135 @@
+import math
+
+import pytest
+import torch
+
+import quench
+from formulas import compare, sample
+from harness import assert_same, check, raises, script
+
+SHAPES = [(2, 7, 7), (1, 70, 67), (2, 3, 21), (1, 1, 1), (2, 0, 3), (2, 3, 0), (0, 2, 2)]
+TYPES = {torch.float64: "f64", torch.complex128: "c128"}
+each_dtype = pytest.mark.parametrize("dtype", TYPES, ids=str)
+
+
+def random(*sizes, dtype=torch.float64):
+    return torch.randn(sizes, dtype=dtype)
+
+
+def regular(batch, n, dtype=torch.float64):
+    """Well conditioned, and in need of pivoting."""
+    return torch.linalg.qr(random(batch, n, n, dtype=dtype)).Q * (1 + torch.rand(n))
+
+
+def positive(batch, n, dtype=torch.float64):
+    a = regular(batch, n, dtype)
+    return a @ a.mH
+
+
+def factorisations(a):
+    packed, tau = torch.geqrf(a)
+    return (
+        torch.linalg.lu(a),
+        packed,
+        torch.linalg.householder_product(packed[:, :, : tau.size(1)], tau),
+        torch.ormqr(packed, tau, a.mH, False, False),
+    )
+
+
+@each_dtype
+def test_factorisations_equal_lapacks(dtype):
+    calls = [(random(*shape, dtype=dtype),) for shape in SHAPES]
+    check(factorisations, None, *calls, (torch.zeros(1, 3, 3, dtype=dtype),))
+
+
+def solutions(a, p, b, left: bool, upper: bool):
+    lu, pivots = torch.linalg.lu_factor(a)
+    factor = torch.linalg.cholesky(p, upper=upper)
+    return (
+        torch.linalg.lu_solve(lu, pivots, b if left else b.mT, left=left, adjoint=upper),
+        factor,
+        torch.triangular_solve(b, p, upper, left)[0],
+    )
+
+
+@each_dtype
+def test_solutions(dtype):
+    calls = [
+        (regular(batch, n, dtype), positive(batch, n, dtype), random(2, n, k, dtype=dtype), *flags)
+        for batch, n, k in [(2, 5, 3), (1, 37, 19), (2, 1, 1), (1, 0, 2), (2, 3, 0)]
+        for flags in [(True, True), (True, False), (False, True), (False, False)]
+    ]
+    a, p, b = calls[0][:3]
+    faulty = [(a * 0, p, b), (a, -p, b), (a, p * math.nan, b), (a, p, b[:, 1:]), (a[:, 1:], p, b)]
+    check(solutions, None, *calls, *(raises(*each, True, True) for each in faulty))
+
+
+def test_tiny_matrices():
+    singular = torch.tensor([[1.0, 2, 0], [2, 4, 0], [0, 0, 1]]).double()
+    compare(
+        """(a.det(), a.slogdet()[1], a.logdet(), torch.linalg.cholesky_ex(a)[1])
+        (torch.linalg.solve(a, a[:, 0]), a.matrix_power(-5), a.cholesky_inverse())
+        (a.matrix_exp(), (a * 0.01).matrix_exp(), torch.linalg.vander(a[0], N=4))
+        torch.lu_unpack(a, a[:, 0].int() * 0 + a.size(0))""",
+        dict(a=regular(11, 3) + 4 * torch.eye(3)),
+        dict(a=torch.stack([singular, singular.flip(0)])),
+        dict(a=torch.full((1, 3, 3), math.nan).double()),
+        inputs=["f64[B,3,3]"],
+    )
+
+
+def decompositions(a, h):
+    return torch.linalg.svd(a), torch.linalg.eigh(h, "U")
+
+
+def hard_matrices(dtype):
+    yield from (random(*shape, dtype=dtype) for shape in SHAPES)
+    a = random(1, 9, 9, dtype=dtype)
+    grades = torch.logspace(0, -40, 9, dtype=torch.float64)
+    yield from (a * 0, a * 1e200, a * 1e-200, a * grades, a * grades.flip(0), a[..., :2] @ a[:, :2])
+    yield from (a.triu(1), a.triu(1).tril(1), torch.ones(1, 40, 40, dtype=dtype))
+    yield from (
+        torch.eye(5, dtype=dtype).roll(1, 0)[None],
+        a.triu().tril(1) * (grades != grades[4]),
+    )
+
+
+def assert_factors(a, u, values, vh):
+    for q in u, vh:
+        assert_same(q.mH @ q, torch.eye(q.size(-1), dtype=q.dtype).expand_as(q))
+    k, unit = values.size(-1), a.abs().max().clamp(min=1e-300) if a.numel() else 1
+    assert_same((u[..., :k] * values[:, None]) @ vh[:, :k] / unit, a / unit)
+
+
+@each_dtype
+def test_vectors_have_their_defining_properties(dtype):
+    model = quench.compile(script(decompositions), [f"{TYPES[dtype]}[?,?,?]"] * 2)
+    for a in hard_matrices(dtype):
+        k = min(a.shape[1:])
+        h = a[:, :k, :k] + a[:, :k, :k].mH
+        (u, singular, vh), (values, vectors) = model(a, h.triu())
+        assert_same(singular, torch.linalg.svdvals(a))
+        assert_same(values, torch.linalg.eigvalsh(h))
+        assert_factors(a, u, singular, vh)
+        assert_factors(h, vectors, values, vectors.mH)
+    infinite = torch.full((1, 4, 4), math.inf, dtype=dtype)
+    (_, singular, _), (values, _) = model(infinite, infinite)
+    assert singular.isnan().all() and values.isnan().all()
+
+
+def test_nan_has_no_decomposition():
+    def values(a, h):
+        return torch.linalg.svdvals(a), torch.linalg.eigvalsh(h)
+
+    a, nan = sample(4, 4), torch.full((4, 4), math.nan)
+    check(values, None, (a, a), (a, nan[:2, :2]), raises(nan, a), raises(a, nan))
+
+
+def test_least_squares_and_norms():
+    deficient = random(6, 2) @ random(2, 4)
+    compare(
+        """(torch.linalg.lstsq(a, a.flip(0)[:, :2], driver='gelsd'), torch.linalg.matrix_rank(a))
+        (a.pinverse(1e-9), torch.linalg.norm(a, -1), torch.linalg.norm(a, 1, keepdim=True))""",
+        *(dict(a=a) for a in [random(7, 3), random(3, 7), deficient]),
+        rejected="torch.linalg.matrix_norm(a, 3); a.long().inverse(); a[0].det()",
+    )
