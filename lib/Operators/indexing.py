@@ -34,12 +34,11 @@ def checked_index(index: Tensor, size: int, wraps: bool, used: bool = True) -> T
     """Gives a copy, so that no later write can undo the check."""
     fits = index.dtype in [torch.int32, torch.int64] or index.numel() == 0
     assert fits, "indices must be int32 or int64"
-    place = nd.map("cast", [index], torch.int64)
-    if wraps:
-        place = torch.where(place < 0, place + size, place)
-    if bool(((place < 0) | (place >= size)).any()) and used:
+    given = converted(index, torch.int64)
+    if bool(((given < (-size if wraps else 0)) | (given >= size)).any()) and used:
         raise IndexError("an index is out of range for a dimension of size {}".format(size))
-    return place
+    place = nd.map("cast", [index], torch.int64)
+    return torch.where(place < 0, place + size, place) if wraps else place
 
 
 def unravelled(offsets: Tensor, sizes: List[int]) -> List[Tensor]:
@@ -134,9 +133,8 @@ def index_tensors(x: Tensor, indices: List[Optional[Tensor]]) -> Tuple[List[int]
     return dims, tensors
 
 
-def indexed_places(x: Tensor, indices: List[Optional[Tensor]]) -> List[Tensor]:
+def indexed_places(x: Tensor, dims: List[int], tensors: List[Tensor]) -> List[Tensor]:
     """The indices' dimensions replace the indexed ones if these are adjacent, and else lead."""
-    dims, tensors = index_tensors(x, indices)
     common: List[int] = []
     for index in tensors:
         common = broadcast_sizes(common, index.size())
@@ -157,7 +155,8 @@ def indexed_places(x: Tensor, indices: List[Optional[Tensor]]) -> List[Tensor]:
 
 
 def index__tensors(self: Tensor, indices: List[Optional[Tensor]]) -> Tensor:
-    return nd.gather(self, indexed_places(self, indices))
+    dims, tensors = index_tensors(self, indices)
+    return nd.gather(self, indexed_places(self, dims, tensors))
 
 
 def _unsafe_index(self: Tensor, indices: List[Optional[Tensor]]) -> Tensor:
@@ -207,14 +206,11 @@ def index_select(self: Tensor, dim: int, index: Tensor) -> Tensor:
     return result.view(self.size()) if self.dim() == 0 else result
 
 
-def element_places(x: Tensor, dim: int, index: Tensor) -> List[Tensor]:
-    """The places of gather and scatter, for tensors of one rank above 0."""
+def check_index_sizes(x: Tensor, dim: int, index: Tensor) -> None:
+    """For gather and scatter, with tensors of one rank above 0."""
     for d in range(x.dim()):
         fits = d == dim or index.size(d) <= x.size(d) or index.numel() == 0
         assert fits, "an index of sizes {} exceeds sizes {}".format(index.size(), x.size())
-    places = coordinates(index.size())
-    places[dim] = checked_index(index, x.size(dim), False)
-    return places
 
 
 def gather(self: Tensor, dim: int, index: Tensor, sparse_grad: bool) -> Tensor:
@@ -222,7 +218,10 @@ def gather(self: Tensor, dim: int, index: Tensor, sparse_grad: bool) -> Tensor:
     if unscalar(index).dim() != x.dim():
         assert index.numel() == 0, "gather needs an index of rank {}".format(self.dim())
         return nd.empty(index.size(), self.dtype)
-    result = nd.gather(x, element_places(x, d, unscalar(index)))
+    check_index_sizes(x, d, unscalar(index))
+    places = coordinates(unscalar(index).size())
+    places[d] = checked_index(unscalar(index), x.size(d), False)
+    result = nd.gather(x, places)
     return result.select(0, 0) if index.dim() == 0 else result
 
 

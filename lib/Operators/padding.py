@@ -7,10 +7,9 @@ from torch import Tensor
 
 from . import nd
 from .creation import check_fits
-from .indexing import coordinates
 from .nd import number
 from .sizes import check_sizes, surely
-from .views import along, window
+from .views import window
 
 
 def pad_amounts(x: Tensor, pad: List[int]) -> Tuple[List[int], List[int]]:
@@ -56,26 +55,30 @@ def check_spatial(x: Tensor, count: int, what: str) -> None:
         assert size > 0, "only the batch may be empty in {}, got sizes {}".format(what, x.size())
 
 
+def with_edges(x: Tensor, dim: int, left: int, right: int, reflect: bool) -> Tensor:
+    last = x.size(dim) - 1
+    if reflect:
+        return nd.concat(
+            [window(x, dim, left, left, -1), x, window(x, dim, last - 1, right, -1)], dim
+        )
+    return nd.concat([window(x, dim, 0, left, 0), x, window(x, dim, last, right, 0)], dim)
+
+
 def edge_padded(x: Tensor, padding: List[int], count: int, reflect: bool) -> Tensor:
     assert len(padding) == 2 * count, "the padding needs {} values".format(2 * count)
     assert x.dtype != torch.bool, "bools can only be padded with a constant or circularly"
     check_spatial(x, count, "padding")
     before, after = pad_amounts(x, padding)
     sizes = padded_sizes(x, before, after)
-    places = coordinates(sizes)
     remains = False
     for d in range(x.dim() - count, x.dim()):
         remains = remains or sizes[d] > 0
-        last = x.size(d) - 1
-        place = nd.iota(sizes[d]) - before[d]
-        if reflect:
-            fits = before[d] <= last and after[d] <= last
-            assert fits, "the padding {} is too large to reflect sizes {}".format(padding, x.size())
-            places[d] = along(last - (last - place.abs()).abs(), d, sizes)
-        else:
-            places[d] = along(place.clamp(0, last), d, sizes)
+        fits = not reflect or max(before[d], after[d]) < x.size(d)
+        assert fits, "the padding {} is too large to reflect sizes {}".format(padding, x.size())
     assert remains, "the padding {} leaves nothing of sizes {}".format(padding, x.size())
-    return nd.gather(x, places)
+    for d in range(x.dim() - 1, x.dim() - count - 1, -1):
+        x = with_edges(x, d, max(before[d], 0), max(after[d], 0), reflect)
+    return x if surely(min(padding) >= 0) else nd.dense(cropped(x, before, after))
 
 
 def reflection_pad1d(self: Tensor, padding: List[int]) -> Tensor:

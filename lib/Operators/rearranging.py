@@ -6,23 +6,18 @@ import torch
 from torch import Tensor
 
 from . import nd
-from .indexing import coordinates
 from .promotion import converted, is_inexact, working
 from .sizes import check_sizes, wrap_dim
 from .views import broadcast, check_broadcast, distinct_dims, origin, window
 
 
 def flip(self: Tensor, dims: List[int]) -> Tensor:
-    flipped = [wrap_dim(d, self.dim()) for d in dims]
-    for i in range(len(dims)):
-        assert flipped[i] not in flipped[:i], "a dimension appears twice in {}".format(dims)
-    if self.dim() == 0:
-        return self.clone()
-    places = coordinates(self.size())
-    places = [
-        self.size(d) - 1 - places[d] if d in flipped else places[d] for d in range(len(places))
-    ]
-    return nd.map("like", [self, nd.gather(self, places)], self.dtype)
+    flipped = distinct_dims(dims, self.dim())
+    x = self
+    for d in range(self.dim()):
+        if d in flipped:
+            x = window(x, d, x.size(d) - 1, x.size(d), -1)
+    return nd.map("like", [self, x], self.dtype)
 
 
 def fliplr(self: Tensor) -> Tensor:

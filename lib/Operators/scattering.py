@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 
 from . import nd
-from .complex_numbers import Complex__number, is_complex_number
 from .creation import check_fits
 from .indexing import (
+    check_index_sizes,
     check_mask,
     checked_index,
     clamped_indices,
-    element_places,
+    index_tensors,
     indexed_places,
     is_mask,
     nonzero_offsets,
@@ -22,50 +22,9 @@ from .indexing import (
 )
 from .nd import number
 from .promotion import converted, is_inexact
-from .sizes import broadcast_sizes, element_count, surely, wrap_dim
+from .sizes import broadcast_sizes, surely, wrap_dim
 from .views import broadcast, check_broadcast, origin
-
-
-def combined(reduction: str, old: number, new: number) -> number:
-    if is_complex_number(new):
-        assert reduction == "sum" or reduction == "prod", "complex numbers have no order"
-        a, b = Complex__number(old), Complex__number(new)
-        return nd.as_number(a + b if reduction == "sum" else a * b)
-    if reduction == "sum":
-        return old + new
-    if reduction == "prod":
-        return old * new
-    return new if new != new or (new > old if reduction == "amax" else new < old) else old
-
-
-def write_places(target: Tensor, places: List[Tensor], values: Tensor, reduction: str) -> None:
-    """Writes in row-major order, so the last of the values for one place stays."""
-    assert values.dtype == target.dtype, "the values and the tensor have different dtypes"
-    sizes = unscalar(places[0]).size()
-    places = [unscalar(place) for place in places]
-    source = broadcast(values.clone(), sizes)  # The values may overlap the target.
-    for row in range(nd.opaque(element_count(sizes[:-1]))):
-        outer: List[int] = []
-        rest = row
-        for d in range(len(sizes) - 2, -1, -1):
-            outer.insert(0, rest % max(sizes[d], 1) if d > 0 else rest)
-            rest = rest // max(sizes[d], 1)
-        for column in range(nd.opaque(sizes[-1])):
-            at = [int(nd.load(place, outer + [column])) for place in places]
-            value = nd.load(source, outer + [column])
-            if reduction != "replace" and target.dtype == torch.bool:
-                value = combined(reduction, int(nd.load(target, at)), int(value))
-            elif reduction != "replace":
-                value = combined(reduction, nd.load(target, at), value)
-            nd.store(target, at, value)
-
-
-def write_or_add(target: Tensor, places: List[Tensor], values: Tensor, accumulate: bool) -> None:
-    """Gives each loop its reduction as a constant."""
-    if accumulate:
-        write_places(target, places, values, "sum")
-    else:
-        write_places(target, places, values, "replace")
+from .writes import write_along, write_places, write_slices
 
 
 def filled_by_mask(x: Tensor, indices: List[Optional[Tensor]], value: Tensor) -> bool:
@@ -85,15 +44,27 @@ def filled_by_mask(x: Tensor, indices: List[Optional[Tensor]], value: Tensor) ->
     return True
 
 
+def write_indexed(
+    x: Tensor, indices: List[Optional[Tensor]], values: Tensor, reduction: str
+) -> None:
+    dims, tensors = index_tensors(x, indices)
+    places = indexed_places(x, dims, tensors)
+    check_broadcast(values, places[0].size())
+    if len(dims) == 1 and tensors[0].dim() == 1 and dims[0] < x.dim() - 1:
+        d = dims[0]
+        index = nd.view(places[d], tensors[0].size(), origin(x), [(0, d, 1)])
+        write_slices(x, d, index, values, reduction)
+    else:
+        write_places(x, places, values, reduction)
+
+
 def index_put_(
     self: Tensor, indices: List[Optional[Tensor]], values: Tensor, accumulate: bool
 ) -> Tensor:
     replaces_all = surely(not accumulate) and surely(values.numel() == 1)
     if replaces_all and filled_by_mask(self, indices, values):
         return self
-    places = indexed_places(self, indices)
-    check_broadcast(values, places[0].size())
-    write_or_add(self, places, values, accumulate)
+    write_indexed(self, indices, values, "sum" if accumulate else "replace")
     return self
 
 
@@ -129,7 +100,7 @@ def put_(self: Tensor, index: Tensor, source: Tensor, accumulate: bool) -> Tenso
     assert index.numel() == source.numel(), "put needs as many values as indices"
     x = unscalar(self)
     places = unravelled(checked_index(index.flatten(), x.numel(), True), x.size())
-    write_or_add(x, places, source.flatten(), accumulate)
+    write_places(x, places, source.flatten(), "sum" if accumulate else "replace")
     return self
 
 
@@ -161,7 +132,9 @@ def scatter_into(target: Tensor, dim: int, index: Tensor, src: Tensor, reduction
             fits = where.size(e) <= values.size(e)
             assert fits, "an index of sizes {} exceeds sizes {}".format(index.size(), src.size())
         used = nd.view(values, where.size(), origin(x), [(e, e, 1) for e in range(x.dim())])
-        write_places(x, element_places(x, d, where), used, reduction)
+        check_index_sizes(x, d, where)
+        assert where.dtype in [torch.int32, torch.int64], "indices must be int32 or int64"
+        write_along(x, d, where, used, reduction)
     return target
 
 

@@ -10,9 +10,9 @@ from . import nd
 from .nd import number
 from .promotion import is_float
 from .scans import as_lines
-from .scattering import combined
 from .sizes import check_same_sizes, replaced, wrap_dim
 from .sort_items import dim_as_rows
+from .writes import combined
 
 
 def segment_offsets(lengths: Tensor, size: int, unsafe: bool) -> Tensor:

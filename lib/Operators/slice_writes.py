@@ -5,35 +5,12 @@ from torch import Tensor
 
 from . import nd
 from .creation import check_fits
-from .indexing import index_vector, slice_places, spread, unscalar
+from .indexing import index_vector, spread, unscalar
 from .nd import number
 from .promotion import converted
-from .scattering import averaged, repeated_number, starting_values, write_places
+from .scattering import averaged, repeated_number, starting_values
 from .sizes import check_same_sizes, element_count, replaced, surely, wrap_dim
-from .views import broadcast
-
-
-def combined_slices(reduction: str, old: Tensor, new: Tensor) -> Tensor:
-    if reduction == "sum":
-        return old + new
-    if reduction == "prod":
-        return old * new
-    if reduction == "replace":
-        return new
-    return torch.maximum(old, new) if reduction == "amax" else torch.minimum(old, new)
-
-
-def write_slices(x: Tensor, dim: int, index: Tensor, values: Tensor, reduction: str) -> None:
-    """Takes checked indices. A kernel for each slice pays once the slices fill a few vectors."""
-    assert values.dtype == x.dtype, "the values and the tensor have different dtypes"
-    if element_count(x.size()[dim + 1 :]) < 16:
-        write_places(x, slice_places(x.size(), dim, index), values, reduction)
-        return
-    # The values may overlap the target.
-    source = broadcast(values.clone(), replaced(x.size(), dim, index.size(0)))
-    for i in range(nd.opaque(index.size(0))):
-        target = x.select(dim, int(nd.load(index, [i])))
-        nd.copy(target, combined_slices(reduction, target, source.select(dim, i)))
+from .writes import write_slices
 
 
 def write_source(target: Tensor, dim: int, index: Tensor, source: Tensor, reduction: str) -> Tensor:

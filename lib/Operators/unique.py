@@ -7,8 +7,8 @@ from torch import Tensor
 
 from . import nd
 from .indexing import nonzero_offsets, slice_places
-from .scattering import write_places
 from .sizes import element_count, wrap_dim
+from .writes import write_places
 
 
 def runs_of_equals(

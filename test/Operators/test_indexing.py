@@ -36,7 +36,8 @@ def test_masks_index():
 
 def test_places_of_nonzero_elements():
     def program(x: Tensor):
-        return x.nonzero(), torch.where(x > 0), x.masked_select(x.sum(0) > 0), x.sum().nonzero()
+        places = x.nonzero(), torch.where(x > 0), x.nonzero_static(size=4), x.sum().nonzero()
+        return places, x.masked_select(x.sum(0) > 0)
 
     spoiled = tensor([[0.0, torch.nan, -0.0], [-2.0, 0.0, 1e-40]])
     inputs = [randn(3, 19).relu(), spoiled, torch.zeros(1, 1), randn(0, 3), randn(2, 0)]

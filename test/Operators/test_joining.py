@@ -33,3 +33,12 @@ def test_a_list_built_in_a_loop():
         return torch.cat(parts), torch.stack([x * i for i in range(n)], 1)
 
     check(program, None, (sample(3, 5), 4), (sample(1, 1), 1), raises(sample(3, 5), 0))
+
+
+def test_blocks_and_padded_sequences():
+    lists = [[(3, 2), (1, 2), (0, 2)], [(1, 1)], [(2, 3), (2, 2)]]
+    compare(
+        """torch.block_diag(xs); torch._C._nn.pad_sequence(xs); torch.dstack(xs)
+        torch._C._nn.pad_sequence(xs, True, 2.5, "left"); torch._chunk_cat(xs, 0, 2)""",
+        *(dict(xs=[stepped(*sizes) for sizes in each]) for each in lists),
+    )

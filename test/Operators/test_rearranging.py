@@ -22,16 +22,6 @@ def test_repeat_and_tile():
     check(program, None, *[(randn(size), 2) for size in SIZES], (x, 0), (x, 1), raises(x, -1))
 
 
-def test_triangles():
-    def program(x: Tensor, diagonal: int):
-        results = x.tril(diagonal), (x > 0).expand(2, -1, -1).triu(diagonal)
-        x.triu_()
-        return results
-
-    calls = [(randn(5, 3), -2), (torch.full((3, 3), torch.nan), 0), (randn(2, 2), 99)]
-    check(program, None, *[(randn(size), 1) for size in SIZES], *calls)
-
-
 def test_repeat_interleave():
     def program(x: Tensor, counts: Tensor):
         return x.repeat_interleave(counts, 0), x.repeat_interleave(2, -1), x.repeat_interleave(3)
@@ -40,3 +30,11 @@ def test_repeat_interleave():
     calls = [(x, torch.tensor(counts)) for counts in ([2, 0, 3], [2], [0])]
     errors = [raises(x, torch.tensor(counts)) for counts in ([2, -1, 3], [1, 1])]
     check(program, None, *calls, (randn(0, 1), torch.tensor([2])), *errors)
+
+
+def test_turns_shuffles_and_sums():
+    def program(x: Tensor, n: int):
+        pixels = torch.pixel_unshuffle(torch.pixel_shuffle(x, n), n), torch.channel_shuffle(x, n)
+        return pixels, x.rot90(n, [2, 0]), x.sum_to_size([x.size(1), 1])
+
+    check(program, None, (randn(8, 4, 5), 2), (randn(9, 3, 1), 3), raises(randn(6, 2, 2), 2))

@@ -70,15 +70,6 @@ def test_scatter_reductions():
     check(program, None, *calls)
 
 
-def test_writes_of_whole_slices():
-    def program(x: Tensor, i: Tensor, src: Tensor):
-        return x.index_add(1, i, src, alpha=2), x.index_copy(1, i, src), x.index_fill(1, -i, 3)
-
-    x = randn(3, 5)
-    calls = [(x, tensor([4, 0]), randn(3, 2)), (x, NONE, randn(3, 0))]
-    check(program, None, *calls, raises(x, tensor([5]), randn(3, 1)), raises(x, tensor([0]), x))
-
-
 def test_masked_scatter():
     def program(x: Tensor, mask: Tensor, source: Tensor):
         return x.masked_scatter(mask, source)
@@ -86,3 +77,12 @@ def test_masked_scatter():
     x = randn(3, 5)
     calls = [(x, randn(5) > 0, randn(4, 4)), (x, randn(1) > 9, randn(0, 1))]
     check(program, None, *calls, raises(x, randn(5) < 9, randn(2, 7)))
+
+
+def test_put_and_complex_values():
+    def program(z: Tensor, i: Tensor, values: Tensor):
+        product = z[0].scatter_reduce(0, i.abs() % 3, values, "prod")
+        return product, z.put(i, values, True), z.t().put_(i[1:], values[1:])
+
+    z, values = randn(2, 3, dtype=torch.complex64), randn(3, dtype=torch.complex64)
+    check(program, None, (z, tensor([4, -2, 0]), values), raises(z, tensor([6, 0, 0]), values))

@@ -7,7 +7,7 @@ from harness import check
 def test_questions():
     compare(
         """x.size(); x.size(d); [x.dim(), x.numel(), len(x)]; x.is_contiguous(); x.stride(d)
-        x.t().is_contiguous(); [x.is_floating_point(), x.is_complex(), x.is_cuda]
+        x.t().is_contiguous(); [x.is_floating_point(), x.is_complex(), x.is_cuda, x.requires_grad]
         [x.element_size(), x.short().element_size(), x.long().element_size()]""",
         *(dict(x=sample(3, 5), d=d) for d in (0, -1, 2, -3)),
         dict(x=sample(1, 5), d=1),
