@@ -86,9 +86,8 @@ Lowering::Expression Lowering::loadOf(const Strided &source, const Access &acces
 Order Lowering::orderOf(ArrayRef<Polynomial> steps) {
   constexpr int64_t kGuessedSize = 8;
   auto lengths = llvm::map_to_vector(steps, [&](const Polynomial &step) {
-    return step
-        .substitute([&](auto symbol) { return strideGuesses.lookup_or(symbol, kGuessedSize); })
-        .constantTerm();
+    auto guess = [&](auto symbol) { return strideGuesses.lookup_or(symbol, kGuessedSize); };
+    return std::abs(step.substitute(guess).constantTerm());
   });
   // A loop that does not move says nothing, so it keeps its place.
   Order order = ascending(0, steps.size());
