@@ -27,8 +27,9 @@ def test_functions_on_both_sides_of_their_branch_cuts(dtype):
 def test_complex_operands_and_numbers():
     z, w = torch.randn(2, 19, dtype=torch.complex64)
     compare(
-        """[z / w, (z * 1e30) / (w * 1e30), z**w, z**2.5, z**0, x**1j, 2**z, x.double() * 1j, z.acos()]
+        """[z / w, (z * 1e30) / (w * 1e30), z**w, z**2.5, z**0, x**1j, 2**z, x.double() * 1j]
         [z.add(w, alpha=2j), z.lerp(w, 0.3 + 1j), z.addcdiv(w, w, value=1j), z.logaddexp(w)]
+        z.acos()
         [torch.where(x > 0, z, 1j), torch.polar(x, x + 1), torch.complex(x, z.imag), z.sigmoid()]
         [z.isclose(z + 1e-6j), z.isreal(), (z / 0).isinf(), z.isfinite(), (z / 0).nan_to_num()]""",
         dict(z=z, w=w, x=sample(19)),
