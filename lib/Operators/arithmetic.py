@@ -169,7 +169,8 @@ def copysign(self: Tensor, other: Tensor) -> Tensor:
 def lerp(self: Tensor, end: Tensor, weight: Tensor) -> Tensor:
     same = end.dtype == self.dtype and (weight.dim() == 0 or weight.dtype == self.dtype)
     assert same and is_inexact(self.dtype), "lerp needs floating-point tensors of one dtype"
-    assert self.is_complex() or not weight.is_complex(), "lerp needs a real weight here"
+    if weight.is_complex() and not self.is_complex():
+        check_fits(weight.item(), self.dtype)
     x, y, w = aligned([self, end, weight], working(self.dtype))
     # Starting from the nearer end makes both ends exact.
     mixed = torch.where(w.abs() < 0.5, x + w * (y - x), y - (y - x) * (1 - w))

@@ -24,11 +24,11 @@ def nextafter(self: Tensor, other: Tensor) -> Tensor:
     dtype = common_dtype([self, other])
     assert is_float(dtype), "nextafter needs floating-point tensors"
     x, y = converted(self, dtype), converted(other, dtype)
-    grows = (x == 0) | ((x < y) == (x > 0))
-    bits = bits_of(x.abs())
-    size = nd.reinterpret(torch.where(grows, bits + 1, bits - 1), dtype)
-    moved = size.copysign(torch.where(x == 0, y, x))
-    return torch.where(x.isnan(), x, torch.where((x < y) | (x > y), moved, y))
+    start, goal = bits_of(x), bits_of(y)
+    smallest = (goal & ((-1) << (8 * x.element_size() - 1))) | 1
+    moved = torch.where(x == 0, smallest, torch.where((x < y) == (x > 0), start + 1, start - 1))
+    bits = torch.where(x.isnan(), start, torch.where((x < y) | (x > y), moved, goal))
+    return nd.reinterpret(bits, dtype)
 
 
 def frexp__tensor(self: Tensor) -> Tuple[Tensor, Tensor]:

@@ -41,6 +41,11 @@ def abs__method(self: Tensor) -> Tensor:
     return nd.map("abs", [self], part_dtype(self.dtype))
 
 
+def abs_(self: Tensor) -> Tensor:
+    assert not self.is_complex(), "a complex tensor cannot hold its own modulus"
+    return self.copy_(self.abs())
+
+
 def abs__builtin(x: Tensor) -> Tensor:
     return x.abs()
 

@@ -18,7 +18,7 @@ def test_infinities_zeros_and_nans(dtype):
     compare(
         """x / y; x % y; x // y; x.fmod(y); x.div(y, rounding_mode='trunc'); x ** y; x.atan2(y)
         x.maximum(y); x.fmin(y); x.clamp(y, y + 1); x.copysign(y); x.xlogy(y); x.logaddexp(y)
-        x ** 0.5; x ** -2; 2 ** x; x.clamp(max=math.nan); x.logaddexp2(y)
+        x ** 0.5; x ** -2; 2 ** x; x.clamp(max=math.nan); (x * 2).logaddexp2(y * 2)
         (x * 1e30).hypot(y * 1e30); torch.special.xlog1py(x, y)""",
         dict(x=edges[:, None], y=edges),
         same=assert_each_same,

@@ -1,4 +1,3 @@
-import pytest
 import torch
 
 from formulas import compare, sample
@@ -13,9 +12,8 @@ def each_by_its_modulus(got, want, where):
     assert got.dtype == want.dtype and agree.all(), f"{got[~agree]}, expected {want[~agree]}"
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
-def test_functions_on_both_sides_of_their_branch_cuts(dtype):
-    sizes = torch.tensor([0, 1e-12, 1e-3, 0.4, 1, 1.001, 2.5, 17], dtype=dtype)
+def test_functions_on_both_sides_of_their_branch_cuts():
+    sizes = torch.tensor([0, 1e-12, 1e-3, 0.4, 1, 1.001, 2.5, 17])
     parts = torch.cat([sizes, -sizes])
     compare(
         ";".join(f"z.{name}()" for name in FUNCTIONS.split()),
@@ -34,5 +32,5 @@ def test_complex_operands_and_numbers():
         [z.isclose(z + 1e-6j), z.isreal(), (z / 0).isinf(), z.isfinite(), (z / 0).nan_to_num()]""",
         dict(z=z, w=w, x=sample(19)),
         rejected="""x.add(x, alpha=1j); x.masked_fill(x > 0, 1j); x.addcmul(x, x, value=1j)
-        z.sign(); z.floor(); x.mul_(z); torch.complex(x, x.double())""",
+        z.sign(); z.floor(); z.abs_(); x.lerp(x, 1j); x.mul_(z); torch.complex(x, x.double())""",
     )

@@ -23,6 +23,7 @@ def test_relative_accuracy_over_all_magnitudes(dtype):
 @pytest.mark.parametrize("dtype", [torch.float16, torch.int32, torch.uint8, torch.bool], ids=str)
 def test_other_dtypes(dtype):
     compare(
-        calls_of(f"rsqrt exp log sigmoid sqrt_ {EXACT}") + "; x.round(decimals=1); x.logit(0.1)",
+        calls_of(f"rsqrt exp log sigmoid sqrt_ abs_ {EXACT}")
+        + "; x.round(decimals=1); x.logit(0.1)",
         dict(x=sample(19, dtype=dtype)),
     )
