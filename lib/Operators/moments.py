@@ -107,18 +107,20 @@ def covariances(
     if aweights is not None:
         weights = weights * observation_weights(aweights, count, False)
     dtype = floating(torch.result_type(rows, weights))
-    rows, weights = converted(rows, working(dtype)), converted(weights, part_dtype(working(dtype)))
+    rows, weights = converted(rows, working(dtype)), widened(weights)
     total = weights.sum()
     if fweights is not None or aweights is not None:
         assert bool(total != 0), "cov's weights add up to zero"
 
-    if fweights is None and aweights is None:
-        centred = rows - rows.mean([1], True)
-    else:
-        centred = rows - (rows * (weights / total)).sum([1], True)
-    lost = torch.ones_like(total) if aweights is None else (aweights * (weights / total)).sum()
+    freedom = total - correction
+    if aweights is not None:
+        freedom = total - (weights * aweights).sum() * correction / total
+    centred = rows - (rows * weights).sum([1], True) / total
+    if count == 1 and (fweights is None) != (aweights is None):
+        # Rounding errors must not turn 0 / 0 into a number.
+        centred, freedom = rows - rows, freedom * int(aweights is None or correction != 1)
     products = centred @ (centred * weights).conj_physical().t()
-    return converted(products / (total - lost * correction).clamp_min(0), dtype)
+    return converted(products / freedom.clamp_min(0), dtype)
 
 
 def cov(
