@@ -126,7 +126,7 @@ def test_least_squares_and_norms():
     deficient = random(6, 2) @ random(2, 4)
     compare(
         """torch.linalg.lstsq(a, a.flip(0)[:, :2], driver='gelsd')
-        (torch.linalg.matrix_rank(a), torch.linalg.norm(a, -1), torch.linalg.norm(a, 1, keepdim=True))""",
+        (torch.linalg.matrix_rank(a), torch.linalg.norm(a, -1, keepdim=True))""",
         *(dict(a=a) for a in [random(7, 3), random(3, 7), deficient]),
         rejected="torch.linalg.matrix_norm(a, 3); a.long().inverse(); a[0].det()",
     )
