@@ -10,7 +10,7 @@ from .activations import activation_input
 from .indexing import checked_index, unscalar
 from .losses import total_loss
 from .nd import number
-from .promotion import converted, widened
+from .promotion import converted, widened, working
 from .sizes import check_same_sizes
 from .views import along
 
@@ -20,8 +20,8 @@ def class_weights(weight: Optional[Tensor], scores: Tensor) -> Tensor:
     if weight is None:
         return nd.fill(scores.size(), 1, scores.dtype)
     check_same_sizes(weight.size(), [scores.size(1)], "the weights of the classes")
-    assert widened(weight).dtype == scores.dtype, "the weights and the scores differ in dtype"
-    return along(widened(weight), 1, scores.size())
+    assert working(weight.dtype) == working(scores.dtype), "the weights have another dtype"
+    return along(converted(weight, scores.dtype), 1, scores.size())
 
 
 def of_target(scores: Tensor, classes: Tensor) -> Tensor:
@@ -37,7 +37,7 @@ def likelihood_loss(
     smoothing: float,
 ) -> Tuple[Tensor, Tensor]:
     """Also gives the total weight of the targets that count."""
-    assert log_p.dim() > 0, "the scores need a dimension of classes"
+    assert log_p.dim() > 0 and log_p.is_floating_point(), "the scores must be floats by class"
     assert target.dtype in [torch.int64, torch.uint8], "the target's classes must be int64"
     x = log_p.unsqueeze(0) if log_p.dim() == 1 else log_p
     given = converted(unscalar(target) if log_p.dim() == 1 else target, torch.int64)
@@ -59,17 +59,15 @@ def likelihood_loss(
 def nll_loss_nd(
     self: Tensor, target: Tensor, weight: Optional[Tensor], reduction: int, ignore_index: int
 ) -> Tensor:
-    loss, _ = likelihood_loss(activation_input(self), target, weight, reduction, ignore_index, 0.0)
-    return converted(loss, self.dtype)
+    return likelihood_loss(self, target, weight, reduction, ignore_index, 0.0)[0]
 
 
 def nll_loss_forward(
     self: Tensor, target: Tensor, weight: Optional[Tensor], reduction: int, ignore_index: int
 ) -> Tuple[Tensor, Tensor]:
     assert self.dim() <= 2, "nll_loss needs a vector or a matrix"
-    x = activation_input(self)
-    loss, total = likelihood_loss(x, target, weight, reduction, ignore_index, 0.0)
-    return converted(loss, self.dtype), converted(total * int(loss.dim() == 0), self.dtype)
+    loss, total = likelihood_loss(self, target, weight, reduction, ignore_index, 0.0)
+    return loss, total * int(loss.dim() == 0)
 
 
 def nll_loss(

@@ -1,16 +1,13 @@
 """Rows of a table, one by one or reduced in bags."""
 
-import math
 from typing import Optional, Tuple
 
 import torch
 from torch import Tensor
 
 from . import nd
-from .indexing import checked_index, index_vector, slice_places
-from .promotion import converted, widened
-from .reductions import reduced
-from .resampling import in_memory
+from .indexing import checked_index, index_vector
+from .promotion import converted, widened, working
 from .sizes import check_same_sizes
 from .views import along, broadcast
 
@@ -43,23 +40,24 @@ def _no_grad_embedding_renorm_(
     return embedding_renorm_(weight, input, max_norm, norm_type)
 
 
-def reduced_bag(
-    weight: Tensor, rows: Tensor, mode: int, factors: Optional[Tensor], padding: int
-) -> Tensor:
-    """The modes are the sum, the mean and the maximum. A negative padding row is none."""
-    count = rows.size(0) if padding < 0 else int((rows != padding).sum())
-    vectors = widened(nd.gather(weight, slice_places(weight.size(), 0, rows)))
-    if factors is not None:
-        vectors = vectors * widened(factors).unsqueeze(1)
-    if padding >= 0:
-        neutral = -math.inf if mode == 2 else 0.0
-        vectors = torch.where(rows.unsqueeze(1) == padding, neutral, vectors)
-    # Once the rows are stored, the reduction runs along them and needs no gather.
-    if mode == 2:
-        largest = reduced("max", in_memory(vectors), [0], False)
-        return torch.where(nd.fill([], count > 0, torch.bool), largest, 0)
-    total = reduced("sum", in_memory(vectors), [0], False)
-    return total / max(count, 1) if mode == 1 else total
+def reduce_bag(
+    total: Tensor, weight: Tensor, rows: Tensor, mode: int, factors: Optional[Tensor], padding: int
+) -> None:
+    """The total starts as zeros. The modes are the sum, the mean and the maximum."""
+    count = 0
+    for i in range(nd.opaque(rows.size(0))):
+        row = int(nd.load(rows, [i]))
+        if row != padding:
+            vector = widened(weight[row])
+            if factors is not None:
+                vector = vector * float(nd.load(factors, [i]))
+            if mode == 2 and count > 0:
+                total.copy_(total.maximum(vector))
+            else:
+                total.add_(vector)
+            count += 1
+    if mode == 1:
+        total.div_(max(count, 1))
 
 
 def embedding_bag__padded(
@@ -90,15 +88,15 @@ def embedding_bag__padded(
         assert mode == 0, "only sums take per_sample_weights"
         assert per_sample_weights.dtype == weight.dtype, "per_sample_weights has another dtype"
         check_same_sizes(per_sample_weights.size(), rows.size(), "per_sample_weights")
-    result = nd.empty([bags, weight.size(1)], weight.dtype)
+    result = nd.fill([bags, weight.size(1)], 0, working(weight.dtype))
     for bag in range(nd.opaque(bags)):
         start = int(nd.load(starts, [bag]))
         end = int(nd.load(starts, [bag + 1])) if bag + 1 < starts.size(0) else rows.size(0)
         assert start <= end, "the offsets must not decrease"
         factors = None if per_sample_weights is None else per_sample_weights[start:end]
-        result[bag].copy_(reduced_bag(weight, rows[start:end], mode, factors, padding))
+        reduce_bag(result[bag], weight, rows[start:end], mode, factors, padding)
     nothing = nd.empty([0], indices.dtype)
-    return result, nothing, nothing, nothing
+    return converted(result, weight.dtype), nothing, nothing, nothing
 
 
 def embedding_bag(

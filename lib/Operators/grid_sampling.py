@@ -13,31 +13,37 @@ from .sizes import check_same_sizes, check_sizes
 from .views import along, broadcast
 
 
-def folded_inside(position: Tensor, size: int, padding: str, aligned: bool, lost: int) -> Tensor:
-    """Moves a position to the element that the padding shows there. NaN goes to `lost`."""
+def folded_inside(
+    position: Tensor, size: int, padding: str, aligned: bool, is_volume: bool
+) -> Tensor:
+    """Moves a position to the element that the padding shows there. NaN goes to an edge."""
     if padding == "zeros":
         return position
     if padding == "reflection":
         margin, period = (0.0, 2 * size - 2) if aligned else (0.5, 2 * size)
         distance = (position + margin).abs()
-        rest = distance - (distance / period).trunc() * period
+        # LibTorch's remainder is exact for volumes only.
+        x = widened(distance) if is_volume else distance
+        rest = converted(x - (x / period).trunc() * period, position.dtype)
         position = rest.minimum(period - rest) - margin
-    return torch.where(position.isnan(), lost, position.clamp(0, size - 1))
+    return torch.where(position.isnan(), size - 1 if is_volume else 0, position.clamp(0, size - 1))
 
 
 def grid_taps(
     grid: Tensor, size: int, taps: int, padding: str, aligned: bool
 ) -> Tuple[Tensor, Tensor]:
-    """The places and weights of one axis, by tap and point. A place in the zero padding is -1."""
+    """The places and weights of one axis, by tap and point. A place in the zero padding is -1.
+
+    As in LibTorch, positions and weights have only the grid's own precision."""
     is_volume = grid.dim() == 4
     position = (grid + 1) * ((size - int(aligned)) / 2) - (0.0 if aligned else 0.5)
     if taps < 4:
-        position = folded_inside(position, size, padding, aligned, size - 1 if is_volume else 0)
+        position = folded_inside(position, size, padding, aligned, is_volume)
     position = in_memory(position)
     below = position.round() if taps == 1 else position.floor()
     spots = below + (tap_numbers(taps, grid.dim(), grid.dtype) - taps // 4)
     if taps == 4:
-        spots = folded_inside(spots, size, padding, aligned, 0)
+        spots = folded_inside(spots, size, padding, aligned, False)
     places = converted(spots, torch.int32)
     places = in_memory(torch.where(places < size, places.clamp(min=-1), -1))
     if taps == 1:
@@ -75,7 +81,7 @@ def grid_sampler(
     for d in range(axes):
         size = input.size(2 + d)
         assert size > 0 and size < 1 << 31, "sizes {} cannot be sampled".format(input.size())
-        points = widened(grid.select(-1, axes - 1 - d))
+        points = grid.select(-1, axes - 1 - d)
         tables.append(grid_taps(points, size, taps, padding, align_corners))
 
     sizes = input.size()[:2] + grid.size()[1:-1]

@@ -1,4 +1,8 @@
-"""Losses that compare a prediction with a target element by element, or vector by vector."""
+"""Losses that compare a prediction with a target element by element, or vector by vector.
+
+Where LibTorch composes a loss of other operators, 16-bit floats are rounded at each step here too:
+terms of both signs would otherwise add up to a visibly different total.
+"""
 
 import math
 from typing import List, Optional
@@ -78,29 +82,31 @@ def binary_cross_entropy_with_logits(
     pos_weight: Optional[Tensor],
     reduction: int,
 ) -> Tensor:
-    x, y = activation_input(self), activation_input(target)
-    check_broadcast(x, y.size())
-    positive = torch.log_sigmoid(x)
+    assert target.is_floating_point(), "the target must be of floats"
+    check_broadcast(self, target.size())
+    positive = torch.log_sigmoid(self)
     if pos_weight is not None:
-        positive = weighted_losses(positive, (widened(pos_weight) - 1) * y + 1)
-    losses = converted((1 - y) * x - positive, y.dtype)
+        positive = weighted_losses(positive, (pos_weight - 1) * target + 1)
+    losses = converted((1 - target) * self - positive, target.dtype)
     return total_loss(weighted_losses(losses, weight), reduction, [target])
 
 
 def kl_div(self: Tensor, target: Tensor, reduction: int, log_target: bool) -> Tensor:
-    x, y = activation_input(self), activation_input(target)
-    losses = y.exp() * (y - x) if log_target else y.xlogy(y) - y * x
+    assert self.is_floating_point() and target.is_floating_point(), "kl_div needs floats"
+    if log_target:
+        losses = target.exp() * (target - self)
+    else:
+        losses = torch.where(target == 0, 0, target * target.log()) - target * self
     return total_loss(losses, reduction, [self, target])
 
 
 def poisson_nll_loss(
     input: Tensor, target: Tensor, log_input: bool, full: bool, eps: float, reduction: int
 ) -> Tensor:
-    x, y = widened(input), widened(target)
-    losses = x.exp() - y * x if log_input else x - y * (x + eps).log()
+    losses = input.exp() - target * input if log_input else input - target * (input + eps).log()
     if full:
-        stirling = y * y.log() - y + (y * (2 * math.pi)).log() * 0.5
-        losses = losses + torch.where(y <= 1, 0, stirling)
+        stirling = target * target.log() - target + (target * (2 * math.pi)).log() * 0.5
+        losses = losses + torch.where(target <= 1, 0, stirling)
     return total_loss(losses, reduction, [input, target])
 
 
@@ -109,14 +115,13 @@ def margin_ranking_loss(
 ) -> Tensor:
     fits = input1.dim() == target.dim() and input2.dim() == target.dim()
     assert fits, "margin_ranking_loss needs tensors of one rank"
-    losses = (-widened(target) * loss_error(input1, input2) + margin).clamp(min=0)
+    losses = (-target * (input1 - input2) + margin).clamp(min=0)
     return total_loss(losses, reduction, [input1, input2, target])
 
 
 def hinge_embedding_loss(self: Tensor, target: Tensor, margin: float, reduction: int) -> Tensor:
-    x = widened(self)
-    apart = torch.where(target != 1, (margin - x).clamp(min=0), 0)
-    return total_loss(apart + torch.where(target != -1, x, 0), reduction, [self])
+    apart = torch.where(target != 1, (margin - self).clamp(min=0), 0)
+    return total_loss(apart + torch.where(target != -1, self, 0), reduction, [self])
 
 
 def cosine_embedding_loss(
@@ -124,9 +129,8 @@ def cosine_embedding_loss(
 ) -> Tensor:
     fits = target.dim() <= 1 and input1.dim() == target.dim() + 1 and input2.dim() == input1.dim()
     assert fits, "cosine_embedding_loss needs a vector, or a pair of them, for each target"
-    a, b = widened(input1), widened(input2)
-    lengths = (((a * a).sum([-1]) + 1e-12) * ((b * b).sum([-1]) + 1e-12)).sqrt()
-    cosine = (a * b).sum([-1]) / lengths
+    first, second = [(x * x).sum([-1]) + 1e-12 for x in [input1, input2]]
+    cosine = (input1 * input2).sum([-1]) / (first * second).sqrt()
     apart = torch.where(target == -1, (cosine - margin).clamp(min=0), 0)
     return total_loss(torch.where(target == 1, 1 - cosine, apart), reduction, [input1, input2])
 
@@ -143,9 +147,8 @@ def triplet_margin_loss(
 ) -> Tensor:
     fits = positive.dim() == anchor.dim() and negative.dim() == anchor.dim()
     assert fits, "triplet_margin_loss needs tensors of one rank"
-    a, b, c = [widened(x) for x in [anchor, positive, negative]]
-    far = torch.pairwise_distance(a, c, p, eps)
+    far = torch.pairwise_distance(anchor, negative, p, eps)
     if swap:
-        far = far.minimum(torch.pairwise_distance(b, c, p, eps))
-    losses = (torch.pairwise_distance(a, b, p, eps) + margin - far).clamp(min=0)
+        far = far.minimum(torch.pairwise_distance(positive, negative, p, eps))
+    losses = (torch.pairwise_distance(anchor, positive, p, eps) + margin - far).clamp(min=0)
     return total_loss(losses, reduction, [anchor, positive, negative])

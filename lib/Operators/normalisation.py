@@ -7,7 +7,7 @@ from torch import Tensor
 
 from . import nd
 from .activations import activation_input
-from .promotion import converted, widened
+from .promotion import converted, is_inexact, part_dtype, widened
 from .reductions import reduced_count
 from .sizes import check_same_sizes
 from .views import along, other_dims
@@ -45,8 +45,9 @@ def layer_norm(
 def rms_norm(
     input: Tensor, normalized_shape: List[int], weight: Optional[Tensor], eps: Optional[float]
 ) -> Tensor:
-    x = activation_input(input)
-    precision = 2.0 ** (-52 if x.dtype == torch.float64 else -23)
+    assert is_inexact(input.dtype), "rms_norm needs floats or complex numbers"
+    x = widened(input)
+    precision = 2.0 ** (-52 if part_dtype(x.dtype) == torch.float64 else -23)
     power = (x * x).mean(trailing_dims(x, normalized_shape), True)
     result = x * (power + (precision if eps is None else eps)).rsqrt()
     if weight is not None:
@@ -105,7 +106,9 @@ def batch_norm(
     eps: float,
     cudnn_enabled: bool,
 ) -> Tensor:
-    assert input.dim() > 1, "batch_norm needs a batch of channels"
+    if input.dim() < 2:
+        assert input.numel() == 0, "batch_norm needs a batch of channels"
+        return input.clone()
     x = activation_input(input)
     if training:
         result = standardised(x, other_dims(x.dim(), [1]), eps)

@@ -4,32 +4,30 @@ from typing import Any, List, Optional
 
 from torch import Tensor
 
+from . import nd
 from .interpolation import resized, scaled_size
+from .nd import number
 from .pooling import adaptive_average_pooled
 
 
-def factor_of_axis(factors: Any, axis: int) -> float:
-    if isinstance(factors, int):
-        return float(factors)
-    if isinstance(factors, float):
-        return factors
-    if isinstance(factors, List[int]):
-        return float(factors[axis])
-    assert isinstance(factors, List[float]), "interpolation needs a size or a scale factor"
-    return factors[axis]
+def of_axis(values: Any, axis: int) -> number:
+    """One number stands for all axes."""
+    if isinstance(values, (int, float)):
+        return nd.as_number(values)
+    return nd.as_number(nd.as_list(values)[axis])
 
 
-def wanted_sizes(x: Tensor, size: Any, factors: Any) -> List[int]:
-    if isinstance(size, int):
-        return [size for _ in range(2, x.dim())]
-    if isinstance(size, List[int]):
-        return size
-    return [scaled_size(x.size(d), factor_of_axis(factors, d - 2)) for d in range(2, x.dim())]
+def wanted_sizes(x: Tensor, size: Optional[Any], factors: Optional[Any]) -> List[int]:
+    if size is not None:
+        count = x.dim() - 2 if isinstance(size, int) else len(nd.as_list(size))
+        return [int(of_axis(size, d)) for d in range(count)]
+    assert factors is not None, "interpolation needs a size or a scale factor"
+    return [scaled_size(x.size(d), float(of_axis(factors, d - 2))) for d in range(2, x.dim())]
 
 
 def __interpolate(
     input: Tensor,
-    size: Any,
+    size: Optional[Any],
     scale_factor: Optional[Any],
     mode: str,
     align_corners: Optional[bool],
@@ -46,7 +44,7 @@ def __interpolate(
         if scale_factor is None or recompute_scale_factor is None or recompute_scale_factor:
             scales.append(None)
         else:
-            scales.append(factor_of_axis(scale_factor, d))
+            scales.append(float(of_axis(scale_factor, d)))
     if mode == "nearest" or mode == "area":
         assert align_corners is None, "the mode {} takes no align_corners".format(mode)
         if mode == "area":
@@ -61,14 +59,18 @@ def __interpolate(
 
 
 def __upsample(
-    input: Tensor, size: Any, scale_factor: Optional[Any], mode: str, align_corners: Optional[bool]
+    input: Tensor,
+    size: Optional[Any],
+    scale_factor: Optional[Any],
+    mode: str,
+    align_corners: Optional[bool],
 ) -> Tensor:
     return __interpolate(input, size, scale_factor, mode, align_corners, None, False)
 
 
-def __upsample_nearest(input: Tensor, size: Any, scale_factor: Optional[Any]) -> Tensor:
+def __upsample_nearest(input: Tensor, size: Optional[Any], scale_factor: Optional[Any]) -> Tensor:
     return __upsample(input, size, scale_factor, "nearest", None)
 
 
-def __upsample_bilinear(input: Tensor, size: Any, scale_factor: Optional[Any]) -> Tensor:
+def __upsample_bilinear(input: Tensor, size: Optional[Any], scale_factor: Optional[Any]) -> Tensor:
     return __upsample(input, size, scale_factor, "bilinear", True)

@@ -42,7 +42,7 @@ def cubic_filter(distance: Tensor, slope: float) -> Tensor:
     """Keys's piecewise cubic, for distances up to 2."""
     d = distance.abs()
     near = (d * (slope + 2) - (slope + 3)) * d * d + 1
-    return torch.where(d <= 1, near, (((d - 5) * d + 8) * d - 4) * slope)
+    return torch.where(d <= 1, near, ((d * slope - 5 * slope) * d + 8 * slope) * d - 4 * slope)
 
 
 def tap_weights(fraction: Tensor, count: int) -> Tensor:
