@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import quench
-from harness import reloaded
+from harness import compiled, reloaded
 
 NAMES = {"math": math, "torch": torch, "Tensor": torch.Tensor, **vars(typing)}
 
@@ -43,7 +43,7 @@ def check_expressions(parameters, expressions, calls, tolerance=0.0):
     """
     program = scripted(selecting(parameters, expressions))
     calls = list(calls)
-    model = quench.compile(program, example_inputs=(0, *calls[0]))
+    model = compiled(program, None, len(calls[0]) + 1, example_inputs=(0, *calls[0]))
     reference = reloaded(program)
     differences = []
     with torch.jit.optimized_execution(False):

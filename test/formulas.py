@@ -1,5 +1,6 @@
 """Compares many short expressions with LibTorch, at the cost of one compilation."""
 
+import functools
 import math
 
 import torch
@@ -7,6 +8,7 @@ import torch.nn.functional as F  # noqa: F401 (The formulas see this file's name
 
 import quench
 from harness import assert_same, reloaded
+from printing import compile_printed, prefers_printed
 from quench._example_types import type_of
 
 FLOATS = [torch.float32, torch.float64, torch.float16, torch.bfloat16]
@@ -84,6 +86,15 @@ def copied(value):
     return value
 
 
+def printed_methods(module, texts, parameters, types):
+    """A printed graph is a single method, so its first argument picks the formula."""
+    lines = [f"def forward(self, which: int, {parameters}) -> Any:", "  result: Any = None"]
+    lines += [f"  if which == {n}:\n    result = {text}" for n, text in enumerate(texts)]
+    module.define("\n".join([*lines, "  return result\n"]))
+    model = compile_printed(module, ["int", *types])
+    return model and {f"f{n}": functools.partial(model, n) for n in range(len(texts))}
+
+
 def compare(formulas, *calls, rejected="", inputs=None, same=assert_same):
     """Each formula must, on each call, give LibTorch's result, or raise if LibTorch does.
 
@@ -97,8 +108,10 @@ def compare(formulas, *calls, rejected="", inputs=None, same=assert_same):
     for number, text in enumerate(texts):
         module.define(f"def f{number}(self, {parameters}):\n  return {text}\n")
     types = inputs or [type_of(value) for value in calls[0].values()]
-    model = quench.compile(module, methods={f"f{n}": types for n in range(len(texts))})
     reference = reloaded(module)
+    model = (
+        prefers_printed() and printed_methods(module, texts, parameters, types)
+    ) or quench.compile(module, methods={f"f{n}": types for n in range(len(texts))})
     faults = []
     for number, text in enumerate(texts):
         methods = model[f"f{number}"], getattr(reference, f"f{number}")

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import quench
+from printing import compile_printed, prefers_printed
 
 TOLERANCE = {torch.float16: 4e-3, torch.bfloat16: 2e-2, torch.float64: 1e-11}
 
@@ -20,6 +21,20 @@ def script(program):
 def reloaded(scripted):
     """The reference is the saved program, as the compiler sees it, with state of its own."""
     return torch.jit.load(io.BytesIO(scripted.save_to_buffer()))
+
+
+def compiled(scripted, inputs, given, **options):
+    """With QUENCH_TEST_PRINTED, compiles the printed graph if that holds all the program's data.
+
+    It never holds other methods, nor the defaults of the arguments after the `given` ones.
+    """
+    if prefers_printed() and "methods" not in options:
+        saved = reloaded(scripted)
+        is_alone = saved._c._method_names() == ["forward"]
+        if is_alone and given == len(saved.forward.schema.arguments) - 1:
+            if model := compile_printed(saved, inputs, **options):
+                return model
+    return quench.compile(scripted, inputs, **options)
 
 
 def assert_same(got, want, where="result"):
@@ -60,7 +75,8 @@ def check(program, inputs, *calls, **options):
     """
     scripted = script(program)
     examples = tuple(calls[0]) if inputs is None else None
-    model = quench.compile(scripted, inputs, example_inputs=examples, **options)
+    given = min(map(len, calls), default=0)
+    model = compiled(scripted, inputs, given, example_inputs=examples, **options)
     reference = reloaded(scripted)
     for number, call in enumerate(calls):
         ours, theirs = copy.deepcopy(tuple(call)), copy.deepcopy(tuple(call))

@@ -26,6 +26,14 @@ llvm::ArrayRef<Builtin> dictionaryBuiltins();
 llvm::ArrayRef<Builtin> comparisonBuiltins();
 llvm::ArrayRef<Builtin> primitiveBuiltins();
 
+/// Whether the library or a builtin defines the operator.
+bool hasDefinition(Library &library, ts::OperatorCallOp op);
+
+/// Gives `call` an argument for each parameter of the definition: by position, by keyword, or its
+/// default. A leading List[Tensor] takes all inputs, and `outputs` the number of results.
+Fact callWithoutSchema(Evaluator &evaluator, ts::OperatorCallOp op, mlir::func::FuncOp definition,
+                       Facts arguments, llvm::function_ref<Fact(Facts)> call);
+
 /// Ends a path that no run takes, though the evaluator could not prove it earlier.
 Fact unreachable(Evaluator &evaluator);
 

@@ -80,6 +80,7 @@ struct Node {
   Polynomials sizes;
   bool wrapsNumber = false;    ///< A tensor that promotes as a Python number does.
   mutable bool isSole = false; ///< No other fact, container or caller holds this tensor's handle.
+  std::optional<std::vector<Fact>> numbers; ///< The elements of a small tensor that never changes.
 
   std::vector<Fact> items; ///< Of a tuple or a complex number.
   std::vector<Form> members;

@@ -43,6 +43,12 @@ static const Builtin *findBuiltin(ts::OperatorCallOp op) {
   return nullptr;
 }
 
+bool hasDefinition(Library &library, ts::OperatorCallOp op) {
+  StringRef name = op.getCallee();
+  return library.definitionOf(name) || library.functionalFormOf(name) || library.viewFormOf(name) ||
+         findBuiltin(op);
+}
+
 Fact unreachable(Evaluator &evaluator) {
   return evaluator.raise("", evaluator.text("a value does not have the type that its use needs"));
 }
@@ -180,9 +186,15 @@ Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts given) {
       Fact result = builtin->evaluate(*this, members);
       return result ? result : unsupported();
     });
-  if (definition)
-    return callDefinition(op, arguments,
-                          [&](Facts members) { return callLibrary(definition, members); });
+  if (definition) {
+    auto run = [&](Facts bound) {
+      return callDefinition(op, bound,
+                            [&](Facts members) { return callLibrary(definition, members); });
+    };
+    bool hasSchema = (name.starts_with("aten::") || name.starts_with("prim::")) &&
+                     arguments.size() == definition.getNumArguments();
+    return hasSchema ? run(arguments) : callWithoutSchema(*this, op, definition, arguments, run);
+  }
   if (view)
     return reshapeInPlace(op, view, arguments);
   Fact outcome = callDefinition(op, arguments, [&](Facts members) {

@@ -116,6 +116,14 @@ Fact asSize(Evaluator &e, Facts args) {
   return args[0];
 }
 
+Fact withNumbers(Evaluator &e, Facts args) {
+  Arguments in(e, args);
+  Node node = *args[0];
+  node.numbers = in.list(1);
+  node.isSole = args[0]->isSole = false;
+  return in.end ? in.end : e.make(std::move(node));
+}
+
 Fact declaredNesting(Evaluator &e, Facts) {
   int64_t depth = 0;
   Type type = e.enclosingOperator().getOperandTypes()[0];
@@ -323,6 +331,11 @@ ArrayRef<Builtin> primitiveBuiltins() {
          return e.none();
        }},
       {"nd::as_size", A, asSize},
+      {"nd::with_numbers", A, withNumbers},
+      {"nd::numbers", A,
+       [](Evaluator &e, Facts args) {
+         return args[0]->numbers ? e.list(*args[0]->numbers) : e.none();
+       }},
       {"nd::as_list", A, itself},
       {"nd::as_dict", A, itself},
       {"nd::as_str", A, itself},

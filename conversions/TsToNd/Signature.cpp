@@ -197,8 +197,11 @@ llvm::Expected<Signature> resolveSignature(const Model &model, const MethodReque
   for (unsigned index = first; index < declared.size(); ++index) {
     Parameter parameter{
         nameOf(function, index), {}, function.getArgAttr(index, ts::kDefaultAttribute)};
-    if (index - first < request.inputs.size()) {
-      llvm::Expected<InputType> given = InputType::parse(request.inputs[index - first]);
+    bool isGiven = index - first < request.inputs.size();
+    auto printed = function.getArgAttrOfType<StringAttr>(index, ts::kInputTypeAttribute);
+    if (isGiven || printed) {
+      llvm::Expected<InputType> given =
+          InputType::parse(isGiven ? request.inputs[index - first] : printed.str());
       if (!given)
         return given.takeError();
       if (!fits(*given, declared[index]))

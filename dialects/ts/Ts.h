@@ -21,6 +21,12 @@ constexpr llvm::StringLiteral kRootAttribute = "ts.root";
 constexpr llvm::StringLiteral kWithAttribute = "ts.with";
 /// On a function's argument.
 constexpr llvm::StringLiteral kNameAttribute = "ts.name", kDefaultAttribute = "ts.default";
+/// On a function's argument: the type, as `--input` spells it, that it has unless one is given.
+constexpr llvm::StringLiteral kInputTypeAttribute = "ts.input";
+/// On a call of an operator that has no schema: the names of its last arguments.
+constexpr llvm::StringLiteral kKeywordsAttribute = "ts.keywords";
+/// On a call that a reader has added, and that the user never wrote.
+constexpr llvm::StringLiteral kImpliedAttribute = "ts.implied";
 /// On the operator library: dictionaries from a schema's name to the function that defines it, to
 /// the one whose result it writes to its first argument, and to the one whose result that becomes.
 constexpr llvm::StringLiteral kOperatorsAttribute = "ts.operators",

@@ -2,7 +2,7 @@
 
 #include "conversions/Passes.h"
 #include "lib/Driver/Pipelines.h"
-#include "lib/Reader/Reader.h"
+#include "lib/Driver/ReadModel.h"
 #include "lib/Support/Files.h"
 #include "lib/Support/SourceLines.h"
 #include "lib/Target/CodeGen.h"
@@ -17,7 +17,7 @@ namespace quench {
 namespace {
 
 struct Options {
-  std::string model, output, cpu = "native";
+  std::string model, weights, output, cpu = "native";
   std::vector<MethodRequest> methods;
   Stage stage;
   bool optimize = true;
@@ -47,6 +47,8 @@ Options parse(CommandLine &arguments, Stage byDefault, Stage last) {
       options.methods.push_back({*name});
     } else if (auto stage = arguments.option("--emit")) {
       options.stage = parseStage(arguments, *stage, last);
+    } else if (auto weights = arguments.option("--weights")) {
+      options.weights = *weights;
     } else if (auto cpu = arguments.option("--cpu")) {
       options.cpu = *cpu;
     } else if (auto target = arguments.option("--target")) {
@@ -101,9 +103,11 @@ int compile(CommandLine &arguments, Stage byDefault, Stage last) {
   context.printOpOnDiagnostic(false);
   ScopedDiagnosticHandler handler(
       &context, [](Diagnostic &diagnostic) { printDiagnostic(llvm::errs(), diagnostic); });
-  OwningOpRef<ModuleOp> module = readArchive(&context, options.model);
-  if (!module)
+  ReadModel model =
+      readModel(&context, options.model, options.weights, options.methods[0].inputs.size());
+  if (failed(model.report(/*toCompile=*/options.stage >= Stage::Nd)))
     return kBadInput;
+  OwningOpRef<ModuleOp> module = std::move(model.module);
 
   PassManager passes(&context);
   if (options.stage >= Stage::Nd) {

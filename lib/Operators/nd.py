@@ -4,7 +4,7 @@ None of them checks its arguments: an operator must, or its kernel may touch mem
 All take complex tensors; complex_primitives.py does the arithmetic on those.
 """
 
-from typing import Any, Dict, List, Tuple
+from typing import Any, Dict, List, Optional, Tuple
 
 from torch import Tensor
 from torch import device as Device
@@ -54,6 +54,16 @@ def prefer_constant(value: Any) -> None:
 
 def as_size(count: int) -> int:
     """The same count, with the promise that it lies between 0 and 2^48."""
+    raise NotImplementedError
+
+
+def with_numbers(x: Tensor, numbers: List[Any]) -> Tensor:
+    """The same tensor, with the promise that these are its elements, row by row, and stay so."""
+    raise NotImplementedError
+
+
+def numbers(x: Tensor) -> Optional[List[Any]]:
+    """What `with_numbers` has promised of this very tensor."""
     raise NotImplementedError
 
 

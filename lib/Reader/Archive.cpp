@@ -32,7 +32,7 @@ std::vector<ZipEntry> entriesOf(StringRef file) {
   if (file.starts_with("version https://git-lfs"))
     throw BadFile("is a Git LFS pointer, not the model; fetch it with `git lfs pull`");
   if (!file.starts_with("PK\3\4") && !StringRef("PK\3\4").starts_with(file))
-    throw BadFile(std::string("is not a TorchScript archive") + kHowToSave);
+    throw BadFile(std::string("is not a TorchScript archive or a printed graph") + kHowToSave);
   auto entries = readZipDirectory(file);
   if (!entries)
     throw BadFile("is cut off or damaged: the zip directory at its end cannot be read");
@@ -114,7 +114,8 @@ jit::Module load(const std::string &path) {
 
 } // namespace
 
-mlir::OwningOpRef<mlir::ModuleOp> readArchive(mlir::MLIRContext *context, StringRef path) {
+mlir::OwningOpRef<mlir::ModuleOp> readArchive(mlir::MLIRContext *context, StringRef path,
+                                              int64_t &parameters) {
   Silence silence;
   c10::WarningUtils::WarningHandlerGuard quiet(&silence);
   try {
@@ -122,6 +123,10 @@ mlir::OwningOpRef<mlir::ModuleOp> readArchive(mlir::MLIRContext *context, String
     if (!model.type()->getForwardHooks().empty() || !model.type()->getForwardPreHooks().empty())
       throw BadFile("has forward hooks on its outermost module, which are not supported; wrap it "
                     "in another module");
+    std::set<const void *> counted;
+    for (const at::Tensor &parameter : model.parameters())
+      if (counted.insert(parameter.unsafeGetTensorImpl()).second)
+        parameters += parameter.numel();
     Importer importer(context);
     mlir::Attribute root = importer.constant(model._ivalue());
     mlir::OwningOpRef<mlir::ModuleOp> module = importer.finish();

@@ -8,3 +8,8 @@ target_link_libraries(QuenchReader
   PUBLIC QuenchTs QuenchSupport PRIVATE ${QUENCH_TORCH_LIBRARY} ${QUENCH_C10_LIBRARY})
 target_precompile_headers(QuenchReader PRIVATE
   <mlir/Dialect/Func/IR/FuncOps.h> <mlir/IR/Builders.h> <torch/csrc/jit/ir/ir.h>)
+
+# These build without LibTorch's headers.
+find_package(ZLIB REQUIRED)
+quench_library(QuenchWeights Weights QuenchReader ZLIB::ZLIB)
+quench_library(QuenchPrinted Printed QuenchWeights)

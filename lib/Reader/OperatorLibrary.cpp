@@ -182,11 +182,13 @@ class SchemaTables {
 public:
   /// `add` and `add__anything` define each overload of aten::add or prim::add whose arguments have
   /// the names and types of their parameters, and with it the in-place form `add_`.
+  /// LibTorch has no operator `onnx`, so `onnx__Gather` defines onnx::Gather, whatever its schema.
   bool match(const jit::Function &function, mlir::Attribute symbol) {
     auto [stem, suffix] = StringRef(function.name()).rsplit("__");
     std::string name = stem.empty() || suffix.empty() ? function.name() : stem.str();
-    bool matched = false;
+    bool matched = false, isNamespace = name != function.name();
     for (const char *space : {"aten::", "prim::"}) {
+      isNamespace &= jit::getAllOperatorsFor(c10::Symbol::fromQualString(space + name)).empty();
       for (const auto &op : jit::getAllOperatorsFor(c10::Symbol::fromQualString(space + name)))
         matched |= add(operators, function, op->schema(), symbol);
       for (const auto &op :
@@ -194,7 +196,9 @@ public:
         add(llvm::is_contained(op->getTags(), at::Tag::inplace_view) ? inPlaceView : inPlace,
             function, op->schema(), symbol);
     }
-    return matched;
+    if (isNamespace)
+      operators[name + "::" + suffix.str()] = {Fit::Exact, symbol};
+    return matched || isNamespace;
   }
 
   void store(mlir::ModuleOp module) {

@@ -6,8 +6,10 @@
 
 namespace quench {
 
-/// Reads an archive from `torch.jit.save`. Gives null after a diagnostic.
-mlir::OwningOpRef<mlir::ModuleOp> readArchive(mlir::MLIRContext *context, llvm::StringRef path);
+/// Reads an archive from `torch.jit.save`, and counts the elements of its parameters. Gives null
+/// after a diagnostic.
+mlir::OwningOpRef<mlir::ModuleOp> readArchive(mlir::MLIRContext *context, llvm::StringRef path,
+                                              int64_t &parameters);
 
 /// Compiles Python files of operator definitions, and matches these with LibTorch's schemas. The
 /// functions of the file named nd.py declare the primitives. Gives null after a diagnostic.

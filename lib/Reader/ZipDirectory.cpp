@@ -16,6 +16,18 @@ static std::optional<StringRef> recordAt(StringRef file, uint64_t offset, String
   return rest;
 }
 
+/// The numbers that 32 bits do not hold are in the extra field with the tag 1.
+static void widen(ZipEntry &entry, StringRef extra) {
+  while (extra.size() >= 4 && read16le(extra.data()) != 1)
+    extra = extra.substr(4 + read16le(extra.data() + 2));
+  extra = extra.substr(4);
+  for (uint64_t *number : {&entry.size, &entry.storedSize, &entry.offset})
+    if (*number == UINT32_MAX && extra.size() >= sizeof *number) {
+      *number = read64le(extra.data());
+      extra = extra.drop_front(sizeof *number);
+    }
+}
+
 std::optional<std::vector<ZipEntry>> readZipDirectory(StringRef file) {
   constexpr size_t kEnd = 22, kLongestComment = 65535, kLocator = 20, kEnd64 = 56, kEntry = 46;
   StringRef tail = file.take_back(kEnd + kLongestComment);
@@ -38,7 +50,10 @@ std::optional<std::vector<ZipEntry>> readZipDirectory(StringRef file) {
     if (!entry)
       return std::nullopt;
     const char *fields = entry->data();
-    entries.push_back({entry->substr(kEntry, read16le(fields + 28)), read32le(fields + 16)});
+    entries.push_back({entry->substr(kEntry, read16le(fields + 28)), read32le(fields + 16),
+                       read16le(fields + 10) != 0, read32le(fields + 24), read32le(fields + 20),
+                       read32le(fields + 42)});
+    widen(entries.back(), entry->substr(kEntry + read16le(fields + 28), read16le(fields + 30)));
     offset += kEntry + read16le(fields + 28) + read16le(fields + 30) + read16le(fields + 32);
   }
   return entries;

@@ -11,6 +11,8 @@ namespace quench {
 struct ZipEntry {
   llvm::StringRef name;
   uint32_t checksum;
+  bool isCompressed;
+  uint64_t size, storedSize, offset;
 };
 
 /// Gives nothing if the directory at the end of the file is missing or does not hold together.

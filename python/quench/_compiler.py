@@ -7,12 +7,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from quench._example_types import type_of
 from quench._model import Model, load
+from quench._weights import weights_file
 
 
 class CompileError(Exception):
@@ -68,24 +70,33 @@ def compile(
     *,
     example_inputs: Any = None,
     methods: Mapping[str, Sequence[str]] | None = None,
+    weights: Any = None,
     target: str = "cpu",
     cpu: str = "native",
     optimize: bool = True,
 ) -> Model:
-    """Compiles a scripted module or function, or the path of an archive from `torch.jit.save`.
+    """Compiles a scripted module or function, or the path of an archive or a printed graph.
 
     `inputs` gives the types of `forward`'s arguments, as in `["f32[T,B,240]", "i64[B]"]`.
     `example_inputs` takes their dtypes and ranks from a tuple of values, and leaves sizes open.
     `methods` maps the names of several methods to their types.
+    `weights` are those of a printed graph: a path, or a mapping from names to tensors or arrays.
     """
     options = _method_options(inputs, example_inputs, methods)
     options += [f"--target={target}", f"--cpu={cpu}", *([] if optimize else ["-O0"])]
     with tempfile.TemporaryDirectory(prefix="quench-") as folder:
         output = Path(folder, "model.so")
+        if weights is not None:
+            try:
+                options.append(f"--weights={weights_file(weights, Path(folder))}")
+            except TypeError as error:
+                raise CompileError(f"weights: {error}") from None
         command = [_program(), "compile", str(_archive(model, Path(folder))), "-o", str(output)]
         run = subprocess.run(command + options, capture_output=True, text=True, errors="replace")
         if run.returncode not in (0, 1, 2):  # A fault of ours, and no verdict on the model.
             raise RuntimeError(f"the compiler crashed with status {run.returncode}\n{run.stderr}")
         if run.returncode != 0:
             raise CompileError(run.stderr.partition("\nusage:")[0].strip().removeprefix("error: "))
+        if run.stderr:
+            warnings.warn(run.stderr.strip(), stacklevel=2)
         return load(output)

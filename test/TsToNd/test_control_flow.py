@@ -154,7 +154,9 @@ def test_size_read_from_a_tensor_built_from_a_size():
     check(program, ["f32[B,T]"], *[(torch.randn(b, 3),) for b in (5, 1, 0)])
 
 
-def test_exception_has_its_message_and_line_and_the_model_goes_on():
+def test_exception_has_its_message_and_line_and_the_model_goes_on(monkeypatch):
+    monkeypatch.delenv("QUENCH_TEST_PRINTED", raising=False)  # Print does not keep the source text.
+
     def program(x: Tensor):
         if x.size(0) > 2:
             raise ValueError("{} rows are too many".format(x.size(0)))

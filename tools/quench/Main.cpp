@@ -1,5 +1,6 @@
 // The `quench` command.
 #include "lib/Driver/Compile.h"
+#include "tools/quench/Inspect.h"
 #include "tools/quench/Run.h"
 
 #include "llvm/Support/InitLLVM.h"
@@ -7,6 +8,7 @@
 
 constexpr const char *kHelp = R"(usage: quench compile MODEL -o OUT.so [--input TYPE]...
        quench run OUT.so [ARG]...
+       quench inspect MODEL|OUT.so [--json]
 
 Compiles TorchScript to a native library, and runs it. Each command has its own --help.
 )";
@@ -14,13 +16,15 @@ Compiles TorchScript to a native library, and runs it. Each command has its own 
 constexpr const char *kCompileHelp =
     R"(usage: quench compile MODEL -o OUT.so [--input TYPE]... [--method NAME [--input TYPE]...]...
 
-Compiles an archive from torch.jit.save to a library that needs only libc and libm.
+Compiles an archive from torch.jit.save, or a printed graph, to a library that needs only libc and
+libm.
 
   --input TYPE    the type of the next argument:
                     f32[B,T,240]  a tensor; a size is a number, a name or ?
                     int  float  bool  str  None  List[T]  Tuple[T,U]  Optional[T]
                     Union[T,U]  Dict[K,T]  {key:T,other:U}
   --method NAME   the method that the following types belong to (default: forward)
+  --weights FILE  a state dict or a .npz file with the weights of a printed graph, by name
   --cpu NAME      native (the default), x86-64-v2, x86-64-v3, x86-64-v4 or a name of LLVM's
   --target cpu    the only target
   -O0             no fusion and no optimisation
@@ -41,6 +45,14 @@ which .npy files may stand for tensors.
 example: quench run model.so features.npy '(h.npy, c.npy)' 0.5 -o results.npz
 )";
 
+constexpr const char *kInspectHelp = R"(usage: quench inspect MODEL|OUT.so [--json]
+
+Lists the methods and their types. For an archive or a printed graph, it also lists the state, the
+number of parameters, the weights to give, and the operators, with those that are unsupported.
+
+  --json          write the same as JSON
+)";
+
 int main(int argc, char **argv) {
   llvm::InitLLVM process(argc, argv);
   llvm::setBugReportMsg("This is a fault in Quench. Please report it, with the text below.\n");
@@ -49,6 +61,10 @@ int main(int argc, char **argv) {
   if (command == "compile") {
     quench::CommandLine arguments(all.drop_front(), kCompileHelp);
     quench::exitAtOnce(quench::compile(arguments, quench::Stage::Library, quench::Stage::Library));
+  }
+  if (command == "inspect") {
+    quench::CommandLine arguments(all.drop_front(), kInspectHelp);
+    quench::exitAtOnce(quench::inspect(arguments));
   }
   if (command == "run") {
     quench::CommandLine arguments(all.drop_front(), kRunHelp);

@@ -1,71 +1,18 @@
 #include "tools/quench/NumPy.h"
 
 #include "lib/Runtime/Layout.h"
+#include "lib/Support/NumPyHeader.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CRC.h"
 #include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/EndianStream.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 
 namespace quench {
 namespace {
-
-constexpr StringLiteral kMagic = "\x93NUMPY";
-constexpr std::pair<StringLiteral, QuenchDType> kDTypes[] = {
-    {"b1", QUENCH_B8},  {"u1", QUENCH_U8},  {"i1", QUENCH_I8},   {"i2", QUENCH_I16},
-    {"i4", QUENCH_I32}, {"i8", QUENCH_I64}, {"f2", QUENCH_F16},  {"f4", QUENCH_F32},
-    {"f8", QUENCH_F64}, {"c8", QUENCH_C64}, {"c16", QUENCH_C128}};
-
-std::optional<StringRef> field(StringRef header, StringRef name, StringRef pattern) {
-  SmallVector<StringRef> parts;
-  if (!Regex(("['\"]" + name + "['\"] *: *" + pattern).str()).match(header, &parts))
-    return std::nullopt;
-  return parts[1];
-}
-
-/// Describes the array, and leaves only its elements in `file`. Gives what is wrong, if anything.
-std::string parseHeader(StringRef &file, QuenchTensor &tensor) {
-  if (!file.consume_front(kMagic))
-    return file.empty() ? "is empty" : "is not a .npy file";
-  size_t start = file.starts_with("\1") ? 4 : 6;
-  if (file.size() < start)
-    return "is cut off";
-  size_t length = start == 4 ? support::endian::read16le(file.data() + 2)
-                             : support::endian::read32le(file.data() + 2);
-  if (file.size() - start < length)
-    return "is cut off";
-  StringRef header = file.substr(start, length);
-  file = file.drop_front(start + length);
-
-  auto type = field(header, "descr", "['\"]([^'\"]+)['\"]"),
-       shape = field(header, "shape", "\\(([^)]*)\\)");
-  auto columnMajor = field(header, "fortran_order", "(True|False)");
-  if (!type || !shape || !columnMajor)
-    return "has a header that does not describe a plain array";
-  const auto *known =
-      find_if(kDTypes, [&](auto &entry) { return entry.first == type->drop_front(); });
-  if (known == std::end(kDTypes) || type->starts_with(">"))
-    return ("has dtype '" + *type + "', which no tensor has").str();
-  tensor.dtype = known->second;
-
-  tensor.rank = 0;
-  for (StringRef size : split(*shape, ','))
-    if (!size.trim().empty() && (tensor.rank == QUENCH_MAX_RANK ||
-                                 size.trim().getAsInteger(10, tensor.sizes[tensor.rank++])))
-      return "has a shape that no tensor has";
-  int64_t count = 1;
-  for (int32_t i = 0; i < tensor.rank; ++i) {
-    int32_t d = *columnMajor == "True" ? i : tensor.rank - 1 - i;
-    tensor.strides[d] = count;
-    if (tensor.sizes[d] < 0 || MulOverflow(count, tensor.sizes[d], count))
-      return "has a shape that no tensor has";
-  }
-  return count > std::ssize(file) / runtime::elementBytes(tensor.dtype) ? "is cut off" : "";
-}
 
 std::string encode(const Twine &type, ArrayRef<int64_t> sizes, StringRef elements) {
   constexpr size_t kPrefix = 10, kAlignment = 64;
@@ -77,7 +24,7 @@ std::string encode(const Twine &type, ArrayRef<int64_t> sizes, StringRef element
   header += '\n';
   const char prefix[] = {1, 0, static_cast<char>(header.size()),
                          static_cast<char>(header.size() >> 8)};
-  return (kMagic + StringRef(prefix, sizeof prefix) + header + elements).str();
+  return (kNpyMagic + StringRef(prefix, sizeof prefix) + header + elements).str();
 }
 
 void appendElements(std::string &bytes, const QuenchTensor &tensor, const char *first,
@@ -101,7 +48,7 @@ Expected<QuenchValue> readNpy(Invocation &invocation, StringRef path) {
     return createStringError(path + " cannot be read: " + file.getError().message());
   StringRef bytes = (*file)->getBuffer();
   QuenchTensor tensor;
-  if (std::string problem = parseHeader(bytes, tensor); !problem.empty())
+  if (std::string problem = parseNpyHeader(bytes, tensor); !problem.empty())
     return createStringError(path + " " + problem);
   tensor.data =
       std::copy(bytes.begin(), bytes.end(), static_cast<char *>(safe_malloc(bytes.size()))) -
@@ -130,8 +77,9 @@ Expected<std::string> encodeNpy(const Invocation &invocation, QuenchValue value)
     QuenchTensor tensor = invocation.tensor(value);
     std::string bytes;
     appendElements(bytes, tensor, static_cast<const char *>(tensor.data), 0);
-    const auto *known = find_if(kDTypes, [&](auto &entry) { return entry.second == tensor.dtype; });
-    return encode(known == std::end(kDTypes) ? "f4" : known->first,
+    const auto *known =
+        find_if(kNpyDTypes, [&](auto &entry) { return entry.second == tensor.dtype; });
+    return encode(known == std::end(kNpyDTypes) ? "f4" : known->first,
                   {tensor.sizes, static_cast<size_t>(tensor.rank)}, bytes);
   }
   default:

@@ -1,0 +1,57 @@
+#include "lib/Driver/ReadModel.h"
+
+#include "lib/Reader/Printed/Importer.h"
+#include "lib/Reader/Reader.h"
+
+#include "mlir/IR/Verifier.h"
+
+using namespace mlir;
+
+namespace quench {
+
+static ReadModel fail(MLIRContext *context, const Twine &message) {
+  emitError(UnknownLoc::get(context), message);
+  return {};
+}
+
+static ReadModel readPrinted(MLIRContext *context, const printed::Text &text, StringRef start,
+                             StringRef weightsPath, size_t typedArguments) {
+  Weights weights;
+  if (!weightsPath.empty())
+    if (llvm::Error error = readWeights(weightsPath).moveInto(weights))
+      return fail(context, llvm::toString(std::move(error)));
+  ReadModel model{.isPrinted = true};
+  try {
+    printed::Graph graph = printed::parseGraph(start);
+    printed::Importer(context, text, graph, weights, model).run(weightsPath, typedArguments);
+  } catch (const printed::Misprint &misprint) {
+    emitError(text.location(context, misprint.place), misprint.message);
+    return {};
+  }
+  if (model.module && !model.cutOff && failed(verify(*model.module)))
+    return {};
+  return model;
+}
+
+ReadModel readModel(MLIRContext *context, StringRef path, StringRef weights,
+                    size_t typedArguments) {
+  constexpr size_t kLongestText = 1 << 28;
+  auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
+  if (!file)
+    return fail(context, path + " cannot be read: " + file.getError().message());
+  StringRef bytes = (*file)->getBuffer();
+  if (!bytes.starts_with("PK\3\4") && !bytes.starts_with("\x80") && bytes.size() <= kLongestText) {
+    printed::Text text(path, bytes);
+    if (std::optional<StringRef> start = printed::findGraph(text.all()))
+      return readPrinted(context, text, *start, weights, typedArguments);
+    if (text.all().contains("= aten::") || text.all().contains("= onnx::"))
+      return fail(context, path + " lacks the start of its graph: no line has `graph(%`");
+  }
+  ReadModel model;
+  model.module = readArchive(context, path, *model.parameters);
+  if (model.module && !weights.empty())
+    return fail(context, path + " is an archive, which has its own weights; leave out --weights");
+  return model;
+}
+
+} // namespace quench

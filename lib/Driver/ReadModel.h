@@ -1,0 +1,13 @@
+// Reads a model from an archive or a printed graph, whichever the file holds.
+#pragma once
+
+#include "lib/Reader/Model.h"
+
+namespace quench {
+
+/// `weights` is the path of the weights of a printed graph, or empty. `typedArguments` says how
+/// many of its inputs are sure to be arguments, as the user has given their types.
+ReadModel readModel(mlir::MLIRContext *context, llvm::StringRef path, llvm::StringRef weights,
+                    size_t typedArguments);
+
+} // namespace quench

@@ -1,0 +1,115 @@
+"""ONNX's reductions, scans and searches."""
+
+from typing import Optional, Tuple
+
+import torch
+from torch import Tensor
+
+from .onnx_numbers import holds_sizes, integers_in, size_tensor
+from .promotion import converted
+from .sizes import element_count
+
+
+def onnx_reduced(kind: str, x: Tensor, axes: Optional[Tensor], keepdims: int, noop: int) -> Tensor:
+    """With no axes, it takes all, or with `noop` none."""
+    dims, keep = integers_in(axes), keepdims != 0
+    if len(dims) == 0 and noop != 0:
+        return x
+    if len(dims) == 0:
+        dims = [d for d in range(x.dim())]
+    if kind == "max" or kind == "min":
+        return x.amax(dims, keep) if kind == "max" else x.amin(dims, keep)
+    if kind == "mean" or kind == "logsumexp":
+        return x.mean(dims, keep) if kind == "mean" else x.logsumexp(dims, keep)
+    if kind == "sum":
+        return converted(x.sum(dims, keep), x.dtype)
+    if holds_sizes(x) and x.dim() == 1:
+        return size_tensor([element_count(integers_in(x))], [1][: int(keep)], x.dtype)
+    for d in dims:
+        x = converted(x.prod(d, True), x.dtype)
+    return x if keep else x.squeeze(dims)
+
+
+def onnx__ReduceSum(
+    data: Tensor, axes: Optional[Tensor] = None, keepdims: int = 1, noop_with_empty_axes: int = 0
+) -> Tensor:
+    return onnx_reduced("sum", data, axes, keepdims, noop_with_empty_axes)
+
+
+def onnx__ReduceMean(
+    data: Tensor, axes: Optional[Tensor] = None, keepdims: int = 1, noop_with_empty_axes: int = 0
+) -> Tensor:
+    return onnx_reduced("mean", data, axes, keepdims, noop_with_empty_axes)
+
+
+def onnx__ReduceMax(
+    data: Tensor, axes: Optional[Tensor] = None, keepdims: int = 1, noop_with_empty_axes: int = 0
+) -> Tensor:
+    return onnx_reduced("max", data, axes, keepdims, noop_with_empty_axes)
+
+
+def onnx__ReduceMin(
+    data: Tensor, axes: Optional[Tensor] = None, keepdims: int = 1, noop_with_empty_axes: int = 0
+) -> Tensor:
+    return onnx_reduced("min", data, axes, keepdims, noop_with_empty_axes)
+
+
+def onnx__ReduceProd(
+    data: Tensor, axes: Optional[Tensor] = None, keepdims: int = 1, noop_with_empty_axes: int = 0
+) -> Tensor:
+    return onnx_reduced("product", data, axes, keepdims, noop_with_empty_axes)
+
+
+def onnx__ReduceLogSumExp(
+    data: Tensor, axes: Optional[Tensor] = None, keepdims: int = 1, noop_with_empty_axes: int = 0
+) -> Tensor:
+    return onnx_reduced("logsumexp", data, axes, keepdims, noop_with_empty_axes)
+
+
+def onnx__ReduceL1(
+    data: Tensor, axes: Optional[Tensor] = None, keepdims: int = 1, noop_with_empty_axes: int = 0
+) -> Tensor:
+    return onnx_reduced("sum", data.abs(), axes, keepdims, noop_with_empty_axes)
+
+
+def onnx__ReduceSumSquare(
+    data: Tensor, axes: Optional[Tensor] = None, keepdims: int = 1, noop_with_empty_axes: int = 0
+) -> Tensor:
+    return onnx_reduced("sum", data * data, axes, keepdims, noop_with_empty_axes)
+
+
+def onnx__ReduceL2(
+    data: Tensor, axes: Optional[Tensor] = None, keepdims: int = 1, noop_with_empty_axes: int = 0
+) -> Tensor:
+    return onnx_reduced("sum", data * data, axes, keepdims, noop_with_empty_axes).sqrt()
+
+
+def onnx__ArgMax(
+    data: Tensor, axis: int = 0, keepdims: int = 1, select_last_index: int = 0
+) -> Tensor:
+    if select_last_index != 0:
+        return data.size(axis) - 1 - data.flip([axis]).argmax(axis, keepdims != 0)
+    return data.argmax(axis, keepdims != 0)
+
+
+def onnx__ArgMin(
+    data: Tensor, axis: int = 0, keepdims: int = 1, select_last_index: int = 0
+) -> Tensor:
+    if select_last_index != 0:
+        return data.size(axis) - 1 - data.flip([axis]).argmin(axis, keepdims != 0)
+    return data.argmin(axis, keepdims != 0)
+
+
+def onnx__CumSum(x: Tensor, axis: Tensor) -> Tensor:
+    return converted(x.cumsum(integers_in(axis)[0]), x.dtype)
+
+
+def onnx__NonZero(X: Tensor) -> Tensor:
+    return X.nonzero().t()
+
+
+def onnx__TopK(
+    X: Tensor, k: Tensor, axis: int = -1, largest: int = 1, sorted: int = 1
+) -> Tuple[Tensor, Tensor]:
+    values, indices = torch.topk(X, integers_in(k)[0], axis, largest != 0, sorted != 0)
+    return values, indices

@@ -1,0 +1,35 @@
+// A model as it has been read, with all that its file has turned out to lack.
+#pragma once
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+
+namespace quench {
+
+struct Remark {
+  mlir::Location location;
+  std::string message;
+  std::vector<std::string> notes;
+
+  void emit(mlir::DiagnosticSeverity severity) const;
+};
+
+struct ReadModel {
+  mlir::OwningOpRef<mlir::ModuleOp> module; ///< Null after a diagnostic.
+  bool isPrinted = false;
+  std::optional<int64_t> parameters = 0; ///< Their elements, if print has kept all sizes.
+
+  /// The names and types of the weights that a printed graph takes.
+  std::vector<std::pair<std::string, std::string>> weights;
+  /// If it is set, the module's blocks end where the text does, and are fit only to be looked at.
+  std::optional<Remark> cutOff;
+  /// What print has lost. The module is whole, but cannot be compiled.
+  std::vector<Remark> gaps;
+  std::vector<Remark> warnings;
+
+  /// Gives the warnings, and then fails with what stands in the way of a whole module, or of
+  /// compiling it.
+  mlir::LogicalResult report(bool toCompile) const;
+};
+
+} // namespace quench

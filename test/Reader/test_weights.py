@@ -1,0 +1,115 @@
+"""How the weights of a printed graph are read and bound."""
+
+import io
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+import quench
+from harness import assert_same, script
+from printing import compile_text
+
+GRAPH = """graph(%x : Float(*, 2),
+      %fc.weight : Float(3, 2),
+      %fc.bias : Float(3),
+      %9 : Float(3)):
+  %y : Tensor = onnx::Gemm[transB=1](%x, %fc.weight, %fc.bias)
+  %z : Tensor = onnx::Mul(%y, %9)
+  return (%z)
+"""
+
+
+def state_dict():
+    grid, weights = torch.randn(4, 5), nn.Linear(2, 3).state_dict(prefix="fc.")
+    weights.update({"fc.weight": grid[1:3, 2:].t(), "9": nn.Parameter(grid[3, :3])})
+    return weights
+
+
+def arrays_of(weights):
+    return {name: np.asfortranarray(value.detach()) for name, value in weights.items()}
+
+
+SAVERS = {
+    "zip": torch.save,
+    "protocol 4": lambda w, file: torch.save(w, file, pickle_protocol=4),
+    "before 1.6": lambda w, file: torch.save(w, file, _use_new_zipfile_serialization=False),
+    "compressed npz": lambda w, file: np.savez_compressed(file, **arrays_of(w)),
+}
+
+
+def saved(form, weights):
+    buffer = io.BytesIO()
+    SAVERS[form](weights, buffer)
+    return buffer.getvalue()
+
+
+def refused(text, inputs=None, weights=None):
+    with pytest.raises(quench.CompileError) as caught:
+        compile_text(text, inputs, weights=weights)
+    return str(caught.value)
+
+
+@pytest.mark.parametrize("form", SAVERS)
+def test_each_format_is_read_whole_or_not_at_all(tmp_path, form):
+    weights, path, x = state_dict(), tmp_path / "weights", torch.randn(4, 2)
+    path.write_bytes(saved(form, weights))
+    want = (x @ weights["fc.weight"].t() + weights["fc.bias"]) * weights["9"].detach()
+    assert_same(compile_text(GRAPH, weights=path)(x), want)
+    path.write_bytes(saved(form, weights)[:-30])
+    assert "weights is cut off or damaged" in refused(GRAPH, weights=path)
+
+
+def test_all_that_does_not_fit_is_named_at_once():
+    weights = {"fc.bias": np.zeros(4, np.float32), "9": np.zeros(3), "fc.wieght": np.zeros(1, bool)}
+    assert refused(GRAPH, weights=weights).split("\nnote: ")[1:] == [
+        "missing: fc.weight, which line 2 takes as f32[3,2]",
+        "wrong shape or dtype: fc.bias is f32[4], but line 3 takes f32[3]",
+        "wrong shape or dtype: 9 is f64[3], but line 4 takes f32[3]",
+        "left over: fc.wieght, which is bool[1]",
+    ]
+    message = refused(GRAPH)
+    assert "give them with --weights" in message and message.count("missing: ") == 3
+
+
+def test_what_is_no_state_dict_is_refused(tmp_path):
+    torch.save(nn.Linear(2, 3), tmp_path / "module")
+    torch.save({"model": state_dict(), "epoch": 3}, tmp_path / "checkpoint")
+    script(nn.ReLU()).save(tmp_path / "archive")
+    assert "an object of the class Linear" in refused(GRAPH, weights=tmp_path / "module")
+    assert "'model', which is neither" in refused(GRAPH, weights=tmp_path / "checkpoint")
+    assert "is a TorchScript archive" in refused(GRAPH, weights=tmp_path / "archive")
+    assert "expected a path or a state dict" in refused(GRAPH, weights=nn.ReLU())
+    with pytest.raises(quench.CompileError, match="has its own weights"):
+        quench.compile(tmp_path / "archive", ["f32[N]"], weights={})
+
+
+class Stateful(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.front = nn.Sequential(nn.Conv1d(2, 3, 1, bias=False), nn.BatchNorm1d(3))
+        self.lstm, self.scale = nn.LSTM(3, 2, bidirectional=True), 0.5
+        self.total = nn.Buffer(torch.ones(4))
+
+    def forward(self, x):
+        self.total += self.lstm(self.front(x).mT)[0].sum([0, 1])
+        self.scale *= 2
+        return self.total * self.scale
+
+
+def test_attributes_come_from_the_state_dict_and_keep_their_state():
+    module, x = script(Stateful()), torch.randn(2, 2, 3)
+    text, weights = str(module.inlined_graph), module.state_dict()
+    assert "missing: scale, which line" in refused(text, ["f32[B,2,T]"], weights)
+    with pytest.warns(UserWarning, match="front.0.bias is not among the weights"):
+        model = compile_text(text, ["f32[B,2,T]"], weights=weights | {"scale": 0.5})
+    with torch.no_grad():
+        assert_same([model(x), model(x)], [module(x), module(x)])
+
+
+def test_a_traced_module_takes_its_state_dict():
+    module = nn.Sequential(nn.Conv2d(2, 3, 2), nn.BatchNorm2d(3), nn.Flatten(), nn.Linear(6, 2))
+    module, x = module.eval().bfloat16(), torch.randn(2, 2, 2, 3).bfloat16()
+    model = compile_text(str(torch.jit.trace(module, x).inlined_graph), weights=module.state_dict())
+    assert_same(model(x), module(x).detach())

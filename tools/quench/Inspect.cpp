@@ -1,0 +1,117 @@
+#include "tools/quench/Inspect.h"
+
+#include "lib/Driver/Summary.h"
+#include "lib/Host/LoadedModel.h"
+
+#include "llvm/BinaryFormat/Magic.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace llvm;
+
+namespace quench {
+namespace {
+
+std::optional<json::Object> summarizeCompiled(const std::string &path) {
+  std::string problem;
+  std::shared_ptr<const QuenchApi> api = loadModel(path, problem);
+  if (!api) {
+    exitStatus(createStringError(problem));
+    return std::nullopt;
+  }
+  json::Array methods;
+  for (int64_t index = 0; const QuenchMethod *method = api->method(index); ++index) {
+    json::Array arguments;
+    for (const QuenchParameter &parameter : ArrayRef(method->parameters, method->parameter_count))
+      arguments.push_back(json::Object{{"name", json::fixUTF8(parameter.name)},
+                                       {"type", json::fixUTF8(parameter.type)},
+                                       {"default", parameter.has_default != 0}});
+    methods.push_back(
+        json::Object{{"name", json::fixUTF8(method->name)}, {"arguments", std::move(arguments)}});
+  }
+  json::Object summary{
+      {"kind", "compiled model"}, {"api_version", api->version}, {"methods", std::move(methods)}};
+  if (QuenchInstance *instance = api->create(/*threads=*/1)) {
+    if (api->reset_state(instance) == 0)
+      summary["state_bytes"] = api->memory_in_use(instance);
+    api->destroy(instance);
+  }
+  return summary;
+}
+
+std::string declaration(const json::Object &entry) {
+  return (*entry.getString("name") + ": " + *entry.getString("type") +
+          (entry.getBoolean("default").value_or(false) ? " = ..." : ""))
+      .str();
+}
+
+std::string signature(const json::Object &method) {
+  std::string text;
+  for (const json::Value &argument : *method.getArray("arguments"))
+    text += (text.empty() ? "" : ", ") + declaration(*argument.getAsObject());
+  text = method.getString("name")->str() + "(" + text + ")";
+  std::optional<StringRef> result = method.getString("result");
+  return result ? text + " -> " + result->str() : text;
+}
+
+std::string operatorLine(const json::Object &entry) {
+  return formatv("{0,6}  {1}{2}", *entry.getInteger("count"), *entry.getString("name"),
+                 *entry.getBoolean("supported") ? "" : "  (unsupported)");
+}
+
+std::string remarkLine(const json::Object &remark) {
+  std::string lines;
+  for (const json::Value &line : *remark.getArray("lines"))
+    lines += formatv("{0}{1}", lines.empty() ? ": line " : ", ", line);
+  return remark.getString("message")->str() + lines;
+}
+
+void print(const json::Object &summary) {
+  outs() << "kind: " << *summary.getString("kind") << '\n';
+  for (StringRef key : {"api_version", "parameters", "tensor_bytes", "state_bytes"})
+    if (std::optional<int64_t> number = summary.getInteger(key))
+      outs() << formatv("{0}: {1:N}\n", key, *number);
+    else if (summary.get(key))
+      outs() << key << ": unknown\n";
+  for (auto [key, line] : {std::pair{"methods", signature},
+                           {"state", declaration},
+                           {"weights", declaration},
+                           {"operators", operatorLine},
+                           {"lacks", remarkLine}}) {
+    const json::Array *entries = summary.getArray(key);
+    if (!entries || entries->empty())
+      continue;
+    outs() << '\n' << key << ":\n";
+    for (const json::Value &entry : *entries)
+      outs() << "  " << line(*entry.getAsObject()) << '\n';
+  }
+}
+
+} // namespace
+
+int inspect(CommandLine &arguments) {
+  std::string path;
+  bool asJson = false;
+  while (!arguments.empty()) {
+    if (arguments.flag("--json"))
+      asJson = true;
+    else if (std::string next = arguments.positional(); path.empty())
+      path = next;
+    else
+      arguments.reject("unexpected argument '" + next + "'");
+  }
+  if (path.empty())
+    arguments.reject("no model was given");
+
+  file_magic magic;
+  bool isCompiled = !identify_magic(path, magic) && magic == file_magic::elf_shared_object;
+  std::optional<json::Object> summary = isCompiled ? summarizeCompiled(path) : summarize(path);
+  if (!summary)
+    return kBadInput;
+  if (asJson)
+    outs() << formatv("{0:2}\n", json::Value(std::move(*summary)));
+  else
+    print(*summary);
+  return 0;
+}
+
+} // namespace quench
