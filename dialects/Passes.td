@@ -14,6 +14,17 @@ def PromoteWrittenConstants : Pass<"nd-promote-written-constants", "::mlir::Modu
   let dependentDialects = ["::quench::rt::RtDialect"];
 }
 
+def SimplifyReshapes : Pass<"nd-simplify-reshapes", "::mlir::ModuleOp"> {
+  let summary = "Turns reshapes into views, or moves them out of the way of fusion";
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
+def CacheInvariants : Pass<"nd-cache-invariants", "::mlir::ModuleOp"> {
+  let summary = "Computes products that do not change in a loop only once";
+  let dependentDialects = ["::quench::rt::RtDialect", "::mlir::arith::ArithDialect",
+    "::mlir::scf::SCFDialect"];
+}
+
 def CountReferences : Pass<"rt-count-references", "::mlir::ModuleOp"> {
   let summary = "Releases each object after its last use, and on every error path";
   let dependentDialects = ["::quench::rt::RtDialect", "::mlir::cf::ControlFlowDialect"];

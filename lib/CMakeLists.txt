@@ -1,6 +1,6 @@
 quench_library(QuenchSupport Support)
 quench_library(QuenchTarget Target QuenchRt lldELF lldCommon)
-quench_library(QuenchDriver Driver QuenchPrinted QuenchTarget QuenchTsToNd QuenchNdToLinalg
+quench_library(QuenchDriver Driver QuenchHost QuenchPrinted QuenchTarget QuenchTsToNd QuenchNdToLinalg
   QuenchNdToTensors QuenchLinalgToCpu QuenchRtToLLVM)
 
 add_library(QuenchHost STATIC Host/LoadedModel.cpp)

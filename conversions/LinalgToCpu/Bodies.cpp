@@ -94,28 +94,36 @@ void VectorCode::store(Value value, const Buffer &buffer, const Points &points) 
   });
 }
 
-Value VectorCode::evaluate(linalg::GenericOp op, Value wanted, const Points &points,
-                           Value firstInput) {
+Values VectorCode::evaluate(linalg::GenericOp op, ValueRange wanted, const Points &points,
+                            Value firstInput) {
   // A value stays a scalar for as long as it is the same in every lane.
   IRMapping values;
   // For a value that rises by 1 from lane to lane, the first lane's. Such indices need no gather.
   DenseMap<Value, Value> firstLanes;
-  for (auto [input, argument] : llvm::zip(op.getInputs(), op.getBody()->getArguments())) {
-    if (firstInput && argument.getArgNumber() == 0) {
-      values.map(argument, firstInput);
-    } else if (!argument.use_empty()) {
-      Buffer buffer = bufferOf(input);
-      values.map(argument, load(buffer.flat, address(buffer, points.indices),
-                                buffer.strides[points.loop], points.mask));
-    }
-  }
+  if (firstInput)
+    values.map(op.getBody()->getArgument(0), firstInput);
+  // Each input is loaded where it is first needed, which keeps few registers busy.
+  auto loadInputs = [&](ValueRange needed) {
+    for (Value value : needed)
+      if (auto argument = dyn_cast<BlockArgument>(value);
+          argument && argument.getOwner() == op.getBody() && !values.contains(value)) {
+        Buffer buffer = bufferOf(op->getOperand(argument.getArgNumber()));
+        values.map(value, load(buffer.flat, address(buffer, points.indices),
+                               buffer.strides[points.loop], points.mask));
+      }
+  };
+  auto isDone = [&](Value value) {
+    return value.getParentBlock() != op.getBody() || isa<BlockArgument>(value) ||
+           values.contains(value);
+  };
 
   auto isVector = [&](Value value) {
     return isa<VectorType>(values.lookupOrDefault(value).getType());
   };
   for (Operation &step : op.getBody()->without_terminator()) {
-    if (wanted.getParentBlock() != op.getBody() || values.contains(wanted))
+    if (llvm::all_of(wanted, isDone))
       break;
+    loadInputs(step.getOperands());
     Value result = step.getResult(0);
     if (auto counter = dyn_cast<linalg::IndexOp>(step)) {
       Value first = points.indices[counter.getDim()];
@@ -152,7 +160,8 @@ Value VectorCode::evaluate(linalg::GenericOp op, Value wanted, const Points &poi
         });
     }
   }
-  return values.lookupOrDefault(wanted);
+  loadInputs(wanted);
+  return llvm::map_to_vector(wanted, [&](Value value) { return values.lookupOrDefault(value); });
 }
 
 } // namespace quench::cpu

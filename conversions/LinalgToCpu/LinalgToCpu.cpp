@@ -1,5 +1,6 @@
 // Recognises each kernel's kind, and replaces its linalg operations by vector loops.
 #include "conversions/LinalgToCpu/Schedules.h"
+#include "conversions/LinalgToCpu/Transcendentals.h"
 #include "conversions/Passes.h"
 #include "dialects/rt/Rt.h"
 
@@ -20,15 +21,18 @@ using namespace mlir;
 namespace quench::cpu {
 
 void emitElementwise(VectorCode &code, linalg::GenericOp op) {
-  Buffer output = code.bufferOf(op.getOutputs()[0]);
-  code.shareNest(output.sizes, [&](const Points &points) {
-    code.store(code.evaluate(op, yielded(op), points), output, points);
+  auto outputs = llvm::map_to_vector(op.getOutputs(), [&](Value x) { return code.bufferOf(x); });
+  code.shareNest(outputs[0].sizes, [&](const Points &points) {
+    Values results = code.evaluate(op, op.getBody()->getTerminator()->getOperands(), points);
+    for (auto [result, output] : llvm::zip_equal(results, outputs))
+      code.store(result, output, points);
   });
 }
 
 namespace {
 
-/// A register of the widest operand, unless the innermost loop is known to be shorter.
+/// A register of the widest operand, unless the innermost loop is known to be shorter. A simple
+/// reduction takes several, since each step has to wait for the one before.
 int64_t lanesFor(const Cpu &cpu, linalg::GenericOp op) {
   int64_t bytes = sizeof(float);
   for (Value operand : op->getOperands())
@@ -37,6 +41,9 @@ int64_t lanesFor(const Cpu &cpu, linalg::GenericOp op) {
       op->hasAttr(rt::kKeepsInnermostAttribute) ? op.getOutputs()[0] : op->getOperand(0);
   int64_t lanes = cpu.vectorBytes / bytes,
           size = cast<MemRefType>(longest.getType()).getShape().back();
+  if (constexpr size_t kSimpleBody = 12;
+      op.getNumReductionLoops() && op.getBody()->getOperations().size() <= kSimpleBody)
+    lanes *= ShapedType::isDynamic(size) && !op->hasAttr(rt::kKeepsInnermostAttribute) ? 2 : 4;
   return size > 0 && size < lanes ? static_cast<int64_t>(llvm::PowerOf2Ceil(size)) : lanes;
 }
 
@@ -73,17 +80,15 @@ struct LinalgToCpu : impl::LinalgToCpuBase<LinalgToCpu> {
       getOperation().emitError(llvm::toString(target.takeError()));
       return signalPassFailure();
     }
-    // These take f32. Other functions and f64 go to the C library, a lane at a time.
     RewritePatternSet patterns(&getContext());
-    populateMathPolynomialApproximationPatterns(patterns, [](StringRef name) {
-      return llvm::is_contained(
-          {"math.exp", "math.expm1", "math.log", "math.log2", "math.tanh", "math.erf"}, name);
-    });
+    populateMathPolynomialApproximationPatterns(
+        patterns, [](StringRef name) { return name == "math.expm1" || name == "math.tanh"; });
     FrozenRewritePatternSet polynomials(std::move(patterns));
     for (func::FuncOp function : getOperation().getOps<func::FuncOp>())
       if (function->hasAttr(rt::kKernelAttribute)) {
         lower(function, *target);
         (void)applyPatternsGreedily(function, polynomials);
+        expandTranscendentals(function);
       }
   }
 };

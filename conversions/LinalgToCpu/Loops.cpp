@@ -23,6 +23,14 @@ Value VectorCode::isEqual(Value x, int64_t number) {
   return b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::eq, x, index(number));
 }
 
+Value VectorCode::isLess(Value x, Value y) {
+  return b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt, x, y);
+}
+
+Value VectorCode::select(Value condition, Value x, Value y) {
+  return b.createOrFold<arith::SelectOp>(condition, x, y);
+}
+
 Value VectorCode::product(ValueRange factors) {
   Value result = index(1);
   for (Value factor : factors)
@@ -109,20 +117,42 @@ Values VectorCode::strip(const Values &outer, Value size, Value begin, Value end
       });
 }
 
+void VectorCode::shareLines(Value lines, Value length,
+                            function_ref<void(Value, Value, Value)> body) {
+  auto [first, last] = share(multiply(lines, length));
+  Value divisor = max(length, index(1));
+  loop(divide(first, divisor), divideUp(last, divisor), [&](Value line) {
+    Value before = multiply(line, length);
+    body(line, max(subtract(first, before), index(0)), min(subtract(last, before), length));
+  });
+}
+
 void VectorCode::shareNest(ValueRange sizes, function_ref<void(const Points &)> body) {
-  Value width = sizes.back(), perRow = max(divideUp(width, index(lanes)), index(1));
-  auto [first, last] = share(multiply(product(sizes.drop_back()), perRow));
-  auto walk = [&](Value row) {
-    Value before = multiply(row, perRow);
-    Value begin = multiply(max(subtract(first, before), index(0)), index(lanes));
-    Value end = min(multiply(subtract(last, before), index(lanes)), width);
-    strip(delinearize(row, sizes.drop_back()), width, begin, end, {},
-          [&](const Points &points, ValueRange) {
-            body(points);
-            return Values();
-          });
+  Value width = sizes.back();
+  ValueRange outer = sizes.drop_back();
+  auto walk = [&](const Values &row, Value begin, Value end) {
+    strip(row, width, begin, end, {}, [&](const Points &points, ValueRange) {
+      body(points);
+      return Values();
+    });
   };
-  loop(divide(first, perRow), divideUp(last, perRow), walk);
+  // Short rows are not cut between parts, and have a loop of their own with nothing to divide.
+  constexpr int64_t kShortRow = 2048;
+  if (!outer.empty() && getConstantIntValue(width).value_or(INT64_MAX) <= kShortRow)
+    return shareLines(product(outer.drop_back()), outer.back(),
+                      [&](Value line, Value begin, Value end) {
+                        Values row = delinearize(line, outer.drop_back());
+                        row.emplace_back();
+                        loop(begin, end, [&](Value position) {
+                          row.back() = position;
+                          walk(row, index(0), width);
+                        });
+                      });
+  shareLines(product(outer), divideUp(width, index(lanes)),
+             [&](Value line, Value begin, Value end) {
+               walk(delinearize(line, outer), multiply(begin, index(lanes)),
+                    min(multiply(end, index(lanes)), width));
+             });
 }
 
 } // namespace quench::cpu

@@ -19,7 +19,11 @@ void emitReduction(VectorCode &code, linalg::GenericOp op, Value neutral) {
 
   // A long sum of f32 would lose the precision that PyTorch's pairwise one keeps.
   Type element = neutral.getType();
-  bool widens = element.isF32() && kind == vector::CombiningKind::ADD;
+  constexpr int64_t kMostTermsPerLane = 256;
+  bool acrossLanes = !op->hasAttr(rt::kKeepsInnermostAttribute);
+  bool isShort = getConstantIntValue(code.product(reduced)).value_or(INT64_MAX) <=
+                 kMostTermsPerLane * (acrossLanes ? code.lanes : 1);
+  bool widens = element.isF32() && kind == vector::CombiningKind::ADD && !isShort;
   auto widen = [&](Value value) -> Value {
     value = code.spread(value);
     return widens ? b.createOrFold<arith::ExtFOp>(code.vectorOf(b.getF64Type()), value) : value;
@@ -28,19 +32,38 @@ void emitReduction(VectorCode &code, linalg::GenericOp op, Value neutral) {
     Type type = isa<VectorType>(value.getType()) ? code.vectorOf(element) : element;
     return widens ? b.create<arith::TruncFOp>(type, value) : value;
   };
+  // The processor's own maximum drops a NaN, so a second value keeps that.
+  bool isExtreme =
+      kind == vector::CombiningKind::MAXIMUMF || kind == vector::CombiningKind::MINIMUMF;
   auto step = [&](const Points &points, ValueRange sum) {
-    Value next = widen(code.evaluate(op, combiner->getOperand(1), points));
-    return Values{
-        vector::makeArithReduction(b, b.getLoc(), kind, next, sum[0], nullptr, points.mask)};
+    Value next = widen(code.evaluate(op, combiner->getOperand(1), points)[0]);
+    if (!isExtreme)
+      return Values{
+          vector::makeArithReduction(b, b.getLoc(), kind, next, sum[0], nullptr, points.mask)};
+    if (points.mask)
+      next = code.select(points.mask, next, code.spread(neutral));
+    auto compare = [&](arith::CmpFPredicate how, Value other) {
+      return b.create<arith::CmpFOp>(how, next, other);
+    };
+    auto better = kind == vector::CombiningKind::MAXIMUMF ? arith::CmpFPredicate::OGT
+                                                          : arith::CmpFPredicate::OLT;
+    return Values{code.select(compare(better, sum[0]), next, sum[0]),
+                  code.select(compare(arith::CmpFPredicate::UNO, next), next, sum[1])};
+  };
+  Values start(isExtreme ? 2 : 1, widen(neutral));
+  auto joined = [&](const Values &sums) {
+    return isExtreme
+               ? code.select(b.create<arith::CmpFOp>(arith::CmpFPredicate::UNO, sums[1], sums[1]),
+                             sums[1], sums[0])
+               : sums[0];
   };
 
-  if (op->hasAttr(rt::kKeepsInnermostAttribute)) {
+  if (!acrossLanes) {
     code.shareNest(output.sizes, [&](const Points &points) {
-      Values sum =
-          code.nest(reduced, points.indices, widen(neutral), [&](const Values &all, ValueRange in) {
-            return step({all, points.loop, points.mask}, in);
-          });
-      code.store(narrow(sum[0]), output, points);
+      Values sum = code.nest(reduced, points.indices, start, [&](const Values &all, ValueRange in) {
+        return step({all, points.loop, points.mask}, in);
+      });
+      code.store(narrow(joined(sum)), output, points);
     });
     return;
   }
@@ -48,10 +71,10 @@ void emitReduction(VectorCode &code, linalg::GenericOp op, Value neutral) {
   auto [first, last] = code.share(code.product(output.sizes));
   code.loop(first, last, [&](Value position) {
     Values kept = code.delinearize(position, output.sizes);
-    Values sum = code.nest(reduced, kept, widen(neutral), [&](const Values &outer, ValueRange in) {
+    Values sum = code.nest(reduced, kept, start, [&](const Values &outer, ValueRange in) {
       return code.strip(outer, length, code.index(0), length, in, step);
     });
-    Value total = b.create<vector::ReductionOp>(kind, sum[0], arith::FastMathFlags::reassoc);
+    Value total = b.create<vector::ReductionOp>(kind, joined(sum), arith::FastMathFlags::reassoc);
     b.create<memref::StoreOp>(narrow(total), output.flat, code.address(output, kept));
   });
 }

@@ -1,8 +1,9 @@
 // Computes a contraction in tiles of sums that stay in vector registers for the whole depth.
 //
 // Each step loads one line of a packed panel and broadcasts one element of each row, so the left
-// operand may have any strides: a convolution reads its windows in place. The finished tile passes
-// through the stack to the epilogue.
+// operand may have any strides: a convolution reads its windows in place. A block of panels stays
+// in the second-level cache while the rows pass over it, and the next block is fetched meanwhile.
+// Finished tiles pass through the stack to the epilogue.
 #include "conversions/LinalgToCpu/Schedules.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -13,12 +14,18 @@ using namespace mlir;
 namespace quench::cpu {
 namespace {
 
+static int64_t knob(const char *name, int64_t otherwise) {
+  return getenv(name) ? atol(getenv(name)) : otherwise;
+}
+
 /// Each row needs an address register.
 constexpr int64_t kMostRows = 8;
 /// This many independent sums hide the latency of two FMA units.
 constexpr int64_t kSumsInFlight = 8;
-/// A block of row tiles stays in the second-level cache while every panel passes over it.
-constexpr int64_t kTilesPerBlock = 20;
+/// The epilogue takes this many panels at once, and so seldom has to find a row's addresses.
+constexpr int64_t kPanelsPerEpilogue = 8;
+/// With fewer tiles than this for each thread, the threads share the columns instead.
+constexpr int64_t kTilesPerPart = 8;
 
 class RegisterTiles {
 public:
@@ -27,7 +34,8 @@ public:
       : code(code), b(code.b), epilogue(epilogue), left(code.bufferOf(product.getInputs()[0])),
         panels(code.bufferOf(product.getInputs()[1])),
         output(code.bufferOf(epilogue.getOutputs()[0])), element(getElementTypeOrSelf(left.flat)),
-        width(getConstantIntValue(panels.sizes.back()).value()), vectors(width / code.lanes) {
+        width(getConstantIntValue(panels.sizes.back()).value()), vectors(width / code.lanes),
+        cacheElements(cpu.cacheBytes * 8 / element.getIntOrFloatBitWidth()) {
     size_t depthLoops = product.getNumReductionLoops(),
            batchLoops = panels.sizes.size() - depthLoops - 2;
     batchSizes = ValueRange(output.sizes).take_front(batchLoops);
@@ -35,45 +43,77 @@ public:
     depthSizes = ValueRange(left.sizes).take_back(depthLoops);
     rowCount = code.product(rowSizes);
     panelCount = panels.sizes[batchLoops];
+    panelLength = code.multiply(code.product(depthSizes), code.index(width));
 
     tileRows = std::min((cpu.vectorRegisters - vectors - 1) / vectors, kMostRows);
     if (std::optional<int64_t> rows = getConstantIntValue(rowCount); rows > 0)
       tileRows = llvm::divideCeilSigned(*rows, llvm::divideCeilSigned(*rows, tileRows));
     rowPanels = std::min(llvm::divideCeilSigned(kSumsInFlight, vectors),
                          std::max<int64_t>(getConstantIntValue(panelCount).value_or(INT64_MAX), 1));
+    stackPanels = llvm::divideCeilSigned(kPanelsPerEpilogue, rowPanels) * rowPanels;
   }
 
   void emit() {
-    stack = b.create<memref::AllocaOp>(
-        MemRefType::get(std::max(tileRows, rowPanels) * width, element), b.getI64IntegerAttr(64));
+    stack = b.create<memref::AllocaOp>(MemRefType::get(tileRows * stackPanels * width, element),
+                                       b.getI64IntegerAttr(64));
     // A single row is bound by memory, and takes several panels at once to keep enough sums going.
-    Value one = code.index(1);
-    Value isSingle = b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::eq, rowCount, one);
-    Value together = b.createOrFold<arith::SelectOp>(isSingle, code.index(rowPanels), one);
-    Value tiles = code.divideUp(rowCount, code.index(tileRows));
-    Value blocks = code.divideUp(tiles, code.index(kTilesPerBlock));
-    Value perBlock = code.divideUp(tiles, code.max(blocks, one));
-    Values grid{code.product(batchSizes), blocks, code.divideUp(panelCount, together), perBlock};
+    Value one = code.index(1), batches = code.product(batchSizes);
+    isSingle = code.isEqual(rowCount, 1);
+    together = code.select(isSingle, code.index(rowPanels), one);
+    tiles = code.divideUp(rowCount, code.index(tileRows));
+    Value groups = code.divideUp(panelCount, together);
 
-    auto [first, last] = code.share(code.product(grid));
-    code.loop(first, last, [&](Value position) {
-      Values at = code.delinearize(position, grid), batch = code.delinearize(at[0], batchSizes);
-      Value row =
-          code.multiply(code.add(code.multiply(at[1], perBlock), at[3]), code.index(tileRows));
-      Value panel = code.multiply(at[2], together);
-      code.choose(
-          isSingle, [&] { return multiply(batch, row, 1, panel, rowPanels); },
-          [&] { return multiply(batch, row, tileRows, panel, 1); });
-      finish(batch, row, code.multiply(panel, code.index(width)),
-             code.multiply(together, code.index(width)));
+    Value blocks = code.max(code.divideUp(code.multiply(panelCount, panelLength),
+                                          code.index(cacheElements / knob("QB", 4))),
+                            one);
+    Value isFlat = code.isLess(code.multiply(batches, tiles),
+                               code.multiply(code.parts, code.index(kTilesPerPart)));
+    blocks =
+        code.select(isFlat, code.multiply(code.divideUp(blocks, code.parts), code.parts), blocks);
+    blocks = code.min(blocks, groups);
+    // A band of rows stays in the last cache while all blocks pass over it.
+    Value bands = code.max(code.divideUp(code.multiply(rowCount, depthSizes.back()),
+                                         code.index(knob("QR", 4) * cacheElements)),
+                           one);
+    bands = code.min(bands, code.max(tiles, one));
+
+    Values grid{batches, bands, blocks};
+    Value perBand = code.divideUp(tiles, bands);
+    code.shareLines(code.product(grid), perBand, [&](Value line, Value begin, Value end) {
+      Values at = code.delinearize(line, grid);
+      auto panelAt = [&](Value block) {
+        return code.multiply(code.divide(code.multiply(block, groups), blocks), together);
+      };
+      Block block{code.delinearize(at[0], batchSizes), panelAt(at[2]),
+                  code.min(panelAt(code.add(at[2], one)), panelCount)};
+      Value length = code.multiply(code.subtract(block.end, block.begin), panelLength);
+      block.fetchStep = code.divideUp(code.index(width), code.max(code.subtract(end, begin), one));
+      Value fetched = code.multiply(code.divide(length, code.index(width)), block.fetchStep);
+      Value next = panelStart(block, block.end), first = code.multiply(at[1], perBand);
+      code.loop(begin, code.min(end, code.subtract(tiles, first)), [&](Value tile) {
+        emitRows(block, code.add(first, tile),
+                 code.add(next, code.multiply(code.subtract(tile, begin), fetched)));
+      });
     });
   }
 
 private:
+  struct Block {
+    Values batch;
+    Value begin, end; ///< Its panels.
+    Value fetchStep;  ///< How much of the next block to fetch for each line of a panel.
+  };
+
   Values rowIndices(const Values &batch, Value row) {
     Values indices = batch;
     indices.append(code.delinearize(row, rowSizes));
     return indices;
+  }
+
+  Value panelStart(const Block &block, Value panel) {
+    Values indices = block.batch;
+    indices.push_back(panel);
+    return code.address(panels, indices);
   }
 
   /// Past the last row or panel, a tile computes the last again, and `finish` ignores that.
@@ -81,66 +121,129 @@ private:
     return code.min(code.add(first, code.index(offset)), code.subtract(count, code.index(1)));
   }
 
-  Values multiply(const Values &batch, Value row, int64_t rows, Value panel, int64_t panelsAtOnce) {
-    Values rowStarts, lineStarts;
-    for (int64_t r = 0; r < rows; ++r)
-      rowStarts.push_back(code.address(left, rowIndices(batch, clamped(row, r, rowCount))));
+  /// One tile's rows against the whole block. Tiles differ in height by at most one, so with a
+  /// second, lower kind of tile hardly any row is computed in vain.
+  void emitRows(const Block &block, Value tile, Value fetch) {
+    Value least = code.divide(rowCount, code.max(tiles, code.index(1)));
+    Value taller = code.subtract(rowCount, code.multiply(least, tiles));
+    Value row = code.add(code.multiply(tile, least), code.min(tile, taller));
+    Value height =
+        getConstantIntValue(taller) == 0
+            ? least
+            : code.add(least, code.select(code.isLess(tile, taller), code.index(1), code.index(0)));
+    Values rows;
+    for (int64_t r = 0; r < tileRows; ++r)
+      rows.push_back(code.address(left, rowIndices(block.batch, clamped(row, r, rowCount))));
+
+    code.loop(block.begin, block.end, stackPanels, fetch, [&](Value first, ValueRange fetching) {
+      Value last = code.min(code.add(first, code.index(stackPanels)), block.end);
+      auto sweep = [&](int64_t count, int64_t atOnce) {
+        return code.loop(first, last, atOnce, fetching, [&](Value panel, ValueRange in) {
+          Value place = code.multiply(code.subtract(panel, first), code.index(width));
+          return multiply(block, ValueRange(rows).take_front(count), panel, atOnce, in[0], place);
+        });
+      };
+      Values fetched = code.choose(
+          isSingle, [&] { return sweep(1, rowPanels); },
+          [&] {
+            return code.choose(
+                code.isEqual(tileRows == 1 ? code.index(1) : height, tileRows),
+                [&] { return sweep(tileRows, 1); }, [&] { return sweep(tileRows - 1, 1); });
+          });
+      finish(block.batch, row, height, code.multiply(first, code.index(width)),
+             code.multiply(last, code.index(width)));
+      return fetched;
+    });
+  }
+
+  /// Leaves the sums at this place of the stack's rows, and gives the next place to fetch.
+  Values multiply(const Block &block, ValueRange rows, Value panel, int64_t panelsAtOnce,
+                  Value fetch, Value place) {
+    Values lineStarts;
     for (int64_t p = 0; p < panelsAtOnce; ++p) {
-      Values indices = batch;
-      indices.push_back(clamped(panel, p, panelCount));
-      Value start = code.address(panels, indices);
+      Value start = panelStart(block, clamped(panel, p, panelCount));
       for (int64_t v = 0; v < vectors; ++v)
         lineStarts.push_back(code.add(start, code.index(v * code.lanes)));
     }
     Buffer alongLeft{.offset = code.index(0),
                      .strides = ValueRange(left.strides).take_back(depthSizes.size())};
     Buffer alongPanel{.offset = code.index(0),
-                      .strides = ValueRange(panels.strides).drop_front(batch.size() + 1)};
+                      .strides = ValueRange(panels.strides).drop_front(block.batch.size() + 1)};
+    int64_t unrolled = rows.size() == 1 ? 1 : stepsAtOnce();
 
+    // The innermost loop carries its places, as LLVM would leave a multiplication for each.
     VectorType type = code.vectorOf(element);
-    Values zeros(rows * lineStarts.size(), b.create<arith::ConstantOp>(b.getZeroAttr(type)));
-    // The innermost loop carries its two places, as LLVM would leave a multiplication for each.
-    auto step = [&](Value inPanel, ValueRange carried) {
-      Value inLeft = carried.front();
-      Values line, next{code.add(inLeft, alongLeft.strides.back())};
-      for (Value start : lineStarts)
-        line.push_back(b.create<vector::LoadOp>(type, panels.flat, code.add(start, inPanel)));
-      for (Value start : rowStarts) {
-        Value factor = code.spread(b.create<memref::LoadOp>(left.flat, code.add(start, inLeft)));
-        for (Value weights : line)
-          next.push_back(b.create<vector::FMAOp>(factor, weights, carried[next.size()]));
+    auto steps = [&](Value inPanel, ValueRange carried) {
+      Values next = carried;
+      Value &inLeft = next[0], &fetching = next[1];
+      if (rows.size() > 1 && knob("QP", 1)) {
+        b.create<memref::PrefetchOp>(panels.flat, fetching, /*isWrite=*/false, /*localityHint=*/2,
+                                     /*isDataCache=*/true);
+        fetching = code.add(fetching, code.multiply(block.fetchStep, code.index(unrolled)));
+      }
+      if (rows.size() == 1 && knob("QS", 0))
+        for (size_t v = 0; v < lineStarts.size(); v += std::max<int64_t>(1, 16 / code.lanes))
+          b.create<memref::PrefetchOp>(
+              panels.flat, code.add(code.add(lineStarts[v], inPanel), code.index(knob("QS", 0))),
+              false, 3, true);
+      for (int64_t step = 0; step < unrolled; ++step) {
+        Values line;
+        for (Value start : lineStarts)
+          line.push_back(b.create<vector::LoadOp>(type, panels.flat, code.add(start, inPanel)));
+        Value *sum = next.begin() + 2;
+        for (Value start : rows) {
+          Value factor = code.spread(b.create<memref::LoadOp>(left.flat, code.add(start, inLeft)));
+          for (Value weights : line) {
+            *sum = b.create<vector::FMAOp>(factor, weights, *sum);
+            ++sum;
+          }
+        }
+        inLeft = code.add(inLeft, alongLeft.strides.back());
+        inPanel = code.add(inPanel, code.index(width));
       }
       return next;
     };
-    Values sums =
-        code.nest(ValueRange(depthSizes).drop_back(), {}, zeros,
-                  [&](const Values &outer, ValueRange earlier) {
-                    Value begin = code.address(alongPanel, outer);
-                    Value end =
-                        code.add(begin, code.multiply(depthSizes.back(), code.index(width)));
-                    Values carried{code.address(alongLeft, outer)};
-                    llvm::append_range(carried, earlier);
-                    return Values(llvm::drop_begin(code.loop(begin, end, width, carried, step)));
-                  });
-    for (auto [number, sum] : llvm::enumerate(sums))
-      b.create<vector::StoreOp>(sum, stack, code.index(static_cast<int64_t>(number) * code.lanes));
-    return {};
+    Values start{fetch};
+    start.append(rows.size() * lineStarts.size(), b.create<arith::ConstantOp>(b.getZeroAttr(type)));
+    Values results = code.nest(
+        ValueRange(depthSizes).drop_back(), {}, start,
+        [&](const Values &outer, ValueRange earlier) {
+          Value begin = code.address(alongPanel, outer);
+          Value end = code.add(begin, code.multiply(depthSizes.back(), code.index(width)));
+          Values carried{code.address(alongLeft, outer)};
+          llvm::append_range(carried, earlier);
+          return Values(llvm::drop_begin(code.loop(begin, end, width * unrolled, carried, steps)));
+        });
+    for (auto [number, sum] : llvm::enumerate(ValueRange(results).drop_front())) {
+      auto [row, vector] = std::div(static_cast<int64_t>(number), std::ssize(lineStarts));
+      b.create<vector::StoreOp>(
+          sum, stack, code.add(place, code.index(row * stackPanels * width + vector * code.lanes)));
+    }
+    return {results.front()};
   }
 
-  void finish(const Values &batch, Value row, Value column, Value columns) {
-    Value size = output.sizes.back(), end = code.min(code.add(column, columns), size);
-    code.loop(
-        code.index(0), code.min(code.subtract(rowCount, row), code.index(tileRows)), [&](Value r) {
-          Value start = code.subtract(code.multiply(r, columns), column);
-          code.strip(rowIndices(batch, code.add(row, r)), size, column, end, {},
-                     [&](const Points &points, ValueRange) {
-                       Value sums = b.create<vector::LoadOp>(
-                           code.vectorOf(element), stack, code.add(start, points.indices.back()));
-                       code.store(code.evaluate(epilogue, yielded(epilogue), points, sums), output,
-                                  points);
-                       return Values();
-                     });
-        });
+  int64_t stepsAtOnce() const {
+    int64_t depth = getConstantIntValue(depthSizes.back()).value_or(1);
+    for (int64_t steps : {knob("QU", 2), 3L, 5L, 7L})
+      if (depth % steps == 0)
+        return steps;
+    return 1;
+  }
+
+  void finish(const Values &batch, Value row, Value height, Value column, Value end) {
+    Value size = output.sizes.back();
+    end = code.min(end, size);
+    code.loop(code.index(0), height, [&](Value r) {
+      Value start = code.subtract(code.multiply(r, code.index(stackPanels * width)), column);
+      code.strip(rowIndices(batch, code.add(row, r)), size, column, end, {},
+                 [&](const Points &points, ValueRange) {
+                   Value sums = b.create<vector::LoadOp>(code.vectorOf(element), stack,
+                                                         code.add(start, points.indices.back()));
+                   code.store(code.evaluate(epilogue, yielded(epilogue), points, sums)[0], output,
+                              points);
+                   return Values();
+                 });
+    });
   }
 
   VectorCode &code;
@@ -149,9 +252,9 @@ private:
   Buffer left, panels, output;
   Type element;
   int64_t width, vectors; ///< Of a panel, in elements and in vectors.
-  int64_t tileRows, rowPanels;
+  int64_t cacheElements, tileRows, rowPanels, stackPanels;
   Values batchSizes, rowSizes, depthSizes;
-  Value rowCount, panelCount, stack;
+  Value rowCount, panelCount, panelLength, tiles, isSingle, together, stack;
 };
 
 } // namespace

@@ -35,6 +35,9 @@ public:
   mlir::Value max(mlir::Value x, mlir::Value y);
   mlir::Value divide(mlir::Value x, mlir::Value y);
   mlir::Value divideUp(mlir::Value x, mlir::Value y);
+  mlir::Value isEqual(mlir::Value x, int64_t number);
+  mlir::Value isLess(mlir::Value x, mlir::Value y);
+  mlir::Value select(mlir::Value condition, mlir::Value x, mlir::Value y);
   mlir::Value product(mlir::ValueRange factors);
   /// The row-major indices of `position` among these sizes.
   Values delinearize(mlir::Value position, mlir::ValueRange sizes);
@@ -55,6 +58,10 @@ public:
   Values strip(const Values &outer, mlir::Value size, mlir::Value begin, mlir::Value end,
                mlir::ValueRange carried,
                llvm::function_ref<Values(const Points &, mlir::ValueRange)> body);
+  /// Walks this part's share of a grid line by line, and gives the range that it has of each.
+  void
+  shareLines(mlir::Value lines, mlir::Value length,
+             llvm::function_ref<void(mlir::Value line, mlir::Value begin, mlir::Value end)> body);
   /// Walks this part's share of a loop nest.
   void shareNest(mlir::ValueRange sizes, llvm::function_ref<void(const Points &)> body);
 
@@ -66,12 +73,13 @@ public:
   mlir::Value spread(mlir::Value value);
   void store(mlir::Value value, const Buffer &buffer, const Points &points);
 
-  /// Computes `wanted`, a value in the body of `op`. If the first input is given, it is not loaded.
-  mlir::Value evaluate(mlir::linalg::GenericOp op, mlir::Value wanted, const Points &points,
-                       mlir::Value firstInput = nullptr);
+  /// Computes values of the body of `op`. If the first input is given, it is not loaded.
+  Values evaluate(mlir::linalg::GenericOp op, mlir::ValueRange wanted, const Points &points,
+                  mlir::Value firstInput = nullptr);
 
   mlir::ImplicitLocOpBuilder &b;
   const int64_t lanes;
+  const mlir::Value part, parts;
 
 private:
   /// Gives a scalar if all lanes read the same element.
@@ -80,9 +88,6 @@ private:
   mlir::Value laneNumbers(mlir::Type element);
   mlir::Value laneOffsets(mlir::Value stride);
   mlir::Value maskOrAll(mlir::Value mask);
-  mlir::Value isEqual(mlir::Value x, int64_t number);
-
-  mlir::Value part, parts;
 };
 
 } // namespace quench::cpu

@@ -4,6 +4,7 @@
 #include "conversions/NdToLinalg/SavedElements.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 
@@ -95,8 +96,54 @@ void Lowering::writeContraction(Expression expression) {
 
   int64_t width =
       cpu.panelWidth(op.getType().getElementTypeBitWidth() / 8, kernel.sizes.back().constant());
-  Value panels = pack(right, batch, width);
-  kernels.contraction(std::move(kernel), {left, batch, outer - batch, panels, width});
+  auto inTiles = [&] {
+    kernels.contraction(kernel, {left, batch, outer - batch, pack(right, batch, width), width});
+  };
+  // Packing at run time takes longer than multiplying a single row.
+  Polynomial rows = product(ArrayRef(left.sizes).slice(batch, outer - batch));
+  if (savedElementsOf(right) || (rows.constant() && rows != 1))
+    return inTiles();
+  if (rows == 1)
+    return writeSingleRow(kernel, left, right, batch);
+  auto branch = b.create<scf::IfOp>(
+      b.create<arith::CmpIOp>(arith::CmpIPredicate::eq, symbols.emit(b, rows), symbols.emit(b, 1)),
+      /*withElseRegion=*/true);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(branch.elseBlock());
+  inTiles();
+  b.setInsertionPointToStart(branch.thenBlock());
+  writeSingleRow(kernel, left, right, batch);
+}
+
+/// Reduces over the depth with the right operand where it lies, then runs the epilogue.
+void Lowering::writeSingleRow(Kernel epilogue, const Strided &left, const Strided &right,
+                              size_t batch) {
+  size_t column = epilogue.sizes.size() - 1;
+  std::fill(epilogue.sizes.begin() + batch, epilogue.sizes.begin() + column, 1);
+  Linear inLeft = left.address(), inRight = right.address();
+  inLeft.steps.insert(inLeft.steps.begin() + column, 0);
+  std::fill(inLeft.steps.begin() + batch, inLeft.steps.begin() + column, 0);
+  std::rotate(inRight.steps.begin() + batch, inRight.steps.end() - 1, inRight.steps.end());
+  inRight.steps.insert(inRight.steps.begin() + batch, column - batch, 0);
+
+  Type element = nd::typeOf(left.handle).getElementType();
+  Expression products{{epilogue.sizes,
+                       {{Term::Load, element, right.handle, inRight},
+                        {Term::Load, element, left.handle, inLeft},
+                        {Term::Map, element, nullptr, {}, nd::Function::Mul, {0, 1}}}}};
+  llvm::append_range(products.kernel.sizes, ArrayRef(left.sizes).drop_front(column));
+  bool isPlain = epilogue.terms.size() == 1;
+  Strided sums = isPlain ? Strided{epilogue.target, epilogue.place.offset, epilogue.sizes,
+                                   epilogue.place.steps}
+                         : allocate(element, epilogue.sizes);
+  reduce(std::move(products), nd::Reduction::Sum, std::ssize(epilogue.sizes),
+         [&](const Order &) { return sums; });
+  if (isPlain)
+    return;
+  for (Term &term : epilogue.terms)
+    if (term.kind == Term::Product)
+      term = {Term::Load, element, sums.handle, sums.address()};
+  write({epilogue}, epilogue.target, epilogue.place);
 }
 
 } // namespace quench::lowering

@@ -177,16 +177,8 @@ Value Elements::convert(Value value, Type from, Type to) {
 Value Elements::applyToReals(Function function, Value x, Value y) {
   // A NaN in either operand survives.
   auto pick = [&](CmpFPredicate predicate) -> Value {
-    Value better = b.create<SelectOp>(b.create<CmpFOp>(predicate, x, y), x, y);
-    return b.create<SelectOp>(b.create<CmpFOp>(CmpFPredicate::UNO, x, x), x, better);
-  };
-  // The vector logarithms take no subnormal numbers, so these are scaled up first.
-  auto logarithm = [&]<typename Op>(Op, double ofTwo) -> Value {
-    Type type = x.getType();
-    Value tiny = b.create<CmpFOp>(CmpFPredicate::OLT, x, real(type, 0x1p-126));
-    Value scaled = b.create<SelectOp>(tiny, b.create<MulFOp>(x, real(type, 0x1p24)), x);
-    return b.create<SubFOp>(b.create<Op>(scaled),
-                            b.create<SelectOp>(tiny, real(type, 24 * ofTwo), real(type, 0)));
+    Value better = b.create<SelectOp>(b.create<CmpFOp>(predicate, y, x), y, x);
+    return b.createOrFold<SelectOp>(b.createOrFold<CmpFOp>(CmpFPredicate::UNO, y, y), y, better);
   };
   // clang-format off
   switch (function) {
@@ -215,9 +207,9 @@ Value Elements::applyToReals(Function function, Value x, Value y) {
   case Function::Sqrt: return b.create<math::SqrtOp>(x);
   case Function::Exp: return b.create<math::ExpOp>(x);
   case Function::Expm1: return b.create<math::ExpM1Op>(x);
-  case Function::Log: return logarithm(math::LogOp(), llvm::numbers::ln2);
+  case Function::Log: return b.create<math::LogOp>(x);
   case Function::Log1p: return b.create<math::Log1pOp>(x);
-  case Function::Log2: return logarithm(math::Log2Op(), 1);
+  case Function::Log2: return b.create<math::Log2Op>(x);
   case Function::Log10: return b.create<math::Log10Op>(x);
   case Function::Tanh: return b.create<math::TanhOp>(x);
   case Function::Erf: return b.create<math::ErfOp>(x);

@@ -1,13 +1,13 @@
 #include "conversions/NdToLinalg/FusionPlan.h"
 
+#include "dialects/nd/Reshapes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 
 namespace quench::lowering {
 
-constexpr int kLargestKernel = 96, kLargestCheap = 16;
+constexpr int kLargestKernel = 96, kLargestCheap = 16, kLargestWindow = 49, kMostJoint = 8;
 
 static bool isView(Operation *op) { return isa<nd::ViewOp, nd::CastOp>(op); }
 
@@ -16,26 +16,6 @@ static bool isFusable(OpOperand &use) {
   if (isa<nd::GatherOp, nd::CopyOp>(use.getOwner()))
     return use.getOperandNumber() > 0;
   return isa<nd::MapOp, nd::ReduceOp, nd::PadOp, nd::ConcatOp>(use.getOwner());
-}
-
-static SmallVector<OpFoldResult> sizesOf(nd::SizedOp op) {
-  return getMixedValues(nd::typeOf(op->getResult(0)).getShape(), op.getSizes(), op->getContext());
-}
-
-/// Whether the view only reorders dimensions, and adds or drops ones of size 1.
-static bool isOneToOne(nd::ViewOp view) {
-  auto source = view.getSource().getDefiningOp<nd::SizedOp>();
-  if (!source)
-    return false;
-  SmallVector<OpFoldResult> sizes = sizesOf(view);
-  OpFoldResult one = Builder(view).getI64IntegerAttr(1);
-  for (auto [index, size] : llvm::zip(view.getMap().getResults(), sizesOf(source))) {
-    auto dimension = dyn_cast<AffineDimExpr>(index);
-    if (!isEqualConstantIntOrValue(
-            size, dimension ? std::exchange(sizes[dimension.getPosition()], one) : one))
-      return false;
-  }
-  return llvm::all_of(sizes, isOneInteger);
 }
 
 /// Whether the view is likely to show elements several times, as broadcasts and windows do.
@@ -51,41 +31,90 @@ static bool repeats(nd::ViewOp view) {
   return false;
 }
 
-ValueRange FusionPlan::strideSources(Operation *op) {
-  auto map = dyn_cast_if_present<nd::MapOp>(op);
-  if (!map || map.getDense() || map.getType().getRank() < 2)
-    return {};
-  return map.getFunction() == nd::Function::Like ? map.getInputs().take_front() : map.getInputs();
+/// Whether a dimension of the memory behind the tensor is walked both by one of its first `kept`
+/// dimensions and by a later one.
+static bool showsWindows(Value tensor, int64_t kept) {
+  if (auto map = tensor.getDefiningOp<nd::MapOp>())
+    return map.getFunction() == nd::Function::Mul &&
+           llvm::any_of(map.getInputs(), [&](Value input) {
+             return input.getDefiningOp<nd::ViewOp>() && showsWindows(input, kept);
+           });
+  enum { Kept = 1, Reduced = 2 };
+  SmallVector<int> walkers;
+  for (auto [d, size] : llvm::enumerate(nd::typeOf(tensor).getShape()))
+    walkers.push_back(size == 1 ? 0 : std::cmp_less(d, kept) ? Kept : Reduced);
+  while (auto view = tensor.getDefiningOp<nd::ViewOp>()) {
+    // The rows of a saved tensor lie in one flat constant, and are no windows.
+    if (tensor = view.getSource(); tensor.getDefiningOp<nd::ConstantOp>())
+      break;
+    walkers = llvm::map_to_vector(view.getMap().getResults(), [&](AffineExpr index) {
+      int all = 0;
+      for (auto [d, walker] : llvm::enumerate(walkers))
+        all |= index.isFunctionOfDim(d) ? walker : 0;
+      return all;
+    });
+    if (llvm::is_contained(walkers, Kept | Reduced) && walkers.size() > 1)
+      return true;
+  }
+  return false;
 }
 
-FusionPlan::FusionPlan(ModuleOp module, bool fuse) : groups(module), fuse(fuse) {
-  findObservedStrides(module);
-  module.walk([&](Operation *op) { findCheap(op); });
+static bool isOverSmallWindows(Operation *op) {
+  auto reduce = dyn_cast<nd::ReduceOp>(op);
+  if (!reduce)
+    return false;
+  int64_t kept = reduce.getType().getRank();
+  ArrayRef<int64_t> taps = reduce.getInput().getType().getShape().drop_front(kept);
+  return !ShapedType::isDynamicShape(taps) && ShapedType::getNumElements(taps) > 0 &&
+         ShapedType::getNumElements(taps) <= kLargestWindow &&
+         showsWindows(reduce.getInput(), kept);
+}
+
+static bool stacksMaps(Operation *op) {
+  auto concat = dyn_cast<nd::ConcatOp>(op);
+  auto isProduct = [](Value value) { return nd::rootOf(value).getDefiningOp<nd::ContractOp>(); };
+  return concat && concat.getInputs().size() <= kMostJoint &&
+         llvm::all_of(concat.getInputs(), [&](Value input) {
+           auto map = nd::rootOf(input).getDefiningOp<nd::MapOp>();
+           return nd::typeOf(input).getShape()[concat.getDimension()] == 1 && map &&
+                  llvm::none_of(map.getInputs(), [&](Value x) {
+                    return x.hasOneUse() && x == nd::rootOf(x) && isProduct(x);
+                  });
+         });
+}
+
+FusionPlan::FusionPlan(ModuleOp module, bool fuse)
+    : groups(module), observed(module, groups), fuse(fuse) {
+  module.walk([&](Operation *op) {
+    findCheap(op);
+    if (fuse && isOverSmallWindows(op))
+      unrolled.insert(op);
+    if (fuse && stacksMaps(op))
+      joint.insert(op);
+  });
   for (func::FuncOp function : module.getOps<func::FuncOp>())
     for (Block &block : function)
       plan(block);
 }
 
-/// Whether a reshape is a view or a copy matters only if something is written.
-void FusionPlan::findObservedStrides(ModuleOp module) {
-  DenseMap<AliasGroups::Group, SmallVector<Value>> sources;
-  SmallVector<Value> pending;
-  module.walk([&](Operation *op) {
-    if (isa<nd::StrideOp>(op) || (isa<nd::ReshapeOp, nd::ContiguousOp, nd::ReinterpretOp>(op) &&
-                                  groups.isWritten(op->getOperand(0))))
-      pending.push_back(op->getOperand(0));
-    for (Value source : strideSources(op))
-      sources[groups.of(op->getResult(0))].push_back(source);
-  });
-  while (!pending.empty())
-    if (AliasGroups::Group group = groups.of(pending.pop_back_val()); observed.insert(group).second)
-      llvm::append_range(pending, sources[group]);
+const void *FusionPlan::indexingAfter(const void *indexing, std::vector<const void *> step) {
+  step.push_back(indexing);
+  return &indexings[step];
+}
+
+FusionPlan::Place FusionPlan::placeAt(OpOperand &use) {
+  Operation *user = use.getOwner();
+  OpOperand *kernel = isa<nd::ConcatOp>(user) && !isJoint(user) ? &use : &user->getOpOperand(0);
+  Place place = places.lookup_or(user, Place{kernel, kernel, !isJoint(user)});
+  if (isa<nd::ReduceOp>(user))
+    return {place.kernel, indexingAfter(place.indexing, {user}), /*isOneToOne=*/false};
+  return place;
 }
 
 bool FusionPlan::isIgnored(OpOperand &use) const {
   auto map = dyn_cast<nd::MapOp>(use.getOwner());
   return map && map.getFunction() == nd::Function::Like && use.getOperandNumber() == 0 &&
-         !hasObservedStrides(map);
+         !observed.of(map);
 }
 
 void FusionPlan::findCheap(Operation *op) {
@@ -108,12 +137,16 @@ FusionPlan::Uses FusionPlan::usesOf(Value tensor) {
     Uses through{.any = true};
     if (isView(user)) {
       through = usesOf(user->getResult(0));
-      if (auto view = dyn_cast<nd::ViewOp>(user); view && through.place)
-        through.place = {through.place->kernel, user, through.place->isOneToOne && isOneToOne(view),
+      if (auto view = dyn_cast<nd::ViewOp>(user); view && through.place) {
+        std::vector<const void *> step{view.getMap().getAsOpaquePointer()};
+        for (Value symbol : view.getSymbols())
+          step.push_back(symbol.getAsOpaquePointer());
+        through.place = {through.place->kernel, indexingAfter(through.place->indexing, step),
+                         through.place->isOneToOne && nd::isOneToOne(view),
                          through.place->repeats || repeats(view)};
+      }
     } else if (isFusable(use)) {
-      OpOperand *kernel = isa<nd::ConcatOp>(user) ? &use : &user->getOpOperand(0);
-      through.place = places.lookup_or(user, Place{kernel, kernel, !isa<nd::ReduceOp>(user)});
+      through.place = placeAt(use);
     } else {
       through.allFusable = false;
     }
@@ -121,6 +154,10 @@ FusionPlan::Uses FusionPlan::usesOf(Value tensor) {
     uses.allFusable &= through.allFusable;
     uses.agree &= through.agree && (!uses.place || !through.place ||
                                     uses.place->indexing == through.place->indexing);
+    if (uses.place && through.place) {
+      uses.place->isOneToOne &= through.place->isOneToOne;
+      uses.place->repeats |= through.place->repeats;
+    }
     uses.place = uses.place ? uses.place : through.place;
   }
   return uses;
@@ -153,13 +190,15 @@ void FusionPlan::plan(Operation *op) {
     dead.insert(op);
     return;
   }
-  bool needsMemory =
-      !fuse || !uses.allFusable || groups.isWritten(result) || hasObservedStrides(result);
+  bool needsMemory = !fuse || !uses.allFusable || groups.isWritten(result) || observed.of(result);
   if (cheap.contains(op)) {
     computedAtUse.insert(op);
-  } else if (!needsMemory && isa<nd::MapOp, nd::GatherOp, nd::ContractOp>(op) && uses.agree) {
+  } else if (!needsMemory && (isa<nd::MapOp, nd::GatherOp, nd::ContractOp>(op) || isUnrolled(op)) &&
+             uses.agree) {
     Place place = uses.place.value();
-    if (!place.repeats && canDefer(op, place) && ++kernelSizes[place.kernel] <= kLargestKernel &&
+    // What a window's taps are made of must still fit after the reduction itself.
+    int largest = isUnrolled(op) ? kLargestKernel / 2 : kLargestKernel;
+    if (!place.repeats && canDefer(op, place) && ++kernelSizes[place.kernel] <= largest &&
         (!isa<nd::ContractOp>(op) ||
          (place.isOneToOne && withContraction.insert(place.kernel).second))) {
       computedAtUse.insert(op);

@@ -5,7 +5,9 @@
 #pragma once
 
 #include "dialects/nd/Nd.h"
-#include "dialects/transforms/AliasGroups.h"
+#include "dialects/transforms/ObservedStrides.h"
+
+#include <map>
 
 namespace quench::lowering {
 
@@ -18,18 +20,20 @@ public:
   /// Whether the operation's result gets memory. A cheap one may do so and be computed at use too.
   bool isStored(mlir::Operation *op) const { return stored.contains(op); }
 
-  /// Whether the program can tell the tensor's strides, which must then be PyTorch's.
-  bool hasObservedStrides(mlir::Value tensor) const { return observed.contains(groups.of(tensor)); }
-  /// The inputs whose strides decide those of the result.
-  static mlir::ValueRange strideSources(mlir::Operation *op);
+  /// Whether the reduction is over a small window, and is computed tap by tap like elementwise
+  /// work.
+  bool isUnrolled(mlir::Operation *op) const { return unrolled.contains(op); }
+  /// Whether the concatenation stacks elementwise results, which one kernel computes together.
+  bool isJoint(mlir::Operation *op) const { return joint.contains(op); }
 
   const AliasGroups groups;
+  const ObservedStrides observed;
 
 private:
   /// Where, and under which indexing, a kernel reads a tensor.
   struct Place {
     mlir::OpOperand *kernel; ///< The first operand of the root, or its own for a concatenation.
-    const void *indexing;    ///< The view nearest to the tensor, or else the kernel.
+    const void *indexing;    ///< Equal for equal chains of views; at first, the kernel.
     bool isOneToOne = true, repeats = false;
   };
   struct Uses {
@@ -37,7 +41,9 @@ private:
     std::optional<Place> place;
   };
 
-  void findObservedStrides(mlir::ModuleOp module);
+  /// The indexing that a step with this description leads to.
+  const void *indexingAfter(const void *indexing, std::vector<const void *> step);
+  Place placeAt(mlir::OpOperand &use);
   void findCheap(mlir::Operation *op);
   void plan(mlir::Block &block);
   void plan(mlir::Operation *op);
@@ -46,8 +52,8 @@ private:
   bool canDefer(mlir::Operation *op, const Place &place);
 
   bool fuse;
-  llvm::DenseSet<AliasGroups::Group> observed;
-  llvm::DenseSet<mlir::Operation *> computedAtUse, stored, dead;
+  std::map<std::vector<const void *>, char> indexings;
+  llvm::DenseSet<mlir::Operation *> computedAtUse, stored, dead, unrolled, joint;
   llvm::DenseMap<mlir::Operation *, int> cheap; ///< Reads no memory; with its operation count.
   llvm::DenseMap<mlir::Operation *, Place> places;
   llvm::DenseMap<mlir::OpOperand *, int> kernelSizes;

@@ -2,7 +2,7 @@
 
 #include "conversions/NdToLinalg/Elements.h"
 #include "dialects/rt/Rt.h"
-#include "lib/Runtime/Layout.h"
+#include "lib/Support/DType.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -22,6 +22,8 @@ SmallVector<Linear *> Kernel::functions() {
   for (Term &term : terms)
     if (term.kind == Term::Load || term.kind == Term::Index)
       all.push_back(&term.place);
+  for (auto &[term, other] : otherResults)
+    all.push_back(&other);
   return all;
 }
 
@@ -31,6 +33,22 @@ static int64_t costOf(const Kernel &kernel) {
   for (const Term &term : kernel.terms)
     cost += term.kind == Term::Map && term.function >= nd::Function::Sqrt ? 12 : 2;
   return cost;
+}
+
+/// What the kernel reads and writes, with each element of a broadcast counted once.
+static Polynomial bytesOf(const Kernel &kernel) {
+  auto bytes = [&](const Linear &place, Type element) {
+    Polynomial count = runtime::elementBytes(dtypeOf(element));
+    for (auto [size, step] : llvm::zip(kernel.sizes, place.steps))
+      count = step == 0 ? count : count * size;
+    return count;
+  };
+  Polynomial all =
+      bytes(kernel.place, kernel.terms.back().element) * (std::ssize(kernel.otherResults) + 1);
+  for (const Term &term : kernel.terms)
+    if (term.kind == Term::Load || term.kind == Term::Gather)
+      all = all + bytes(term.kind == Term::Load ? term.place : kernel.place, term.element);
+  return all;
 }
 
 /// Builds one kernel's function, whose parameters are added as the body asks for them.
@@ -48,7 +66,7 @@ public:
     Type type = host.getType();
     if (auto tensor = dyn_cast<nd::TensorType>(type))
       type = MemRefType::get({}, elements.storedType(tensor.getElementType()));
-    else if (auto *known = llvm::find(arguments, host); known != arguments.end())
+    if (auto *known = llvm::find(arguments, host); known != arguments.end())
       return function->getArgument(known - arguments.begin());
     arguments.push_back(host);
     return function->front().addArgument(type, b.getLoc());
@@ -57,6 +75,9 @@ public:
   Value number(const Polynomial &polynomial) {
     if (std::optional<int64_t> constant = polynomial.constant())
       return b.create<arith::ConstantIntOp>(*constant, 64);
+    // Addresses that differ by a constant then share a register.
+    if (int64_t constant = polynomial.constantTerm())
+      return b.create<arith::AddIOp>(number(polynomial - constant), number(constant));
     Value &known = numbers[polynomial];
     return known = known ? known : parameter(kernels.symbols.emit(kernels.host, polynomial));
   }
@@ -94,20 +115,27 @@ public:
     if (reduction && inputs.empty()) // Only an operand can give the reduced loops their sizes.
       inputs.push_back(memref(kernel.target, {0, Polynomials(loops)}, kernel.sizes));
 
+    SmallVector<Value> outputs{output};
+    for (auto &[term, place] : kernel.otherResults)
+      outputs.push_back(memref(kernel.target, place, kernel.sizes));
+
     SmallVector<AffineMap> maps(inputs.size(), b.getMultiDimIdentityMap(loops));
-    maps.push_back(b.getMultiDimIdentityMap(loops).getMajorSubMap(kept));
+    maps.append(outputs.size(), b.getMultiDimIdentityMap(loops).getMajorSubMap(kept));
     SmallVector<IteratorType> iterators(kept, IteratorType::parallel);
     iterators.resize(loops, IteratorType::reduction);
     return b.create<linalg::GenericOp>(
-        inputs, output, maps, iterators, [&](OpBuilder &inside, Location, ValueRange loaded) {
+        inputs, outputs, maps, iterators, [&](OpBuilder &inside, Location, ValueRange loaded) {
           OpBuilder::InsertionGuard guard(b);
           b.setInsertionPointToEnd(inside.getBlock());
           Type element = kernel.terms.back().element;
-          Value result = elements.encode(
-              compute(kernel, loaded.front(), loaded.drop_front(product ? 1 : 0), sources),
-              element);
-          b.create<linalg::YieldOp>(
-              reduction ? elements.combine(*reduction, loaded.back(), result, element) : result);
+          SmallVector<Value> values =
+              compute(kernel, loaded.front(), loaded.drop_front(product ? 1 : 0), sources);
+          SmallVector<Value> results{elements.encode(values.back(), element)};
+          for (auto &[term, place] : kernel.otherResults)
+            results.push_back(elements.encode(values[term], element));
+          if (reduction)
+            results[0] = elements.combine(*reduction, loaded.back(), results[0], element);
+          b.create<linalg::YieldOp>(results);
         });
   }
 
@@ -138,7 +166,8 @@ private:
     return b.createOrFold<arith::AddIOp>(b.createOrFold<arith::MulIOp>(value, number(factor)), sum);
   }
 
-  Value compute(const Kernel &kernel, Value product, ValueRange loaded, ArrayRef<Value> sources) {
+  SmallVector<Value> compute(const Kernel &kernel, Value product, ValueRange loaded,
+                             ArrayRef<Value> sources) {
     SmallVector<Value> values;
     for (const Term &term : kernel.terms) {
       auto operands = llvm::map_to_vector(term.operands, [&](size_t i) { return values[i]; });
@@ -169,7 +198,7 @@ private:
       }
       values.push_back(value);
     }
-    return values.back();
+    return values;
   }
 
   Kernels &kernels;
@@ -184,7 +213,7 @@ void Kernels::elementwise(Kernel kernel, const Order &order) {
   regroup(kernel.sizes, kernel.functions(), order);
   Builder builder(*this);
   builder.generic(kernel, builder.memref(kernel.target, kernel.place, kernel.sizes));
-  builder.launch(product(kernel.sizes) * costOf(kernel), 0);
+  builder.launch(product(kernel.sizes) * costOf(kernel), bytesOf(kernel));
 }
 
 void Kernels::reduction(Kernel kernel, nd::Reduction reduction, const Order &kept,
@@ -199,7 +228,7 @@ void Kernels::reduction(Kernel kernel, nd::Reduction reduction, const Order &kep
   Operation *op = builder.generic(kernel, output, nullptr, reduction);
   if (keepsInnermost || kernel.sizes.back() == 1)
     op->setAttr(rt::kKeepsInnermostAttribute, builder.b.getUnitAttr());
-  builder.launch(product(kernel.sizes) * costOf(kernel), 0);
+  builder.launch(product(kernel.sizes) * costOf(kernel), bytesOf(kernel));
 }
 
 void Kernels::contraction(Kernel kernel, Contraction operands) {

@@ -32,7 +32,13 @@ struct Kernel {
   std::vector<Term> terms;
   mlir::Value target;
   Linear place;
+  /// Earlier terms that an elementwise kernel stores too, at other places of the target.
+  std::vector<std::pair<size_t, Linear>> otherResults;
 
+  size_t add(Term term) {
+    terms.push_back(std::move(term));
+    return terms.size() - 1;
+  }
   llvm::SmallVector<Linear *> functions();
 };
 

@@ -43,26 +43,38 @@ private:
 
   size_t express(mlir::Value tensor, const Access &access, Expression &expression);
   size_t expressComputed(mlir::Operation *op, const Access &access, Expression &expression);
+  size_t expressTaps(nd::ReduceOp op, const Access &access, Expression &expression);
   Expression expressionOf(mlir::Value tensor);
   static Expression loadOf(const Strided &source, const Access &access, Polynomials sizes);
-  /// The loops from the longest step to the shortest, guessing at what is not constant.
-  Order orderOf(llvm::ArrayRef<Polynomial> steps);
-  Order preferredOrder(const Expression &expression);
-  Strided allocate(mlir::Type element, const Polynomials &sizes,
-                   llvm::ArrayRef<unsigned> order = {});
-  Strided allocateResult(mlir::Operation *op, const Order &preferred);
   void write(Expression expression, mlir::Value target, const Linear &place);
   void fill(mlir::Value number, const Strided &target);
   void lowerFresh(mlir::Operation *op);
-  void lowerReduce(nd::ReduceOp op);
+  /// Reduces the loops after the first `rank`. `resultIn` gives memory for an order of those.
+  void reduce(Expression expression, nd::Reduction reduction, int64_t rank,
+              llvm::function_ref<Strided(const Order &)> resultIn);
   void lowerConcat(nd::ConcatOp op);
+  void lowerStack(nd::ConcatOp op);
+  bool extendsInLoop(nd::ConcatOp op) const;
   void lowerPad(nd::PadOp op);
   void lowerCopy(nd::CopyOp op);
   void refuseOverlap(const Strided &target);
 
+  //===-- Layouts.cpp -------------------------------------------------------------------------===//
+
+  /// The loops from the longest step to the shortest, guessing at what is not constant.
+  Order orderOf(llvm::ArrayRef<Polynomial> steps);
+  Order preferredOrder(const Expression &expression);
+  void findMerges(mlir::Value tensor, llvm::ArrayRef<unsigned> dimensions,
+                  llvm::SmallVectorImpl<Order> &merges);
+  Strided allocate(mlir::Type element, const Polynomials &sizes,
+                   llvm::ArrayRef<unsigned> order = {});
+  Strided allocateResult(mlir::Operation *op, Order preferred);
+  void arrangeWeights(Kernel &kernel, const Order &order);
+
   //===-- Contractions.cpp --------------------------------------------------------------------===//
 
   void writeContraction(Expression expression);
+  void writeSingleRow(Kernel epilogue, const Strided &left, const Strided &right, size_t batch);
   mlir::Value pack(const Strided &right, size_t batch, int64_t width);
 
   mlir::ModuleOp module;

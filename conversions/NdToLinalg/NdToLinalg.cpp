@@ -2,6 +2,7 @@
 #include "conversions/NdToLinalg/Elements.h"
 #include "conversions/NdToLinalg/Lowering.h"
 #include "conversions/Passes.h"
+#include "dialects/nd/Reshapes.h"
 #include "dialects/rt/Rt.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -47,7 +48,7 @@ void Lowering::lower(Operation *op) {
       .Case([&](nd::ReshapeOp reshape) { lowerReshape(reshape); })
       .Case([&](nd::ReinterpretOp bytes) {
         Value source = bytes.getSource();
-        bool strict = plan.hasObservedStrides(source) || rt::isArgument(memory.at(source).handle);
+        bool strict = plan.observed.of(source) || rt::isArgument(memory.at(source).handle);
         Strided result = callService("reinterpret", source,
                                      {dtypeOf(bytes.getType().getElementType()), strict}, bytes);
         memory[bytes] = result;
@@ -57,7 +58,7 @@ void Lowering::lower(Operation *op) {
           [&](auto access) { lowerElementAccess(op, access.getIndices()); })
       .Case<nd::CastOp, nd::ContiguousOp>([&](auto same) {
         Value source = same.getSource(), result = same;
-        if (isa<nd::ContiguousOp>(op) && plan.hasObservedStrides(source)) {
+        if (isa<nd::ContiguousOp>(op) && plan.observed.of(source)) {
           Strided dense = callService("contiguous", source, {}, result);
           memory[result] = dense;
         } else if (memory.contains(source)) {
@@ -85,14 +86,8 @@ Polynomials Lowering::polynomials(ValueRange values) {
 }
 
 Polynomials Lowering::sizesOf(Value tensor) {
-  auto op = tensor.getDefiningOp<nd::SizedOp>();
-  if (!op)
-    return memory.at(tensor).sizes;
-  Polynomials sizes;
-  auto open = op.getSizes().begin();
-  for (int64_t size : nd::typeOf(tensor).getShape())
-    sizes.push_back(ShapedType::isDynamic(size) ? symbols.of(*open++) : size);
-  return sizes;
+  std::optional<Polynomials> listed = nd::sizesOf(tensor, symbols);
+  return listed ? *listed : memory.at(tensor).sizes;
 }
 
 /// The strides of a tensor that was laid out elsewhere are read from its handle.
@@ -166,7 +161,7 @@ void Lowering::lowerView(nd::ViewOp op) {
 void Lowering::lowerReshape(nd::ReshapeOp op) {
   Strided source = memory.at(op.getSource());
   Polynomials sizes = sizesOf(op);
-  bool observed = plan.hasObservedStrides(op);
+  bool observed = plan.observed.of(op);
   bool hasOpenStrides = llvm::any_of(source.strides, [&](const Polynomial &stride) {
     return llvm::any_of(stride.terms(), [&](const Polynomial::Term &term) {
       return llvm::any_of(term.factors,

@@ -1,20 +1,16 @@
-// Gathers what is fused into each kernel's root, chooses the result's layout, and launches it.
+// Gathers what is fused into each kernel's root, and launches it.
 #include "conversions/NdToLinalg/Lowering.h"
 #include "dialects/rt/Rt.h"
 #include "lib/Support/DType.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 
 namespace quench::lowering {
-
-static size_t add(Kernel &kernel, Term term) {
-  kernel.terms.push_back(std::move(term));
-  return kernel.terms.size() - 1;
-}
 
 size_t Lowering::express(Value tensor, const Access &access, Expression &expression) {
   Operation *op = tensor.getDefiningOp();
@@ -25,7 +21,7 @@ size_t Lowering::express(Value tensor, const Access &access, Expression &express
     for (auto [index, term] : llvm::enumerate(expression.kernel.terms))
       if (term.kind == Term::Load && term.value == load.value && term.place == load.place)
         return index;
-    return add(expression.kernel, load);
+    return expression.kernel.add(load);
   }
   if (auto view = dyn_cast<nd::ViewOp>(op))
     return express(view.getSource(), access.through(view.getMap(), polynomials(view.getSymbols())),
@@ -41,7 +37,35 @@ size_t Lowering::express(Value tensor, const Access &access, Expression &express
   return index;
 }
 
+size_t Lowering::expressTaps(nd::ReduceOp op, const Access &access, Expression &expression) {
+  constexpr nd::Function functions[] = {nd::Function::Add, nd::Function::Mul, nd::Function::Max,
+                                        nd::Function::Min};
+  ArrayRef<int64_t> window = op.getInput().getType().getShape().drop_front(access.indices.size());
+  Type element = op.getType().getElementType();
+  size_t result = 0;
+  for (int64_t tap = 0; tap < ShapedType::getNumElements(window); ++tap) {
+    Access inside = access;
+    for (int64_t index : delinearize(tap, computeStrides(window)))
+      inside.indices.push_back({index, Polynomials(access.loops)});
+    size_t next = express(op.getInput(), inside, expression);
+    Term step{Term::Map,     element, nullptr, {}, functions[static_cast<int>(op.getReduction())],
+              {result, next}};
+    if (const Term &last = expression.kernel.terms[next]; last.function == nd::Function::Mul &&
+                                                          step.function == nd::Function::Add &&
+                                                          element.isFloat()) {
+      step.function = nd::Function::Fma;
+      step.operands = {last.operands[0], last.operands[1], result};
+    }
+    if (tap == 0)
+      step = {Term::Map, element, nullptr, {}, nd::Function::Cast, {next}};
+    result = expression.kernel.add(step);
+  }
+  return result;
+}
+
 size_t Lowering::expressComputed(Operation *op, const Access &access, Expression &expression) {
+  if (auto windows = dyn_cast<nd::ReduceOp>(op))
+    return expressTaps(windows, access, expression);
   Term term{Term::Map, nd::typeOf(op->getResult(0)).getElementType()};
   auto addOperands = [&](ValueRange inputs) {
     for (Value input : inputs)
@@ -68,7 +92,7 @@ size_t Lowering::expressComputed(Operation *op, const Access &access, Expression
         expression.contraction = contraction;
         expression.product = access;
       });
-  return add(expression.kernel, std::move(term));
+  return expression.kernel.add(std::move(term));
 }
 
 Lowering::Expression Lowering::expressionOf(Value tensor) {
@@ -83,68 +107,14 @@ Lowering::Expression Lowering::loadOf(const Strided &source, const Access &acces
   return {{std::move(sizes), {{Term::Load, element, source.handle, source.address(access)}}}};
 }
 
-Order Lowering::orderOf(ArrayRef<Polynomial> steps) {
-  constexpr int64_t kGuessedSize = 8;
-  auto lengths = llvm::map_to_vector(steps, [&](const Polynomial &step) {
-    auto guess = [&](auto symbol) { return strideGuesses.lookup_or(symbol, kGuessedSize); };
-    return std::abs(step.substitute(guess).constantTerm());
-  });
-  // A loop that does not move says nothing, so it keeps its place.
-  Order order = ascending(0, steps.size());
-  Order moving = llvm::filter_to_vector(order, [&](unsigned loop) { return lengths[loop] != 0; });
-  llvm::stable_sort(moving, [&](unsigned x, unsigned y) { return lengths[x] > lengths[y]; });
-  auto *next = moving.begin();
-  for (unsigned &loop : order)
-    if (lengths[loop] != 0)
-      loop = *next++;
-  return order;
-}
-
-/// A contraction's own order, or else that of the input which spans the most loops.
-Order Lowering::preferredOrder(const Expression &expression) {
-  Polynomials steps(expression.kernel.sizes.size());
-  if (expression.contraction)
-    steps = Strided{.strides = denseStrides(Polynomials(expression.product.indices.size(), 2))}
-                .address(expression.product)
-                .steps;
-  else
-    for (const Term &term : expression.kernel.terms)
-      if (term.kind == Term::Load && llvm::count(term.place.steps, 0) < llvm::count(steps, 0))
-        steps = term.place.steps;
-  return orderOf(steps);
-}
-
-Strided Lowering::allocate(Type element, const Polynomials &sizes, ArrayRef<unsigned> order) {
-  auto shape = llvm::map_to_vector(
-      sizes, [](const Polynomial &size) { return size.constant().value_or(ShapedType::kDynamic); });
-  Polynomials strides = denseStrides(sizes, order);
-  SmallVector<Value> sizeValues = symbols.emit(b, sizes), strideValues = symbols.emit(b, strides);
-  return {
-      b.create<rt::AllocateOp>(b.getType<nd::TensorType>(shape, element), sizeValues, strideValues),
-      0, sizes, strides};
-}
-
-Strided Lowering::allocateResult(Operation *op, const Order &preferred) {
-  Value result = op->getResult(0);
-  Type element = nd::typeOf(result).getElementType();
-  bool observed = plan.hasObservedStrides(result);
-  // Callers expect results to be contiguous, and a reshape then needs no copy.
-  bool rowMajor = observed || plan.groups.isReturned(result) ||
-                  llvm::any_of(result.getUsers(), llvm::IsaPred<nd::ReshapeOp>);
-  ValueRange sources = FusionPlan::strideSources(op);
-  Strided strided = observed && !sources.empty()
-                        ? callService("allocate_like", sources, {dtypeOf(element)}, result)
-                        : allocate(element, sizesOf(result), rowMajor ? Order() : preferred);
-  whole.insert(result);
-  return memory[result] = strided;
-}
-
 void Lowering::write(Expression expression, Value target, const Linear &place) {
   expression.kernel.target = target;
   expression.kernel.place = place;
   if (expression.contraction)
     return writeContraction(std::move(expression));
-  kernels.elementwise(std::move(expression.kernel), orderOf(place.steps));
+  Order order = orderOf(place.steps);
+  arrangeWeights(expression.kernel, order);
+  kernels.elementwise(std::move(expression.kernel), order);
 }
 
 void Lowering::fill(Value number, const Strided &target) {
@@ -153,45 +123,96 @@ void Lowering::fill(Value number, const Strided &target) {
 }
 
 void Lowering::lowerFresh(Operation *op) {
-  TypeSwitch<Operation *>(op)
-      .Case([&](nd::EmptyOp) { allocateResult(op, {}); })
-      .Case([&](nd::ReduceOp reduce) { lowerReduce(reduce); })
-      .Case([&](nd::ConcatOp concat) { lowerConcat(concat); })
-      .Case([&](nd::PadOp pad) { lowerPad(pad); })
-      .Default([&](Operation *) {
-        Expression expression{{sizesOf(op->getResult(0))}};
-        expressComputed(op, Access::identity(expression.kernel.sizes.size()), expression);
-        Strided result = allocateResult(op, preferredOrder(expression));
-        write(std::move(expression), result.handle, result.address());
-      });
+  if (isa<nd::EmptyOp>(op)) {
+    allocateResult(op, ascending(0, nd::typeOf(op->getResult(0)).getRank()));
+  } else if (auto reduction = dyn_cast<nd::ReduceOp>(op); reduction && !plan.isUnrolled(op)) {
+    reduce(expressionOf(reduction.getInput()), reduction.getReduction(),
+           reduction.getType().getRank(),
+           [&](const Order &kept) { return allocateResult(op, kept); });
+  } else if (auto concat = dyn_cast<nd::ConcatOp>(op)) {
+    lowerConcat(concat);
+  } else if (auto pad = dyn_cast<nd::PadOp>(op)) {
+    lowerPad(pad);
+  } else {
+    Expression expression{{sizesOf(op->getResult(0))}};
+    expressComputed(op, Access::identity(expression.kernel.sizes.size()), expression);
+    Strided result = allocateResult(op, preferredOrder(expression));
+    write(std::move(expression), result.handle, result.address());
+  }
 }
 
-void Lowering::lowerReduce(nd::ReduceOp op) {
-  Expression expression = expressionOf(op.getInput());
+void Lowering::reduce(Expression expression, nd::Reduction reduction, int64_t rank,
+                      function_ref<Strided(const Order &)> resultIn) {
   Order kept, reduced;
   bool keepsInnermost = false;
   for (unsigned loop : preferredOrder(expression)) {
-    bool isKept = loop < op.getType().getRank();
+    bool isKept = loop < rank;
     (isKept ? kept : reduced).push_back(loop);
     if (expression.kernel.sizes[loop] != 1)
       keepsInnermost = isKept;
   }
-  Strided result = allocateResult(op, kept);
+  Strided result = resultIn(kept);
   Kernel &kernel = expression.kernel;
   kernel.target = result.handle;
   kernel.place = result.address();
   kernel.place.steps.resize(kernel.sizes.size());
-  kernels.reduction(std::move(kernel), op.getReduction(), kept, reduced, keepsInnermost);
+  if (keepsInnermost)
+    arrangeWeights(kernel, llvm::to_vector(llvm::concat<unsigned>(reduced, kept)));
+  kernels.reduction(std::move(kernel), reduction, kept, reduced, keepsInnermost);
 }
 
 void Lowering::lowerConcat(nd::ConcatOp op) {
-  Strided result = allocateResult(op, preferredOrder(expressionOf(op.getInputs()[0])));
-  Linear place = result.address();
-  for (Value input : op.getInputs()) {
-    write(expressionOf(input), result.handle, place);
-    place.offset =
-        place.offset + sizesOf(input)[op.getDimension()] * place.steps[op.getDimension()];
+  if (plan.isJoint(op))
+    return lowerStack(op);
+  size_t dimension = op.getDimension(), done = 0;
+  if (extendsInLoop(op)) {
+    // With this dimension outermost, the runtime can leave room at the end for the next steps.
+    Polynomials sizes = sizesOf(op);
+    Order order = ascending(0, sizes.size());
+    std::rotate(order.begin(), order.begin() + dimension, order.begin() + dimension + 1);
+    Value handle = callService("extend", op.getInputs()[0],
+                               {static_cast<int64_t>(dimension), sizes[dimension]}, op)
+                       .handle;
+    memory[op] = {handle, 0, sizes, denseStrides(sizes, order)};
+    done = 1;
+  } else {
+    allocateResult(op, preferredOrder(expressionOf(op.getInputs()[0])));
   }
+  Strided result = memory.at(op);
+  Linear place = result.address();
+  for (auto [index, input] : llvm::enumerate(op.getInputs())) {
+    if (index >= done)
+      write(expressionOf(input), result.handle, place);
+    place.offset = place.offset + sizesOf(input)[dimension] * place.steps[dimension];
+  }
+}
+
+/// Whether the first input may be this operation's result from an earlier round of a loop.
+bool Lowering::extendsInLoop(nd::ConcatOp op) const {
+  Value first = op.getInputs()[0];
+  return op->getParentOfType<LoopLikeOpInterface>() && whole.contains(first) &&
+         plan.groups.of(first) == plan.groups.of(op) && plan.observed.isPlainValue(op);
+}
+
+void Lowering::lowerStack(nd::ConcatOp op) {
+  Expression expression{{sizesOf(op.getInputs()[0])}};
+  Kernel &kernel = expression.kernel;
+  auto terms = llvm::map_to_vector(op.getInputs(), [&](Value input) {
+    return express(input, Access::identity(kernel.sizes.size()), expression);
+  });
+  kernel.add({Term::Map,
+              op.getType().getElementType(),
+              nullptr,
+              {},
+              nd::Function::Cast,
+              {terms.pop_back_val()}});
+  Strided result = allocateResult(op, preferredOrder(expression));
+  Linear place = result.address();
+  for (size_t term : terms) {
+    kernel.otherResults.emplace_back(term, place);
+    place.offset = place.offset + place.steps[op.getDimension()];
+  }
+  write(std::move(expression), result.handle, place);
 }
 
 void Lowering::lowerPad(nd::PadOp op) {

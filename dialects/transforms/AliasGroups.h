@@ -16,6 +16,8 @@ public:
   Group of(mlir::Value value) const { return leader(value.getAsOpaquePointer()); }
   bool isWritten(mlir::Value value) const { return written.contains(of(value)); }
   bool isReturned(mlir::Value value) const { return returned.contains(of(value)); }
+  /// Whether the value may share memory with an argument or the state.
+  bool isOutside(mlir::Value value) const { return of(value) == leader(&kOutside); }
   /// Whether an argument or the state is written. A result may come back as an argument.
   bool writesOutside() const { return written.contains(leader(&kOutside)); }
 

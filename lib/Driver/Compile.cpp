@@ -4,10 +4,12 @@
 #include "lib/Driver/Pipelines.h"
 #include "lib/Driver/ReadModel.h"
 #include "lib/Support/Files.h"
+#include "lib/Support/Progress.h"
 #include "lib/Support/SourceLines.h"
 #include "lib/Target/CodeGen.h"
 #include "lib/Target/SharedLibrary.h"
 
+#include "mlir/Pass/PassInstrumentation.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 
@@ -21,6 +23,10 @@ struct Options {
   std::vector<MethodRequest> methods;
   Stage stage;
   bool optimize = true;
+};
+
+struct PassProgress : PassInstrumentation {
+  void runBeforePass(Pass *pass, Operation *) override { showProgress(pass->getArgument()); }
 };
 
 Stage parseStage(CommandLine &arguments, StringRef name, Stage last) {
@@ -77,12 +83,11 @@ Options parse(CommandLine &arguments, Stage byDefault, Stage last) {
 
 llvm::Error write(ModuleOp module, const Options &options, const Cpu &cpu) {
   if (options.stage == Stage::Library)
-    return writeSharedLibrary(module, cpu, options.optimize, options.output);
+    return writeSharedLibrary(module, {cpu, options.optimize}, options.output);
   return writeFile(options.output, [&](llvm::raw_pwrite_stream &stream) -> llvm::Error {
     if (options.stage >= Stage::LLVM)
-      return generateCode(module, cpu, options.optimize,
-                          options.stage == Stage::LLVM ? CodeForm::LLVM : CodeForm::Assembly,
-                          stream);
+      return printCode(module, {cpu, options.optimize},
+                       options.stage == Stage::LLVM ? TextForm::LLVM : TextForm::Assembly, stream);
     module->print(stream, OpPrintingFlags().enableDebugInfo(options.stage == Stage::Ts));
     stream << '\n';
     return llvm::Error::success();
@@ -101,8 +106,10 @@ int compile(CommandLine &arguments, Stage byDefault, Stage last) {
   registerDialects(registry);
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
   context.printOpOnDiagnostic(false);
-  ScopedDiagnosticHandler handler(
-      &context, [](Diagnostic &diagnostic) { printDiagnostic(llvm::errs(), diagnostic); });
+  ScopedDiagnosticHandler handler(&context, [](Diagnostic &diagnostic) {
+    showProgress("");
+    printDiagnostic(llvm::errs(), diagnostic);
+  });
   ReadModel model =
       readModel(&context, options.model, options.weights, options.methods[0].inputs.size());
   if (failed(model.report(/*toCompile=*/options.stage >= Stage::Nd)))
@@ -118,9 +125,14 @@ int compile(CommandLine &arguments, Stage byDefault, Stage last) {
     addSideExitPipeline(passes);
   if (options.stage >= Stage::LLVM)
     addCpuPipeline(passes, options.cpu, options.optimize);
-  if (failed(passes.run(*module)))
+  passes.addInstrumentation(std::make_unique<PassProgress>());
+  LogicalResult outcome = passes.run(*module);
+  showProgress("");
+  if (failed(outcome))
     return kBadInput;
-  return exitStatus(write(*module, options, *cpu));
+  llvm::Error error = write(*module, options, *cpu);
+  showProgress("");
+  return exitStatus(std::move(error));
 }
 
 } // namespace quench

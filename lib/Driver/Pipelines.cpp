@@ -4,6 +4,8 @@
 #include "dialects/Passes.h"
 #include "dialects/rt/Rt.h"
 #include "dialects/ts/Ts.h"
+#include "lib/Driver/FoldWeights.h"
+#include "lib/Target/CodeGen.h"
 
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
@@ -42,7 +44,19 @@ void addSideExitPipeline(OpPassManager &passes) {
 }
 
 void addCpuPipeline(OpPassManager &passes, const std::string &cpu, bool optimize) {
-  passes.addPass(createNdToLinalg({cpu, /*fuse=*/optimize}));
+  if (optimize) {
+    passes.addPass(createSimplifyReshapes());
+    addTidying(passes);
+    passes.addPass(createFoldWeights());
+    addTidying(passes);
+    passes.addPass(createCacheInvariants());
+    passes.addPass(createCanonicalizerPass());
+  }
+  addCpuLowering(passes, cpu, optimize);
+}
+
+void addCpuLowering(OpPassManager &passes, const std::string &cpu, bool fuse) {
+  passes.addPass(createNdToLinalg({cpu, fuse}));
   passes.addPass(createLinalgToCpu({cpu}));
   addTidying(passes);
   passes.addPass(createSCFToControlFlowPass());
@@ -56,6 +70,7 @@ void registerDialects(DialectRegistry &registry) {
                   cf::ControlFlowDialect, func::FuncDialect, LLVM::LLVMDialect,
                   linalg::LinalgDialect, math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
                   tensor::TensorDialect, vector::VectorDialect>();
+  registerTranslations(registry);
 }
 
 namespace {
@@ -68,6 +83,7 @@ struct CpuOptions : PassPipelineOptions<CpuOptions> {
 void registerPassesAndPipelines() {
   registerConversionPasses();
   registerDialectPasses();
+  registerPass(createFoldWeights);
   registerCanonicalizerPass();
   registerCSEPass();
   registerPass([] { return createSCFToControlFlowPass(); });

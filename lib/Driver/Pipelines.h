@@ -12,6 +12,9 @@ void addSideExitPipeline(mlir::OpPassManager &passes);
 /// From nd to the LLVM dialect.
 void addCpuPipeline(mlir::OpPassManager &passes, const std::string &cpu, bool optimize);
 
+/// The same, without the optimisations within nd.
+void addCpuLowering(mlir::OpPassManager &passes, const std::string &cpu, bool fuse);
+
 void registerDialects(mlir::DialectRegistry &registry);
 /// Makes every pass and pipeline available by name.
 void registerPassesAndPipelines();

@@ -49,6 +49,9 @@ void setDenseStrides(Dimension *dimensions, int32_t rank, const int32_t *order =
 template <int64_t Bytes>
 char *gather(char *to, const char *from, const Dimension *dimensions, int32_t rank) {
   Dimension first = rank ? dimensions[0] : Dimension{1, 1};
+  if (constexpr int64_t kWorthACall = 16;
+      rank == 1 && first.stride == 1 && first.size >= kWorthACall)
+    return static_cast<char *>(__builtin_memcpy(to, from, first.size * Bytes)) + first.size * Bytes;
   for (int64_t i = 0; i < first.size; ++i, from += first.stride * Bytes)
     if (rank > 1)
       to = gather<Bytes>(to, from, dimensions + 1, rank - 1);
@@ -57,16 +60,19 @@ char *gather(char *to, const char *from, const Dimension *dimensions, int32_t ra
   return to;
 }
 
+/// Copies the elements in the order of `walk`, which lists the source's dimensions.
+void gather(char *to, Tensor *source, const Dimension *walk) {
+  using Copy = char *(char *, const char *, const Dimension *, int32_t);
+  constexpr Copy *byWidth[] = {gather<1>, gather<2>, gather<4>, gather<8>, gather<16>};
+  byWidth[__builtin_ctzll(elementBytes(source->dtype()))](to, source->data, walk, source->rank());
+}
+
 /// A row-major tensor of these sizes with the source's elements in order.
 Tensor *copyInto(Instance *instance, Tensor *source, Dimension *dimensions, int32_t rank) {
   setDenseStrides(dimensions, rank);
   Tensor *copy = newTensor(instance, tensorDetail(source->dtype(), rank), dimensions);
-  if (copy && !isEmpty(copy)) {
-    constexpr decltype(&gather<1>) byWidth[] = {gather<1>, gather<2>, gather<4>, gather<8>,
-                                                gather<16>};
-    byWidth[__builtin_ctzll(elementBytes(source->dtype()))](copy->data, source->data,
-                                                            source->dimensions(), source->rank());
-  }
+  if (copy && !isEmpty(copy))
+    gather(copy->data, source, source->dimensions());
   return copy;
 }
 
@@ -197,6 +203,51 @@ QUENCH_SERVICE(reinterpret) {
   Tensor *result = newAlias(instance, source, source->data, tensorDetail(dtype, rank), dimensions);
   if (copy)
     release(instance, copy);
+  return of(result);
+}
+
+/// Takes a tensor, a dimension and its new size. Gives a tensor that starts with the same elements,
+/// is dense with that dimension outermost, and has the rest still to be written.
+///
+/// Nothing writes to these tensors afterwards, so they may share memory: the buffer's `context` is
+/// the end of what is in use, and a tensor that reaches there can grow into the room behind it.
+QUENCH_SERVICE(extend) {
+  static constexpr auto kGrowing = +[](void *) {};
+  Tensor *source = asTensor(args[0]), *buffer = ownerOf(source);
+  auto along = static_cast<int32_t>(args[1].as.integer);
+  int32_t rank = source->rank(), order[QUENCH_MAX_RANK];
+  Dimension dimensions[QUENCH_MAX_RANK], walk[QUENCH_MAX_RANK];
+  for (int32_t d = 0; d < rank; ++d) {
+    int32_t place = d == along ? 0 : d + (d < along);
+    walk[place] = dimensions[d] = source->dimensions()[d];
+    order[rank - 1 - place] = d;
+  }
+  setDenseStrides(dimensions, rank, order);
+  dimensions[along].size = args[2].as.integer;
+  int64_t width = elementBytes(source->dtype()), line = dimensions[along].stride, elements = 0;
+  if (__builtin_mul_overflow(line, args[2].as.integer, &elements) || elements > kMaxSize / 2)
+    return instance->fail("the sizes of a tensor overflow");
+
+  bool grows = buffer->done == kGrowing && source->data == buffer->data &&
+               buffer->detail == tensorDetail(source->dtype(), 1) &&
+               source->data + walk[0].size * line * width == buffer->context &&
+               elements <= buffer->dimensions()[0].size;
+  for (int32_t d = 0; d < rank; ++d)
+    grows &=
+        source->dimensions()[d].stride == dimensions[d].stride || source->dimensions()[d].size == 1;
+  if (grows) {
+    retain(buffer);
+  } else {
+    Dimension room{2 * elements, 1};
+    if (buffer = newTensor(instance, tensorDetail(source->dtype(), 1), &room); !buffer)
+      return kNone;
+    buffer->done = kGrowing;
+    if (!isEmpty(source))
+      gather(buffer->data, source, walk);
+  }
+  buffer->context = buffer->data + elements * width;
+  Tensor *result = newAlias(instance, buffer, buffer->data, source->detail, dimensions);
+  release(instance, buffer);
   return of(result);
 }
 

@@ -89,13 +89,13 @@ void ThreadPool::start() {
   threads = started + 1;
 }
 
-void ThreadPool::run(Kernel *kernel, const void *arguments, int64_t work) {
+void ThreadPool::run(Kernel *kernel, const void *arguments, int64_t work, bool streams) {
   int64_t parts = work / kLeastShare;
   if (parts > 1 && threads > 1 && !memory)
     start();
   parts = parts < 1 ? 1 : parts < threads ? parts : threads;
   Job job{kernel, arguments, parts, 1, false};
-  if (work >= kLargeShare * parts) {
+  if (streams && work >= kLargeShare * parts) {
     // A recurrent layer reads the same weights at each step. Going back and forth starts each step
     // with those that are still in the cache.
     job.slices = kSlices;

@@ -12,7 +12,8 @@ public:
   /// No thread starts before there is work for it.
   explicit ThreadPool(int32_t threads);
 
-  void run(Kernel *kernel, const void *arguments, int64_t work);
+  /// A kernel that `streams` is bound by reading its weights.
+  void run(Kernel *kernel, const void *arguments, int64_t work, bool streams);
   void stop();
 
 private:

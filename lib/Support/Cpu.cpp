@@ -33,7 +33,8 @@ Expected<Cpu> Cpu::named(StringRef name) {
   sort(features);
   bool wide = present.lookup("avx512bw") && present.lookup("avx512vl");
   int64_t vectorBytes = wide ? 64 : present.lookup("avx") ? 32 : 16;
-  return Cpu{name.str(), join(features, ","), vectorBytes, wide ? 32 : 16};
+  return Cpu{name.str(), join(features, ","), vectorBytes, wide ? 32 : 16,
+             (wide ? 1024 : 512) << 10};
 }
 
 int64_t Cpu::panelWidth(int64_t elementBytes, std::optional<int64_t> columns) const {

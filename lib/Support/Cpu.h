@@ -11,6 +11,7 @@ struct Cpu {
   std::string features; ///< As LLVM spells them: "+avx2,+fma".
   int64_t vectorBytes;
   int64_t vectorRegisters;
+  int64_t cacheBytes; ///< The least that such a core has for itself in its second level.
 
   /// Takes "native" or LLVM's name for an x86-64 processor or level.
   static llvm::Expected<Cpu> named(llvm::StringRef name);

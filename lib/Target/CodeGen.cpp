@@ -1,36 +1,44 @@
 #include "lib/Target/CodeGen.h"
 
+#include "lib/Support/Progress.h"
+
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
+#include "llvm/Support/ThreadPool.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Instrumentation/AddressSanitizer.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 
 namespace quench {
 
-bool isSanitized() { return std::getenv("QUENCH_SANITIZE"); }
-
-static std::unique_ptr<TargetMachine> machineFor(const Cpu &cpu, bool optimize) {
-  LLVMInitializeX86TargetInfo();
-  LLVMInitializeX86Target();
-  LLVMInitializeX86TargetMC();
-  LLVMInitializeX86AsmPrinter();
+static std::unique_ptr<TargetMachine> machineFor(const CodeOptions &options) {
+  static once_flag once;
+  llvm::call_once(once, [] {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+  });
   Triple triple("x86_64-unknown-linux-gnu");
   std::string problem;
   return std::unique_ptr<TargetMachine>(
       TargetRegistry::lookupTarget(triple, problem)
-          ->createTargetMachine(triple, cpu.name, cpu.features, {}, Reloc::PIC_, std::nullopt,
-                                optimize ? CodeGenOptLevel::Default : CodeGenOptLevel::None));
+          ->createTargetMachine(
+              triple, options.cpu.name, options.cpu.features, {}, Reloc::PIC_, std::nullopt,
+              options.optimize ? CodeGenOptLevel::Default : CodeGenOptLevel::None));
 }
 
-static void transform(Module &module, TargetMachine &machine, bool optimize) {
+static void transform(Module &module, TargetMachine &machine, const CodeOptions &options) {
   // The kernels are vectorised and unrolled already.
   PipelineTuningOptions tuning;
   tuning.LoopVectorization = tuning.LoopInterleaving = tuning.LoopUnrolling = false;
@@ -46,45 +54,118 @@ static void transform(Module &module, TargetMachine &machine, bool optimize) {
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
   ModulePassManager passes = builder.buildPerModuleDefaultPipeline(
-      optimize ? OptimizationLevel::O2 : OptimizationLevel::O0);
-  if (isSanitized())
+      options.optimize ? OptimizationLevel::O2 : OptimizationLevel::O0);
+  if (options.sanitize)
     passes.addPass(AddressSanitizerPass({}));
   passes.run(module, modules);
 }
 
-Error generateCode(mlir::ModuleOp module, const Cpu &cpu, bool optimize, CodeForm form,
-                   raw_pwrite_stream &output) {
-  mlir::registerBuiltinDialectTranslation(*module.getContext());
-  mlir::registerLLVMDialectTranslation(*module.getContext());
-  LLVMContext context;
+static Expected<std::unique_ptr<Module>>
+translate(mlir::ModuleOp module, const CodeOptions &options, LLVMContext &context) {
   std::unique_ptr<Module> code = mlir::translateModuleToLLVMIR(module, context, "model");
   if (!code)
     return createStringError("the program could not be translated to LLVM IR");
-
-  std::unique_ptr<TargetMachine> machine = machineFor(cpu, optimize);
+  std::unique_ptr<TargetMachine> machine = machineFor(options);
   code->setTargetTriple(machine->getTargetTriple());
   code->setDataLayout(machine->createDataLayout());
   for (Function &function : *code) {
     if (function.isIntrinsic())
       continue;
     function.setDoesNotThrow();
-    if (isSanitized())
+    if (options.sanitize)
       function.addFnAttr(Attribute::SanitizeAddress);
     // LLVM would otherwise split 512-bit vectors on processors where it prefers shorter ones.
-    function.addFnAttr("min-legal-vector-width", std::to_string(cpu.vectorBytes * 8));
+    function.addFnAttr("min-legal-vector-width", std::to_string(options.cpu.vectorBytes * 8));
   }
-  transform(*code, *machine, optimize);
+  return code;
+}
 
-  if (form == CodeForm::LLVM) {
-    code->print(output, nullptr);
-    return Error::success();
-  }
+/// Without a type of file, prints LLVM IR.
+static void emit(Module &code, const CodeOptions &options, std::optional<CodeGenFileType> type,
+                 raw_pwrite_stream &output) {
+  std::unique_ptr<TargetMachine> machine = machineFor(options);
+  transform(code, *machine, options);
+  if (!type)
+    return code.print(output, nullptr);
   legacy::PassManager passes;
-  machine->addPassesToEmitFile(passes, output, nullptr,
-                               form == CodeForm::Object ? CodeGenFileType::ObjectFile
-                                                        : CodeGenFileType::AssemblyFile);
-  passes.run(*code);
-  return Error::success();
+  machine->addPassesToEmitFile(passes, output, nullptr, *type);
+  passes.run(code);
+}
+
+/// Only a kernel takes a number: which part of the work to do.
+static bool isKernel(const Function &function) {
+  return any_of(function.args(),
+                [](const Argument &argument) { return argument.getType()->isIntegerTy(); });
+}
+
+/// Gives bitcode, since each thread needs a context of its own. The pieces do not depend on the
+/// number of cores, so neither does the output. The first is the host program with all the tables.
+static std::vector<SmallString<0>> cutIntoPieces(Module &code) {
+  constexpr size_t kInstructionsPerPiece = 12000;
+  DenseMap<const GlobalValue *, size_t> pieceOf;
+  size_t count = 1, filled = kInstructionsPerPiece;
+  for (Function &function : code) {
+    if (function.isDeclaration() || !isKernel(function))
+      continue;
+    if (filled >= kInstructionsPerPiece) {
+      ++count;
+      filled = 0;
+    }
+    filled += function.getInstructionCount();
+    pieceOf[&function] = count - 1;
+  }
+  for (GlobalValue &value : code.global_values())
+    if (value.hasLocalLinkage() && isa<Function>(value)) {
+      value.setLinkage(GlobalValue::ExternalLinkage);
+      value.setVisibility(GlobalValue::HiddenVisibility);
+    }
+  std::vector<SmallString<0>> pieces(count);
+  for (auto [number, bitcode] : enumerate(pieces)) {
+    ValueToValueMapTy copies;
+    raw_svector_ostream stream(bitcode);
+    WriteBitcodeToFile(
+        *CloneModule(code, copies,
+                     [&](const GlobalValue *value) { return pieceOf.lookup(value) == number; }),
+        stream);
+  }
+  return pieces;
+}
+
+void registerTranslations(mlir::DialectRegistry &registry) {
+  mlir::registerBuiltinDialectTranslation(registry);
+  mlir::registerLLVMDialectTranslation(registry);
+}
+
+Error printCode(mlir::ModuleOp module, const CodeOptions &options, TextForm form,
+                raw_pwrite_stream &output) {
+  LLVMContext context;
+  Expected<std::unique_ptr<Module>> code = translate(module, options, context);
+  if (code)
+    emit(**code, options,
+         form == TextForm::LLVM ? std::nullopt : std::optional(CodeGenFileType::AssemblyFile),
+         output);
+  return code.takeError();
+}
+
+Expected<std::vector<SmallString<0>>> generateObjects(mlir::ModuleOp module,
+                                                      const CodeOptions &options) {
+  LLVMContext context;
+  Expected<std::unique_ptr<Module>> code = translate(module, options, context);
+  if (!code)
+    return code.takeError();
+  std::vector<SmallString<0>> pieces = cutIntoPieces(**code), objects(pieces.size());
+  std::atomic<size_t> done = 0;
+  DefaultThreadPool threads;
+  for (auto [piece, object] : zip(pieces, objects))
+    threads.async([&, bitcode = piece.str(), output = &object] {
+      LLVMContext own;
+      raw_svector_ostream stream(*output);
+      emit(*cantFail(parseBitcodeFile({bitcode, "model"}, own)), options,
+           CodeGenFileType::ObjectFile, stream);
+      showProgress("generating code: " + Twine(++done) + " of " + Twine(pieces.size()));
+    });
+  threads.wait();
+  return objects;
 }
 
 } // namespace quench

@@ -1,4 +1,4 @@
-// Turns a module of the LLVM dialect into LLVM IR, assembly or an object.
+// Turns a module in the LLVM dialect into optimised LLVM IR, assembly or objects.
 #pragma once
 
 #include "lib/Support/Cpu.h"
@@ -6,12 +6,21 @@
 
 namespace quench {
 
-/// Whether QUENCH_SANITIZE is set, which puts the output and its runtime under AddressSanitizer.
-bool isSanitized();
+struct CodeOptions {
+  Cpu cpu;
+  bool optimize = true;
+  /// For the project's own tests, QUENCH_SANITIZE=1 puts everything under AddressSanitizer.
+  bool sanitize = std::getenv("QUENCH_SANITIZE") != nullptr;
+};
 
-enum class CodeForm { LLVM, Assembly, Object };
+void registerTranslations(mlir::DialectRegistry &registry);
 
-llvm::Error generateCode(mlir::ModuleOp module, const Cpu &cpu, bool optimize, CodeForm form,
-                         llvm::raw_pwrite_stream &output);
+enum class TextForm { LLVM, Assembly };
+llvm::Error printCode(mlir::ModuleOp module, const CodeOptions &options, TextForm form,
+                      llvm::raw_pwrite_stream &output);
+
+/// A large module is cut into several objects, which are built side by side.
+llvm::Expected<std::vector<llvm::SmallString<0>>> generateObjects(mlir::ModuleOp module,
+                                                                  const CodeOptions &options);
 
 } // namespace quench

@@ -2,8 +2,8 @@
 
 #include "dialects/rt/Rt.h"
 #include "lib/Support/Files.h"
+#include "lib/Support/Progress.h"
 #include "lib/Support/Resources.h"
-#include "lib/Target/CodeGen.h"
 #include "lib/Target/WeightsObject.h"
 
 #include "lld/Common/Driver.h"
@@ -28,7 +28,7 @@ static Error link(ArrayRef<std::string> options) {
   return Error::success();
 }
 
-Error writeSharedLibrary(mlir::ModuleOp module, const Cpu &cpu, bool optimize, StringRef path) {
+Error writeSharedLibrary(mlir::ModuleOp module, const CodeOptions &options, StringRef path) {
   SmallString<128> folder;
   if (std::error_code problem = sys::fs::createUniqueDirectory("quench", folder))
     return createStringError("cannot make a temporary folder: " + problem.message());
@@ -46,15 +46,21 @@ Error writeSharedLibrary(mlir::ModuleOp module, const Cpu &cpu, bool optimize, S
   };
 
   std::vector<std::string> inputs{
-      part("code.o"), part("weights.o"),
-      resourcePath(isSanitized() ? "runtime-sanitized.o" : "runtime.o")};
+      part("weights.o"), resourcePath(options.sanitize ? "runtime-sanitized.o" : "runtime.o")};
   std::string nothing = part("empty.o");
-  if (Error error = writeFile(inputs[0], [&](raw_pwrite_stream &stream) {
-        return generateCode(module, cpu, optimize, CodeForm::Object, stream);
-      }))
-    return error;
+  Expected<std::vector<SmallString<0>>> objects = generateObjects(module, options);
+  if (!objects)
+    return objects.takeError();
+  for (auto [number, object] : enumerate(*objects))
+    if (Error error = writeFile(inputs.emplace_back(part("code" + std::to_string(number) + ".o")),
+                                [&](raw_ostream &stream) {
+                                  stream << object;
+                                  return Error::success();
+                                }))
+      return error;
+  showProgress("linking");
   if (Error error = writeWeights(
-          inputs[1], module->getAttrOfType<mlir::ArrayAttr>(rt::kWeightsAttribute).getValue()))
+          inputs[0], module->getAttrOfType<mlir::ArrayAttr>(rt::kWeightsAttribute).getValue()))
     return error;
   if (Error error = writeWeights(nothing, {}))
     return error;

@@ -46,9 +46,10 @@ public:
     return result;
   }
 
-private:
   const QuenchApi &api;
-  QuenchInstance *instance;
+  QuenchInstance *const instance;
+
+private:
   std::vector<QuenchValue> held;
 };
 

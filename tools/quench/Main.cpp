@@ -8,6 +8,7 @@
 
 constexpr const char *kHelp = R"(usage: quench compile MODEL -o OUT.so [--input TYPE]...
        quench run OUT.so [ARG]...
+       quench bench OUT.so [ARG]... [--profile]
        quench inspect MODEL|OUT.so [--json]
 
 Compiles TorchScript to a native library, and runs it. Each command has its own --help.
@@ -45,6 +46,16 @@ which .npy files may stand for tensors.
 example: quench run model.so features.npy '(h.npy, c.npy)' 0.5 -o results.npz
 )";
 
+constexpr const char *kBenchHelp = R"(usage: quench bench OUT.so [ARG]... [--profile]
+
+Calls a compiled model for about a second, and prints the time of a call. It takes the arguments,
+--method and --threads of `quench run`.
+
+  --profile       also print the time, the rate and the source line of the kernels
+
+example: quench bench model.so image.npy --profile
+)";
+
 constexpr const char *kInspectHelp = R"(usage: quench inspect MODEL|OUT.so [--json]
 
 Lists the methods and their types. For an archive or a printed graph, it also lists the state, the
@@ -69,6 +80,10 @@ int main(int argc, char **argv) {
   if (command == "run") {
     quench::CommandLine arguments(all.drop_front(), kRunHelp);
     return quench::run(arguments);
+  }
+  if (command == "bench") {
+    quench::CommandLine arguments(all.drop_front(), kBenchHelp);
+    return quench::bench(arguments);
   }
   quench::CommandLine(all, kHelp)
       .reject(all.empty() ? "no command was given" : "unknown command '" + command.str() + "'");

@@ -4,6 +4,7 @@
 #include "lib/Support/Files.h"
 #include "tools/quench/Literals.h"
 #include "tools/quench/NumPy.h"
+#include "tools/quench/Times.h"
 
 using namespace llvm;
 
@@ -15,6 +16,7 @@ struct Options {
   std::optional<std::string> method;
   std::vector<std::string> arguments;
   int32_t threads = 0;
+  bool profile = false;
 };
 
 using Arrays = std::vector<std::pair<std::string, std::string>>;
@@ -72,7 +74,9 @@ Expected<int64_t> findMethod(const QuenchApi &api, const std::optional<std::stri
   return createStringError("the model has no method '" + *wanted + "'; it has: " + names);
 }
 
-Error call(const Options &options) {
+/// Loads the model and the arguments, and hands them to `use`.
+Error withCall(const Options &options,
+               function_ref<Error(Invocation &, int64_t method, ArrayRef<QuenchValue>)> use) {
   std::string problem;
   std::shared_ptr<const QuenchApi> api = loadModel(options.model, problem);
   if (!api)
@@ -89,21 +93,15 @@ Error call(const Options &options) {
   for (const std::string &text : options.arguments)
     if (Error error = parseLiteral(invocation, text).moveInto(arguments.emplace_back()))
       return error;
-  Expected<QuenchValue> result =
-      invocation.make(&QuenchApi::call, *method, arguments.data(), std::ssize(arguments));
-  if (!result)
-    return result.takeError();
-  return writeFile(options.results, [&](raw_ostream &output) {
-    return writeResult(invocation, *result, options.results, output);
-  });
+  return use(invocation, *method, arguments);
 }
 
-} // namespace
-
-int run(CommandLine &arguments) {
+Options parse(CommandLine &arguments, bool isBench) {
   Options options{.results = "-"};
   while (!arguments.empty()) {
-    if (auto path = arguments.option("-o")) {
+    if (isBench && arguments.flag("--profile")) {
+      options.profile = true;
+    } else if (auto path = isBench ? std::nullopt : arguments.option("-o")) {
       if (!path->ends_with(".npy") && !path->ends_with(".npz"))
         arguments.reject("the results' file must end in .npy or .npz");
       options.results = *path;
@@ -119,7 +117,31 @@ int run(CommandLine &arguments) {
   }
   if (options.model.empty())
     arguments.reject("no compiled model was given");
-  return exitStatus(call(options));
+  return options;
+}
+
+} // namespace
+
+int run(CommandLine &arguments) {
+  Options options = parse(arguments, /*isBench=*/false);
+  return exitStatus(
+      withCall(options, [&](Invocation &invocation, int64_t method, ArrayRef<QuenchValue> values) {
+        Expected<QuenchValue> result =
+            invocation.make(&QuenchApi::call, method, values.data(), std::ssize(values));
+        if (!result)
+          return result.takeError();
+        return writeFile(options.results, [&](raw_ostream &output) {
+          return writeResult(invocation, *result, options.results, output);
+        });
+      }));
+}
+
+int bench(CommandLine &arguments) {
+  Options options = parse(arguments, /*isBench=*/true);
+  return exitStatus(
+      withCall(options, [&](Invocation &invocation, int64_t method, ArrayRef<QuenchValue> values) {
+        return printTimes(invocation, method, values, options.profile, outs());
+      }));
 }
 
 } // namespace quench

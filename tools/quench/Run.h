@@ -1,11 +1,12 @@
-// `quench run`: calls a compiled model once.
+// `quench run` and `quench bench`, which call a compiled model.
 #pragma once
 
 #include "lib/Driver/CommandLine.h"
 
 namespace quench {
 
-/// Returns the exit status.
+/// Each returns the exit status.
 int run(CommandLine &arguments);
+int bench(CommandLine &arguments);
 
 } // namespace quench

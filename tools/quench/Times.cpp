@@ -1,0 +1,116 @@
+#include "tools/quench/Times.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringExtras.h"
+
+#include <chrono>
+#include <fmt/format.h>
+#include <numeric>
+
+using namespace llvm;
+
+namespace quench {
+namespace {
+
+constexpr double kSecondsToWarmUp = 0.1, kSecondsToMeasure = 1;
+constexpr size_t kLeastCalls = 3;
+/// Kernels with a smaller share of the call are summed in one line.
+constexpr double kLeastShare = 0.002;
+
+std::string spell(double seconds) {
+  return seconds < 1e-3 ? fmt::format("{:.2f} us", seconds * 1e6)
+                        : fmt::format("{:.2f} ms", seconds * 1e3);
+}
+
+/// Launches from one source line are told apart by their amount of work, to the nearest octave.
+struct Profile {
+  struct Total {
+    int64_t launches = 0;
+    double seconds = 0, amount = 0;
+  };
+  MapVector<std::tuple<const char *, int, int>, Total> kernels;
+
+  static void observe(void *context, const QuenchLaunch *launch) {
+    int64_t amount = launch->operations + launch->bytes;
+    Total &total = static_cast<Profile *>(context)
+                       ->kernels[{launch->where, launch->operations > 0, Log2_64(amount | 1)}];
+    ++total.launches;
+    total.seconds += static_cast<double>(launch->nanoseconds) * 1e-9;
+    total.amount += static_cast<double>(amount);
+  }
+
+  void print(ArrayRef<double> times, raw_ostream &output) {
+    auto calls = static_cast<double>(times.size());
+    double all = std::accumulate(times.begin(), times.end(), 0.0), small = 0, outside = all;
+    auto line = [&](double seconds, StringRef launches, StringRef rate, StringRef what) {
+      output << fmt::format("{:>10} {:>6.1f}% {:>9} {:>14}  {}\n", spell(seconds / calls),
+                            100 * seconds / all, launches.str(), rate.str(), what.str());
+    };
+    output << fmt::format("\n{:>10} {:>7} {:>9} {:>14}  {}\n", "time", "share", "launches", "rate",
+                          "source");
+    auto sorted = kernels.takeVector();
+    stable_sort(sorted, [](auto &a, auto &b) { return a.second.seconds > b.second.seconds; });
+    for (auto &[key, total] : sorted) {
+      outside -= total.seconds;
+      if (total.seconds < kLeastShare * all) {
+        small += total.seconds;
+        continue;
+      }
+      line(total.seconds, fmt::format("{:.0f}", static_cast<double>(total.launches) / calls),
+           fmt::format("{:.1f} {}", total.amount / total.seconds * 1e-9,
+                       std::get<1>(key) ? "GFLOP/s" : "GB/s"),
+           usersLine(std::get<0>(key)));
+    }
+    line(small, "", "", "all other kernels");
+    line(outside, "", "", "outside kernels");
+  }
+
+  /// The innermost line that is not PyTorch's own, as that says more.
+  static StringRef usersLine(StringRef traceback) {
+    SmallVector<StringRef> lines;
+    traceback.split(lines, "\n  at ", -1, /*KeepEmpty=*/false);
+    auto *own =
+        find_if(lines, [](StringRef line) { return !line.split(':').first.contains("torch/"); });
+    return lines.empty() ? "" : own == lines.end() ? lines.front() : *own;
+  }
+};
+
+} // namespace
+
+Error printTimes(const Invocation &invocation, int64_t method, ArrayRef<QuenchValue> arguments,
+                 bool profile, raw_ostream &output) {
+  const QuenchApi &api = invocation.api;
+  if (profile && api.version < 2)
+    return createStringError("this model cannot be profiled; compile it again");
+  std::vector<double> times;
+  auto measure = [&](double seconds, size_t calls) {
+    times.clear();
+    for (double total = 0; total < seconds || times.size() < calls; total += times.back()) {
+      QuenchValue result;
+      auto start = std::chrono::steady_clock::now();
+      if (api.call(invocation.instance, method, arguments.data(), std::ssize(arguments), &result) !=
+          0)
+        return false;
+      api.release(invocation.instance, result);
+      times.push_back(
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    }
+    return true;
+  };
+  if (!measure(kSecondsToWarmUp, 1) || !measure(kSecondsToMeasure, kLeastCalls))
+    return createStringError(api.error(invocation.instance));
+  sort(times);
+  output << fmt::format("{} per call (median of {}; fastest {})\n", spell(times[times.size() / 2]),
+                        times.size(), spell(times.front()));
+  if (!profile)
+    return Error::success();
+
+  Profile kernels;
+  api.observe(invocation.instance, Profile::observe, &kernels);
+  if (!measure(kSecondsToMeasure, kLeastCalls))
+    return createStringError(api.error(invocation.instance));
+  kernels.print(times, output);
+  return Error::success();
+}
+
+} // namespace quench
