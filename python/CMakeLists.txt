@@ -4,7 +4,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind REQUIRED CONFIG)
 
 set(package ${PROJECT_BINARY_DIR}/python/quench)
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS native/Module.cpp native/Values.cpp)
+file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_native PRIVATE QuenchHost)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 

@@ -48,7 +48,7 @@ void Lowering::lower(Operation *op) {
       .Case([&](nd::ReshapeOp reshape) { lowerReshape(reshape); })
       .Case([&](nd::ReinterpretOp bytes) {
         Value source = bytes.getSource();
-        bool strict = plan.observed.of(source) || rt::isArgument(memory.at(source).handle);
+        bool strict = plan.observed.of(source) || rt::isArgument(nd::rootOf(source));
         Strided result = callService("reinterpret", source,
                                      {dtypeOf(bytes.getType().getElementType()), strict}, bytes);
         memory[bytes] = result;
@@ -174,7 +174,8 @@ void Lowering::lowerReshape(nd::ReshapeOp op) {
     result = {source.handle, source.offset, sizes, *strides};
   } else if (observed || hasOpenStrides) {
     // Strides that we chose are no reason for an error that PyTorch's would not give.
-    sizes.insert(sizes.begin(), op.getStrict() && (observed || rt::isArgument(source.handle)));
+    sizes.insert(sizes.begin(),
+                 op.getStrict() && (observed || rt::isArgument(nd::rootOf(op.getSource()))));
     result = callService("reshape", op.getSource(), sizes, op);
   } else {
     Strided copy = allocate(op.getType().getElementType(), source.sizes);

@@ -324,6 +324,11 @@ ArrayRef<Builtin> primitiveBuiltins() {
        [](Evaluator &e, Facts args) { return e.boolean(args[0]->wrapsNumber); }},
       {"nd::cpu", A, [](Evaluator &e, Facts) { return e.make({Kind::Device}); }},
       {"nd::is_known", A, isKnown},
+      {"nd::is_saved", A,
+       [](Evaluator &e, Facts args) {
+         return e.boolean(
+             isa_and_present<nd::ConstantOp>(nd::rootOf(args[0]->value).getDefiningOp()));
+       }},
       {"nd::opaque", A, opaque},
       {"nd::prefer_constant", A,
        [](Evaluator &e, Facts args) {

@@ -42,7 +42,7 @@ public:
         sinkInto(map);
       else if (auto reshape = dyn_cast<nd::ReshapeOp>(op))
         simplify(reshape);
-      else
+      else if (nd::isFresh(nd::rootOf(op->getOperand(0)).getDefiningOp()))
         replace(op, b.create<nd::CastOp>(op->getResultTypes(), op->getOperands()));
     }
   }

@@ -9,7 +9,8 @@ from .products import contracted
 from .promotion import converted
 from .sizes import check_same_sizes, check_sizes, surely
 from .transposed_convolution import transposed_layer
-from .views import along, origin, rearranged
+from .views import along, origin, rearranged, window
+from .winograd import suits_winograd, takes_winograd, winograd_convolved
 
 
 def per_dimension(values: List[int], count: int, what: str) -> List[int]:
@@ -64,6 +65,19 @@ def convolved(
     return nd.reshape(grouped, [x.size(0), weight.size(0)] + places, False)
 
 
+def convolved_3_by_3(x: Tensor, weight: Tensor, before: List[int], after: List[int]) -> Tensor:
+    height, width = [before[d] + x.size(d + 2) + after[d] - 2 for d in range(2)]
+    assert min(height, width) > 0, "the kernel [3, 3] is larger than the input"
+    x = zero_padded(x, before, [after[0] + -height % 4, after[1] + -width % 4])
+    if takes_winograd(x, height, width):
+        y = window(window(winograd_convolved(x, weight), 1, 0, height), 2, 0, width)
+    else:
+        exact = window(window(x, 2, 0, height + 2), 3, 0, width + 2)
+        y = convolved(exact, weight, [1, 1], [1, 1], 1).permute([0, 2, 3, 1])
+    sizes = [x.size(0), height, width, weight.size(0)]
+    return nd.view(y, sizes, origin(y), [(d, d, 1) for d in range(4)]).permute([0, 3, 1, 2])
+
+
 def layer_output(result: Tensor, bias: Optional[Tensor], dtype: int, batched: bool) -> Tensor:
     """Adds the bias, rounds once, and drops a batch dimension that the input did not have."""
     if bias is not None:
@@ -94,11 +108,13 @@ def convolution_layer(
     channels = weight.size(1) * groups
     assert x.size(1) == channels, "expected {} channels, got {}".format(channels, x.size(1))
     assert (x.numel() > 0 or x.size(0) == 0) and channels > 0, "only the batch may be empty"
-    x = zero_padded(
-        x, per_dimension(before, count, "padding"), per_dimension(after, count, "padding")
-    )
+    starts, ends = per_dimension(before, count, "padding"), per_dimension(after, count, "padding")
     steps, gaps = per_dimension(stride, count, "stride"), per_dimension(dilation, count, "dilation")
-    result = convolved(x, weight, steps, gaps, groups)
+    sizes = [starts[d] + x.size(d + 2) + ends[d] for d in range(count)]
+    if x.dtype == weight.dtype and suits_winograd(sizes, weight, steps, gaps, groups):
+        result = convolved_3_by_3(x, weight, starts, ends)
+    else:
+        result = convolved(zero_padded(x, starts, ends), weight, steps, gaps, groups)
     return layer_output(result, bias, input.dtype, batched)
 
 

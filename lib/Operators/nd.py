@@ -42,6 +42,11 @@ def is_known(value: Any) -> bool:
     raise NotImplementedError
 
 
+def is_saved(x: Tensor) -> bool:
+    """Whether the tensor views a weight. Arithmetic on those alone is done at compile time."""
+    raise NotImplementedError
+
+
 def opaque(count: int) -> int:
     """The same count, hidden, so that a loop over it is not unrolled."""
     raise NotImplementedError

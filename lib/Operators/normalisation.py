@@ -14,8 +14,8 @@ from .views import along, other_dims
 
 
 def standardised(x: Tensor, dims: List[int], eps: float) -> Tensor:
-    centred = x - x.mean(dims, True)
-    return centred * ((centred * centred).mean(dims, True) + eps).rsqrt()
+    mean, variance = mean_and_variance(x, dims)
+    return (x - mean) * (variance + eps).rsqrt()
 
 
 def trailing_dims(x: Tensor, sizes: List[int]) -> List[int]:
@@ -113,11 +113,14 @@ def batch_norm(
     if training:
         result = standardised(x, other_dims(x.dim(), [1]), eps)
         track_statistics(x, other_dims(x.dim(), [1]), running_mean, running_var, momentum)
-    else:
-        assert running_mean is not None and running_var is not None, "batch_norm needs statistics"
-        scale = (widened(running_var) + eps).rsqrt()
-        result = (x - per_channel(running_mean, x)) * per_channel(scale, x)
-    return converted(channel_affine(result, weight, bias), input.dtype)
+        return converted(channel_affine(result, weight, bias), input.dtype)
+    assert running_mean is not None and running_var is not None, "batch_norm needs statistics"
+    # All but the last step are on one number for each channel, and so fold at compile time.
+    channels = nd.empty([1, x.size(1)], x.dtype)
+    scale = channel_affine((per_channel(running_var, channels) + eps).rsqrt(), weight, None)
+    shift = channel_affine(-per_channel(running_mean, channels) * scale, None, bias)
+    factors = [x, per_channel(scale, x), per_channel(shift, x)]
+    return converted(nd.map("fma", factors, x.dtype), input.dtype)
 
 
 def instance_norm(

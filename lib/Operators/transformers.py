@@ -12,7 +12,8 @@ import torch
 from torch import Tensor
 
 from . import nd
-from .layers import attention_operands, attention_scores, attention_weights, check_no_dropout
+from .attention import attention_operands, attention_scores, attention_weights
+from .layers import check_no_dropout
 from .promotion import converted
 from .sizes import check_same_sizes, surely
 

@@ -1,5 +1,7 @@
 #include "python/native/Values.h"
 
+#include "python/native/TorchTensors.h"
+
 #include <nanobind/ndarray.h>
 
 #include <algorithm>
@@ -38,16 +40,104 @@ nb::object exportable(nb::handle object, bool isTorch) {
                     !nb::cast<bool>(object.attr("flags").attr("writeable"));
     return isFrozen ? object.attr("copy")() : nb::borrow(object);
   }
-  nb::object tensor = nb::borrow(object);
-  if (nb::cast<bool>(tensor.attr("requires_grad")))
-    tensor = tensor.attr("detach")();
-  if (nb::cast<bool>(tensor.attr("is_neg")()) || nb::cast<bool>(tensor.attr("is_conj")()))
-    tensor = tensor.attr("resolve_neg")().attr("resolve_conj")();
   try {
-    return loaded("torch").attr("_C").attr("_to_dlpack")(tensor);
+    return loaded("torch").attr("_C").attr("_to_dlpack")(object.attr("detach")());
   } catch (const nb::python_error &error) {
     throw RunError(std::string("the tensor cannot be shared: ") + nb::str(error.value()).c_str());
   }
+}
+
+/// Another library's elements, which stay valid until `done` is called.
+struct Borrowed {
+  QuenchTensor tensor;
+  void (*done)(void *);
+  void *context;
+};
+
+/// `object` serves only the message.
+void describe(const DLTensor &theirs, nb::handle object, QuenchTensor &ours) {
+  nb::dlpack::dtype given{theirs.dtype.code, theirs.dtype.bits, theirs.dtype.lanes};
+  const auto *dtype = std::ranges::find(kDTypes, given, &DType::theirs);
+  if (theirs.device.device_type != kDLCPU)
+    throw RunError("the tensor is not on the CPU");
+  if (dtype == std::end(kDTypes))
+    throw RunError(std::string("dtype ") +
+                   nb::str(nb::handle(nb::getattr(object, "dtype", nb::none()))).c_str() +
+                   " is not supported");
+  ours.data = static_cast<char *>(theirs.data) + theirs.byte_offset;
+  ours.dtype = dtype->ours;
+  ours.rank = theirs.ndim;
+  std::copy_n(theirs.shape, std::min(ours.rank, QUENCH_MAX_RANK), ours.sizes);
+  std::copy_n(theirs.strides, std::min(ours.rank, QUENCH_MAX_RANK), ours.strides);
+}
+
+/// Fails quietly, so that the slower way can say what is wrong.
+bool borrowByExchange(const DLPackExchangeAPI &exchange, nb::handle tensor, Borrowed &borrowed) {
+  DLManagedTensorVersioned *managed = nullptr;
+  if (exchange.managed_tensor_from_py_object_no_sync(tensor.ptr(), &managed) != 0) {
+    PyErr_Clear();
+    return false;
+  }
+  borrowed.done = [](void *context) {
+    auto *self = static_cast<DLManagedTensorVersioned *>(context);
+    self->deleter(self);
+  };
+  std::unique_ptr<void, void (*)(void *)> guard(managed, borrowed.done);
+  describe(managed->dl_tensor, tensor, borrowed.tensor);
+  borrowed.context = guard.release();
+  return true;
+}
+
+void borrowByCapsule(nb::handle object, bool isTorch, Borrowed &borrowed) {
+  auto array = std::make_unique<nb::ndarray<>>();
+  if (!nb::try_cast(exportable(object, isTorch), *array, /*convert=*/false))
+    throw RunError(std::string("a model cannot take this ") + nb::inst_name(object).c_str());
+  nb::dlpack::dtype dtype = array->dtype();
+  describe({array->data(),
+            {static_cast<DLDeviceType>(array->device_type())},
+            static_cast<int32_t>(array->ndim()),
+            {dtype.code, dtype.bits, dtype.lanes},
+            const_cast<int64_t *>(array->shape_ptr()),
+            const_cast<int64_t *>(array->stride_ptr())},
+           object, borrowed.tensor);
+  borrowed.done = [](void *context) { delete static_cast<nb::ndarray<> *>(context); };
+  borrowed.context = array.release();
+}
+
+/// A result's elements. It keeps the library loaded, since that holds the code which frees them.
+struct Lent {
+  explicit Lent(Library library) : library(std::move(library)) {}
+  Lent(const Lent &) = delete;
+  Lent &operator=(const Lent &) = delete;
+  ~Lent() {
+    if (loan)
+      library->end_loan(loan);
+  }
+
+  Library library;
+  QuenchLoan *loan = nullptr;
+  QuenchTensor tensor{};
+  DLManagedTensorVersioned managed{};
+};
+
+nb::object giveByExchange(const DLPackExchangeAPI &exchange, std::unique_ptr<Lent> lent,
+                          nb::dlpack::dtype dtype) {
+  QuenchTensor &tensor = lent->tensor;
+  DLManagedTensorVersioned &managed = lent->managed;
+  managed = {{DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
+             lent.release(),
+             [](DLManagedTensorVersioned *self) { delete static_cast<Lent *>(self->manager_ctx); },
+             0,
+             {tensor.data,
+              {kDLCPU},
+              tensor.rank,
+              {dtype.code, dtype.bits, dtype.lanes},
+              tensor.sizes,
+              tensor.strides}};
+  void *object = nullptr;
+  if (exchange.managed_tensor_to_py_object_no_sync(&managed, &object) != 0)
+    throw nb::python_error();
+  return nb::steal(static_cast<PyObject *>(object));
 }
 
 } // namespace
@@ -67,27 +157,16 @@ QuenchValue Call::tensorFromPython(nb::handle object) {
   for (auto &[reference, earlier] : tensors)
     if (earlier.is(object))
       return *std::ranges::find(held, reference, [](QuenchValue v) { return v.as.reference; });
-  bool isTorch = isInstance(object, "torch", "Tensor");
+  const TorchTensors *torch = TorchTensors::loaded();
+  bool isTorch = torch && torch->isTensor(object);
   sawTorch |= isTorch;
-  auto array = std::make_unique<nb::ndarray<>>();
-  if (!nb::try_cast(exportable(object, isTorch), *array, /*convert=*/false))
-    throw RunError(std::string("a model cannot take this ") + nb::inst_name(object).c_str());
-  const auto *dtype = std::ranges::find(kDTypes, array->dtype(), &DType::theirs);
-  if (array->device_type() != nb::device::cpu::value)
-    throw RunError("the tensor is not on the CPU");
-  if (dtype == std::end(kDTypes))
-    throw RunError(std::string("dtype ") +
-                   nb::str(nb::handle(nb::getattr(object, "dtype", nb::none()))).c_str() +
-                   " is not supported");
-
-  QuenchTensor tensor{array->data(), dtype->ours, static_cast<int32_t>(array->ndim())};
-  for (int32_t d = 0; d < std::min(tensor.rank, QUENCH_MAX_RANK); ++d) {
-    tensor.sizes[d] = static_cast<int64_t>(array->shape(d));
-    tensor.strides[d] = array->stride(d);
-  }
+  nb::object plain = isTorch ? torch->resolved(object) : nb::borrow(object);
+  Borrowed borrowed;
+  if (!isTorch || !torch->exchange || !borrowByExchange(*torch->exchange, plain, borrowed))
+    borrowByCapsule(plain, isTorch, borrowed);
   QuenchValue value;
-  auto done = [](void *context) { delete static_cast<nb::ndarray<> *>(context); };
-  hold(library->make_tensor(instance, &tensor, done, array.release(), &value), value);
+  hold(library->make_tensor(instance, &borrowed.tensor, borrowed.done, borrowed.context, &value),
+       value);
   // A long list of tensors must not make the search above quadratic.
   if (constexpr size_t kRemembered = 64; tensors.size() < kRemembered)
     tensors.emplace_back(value.as.reference, nb::borrow(object));
@@ -102,6 +181,8 @@ QuenchValue Call::fromPython(nb::handle object, int depth) {
   QuenchValue value{};
   if (object.is_none())
     return value;
+  if (const TorchTensors *torch = TorchTensors::loaded(); torch && torch->isTensor(object))
+    return tensorFromPython(object);
   if (PyBool_Check(raw))
     return {QUENCH_BOOL, 0, {raw == Py_True}};
   if (PyFloat_Check(raw))
@@ -141,22 +222,21 @@ nb::object Call::tensorToPython(QuenchValue value) {
   for (auto &[reference, argument] : tensors)
     if (reference == value.as.reference)
       return argument;
-  QuenchTensor tensor;
-  QuenchLoan *loan = library->lend(instance, value, &tensor);
-  if (!loan)
+  auto lent = std::make_unique<Lent>(library);
+  QuenchTensor &tensor = lent->tensor;
+  if (lent->loan = library->lend(instance, value, &tensor); !lent->loan)
     throw RunError(library->error(instance));
-  // The tensor keeps the library loaded, since that holds the code which frees it.
-  auto *keeper =
-      new std::shared_ptr<QuenchLoan>(loan, [api = library](QuenchLoan *l) { api->end_loan(l); });
-  nb::capsule owner(keeper,
-                    [](void *k) noexcept { delete static_cast<std::shared_ptr<QuenchLoan> *>(k); });
+  nb::dlpack::dtype dtype = std::ranges::find(kDTypes, tensor.dtype, &DType::ours)->theirs();
+  const TorchTensors *torch = sawTorch || tensors.empty() ? TorchTensors::loaded() : nullptr;
+  if (torch && torch->exchange)
+    return giveByExchange(*torch->exchange, std::move(lent), dtype);
 
+  nb::capsule owner(lent.release(), [](void *held) noexcept { delete static_cast<Lent *>(held); });
   size_t sizes[QUENCH_MAX_RANK];
   std::copy_n(tensor.sizes, tensor.rank, sizes);
-  nb::dlpack::dtype dtype = std::ranges::find(kDTypes, tensor.dtype, &DType::ours)->theirs();
   nb::ndarray<> array(tensor.data, tensor.rank, sizes, owner, tensor.strides, dtype,
                       nb::device::cpu::value);
-  if (sawTorch || (tensors.empty() && loaded("torch")))
+  if (torch)
     return loaded("torch").attr("_C").attr("_from_dlpack")(
         nb::cast(array, nb::rv_policy::reference));
   if (tensor.dtype == QUENCH_BF16)

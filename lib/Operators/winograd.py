@@ -1,0 +1,88 @@
+"""3 by 3 convolutions by Winograd's F(4, 3), with a quarter of the multiplications.
+
+Each tile of 6 by 6 inputs, and each filter, is evaluated as a polynomial at 0, 1, -1, 2, -2 and
+infinity. The values are multiplied, and interpolation gives 4 by 4 outputs.
+"""
+
+from typing import List
+
+import torch
+from torch import Tensor
+
+from . import nd
+from .sizes import surely
+from .views import window
+
+
+def tile_count(size: int) -> int:
+    """For an input of this size, its padding included."""
+    return (size + 1) // 4
+
+
+def suits_winograd(
+    sizes: List[int], weight: Tensor, stride: List[int], dilation: List[int], groups: int
+) -> bool:
+    """The transformed filters take four times the memory, so enough tiles must share them."""
+    if len(sizes) != 2 or weight.dtype != torch.float32 or not nd.is_saved(weight):
+        return False
+    for number in stride + dilation + [groups]:
+        if not surely(number == 1):
+            return False
+    if not (
+        surely(weight.size(2) == 3)
+        and surely(weight.size(3) == 3)
+        and surely(min(weight.size(0), weight.size(1)) >= 32)
+    ):
+        return False
+    tiles = tile_count(sizes[0]) * tile_count(sizes[1])
+    widest = 512 if surely(tiles >= 49) else 256
+    return surely(weight.size(0) * weight.size(1) <= widest * widest) and not surely(tiles < 16)
+
+
+def takes_winograd(x: Tensor, height: int, width: int) -> bool:
+    """An infinity or a NaN would spread over its whole tile, and a huge number might become one."""
+    tiles = tile_count(x.size(2)) * tile_count(x.size(3))
+    if tiles * x.size(0) < 16 or 8 * tiles > height * width:
+        return False
+    peaks = nd.reduce("max", x.transpose(1, 2).abs(), 2)
+    return float(nd.reduce("max", peaks, 2)) < 1e20
+
+
+def transformed_filters(weight: Tensor, dim: int) -> Tensor:
+    a, b, c = [weight.select(dim, i) for i in range(3)]
+    even, odd = a / 24 + c / 6, b / 12
+    return torch.stack(
+        [a / 4, (a + c + b) / -6, (a + c - b) / -6, even + odd, even - odd, c * 1], dim
+    )
+
+
+def transformed_tiles(x: Tensor, dim: int) -> Tensor:
+    a, b, c, d, e, f = [window(x, dim, i, tile_count(x.size(dim)), 4) for i in range(6)]
+    even, odd, near, far = e - c * 4, d - b * 4, e - c, (d - b) * 2
+    return torch.stack(
+        [(a - c) * 4 + near, even + odd, even - odd, near + far, near - far, f - d - far * 2],
+        dim + 1,
+    )
+
+
+def interpolated_tiles(products: Tensor, dim: int) -> Tensor:
+    a, b, c, d, e, f = [products.select(0, i) for i in range(6)]
+    inner, outer, inner_gap, outer_gap = b + c, d + e, b - c, d - e
+    return torch.stack(
+        [
+            a + inner + outer,
+            inner_gap + outer_gap * 2,
+            inner + outer * 4,
+            inner_gap + outer_gap * 8 + f,
+        ],
+        dim,
+    )
+
+
+def winograd_convolved(x: Tensor, weight: Tensor) -> Tensor:
+    """Takes an input that is padded to whole tiles, and gives whole tiles with channels last."""
+    filters = transformed_filters(transformed_filters(weight.permute([2, 3, 1, 0]), 0), 1)
+    tiles = transformed_tiles(transformed_tiles(x.permute([0, 2, 3, 1]), 1), 3)
+    products = nd.contract(tiles.permute([2, 4, 0, 1, 3, 5]), filters, 2)
+    y = interpolated_tiles(interpolated_tiles(products, 3), 4)
+    return nd.reshape(y, [y.size(0), 4 * y.size(1), 4 * y.size(3), y.size(5)], False)

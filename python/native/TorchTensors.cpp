@@ -1,0 +1,39 @@
+#include "python/native/TorchTensors.h"
+
+namespace nb = nanobind;
+
+namespace quench::python {
+
+// What this refers to is kept for good, as torch cannot be unloaded.
+TorchTensors::TorchTensors(nb::handle torch) {
+  nb::handle tensor = nb::object(torch.attr("Tensor")).release();
+  type = reinterpret_cast<PyTypeObject *>(tensor.ptr());
+  isNeg = nb::object(tensor.attr("is_neg")).release();
+  isConj = nb::object(tensor.attr("is_conj")).release();
+  nb::object table = nb::getattr(tensor, "__dlpack_c_exchange_api__", nb::none());
+  if (!PyCapsule_IsValid(table.ptr(), "dlpack_exchange_api"))
+    return;
+  auto *header = static_cast<DLPackExchangeAPIHeader *>(
+      PyCapsule_GetPointer(table.ptr(), "dlpack_exchange_api"));
+  while (header && header->version.major != DLPACK_MAJOR_VERSION)
+    header = header->prev_api;
+  exchange = reinterpret_cast<const DLPackExchangeAPI *>(header);
+}
+
+const TorchTensors *TorchTensors::loaded() {
+  static const TorchTensors *known = nullptr;
+  if (known)
+    return known;
+  nb::handle torch = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
+  if (torch && nb::hasattr(torch, "Tensor"))
+    known = new TorchTensors(torch);
+  return known;
+}
+
+nb::object TorchTensors::resolved(nb::handle tensor) const {
+  if (isNeg(tensor).is(Py_False) && isConj(tensor).is(Py_False))
+    return nb::borrow(tensor);
+  return tensor.attr("resolve_neg")().attr("resolve_conj")();
+}
+
+} // namespace quench::python
