@@ -69,6 +69,11 @@ Value VectorCode::load(Value flat, Value place, Value stride, Value mask) {
     return {b.create<vector::MaskedLoadOp>(type, flat, place, mask,
                                            b.create<arith::ConstantOp>(b.getZeroAttr(type)))};
   };
+  if (isConstantIntValue(stride, -1) && !mask) {
+    Value line = b.create<vector::LoadOp>(type, flat, subtract(place, index(lanes - 1)));
+    return b.create<vector::ShuffleOp>(line, line,
+                                       llvm::to_vector(llvm::reverse(llvm::seq(lanes))));
+  }
   return choose(isEqual(stride, 1), neighbours, [&] {
     return choose(
         isEqual(stride, 0), [&] { return Values{spread(one())}; },
@@ -98,8 +103,9 @@ Values VectorCode::evaluate(linalg::GenericOp op, ValueRange wanted, const Point
                             Value firstInput) {
   // A value stays a scalar for as long as it is the same in every lane.
   IRMapping values;
-  // For a value that rises by 1 from lane to lane, the first lane's. Such indices need no gather.
-  DenseMap<Value, Value> firstLanes;
+  // For a value that rises evenly from lane to lane, the first lane's and the step. Such indices
+  // need no gather.
+  DenseMap<Value, std::pair<Value, Value>> ramps;
   if (firstInput)
     values.map(op.getBody()->getArgument(0), firstInput);
   // Each input is loaded where it is first needed, which keeps few registers busy.
@@ -130,34 +136,39 @@ Values VectorCode::evaluate(linalg::GenericOp op, ValueRange wanted, const Point
       bool varies = counter.getDim() == points.loop && lanes > 1;
       values.map(result, varies ? add(spread(first), laneNumbers(b.getIndexType())) : first);
       if (varies)
-        firstLanes[result] = first;
+        ramps[result] = {first, index(1)};
     } else if (auto read = dyn_cast<memref::LoadOp>(step)) {
       Buffer buffer = bufferOf(read.getMemRef());
-      Value place = read.getIndices()[0], first = firstLanes.lookup(place);
-      if (first || !isVector(place))
-        values.map(result, load(buffer.flat,
-                                add(buffer.offset, first ? first : values.lookupOrDefault(place)),
-                                index(first ? 1 : 0), points.mask));
+      Value place = read.getIndices()[0];
+      auto [first, rise] =
+          ramps.lookup_or(place, std::pair(values.lookupOrDefault(place), index(0)));
+      if (isa<VectorType>(first.getType()))
+        values.map(result, gather(buffer.flat, buffer.offset, first, points.mask));
       else
-        values.map(result, gather(buffer.flat, buffer.offset, values.lookup(place), points.mask));
+        values.map(result, load(buffer.flat, add(buffer.offset, first), rise, points.mask));
     } else if (llvm::none_of(step.getOperands(), isVector)) {
       b.clone(step, values);
     } else {
       auto make = [&](Type type, function_ref<Value(Value)> operand) {
-        return b
-            .create(OperationState(b.getLoc(), step.getName(),
-                                   llvm::map_to_vector(step.getOperands(), operand), type,
-                                   step.getAttrDictionary().getValue()))
-            ->getResult(0);
+        Operation *made = b.create(OperationState(b.getLoc(), step.getName(),
+                                                  llvm::map_to_vector(step.getOperands(), operand),
+                                                  type, step.getAttrDictionary().getValue()));
+        SmallVector<Value> folded;
+        return succeeded(b.tryFold(made, folded)) && !folded.empty() ? folded[0]
+                                                                     : made->getResult(0);
       };
       values.map(result, make(vectorOf(result.getType()),
                               [&](Value x) { return spread(values.lookupOrDefault(x)); }));
       auto varying = llvm::filter_to_vector(step.getOperands(), isVector);
-      if (isa<arith::AddIOp, arith::IndexCastOp>(step) && varying.size() == 1 &&
-          firstLanes.contains(varying[0]))
-        firstLanes[result] = make(result.getType(), [&](Value x) {
-          return firstLanes.lookup_or(x, values.lookupOrDefault(x));
-        });
+      if (isa<arith::AddIOp, arith::MulIOp, arith::IndexCastOp>(step) && varying.size() == 1 &&
+          ramps.contains(varying[0])) {
+        auto [first, rise] = ramps.at(varying[0]);
+        auto with = [&](Value lane) {
+          return make(result.getType(),
+                      [&](Value x) { return x == varying[0] ? lane : values.lookupOrDefault(x); });
+        };
+        ramps[result] = {with(first), isa<arith::AddIOp>(step) ? rise : with(rise)};
+      }
     }
   }
   loadInputs(wanted);

@@ -14,10 +14,6 @@ using namespace mlir;
 namespace quench::cpu {
 namespace {
 
-static int64_t knob(const char *name, int64_t otherwise) {
-  return getenv(name) ? atol(getenv(name)) : otherwise;
-}
-
 /// Each row needs an address register.
 constexpr int64_t kMostRows = 8;
 /// This many independent sums hide the latency of two FMA units.
@@ -26,6 +22,8 @@ constexpr int64_t kSumsInFlight = 8;
 constexpr int64_t kPanelsPerEpilogue = 8;
 /// With fewer tiles than this for each thread, the threads share the columns instead.
 constexpr int64_t kTilesPerPart = 8;
+/// The sizes of a block of panels and of a band of rows, against that of the second-level cache.
+constexpr int64_t kBlocksPerCache = 4, kCachesPerBand = 4;
 
 class RegisterTiles {
 public:
@@ -64,7 +62,7 @@ public:
     Value groups = code.divideUp(panelCount, together);
 
     Value blocks = code.max(code.divideUp(code.multiply(panelCount, panelLength),
-                                          code.index(cacheElements / knob("QB", 4))),
+                                          code.index(cacheElements / kBlocksPerCache)),
                             one);
     Value isFlat = code.isLess(code.multiply(batches, tiles),
                                code.multiply(code.parts, code.index(kTilesPerPart)));
@@ -73,7 +71,7 @@ public:
     blocks = code.min(blocks, groups);
     // A band of rows stays in the last cache while all blocks pass over it.
     Value bands = code.max(code.divideUp(code.multiply(rowCount, depthSizes.back()),
-                                         code.index(knob("QR", 4) * cacheElements)),
+                                         code.index(kCachesPerBand * cacheElements)),
                            one);
     bands = code.min(bands, code.max(tiles, one));
 
@@ -176,16 +174,11 @@ private:
     auto steps = [&](Value inPanel, ValueRange carried) {
       Values next = carried;
       Value &inLeft = next[0], &fetching = next[1];
-      if (rows.size() > 1 && knob("QP", 1)) {
+      if (rows.size() > 1) {
         b.create<memref::PrefetchOp>(panels.flat, fetching, /*isWrite=*/false, /*localityHint=*/2,
                                      /*isDataCache=*/true);
         fetching = code.add(fetching, code.multiply(block.fetchStep, code.index(unrolled)));
       }
-      if (rows.size() == 1 && knob("QS", 0))
-        for (size_t v = 0; v < lineStarts.size(); v += std::max<int64_t>(1, 16 / code.lanes))
-          b.create<memref::PrefetchOp>(
-              panels.flat, code.add(code.add(lineStarts[v], inPanel), code.index(knob("QS", 0))),
-              false, 3, true);
       for (int64_t step = 0; step < unrolled; ++step) {
         Values line;
         for (Value start : lineStarts)
@@ -223,8 +216,9 @@ private:
   }
 
   int64_t stepsAtOnce() const {
+    constexpr int64_t kLongDepth = 256;
     int64_t depth = getConstantIntValue(depthSizes.back()).value_or(1);
-    for (int64_t steps : {knob("QU", 2), 3L, 5L, 7L})
+    for (int64_t steps : {depth >= kLongDepth ? 4 : 2, 2, 3, 5, 7})
       if (depth % steps == 0)
         return steps;
     return 1;

@@ -1,5 +1,6 @@
 #include "conversions/NdToLinalg/FusionPlan.h"
 
+#include "dialects/nd/Costs.h"
 #include "dialects/nd/Reshapes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -120,7 +121,8 @@ bool FusionPlan::isIgnored(OpOperand &use) const {
 void FusionPlan::findCheap(Operation *op) {
   if (!fuse || !isa<nd::FillOp, nd::IotaOp, nd::MapOp>(op) || groups.isWritten(op->getResult(0)))
     return;
-  int size = 1;
+  auto map = dyn_cast<nd::MapOp>(op);
+  int size = map && nd::isCostly(map.getFunction()) ? kLargestCheap : 1;
   for (OpOperand &use : op->getOpOperands())
     if (nd::isTensor(use.get()) && !isIgnored(use))
       size += cheap.lookup_or(nd::rootOf(use.get()).getDefiningOp(), kLargestCheap);

@@ -1,6 +1,7 @@
 #include "conversions/NdToLinalg/Kernels.h"
 
 #include "conversions/NdToLinalg/Elements.h"
+#include "dialects/nd/Costs.h"
 #include "dialects/rt/Rt.h"
 #include "lib/Support/DType.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -31,7 +32,7 @@ SmallVector<Linear *> Kernel::functions() {
 static int64_t costOf(const Kernel &kernel) {
   int64_t cost = 2;
   for (const Term &term : kernel.terms)
-    cost += term.kind == Term::Map && term.function >= nd::Function::Sqrt ? 12 : 2;
+    cost += term.kind == Term::Map && nd::isCostly(term.function) ? 12 : 2;
   return cost;
 }
 

@@ -89,16 +89,31 @@ private:
     return b.create<LLVM::GEPOp>(pointer, b.getI8Type(), base, number(bytes));
   }
   Value load(Type type, Value base, int64_t bytes) {
+    if (type == pair)
+      return joined(load(i64, base, bytes), load(i64, base, bytes + kValueBytes / 2));
     return b.create<LLVM::LoadOp>(type, at(base, bytes));
   }
+  void store(Value value, Value base, int64_t bytes) {
+    if (value.getType() != pair) {
+      b.create<LLVM::StoreOp>(value, at(base, bytes));
+      return;
+    }
+    store(half(value, 0), base, bytes);
+    store(half(value, 1), base, bytes + kValueBytes / 2);
+  }
+  Value joined(Value tag, Value payload) {
+    Value tagged =
+        b.create<LLVM::InsertValueOp>(b.create<LLVM::PoisonOp>(pair), tag, ArrayRef<int64_t>(0));
+    return b.create<LLVM::InsertValueOp>(tagged, payload, ArrayRef<int64_t>(1));
+  }
   Value half(Value box, int64_t which) {
-    return b.create<LLVM::ExtractValueOp>(box, ArrayRef(which));
+    return b.createOrFold<LLVM::ExtractValueOp>(box, ArrayRef(which));
   }
 
   /// Lays values out in the function's scratch memory, which one call at a time uses.
   Value spill(ValueRange values, int64_t step) {
     for (auto [index, value] : llvm::enumerate(values))
-      b.create<LLVM::StoreOp>(value, at(scratch, static_cast<int64_t>(index) * step));
+      store(value, scratch, static_cast<int64_t>(index) * step);
     scratchBytes = std::max(scratchBytes, static_cast<int64_t>(values.size()) * step);
     return scratch;
   }
@@ -132,9 +147,7 @@ private:
       value = b.create<LLVM::ZExtOp>(i64, value);
     else if (value.getType().isF64())
       value = b.create<LLVM::BitcastOp>(i64, value);
-    Value tagged = b.create<LLVM::InsertValueOp>(b.create<LLVM::PoisonOp>(pair), number(tag),
-                                                 ArrayRef<int64_t>(0));
-    return b.create<LLVM::InsertValueOp>(tagged, value, ArrayRef<int64_t>(1));
+    return joined(number(tag), value);
   }
 
   Value unbox(Value box, Type type) {

@@ -1,5 +1,6 @@
 #include "lib/Driver/FoldWeights.h"
 
+#include "dialects/nd/Costs.h"
 #include "dialects/rt/Rt.h"
 #include "dialects/transforms/ObservedStrides.h"
 #include "lib/Driver/Pipelines.h"
@@ -53,8 +54,7 @@ private:
       return;
     auto map = dyn_cast<nd::MapOp>(op);
     Known known{isa<nd::ConstantOp>(op) ? count : 0,
-                map ? map.getFunction() >= nd::Function::Sqrt ||
-                          map.getFunction() == nd::Function::Pow
+                map ? nd::isCostly(map.getFunction())
                     : !isa<nd::FillOp, nd::IotaOp, nd::ViewOp, nd::CastOp>(op)};
     for (Value operand : op->getOperands()) {
       auto *found = constants.find(operand.getDefiningOp());

@@ -54,7 +54,7 @@ void declareUnknownOperators(StringRef code, std::set<std::string> &unknown) {
   static const llvm::Regex call("(^|[^[:alnum:]_.])ops\\.([[:alnum:]_]+)\\.([[:alnum:]_]+)\\(");
   for (StringRef line : llvm::split(code, '\n')) {
     llvm::SmallVector<StringRef> parts;
-    for (StringRef rest = line; call.match(rest, &parts);
+    for (StringRef rest = line; rest.contains("ops.") && call.match(rest, &parts);
          rest = rest.drop_front(parts[0].end() - rest.begin())) {
       std::string name = (parts[2] + "::" + parts[3]).str();
       if (parts[2] == "prim" || !jit::getAllOperatorsFor(c10::Symbol::fromQualString(name)).empty())

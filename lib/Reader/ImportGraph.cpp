@@ -4,7 +4,6 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/Regex.h"
 
 #include <torch/csrc/jit/ir/constants.h>
 
@@ -18,16 +17,18 @@ namespace prim = c10::prim;
 
 /// A traced node's source is a Python stack, innermost first, in lines like "file(41): function".
 static std::optional<Location> tracedLocation(mlir::MLIRContext *context, StringRef stack) {
-  static const llvm::Regex frame("^(.*)\\(([0-9]+)\\): [^ ]+$");
+
   SmallVector<Location> frames;
-  SmallVector<StringRef> parts;
+
   for (StringRef text : llvm::split(stack, '\n')) {
     unsigned line = 0;
-    if (!frame.match(text, &parts) || parts[2].getAsInteger(10, line) ||
-        parts[1].contains("torch/jit/_trace.py"))
+    auto [place, function] = text.rsplit("): ");
+    auto [file, number] = place.rsplit('(');
+    if (function.empty() || function.contains(' ') || number.getAsInteger(10, line) ||
+        file.contains("torch/jit/_trace.py"))
       break;
-    if (!parts[1].contains("torch/nn/modules/module.py"))
-      frames.push_back(sourceLine(context, parts[1], line, 1, ""));
+    if (!file.contains("torch/nn/modules/module.py"))
+      frames.push_back(sourceLine(context, file, line, 1, ""));
   }
   if (frames.empty())
     return std::nullopt;

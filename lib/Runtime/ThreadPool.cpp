@@ -7,8 +7,8 @@ namespace {
 constexpr int64_t kLeastShare = 65536;
 /// A worker waits about a millisecond before it sleeps, and lets other threads run meanwhile.
 constexpr int kPausesPerYield = 256, kYieldsBeforeSleep = 128;
-/// A share of this much work may read more than a core's cache holds, and is done in slices.
-constexpr int64_t kLargeShare = 1 << 21, kSlices = 16;
+/// A large share is cut into slices, so that a thread on a faster core can take over some.
+constexpr int64_t kLeastSlice = 1 << 19, kMostSlices = 8;
 constexpr int32_t kMaxThreads = 256;
 constexpr size_t kCacheLine = 64;
 
@@ -34,19 +34,42 @@ struct ThreadPool::Job {
   const void *arguments;
   int64_t parts, slices;
   bool backwards;
-
-  void run(int64_t part) const {
-    for (int64_t i = 0; i < slices; ++i)
-      kernel(arguments, part * slices + (backwards ? slices - 1 - i : i), parts * slices);
-  }
 };
 
-struct alignas(kCacheLine) ThreadPool::Worker {
-  int32_t state;
+/// The first is the caller's own, and has no thread.
+struct ThreadPool::Worker {
+  alignas(kCacheLine) int32_t state;
   int32_t callerCore;
   Job job;
   int64_t part;
   platform::Thread thread;
+  /// The slices of this part that nobody has begun: the first, and in the upper half the end.
+  alignas(kCacheLine) uint64_t untaken;
+
+  void runSlice(const Job &work, int64_t slice) const {
+    work.kernel(work.arguments,
+                part * work.slices + (work.backwards ? work.slices - 1 - slice : slice),
+                work.parts * work.slices);
+  }
+
+  /// The owner works from the front, and the others from the back.
+  void runUntaken(const Job &work, bool isOwner) {
+    constexpr uint64_t kHalf = uint64_t{1} << 32;
+    uint64_t range = __atomic_load_n(&untaken, __ATOMIC_RELAXED);
+    while (range % kHalf < range / kHalf)
+      if (uint64_t rest = isOwner ? range + 1 : range - kHalf; __atomic_compare_exchange_n(
+              &untaken, &range, rest, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+        runSlice(work, static_cast<int64_t>(isOwner ? range % kHalf : rest / kHalf));
+        range = rest;
+      }
+  }
+
+  void run(const Job &work) {
+    if (work.slices == 1)
+      return work.kernel(work.arguments, part, work.parts);
+    for (int64_t i = 0; i < work.parts; ++i)
+      this[(part + i) % work.parts - part].runUntaken(work, i == 0);
+  }
 };
 
 ThreadPool::ThreadPool(int32_t threads) : threads(threads > 0 ? threads : platform::coreCount()) {
@@ -62,7 +85,7 @@ void *ThreadPool::serve(void *argument) {
       return nullptr;
     if (state == Offered && change(&worker.state, Offered, Busy)) {
       platform::leaveCore(worker.callerCore);
-      worker.job.run(worker.part);
+      worker.run(worker.job);
       __atomic_store_n(&worker.state, Idle, __ATOMIC_RELEASE);
       round = 0;
     } else if (round < int64_t{kPausesPerYield} * kYieldsBeforeSleep) {
@@ -76,17 +99,16 @@ void *ThreadPool::serve(void *argument) {
 }
 
 void ThreadPool::start() {
-  memory = platform::allocate(threads * sizeof(Worker));
+  memory = platform::allocate((threads + 1) * sizeof(Worker));
   auto address = reinterpret_cast<uintptr_t>(memory);
   workers = reinterpret_cast<Worker *>(static_cast<char *>(memory) + -address % kCacheLine);
-  int32_t started = 0;
-  while (memory && started < threads - 1) {
-    Worker *worker = new (workers + started) Worker{};
-    if (!platform::start(worker->thread, serve, worker))
+  int32_t ready = 0;
+  for (; memory && ready < threads; ++ready) {
+    Worker *worker = new (workers + ready) Worker{.part = ready};
+    if (ready > 0 && !platform::start(worker->thread, serve, worker))
       break;
-    ++started;
   }
-  threads = started + 1;
+  threads = ready > 0 ? ready : 1;
 }
 
 void ThreadPool::run(Kernel *kernel, const void *arguments, int64_t work, bool streams) {
@@ -94,37 +116,47 @@ void ThreadPool::run(Kernel *kernel, const void *arguments, int64_t work, bool s
   if (parts > 1 && threads > 1 && !memory)
     start();
   parts = parts < 1 ? 1 : parts < threads ? parts : threads;
-  Job job{kernel, arguments, parts, 1, false};
-  if (streams && work >= kLargeShare * parts) {
+  if (parts == 1 && !streams)
+    return kernel(arguments, 0, 1);
+  int64_t slices = work / kLeastSlice / parts;
+  Job job{kernel, arguments, parts,
+          slices < 1             ? 1
+          : slices < kMostSlices ? slices
+                                 : kMostSlices,
+          false};
+
+  if (streams && job.slices > 1) {
     // A recurrent layer reads the same weights at each step. Going back and forth starts each step
     // with those that are still in the cache.
-    job.slices = kSlices;
     job.backwards = kernel == lastForwards;
     lastForwards = job.backwards ? nullptr : kernel;
   }
-  if (parts == 1)
-    return job.run(0);
+  if (parts == 1) {
+    for (int64_t slice = 0; slice < job.slices; ++slice)
+      kernel(arguments, job.backwards ? job.slices - 1 - slice : slice, job.slices);
+    return;
+  }
 
+  for (int64_t part = 0; part < parts && job.slices > 1; ++part)
+    workers[part].untaken = static_cast<uint64_t>(job.slices) << 32;
   int32_t core = platform::currentCore();
   for (int64_t part = 1; part < parts; ++part) {
-    Worker &worker = workers[part - 1];
-    worker.callerCore = core;
-    worker.job = job;
-    worker.part = part;
-    announce(&worker.state, Offered);
+    workers[part].callerCore = core;
+    workers[part].job = job;
+    announce(&workers[part].state, Offered);
   }
-  job.run(0);
+  workers[0].run(job);
   // A worker that has not begun is asleep, has lost its core, or was left behind by a fork.
   for (int64_t part = 1; part < parts; ++part)
-    if (change(&workers[part - 1].state, Offered, Idle))
-      job.run(part);
+    if (read(&workers[part].state) == Offered && change(&workers[part].state, Offered, Idle))
+      workers[part].run(job);
   for (int64_t part = 1; part < parts; ++part)
-    for (int64_t round = 1; read(&workers[part - 1].state) == Busy; ++round)
+    for (int64_t round = 1; read(&workers[part].state) == Busy; ++round)
       spin(round);
 }
 
 void ThreadPool::stop() {
-  for (int32_t index = 0; memory && index < threads - 1; ++index) {
+  for (int32_t index = 1; memory && index < threads; ++index) {
     announce(&workers[index].state, Stopped);
     platform::join(workers[index].thread);
   }

@@ -1,5 +1,5 @@
 // Runs a kernel's shares side by side. A thread gets the same share each time, so the weights that
-// it reads stay in its own cache.
+// it reads stay in its own cache. One that is done early helps the others.
 #pragma once
 
 #include "lib/Runtime/Layout.h"

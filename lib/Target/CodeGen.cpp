@@ -1,12 +1,14 @@
 #include "lib/Target/CodeGen.h"
 
 #include "lib/Support/Progress.h"
+#include "lib/Target/Pieces.h"
 
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
+
 #include "llvm/Bitcode/BitcodeReader.h"
-#include "llvm/Bitcode/BitcodeWriter.h"
+
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -15,7 +17,7 @@
 #include "llvm/Support/ThreadPool.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Instrumentation/AddressSanitizer.h"
-#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Scalar/EarlyCSE.h"
 
 using namespace llvm;
 
@@ -55,6 +57,8 @@ static void transform(Module &module, TargetMachine &machine, const CodeOptions 
   builder.crossRegisterProxies(loops, functions, components, modules);
   ModulePassManager passes = builder.buildPerModuleDefaultPipeline(
       options.optimize ? OptimizationLevel::O2 : OptimizationLevel::O0);
+  if (!options.optimize) // This takes boxes apart, which the quick instruction selector cannot.
+    passes.addPass(createModuleToFunctionPassAdaptor(EarlyCSEPass()));
   if (options.sanitize)
     passes.addPass(AddressSanitizerPass({}));
   passes.run(module, modules);
@@ -92,45 +96,6 @@ static void emit(Module &code, const CodeOptions &options, std::optional<CodeGen
   passes.run(code);
 }
 
-/// Only a kernel takes a number: which part of the work to do.
-static bool isKernel(const Function &function) {
-  return any_of(function.args(),
-                [](const Argument &argument) { return argument.getType()->isIntegerTy(); });
-}
-
-/// Gives bitcode, since each thread needs a context of its own. The pieces do not depend on the
-/// number of cores, so neither does the output. The first is the host program with all the tables.
-static std::vector<SmallString<0>> cutIntoPieces(Module &code) {
-  constexpr size_t kInstructionsPerPiece = 12000;
-  DenseMap<const GlobalValue *, size_t> pieceOf;
-  size_t count = 1, filled = kInstructionsPerPiece;
-  for (Function &function : code) {
-    if (function.isDeclaration() || !isKernel(function))
-      continue;
-    if (filled >= kInstructionsPerPiece) {
-      ++count;
-      filled = 0;
-    }
-    filled += function.getInstructionCount();
-    pieceOf[&function] = count - 1;
-  }
-  for (GlobalValue &value : code.global_values())
-    if (value.hasLocalLinkage() && isa<Function>(value)) {
-      value.setLinkage(GlobalValue::ExternalLinkage);
-      value.setVisibility(GlobalValue::HiddenVisibility);
-    }
-  std::vector<SmallString<0>> pieces(count);
-  for (auto [number, bitcode] : enumerate(pieces)) {
-    ValueToValueMapTy copies;
-    raw_svector_ostream stream(bitcode);
-    WriteBitcodeToFile(
-        *CloneModule(code, copies,
-                     [&](const GlobalValue *value) { return pieceOf.lookup(value) == number; }),
-        stream);
-  }
-  return pieces;
-}
-
 void registerTranslations(mlir::DialectRegistry &registry) {
   mlir::registerBuiltinDialectTranslation(registry);
   mlir::registerLLVMDialectTranslation(registry);
@@ -156,11 +121,13 @@ Expected<std::vector<SmallString<0>>> generateObjects(mlir::ModuleOp module,
   std::vector<SmallString<0>> pieces = cutIntoPieces(**code), objects(pieces.size());
   std::atomic<size_t> done = 0;
   DefaultThreadPool threads;
-  for (auto [piece, object] : zip(pieces, objects))
-    threads.async([&, bitcode = piece.str(), output = &object] {
+  for (size_t number = 0; number < pieces.size(); ++number)
+    threads.async([&, number] {
       LLVMContext own;
-      raw_svector_ostream stream(*output);
-      emit(*cantFail(parseBitcodeFile({bitcode, "model"}, own)), options,
+      CodeOptions chosen = options;
+      chosen.optimize &= number > 0;
+      raw_svector_ostream stream(objects[number]);
+      emit(*cantFail(parseBitcodeFile({pieces[number], "model"}, own)), chosen,
            CodeGenFileType::ObjectFile, stream);
       showProgress("generating code: " + Twine(++done) + " of " + Twine(pieces.size()));
     });

@@ -70,7 +70,7 @@ Error writeSharedLibrary(mlir::ModuleOp module, const CodeOptions &options, Stri
       return error;
 
   return replaceFile(path, [&](StringRef temporary) {
-    append_values(inputs, "--gc-sections", "-z", "now", "-o", temporary.str());
+    append_values(inputs, "--gc-sections", "--discard-all", "-z", "now", "-o", temporary.str());
     return link(inputs);
   });
 }

@@ -43,3 +43,24 @@ func.func @equal_kernels_are_shared(%x: !row, %y: !row) -> (!row, !row) {
   %b = nd.map tanh(%y) : (!row) -> !row
   return %a, %b : !row, !row
 }
+
+// CHECK-LABEL: func @small_windows_fuse_with_what_follows
+// CHECK: rt.launch
+// CHECK-NEXT: return
+func.func @small_windows_fuse_with_what_follows(%x: !m) -> !nd.tensor<2x8xf32> {
+  %taps = nd.view %x by affine_map<(i, j, k) -> (i + k, j)> : (!m) -> !nd.tensor<2x8x3xf32>
+  %peaks = nd.reduce max %taps : (!nd.tensor<2x8x3xf32>) -> !nd.tensor<2x8xf32>
+  %y = nd.map neg(%peaks) : (!nd.tensor<2x8xf32>) -> !nd.tensor<2x8xf32>
+  return %y : !nd.tensor<2x8xf32>
+}
+
+// CHECK-LABEL: func @a_stack_is_one_kernel
+// CHECK: rt.launch
+// CHECK-NEXT: return
+func.func @a_stack_is_one_kernel(%x: !nd.tensor<1x8xf32>) -> !nd.tensor<2x8xf32> {
+  %shared = nd.map exp(%x) : (!nd.tensor<1x8xf32>) -> !nd.tensor<1x8xf32>
+  %a = nd.map neg(%shared) : (!nd.tensor<1x8xf32>) -> !nd.tensor<1x8xf32>
+  %b = nd.map sqrt(%shared) : (!nd.tensor<1x8xf32>) -> !nd.tensor<1x8xf32>
+  %y = nd.concat(%a, %b) along 0 : (!nd.tensor<1x8xf32>, !nd.tensor<1x8xf32>) -> !nd.tensor<2x8xf32>
+  return %y : !nd.tensor<2x8xf32>
+}

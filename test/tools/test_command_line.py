@@ -47,6 +47,13 @@ def test_run_prints_the_result(folder):
     )
 
 
+def test_bench_profiles_kernels_by_source_line(folder):
+    result = run(folder, "bench", "model.so", "x.npy", "[2.0]", "{}", "--profile")
+    assert result.returncode == 0 and "per call" in result.stdout
+    assert any("GB/s" in line and "x * scales[0]" in line for line in result.stdout.splitlines())
+    assert run(folder, "bench", "model.so", "x.npy", "[]", "{}").returncode == 1
+
+
 def test_run_writes_arrays_that_numpy_reads(folder):
     assert (
         run(folder, "run", "model.so", "x.npy", "[0.5]", "{'k': 1}", "-o", "out.npz").returncode

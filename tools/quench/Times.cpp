@@ -69,9 +69,11 @@ struct Profile {
   static StringRef usersLine(StringRef traceback) {
     SmallVector<StringRef> lines;
     traceback.split(lines, "\n  at ", -1, /*KeepEmpty=*/false);
-    auto *own =
-        find_if(lines, [](StringRef line) { return !line.split(':').first.contains("torch/"); });
-    return lines.empty() ? "" : own == lines.end() ? lines.front() : *own;
+    auto *own = find_if(lines, [](StringRef line) {
+      return !line.contains("torch/nn/") && !line.contains("torch\\nn\\");
+    });
+    StringRef line = lines.empty() ? "" : own == lines.end() ? lines.front() : *own;
+    return line.drop_front(line.split(": ").first.find_last_of("/\\") + 1);
   }
 };
 

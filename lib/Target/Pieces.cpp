@@ -1,0 +1,76 @@
+#include "lib/Target/Pieces.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/CodeExtractor.h"
+
+using namespace llvm;
+
+namespace quench {
+
+/// LLVM's optimiser takes more than linear time on a function.
+constexpr size_t kLongFunction = 5000;
+constexpr size_t kInstructionsPerPiece = 4000;
+
+static bool launches(const BasicBlock *block) {
+  return any_of(*block, [](const Instruction &instruction) {
+    const auto *call = dyn_cast<CallInst>(&instruction);
+    return call && call->getCalledOperand()->getName() == "quench_rt_launch";
+  });
+}
+
+/// A loop that launches no kernel does its own work, as in a sort, and needs the optimiser.
+static void outlineScalarLoops(Function &host) {
+  DominatorTree dominators(host);
+  LoopInfo loops(dominators);
+  std::vector<std::vector<BasicBlock *>> regions;
+  for (SmallVector<Loop *> pending(loops.begin(), loops.end()); !pending.empty();)
+    if (Loop *loop = pending.pop_back_val(); any_of(loop->blocks(), launches))
+      append_range(pending, loop->getSubLoops());
+    else
+      regions.emplace_back(loop->getBlocks());
+  CodeExtractorAnalysisCache cache(host);
+  for (const std::vector<BasicBlock *> &region : regions)
+    CodeExtractor(region).extractCodeRegion(cache);
+}
+
+std::vector<SmallString<0>> cutIntoPieces(Module &code) {
+  SmallVector<Function *> hosts;
+  for (Function &function : code)
+    if (function.getInstructionCount() > kLongFunction &&
+        any_of(make_pointer_range(function), launches))
+      hosts.push_back(&function);
+  for (Function *host : hosts)
+    outlineScalarLoops(*host);
+
+  DenseMap<const GlobalValue *, size_t> pieceOf;
+  size_t count = 1, filled = kInstructionsPerPiece;
+  for (Function &function : code) {
+    if (function.isDeclaration() || is_contained(hosts, &function))
+      continue;
+    if (filled >= kInstructionsPerPiece) {
+      ++count;
+      filled = 0;
+    }
+    filled += function.getInstructionCount();
+    pieceOf[&function] = count - 1;
+  }
+  for (GlobalValue &value : code.global_values())
+    if (value.hasLocalLinkage()) {
+      value.setLinkage(GlobalValue::ExternalLinkage);
+      value.setVisibility(GlobalValue::HiddenVisibility);
+    }
+  std::vector<SmallString<0>> pieces(count);
+  for (auto [number, bitcode] : enumerate(pieces)) {
+    ValueToValueMapTy copies;
+    raw_svector_ostream stream(bitcode);
+    auto belongs = [&](const GlobalValue *value) { return pieceOf.lookup(value) == number; };
+    WriteBitcodeToFile(*CloneModule(code, copies, belongs), stream);
+  }
+  return pieces;
+}
+
+} // namespace quench

@@ -1,0 +1,103 @@
+"""What each optimisation must leave as it was."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from harness import check, raises
+
+
+def test_depthwise_and_grouped_convolutions_with_their_epilogues():
+    class Block(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.grouped = nn.Conv2d(6, 21, 3, groups=3)
+            self.depthwise = nn.Conv2d(21, 21, 3, stride=2, padding=1, groups=21)
+            self.wide = nn.Conv2d(21, 21, 9, padding=4, groups=21)
+            self.norm = nn.BatchNorm2d(21)
+            for statistic in self.norm.state_dict().values():
+                statistic.copy_(torch.rand(statistic.shape) + 1)
+
+        def forward(self, x: Tensor):
+            y = F.silu(self.norm(self.grouped(x))).relu_()
+            z = self.norm(self.depthwise(y)).clamp(0, 6)
+            return F.max_pool2d(y, 2) * 2, self.wide(z) + z
+
+    x = torch.randn(2, 6, 11, 14)
+    check(Block(), ["f32[B,6,H,W]"], (x,), (x[:0],), (x.where(x < 2.5, math.nan),))
+
+
+def test_winograd_is_as_exact_about_nan_as_the_direct_form():
+    layers = nn.Sequential(nn.Conv2d(33, 40, 3, padding=(1, 0)), nn.ReLU())
+    spoiled = torch.randn(1, 33, 20, 20)
+    spoiled[0, 0, 7, 7], spoiled[0, 1, 15, 3] = math.inf, math.nan
+    calls = [(torch.randn(n, 33, h, w),) for n, h, w in [(2, 17, 21), (1, 16, 18), (1, 1, 3)]]
+    check(layers, ["f32[B,33,H,W]"], *calls, (spoiled,), raises(torch.randn(1, 33, 4, 2)))
+
+
+def test_attention_over_more_than_one_piece():
+    def program(q: Tensor, k: Tensor, mask: Tensor):
+        causal = F.scaled_dot_product_attention(q, k, k, is_causal=True)
+        return causal, F.scaled_dot_product_attention(q, k, k, mask)
+
+    def call(batch, heads, queries, keys):
+        mask = torch.rand(batch, 1, queries, keys) > 0.3
+        mask[:, :, 1:2] = False
+        return torch.randn(batch, heads, queries, 5), torch.randn(batch, heads, keys, 5), mask
+
+    calls = [call(2, 3, 401, 300), call(5, 3, 150, 250), call(1, 2, 1, 70), call(0, 2, 3, 3)]
+    check(program, ["f32[B,H,T,5]", "f32[B,H,S,5]", "bool[B,1,T,S]"], *calls)
+
+
+def test_two_extensions_of_one_cache_stay_apart():
+    def program(x: Tensor, steps: int):
+        cache, total = x * 1, x[:, 0] * 0
+        for step in range(steps):
+            longer = torch.cat([cache, x + step], 1)
+            other = torch.cat([cache, x - step], 1)
+            total = total + longer.cumsum(1).sum(1) - other.cumsum(1).mean(1)
+            cache = longer if step % 3 != 2 else other
+        return total
+
+    calls = [(torch.randn(size), 11) for size in [(3, 1, 20), (2, 2, 3), (0, 2, 3)]]
+    check(program, None, *calls)
+
+
+def test_a_product_that_is_invariant_in_a_loop_waits_for_its_checks():
+    def program(x: Tensor, w: Tensor, steps: int):
+        total = x.sum()
+        for outer in range(steps):
+            scaled = w * outer
+            for inner in range(steps):
+                total = total * 0.5 + ((x @ w).tanh() * inner).sum() + (x @ scaled).sum() * inner
+        return total
+
+    x, w = torch.randn(3, 4), torch.randn(4, 5)
+    check(program, None, (x, w, 3), (x, w.t(), 0), raises(x, w.t(), 1))
+
+
+def test_folding_leaves_written_weights_and_failing_checks_alone():
+    class Model(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("table", torch.randn(5, 3))
+            self.register_buffer("far", torch.tensor([2**40]))
+            self.register_buffer("count", torch.zeros(3))
+
+        def forward(self, x: Tensor, fail: bool):
+            self.count += 1
+            if fail:
+                return x + F.embedding(self.far, self.table).exp()
+            return x * self.table.exp().sum(0) + self.count.sqrt()
+
+    x = torch.randn(3)
+    check(Model(), None, (x, False), raises(x, True), (x, False))
+
+
+def test_a_view_after_contiguous_takes_any_strides():
+    def program(x: Tensor):
+        return x.contiguous().view(-1) * 2, x.t().contiguous().view(-1) * 2
+
+    check(program, None, (torch.randn(3, 4),), (torch.randn(4, 3).t(),))
