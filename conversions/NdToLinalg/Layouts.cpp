@@ -12,9 +12,9 @@ namespace quench::lowering {
 Order Lowering::orderOf(ArrayRef<Polynomial> steps) {
   constexpr int64_t kGuessedSize = 8;
   auto lengths = llvm::map_to_vector(steps, [&](const Polynomial &step) {
-    return std::abs(step
-        .substitute([&](auto symbol) { return strideGuesses.lookup_or(symbol, kGuessedSize); })
-        .constantTerm());
+    return std::abs(
+        step.substitute([&](auto symbol) { return strideGuesses.lookup_or(symbol, kGuessedSize); })
+            .constantTerm());
   });
   // A loop that does not move says nothing, so it keeps its place.
   Order order = ascending(0, steps.size());
@@ -27,6 +27,22 @@ Order Lowering::orderOf(ArrayRef<Polynomial> steps) {
   return order;
 }
 
+/// For each term, its steps through memory. A gather's index is taken to rise by one along every
+/// loop that it depends on.
+static std::vector<Polynomials> walksOf(const Kernel &kernel) {
+  std::vector<Polynomials> walks;
+  for (const Term &term : kernel.terms) {
+    bool isPlaced = term.kind == Term::Load || term.kind == Term::Index;
+    Polynomials walk = isPlaced ? term.place.steps : Polynomials(kernel.sizes.size());
+    for (auto [number, operand] : llvm::enumerate(term.operands))
+      for (auto [step, moves] : llvm::zip(walk, walks[operand]))
+        if (moves != 0)
+          step = term.kind == Term::Gather ? step + term.strides[number] : 1;
+    walks.push_back(walk);
+  }
+  return walks;
+}
+
 /// A contraction's own order, or else that of the input which spans the most loops.
 Order Lowering::preferredOrder(const Expression &expression) {
   Polynomials steps(expression.kernel.sizes.size());
@@ -35,9 +51,10 @@ Order Lowering::preferredOrder(const Expression &expression) {
                 .address(expression.product)
                 .steps;
   else
-    for (const Term &term : expression.kernel.terms)
-      if (term.kind == Term::Load && llvm::count(term.place.steps, 0) < llvm::count(steps, 0))
-        steps = term.place.steps;
+    for (auto [term, walk] : llvm::zip(expression.kernel.terms, walksOf(expression.kernel)))
+      if ((term.kind == Term::Load || term.kind == Term::Gather) &&
+          llvm::count(walk, 0) < llvm::count(steps, 0))
+        steps = walk;
   return orderOf(steps);
 }
 

@@ -1,6 +1,8 @@
 // Python's `==` and `is` on values other than numbers and tensors.
 #include "conversions/TsToNd/Builtins.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
 using namespace mlir;
 
 namespace quench::evaluation {
@@ -46,14 +48,56 @@ static Fact isNone(Evaluator &e, Fact fact) {
 enum class Origin { Argument, Operator, Other };
 
 /// An argument's handle is the caller's tensor, and each operator's result is a tensor of its own.
-static Origin originOf(Fact tensor) {
-  if (rt::isArgument(tensor->value))
+static Origin originOf(Value tensor) {
+  if (rt::isArgument(tensor))
     return Origin::Argument;
-  Operation *op = tensor->value.getDefiningOp();
+  Operation *op = tensor.getDefiningOp();
   bool isView =
       isa_and_present<nd::ViewOp>(op) && !op->getOperand(0).getDefiningOp<nd::ConstantOp>();
   return isView || nd::isFresh(op) || isa_and_present<nd::ReshapeOp>(op) ? Origin::Operator
                                                                          : Origin::Other;
+}
+
+/// The test stands at the start of the function, where every later branch can use it.
+static Fact sameArgument(Evaluator &e, Value x, Value y) {
+  Value boxes[] = {x.getDefiningOp()->getOperand(0), y.getDefiningOp()->getOperand(0)};
+  ImplicitLocOpBuilder b =
+      ImplicitLocOpBuilder::atBlockBegin(e.builder.getLoc(), boxes[0].getParentBlock());
+  Value answer =
+      b.create<rt::CallOp>(boxes[0].getType(), "identical", boxes, /*pure=*/true).getResult();
+  return e.number(b.create<rt::UnboxOp>(b.getI1Type(), answer));
+}
+
+/// Follows both tensors back through the branches that joined them. Gives null if that is in vain.
+static Fact sameTensor(Evaluator &e, Value x, Value y, bool isInsideBranch = false) {
+  for (Value *tensor : {&x, &y})
+    while (auto same = tensor->getDefiningOp<nd::CastOp>())
+      *tensor = same.getSource();
+  if (x == y)
+    return e.boolean(true);
+  for (Value joined : {x, y})
+    if (auto branch = joined.getDefiningOp<scf::IfOp>()) {
+      Operation *scope = branch.getCondition().getParentBlock()->getParentOp();
+      if (isInsideBranch && !isa_and_present<func::FuncOp>(scope))
+        return nullptr;
+      auto on = [&](scf::YieldOp path) {
+        auto before = [&](Value tensor) {
+          return tensor.getDefiningOp() == branch
+                     ? path.getOperand(cast<OpResult>(tensor).getResultNumber())
+                     : tensor;
+        };
+        return sameTensor(e, before(x), before(y), /*isInsideBranch=*/true);
+      };
+      Fact first = on(branch.thenYield()), second = on(branch.elseYield());
+      if (!first || !second)
+        return nullptr;
+      return e.number(e.builder.createOrFold<arith::SelectOp>(branch.getCondition(),
+                                                              e.valueOf(first), e.valueOf(second)));
+    }
+  if (originOf(x) == Origin::Other || originOf(y) == Origin::Other)
+    return nullptr;
+  bool areArguments = originOf(x) == Origin::Argument && originOf(y) == Origin::Argument;
+  return areArguments ? sameArgument(e, x, y) : e.boolean(false);
 }
 
 static Fact identical(Evaluator &e, Fact a, Fact b) {
@@ -70,10 +114,8 @@ static Fact identical(Evaluator &e, Fact a, Fact b) {
       if (isNumber(x) || x->is(Kind::Device) || x->is(Kind::Module) || x->is(Kind::None))
         return equals(e, x, y);
 
-      if (x->is(Kind::Tensor) && originOf(x) != Origin::Other && originOf(y) != Origin::Other)
-        return originOf(x) == Origin::Argument && originOf(y) == Origin::Argument
-                   ? e.service("identical", {x, y}, {Kind::Bool}, /*pure=*/true)
-                   : e.boolean(x->value == y->value);
+      if (Fact same = x->is(Kind::Tensor) ? sameTensor(e, x->value, y->value) : nullptr)
+        return same;
       if (!isContainer(x->kind))
         return e.refuse("`is` cannot tell whether these two tensors, strings or tuples are one");
       // Copies of a virtual container would have other addresses.

@@ -77,6 +77,9 @@ private:
   Fact callLibrary(mlir::func::FuncOp function, Facts arguments);
   Fact callDefinition(ts::OperatorCallOp op, Facts arguments, llvm::function_ref<Fact(Facts)> run);
   Fact reshapeInPlace(ts::OperatorCallOp op, mlir::func::FuncOp view, Facts arguments);
+  Fact writeOut(ts::OperatorCallOp op, mlir::func::FuncOp function, llvm::ArrayRef<int64_t> sources,
+                Facts arguments);
+  ts::Definition definitionOf(ts::OperatorCallOp op);
   Fact specialize(Facts arguments, llvm::ArrayRef<Specialization> wanted,
                   llvm::function_ref<Fact(Facts)> use);
   /// Splits on each union among the first `count` facts.

@@ -13,6 +13,10 @@ static bool isNumber(Type type) {
   return type.isIntOrFloat() || isa<ts::NumberType, ComplexType>(type);
 }
 
+static bool isUsers(func::FuncOp function) {
+  return function.getName().starts_with(ts::kUsersPrefix);
+}
+
 static Receiver receiverOf(ts::OperatorCallOp op) {
 
   if (llvm::all_of(op.getOperandTypes(), isNumber) &&
@@ -44,9 +48,7 @@ static const Builtin *findBuiltin(ts::OperatorCallOp op) {
 }
 
 bool hasDefinition(Library &library, ts::OperatorCallOp op) {
-  StringRef name = op.getCallee();
-  return library.definitionOf(name) || library.functionalFormOf(name) || library.viewFormOf(name) ||
-         findBuiltin(op);
+  return library.definitionOf(op.getCallee()).symbol || findBuiltin(op);
 }
 
 Fact unreachable(Evaluator &evaluator) {
@@ -86,7 +88,7 @@ Fact Evaluator::callLibrary(func::FuncOp function, Facts arguments) {
   return splitAll(arguments, arguments.size(), [&](Facts members) {
     SmallVector<Fact> bound(members);
     // An operator only reads a list of tensors, so it may as well get a copy.
-    for (size_t index = 0; index < bound.size() && !userCall; ++index)
+    for (size_t index = 0; index < bound.size() && !userCall && !isUsers(function); ++index)
       if (isWorthSplitting(bound[index], function.getArgumentTypes()[index]))
         return splitAll(bound[index]->cell->items, Builtin::kAll, [&](Facts items) {
           bound[index] = list(items);
@@ -108,7 +110,7 @@ Fact Evaluator::callLibrary(func::FuncOp function, Facts arguments) {
         argument = make(std::move(wrapped));
       }
     }
-    return call(function, bound, /*isLibrary=*/true);
+    return call(function, bound, /*isLibrary=*/!isUsers(function));
   });
 }
 
@@ -141,6 +143,41 @@ Fact Evaluator::reshapeInPlace(ts::OperatorCallOp op, func::FuncOp view, Facts a
   return arguments[0];
 }
 
+Fact Evaluator::writeOut(ts::OperatorCallOp op, func::FuncOp function, ArrayRef<int64_t> sources,
+                         Facts arguments) {
+  return callDefinition(op, arguments, [&](Facts members) {
+    Facts outs = members.take_back(op.getNumResults());
+    Fact result = callLibrary(function, llvm::map_to_vector(sources, [&](int64_t source) {
+                                return source >= 0              ? members[source]
+                                       : source == ts::kLeftOut ? none()
+                                                                : integer(outs[0]->dtype());
+                              }));
+    if (result->is(Kind::Never) || result->isUnknown())
+      return result;
+    for (auto [out, value] :
+         llvm::zip(outs, outs.size() == 1 ? Facts(result) : Facts(result->items))) {
+      bool canResize = canRebind(out);
+      Fact written = callImplicit(canResize ? "resize_out" : "write_out", {out, value});
+      if (written->is(Kind::Never))
+        return written;
+      if (canResize && written != out)
+        rebind(out, written);
+    }
+    return outs.size() == 1 ? outs[0] : tuple(outs);
+  });
+}
+
+/// The model's calls go to `--ops` first. Those files' own calls go there last, so that a function
+/// can build on the operator that it replaces, and the library's never do.
+ts::Definition Evaluator::definitionOf(ts::OperatorCallOp op) {
+  ts::Definition ours = library.definitionOf(op.getCallee());
+  ts::Definition theirs = userCall ? ts::Definition() : model.definitionOf(op.getCallee());
+  if (!theirs.symbol ||
+      (isUsers(op->getParentOfType<func::FuncOp>()) && hasDefinition(library, op)))
+    return ours;
+  return theirs;
+}
+
 static bool holdsComplex(const Form &form) {
   return form.kind == Kind::Complex || llvm::any_of(form.items, holdsComplex);
 }
@@ -155,10 +192,13 @@ Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts given) {
       if (argument = narrow(argument, declared); argument->is(Kind::Never))
         return argument;
 
-  func::FuncOp definition = library.definitionOf(name);
-  func::FuncOp functional = definition ? nullptr : library.functionalFormOf(name);
-  func::FuncOp view = definition ? nullptr : library.viewFormOf(name);
-  const Builtin *builtin = definition || functional || view ? nullptr : findBuiltin(op);
+  auto [form, symbol, sources] = definitionOf(op);
+  func::FuncOp definition;
+  if (symbol)
+    definition = symbol.getValue().starts_with(ts::kUsersPrefix)
+                     ? model.lookUp<func::FuncOp>(symbol.getValue())
+                     : library.function(symbol.getValue());
+  const Builtin *builtin = definition ? nullptr : findBuiltin(op);
 
   auto unknown = [&] {
     for (Fact argument : arguments)
@@ -167,10 +207,11 @@ Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts given) {
     return make({Kind::Unknown});
   };
   auto unsupported = [&] {
-    refuse("no definition of operator " + name);
+    refuse("no definition of operator " + name,
+           "define it in TorchScript and pass the file with --ops");
     return unknown();
   };
-  if (!definition && !functional && !view && !builtin)
+  if (!definition && !builtin)
     return unsupported();
   if (llvm::any_of(arguments, [](Fact argument) { return argument->isUnknown(); }))
     return unknown();
@@ -186,19 +227,20 @@ Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts given) {
       Fact result = builtin->evaluate(*this, members);
       return result ? result : unsupported();
     });
-  if (definition) {
+  if (form == ts::Definition::Plain) {
     auto run = [&](Facts bound) {
       return callDefinition(op, bound,
                             [&](Facts members) { return callLibrary(definition, members); });
     };
-    bool hasSchema = (name.starts_with("aten::") || name.starts_with("prim::")) &&
-                     arguments.size() == definition.getNumArguments();
+    bool hasSchema = ts::isPyTorchs(name) && arguments.size() == definition.getNumArguments();
     return hasSchema ? run(arguments) : callWithoutSchema(*this, op, definition, arguments, run);
   }
-  if (view)
-    return reshapeInPlace(op, view, arguments);
+  if (form == ts::Definition::InPlaceView)
+    return reshapeInPlace(op, definition, arguments);
+  if (form == ts::Definition::Out)
+    return writeOut(op, definition, sources, arguments);
   Fact outcome = callDefinition(op, arguments, [&](Facts members) {
-    Fact result = callLibrary(functional, members);
+    Fact result = callLibrary(definition, members);
     if (result->is(Kind::Never) || result->isUnknown())
       return result;
     return callImplicit("assign", {members[0], result});

@@ -49,26 +49,14 @@ func::FuncOp Library::function(StringRef name) {
   return function;
 }
 
-func::FuncOp Library::lookUp(StringRef table, StringRef schema) {
-  auto entries = file->top.front().getAttrOfType<DictionaryAttr>(table);
-  auto symbol = entries.getAs<FlatSymbolRefAttr>(schema);
-  return symbol ? function(symbol.getValue()) : nullptr;
-}
-
-func::FuncOp Library::definitionOf(StringRef schema) {
-  if (func::FuncOp definition = lookUp(ts::kOperatorsAttribute, schema))
-    return definition;
+ts::Definition Library::definitionOf(StringRef schema) {
+  ts::Definition found = ts::findDefinition(cast<ModuleOp>(file->top.front()), schema);
   // Some nodes have no schema to match, or one with any number of arguments.
-  bool isOurs = schema.consume_front("prim::") || schema.consume_front("aten::");
-  return isOurs ? function(("implicit_" + schema).str()) : nullptr;
-}
-
-func::FuncOp Library::functionalFormOf(StringRef inPlaceSchema) {
-  return lookUp(ts::kInPlaceAttribute, inPlaceSchema);
-}
-
-func::FuncOp Library::viewFormOf(StringRef inPlaceSchema) {
-  return lookUp(ts::kInPlaceViewAttribute, inPlaceSchema);
+  if (!found.symbol && ts::isPyTorchs(schema))
+    if (Operation *implicit =
+            file->symbols->lookup(("implicit_" + schema.split("::").second).str()))
+      found.symbol = FlatSymbolRefAttr::get(implicit);
+  return found;
 }
 
 Model::Model(ModuleOp module) : module(module), symbols(module) {

@@ -1,6 +1,7 @@
 // The functions, classes and saved values that evaluation reads: a model and the operator library.
 #pragma once
 
+#include "dialects/ts/Definitions.h"
 #include "dialects/ts/Ts.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -17,16 +18,13 @@ public:
   static std::unique_ptr<Library> open(mlir::MLIRContext *context, llvm::StringRef path);
   ~Library();
 
-  /// Each of these gives null if there is no such function.
+  /// Gives null if there is no such function.
   mlir::func::FuncOp function(llvm::StringRef name);
-  mlir::func::FuncOp definitionOf(llvm::StringRef schema);
-  mlir::func::FuncOp functionalFormOf(llvm::StringRef inPlaceSchema);
-  mlir::func::FuncOp viewFormOf(llvm::StringRef inPlaceSchema);
+  ts::Definition definitionOf(llvm::StringRef schema);
 
 private:
   struct File;
   explicit Library(std::unique_ptr<File> file);
-  mlir::func::FuncOp lookUp(llvm::StringRef table, llvm::StringRef schema);
 
   std::unique_ptr<File> file;
 };
@@ -45,6 +43,11 @@ public:
   ts::ClassOp classAt(int32_t number) const { return mlir::cast<ts::ClassOp>(numbered[number]); }
   ts::ClassOp classOf(mlir::Type object) const {
     return lookUp<ts::ClassOp>(mlir::cast<ts::ObjectType>(object).getName());
+  }
+
+  /// Among the functions of `--ops`.
+  ts::Definition definitionOf(llvm::StringRef schema) const {
+    return ts::findDefinition(module, schema);
   }
 
   /// The object that is `self`; null in a module of plain functions.

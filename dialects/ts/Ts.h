@@ -27,11 +27,6 @@ constexpr llvm::StringLiteral kInputTypeAttribute = "ts.input";
 constexpr llvm::StringLiteral kKeywordsAttribute = "ts.keywords";
 /// On a call that a reader has added, and that the user never wrote.
 constexpr llvm::StringLiteral kImpliedAttribute = "ts.implied";
-/// On the operator library: dictionaries from a schema's name to the function that defines it, to
-/// the one whose result it writes to its first argument, and to the one whose result that becomes.
-constexpr llvm::StringLiteral kOperatorsAttribute = "ts.operators",
-                              kInPlaceAttribute = "ts.in_place",
-                              kInPlaceViewAttribute = "ts.in_place_view";
 
 /// The type as TorchScript spells it.
 std::string spell(mlir::Type type);

@@ -21,6 +21,7 @@ namespace {
 struct Options {
   std::string model, weights, output, cpu = "native";
   std::vector<MethodRequest> methods;
+  std::vector<std::string> operators;
   Stage stage;
   bool optimize = true;
 };
@@ -55,6 +56,8 @@ Options parse(CommandLine &arguments, Stage byDefault, Stage last) {
       options.stage = parseStage(arguments, *stage, last);
     } else if (auto weights = arguments.option("--weights")) {
       options.weights = *weights;
+    } else if (auto file = arguments.option("--ops")) {
+      options.operators.push_back(*file);
     } else if (auto cpu = arguments.option("--cpu")) {
       options.cpu = *cpu;
     } else if (auto target = arguments.option("--target")) {
@@ -110,8 +113,8 @@ int compile(CommandLine &arguments, Stage byDefault, Stage last) {
     showProgress("");
     printDiagnostic(llvm::errs(), diagnostic);
   });
-  ReadModel model =
-      readModel(&context, options.model, options.weights, options.methods[0].inputs.size());
+  ReadModel model = readModel(&context, options.model, options.weights,
+                              options.methods[0].inputs.size(), options.operators);
   if (failed(model.report(/*toCompile=*/options.stage >= Stage::Nd)))
     return kBadInput;
   OwningOpRef<ModuleOp> module = std::move(model.module);

@@ -33,8 +33,8 @@ static ReadModel readPrinted(MLIRContext *context, const printed::Text &text, St
   return model;
 }
 
-ReadModel readModel(MLIRContext *context, StringRef path, StringRef weights,
-                    size_t typedArguments) {
+static ReadModel readFile(MLIRContext *context, StringRef path, StringRef weights,
+                          size_t typedArguments, ModuleOp usersOperators) {
   constexpr size_t kLongestText = 1 << 28;
   auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
   if (!file)
@@ -48,9 +48,26 @@ ReadModel readModel(MLIRContext *context, StringRef path, StringRef weights,
       return fail(context, path + " lacks the start of its graph: no line has `graph(%`");
   }
   ReadModel model;
-  model.module = readArchive(context, path, *model.parameters);
+  model.module = readArchive(context, path, *model.parameters, usersOperators);
   if (model.module && !weights.empty())
     return fail(context, path + " is an archive, which has its own weights; leave out --weights");
+  return model;
+}
+
+ReadModel readModel(MLIRContext *context, StringRef path, StringRef weights, size_t typedArguments,
+                    ArrayRef<std::string> operatorFiles) {
+  if (operatorFiles.empty())
+    return readFile(context, path, weights, typedArguments, nullptr);
+  OwningOpRef<ModuleOp> operators = readUsersOperators(context, operatorFiles);
+  if (!operators)
+    return {};
+  ReadModel model = readFile(context, path, weights, typedArguments, *operators);
+  if (model.module) {
+    Block *body = model.module->getBody();
+    body->getOperations().splice(body->end(), operators->getBody()->getOperations());
+    for (NamedAttribute table : operators.get()->getAttrs())
+      model.module.get()->setAttr(table.getName(), table.getValue());
+  }
   return model;
 }
 

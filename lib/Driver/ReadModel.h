@@ -8,6 +8,6 @@ namespace quench {
 /// `weights` is the path of the weights of a printed graph, or empty. `typedArguments` says how
 /// many of its inputs are sure to be arguments, as the user has given their types.
 ReadModel readModel(mlir::MLIRContext *context, llvm::StringRef path, llvm::StringRef weights,
-                    size_t typedArguments);
+                    size_t typedArguments, llvm::ArrayRef<std::string> operatorFiles = {});
 
 } // namespace quench

@@ -9,12 +9,12 @@ from torch import Tensor
 from . import nd
 from .functions import as_real
 from .nd import number
-from .promotion import converted, dtype_or, floating, widened
+from .promotion import converted, dtype_or, floating, is_float, widened
 from .reductions import reduced
 
 
 def activation_input(x: Tensor) -> Tensor:
-    assert x.is_floating_point(), "this function needs a floating-point tensor"
+    assert is_float(x.dtype), "this function needs a floating-point tensor"
     return widened(x)
 
 
@@ -34,7 +34,7 @@ def silu(self: Tensor) -> Tensor:
 
 def hardtanh(self: Tensor, min_val: number, max_val: number) -> Tensor:
     assert self.dtype != torch.bool, "hardtanh is not defined on bools"
-    if self.is_floating_point():
+    if is_float(self.dtype):
         return self.clamp(min_val, max_val)
     low, high = int(min_val), int(max_val)
     assert self.dtype != torch.uint8 or min(low, high) >= 0, "unsigned bounds cannot be negative"
@@ -60,7 +60,7 @@ def threshold(self: Tensor, threshold: number, value: number) -> Tensor:
 
 
 def hardshrink(self: Tensor, lambd: number) -> Tensor:
-    assert self.is_floating_point(), "hardshrink needs a floating-point tensor"
+    assert is_float(self.dtype), "hardshrink needs a floating-point tensor"
     return torch.where(self.abs() <= lambd, 0, self)
 
 
@@ -71,9 +71,7 @@ def softshrink(self: Tensor, lambd: number) -> Tensor:
 
 
 def prelu(self: Tensor, weight: Tensor) -> Tensor:
-    assert self.is_floating_point() and weight.dtype == self.dtype, (
-        "prelu needs floats of one dtype"
-    )
+    assert is_float(self.dtype) and weight.dtype == self.dtype, "prelu needs floats of one dtype"
     channels = self.size(1) if self.dim() > 1 else 1
     fits = weight.dim() <= 1 and (weight.numel() == 1 or weight.numel() == channels)
     assert fits, "prelu needs one slope, or one for each of {} channels".format(channels)

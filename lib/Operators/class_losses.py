@@ -10,7 +10,7 @@ from .activations import activation_input
 from .indexing import checked_index, unscalar
 from .losses import total_loss
 from .nd import number
-from .promotion import converted, widened, working
+from .promotion import converted, is_float, widened, working
 from .sizes import check_same_sizes
 from .views import along
 
@@ -37,7 +37,7 @@ def likelihood_loss(
     smoothing: float,
 ) -> Tuple[Tensor, Tensor]:
     """Also gives the total weight of the targets that count."""
-    assert log_p.dim() > 0 and log_p.is_floating_point(), "the scores must be floats by class"
+    assert log_p.dim() > 0 and is_float(log_p.dtype), "the scores must be floats by class"
     assert target.dtype in [torch.int64, torch.uint8], "the target's classes must be int64"
     x = log_p.unsqueeze(0) if log_p.dim() == 1 else log_p
     given = converted(unscalar(target) if log_p.dim() == 1 else target, torch.int64)
@@ -93,7 +93,7 @@ def cross_entropy_loss(
 ) -> Tensor:
     assert label_smoothing <= 1, "label_smoothing must be between 0 and 1"
     log_p = activation_input(self).log_softmax(0 if self.dim() == 1 else 1)
-    if not target.is_floating_point():
+    if not is_float(target.dtype):
         loss, _ = likelihood_loss(log_p, target, weight, reduction, ignore_index, label_smoothing)
         return converted(loss, self.dtype)
     check_same_sizes(target.size(), self.size(), "the target's probabilities")

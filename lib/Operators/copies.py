@@ -147,6 +147,25 @@ def implicit_assign(self: Tensor, result: Tensor) -> None:
     nd.copy(self, converted(result, self.dtype))
 
 
+def implicit_write_out(out: Tensor, result: Tensor) -> None:
+    """For an `out=` tensor whose other holders could not be told of new sizes."""
+    if out.dim() != result.dim() or surely(out.numel() == 0) and not surely(result.numel() == 0):
+        nd.refuse("an `out=` tensor that is an argument or an attribute cannot be resized")
+    implicit_assign(out, result)
+
+
+def implicit_resize_out(out: Tensor, result: Tensor) -> Tensor:
+    """Gives what the `out=` tensor becomes. PyTorch deprecates resizing one that has elements."""
+    if out.dim() == result.dim() and not surely(out.numel() == 0):
+        implicit_assign(out, result)
+        return out
+    assert out.numel() == 0, "the `out=` tensor has sizes {}, not {}".format(
+        out.size(), result.size()
+    )
+    assert category(result.dtype) <= category(out.dtype), "the result cannot be cast to `out=`"
+    return nd.map("cast", [result], out.dtype)
+
+
 def copy_(self: Tensor, src: Tensor, non_blocking: bool) -> Tensor:
     check_broadcast(src, self.size())
     nd.copy(self, broadcast(converted(src, self.dtype), self.size()))

@@ -42,7 +42,7 @@ def _no_grad_uniform_(tensor: Tensor, a: float, b: float, generator: Any) -> Ten
 def random__between(self: Tensor, from_: int, to: Optional[int], generator: Any) -> Tensor:
     if to is not None:
         return in_place_of(self, integer_draws_below(self.size(), from_, to, self.dtype))
-    last = (-1 ^ (-1 << significant_bits(self.dtype))) + int(self.is_floating_point())
+    last = (-1 ^ (-1 << significant_bits(self.dtype))) + int(is_float(self.dtype))
     assert from_ <= last, "this dtype has no random integers from {} on".format(from_)
     return in_place_of(self, integer_draws(self.size(), from_, last, self.dtype))
 
@@ -108,7 +108,7 @@ def geometric(self: Tensor, p: float, generator: Any) -> Tensor:
 
 
 def bernoulli__tensor(self: Tensor, p: Tensor, generator: Any) -> Tensor:
-    assert p.is_floating_point(), "probabilities need a floating-point dtype"
+    assert is_float(p.dtype), "probabilities need a floating-point dtype"
     check_broadcast(p, self.size())
     assert bool(((p >= 0) & (p <= 1)).all()), "a probability must be between 0 and 1"
     return in_place_of(self, unit_draws(self.size(), widened(p).dtype) < p)
@@ -124,7 +124,7 @@ def bernoulli(self: Tensor, generator: Any) -> Tensor:
 
 def multinomial(self: Tensor, num_samples: int, replacement: bool, generator: Any) -> Tensor:
     assert self.dim() in [1, 2], "multinomial needs rank 1 or 2, got sizes {}".format(self.size())
-    assert self.is_floating_point(), "multinomial needs a floating-point tensor"
+    assert is_float(self.dtype), "multinomial needs a floating-point tensor"
     choices, sizes = self.size(-1), self.size()[:-1] + [num_samples]
     fits = num_samples > 0 and choices > 0 and (replacement or num_samples <= choices)
     assert fits, "multinomial cannot draw {} of {}".format(num_samples, choices)

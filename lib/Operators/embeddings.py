@@ -7,7 +7,7 @@ from torch import Tensor
 
 from . import nd
 from .indexing import checked_index, index_vector
-from .promotion import converted, widened, working
+from .promotion import converted, is_float, widened, working
 from .sizes import check_same_sizes
 from .views import along, broadcast
 
@@ -72,7 +72,7 @@ def embedding_bag__padded(
     padding_idx: Optional[int],
 ) -> Tuple[Tensor, Tensor, Tensor, Tensor]:
     """The last three results are only for LibTorch's backward pass, and are empty here."""
-    assert weight.dim() == 2 and weight.is_floating_point(), "the weight must be a matrix of floats"
+    assert weight.dim() == 2 and is_float(weight.dtype), "the weight must be a matrix of floats"
     assert indices.dim() in [1, 2] and offsets.dim() == 1, "the indices or offsets have a bad rank"
     assert mode >= 0 and mode <= 2, "embedding_bag has no mode {}".format(mode)
     rows = checked_index(indices.flatten(), weight.size(0), False)

@@ -232,7 +232,7 @@ def _fft_c2c(self: Tensor, dim: List[int], normalization: int, forward: bool) ->
 
 
 def _fft_r2c(self: Tensor, dim: List[int], normalization: int, onesided: bool) -> Tensor:
-    assert self.is_floating_point(), "_fft_r2c needs a floating-point tensor"
+    assert is_float(self.dtype), "_fft_r2c needs a floating-point tensor"
     if onesided:
         return transform_of_real(self, None, dim, named_norm(normalization, -1), -1)
     return full_transform(self, None, dim, named_norm(normalization, -1), -1)

@@ -23,7 +23,7 @@ def real_function(function: str, x: Tensor) -> Tensor:
 def rounding(function: str, x: Tensor) -> Tensor:
     assert x.dtype != torch.bool, "bools cannot be rounded"
     assert not x.is_complex(), "complex numbers cannot be rounded"
-    return nd.map(function if x.is_floating_point() else "cast", [x], x.dtype)
+    return nd.map(function if is_float(x.dtype) else "cast", [x], x.dtype)
 
 
 def neg(self: Tensor) -> Tensor:
@@ -111,8 +111,8 @@ def round__even(self: Tensor) -> Tensor:
 
 
 def round__decimals(self: Tensor, decimals: int) -> Tensor:
-    assert self.is_floating_point() or decimals == 0, "only floats have decimals to round to"
-    if not self.is_floating_point():
+    assert is_float(self.dtype) or decimals == 0, "only floats have decimals to round to"
+    if not is_float(self.dtype):
         return self.round()
     x, scale = as_real(self), 10.0 ** max(decimals, -decimals)
     result = (x / scale).round() * scale if decimals < 0 else (x * scale).round() / scale
@@ -120,7 +120,7 @@ def round__decimals(self: Tensor, decimals: int) -> Tensor:
 
 
 def frac(self: Tensor) -> Tensor:
-    assert self.is_floating_point(), "frac needs a floating-point tensor"
+    assert is_float(self.dtype), "frac needs a floating-point tensor"
     return self - self.trunc()
 
 

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from . import nd
 from .indexing import coordinates, spread
-from .promotion import converted, widened
+from .promotion import converted, is_float, widened
 from .resampling import in_memory, tap_numbers, tap_weights
 from .sizes import check_same_sizes, check_sizes
 from .views import along, broadcast
@@ -67,7 +67,7 @@ def grid_sampler(
 ) -> Tensor:
     axes = input.dim() - 2
     assert axes == 2 or axes == 3, "grid_sample needs a tensor of rank 4 or 5"
-    assert input.is_floating_point() and grid.dtype == input.dtype, (
+    assert is_float(input.dtype) and grid.dtype == input.dtype, (
         "grid_sample needs floats of one dtype"
     )
     check_same_sizes(grid.size(), [input.size(0)] + grid.size()[1 : axes + 1] + [axes], "the grid")
@@ -114,7 +114,7 @@ def grid_sampler_3d(
 
 
 def affine_grid_generator(theta: Tensor, size: List[int], align_corners: bool) -> Tensor:
-    assert theta.dim() == 3 and theta.is_floating_point(), "affine_grid needs matrices of floats"
+    assert theta.dim() == 3 and is_float(theta.dtype), "affine_grid needs matrices of floats"
     assert len(size) == 4 or len(size) == 5, "affine_grid needs 4 or 5 sizes"
     nd.prefer_constant(len(size))
     axes = len(size) - 2

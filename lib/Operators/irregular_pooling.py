@@ -9,7 +9,7 @@ from . import nd
 from .indexing import coordinates, spread
 from .padding import check_spatial
 from .pooling import window_maxima
-from .promotion import converted
+from .promotion import converted, is_float
 from .sizes import check_same_sizes, check_sizes, element_count
 from .views import along
 
@@ -29,7 +29,7 @@ def fractionally_pooled(
     assert len(kernel) == count and len(output_size) == count, "the sizes need {} values".format(
         count
     )
-    assert x.is_floating_point() and samples.dtype == x.dtype, "pooling needs floats of one dtype"
+    assert is_float(x.dtype) and samples.dtype == x.dtype, "pooling needs floats of one dtype"
     leading = x.dim() - count
     samples = samples.narrow(0, 0, x.size(0)) if leading == 2 else samples[0]
     check_same_sizes(samples.size(), x.size()[:leading] + [count], "the random samples")

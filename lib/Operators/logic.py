@@ -9,7 +9,7 @@ from . import nd
 from .arithmetic import aligned, binary, elementwise
 from .complex_primitives import split_parts
 from .copies import implicit_assign
-from .promotion import category, common_dtype, floating
+from .promotion import category, common_dtype, floating, is_float
 
 
 def compared(function: str, a: Tensor, b: Tensor) -> Tensor:
@@ -141,14 +141,14 @@ def isinf(self: Tensor) -> Tensor:
     if self.is_complex():
         x, y = split_parts(self)
         return x.isinf() | y.isinf()
-    return self.abs() == math.inf if self.is_floating_point() else self != self
+    return self.abs() == math.inf if is_float(self.dtype) else self != self
 
 
 def isfinite(self: Tensor) -> Tensor:
     if self.is_complex():
         x, y = split_parts(self)
         return x.isfinite() & y.isfinite()
-    return self.abs() < math.inf if self.is_floating_point() else self == self
+    return self.abs() < math.inf if is_float(self.dtype) else self == self
 
 
 def isposinf(self: Tensor) -> Tensor:

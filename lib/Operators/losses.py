@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from .activations import activation_input
-from .promotion import common_dtype, converted, is_narrow_float, widened
+from .promotion import common_dtype, converted, is_float, is_narrow_float, widened
 from .sizes import check_same_sizes
 from .views import check_broadcast
 
@@ -82,7 +82,7 @@ def binary_cross_entropy_with_logits(
     pos_weight: Optional[Tensor],
     reduction: int,
 ) -> Tensor:
-    assert target.is_floating_point(), "the target must be of floats"
+    assert is_float(target.dtype), "the target must be of floats"
     check_broadcast(self, target.size())
     positive = torch.log_sigmoid(self)
     if pos_weight is not None:
@@ -92,7 +92,7 @@ def binary_cross_entropy_with_logits(
 
 
 def kl_div(self: Tensor, target: Tensor, reduction: int, log_target: bool) -> Tensor:
-    assert self.is_floating_point() and target.is_floating_point(), "kl_div needs floats"
+    assert is_float(self.dtype) and is_float(target.dtype), "kl_div needs floats"
     if log_target:
         losses = target.exp() * (target - self)
     else:

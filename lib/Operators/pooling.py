@@ -114,7 +114,7 @@ def average_pooled(
     count_include_pad: bool,
     divisor_override: Optional[int],
 ) -> Tensor:
-    assert x.is_floating_point() or x.dtype == torch.int64, "averages need floats or int64"
+    assert is_float(x.dtype) or x.dtype == torch.int64, "averages need floats or int64"
     axes = pool_axes(x, count, kernel_size, stride, padding, [1], ceil_mode)
     sums = nd.reduce("sum", pool_windows(widened(x), axes, ceil_mode, 0), count)
     divisor = nd.fill(sums.size(), 1 if divisor_override is None else divisor_override, sums.dtype)
@@ -165,7 +165,7 @@ def adaptive_averages(x: Tensor, dim: int, count: int) -> Tensor:
 
 def adaptive_max_pooled(x: Tensor, count: int, output_size: List[int]) -> Tuple[Tensor, Tensor]:
     assert len(output_size) == count, "the output size needs {} values".format(count)
-    assert x.is_floating_point(), "adaptive pooling needs a floating-point tensor"
+    assert is_float(x.dtype), "adaptive pooling needs a floating-point tensor"
     check_spatial(x, count, "adaptive pooling")
     leading = x.dim() - count
     tables = [adaptive_places(x.size(leading + d), output_size[d])[0] for d in range(count)]
@@ -181,7 +181,7 @@ def adaptive_max_pooled(x: Tensor, count: int, output_size: List[int]) -> Tuple[
 
 def adaptive_average_pooled(x: Tensor, count: int, output_size: List[int]) -> Tensor:
     assert len(output_size) == count, "the output size needs {} values".format(count)
-    assert x.is_floating_point(), "adaptive averages need a floating-point tensor"
+    assert is_float(x.dtype), "adaptive averages need a floating-point tensor"
     leading = x.dim() - count
     assert leading in [1, 2], "adaptive pooling got sizes {}".format(x.size())
     check_sizes(x.size()[:leading] + output_size)
@@ -203,7 +203,7 @@ def max_pool1d(
     dilation: List[int],
     ceil_mode: bool,
 ) -> Tensor:
-    assert self.is_floating_point(), "max_pool1d needs a floating-point tensor"
+    assert is_float(self.dtype), "max_pool1d needs a floating-point tensor"
     return max_pooled(self, 1, kernel_size, stride, padding, dilation, ceil_mode)[0]
 
 

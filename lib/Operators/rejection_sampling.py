@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from . import nd
-from .promotion import converted
+from .promotion import converted, is_float
 from .random_draws import significant_bits
 from .sizes import broadcast_sizes
 from .views import broadcast
@@ -80,7 +80,7 @@ def binomial_draw(trials: float, p: float) -> float:
 
 def drawn_each(distribution: str, first: Tensor, second: Tensor) -> Tensor:
     """A float64 draw for each element of the parameters. Only the binomial has a second one."""
-    assert first.is_floating_point(), "{} needs a floating-point tensor".format(distribution)
+    assert is_float(first.dtype), "{} needs a floating-point tensor".format(distribution)
     firsts, seconds = first.flatten(), second.flatten()
     draws = nd.empty(firsts.size(), torch.float64)
     for i in range(nd.opaque(draws.size(0))):

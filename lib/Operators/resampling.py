@@ -12,7 +12,7 @@ from torch import Tensor
 
 from . import nd
 from .indexing import coordinates, slice_places
-from .promotion import converted, widened
+from .promotion import converted, is_float, widened
 from .sizes import replaced, surely
 from .views import along, channels_first, origin, other_dims, rearranged
 
@@ -137,7 +137,7 @@ def filtered(
     """The radius is 1 for a linear filter, 2 for a cubic one and 3 for Lanczos's."""
     if x.dtype == torch.uint8:
         nd.refuse("only nearest interpolation takes uint8; convert the image to floats")
-    assert x.is_floating_point(), "interpolation needs a floating-point tensor"
+    assert is_float(x.dtype), "interpolation needs a floating-point tensor"
     result, dtype = to_resampling_order(x), widened(x).dtype
     # The last axis may need slow gathers, so its turn is when the tensor is smallest.
     grows = surely(counts[0] >= x.size(2))

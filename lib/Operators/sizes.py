@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from . import nd
-from .promotion import is_complex_dtype, is_float
+from .promotion import category, is_complex_dtype, is_float
 
 
 def surely(condition: bool) -> bool:
@@ -151,7 +151,7 @@ def is_signed(self: Tensor) -> bool:
 
 
 def is_floating_point(self: Tensor) -> bool:
-    return is_float(self.dtype)
+    return category(self.dtype) == 2
 
 
 def is_complex(self: Tensor) -> bool:

@@ -108,7 +108,7 @@ def _linalg_eigh(A: Tensor, UPLO: str, compute_v: bool) -> Tuple[Tensor, Tensor]
     assert a.size(1) <= 2 or not bool(a.isnan().any()), "eigh cannot converge on a NaN"
     taus = tridiagonalise(a)
     unsorted, rows, _ = diagonalised(mT(a), True, compute_v)
-    values, order = unsorted.sort()
+    values, order = torch.sort(unsorted, stable=True, dim=-1, descending=False)
     batch = A.size()[:-2]
     if not compute_v:
         return unstacked(values, batch), nd.empty([0], A.dtype)
@@ -135,7 +135,7 @@ def _linalg_svd(
     a = stacked_copy(submatrix(mT(A) if m < n else A, 0, long, 0, short))
     left_taus, right_taus = bidiagonalise(a)
     signed, left, right = diagonalised(a, False, compute_uv)
-    values, order = signed.abs().sort(-1, True)
+    values, order = torch.sort(signed.abs(), stable=True, dim=-1, descending=True)
     if not compute_uv:
         return nd.empty([0], A.dtype), unstacked(values, batch), nd.empty([0], A.dtype)
     left = reordered_rows(torch.where(signed.unsqueeze(2) < 0, -left, left), order)

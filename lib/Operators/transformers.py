@@ -14,7 +14,7 @@ from torch import Tensor
 from . import nd
 from .attention import attention_operands, attention_scores, attention_weights
 from .layers import check_no_dropout
-from .promotion import converted
+from .promotion import converted, is_float
 from .sizes import check_same_sizes, surely
 
 
@@ -56,7 +56,7 @@ def _scaled_dot_product_flash_attention_for_cpu(
     scale: Optional[float],
 ) -> Tuple[Tensor, Tensor]:
     assert query.dim() == 4 and key.dim() == 4 and value.dim() == 4, "flash attention needs rank 4"
-    assert attn_mask is None or attn_mask.is_floating_point(), "the mask must be of floats"
+    assert attn_mask is None or is_float(attn_mask.dtype), "the mask must be of floats"
     shared = not surely(key.size(1) == query.size(1))
     result = torch.scaled_dot_product_attention(
         query, key, value, attn_mask, dropout_p, is_causal, scale=scale, enable_gqa=shared
@@ -145,7 +145,7 @@ def _nested_tensor_from_mask_left_aligned(t: Tensor, mask: Tensor) -> bool:
 
 
 def _nested_tensor_from_mask(t: Tensor, mask: Tensor, mask_check: bool) -> Tensor:
-    assert t.is_floating_point(), "only floats can be nested"
+    assert is_float(t.dtype), "only floats can be nested"
     assert not mask_check or _nested_tensor_from_mask_left_aligned(t, mask), "the mask has gaps"
     present = leading_elements(t, mask).unsqueeze(2)
     marks = converted(torch.where(present, math.inf, -math.inf), t.dtype)

@@ -1,4 +1,5 @@
 // Checks that a file is a whole TorchScript archive, and has LibTorch load it.
+#include "dialects/ts/Definitions.h"
 #include "lib/Reader/Importer.h"
 #include "lib/Reader/Reader.h"
 #include "lib/Reader/ZipDirectory.h"
@@ -48,9 +49,20 @@ std::vector<ZipEntry> entriesOf(StringRef file) {
   return *entries;
 }
 
+std::string schemaType(mlir::Type type) {
+  if (auto tuple = mlir::dyn_cast<mlir::TupleType>(type))
+    return "(" + llvm::join(llvm::map_range(tuple.getTypes(), schemaType), ", ") + ")";
+  if (auto list = mlir::dyn_cast<ts::ListType>(type))
+    return schemaType(list.getElement()) + "[]";
+  if (auto optional = mlir::dyn_cast<ts::UnionType>(type))
+    return schemaType(optional.getMembers()[0]) + "?";
+  return ts::spell(type);
+}
+
 /// LibTorch stops at the first operator that it has no schema for. With a stand-in for each, the
 /// archive loads, and all of them are reported together with their source lines.
-void declareUnknownOperators(StringRef code, std::set<std::string> &unknown) {
+void declareUnknownOperators(StringRef code, mlir::ModuleOp usersOperators,
+                             std::set<std::string> &unknown) {
   static const llvm::Regex call("(^|[^[:alnum:]_.])ops\\.([[:alnum:]_]+)\\.([[:alnum:]_]+)\\(");
   for (StringRef line : llvm::split(code, '\n')) {
     llvm::SmallVector<StringRef> parts;
@@ -64,6 +76,15 @@ void declareUnknownOperators(StringRef code, std::set<std::string> &unknown) {
       if (before.ends_with("= "))
         for (size_t more = before.count(','); more > 0; --more)
           results += ", Tensor";
+      auto symbol = ts::findDefinition(usersOperators, name).symbol;
+      if (auto function =
+              symbol ? usersOperators.lookupSymbol<mlir::func::FuncOp>(symbol) : nullptr) {
+        mlir::Type type = function.getResultTypes()[0];
+        results = mlir::isa<mlir::TupleType>(type)
+                      ? StringRef(schemaType(type)).drop_front().drop_back().str()
+                  : mlir::isa<mlir::NoneType>(type) ? ""
+                                                    : schemaType(type);
+      }
       jit::registerOperator(jit::Operator(
           name + "(...) -> (" + results + ")",
           [name](jit::Stack &) { throw std::runtime_error(name + " has no definition"); },
@@ -78,7 +99,7 @@ struct Silence : c10::WarningHandler {
   void process(const c10::Warning &) override {}
 };
 
-jit::Module load(const std::string &path) {
+jit::Module load(const std::string &path, mlir::ModuleOp usersOperators) {
   auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
   if (!file)
     throw BadFile("cannot be read: " + file.getError().message());
@@ -97,7 +118,7 @@ jit::Module load(const std::string &path) {
       if (entry.checksum != 0 && llvm::crc32(llvm::arrayRefFromStringRef(bytes)) != entry.checksum)
         throw BadFile("is damaged: the checksum of " + name + " is wrong");
       if (name.starts_with("code/") && name.ends_with(".py"))
-        declareUnknownOperators(bytes, unknown);
+        declareUnknownOperators(bytes, usersOperators, unknown);
     }
   } catch (const c10::Error &error) {
     throw BadFile("is damaged: " + describe(error));
@@ -115,11 +136,11 @@ jit::Module load(const std::string &path) {
 } // namespace
 
 mlir::OwningOpRef<mlir::ModuleOp> readArchive(mlir::MLIRContext *context, StringRef path,
-                                              int64_t &parameters) {
+                                              int64_t &parameters, mlir::ModuleOp usersOperators) {
   Silence silence;
   c10::WarningUtils::WarningHandlerGuard quiet(&silence);
   try {
-    jit::Module model = load(path.str());
+    jit::Module model = load(path.str(), usersOperators);
     if (!model.type()->getForwardHooks().empty() || !model.type()->getForwardPreHooks().empty())
       throw BadFile("has forward hooks on its outermost module, which are not supported; wrap it "
                     "in another module");

@@ -9,11 +9,15 @@ namespace quench {
 /// Reads an archive from `torch.jit.save`, and counts the elements of its parameters. Gives null
 /// after a diagnostic.
 mlir::OwningOpRef<mlir::ModuleOp> readArchive(mlir::MLIRContext *context, llvm::StringRef path,
-                                              int64_t &parameters);
+                                              int64_t &parameters, mlir::ModuleOp usersOperators);
 
 /// Compiles Python files of operator definitions, and matches these with LibTorch's schemas. The
 /// functions of the file named nd.py declare the primitives. Gives null after a diagnostic.
 mlir::OwningOpRef<mlir::ModuleOp> readOperatorLibrary(mlir::MLIRContext *context,
                                                       llvm::ArrayRef<std::string> paths);
+
+/// The same for the files of `--ops`, which cannot use the primitives.
+mlir::OwningOpRef<mlir::ModuleOp> readUsersOperators(mlir::MLIRContext *context,
+                                                     llvm::ArrayRef<std::string> paths);
 
 } // namespace quench

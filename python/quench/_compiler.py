@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from quench._example_types import type_of
-from quench._model import Model, load
+from quench._model import Model, PathLike, load
 from quench._weights import weights_file
 
 
@@ -71,6 +71,7 @@ def compile(
     example_inputs: Any = None,
     methods: Mapping[str, Sequence[str]] | None = None,
     weights: Any = None,
+    ops: PathLike | Sequence[PathLike] = (),
     target: str = "cpu",
     cpu: str = "native",
     optimize: bool = True,
@@ -81,9 +82,14 @@ def compile(
     `example_inputs` takes their dtypes and ranks from a tuple of values, and leaves sizes open.
     `methods` maps the names of several methods to their types.
     `weights` are those of a printed graph: a path, or a mapping from names to tensors or arrays.
+    `ops` names Python files of TorchScript functions that add or replace operators.
     """
     options = _method_options(inputs, example_inputs, methods)
     options += [f"--target={target}", f"--cpu={cpu}", *([] if optimize else ["-O0"])]
+    options += [
+        f"--ops={os.fspath(path)}"
+        for path in ([ops] if isinstance(ops, str | os.PathLike) else ops)
+    ]
     with tempfile.TemporaryDirectory(prefix="quench-") as folder:
         output = Path(folder, "model.so")
         if weights is not None:

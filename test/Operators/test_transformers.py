@@ -63,3 +63,9 @@ def test_the_kernels_of_attention():
         torch._scaled_dot_product_attention_math(q, k, -k, mask > 0, enable_gqa=True)""",
         dict(q=sample(2, 4, 5, 3), k=sample(2, 2, 7, 3), mask=mask),
     )
+
+
+def test_attention_tells_its_arguments_apart():
+    layer = nn.MultiheadAttention(8, 2, batch_first=True)
+    q, k, v = torch.randn(3, 2, 5, 8)
+    check(layer, ["f32[B,T,8]", "f32[B,S,8]", "f32[B,S,8]"], (q, k, v), (q, k, k), (q, q, q))

@@ -26,6 +26,7 @@ libm.
                     Union[T,U]  Dict[K,T]  {key:T,other:U}
   --method NAME   the method that the following types belong to (default: forward)
   --weights FILE  a state dict or a .npz file with the weights of a printed graph, by name
+  --ops FILE      TorchScript functions that add or replace operators
   --cpu NAME      native (the default), x86-64-v2, x86-64-v3, x86-64-v4 or a name of LLVM's
   --target cpu    the only target
   -O0             no fusion and no optimisation

@@ -1,0 +1,168 @@
+#include "lib/Reader/OperatorSource.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
+
+#include <torch/csrc/jit/frontend/parser.h>
+#include <torch/csrc/jit/frontend/resolver.h>
+
+#include <numbers>
+
+namespace quench {
+namespace {
+
+using llvm::StringRef;
+
+/// `torch`, `math` or a module of torch's: LibTorch's operators, and some constants.
+struct OperatorModule : jit::BuiltinModule {
+  explicit OperatorModule(std::string prefix = "")
+      : BuiltinModule("aten"), prefix(std::move(prefix)) {}
+
+  jit::SugaredValuePtr attr(const jit::SourceRange &range, jit::GraphFunction &function,
+                            const std::string &name) override {
+    static const std::map<std::string, c10::IValue> constants = {
+        {"uint8", c10::kByte},
+        {"int8", c10::kChar},
+        {"int16", c10::kShort},
+        {"int32", c10::kInt},
+        {"int64", c10::kLong},
+        {"float16", c10::kHalf},
+        {"float32", c10::kFloat},
+        {"float64", c10::kDouble},
+        {"bool", c10::kBool},
+        {"bfloat16", c10::kBFloat16},
+        {"complex64", c10::kComplexFloat},
+        {"complex128", c10::kComplexDouble},
+        {"int", c10::kInt},
+        {"long", c10::kLong},
+        {"half", c10::kHalf},
+        {"float", c10::kFloat},
+        {"double", c10::kDouble},
+        {"contiguous_format", c10::MemoryFormat::Contiguous},
+        {"preserve_format", c10::MemoryFormat::Preserve},
+        {"channels_last", c10::MemoryFormat::ChannelsLast},
+        {"channels_last_3d", c10::MemoryFormat::ChannelsLast3d},
+        {"pi", std::numbers::pi},
+        {"inf", std::numeric_limits<double>::infinity()},
+        {"nan", std::numeric_limits<double>::quiet_NaN()}};
+    auto found = constants.find(name);
+    if (found != constants.end())
+      return std::make_shared<jit::SimpleValue>(function.graph()->insertConstant(found->second));
+    if (llvm::is_contained({"nn", "functional", "ops", "aten"}, name))
+      return shared_from_this();
+    if (llvm::is_contained({"linalg", "fft", "special"}, name) && prefix.empty())
+      return std::make_shared<OperatorModule>(name + "_");
+    return BuiltinModule::attr(range, function, prefix + name);
+  }
+
+  std::string prefix;
+};
+
+struct PrimitiveModule : jit::SugaredValue {
+  explicit PrimitiveModule(jit::CompilationUnit &unit) : unit(unit) {}
+  std::string kind() const override { return "nd"; }
+
+  jit::SugaredValuePtr attr(const jit::SourceRange &range, jit::GraphFunction &,
+                            const std::string &name) override {
+    if (jit::Function *function = unit.find_function(name))
+      return std::make_shared<jit::FunctionValue>(function);
+    throw jit::ErrorReport(range) << "nd.py declares no " << name;
+  }
+
+  jit::CompilationUnit &unit;
+};
+
+struct LibraryResolver : jit::Resolver {
+  explicit LibraryResolver(jit::CompilationUnit *primitives) : primitives(primitives) {}
+
+  jit::SugaredValuePtr resolveValue(const std::string &name, jit::GraphFunction &,
+                                    const jit::SourceRange &) override {
+    if (name == "torch" || name == "math" || name == "F")
+      return std::make_shared<OperatorModule>();
+    if (name == "nd" && primitives)
+      return std::make_shared<PrimitiveModule>(*primitives);
+    if (name.ends_with("Error") || name == "Exception")
+      return std::make_shared<jit::ExceptionValue>(name);
+    return nullptr;
+  }
+
+  jit::CompilationUnit *primitives;
+};
+
+/// LibTorch's parser takes only definitions, so the imports and the rest become blank lines.
+std::string onlyDefinitions(StringRef text) {
+  std::string result;
+  bool inside = false;
+  text.consume_front("\xef\xbb\xbf");
+  for (StringRef line : llvm::split(text, '\n')) {
+    line.consume_back("\r");
+    if (!line.empty() && !StringRef(" \t)#").contains(line[0]))
+      inside = line.starts_with("def ");
+    result += (inside ? line.str() : "") + "\n";
+  }
+  return result;
+}
+
+/// That parser reads `0 <= a < b` as `(0 <= a) < b`.
+void rejectChainedComparisons(const jit::TreeRef &tree) {
+  auto compares = [](const jit::TreeRef &t) {
+    return llvm::is_contained<int>({'<', '>', jit::TK_LE, jit::TK_GE, jit::TK_EQ, jit::TK_NE},
+                                   t->kind());
+  };
+  if (compares(tree) && compares(tree->tree(0)) && !compares(tree->tree(1)))
+    throw jit::ErrorReport(tree->range()) << "write this chain of comparisons with `and`";
+  for (const jit::TreeRef &child : tree->trees())
+    rejectChainedComparisons(child);
+}
+
+/// It also reads `[a if c else b for x in y]` as a list that holds `a if c else [b for x in y]`.
+std::optional<jit::ListComp> asComprehension(const jit::Expr &item) {
+  if (item.kind() == jit::TK_LIST_COMP)
+    return jit::ListComp(item);
+  if (item.kind() != jit::TK_IF_EXPR)
+    return std::nullopt;
+  jit::TernaryIf choice(item);
+  std::optional<jit::ListComp> rest = asComprehension(choice.false_expr());
+  if (!rest)
+    return std::nullopt;
+  auto element =
+      jit::TernaryIf::create(item.range(), choice.cond(), choice.true_expr(), rest->elt());
+  return jit::ListComp::create(item.range(), element, rest->target(), rest->iter());
+}
+
+jit::TreeRef repairComprehensions(const jit::TreeRef &tree) {
+  jit::TreeRef result = tree->map(repairComprehensions);
+  if (result->kind() == jit::TK_LIST_LITERAL && jit::ListLiteral(result).inputs().size() == 1)
+    if (auto comprehension = asComprehension(jit::ListLiteral(result).inputs()[0]))
+      return *comprehension;
+  return result;
+}
+
+void parse(const std::string &path, std::vector<jit::Def> &definitions) {
+  auto file = llvm::MemoryBuffer::getFile(path);
+  if (!file)
+    throw std::runtime_error(path + " cannot be read: " + file.getError().message());
+  jit::Parser parser(std::make_shared<jit::Source>(onlyDefinitions((*file)->getBuffer()),
+                                                   llvm::sys::path::filename(path).str(), 1));
+  while (parser.lexer().cur().kind != jit::TK_EOF) {
+    definitions.emplace_back(repairComprehensions(parser.parseFunction(/*is_method=*/false)));
+    rejectChainedComparisons(definitions.back());
+  }
+}
+
+} // namespace
+
+std::vector<jit::Function *> defineFunctions(jit::CompilationUnit &unit,
+                                             llvm::ArrayRef<std::string> paths,
+                                             jit::CompilationUnit *primitives,
+                                             const std::optional<c10::QualifiedName> &prefix) {
+  std::vector<jit::Def> definitions;
+  for (const std::string &path : paths)
+    parse(path, definitions);
+  std::vector<jit::ResolverPtr> resolvers(definitions.size(),
+                                          std::make_shared<LibraryResolver>(primitives));
+  return unit.define(prefix, {}, {}, definitions, resolvers, nullptr);
+}
+
+} // namespace quench

@@ -1,0 +1,54 @@
+"""Prints docs/operators.md from the operator library.
+
+usage: utils/dev run python utils/list_operators.py > docs/operators.md
+"""
+
+import ast
+from pathlib import Path
+
+import torch
+
+LIBRARY = Path(__file__).resolve().parents[1] / "lib" / "Operators"
+NAMESPACES = ("onnx", "torchvision")
+
+HEAD = """# Operators
+
+These {count} operators are built in, with their in-place and `out=` forms. A name without a
+namespace is PyTorch's own. `quench inspect` tells which operators a model lacks, and
+[a file of your own](own-operators.md) can add them. [Differences from LibTorch](differences.md)
+are listed apart. `utils/list_operators.py` writes this page.
+
+| family | operators |
+|---|---|"""
+
+
+def operators_in(tree: ast.Module, known: set[str]) -> set[str]:
+    names = set()
+    for function in tree.body:
+        if isinstance(function, ast.FunctionDef):
+            stem, _, suffix = function.name.rpartition("__")
+            name = stem if stem and suffix else function.name
+            if name in NAMESPACES:
+                names.add(f"{name}::{suffix}")
+            elif name.removeprefix("implicit_") in known:
+                names.add(name.removeprefix("implicit_"))
+    return names
+
+
+def page() -> str:
+    schemas = torch._C._jit_get_all_schemas()
+    known = {s.name.partition("::")[2] for s in schemas if s.name.startswith(("aten::", "prim::"))}
+    rows, every = [], set()
+    for path in sorted(LIBRARY.glob("*.py")):
+        names = operators_in(ast.parse(path.read_text()), known) if path.stem != "nd" else set()
+        if names:
+            every |= names
+            listed = " ".join(f"`{name}`" for name in sorted(names))
+            rows.append(
+                f"| [{path.stem.replace('_', ' ')}](../lib/Operators/{path.name}) | {listed} |"
+            )
+    return "\n".join([HEAD.format(count=len(every)), *rows])
+
+
+if __name__ == "__main__":
+    print(page())
