@@ -20,8 +20,9 @@ constexpr int64_t kMostRows = 8;
 constexpr int64_t kSumsInFlight = 8;
 /// The epilogue takes this many panels at once, and so seldom has to find a row's addresses.
 constexpr int64_t kPanelsPerEpilogue = 8;
-/// With fewer tiles than this for each thread, the threads share the columns instead.
-constexpr int64_t kTilesPerPart = 8;
+/// With fewer pieces of work than this, or than two for each part, the parts share the columns.
+constexpr int64_t kLeastPieces = 16;
+constexpr int64_t kCacheLineBits = 512;
 /// The sizes of a block of panels and of a band of rows, against that of the second-level cache.
 constexpr int64_t kBlocksPerCache = 4, kCachesPerBand = 4;
 
@@ -49,6 +50,13 @@ public:
     rowPanels = std::min(llvm::divideCeilSigned(kSumsInFlight, vectors),
                          std::max<int64_t>(getConstantIntValue(panelCount).value_or(INT64_MAX), 1));
     stackPanels = llvm::divideCeilSigned(kPanelsPerEpilogue, rowPanels) * rowPanels;
+
+    for (Value operand : llvm::reverse(epilogue->getOperands().drop_front())) {
+      Buffer buffer = operand == epilogue.getOutputs()[0] ? output : code.bufferOf(operand);
+      if (streams.size() < 2 && isConstantIntValue(buffer.strides.back(), 1) &&
+          !isConstantIntValue(buffer.strides.end()[-2], 0))
+        streams.push_back(buffer);
+    }
   }
 
   void emit() {
@@ -61,11 +69,13 @@ public:
     tiles = code.divideUp(rowCount, code.index(tileRows));
     Value groups = code.divideUp(panelCount, together);
 
-    Value blocks = code.max(code.divideUp(code.multiply(panelCount, panelLength),
-                                          code.index(cacheElements / kBlocksPerCache)),
-                            one);
-    Value isFlat = code.isLess(code.multiply(batches, tiles),
-                               code.multiply(code.parts, code.index(kTilesPerPart)));
+    // Weights that fit are one block. A thread then keeps its rows from one layer to the next.
+    Value weights = code.multiply(panelCount, panelLength);
+    Value blocks = code.select(code.isLess(weights, code.index(cacheElements / 2)), one,
+                               code.divideUp(weights, code.index(cacheElements / kBlocksPerCache)));
+    Value isFlat =
+        code.isLess(code.product({batches, tiles, blocks}),
+                    code.max(code.add(code.parts, code.parts), code.index(kLeastPieces)));
     blocks =
         code.select(isFlat, code.multiply(code.divideUp(blocks, code.parts), code.parts), blocks);
     blocks = code.min(blocks, groups);
@@ -129,14 +139,20 @@ private:
         getConstantIntValue(taller) == 0
             ? least
             : code.add(least, code.select(code.isLess(tile, taller), code.index(1), code.index(0)));
-    Values rows;
-    for (int64_t r = 0; r < tileRows; ++r)
-      rows.push_back(code.address(left, rowIndices(block.batch, clamped(row, r, rowCount))));
+    Values rows, streamRows;
+    for (int64_t r = 0; r < tileRows; ++r) {
+      Values indices = rowIndices(block.batch, clamped(row, r, rowCount));
+      rows.push_back(code.address(left, indices));
+      for (const Buffer &buffer : streams)
+        streamRows.push_back(code.address(buffer, indices));
+    }
 
     code.loop(block.begin, block.end, stackPanels, fetch, [&](Value first, ValueRange fetching) {
       Value last = code.min(code.add(first, code.index(stackPanels)), block.end);
       auto sweep = [&](int64_t count, int64_t atOnce) {
         return code.loop(first, last, atOnce, fetching, [&](Value panel, ValueRange in) {
+          if (count > 1)
+            prefetchForEpilogue(ValueRange(streamRows).take_front(count * streams.size()), panel);
           Value place = code.multiply(code.subtract(panel, first), code.index(width));
           return multiply(block, ValueRange(rows).take_front(count), panel, atOnce, in[0], place);
         });
@@ -152,6 +168,20 @@ private:
              code.multiply(last, code.index(width)));
       return fetched;
     });
+  }
+
+  /// The epilogue would otherwise wait for memory while the multipliers stand idle.
+  void prefetchForEpilogue(ValueRange rowStarts, Value panel) {
+    Value column = code.multiply(panel, code.index(width));
+    for (auto [number, start] : llvm::enumerate(rowStarts)) {
+      size_t stream = number % streams.size();
+      Value flat = streams[stream].flat;
+      int64_t perLine = kCacheLineBits / getElementTypeOrSelf(flat).getIntOrFloatBitWidth();
+      for (int64_t offset = 0; offset < width; offset += perLine)
+        b.create<memref::PrefetchOp>(flat, code.add(code.add(start, code.index(offset)), column),
+                                     /*isWrite=*/flat == output.flat, /*localityHint=*/3,
+                                     /*isDataCache=*/true);
+    }
   }
 
   /// Leaves the sums at this place of the stack's rows, and gives the next place to fetch.
@@ -216,9 +246,9 @@ private:
   }
 
   int64_t stepsAtOnce() const {
-    constexpr int64_t kLongDepth = 256;
+
     int64_t depth = getConstantIntValue(depthSizes.back()).value_or(1);
-    for (int64_t steps : {depth >= kLongDepth ? 4 : 2, 2, 3, 5, 7})
+    for (int64_t steps : {4, 3, 2, 5, 7})
       if (depth % steps == 0)
         return steps;
     return 1;
@@ -244,6 +274,7 @@ private:
   ImplicitLocOpBuilder &b;
   linalg::GenericOp epilogue;
   Buffer left, panels, output;
+  SmallVector<Buffer> streams; ///< What the epilogue writes or reads row by row.
   Type element;
   int64_t width, vectors; ///< Of a panel, in elements and in vectors.
   int64_t cacheElements, tileRows, rowPanels, stackPanels;

@@ -68,7 +68,7 @@ def spectrum_along(parts: List[Tensor], dim: int, n: int, sign: int, count: int)
     a, b = fourier_sums(first_samples(parts, dim, n), n, sign, 2, count)
     if len(parts) == 1:
         # A rounding error's sign would turn the angle of a negative bin from pi to -pi.
-        b = torch.where(is_own_mirror(count, n), -0.0 if sign > 0 else 0.0, b)
+        b = torch.where(is_own_mirror(count, n), math.copysign(0.0, -sign), b)
     return [a.transpose(dim, -1), b.transpose(dim, -1)]
 
 

@@ -2,6 +2,9 @@
 
 namespace quench::runtime {
 
+/// A block of this size comes from the arena, and has its size in place of a class.
+constexpr size_t kLargeBytes = 32 << 10;
+
 // There are four size classes to each power of two, so at most a fifth of a block is unused.
 static size_t classOf(size_t bytes) {
   unsigned long long last = (bytes < 64 ? 64 : bytes) - 1;
@@ -14,6 +17,12 @@ static size_t bytesOf(size_t sizeClass) { return (5 + sizeClass % 4) << sizeClas
 void *Heap::allocate(size_t bytes) {
   if (bytes > SIZE_MAX / 4)
     return nullptr;
+  if (bytes >= kLargeBytes && !kSanitized) {
+    size_t rounded = (sizeof(Block) + bytes + Arena::kGrain - 1) / Arena::kGrain * Arena::kGrain;
+    void *memory = arena.allocate(rounded);
+    liveBytes += memory ? rounded : 0;
+    return memory ? new (memory) Block{nullptr, rounded} + 1 : nullptr;
+  }
   size_t sizeClass = classOf(bytes), rounded = bytesOf(sizeClass);
   Block *block = kept[sizeClass];
   if (block) {
@@ -39,6 +48,10 @@ void Heap::free(void *memory) {
   if (!memory)
     return;
   Block *block = static_cast<Block *>(memory) - 1;
+  if (block->sizeClass >= kLargeBytes) {
+    liveBytes -= block->sizeClass;
+    return arena.free(block, block->sizeClass);
+  }
   block->next = kept[block->sizeClass];
   kept[block->sizeClass] = block;
   liveBytes -= bytesOf(block->sizeClass);
@@ -54,6 +67,7 @@ void Heap::trim() {
       platform::free(block);
     }
   keptBytes = 0;
+  arena.trim();
 }
 
 } // namespace quench::runtime

@@ -1,7 +1,7 @@
 // An instance's memory. Freed blocks are kept by size, so a warm call asks the system for nothing.
 #pragma once
 
-#include "lib/Runtime/Platform.h"
+#include "lib/Runtime/Arena.h"
 
 namespace quench::runtime {
 
@@ -27,6 +27,7 @@ private:
 
   Block *kept[kSizeClasses] = {};
   size_t liveBytes = 0, peakBytes = 0, keptBytes = 0;
+  Arena arena;
 };
 
 } // namespace quench::runtime

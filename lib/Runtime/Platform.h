@@ -12,6 +12,12 @@ namespace quench::runtime::platform {
 void *allocate(size_t bytes);
 void free(void *memory);
 
+/// Whole pages, huge where the system allows; null without memory.
+void *reserve(size_t bytes);
+void unreserve(void *memory, size_t bytes);
+/// The contents of these reserved bytes are no longer needed.
+void discard(void *memory, size_t bytes);
+
 void writeOutput(const char *text, size_t bytes);
 void writeDiagnostic(const char *text, size_t bytes);
 /// Writes the number as C's "%.*g" does in the "C" locale, and returns its length.

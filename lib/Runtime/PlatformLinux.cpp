@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -15,6 +16,22 @@ namespace quench::runtime::platform {
 
 void *allocate(size_t bytes) { return malloc(bytes); }
 void free(void *memory) { ::free(memory); }
+
+void *reserve(size_t bytes) {
+  void *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED)
+    return nullptr;
+  madvise(memory, bytes, MADV_HUGEPAGE);
+  return memory;
+}
+
+void unreserve(void *memory, size_t bytes) { munmap(memory, bytes); }
+
+void discard(void *memory, size_t bytes) {
+  size_t page = sysconf(_SC_PAGESIZE), skipped = -reinterpret_cast<uintptr_t>(memory) % page;
+  if (bytes >= skipped + page)
+    madvise(static_cast<char *>(memory) + skipped, (bytes - skipped) / page * page, MADV_DONTNEED);
+}
 
 void writeOutput(const char *text, size_t bytes) {
   fwrite(text, 1, bytes, stdout);

@@ -25,7 +25,7 @@ def test_lengths_known_only_at_run_time():
 def test_lengths_known_at_compile_time():
     compare(
         """torch.fft.fft(z); torch.fft.ifft(z, 263, norm='forward'); torch.fft.hfft(z, 77)
-        torch.fft.ihfft(z.real > 0, 3, 0); torch.fft.rfft(z.real, 20)[:, ::10].angle()""",
+        torch.fft.ihfft(z.real > 0, 3, 0); torch.fft.rfft(-z.abs(), 20)[:, ::10].angle()""",
         {"z": noise(2, 96)},
         inputs=["c64[2,96]"],
         rejected="""torch.fft.rfft(z); torch.fft.fft(z, norm='none'); torch.fft.fft(z[0, 0])
