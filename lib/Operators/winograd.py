@@ -31,12 +31,12 @@ def suits_winograd(
     if not (
         surely(weight.size(2) == 3)
         and surely(weight.size(3) == 3)
-        and surely(min(weight.size(0), weight.size(1)) >= 32)
+        and surely(min(weight.size(0), weight.size(1)) >= 16)
     ):
         return False
     tiles = tile_count(sizes[0]) * tile_count(sizes[1])
-    widest = 512 if surely(tiles >= 49) else 256
-    return surely(weight.size(0) * weight.size(1) <= widest * widest) and not surely(tiles < 16)
+    widest = 512 if surely(tiles >= 49) else 128 if surely(tiles < 16) else 256
+    return surely(weight.size(0) * weight.size(1) <= widest * widest) and not surely(tiles < 4)
 
 
 def takes_winograd(x: Tensor, height: int, width: int) -> bool:
@@ -56,12 +56,12 @@ def transformed_filters(weight: Tensor, dim: int) -> Tensor:
     )
 
 
-def transformed_tiles(x: Tensor, dim: int) -> Tensor:
+def transformed_tiles(x: Tensor, dim: int, place: int) -> Tensor:
     a, b, c, d, e, f = [window(x, dim, i, tile_count(x.size(dim)), 4) for i in range(6)]
     even, odd, near, far = e - c * 4, d - b * 4, e - c, (d - b) * 2
     return torch.stack(
         [(a - c) * 4 + near, even + odd, even - odd, near + far, near - far, f - d - far * 2],
-        dim + 1,
+        place,
     )
 
 
@@ -82,7 +82,7 @@ def interpolated_tiles(products: Tensor, dim: int) -> Tensor:
 def winograd_convolved(x: Tensor, weight: Tensor) -> Tensor:
     """Takes an input that is padded to whole tiles, and gives whole tiles with channels last."""
     filters = transformed_filters(transformed_filters(weight.permute([2, 3, 1, 0]), 0), 1)
-    tiles = transformed_tiles(transformed_tiles(x.permute([0, 2, 3, 1]), 1), 3)
-    products = nd.contract(tiles.permute([2, 4, 0, 1, 3, 5]), filters, 2)
+    tiles = transformed_tiles(transformed_tiles(x.permute([0, 2, 3, 1]), 1, 0), 3, 1)
+    products = nd.contract(tiles, filters, 2)
     y = interpolated_tiles(interpolated_tiles(products, 3), 4)
     return nd.reshape(y, [y.size(0), 4 * y.size(1), 4 * y.size(3), y.size(5)], False)
