@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import torch
 from torch import Tensor, nn
 
@@ -41,13 +42,28 @@ def test_sanitized_output_checks_its_kernels_loads(tmp_path):
     assert "__asan" not in output_of(*command)
 
 
-def test_end_to_end_tests_are_clean_under_address_sanitizer():
+SLOW_FAMILIES = "linear_algebra transformers special_functions complex_functions distributions onnx"
+SANITIZED = {
+    "compiler": [
+        "test/TsToNd",
+        "test/NdToLinalg",
+        "test/LinalgToCpu",
+        "test/Runtime/test_state.py",
+    ],
+    "operators": [
+        "test/Operators",
+        *(f"--ignore=test/Operators/test_{name}.py" for name in SLOW_FAMILIES.split()),
+    ],
+}
+
+
+@pytest.mark.parametrize("tests", SANITIZED.values(), ids=SANITIZED)
+def test_end_to_end_tests_are_clean_under_address_sanitizer(tests):
     sanitizer = output_of("clang", "-print-file-name=libclang_rt.asan-x86_64.so").strip()
     if not Path(sanitizer).is_file():
         sanitizer = next(Path(sys.prefix).glob("lib/clang/*/lib/linux/libclang_rt.asan-x86_64.so"))
     # Python and LibTorch free nothing at exit. test_state.py counts the model's own memory.
     settings = {"QUENCH_SANITIZE": "1", "ASAN_OPTIONS": "detect_leaks=0:alloc_dealloc_mismatch=0"}
-    tests = ["test/TsToNd", "test/LinalgToCpu", "test/Operators", "test/Runtime/test_state.py"]
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--capture=sys", *tests],
         cwd=ROOT,

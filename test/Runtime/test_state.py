@@ -158,3 +158,16 @@ def test_result_outlives_its_model_and_a_weight_is_returned_as_a_copy():
     rows, shifted = model()
     del model
     assert_same((rows, shifted), Table()())
+
+
+def test_large_results_of_any_lifetime_keep_their_memory_apart():
+    def program(x: Tensor, count: int):
+        return (x + torch.arange(count)).cumsum(0)
+
+    model = quench.compile(script(program), ["i64[]", "int"])
+    held = {}
+    for step, count in enumerate(torch.randint(3000, 60000, (200,)).tolist() + [9_000_000]):
+        held[count % 17] = model(torch.tensor(step), count), program(torch.tensor(step), count)
+    assert all(torch.equal(*pair) for pair in held.values())
+    held.clear()
+    assert model.state.memory_in_use() == 0
