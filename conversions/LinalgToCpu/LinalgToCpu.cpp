@@ -43,7 +43,7 @@ int64_t lanesFor(const Cpu &cpu, linalg::GenericOp op) {
           size = cast<MemRefType>(longest.getType()).getShape().back();
   if (constexpr size_t kSimpleBody = 12;
       op.getNumReductionLoops() && op.getBody()->getOperations().size() <= kSimpleBody)
-    lanes *= ShapedType::isDynamic(size) && !op->hasAttr(rt::kKeepsInnermostAttribute) ? 2 : 4;
+    lanes *= 4;
   return size > 0 && size < lanes ? static_cast<int64_t>(llvm::PowerOf2Ceil(size)) : lanes;
 }
 

@@ -24,9 +24,23 @@ void emitReduction(VectorCode &code, linalg::GenericOp op, Value neutral) {
   bool isShort = getConstantIntValue(code.product(reduced)).value_or(INT64_MAX) <=
                  kMostTermsPerLane * (acrossLanes ? code.lanes : 1);
   bool widens = element.isF32() && kind == vector::CombiningKind::ADD && !isShort;
-  auto widen = [&](Value value) -> Value {
+  // Along a row, groups of a few lanes are added first, which leaves less to widen.
+  int64_t group = widens && acrossLanes && code.lanes >= 16 ? 4 : 1;
+  auto widen = [&](Value value, Value mask = nullptr) -> Value {
     value = code.spread(value);
-    return widens ? b.createOrFold<arith::ExtFOp>(code.vectorOf(b.getF64Type()), value) : value;
+    if (mask)
+      value = code.select(mask, value, code.spread(neutral));
+    for (int64_t half = code.lanes / 2; half >= code.lanes / group; half /= 2) {
+      auto part = [&](int64_t first) {
+        return b.create<vector::ShuffleOp>(value, value,
+                                           llvm::to_vector(llvm::seq(first, first + half)));
+      };
+      Value low = part(0), high = part(half);
+      value = b.create<arith::AddFOp>(low, high);
+    }
+    return widens ? b.createOrFold<arith::ExtFOp>(
+                        VectorType::get(code.lanes / group, b.getF64Type()), value)
+                  : value;
   };
   auto narrow = [&](Value value) -> Value {
     Type type = isa<VectorType>(value.getType()) ? code.vectorOf(element) : element;
@@ -36,12 +50,9 @@ void emitReduction(VectorCode &code, linalg::GenericOp op, Value neutral) {
   bool isExtreme =
       kind == vector::CombiningKind::MAXIMUMF || kind == vector::CombiningKind::MINIMUMF;
   auto step = [&](const Points &points, ValueRange sum) {
-    Value next = widen(code.evaluate(op, combiner->getOperand(1), points)[0]);
+    Value next = widen(code.evaluate(op, combiner->getOperand(1), points)[0], points.mask);
     if (!isExtreme)
-      return Values{
-          vector::makeArithReduction(b, b.getLoc(), kind, next, sum[0], nullptr, points.mask)};
-    if (points.mask)
-      next = code.select(points.mask, next, code.spread(neutral));
+      return Values{vector::makeArithReduction(b, b.getLoc(), kind, next, sum[0])};
     auto compare = [&](arith::CmpFPredicate how, Value other) {
       return b.create<arith::CmpFOp>(how, next, other);
     };

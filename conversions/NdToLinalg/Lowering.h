@@ -32,6 +32,9 @@ private:
   Polynomials sizesOf(mlir::Value tensor);
   mlir::Value handleOf(mlir::Value tensor);
   void lowerView(nd::ViewOp op);
+  void forward(mlir::Value source, mlir::Value result);
+  bool hasOpenStrides(const Strided &tensor) const;
+  void lowerContiguous(nd::ContiguousOp op);
   void lowerReshape(nd::ReshapeOp op);
   void lowerElementAccess(mlir::Operation *op, mlir::ValueRange indices);
   /// Calls a service that takes tensors, then integers, and gives a tensor like `result`.

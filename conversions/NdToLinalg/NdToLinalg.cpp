@@ -56,17 +56,8 @@ void Lowering::lower(Operation *op) {
       .Case([&](nd::CopyOp copy) { lowerCopy(copy); })
       .Case<nd::LoadOp, nd::StoreOp>(
           [&](auto access) { lowerElementAccess(op, access.getIndices()); })
-      .Case<nd::CastOp, nd::ContiguousOp>([&](auto same) {
-        Value source = same.getSource(), result = same;
-        if (isa<nd::ContiguousOp>(op) && plan.observed.of(source)) {
-          Strided dense = callService("contiguous", source, {}, result);
-          memory[result] = dense;
-        } else if (memory.contains(source)) {
-          memory.try_emplace(result, Strided(memory[source]));
-          if (whole.contains(source))
-            whole.insert(result);
-        }
-      })
+      .Case([&](nd::CastOp same) { forward(same.getSource(), same); })
+      .Case([&](nd::ContiguousOp contiguous) { lowerContiguous(contiguous); })
       .Case<nd::SizeOp, nd::StrideOp>(
           [&](auto query) { query.getTensorMutable().set(handleOf(query.getTensor())); })
       .Default([&](Operation *) {
@@ -158,21 +149,43 @@ void Lowering::lowerView(nd::ViewOp op) {
   memory[op] = view;
 }
 
-void Lowering::lowerReshape(nd::ReshapeOp op) {
-  Strided source = memory.at(op.getSource());
-  Polynomials sizes = sizesOf(op);
-  bool observed = plan.observed.of(op);
-  bool hasOpenStrides = llvm::any_of(source.strides, [&](const Polynomial &stride) {
+void Lowering::forward(Value source, Value result) {
+  if (!memory.contains(source))
+    return;
+  memory.try_emplace(result, Strided(memory[source]));
+  if (whole.contains(source))
+    whole.insert(result);
+}
+
+bool Lowering::hasOpenStrides(const Strided &tensor) const {
+  return llvm::any_of(tensor.strides, [&](const Polynomial &stride) {
     return llvm::any_of(stride.terms(), [&](const Polynomial::Term &term) {
       return llvm::any_of(term.factors,
                           [&](auto symbol) { return strideGuesses.contains(symbol); });
     });
   });
+}
+
+/// Nobody can tell that this does nothing, unless strides are observed or the caller gets them.
+void Lowering::lowerContiguous(nd::ContiguousOp op) {
+  Value source = op.getSource();
+  const Strided &strided = memory.at(source);
+  bool observed = plan.observed.of(source);
+  if (!observed && (!plan.groups.isReturned(op) || strided.strides == denseStrides(strided.sizes)))
+    return forward(source, op);
+  Strided result = callService("contiguous", source, {}, op);
+  memory[op] = result;
+}
+
+void Lowering::lowerReshape(nd::ReshapeOp op) {
+  Strided source = memory.at(op.getSource());
+  Polynomials sizes = sizesOf(op);
+  bool observed = plan.observed.of(op);
 
   Strided result;
   if (std::optional<Polynomials> strides = source.stridesFor(sizes)) {
     result = {source.handle, source.offset, sizes, *strides};
-  } else if (observed || hasOpenStrides) {
+  } else if (observed || hasOpenStrides(source)) {
     // Strides that we chose are no reason for an error that PyTorch's would not give.
     sizes.insert(sizes.begin(),
                  op.getStrict() && (observed || rt::isArgument(nd::rootOf(op.getSource()))));

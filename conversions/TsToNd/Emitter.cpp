@@ -16,6 +16,9 @@ Fact Emitter::make(Node node) {
 }
 
 Fact Emitter::integer(const Polynomial &polynomial) {
+  if (std::optional<int64_t> constant = polynomial.constant())
+    return shared(wholes[*constant],
+                  [&] { return Node{.kind = Kind::Int, .integer = polynomial}; });
   // Products of sums grow without bound, and large ones prove nothing.
   constexpr size_t kMostTerms = 16;
   if (polynomial.terms().size() > kMostTerms || polynomial.degree() > QUENCH_MAX_RANK)
@@ -25,6 +28,13 @@ Fact Emitter::integer(const Polynomial &polynomial) {
 
 Fact Emitter::tuple(Facts items) {
   return make({.kind = Kind::Tuple, .detail = static_cast<int32_t>(items.size()), .items = items});
+}
+
+Fact Emitter::results(Facts items) {
+  if (items.size() > 1 || (items.size() == 1 && items[0]->kind > Kind::Int))
+    return tuple(items);
+  Fact &known = shortResults[items.empty() ? nullptr : items[0]];
+  return known ? known : known = tuple(items);
 }
 
 Fact Emitter::number(Value value) {

@@ -5,6 +5,7 @@
 #include "dialects/rt/Rt.h"
 
 #include <deque>
+#include <unordered_map>
 
 namespace quench::evaluation {
 
@@ -21,11 +22,21 @@ public:
 
   Fact make(Node node);
   Fact never() { return make({Kind::Never}); }
-  Fact none() { return make({Kind::None}); }
-  Fact boolean(bool truth) { return make({.kind = Kind::Bool, .truth = truth}); }
+  Fact none() {
+    return shared(theNone, [] { return Node{Kind::None}; });
+  }
+  Fact boolean(bool truth) {
+    return shared(truths[truth], [&] { return Node{.kind = Kind::Bool, .truth = truth}; });
+  }
   Fact integer(const Polynomial &polynomial);
   Fact real(double number) { return make({.kind = Kind::Float, .real = number}); }
   Fact text(llvm::StringRef text) { return make({.kind = Kind::Str, .text = text.str()}); }
+  /// Equal literals are one string, as in LibTorch.
+  Fact literal(llvm::StringRef text) {
+    return shared(texts[text], [&] { return Node{.kind = Kind::Str, .text = text.str()}; });
+  }
+  /// The tuple of what a block yields, which the program never sees as one.
+  Fact results(Facts items);
   Fact tuple(Facts items);
   /// The bool, integer or float that an i1, i64 or f64 holds.
   Fact number(mlir::Value value);
@@ -122,6 +133,15 @@ private:
   void fillHoles(const Form &form, Fact fact, llvm::SmallVectorImpl<mlir::Value> &values);
   /// Takes the values for the form's holes from the front of `values`.
   Fact fromHoles(const Form &form, mlir::ValueRange &values);
+
+  /// Most facts that the library makes are constants, and each of those is made only once.
+  Fact shared(Fact &known, llvm::function_ref<Node()> node) {
+    return known ? known : known = make(node());
+  }
+  Fact theNone = nullptr, truths[2] = {};
+  llvm::StringMap<Fact> texts;
+  std::unordered_map<int64_t, Fact> wholes;
+  llvm::DenseMap<Fact, Fact> shortResults; ///< By their one number, or by null.
 
   std::deque<Node> nodes;
   std::deque<Cell> cells;

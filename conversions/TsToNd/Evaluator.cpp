@@ -50,7 +50,7 @@ Fact Evaluator::evaluate(Block &block, Facts arguments) {
     for (Value operand : op.getOperands())
       operands.push_back(environment->at(operand));
     if (isa<ts::YieldOp>(op))
-      return tuple(operands);
+      return results(operands);
 
     operation = &op;
     if (!userCall) // Library code stands at the user's line.

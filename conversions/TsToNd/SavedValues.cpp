@@ -32,7 +32,7 @@ Fact Evaluator::constant(Attribute attribute) {
       .Case([&](DenseF64ArrayAttr parts) {
         return make({.kind = Kind::Complex, .items = {real(parts[0]), real(parts[1])}});
       })
-      .Case([&](StringAttr string) { return text(string); })
+      .Case([&](StringAttr string) { return literal(string); })
       .Case([&](ts::DeviceAttr device) { return make({Kind::Device, device.getNumber()}); })
       .Case([&](ts::TensorAttr saved) { return savedTensor(saved); })
       .Case([&](ts::TupleAttr saved) { return tuple(constants(*this, saved.getItems())); })

@@ -42,7 +42,8 @@ public:
         sinkInto(map);
       else if (auto reshape = dyn_cast<nd::ReshapeOp>(op))
         simplify(reshape);
-      else if (nd::isFresh(nd::rootOf(op->getOperand(0)).getDefiningOp()))
+      else if (nd::isFresh(nd::rootOf(op->getOperand(0)).getDefiningOp()) &&
+               !groups.isReturned(op->getResult(0)))
         replace(op, b.create<nd::CastOp>(op->getResultTypes(), op->getOperands()));
     }
   }

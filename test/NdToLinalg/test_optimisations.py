@@ -101,3 +101,13 @@ def test_a_view_after_contiguous_takes_any_strides():
         return x.contiguous().view(-1) * 2, x.t().contiguous().view(-1) * 2
 
     check(program, None, (torch.randn(3, 4),), (torch.randn(4, 3).t(),))
+
+
+def test_the_caller_gets_what_contiguous_promises():
+    def program(x: Tensor):
+        return x.t().contiguous(), x.exp().t().contiguous(), x.contiguous()
+
+    x = torch.randn(3, 4)
+    results = check(program, None, (x,))(x)
+    assert all(result.is_contiguous() for result in results)
+    assert [result.data_ptr() == x.data_ptr() for result in results] == [False, False, True]

@@ -166,7 +166,7 @@ def test_large_results_of_any_lifetime_keep_their_memory_apart():
 
     model = quench.compile(script(program), ["i64[]", "int"])
     held = {}
-    for step, count in enumerate(torch.randint(3000, 60000, (200,)).tolist() + [9_000_000]):
+    for step, count in enumerate([*torch.randint(3000, 60000, (200,)).tolist(), 9_000_000]):
         held[count % 17] = model(torch.tensor(step), count), program(torch.tensor(step), count)
     assert all(torch.equal(*pair) for pair in held.values())
     held.clear()
