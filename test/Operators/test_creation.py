@@ -49,9 +49,11 @@ def test_from_numbers_and_lists():
 def test_complex_numbers():
     compare(
         """torch.full([2], v); torch.full([2], v, dtype=torch.int32); torch.tensor(v)
-        z.fill_(v); torch.eye(2, dtype=z.dtype); z.H; z[0, 0].item()
+        z.fill_(v); torch.eye(2, dtype=z.dtype); z[0, 0].item()
         [torch.linspace(v, 2, 5), torch.logspace(z[0, 0], v, 4, 2.0)]
         (bool(z.fill_(v)[0, 0]), float(z[0, 0]))
         torch.jit.annotate(List[complex], z[0].tolist())""",
         *(dict(z=sample(2, 3).cdouble() * 1j, v=v) for v in (1 - 2j, 3 + 0j)),
     )
+    # Printed formulas share one method, in which the writes above would reach this view.
+    compare("z.H", dict(z=sample(2, 3).cdouble() * 1j))
