@@ -31,3 +31,10 @@ dependencies:
   - onnx
   - transformers
   - cuda-nvcc-tools
+  - cuda-cudart-dev_linux-64  # cuda.h, against which the tests check our own declarations
+  - nodejs>=22
+  - sysroot_linux-aarch64=2.34
+  - qemu-execve-aarch64
+  - scikit-build-core
+  - pip
+  - distributed
