@@ -28,7 +28,9 @@ def operators_in(tree: ast.Module, known: set[str]) -> set[str]:
         if isinstance(function, ast.FunctionDef):
             stem, _, suffix = function.name.rpartition("__")
             name = stem if stem and suffix else function.name
-            if name in NAMESPACES:
+            if function.name.startswith("quantized__"):
+                names.add("quantized::" + function.name.split("__")[1])
+            elif name in NAMESPACES:
                 names.add(f"{name}::{suffix}")
             elif name.removeprefix("implicit_") in known:
                 names.add(name.removeprefix("implicit_"))

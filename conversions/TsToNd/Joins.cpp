@@ -90,7 +90,7 @@ Fact Emitter::join(Fact condition, Arm &first, Arm &second) {
   }
   ValueRange values(joined);
   Fact result = fromHoles(form, values);
-  if (!selects || !result->is(Kind::Tuple))
+  if (!selects || !result->is(Kind::Tuple) || result->detail != std::ssize(result->items))
     return result;
 
   // `and` and `or` arrive as branches, and would otherwise forget the comparisons inside them.

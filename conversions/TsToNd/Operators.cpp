@@ -1,5 +1,6 @@
 // Finds and runs the definition of a called operator.
 #include "conversions/TsToNd/Builtins.h"
+#include "conversions/TsToNd/Quantized.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -220,6 +221,18 @@ Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts given) {
       llvm::any_of(arguments, [&](Fact argument) { return holdsComplex(formOf(argument)); })) {
     refuse(name + " does not support complex numbers");
     return unknown();
+  }
+
+  if (definition && !isUsers(definition) && !name.starts_with("quantized::") &&
+      needsPlainTensors(*this, definition, arguments)) {
+    if (form == ts::Definition::Out || form == ts::Definition::InPlaceView)
+      return refuse(name + " is not supported on quantised tensors");
+    return splitAll(arguments, arguments.size(), [&](Facts members) {
+      auto call = [&](Facts plain) { return callOperator(op, plain); };
+      return needsPlainTensors(*this, definition, members)
+                 ? callOnPlainTensors(*this, name, members, call)
+                 : call(members);
+    });
   }
 
   if (builtin)

@@ -1,5 +1,6 @@
 // The functions of lib/Operators/nd.py, which documents them. Most emit one nd operation.
 #include "conversions/TsToNd/Builtins.h"
+#include "conversions/TsToNd/Quantized.h"
 
 using namespace mlir;
 
@@ -340,6 +341,11 @@ ArrayRef<Builtin> primitiveBuiltins() {
       {"nd::numbers", A,
        [](Evaluator &e, Facts args) {
          return args[0]->numbers ? e.list(*args[0]->numbers) : e.none();
+       }},
+      {"nd::quantized", A, quantizedTensor},
+      {"nd::quantization", A,
+       [](Evaluator &e, Facts args) {
+         return isQuantized(*args[0]) ? e.tuple(args[0]->items) : e.none();
        }},
       {"nd::as_list", A, itself},
       {"nd::as_dict", A, itself},

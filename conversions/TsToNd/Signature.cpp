@@ -1,5 +1,7 @@
 #include "conversions/TsToNd/Signature.h"
 
+#include "conversions/TsToNd/Quantized.h"
+
 #include "llvm/ADT/StringSet.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -232,7 +234,12 @@ Fact evaluateMethod(Evaluator &e, const Signature &signature, ValueRange argumen
   Binder binder(e);
   for (auto [parameter, box] : llvm::zip_equal(signature.parameters, arguments))
     facts.push_back(binder.bind(parameter, box));
-  return e.invoke(signature.function, facts);
+  Fact result = e.invoke(signature.function, facts);
+  if (!holdsQuantized(e, result))
+    return result;
+  e.builder.setLoc(signature.function->getLoc());
+  return e.refuse(signature.name + " returns a quantised tensor, which is not supported",
+                  "return its dequantize() or its int_repr()");
 }
 
 } // namespace quench::evaluation

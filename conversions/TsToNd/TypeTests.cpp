@@ -1,5 +1,6 @@
 // Evaluates isinstance, and the casts that follow such tests.
 #include "conversions/TsToNd/Builtins.h"
+#include "conversions/TsToNd/Quantized.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -14,7 +15,7 @@ static ArrayRef<Type> membersOf(const Type &type) {
 
 /// Does not look inside containers.
 bool Evaluator::hasKindOf(const Form &form, Type type) {
-  Kind kind = form.kind;
+  Kind kind = isQuantized(form) ? Kind::Tensor : form.kind;
   return TypeSwitch<Type, bool>(type)
       .Case([&](IntegerType t) { return kind == (t.getWidth() == 1 ? Kind::Bool : Kind::Int); })
       .Case([&](FloatType) { return kind == Kind::Float; })

@@ -30,7 +30,8 @@ struct Definition {
 Definition findDefinition(mlir::ModuleOp module, llvm::StringRef schema);
 
 inline bool isPyTorchs(llvm::StringRef schema) {
-  return schema.starts_with("aten::") || schema.starts_with("prim::");
+  return schema.starts_with("aten::") || schema.starts_with("prim::") ||
+         schema.starts_with("quantized::");
 }
 
 } // namespace quench::ts

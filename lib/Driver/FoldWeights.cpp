@@ -65,11 +65,16 @@ private:
         return;
       }
     }
-    known.isWorthIt |=
-        llvm::any_of(op->getUsers(), llvm::IsaPred<nd::ContractOp>) && !isa<nd::FillOp>(op);
+    known.isWorthIt |= feedsProduct(op) && !isa<nd::FillOp>(op);
     if (!nd::isFresh(op) || (observed.isPlainValue(result) &&
                              count <= std::max(kAlwaysSmall, kMostGrowth * known.savedElements)))
       constants[op] = known;
+  }
+
+  static bool feedsProduct(Operation *op) {
+    return llvm::any_of(op->getUsers(), [](Operation *user) {
+      return isa<nd::ContractOp>(user) || (isa<nd::ViewOp>(user) && feedsProduct(user));
+    });
   }
 
   bool isNeeded(Operation *op) {

@@ -11,6 +11,13 @@ from torch import device as Device
 
 number = Any  # TorchScript's Scalar: a bool, an int, a float or a complex number.
 
+# What lib/Reader/PackedWeights.cpp makes of LibTorch's packed weights.
+PackedLinear = Tuple[Tensor, Optional[Tensor]]
+PackedConvolution = Tuple[
+    Tensor, Optional[Tensor], List[int], List[int], List[int], List[int], int, bool
+]
+PackedCell = Tuple[PackedLinear, PackedLinear, bool]
+
 
 # What the compiler knows
 
@@ -69,6 +76,19 @@ def with_numbers(x: Tensor, numbers: List[Any]) -> Tensor:
 
 def numbers(x: Tensor) -> Optional[List[Any]]:
     """What `with_numbers` has promised of this very tensor."""
+    raise NotImplementedError
+
+
+def quantized(values: Tensor, scale: Any, zero_point: Any, axis: Optional[int]) -> Tensor:
+    """A quantised tensor, which no other primitive takes.
+
+    With an axis, the scale is a vector along it, and so is the zero point unless it is an int.
+    """
+    raise NotImplementedError
+
+
+def quantization(x: Any) -> Optional[Tuple[Tensor, Any, Any, Optional[int]]]:
+    """The arguments of `quantized`, if that has made the value."""
     raise NotImplementedError
 
 

@@ -10,7 +10,7 @@ from .creation import check_fits
 from .indexing import spread
 from .layers import check_no_dropout
 from .nd import number
-from .recurrent import advanced, stacked_passes
+from .recurrent import advanced, stacked_passes, weighted
 from .sizes import check_same_sizes, check_sizes
 
 
@@ -69,13 +69,14 @@ def packed_pass(
     params: List[Tensor],
     has_biases: bool,
     backwards: bool,
+    reduce_range: bool,
 ) -> Tuple[Tensor, List[Tensor]]:
     """Each step advances the leading rows of the state; the other sequences wait or have ended."""
     steps, batch = batch_sizes.size(0), int(batch_sizes[0])
     check_same_sizes(first[0].size(), [batch, params[1].size(1)], "the hidden state")
     fits = first[-1].dim() == 2 and first[-1].size(0) == batch and first[-1].dtype == x.dtype
     assert fits, "the state does not fit the input"
-    inputs = torch.linear(x[:, 0], params[0], params[2] if has_biases else None)
+    inputs = weighted(x[:, 0], params[0], params[2] if has_biases else None, reduce_range)
     state = [nd.dense(part) for part in first]
     output = nd.empty([x.size(0), first[0].size(1)], x.dtype)
     done = 0
@@ -83,7 +84,7 @@ def packed_pass(
         count = int(nd.load(batch_sizes, [steps - 1 - i if backwards else i]))
         start = x.size(0) - done - count if backwards else done
         active = [part.narrow(0, 0, count) for part in state]
-        hidden = torch.linear(active[0], params[1], params[3] if has_biases else None)
+        hidden = weighted(active[0], params[1], params[3] if has_biases else None, reduce_range)
         new = advanced(cell, inputs.narrow(0, start, count), hidden, active)
         if len(params) % 2 == 1:
             new[0] = torch.linear(new[0], params[-1])
@@ -103,11 +104,21 @@ def packed_passes(
     has_biases: bool,
     layers: int,
     bidirectional: bool,
+    reduce_range: bool = False,
 ) -> Tuple[Tensor, List[Tensor]]:
     check_packed(data, batch_sizes)
     assert int(batch_sizes.sum()) == data.size(0), "the batch sizes do not add up to the data's"
     output, states = stacked_passes(
-        cell, data.unsqueeze(1), hx, params, has_biases, layers, bidirectional, False, batch_sizes
+        cell,
+        data.unsqueeze(1),
+        hx,
+        params,
+        has_biases,
+        layers,
+        bidirectional,
+        False,
+        batch_sizes,
+        reduce_range,
     )
     return output[:, 0], states
 

@@ -30,10 +30,6 @@ def is_sparse(a: Tensor) -> bool:
     return False
 
 
-def is_quantized(a: Tensor) -> bool:
-    return False
-
-
 def is_grad_enabled() -> bool:
     """A compiled model runs as if under torch.no_grad."""
     return False

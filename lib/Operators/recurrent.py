@@ -8,7 +8,14 @@ from torch import Tensor
 from . import nd
 from .layers import check_no_dropout
 from .packed_sequences import packed_pass
+from .quantized_layers import dynamic_linear
 from .sizes import check_same_sizes
+
+
+def weighted(x: Tensor, weight: Tensor, bias: Optional[Tensor], reduce_range: bool) -> Tensor:
+    if weight.is_quantized:
+        return dynamic_linear(x, weight, bias, reduce_range)
+    return torch.linear(x, weight, bias)
 
 
 def gate(gates: Tensor, index: int, like: Tensor) -> Tensor:
@@ -44,7 +51,9 @@ def single_step(
 ) -> List[Tensor]:
     for part in [x] + state:
         assert part.dim() == 2, "a cell's input and state must be matrices"
-    return advanced(cell, torch.linear(x, w_ih, b_ih), torch.linear(state[0], w_hh, b_hh), state)
+    return advanced(
+        cell, weighted(x, w_ih, b_ih, True), weighted(state[0], w_hh, b_hh, True), state
+    )
 
 
 def lstm_cell(
@@ -100,6 +109,7 @@ def sequence_pass(
     params: List[Tensor],
     has_biases: bool,
     backwards: bool,
+    reduce_range: bool = False,
 ) -> Tuple[Tensor, List[Tensor]]:
     """One layer in one direction. A last weight beyond the usual ones projects the output."""
     steps, batch = x.size(0), x.size(1)
@@ -110,11 +120,11 @@ def sequence_pass(
     apart = has_biases and cell == "gru"
     bias = params[2] if apart else params[2] + params[3] if has_biases else None
     # The input's share of the gates is one large product, for all steps at once.
-    inputs = torch.linear(x, params[0], bias)
+    inputs = weighted(x, params[0], bias, reduce_range)
     output = nd.empty([steps, batch, h.size(1)], x.dtype)
     for i in range(nd.opaque(steps)):
         t = steps - 1 - i if backwards else i
-        hidden = torch.linear(h, params[1], params[3] if apart else None)
+        hidden = weighted(h, params[1], params[3] if apart else None, reduce_range)
         state = advanced(cell, inputs[t], hidden, [c if cell == "lstm" else h])
         h = torch.linear(state[0], params[-1]) if len(params) % 2 == 1 else state[0]
         if cell == "lstm":
@@ -133,6 +143,7 @@ def stacked_passes(
     bidirectional: bool,
     batch_first: bool,
     batch_sizes: Optional[Tensor] = None,
+    reduce_range: bool = False,
 ) -> Tuple[Tensor, List[Tensor]]:
     """Packed sequences come with their batch sizes, and have a batch dimension of size 1."""
     assert input.dim() == 3, "a recurrent layer needs a tensor of rank 3"
@@ -149,10 +160,12 @@ def stacked_passes(
             k = layer * directions + direction
             first, own = [part[k] for part in hx], params[k * each : (k + 1) * each]
             if batch_sizes is None:
-                output, final = sequence_pass(cell, x, first, own, has_biases, direction == 1)
+                output, final = sequence_pass(
+                    cell, x, first, own, has_biases, direction == 1, reduce_range
+                )
             else:
                 output, final = packed_pass(
-                    cell, x, batch_sizes, first, own, has_biases, direction == 1
+                    cell, x, batch_sizes, first, own, has_biases, direction == 1, reduce_range
                 )
             outputs.append(output)
             finals.append(final)

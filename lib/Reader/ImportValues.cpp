@@ -1,5 +1,6 @@
 // Translates types, classes and saved values.
 #include "lib/Reader/Importer.h"
+#include "lib/Reader/PackedWeights.h"
 #include "lib/Support/DType.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -91,6 +92,7 @@ mlir::Type Importer::type(const c10::TypePtr &type) {
   case Kind::ScalarTypeType:
   case Kind::LayoutType:
   case Kind::MemoryFormatType:
+  case Kind::QSchemeType:
     return builder.getI64Type();
   case Kind::FloatType:
     return builder.getF64Type();
@@ -124,6 +126,8 @@ mlir::Type Importer::type(const c10::TypePtr &type) {
   case Kind::UnionType:
     return ts::UnionType::get(context, contained());
   case Kind::ClassType:
+    if (isPackedWeights(type->expectRef<c10::ClassType>()))
+      return ts::AnyType::get(context);
     if (classes.insert(type->annotation_str()).second)
       declareClass(type->expect<c10::ClassType>());
     return ts::ObjectType::get(context, type->annotation_str());
@@ -138,9 +142,33 @@ mlir::Type Importer::type(const c10::TypePtr &type) {
   }
 }
 
+/// Has the arguments of `nd.quantized`.
+mlir::Attribute Importer::quantizedTensor(const at::Tensor &tensor) {
+  std::vector<c10::IValue> parts{tensor.int_repr()};
+  if (tensor.qscheme() == c10::kPerTensorAffine) {
+    parts.insert(parts.end(), {tensor.q_scale(), tensor.q_zero_point(), c10::IValue()});
+  } else {
+    // These may view memory that packed weights own, and the model does not outlive the import.
+    at::Tensor scales = tensor.q_per_channel_scales().clone();
+    at::Tensor zeros = tensor.q_per_channel_zero_points().clone();
+    bool isSymmetric = !zeros.is_floating_point() && !zeros.any().item<bool>();
+    parts.insert(parts.end(), {scales, isSymmetric ? c10::IValue(0) : zeros,
+                               tensor.q_per_channel_axis()});
+  }
+  return declarations.getDictionaryAttr({{"quantized", constants(parts)}});
+}
+
 mlir::Attribute Importer::tensor(const at::Tensor &tensor) {
   if (!tensor.defined())
     return mlir::UnitAttr::get(context);
+  if (llvm::is_contained({c10::kQUInt8, c10::kQInt8, c10::kQInt32}, tensor.scalar_type())) {
+    auto [known, isNew] = quantizedTensors.try_emplace(tensor.unsafeGetTensorImpl());
+    if (isNew) {
+      identified.emplace_back(tensor);
+      known->second = quantizedTensor(tensor);
+    }
+    return known->second;
+  }
   auto dtype = static_cast<int>(tensor.scalar_type());
   const char *name = runtime::dtypeName(dtype);
   if (!name || tensor.layout() != c10::kStrided || tensor.is_conj() || tensor.is_neg() ||
@@ -225,6 +253,9 @@ mlir::Attribute Importer::constant(const c10::IValue &value) {
     return global(value, {value.toEnumHolder()->name(), value.toEnumHolder()->value()});
   if (value.isObject() && !value.isCustomClass())
     return global(value, value.toObjectRef().slots());
+  if (value.isCustomClass())
+    if (std::optional<c10::IValue> parts = unpackWeights(value))
+      return constant(*parts);
   if (value.isGenericDict()) {
     std::vector<c10::IValue> items;
     for (const auto &entry : value.toGenericDict())

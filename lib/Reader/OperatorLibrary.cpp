@@ -1,6 +1,7 @@
 // Finds the schemas that each function of the operator library, or of a user's files, defines.
 #include "dialects/ts/Definitions.h"
 #include "lib/Reader/OperatorSource.h"
+#include "lib/Reader/PackedWeights.h"
 #include "lib/Reader/Reader.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -13,11 +14,14 @@ namespace {
 
 using llvm::StringRef;
 
-/// Beyond subtypes, a Tensor parameter takes a Scalar, and Any inside a container takes all.
+/// Beyond subtypes, a Tensor parameter takes a Scalar, Any inside a container takes all, and a
+/// tuple takes packed weights.
 bool accepts(const c10::TypePtr &parameter, const c10::TypePtr &argument, bool wrapsNumbers) {
   using Kind = c10::TypeKind;
   if (parameter->kind() == Kind::AnyType || argument->isSubtypeOf(*parameter))
     return true;
+  if (auto object = argument->cast<c10::ClassType>(); object && isPackedWeights(*object))
+    return parameter->kind() == Kind::TupleType;
   if (parameter->kind() == Kind::TensorType)
     return wrapsNumbers && argument->kind() == Kind::NumberType;
   if (auto optional = parameter->cast<c10::OptionalType>()) {
@@ -80,6 +84,8 @@ public:
   /// LibTorch has no operator `onnx`, so `onnx__Gather` defines onnx::Gather, whatever its schema.
   bool match(const jit::Function &function, mlir::Attribute symbol) {
     StringRef whole = function.name();
+    if (!isUsers && whole.consume_front("quantized__"))
+      return matchQuantized(function, whole.split("__").first, symbol);
     whole.consume_front("aten__");
     auto [stem, suffix] = whole.rsplit("__");
     std::string name = (stem.empty() || suffix.empty() ? whole : stem).str();
@@ -115,6 +121,21 @@ public:
 
 private:
   using Table = std::map<std::string, std::pair<Fit, mlir::Attribute>>;
+
+  /// These schemas name their arguments in many ways, so the types alone decide.
+  bool matchQuantized(const jit::Function &function, StringRef name, mlir::Attribute symbol) {
+    auto takes = [](const c10::Argument &ours, const c10::Argument &theirs) {
+      return accepts(ours.type(), theirs.type(), /*wrapsNumbers=*/false);
+    };
+    bool matched = false;
+    for (const auto &op :
+         jit::getAllOperatorsFor(c10::Symbol::fromQualString("quantized::" + name.str())))
+      if (std::ranges::equal(function.getSchema().arguments(), op->schema().arguments(), takes)) {
+        operators[operatorName(op->schema())] = {Fit::Exact, symbol};
+        matched = true;
+      }
+    return matched;
+  }
 
   bool add(Table &table, const jit::Function &function, const c10::FunctionSchema &schema,
            llvm::ArrayRef<c10::Argument> arguments, mlir::Attribute entry) const {

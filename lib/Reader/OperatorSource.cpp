@@ -34,6 +34,9 @@ struct OperatorModule : jit::BuiltinModule {
         {"bfloat16", c10::kBFloat16},
         {"complex64", c10::kComplexFloat},
         {"complex128", c10::kComplexDouble},
+        {"qint8", c10::kQInt8},
+        {"quint8", c10::kQUInt8},
+        {"qint32", c10::kQInt32},
         {"int", c10::kInt},
         {"long", c10::kLong},
         {"half", c10::kHalf},
@@ -85,6 +88,21 @@ struct LibraryResolver : jit::Resolver {
     if (name.ends_with("Error") || name == "Exception")
       return std::make_shared<jit::ExceptionValue>(name);
     return nullptr;
+  }
+
+  /// The aliases in nd.py of the tuples that PackedWeights.cpp makes.
+  c10::TypePtr resolveType(const std::string &name, const jit::SourceRange &) override {
+    if (!primitives || !name.starts_with("Packed"))
+      return nullptr;
+    c10::TypePtr tensor = c10::TensorType::get(), bias = c10::OptionalType::ofTensor(),
+                 flag = c10::BoolType::get(), list = c10::ListType::ofInts(),
+                 linear = c10::TupleType::create({tensor, bias});
+    if (name == "PackedConvolution")
+      return c10::TupleType::create(
+          {tensor, bias, list, list, list, list, c10::IntType::get(), flag});
+    if (name == "PackedCell")
+      return c10::TupleType::create({linear, linear, flag});
+    return name == "PackedLinear" ? linear : nullptr;
   }
 
   jit::CompilationUnit *primitives;

@@ -1,0 +1,41 @@
+"""Rounding to what a quantised tensor could hold, as in quantisation-aware training."""
+
+import torch
+from torch import Tensor
+
+from . import nd
+from .promotion import converted, widened
+from .quantized_tensors import check_channels
+from .views import along
+
+
+def fake_quantized(x: Tensor, scale: Tensor, zero: Tensor, low: int, high: int) -> Tensor:
+    assert x.is_floating_point(), "fake quantisation needs a floating-point tensor"
+    assert low <= high, "quant_min must not exceed quant_max"
+    whole = ((widened(x) * scale.reciprocal()).round() + zero).nan_to_num(float(low))
+    return converted((whole.clamp(low, high) - zero) * scale, x.dtype)
+
+
+def fake_quantize_per_tensor_affine(
+    self: Tensor, scale: float, zero_point: int, quant_min: int, quant_max: int
+) -> Tensor:
+    assert zero_point >= quant_min and zero_point <= quant_max, "the zero point is out of range"
+    step, zero = nd.fill([], scale, torch.float32), nd.fill([], zero_point, torch.float32)
+    return fake_quantized(self, step, zero, quant_min, quant_max)
+
+
+def fake_quantize_per_tensor_affine__by_tensors(
+    self: Tensor, scale: Tensor, zero_point: Tensor, quant_min: int, quant_max: int
+) -> Tensor:
+    step, zero = [converted(x.reshape([]), torch.float32) for x in [scale, zero_point]]
+    return fake_quantized(self, step, zero, quant_min, quant_max)
+
+
+def fake_quantize_per_channel_affine(
+    self: Tensor, scale: Tensor, zero_point: Tensor, axis: int, quant_min: int, quant_max: int
+) -> Tensor:
+    axis = check_channels(self, scale, zero_point, axis)
+    step, zero = [
+        along(converted(x, torch.float32), axis, self.size()) for x in [scale, zero_point]
+    ]
+    return fake_quantized(self, step, zero, quant_min, quant_max)
