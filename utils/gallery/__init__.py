@@ -1,0 +1,1 @@
+"""Published kinds of model, compiled, compared with LibTorch, and timed beside their peers."""
