@@ -324,6 +324,7 @@ ArrayRef<Builtin> primitiveBuiltins() {
       {"nd::wraps_number", A,
        [](Evaluator &e, Facts args) { return e.boolean(args[0]->wrapsNumber); }},
       {"nd::cpu", A, [](Evaluator &e, Facts) { return e.make({Kind::Device}); }},
+      {"nd::device_number", A, [](Evaluator &e, Facts args) { return e.integer(args[0]->detail); }},
       {"nd::is_known", A, isKnown},
       {"nd::is_saved", A,
        [](Evaluator &e, Facts args) {

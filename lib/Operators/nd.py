@@ -44,6 +44,11 @@ def cpu() -> Device:
     raise NotImplementedError
 
 
+def device_number(device: Device) -> int:
+    """256 times LibTorch's number for the type, plus one more than the index if there is one."""
+    raise NotImplementedError
+
+
 def is_known(value: Any) -> bool:
     """Whether a number is a constant, or a list's length and kinds of element are."""
     raise NotImplementedError

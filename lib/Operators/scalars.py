@@ -4,7 +4,6 @@ import math
 from typing import Any, Optional, Tuple
 
 import torch
-from torch import device as Device
 
 from . import nd
 from .complex_numbers import complex_log_with_base, hypotenuse, is_complex_number
@@ -263,28 +262,3 @@ def result_type__numbers(scalar1: number, scalar2: number) -> int:
     if is_complex_number(scalar1) or is_complex_number(scalar2):
         return torch.complex64
     return promote_types(dtype_of(scalar1), dtype_of(scalar2))
-
-
-# Devices
-
-
-def device__named(a: str) -> Device:
-    if nd.is_known(a) and a != "cpu":
-        nd.refuse('the only device is "cpu"')
-    assert a == "cpu", 'the only device is "cpu", and not "{}"'.format(a)
-    return nd.cpu()
-
-
-def require_cpu(device: Device) -> None:
-    if not nd.equal(device, nd.cpu()):
-        nd.refuse("the type and the index of a device other than the CPU are not known")
-
-
-def type__device(self: Device) -> str:
-    require_cpu(self)
-    return "cpu"
-
-
-def index__device(self: Device) -> Optional[int]:
-    require_cpu(self)
-    return None

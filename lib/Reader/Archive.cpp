@@ -1,6 +1,7 @@
 // Checks that a file is a whole TorchScript archive, and has LibTorch load it.
 #include "dialects/ts/Definitions.h"
 #include "lib/Reader/Importer.h"
+#include "lib/Reader/OtherFormats.h"
 #include "lib/Reader/Reader.h"
 #include "lib/Reader/ZipDirectory.h"
 
@@ -23,29 +24,14 @@ struct BadFile : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
-constexpr const char *kHowToSave = "; save the model with torch.jit.script(model).save(path)";
-
 std::vector<ZipEntry> entriesOf(StringRef file) {
-  if (file.empty())
-    throw BadFile("is empty");
-  if (file.starts_with("\x80"))
-    throw BadFile(std::string("is a pickle, not a TorchScript archive") + kHowToSave);
-  if (file.starts_with("version https://git-lfs"))
-    throw BadFile("is a Git LFS pointer, not the model; fetch it with `git lfs pull`");
-  if (!file.starts_with("PK\3\4") && !StringRef("PK\3\4").starts_with(file))
-    throw BadFile(std::string("is not a TorchScript archive or a printed graph") + kHowToSave);
+  if (!file.starts_with("PK\3\4"))
+    throw BadFile(describeOtherFile(file));
   auto entries = readZipDirectory(file);
   if (!entries)
     throw BadFile("is cut off or damaged: the zip directory at its end cannot be read");
-  auto has = [&](StringRef name) {
-    return llvm::any_of(*entries, [&](ZipEntry &e) { return e.name.split('/').second == name; });
-  };
-  if (has("archive_format"))
-    throw BadFile(std::string("is from torch.export, not TorchScript") + kHowToSave);
-  if (!has("data.pkl"))
-    throw BadFile(std::string("is a zip file, but not a TorchScript archive") + kHowToSave);
-  if (!has("constants.pkl"))
-    throw BadFile(std::string("is from torch.save, which keeps no code") + kHowToSave);
+  if (std::optional<std::string> other = describeOtherZip(*entries))
+    throw BadFile(*other);
   return *entries;
 }
 
@@ -106,6 +92,7 @@ jit::Module load(const std::string &path, mlir::ModuleOp usersOperators) {
   std::vector<ZipEntry> entries = entriesOf((*file)->getBuffer());
 
   std::set<std::string> unknown;
+  std::optional<std::string> otherBackEnd;
   try {
     caffe2::serialize::PyTorchStreamReader archive(path);
     for (const ZipEntry &entry : entries) {
@@ -117,8 +104,10 @@ jit::Module load(const std::string &path, mlir::ModuleOp usersOperators) {
       // PyTorch can be told to leave the checksums at zero.
       if (entry.checksum != 0 && llvm::crc32(llvm::arrayRefFromStringRef(bytes)) != entry.checksum)
         throw BadFile("is damaged: the checksum of " + name + " is wrong");
-      if (name.starts_with("code/") && name.ends_with(".py"))
+      if (name.starts_with("code/") && name.ends_with(".py")) {
         declareUnknownOperators(bytes, usersOperators, unknown);
+        otherBackEnd = otherBackEnd ? otherBackEnd : describeOtherBackEnd(bytes);
+      }
     }
   } catch (const c10::Error &error) {
     throw BadFile("is damaged: " + describe(error));
@@ -127,6 +116,8 @@ jit::Module load(const std::string &path, mlir::ModuleOp usersOperators) {
   try {
     return jit::load(path, c10::Device(c10::kCPU));
   } catch (const std::exception &error) {
+    if (otherBackEnd)
+      throw BadFile(*otherBackEnd);
     if (!unknown.empty())
       throw BadFile("uses operators that have no definition: " + llvm::join(unknown, ", "));
     throw BadFile("cannot be loaded by LibTorch: " + describe(error));

@@ -152,8 +152,8 @@ mlir::Attribute Importer::quantizedTensor(const at::Tensor &tensor) {
     at::Tensor scales = tensor.q_per_channel_scales().clone();
     at::Tensor zeros = tensor.q_per_channel_zero_points().clone();
     bool isSymmetric = !zeros.is_floating_point() && !zeros.any().item<bool>();
-    parts.insert(parts.end(), {scales, isSymmetric ? c10::IValue(0) : zeros,
-                               tensor.q_per_channel_axis()});
+    parts.insert(parts.end(),
+                 {scales, isSymmetric ? c10::IValue(0) : zeros, tensor.q_per_channel_axis()});
   }
   return declarations.getDictionaryAttr({{"quantized", constants(parts)}});
 }
@@ -161,11 +161,13 @@ mlir::Attribute Importer::quantizedTensor(const at::Tensor &tensor) {
 mlir::Attribute Importer::tensor(const at::Tensor &tensor) {
   if (!tensor.defined())
     return mlir::UnitAttr::get(context);
-  if (llvm::is_contained({c10::kQUInt8, c10::kQInt8, c10::kQInt32}, tensor.scalar_type())) {
-    auto [known, isNew] = quantizedTensors.try_emplace(tensor.unsafeGetTensorImpl());
+  if (tensor.is_mkldnn() ||
+      llvm::is_contained({c10::kQUInt8, c10::kQInt8, c10::kQInt32}, tensor.scalar_type())) {
+    auto [known, isNew] = convertedTensors.try_emplace(tensor.unsafeGetTensorImpl());
     if (isNew) {
       identified.emplace_back(tensor);
-      known->second = quantizedTensor(tensor);
+      known->second =
+          tensor.is_mkldnn() ? this->tensor(tensor.to_dense()) : quantizedTensor(tensor);
     }
     return known->second;
   }

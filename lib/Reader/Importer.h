@@ -73,7 +73,7 @@ private:
   llvm::DenseMap<jit::Function *, mlir::FlatSymbolRefAttr> functions;
   std::deque<PendingFunction> pending;
   std::map<std::pair<const void *, std::string>, mlir::FlatSymbolRefAttr> identities;
-  std::map<const void *, mlir::Attribute> quantizedTensors;
+  std::map<const void *, mlir::Attribute> convertedTensors;
   std::vector<c10::IValue> identified; ///< Kept alive, so that no address in `identities` recurs.
 };
 

@@ -7,7 +7,7 @@ import torch
 
 import quench
 from expressions import check_expressions
-from harness import check, refusal
+from harness import check
 
 INTS = [7, 0, 1, -1, 2, -3, -12, 21, 64, 2**53 + 1, -(2**61)]
 FLOATS = [2.5, 0.0, -0.0, 0.1, -0.5, 1.0, 2.0, -3.0, -7.5, 1e19, 1e308, 5e-324, inf, -inf, nan]
@@ -98,7 +98,7 @@ def test_another_device_does_not_answer_as_the_cpu(question):
         def forward(self):
             return self.place.type if self.asks_type else str(self.place.index)
 
-    assert "other than the CPU" in refusal(Model(), [])
+    check(Model(), [], ())
 
 
 def test_can_cast():
