@@ -75,6 +75,8 @@ private:
 
   Fact callOperator(ts::OperatorCallOp op, Facts arguments);
   Fact callLibrary(mlir::func::FuncOp function, Facts arguments);
+  /// Gives null unless the call has few arguments, all of them constant integers or bools.
+  Fact callOnConstants(mlir::func::FuncOp function, Facts arguments);
   Fact callDefinition(ts::OperatorCallOp op, Facts arguments, llvm::function_ref<Fact(Facts)> run);
   Fact reshapeInPlace(ts::OperatorCallOp op, mlir::func::FuncOp view, Facts arguments);
   Fact writeOut(ts::OperatorCallOp op, mlir::func::FuncOp function, llvm::ArrayRef<int64_t> sources,
@@ -125,6 +127,7 @@ private:
   int depth = 0;
   int64_t unrolledCopies = 1;
   int64_t libraryIterations = 0; ///< Unrolled so far for the user's current call.
+  llvm::DenseMap<std::tuple<mlir::Operation *, Fact, Fact, Fact>, Fact> constantResults;
   /// The slots that are filled so far, while the initialiser is being built.
   std::optional<llvm::DenseSet<Decisions::SlotKey>> initialized;
 };

@@ -85,7 +85,33 @@ static bool isWorthSplitting(Fact argument, Type declared) {
          combinations > 1 && combinations <= kMostCombinations;
 }
 
+/// Each such value has just one fact.
+static bool isPlainConstant(Fact fact) {
+  return fact->is(Kind::Int) ? fact->integer.constant().has_value()
+                             : fact->is(Kind::Bool) && !fact->value;
+}
+
+// Most of the library's work is on dtypes and dimensions, with the same few again and again.
+Fact Evaluator::callOnConstants(func::FuncOp function, Facts arguments) {
+  if (!userCall || arguments.empty() || arguments.size() > 3 ||
+      !llvm::all_of(arguments, isPlainConstant) ||
+      !llvm::all_of(function.getArgumentTypes(), llvm::IsaPred<IntegerType>))
+    return nullptr;
+  std::tuple key{function.getOperation(), arguments.front(), arguments[arguments.size() / 2],
+                 arguments.back()};
+  if (Fact known = constantResults.lookup(key))
+    return known;
+  auto last = [&] { return builder.getBlock()->empty() ? nullptr : &builder.getBlock()->back(); };
+  Operation *before = last();
+  Fact result = call(function, arguments, /*isLibrary=*/true);
+  if (isPlainConstant(result) && last() == before)
+    constantResults[key] = result;
+  return result;
+}
+
 Fact Evaluator::callLibrary(func::FuncOp function, Facts arguments) {
+  if (Fact result = callOnConstants(function, arguments))
+    return result;
   return splitAll(arguments, arguments.size(), [&](Facts members) {
     SmallVector<Fact> bound(members);
     // An operator only reads a list of tensors, so it may as well get a copy.
@@ -183,8 +209,25 @@ static bool holdsComplex(const Form &form) {
   return form.kind == Kind::Complex || llvm::any_of(form.items, holdsComplex);
 }
 
+/// What the library's definitions of its commonest questions would give, without running them.
+static Fact knownProperty(Evaluator &e, StringRef name, Facts arguments) {
+  if (arguments.empty() || !arguments[0]->is(Kind::Tensor))
+    return nullptr;
+  int64_t rank = std::ssize(arguments[0]->sizes);
+  if (name == "aten::dim")
+    return e.integer(rank);
+  if (name == "prim::dtype")
+    return e.integer(arguments[0]->dtype());
+  if (name == "aten::size.int" && arguments[1]->is(Kind::Int))
+    if (std::optional<int64_t> d = arguments[1]->integer.constant(); d && *d >= -rank && *d < rank)
+      return e.integer(e.integers.simplify(arguments[0]->sizes[*d < 0 ? *d + rank : *d]));
+  return nullptr;
+}
+
 Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts given) {
   StringRef name = op.getCallee();
+  if (Fact property = userCall ? knownProperty(*this, name, given) : nullptr)
+    return property;
   // Containers that meet share their element forms, so a union may have members that cannot occur.
   SmallVector<Fact> arguments(given);
   for (auto [argument, declared] : llvm::zip(arguments, op.getOperandTypes()))

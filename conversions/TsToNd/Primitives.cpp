@@ -98,6 +98,13 @@ Fact strides(Evaluator &e, Facts args) {
   return e.list(all);
 }
 
+Fact hasSizes(Evaluator &e, Facts args) {
+  auto isIt = [&](const Polynomial &size, Fact item) {
+    return item->is(Kind::Int) && e.integers.simplify(size) == item->integer;
+  };
+  return e.boolean(args[1]->cell && std::ranges::equal(args[0]->sizes, args[1]->cell->items, isIt));
+}
+
 Fact isKnown(Evaluator &e, Facts args) {
   Fact fact = args[0];
   if (fact->is(Kind::List))
@@ -325,6 +332,7 @@ ArrayRef<Builtin> primitiveBuiltins() {
        [](Evaluator &e, Facts args) { return e.boolean(args[0]->wrapsNumber); }},
       {"nd::cpu", A, [](Evaluator &e, Facts) { return e.make({Kind::Device}); }},
       {"nd::device_number", A, [](Evaluator &e, Facts args) { return e.integer(args[0]->detail); }},
+      {"nd::has_sizes", A, hasSizes},
       {"nd::is_known", A, isKnown},
       {"nd::is_saved", A,
        [](Evaluator &e, Facts args) {

@@ -18,6 +18,7 @@ struct Library::File {
   Block top;
   BytecodeReader reader;
   std::optional<SymbolTable> symbols;
+  llvm::StringMap<ts::Definition> definitions;
 };
 
 Library::Library(std::unique_ptr<File> file) : file(std::move(file)) {}
@@ -50,7 +51,11 @@ func::FuncOp Library::function(StringRef name) {
 }
 
 ts::Definition Library::definitionOf(StringRef schema) {
-  ts::Definition found = ts::findDefinition(cast<ModuleOp>(file->top.front()), schema);
+  auto [entry, isNew] = file->definitions.try_emplace(schema);
+  ts::Definition &found = entry->second;
+  if (!isNew)
+    return found;
+  found = ts::findDefinition(cast<ModuleOp>(file->top.front()), schema);
   // Some nodes have no schema to match, or one with any number of arguments.
   if (!found.symbol && ts::isPyTorchs(schema))
     if (Operation *implicit =

@@ -28,9 +28,10 @@ from .views import broadcast
 
 def aligned(operands: List[Tensor], dtype: int) -> List[Tensor]:
     """The operands at their common sizes, rounded to `dtype` and then widened for arithmetic."""
-    sizes: List[int] = []
-    for x in operands:
-        sizes = broadcast_sizes(sizes, x.size())
+    sizes = operands[0].size()
+    for x in operands[1:]:
+        if x.dim() > 0 and not nd.has_sizes(x, sizes):
+            sizes = broadcast_sizes(sizes, x.size())
     return [broadcast(widened(converted(x, dtype)), sizes) for x in operands]
 
 

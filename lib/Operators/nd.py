@@ -49,6 +49,11 @@ def device_number(device: Device) -> int:
     raise NotImplementedError
 
 
+def has_sizes(x: Tensor, sizes: List[int]) -> bool:
+    """Whether that is plain to see. It only spares the compiler the work of proving it."""
+    raise NotImplementedError
+
+
 def is_known(value: Any) -> bool:
     """Whether a number is a constant, or a list's length and kinds of element are."""
     raise NotImplementedError

@@ -72,6 +72,12 @@ def number_dtype(dtype: int) -> int:
 
 def common_dtype(operands: List[Tensor]) -> int:
     """Tensors of rank 0, and after them numbers, count only if they are of a higher category."""
+    first, last = operands[0], operands[-1]
+    if len(operands) <= 2 and first.dim() > 0:  # The usual cases are worth compiling quickly.
+        if last.dtype == first.dtype or (
+            last.dim() == 0 and category(last.dtype) <= category(first.dtype)
+        ):
+            return first.dtype
     result = torch.bool
     for standing in range(3):
         widest = torch.bool

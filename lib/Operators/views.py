@@ -38,6 +38,8 @@ def window(x: Tensor, dim: int, start: int, length: int, step: int = 1) -> Tenso
 
 def broadcast(x: Tensor, sizes: List[int]) -> Tensor:
     """Each size of the tensor must be 1, or the one that is asked for."""
+    if nd.has_sizes(x, sizes):
+        return x
     added = len(sizes) - x.dim()
     walks: List[Tuple[int, int, int]] = []
     same = added == 0
