@@ -17,7 +17,7 @@ def NdToTensors : Pass<"nd-to-tensors", "::mlir::ModuleOp"> {
     "::mlir::math::MathDialect", "::mlir::tensor::TensorDialect"];
 }
 
-defvar CpuOption = Option<"cpu", "cpu", "std::string", [{"native"}], "LLVM's name for the CPU">;
+defvar CpuOption = Option<"cpu", "cpu", "std::string", [{"native"}], "The CPUs, as for --cpu">;
 
 def NdToLinalg : Pass<"nd-to-linalg", "::mlir::ModuleOp"> {
   let summary = "Fuses primitives into outlined linalg kernels, chooses layouts and packs weights";
@@ -29,11 +29,25 @@ def NdToLinalg : Pass<"nd-to-linalg", "::mlir::ModuleOp"> {
 def LinalgToCpu : Pass<"linalg-to-cpu", "::mlir::ModuleOp"> {
   let summary = "Turns each kernel into vector loops over one thread's share of the work";
   let options = [CpuOption];
-  let dependentDialects = ["::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"];
+    let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::scf::SCFDialect",
+    "::mlir::vector::VectorDialect"];
+}
+
+def LinalgToGpu : Pass<"linalg-to-gpu", "::mlir::ModuleOp"> {
+  let summary = "Turns each kernel into grids of threads";
+  let options = [Option<"tf32", "tf32", "bool", "false", "Whether tensor cores may multiply f32">];
+  let dependentDialects = ["::mlir::gpu::GPUDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::NVVM::NVVMDialect", "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"];
+}
+
+def GpuToNvvm : Pass<"gpu-to-nvvm", "::mlir::ModuleOp"> {
+  let summary = "Lowers the grids to the LLVM and NVVM dialects";
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::NVVM::NVVMDialect"];
 }
 
 def RtToLLVM : Pass<"rt-to-llvm", "::mlir::ModuleOp"> {
-  let summary = "Lowers the host program and the kernels to the LLVM dialect";
-  let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::cf::ControlFlowDialect",
+  let summary = "Lowers the host program and a CPU's kernels to the LLVM dialect";
+  let options = [CpuOption];
+let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::cf::ControlFlowDialect",
     "::mlir::vector::VectorDialect"];
 }

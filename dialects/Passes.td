@@ -19,6 +19,10 @@ def SimplifyReshapes : Pass<"nd-simplify-reshapes", "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::arith::ArithDialect"];
 }
 
+def NarrowProducts : Pass<"nd-narrow-products", "::mlir::ModuleOp"> {
+  let summary = "Gives a product its 16-bit factors as they are, for a GPU's tensor cores";
+}
+
 def CacheInvariants : Pass<"nd-cache-invariants", "::mlir::ModuleOp"> {
   let summary = "Computes products that do not change in a loop only once";
   let dependentDialects = ["::quench::rt::RtDialect", "::mlir::arith::ArithDialect",

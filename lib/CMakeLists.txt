@@ -1,7 +1,7 @@
 quench_library(QuenchSupport Support)
-quench_library(QuenchTarget Target QuenchRt lldELF lldCommon)
+quench_library(QuenchTarget Target QuenchRt lldELF lldWasm lldCommon)
 quench_library(QuenchDriver Driver QuenchHost QuenchPrinted QuenchTarget QuenchTsToNd QuenchNdToLinalg
-  QuenchNdToTensors QuenchLinalgToCpu QuenchRtToLLVM)
+  QuenchNdToTensors QuenchLinalgToCpu QuenchLinalgToGpu QuenchRtToLLVM)
 
 add_library(QuenchHost STATIC Host/LoadedModel.cpp)
 target_include_directories(QuenchHost PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)

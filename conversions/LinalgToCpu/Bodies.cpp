@@ -9,26 +9,6 @@ using namespace mlir;
 
 namespace quench::cpu {
 
-Buffer VectorCode::bufferOf(Value memref) {
-  auto view = memref.getDefiningOp<memref::ReinterpretCastOp>();
-  auto values = [&](ArrayRef<OpFoldResult> numbers) {
-    return getValueOrCreateConstantIndexOp(b, b.getLoc(), numbers);
-  };
-  auto type = MemRefType::get(ShapedType::kDynamic, view.getType().getElementType());
-  Value flat = b.create<memref::ReinterpretCastOp>(
-      type, view.getSource(), OpFoldResult(b.getIndexAttr(0)),
-      ArrayRef<OpFoldResult>(index(INT64_MAX)), ArrayRef<OpFoldResult>(b.getIndexAttr(1)));
-  return {flat, values(view.getMixedOffsets())[0], values(view.getMixedSizes()),
-          values(view.getMixedStrides())};
-}
-
-Value VectorCode::address(const Buffer &buffer, ValueRange indices) {
-  Value place = buffer.offset;
-  for (auto [position, stride] : llvm::zip(indices, buffer.strides))
-    place = add(multiply(position, stride), place);
-  return place;
-}
-
 Value VectorCode::spread(Value value) {
   if (isa<VectorType>(value.getType()))
     return value;

@@ -1,15 +1,14 @@
 // Recognises each kernel's kind, and replaces its linalg operations by vector loops.
+#include "conversions/KernelCode/Transcendentals.h"
 #include "conversions/LinalgToCpu/Schedules.h"
-#include "conversions/LinalgToCpu/Transcendentals.h"
 #include "conversions/Passes.h"
 #include "dialects/rt/Rt.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 namespace quench {
 #define GEN_PASS_DEF_LINALGTOCPU
@@ -47,49 +46,79 @@ int64_t lanesFor(const Cpu &cpu, linalg::GenericOp op) {
   return size > 0 && size < lanes ? static_cast<int64_t>(llvm::PowerOf2Ceil(size)) : lanes;
 }
 
-void lower(func::FuncOp kernel, const Cpu &cpu) {
-  Block &body = kernel.front();
-  auto b = ImplicitLocOpBuilder::atBlockTerminator(kernel.getLoc(), &body);
-  body.addArguments({b.getIndexType(), b.getIndexType()}, {b.getLoc(), b.getLoc()});
-  kernel.setType(b.getFunctionType(body.getArgumentTypes(), {}));
+/// One thread runs all of it, so nothing needs to be atomic.
+void emitScatter(kernel::IndexCode code, linalg::GenericOp op) {
+  ImplicitLocOpBuilder &b = code.b;
+  for (auto atomic :
+       llvm::make_early_inc_range(op.getBody()->getOps<memref::GenericAtomicRMWOp>())) {
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPoint(atomic);
+    Block &body = atomic.getAtomicBody().front();
+    Values result = code.inlined(body, body.getTerminator()->getOperands(), [&](unsigned) {
+      return b.create<memref::LoadOp>(atomic.getMemref(), atomic.getIndices());
+    });
+    b.create<memref::StoreOp>(result[0], atomic.getMemref(), atomic.getIndices());
+    atomic.erase();
+  }
+  code.nest(code.bufferOf(op.getInputs()[0]).sizes, {}, {},
+            [&](const Values &indices, ValueRange) { return code.evaluateAt(op, {}, indices); });
+}
 
-  auto generics = llvm::to_vector(body.getOps<linalg::GenericOp>());
-  linalg::GenericOp first = generics.front();
-  if (generics.size() == 2) {
+void lower(func::FuncOp function, const Cpu &cpu) {
+  Block &body = function.front();
+  auto b = ImplicitLocOpBuilder::atBlockTerminator(function.getLoc(), &body);
+  body.addArguments({b.getI64Type(), b.getI64Type()}, {b.getLoc(), b.getLoc()});
+  function.setType(b.getFunctionType(body.getArgumentTypes(), {}));
+
+  kernel::Parts parts(body);
+  if (parts.kind == kernel::Parts::Scatter) {
+    emitScatter(kernel::IndexCode(b), parts.main);
+  } else if (parts.kind == kernel::Parts::Contraction) {
     VectorCode code(b, body.getArguments(),
                     cpu.vectorBytes * 8 /
-                        getElementTypeOrSelf(first.getOutputs()[0]).getIntOrFloatBitWidth());
-    emitContraction(code, cpu, first, generics[1]);
-  } else if (VectorCode code(b, body.getArguments(), lanesFor(cpu, first));
-             first.getNumReductionLoops()) {
-    emitReduction(code, first, (*body.getOps<linalg::FillOp>().begin()).getInputs()[0]);
+                        getElementTypeOrSelf(parts.main.getOutputs()[0]).getIntOrFloatBitWidth());
+    emitContraction(code, cpu, parts.main, parts.epilogue);
+  } else if (VectorCode code(b, body.getArguments(), lanesFor(cpu, parts.main));
+             parts.kind == kernel::Parts::Reduction) {
+    emitReduction(code, parts.main, parts.neutral);
   } else {
-    emitElementwise(code, first);
+    emitElementwise(code, parts.main);
   }
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body)))
-    if (isa<linalg::LinalgOp, memref::AllocOp, memref::DeallocOp>(op))
-      op.erase();
+  kernel::Parts::erase(body);
+  kernel::expandTranscendentals(function);
+}
+
+/// The kernel itself becomes the first CPU's variant.
+void lowerForEach(func::FuncOp function, ArrayRef<Cpu> cpus) {
+  OpBuilder b(function);
+  SmallVector<func::FuncOp> variants{function};
+  SmallVector<Attribute> names;
+  while (variants.size() < cpus.size()) {
+    auto copy = cast<func::FuncOp>(b.clone(*function));
+    copy.setName((function.getName() + ".v" + Twine(variants.size())).str());
+    variants.push_back(copy);
+  }
+  for (auto [number, variant] : llvm::enumerate(variants)) {
+    lower(variant, cpus[number]);
+    variant->setAttr(rt::kVariantAttribute, b.getI64IntegerAttr(static_cast<int64_t>(number)));
+    names.push_back(variant.getSymNameAttr());
+  }
+  if (cpus.size() > 1)
+    function->setAttr(rt::kVariantsAttribute, b.getArrayAttr(names));
 }
 
 struct LinalgToCpu : impl::LinalgToCpuBase<LinalgToCpu> {
   using LinalgToCpuBase::LinalgToCpuBase;
 
   void runOnOperation() override {
-    llvm::Expected<Cpu> target = Cpu::named(cpu);
+    llvm::Expected<std::vector<Cpu>> target = Cpu::allNamed(cpu);
     if (!target) {
       getOperation().emitError(llvm::toString(target.takeError()));
       return signalPassFailure();
     }
-    RewritePatternSet patterns(&getContext());
-    populateMathPolynomialApproximationPatterns(
-        patterns, [](StringRef name) { return name == "math.expm1" || name == "math.tanh"; });
-    FrozenRewritePatternSet polynomials(std::move(patterns));
-    for (func::FuncOp function : getOperation().getOps<func::FuncOp>())
-      if (function->hasAttr(rt::kKernelAttribute)) {
-        lower(function, *target);
-        (void)applyPatternsGreedily(function, polynomials);
-        expandTranscendentals(function);
-      }
+    for (func::FuncOp function : llvm::to_vector(getOperation().getOps<func::FuncOp>()))
+      if (function->hasAttr(rt::kKernelAttribute))
+        lowerForEach(function, *target);
   }
 };
 

@@ -33,7 +33,10 @@ public:
       : code(code), b(code.b), epilogue(epilogue), left(code.bufferOf(product.getInputs()[0])),
         panels(code.bufferOf(product.getInputs()[1])),
         output(code.bufferOf(epilogue.getOutputs()[0])), element(getElementTypeOrSelf(left.flat)),
-        width(getConstantIntValue(panels.sizes.back()).value()), vectors(width / code.lanes),
+        packedWidth(getConstantIntValue(panels.sizes.back()).value()),
+        width(std::min(packedWidth,
+                       cpu.panelWidth(element.getIntOrFloatBitWidth() / 8, std::nullopt))),
+        vectors(width / code.lanes),
         cacheElements(cpu.cacheBytes * 8 / element.getIntOrFloatBitWidth()) {
     size_t depthLoops = product.getNumReductionLoops(),
            batchLoops = panels.sizes.size() - depthLoops - 2;
@@ -41,10 +44,14 @@ public:
     rowSizes = ValueRange(output.sizes).drop_front(batchLoops).drop_back();
     depthSizes = ValueRange(left.sizes).take_back(depthLoops);
     rowCount = code.product(rowSizes);
-    panelCount = panels.sizes[batchLoops];
+    panelCount = width == packedWidth ? panels.sizes[batchLoops]
+                                      : code.divideUp(output.sizes.back(), code.index(width));
     panelLength = code.multiply(code.product(depthSizes), code.index(width));
 
-    tileRows = std::min((cpu.vectorRegisters - vectors - 1) / vectors, kMostRows);
+    // One register holds the broadcast factor, and without FMA another the product. An engine for
+    // WebAssembly keeps some for itself.
+    int64_t spare = 1 + !cpu.hasFma() + (cpu.architecture == Cpu::Wasm ? 2 : 0);
+    tileRows = std::min((cpu.vectorRegisters - vectors - spare) / vectors, kMostRows);
     if (std::optional<int64_t> rows = getConstantIntValue(rowCount); rows > 0)
       tileRows = llvm::divideCeilSigned(*rows, llvm::divideCeilSigned(*rows, tileRows));
     rowPanels = std::min(llvm::divideCeilSigned(kSumsInFlight, vectors),
@@ -120,8 +127,10 @@ private:
 
   Value panelStart(const Block &block, Value panel) {
     Values indices = block.batch;
-    indices.push_back(panel);
-    return code.address(panels, indices);
+    Value perPacked = code.index(packedWidth / width);
+    indices.push_back(code.divide(panel, perPacked));
+    return code.add(code.address(panels, indices),
+                    code.multiply(code.remainder(panel, perPacked), code.index(width)));
   }
 
   /// Past the last row or panel, a tile computes the last again, and `finish` ignores that.
@@ -222,7 +231,7 @@ private:
           }
         }
         inLeft = code.add(inLeft, alongLeft.strides.back());
-        inPanel = code.add(inPanel, code.index(width));
+        inPanel = code.add(inPanel, code.index(packedWidth));
       }
       return next;
     };
@@ -232,10 +241,11 @@ private:
         ValueRange(depthSizes).drop_back(), {}, start,
         [&](const Values &outer, ValueRange earlier) {
           Value begin = code.address(alongPanel, outer);
-          Value end = code.add(begin, code.multiply(depthSizes.back(), code.index(width)));
+          Value end = code.add(begin, code.multiply(depthSizes.back(), code.index(packedWidth)));
           Values carried{code.address(alongLeft, outer)};
           llvm::append_range(carried, earlier);
-          return Values(llvm::drop_begin(code.loop(begin, end, width * unrolled, carried, steps)));
+          return Values(
+              llvm::drop_begin(code.loop(begin, end, packedWidth * unrolled, carried, steps)));
         });
     for (auto [number, sum] : llvm::enumerate(ValueRange(results).drop_front())) {
       auto [row, vector] = std::div(static_cast<int64_t>(number), std::ssize(lineStarts));
@@ -246,7 +256,6 @@ private:
   }
 
   int64_t stepsAtOnce() const {
-
     int64_t depth = getConstantIntValue(depthSizes.back()).value_or(1);
     for (int64_t steps : {4, 3, 2, 5, 7})
       if (depth % steps == 0)
@@ -276,6 +285,7 @@ private:
   Buffer left, panels, output;
   SmallVector<Buffer> streams; ///< What the epilogue writes or reads row by row.
   Type element;
+  int64_t packedWidth; ///< Panels that were packed for a wider CPU are read as several narrow ones.
   int64_t width, vectors; ///< Of a panel, in elements and in vectors.
   int64_t cacheElements, tileRows, rowPanels, stackPanels;
   Values batchSizes, rowSizes, depthSizes;

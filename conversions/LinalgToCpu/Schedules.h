@@ -6,14 +6,12 @@
 
 namespace quench::cpu {
 
+using kernel::yielded;
+
 void emitElementwise(VectorCode &code, mlir::linalg::GenericOp op);
 void emitReduction(VectorCode &code, mlir::linalg::GenericOp op, mlir::Value neutral);
 /// The epilogue's first input is the product, which never reaches memory outside the stack.
 void emitContraction(VectorCode &code, const Cpu &cpu, mlir::linalg::GenericOp product,
                      mlir::linalg::GenericOp epilogue);
-
-inline mlir::Value yielded(mlir::linalg::GenericOp op) {
-  return op.getBody()->getTerminator()->getOperand(0);
-}
 
 } // namespace quench::cpu

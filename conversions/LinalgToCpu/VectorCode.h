@@ -2,18 +2,12 @@
 // linalg.generic on a vector of points.
 #pragma once
 
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/IR/ImplicitLocOpBuilder.h"
+#include "conversions/KernelCode/IndexCode.h"
 
 namespace quench::cpu {
 
-using Values = llvm::SmallVector<mlir::Value>;
-
-/// A strided memref, as arithmetic on the places of a flat one.
-struct Buffer {
-  mlir::Value flat, offset;
-  Values sizes, strides;
-};
+using kernel::Buffer;
+using kernel::Values;
 
 /// A vector of points of a loop nest, which differ in one loop.
 struct Points {
@@ -22,36 +16,13 @@ struct Points {
   mlir::Value mask; ///< Null if all lanes count.
 };
 
-class VectorCode {
+class VectorCode : public kernel::IndexCode {
 public:
   /// The kernel's last two arguments say which of how many parts of the work to do.
   VectorCode(mlir::ImplicitLocOpBuilder &builder, mlir::ValueRange arguments, int64_t lanes);
 
-  mlir::Value index(int64_t number);
-  mlir::Value add(mlir::Value x, mlir::Value y);
-  mlir::Value subtract(mlir::Value x, mlir::Value y);
-  mlir::Value multiply(mlir::Value x, mlir::Value y);
-  mlir::Value min(mlir::Value x, mlir::Value y);
-  mlir::Value max(mlir::Value x, mlir::Value y);
-  mlir::Value divide(mlir::Value x, mlir::Value y);
-  mlir::Value divideUp(mlir::Value x, mlir::Value y);
-  mlir::Value isEqual(mlir::Value x, int64_t number);
-  mlir::Value isLess(mlir::Value x, mlir::Value y);
-  mlir::Value select(mlir::Value condition, mlir::Value x, mlir::Value y);
-  mlir::Value product(mlir::ValueRange factors);
-  /// The row-major indices of `position` among these sizes.
-  Values delinearize(mlir::Value position, mlir::ValueRange sizes);
-
   /// This part's range among `count` equal pieces of work.
   std::pair<mlir::Value, mlir::Value> share(mlir::Value count);
-  Values loop(mlir::Value begin, mlir::Value end, int64_t step, mlir::ValueRange carried,
-              llvm::function_ref<Values(mlir::Value, mlir::ValueRange)> body);
-  void loop(mlir::Value begin, mlir::Value end, llvm::function_ref<void(mlir::Value)> body);
-  /// Nested loops from zero, whose indices are appended to `outer`.
-  Values nest(mlir::ValueRange sizes, const Values &outer, mlir::ValueRange carried,
-              llvm::function_ref<Values(const Values &, mlir::ValueRange)> body);
-  Values choose(mlir::Value condition, llvm::function_ref<Values()> then,
-                llvm::function_ref<Values()> otherwise);
 
   /// Walks the loop after `outer`, of this size, from `begin` to `end` by whole vectors and one
   /// masked one. Each bound is a multiple of the lanes, or else the size.
@@ -65,8 +36,6 @@ public:
   /// Walks this part's share of a loop nest.
   void shareNest(mlir::ValueRange sizes, llvm::function_ref<void(const Points &)> body);
 
-  Buffer bufferOf(mlir::Value memref);
-  mlir::Value address(const Buffer &buffer, mlir::ValueRange indices);
   mlir::VectorType vectorOf(mlir::Type element) const {
     return mlir::VectorType::get(lanes, element);
   }
@@ -77,7 +46,6 @@ public:
   Values evaluate(mlir::linalg::GenericOp op, mlir::ValueRange wanted, const Points &points,
                   mlir::Value firstInput = nullptr);
 
-  mlir::ImplicitLocOpBuilder &b;
   const int64_t lanes;
   const mlir::Value part, parts;
 

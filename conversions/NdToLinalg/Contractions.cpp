@@ -2,6 +2,7 @@
 // each of which the kernel then reads straight through. Weights are packed at compile time.
 #include "conversions/NdToLinalg/Lowering.h"
 #include "conversions/NdToLinalg/SavedElements.h"
+#include "dialects/rt/Rt.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -11,7 +12,7 @@ using namespace mlir;
 namespace quench::lowering {
 
 /// `right` is indexed by the batch, the depth and the column.
-Value Lowering::pack(const Strided &right, size_t batch, int64_t width) {
+Strided Lowering::pack(const Strided &right, size_t batch, int64_t width) {
   Type element = nd::typeOf(right.handle).getElementType();
   Polynomial columns = right.sizes.back();
   auto panelsIn = [&](const Polynomial &count) {
@@ -52,8 +53,11 @@ Value Lowering::pack(const Strided &right, size_t batch, int64_t width) {
       });
       panels = elements.finish("panels");
     }
-    return b.create<nd::ConstantOp>(b.getType<nd::TensorType>(count, element), panels);
+    target.handle = b.create<nd::ConstantOp>(b.getType<nd::TensorType>(count, element), panels);
+    return target;
   }
+  if (onGpu) // Its tiles pass through shared memory anyway, and it tests for the last column.
+    return source;
 
   target = allocate(element, target.sizes);
   forParts([&](const Strided &from, const Strided &to) {
@@ -61,7 +65,7 @@ Value Lowering::pack(const Strided &right, size_t batch, int64_t width) {
   });
   // The padding's products are dropped, but subnormal garbage would make them slow.
   fill(symbols.emit(b, 0), part(target, full, all - full, rest, width - rest));
-  return target.handle;
+  return target;
 }
 
 void Lowering::writeContraction(Expression expression) {
@@ -94,14 +98,15 @@ void Lowering::writeContraction(Expression expression) {
     if (right.sizes[batch + d].constant())
       left.sizes[outer + d] = right.sizes[batch + d];
 
-  int64_t width =
-      cpu.panelWidth(op.getType().getElementTypeBitWidth() / 8, kernel.sizes.back().constant());
+  int64_t width = onGpu ? rt::kGpuPanelWidth
+                        : cpu.panelWidth(op.getType().getElementTypeBitWidth() / 8,
+                                         kernel.sizes.back().constant());
   auto inTiles = [&] {
-    kernels.contraction(kernel, {left, batch, outer - batch, pack(right, batch, width), width});
+    kernels.contraction(kernel, {left, batch, outer - batch, pack(right, batch, width)});
   };
   // Packing at run time takes longer than multiplying a single row.
   Polynomial rows = product(ArrayRef(left.sizes).slice(batch, outer - batch));
-  if (savedElementsOf(right) || (rows.constant() && rows != 1))
+  if (onGpu || savedElementsOf(right) || (rows.constant() && rows != 1))
     return inTiles();
   if (rows == 1)
     return writeSingleRow(kernel, left, right, batch);

@@ -14,7 +14,7 @@ static bool isView(Operation *op) { return isa<nd::ViewOp, nd::CastOp>(op); }
 
 /// Whether the user reads the operand point by point, and so can compute it instead.
 static bool isFusable(OpOperand &use) {
-  if (isa<nd::GatherOp, nd::CopyOp>(use.getOwner()))
+  if (isa<nd::GatherOp, nd::CopyOp, nd::ScatterOp>(use.getOwner()))
     return use.getOperandNumber() > 0;
   return isa<nd::MapOp, nd::ReduceOp, nd::PadOp, nd::ConcatOp>(use.getOwner());
 }
@@ -106,7 +106,8 @@ const void *FusionPlan::indexingAfter(const void *indexing, std::vector<const vo
 FusionPlan::Place FusionPlan::placeAt(OpOperand &use) {
   Operation *user = use.getOwner();
   OpOperand *kernel = isa<nd::ConcatOp>(user) && !isJoint(user) ? &use : &user->getOpOperand(0);
-  Place place = places.lookup_or(user, Place{kernel, kernel, !isJoint(user)});
+  Place place =
+      places.lookup_or(user, Place{kernel, kernel, !isJoint(user) && !isa<nd::ScatterOp>(user)});
   if (isa<nd::ReduceOp>(user))
     return {place.kernel, indexingAfter(place.indexing, {user}), /*isOneToOne=*/false};
   return place;
@@ -178,8 +179,8 @@ bool FusionPlan::canDefer(Operation *op, const Place &place) {
     if (write && write->isBeforeInBlock(root))
       return false;
     // The root's own write is harmless if each element is read just where it is written.
-    if (write == root &&
-        !(use.get() == target && isa<nd::MapOp>(op) && place.indexing == place.kernel))
+    if (write == root && !(isa<nd::CopyOp>(root) && use.get() == target && isa<nd::MapOp>(op) &&
+                           place.indexing == place.kernel))
       return false;
   }
   return true;

@@ -109,14 +109,15 @@ public:
     for (const Term &term : kernel.terms) {
       if (term.kind == Term::Load)
         inputs.push_back(memref(term.value, term.place, kernel.sizes));
-      if (term.kind == Term::Gather)
+      if (term.kind == Term::Gather || term.kind == Term::Scatter)
         sources.push_back(memref(term.value, {term.place.offset, {1}}, {runtime::kMaxSize}));
     }
-    size_t loops = kernel.sizes.size(), kept = cast<MemRefType>(output.getType()).getRank();
-    if (reduction && inputs.empty()) // Only an operand can give the reduced loops their sizes.
+    size_t loops = kernel.sizes.size();
+    size_t kept = output ? cast<MemRefType>(output.getType()).getRank() : 0;
+    if (kept < loops && inputs.empty()) // Only an operand can give the other loops their sizes.
       inputs.push_back(memref(kernel.target, {0, Polynomials(loops)}, kernel.sizes));
 
-    SmallVector<Value> outputs{output};
+    SmallVector<Value> outputs(output ? 1 : 0, output);
     for (auto &[term, place] : kernel.otherResults)
       outputs.push_back(memref(kernel.target, place, kernel.sizes));
 
@@ -131,7 +132,9 @@ public:
           Type element = kernel.terms.back().element;
           SmallVector<Value> values =
               compute(kernel, loaded.front(), loaded.drop_front(product ? 1 : 0), sources);
-          SmallVector<Value> results{elements.encode(values.back(), element)};
+          SmallVector<Value> results;
+          if (output)
+            results.push_back(elements.encode(values.back(), element));
           for (auto &[term, place] : kernel.otherResults)
             results.push_back(elements.encode(values[term], element));
           if (reduction)
@@ -167,6 +170,19 @@ private:
     return b.createOrFold<arith::AddIOp>(b.createOrFold<arith::MulIOp>(value, number(factor)), sum);
   }
 
+  void update(const Term &term, Value target, Value place, Value value) {
+    if (term.function == nd::Function::Cast) {
+      b.create<memref::StoreOp>(elements.encode(value, term.element), target, place);
+      return;
+    }
+    auto atomic = b.create<memref::GenericAtomicRMWOp>(target, place);
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToEnd(&atomic.getAtomicBody().front());
+    Value old = elements.decode(atomic.getCurrentValue(), term.element);
+    b.create<memref::AtomicYieldOp>(elements.encode(
+        elements.apply(term.function, {old, value}, term.element, term.element), term.element));
+  }
+
   SmallVector<Value> compute(const Kernel &kernel, Value product, ValueRange loaded,
                              ArrayRef<Value> sources) {
     SmallVector<Value> values;
@@ -178,13 +194,16 @@ private:
       } else if (term.kind == Term::Load) {
         value = elements.decode(loaded.front(), term.element);
         loaded = loaded.drop_front();
-      } else if (term.kind == Term::Gather) {
+      } else if (term.kind == Term::Gather || term.kind == Term::Scatter) {
         value = number(0);
         for (auto [position, stride] : llvm::zip(operands, term.strides))
           value = addScaled(value, position, stride);
         value = b.create<arith::IndexCastOp>(b.getIndexType(), value);
-        value =
-            elements.decode(b.create<memref::LoadOp>(sources.consume_front(), value), term.element);
+        Value source = sources.consume_front();
+        if (term.kind == Term::Scatter)
+          update(term, source, value, operands.back());
+        else
+          value = elements.decode(b.create<memref::LoadOp>(source, value), term.element);
       } else if (term.kind == Term::Index) {
         value = number(term.place.offset);
         for (auto [loop, step] : llvm::enumerate(term.place.steps))
@@ -232,19 +251,34 @@ void Kernels::reduction(Kernel kernel, nd::Reduction reduction, const Order &kep
   builder.launch(product(kernel.sizes) * costOf(kernel), bytesOf(kernel));
 }
 
+void Kernels::scatter(Kernel kernel) {
+  if (llvm::is_contained(kernel.sizes, 0))
+    return;
+  regroup(kernel.sizes, kernel.functions(), ascending(0, kernel.sizes.size()));
+  Builder builder(*this);
+  builder.generic(kernel, nullptr);
+  builder.launch(/*work=*/0, bytesOf(kernel)); // One thread keeps the order.
+}
+
 void Kernels::contraction(Kernel kernel, Contraction operands) {
   // For a while, the kernel's loops are followed by those of the depth.
   unsigned batch = operands.batch, column = batch + operands.rows;
   Linear left = operands.left.address();
   left.steps.insert(left.steps.begin() + column, 0);
+  const Strided &panels = operands.panels;
+  Polynomial panelCount = panels.sizes[batch], panelStep = panels.strides[batch];
+  int64_t width = panels.sizes.back().constantTerm();
+  Linear right = panels.address();
+  right.steps.pop_back();
+  right.steps.insert(right.steps.begin() + batch, operands.rows, 0);
   llvm::append_range(kernel.sizes, ArrayRef(operands.left.sizes).drop_front(column));
   SmallVector<Linear *> functions = kernel.functions();
   for (Linear *function : functions)
     function->steps.resize(kernel.sizes.size());
-  SmallVector<int64_t> counts =
-      regroup(kernel.sizes, llvm::to_vector(llvm::concat<Linear *>(functions, SmallVector{&left})),
-              {ascending(0, batch), ascending(batch, column), Order{column},
-               ascending(column + 1, kernel.sizes.size())});
+  SmallVector<int64_t> counts = regroup(
+      kernel.sizes, llvm::to_vector(llvm::concat<Linear *>(functions, SmallVector{&left, &right})),
+      {ascending(0, batch), ascending(batch, column), Order{column},
+       ascending(column + 1, kernel.sizes.size())});
   batch = counts[0];
   column = batch + counts[1];
   Polynomials all = kernel.sizes, leftSizes = all;
@@ -258,19 +292,23 @@ void Kernels::contraction(Kernel kernel, Contraction operands) {
   ImplicitLocOpBuilder &b = builder.b;
   AffineMap loops = b.getMultiDimIdentityMap(all.size());
   SmallVector<AffineExpr> inPanels(loops.getResults());
-  inPanels.push_back(inPanels[column] % operands.panelWidth);
-  inPanels[column] = inPanels[column].floorDiv(operands.panelWidth);
+  inPanels.push_back(inPanels[column] % width);
+  inPanels[column] = inPanels[column].floorDiv(width);
   inPanels.erase(inPanels.begin() + batch, inPanels.begin() + column);
   Polynomials panelSizes = all;
-  panelSizes.push_back(operands.panelWidth);
-  panelSizes[column] = symbols.of(
-      host.createOrFold<arith::DivUIOp>(symbols.emit(host, all[column] + operands.panelWidth - 1),
-                                        symbols.emit(host, operands.panelWidth)));
+  panelSizes.push_back(width);
+  panelSizes[column] = panelCount;
   panelSizes.erase(panelSizes.begin() + batch, panelSizes.begin() + column);
+  right.steps.push_back(panels.strides.back());
+  right.steps[column] = panelStep;
+  right.steps.erase(right.steps.begin() + batch, right.steps.begin() + column);
+  if (panels.strides == denseStrides(panels.sizes)) // Loops of size 1 have lost their steps.
+    right.steps = denseStrides(panelSizes);
 
-  Type element = nd::typeOf(operands.panels).getElementType();
+  Type factor = nd::typeOf(panels.handle).getElementType();
+  Type element = factor.getIntOrFloatBitWidth() < 32 ? b.getF32Type() : factor;
   Value inputs[] = {builder.memref(operands.left.handle, left, leftSizes),
-                    builder.memref(operands.panels, {0, denseStrides(panelSizes)}, panelSizes)};
+                    builder.memref(panels.handle, right, panelSizes)};
   Value sums = b.create<memref::AllocOp>(builder.indices(kernel.sizes), element);
   b.create<linalg::FillOp>(builder.elements.neutral(nd::Reduction::Sum, element), sums);
   SmallVector<IteratorType> iterators(column + 1, IteratorType::parallel);
@@ -278,10 +316,16 @@ void Kernels::contraction(Kernel kernel, Contraction operands) {
   AffineMap maps[] = {loops.dropResult(column),
                       AffineMap::get(all.size(), 0, inPanels, b.getContext()),
                       loops.getMajorSubMap(column + 1)};
-  b.create<linalg::GenericOp>(
-      inputs, sums, maps, iterators, [](OpBuilder &in, Location at, ValueRange x) {
-        in.create<linalg::YieldOp>(at, in.create<math::FmaOp>(at, x[0], x[1], x[2]).getResult());
+  Operation *multiplication = b.create<linalg::GenericOp>(
+      inputs, sums, maps, iterators, [&](OpBuilder &inside, Location, ValueRange x) {
+        OpBuilder::InsertionGuard guard(b);
+        b.setInsertionPointToEnd(inside.getBlock());
+        Value first = builder.elements.decode(x[0], factor);
+        Value second = builder.elements.decode(x[1], factor);
+        b.create<linalg::YieldOp>(b.create<math::FmaOp>(first, second, x[2]).getResult());
       });
+  if (factor != element)
+    multiplication->setAttr(rt::kFactorsAttribute, TypeAttr::get(factor));
   builder.generic(kernel, builder.memref(kernel.target, kernel.place, kernel.sizes), sums);
   b.create<memref::DeallocOp>(sums);
 

@@ -12,6 +12,7 @@ struct Term {
   enum Kind {
     Load,    ///< `value` at `place`.
     Gather,  ///< `value` at `place` plus each operand times its stride.
+    Scatter, ///< Writes its last operand where a Gather of the others would read, by `function`.
     Index,   ///< `place` itself.
     Number,  ///< The host's `value`.
     Map,     ///< `function` of the operands.
@@ -46,9 +47,8 @@ struct Kernel {
 struct Contraction {
   Strided left;
   size_t batch, rows;
-  /// Row-major over the batch, the panels, the depth and one panel's columns.
-  mlir::Value panels;
-  int64_t panelWidth;
+  /// Over the batch, the panels, the depth and one panel's columns. For a CPU it is row-major.
+  Strided panels;
 };
 
 class Kernels {
@@ -61,6 +61,8 @@ public:
   /// The target's place does not depend on the `reduced` loops.
   void reduction(Kernel kernel, nd::Reduction reduction, const Order &kept, const Order &reduced,
                  bool keepsInnermost);
+  /// The last term is a Scatter, and the loops keep their order.
+  void scatter(Kernel kernel);
   /// The kernel's loops are those of the contraction's result.
   void contraction(Kernel kernel, Contraction operands);
 

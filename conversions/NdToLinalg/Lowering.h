@@ -60,7 +60,10 @@ private:
   bool extendsInLoop(nd::ConcatOp op) const;
   void lowerPad(nd::PadOp op);
   void lowerCopy(nd::CopyOp op);
+  void lowerScatter(nd::ScatterOp op);
   void refuseOverlap(const Strided &target);
+  void refuseLongLoop(const Polynomial &count);
+  void raiseIf(mlir::Value condition, llvm::StringRef message);
 
   //===-- Layouts.cpp -------------------------------------------------------------------------===//
 
@@ -78,10 +81,11 @@ private:
 
   void writeContraction(Expression expression);
   void writeSingleRow(Kernel epilogue, const Strided &left, const Strided &right, size_t batch);
-  mlir::Value pack(const Strided &right, size_t batch, int64_t width);
+  Strided pack(const Strided &right, size_t batch, int64_t width);
 
   mlir::ModuleOp module;
   Cpu cpu;
+  bool onGpu;
   FusionPlan plan;
   mlir::ImplicitLocOpBuilder b;
   Symbols symbols;

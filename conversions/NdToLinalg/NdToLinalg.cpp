@@ -24,8 +24,8 @@ static bool isReplaced(Operation *op) {
 }
 
 Lowering::Lowering(ModuleOp module, Cpu cpu, bool fuse)
-    : module(module), cpu(std::move(cpu)), plan(module, fuse),
-      b(module.getLoc(), module.getContext()), kernels(module, b, symbols) {}
+    : module(module), cpu(std::move(cpu)), onGpu(module->hasAttr(rt::kOnGpuAttribute)),
+      plan(module, fuse), b(module.getLoc(), module.getContext()), kernels(module, b, symbols) {}
 
 void Lowering::run() {
   std::vector<Operation *> ops;
@@ -54,6 +54,7 @@ void Lowering::lower(Operation *op) {
         memory[bytes] = result;
       })
       .Case([&](nd::CopyOp copy) { lowerCopy(copy); })
+      .Case([&](nd::ScatterOp scatter) { lowerScatter(scatter); })
       .Case<nd::LoadOp, nd::StoreOp>(
           [&](auto access) { lowerElementAccess(op, access.getIndices()); })
       .Case([&](nd::CastOp same) { forward(same.getSource(), same); })
@@ -222,12 +223,13 @@ struct NdToLinalg : impl::NdToLinalgBase<NdToLinalg> {
   using NdToLinalgBase::NdToLinalgBase;
 
   void runOnOperation() override {
-    llvm::Expected<Cpu> target = Cpu::named(cpu);
+    llvm::Expected<std::vector<Cpu>> target = Cpu::allNamed(cpu);
     if (!target) {
       getOperation().emitError(llvm::toString(target.takeError()));
       return signalPassFailure();
     }
-    Lowering(getOperation(), std::move(*target), fuse).run();
+    // Weights are packed for the widest vectors, which the others can read too.
+    Lowering(getOperation(), target->back(), fuse).run();
   }
 };
 

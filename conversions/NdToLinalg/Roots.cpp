@@ -12,6 +12,12 @@ using namespace mlir;
 
 namespace quench::lowering {
 
+static nd::Function functionOf(nd::Reduction reduction) {
+  constexpr nd::Function functions[] = {nd::Function::Add, nd::Function::Mul, nd::Function::Max,
+                                        nd::Function::Min};
+  return functions[static_cast<int>(reduction)];
+}
+
 size_t Lowering::express(Value tensor, const Access &access, Expression &expression) {
   Operation *op = tensor.getDefiningOp();
   if (!plan.isComputedAtUse(nd::rootOf(tensor).getDefiningOp())) {
@@ -38,8 +44,6 @@ size_t Lowering::express(Value tensor, const Access &access, Expression &express
 }
 
 size_t Lowering::expressTaps(nd::ReduceOp op, const Access &access, Expression &expression) {
-  constexpr nd::Function functions[] = {nd::Function::Add, nd::Function::Mul, nd::Function::Max,
-                                        nd::Function::Min};
   ArrayRef<int64_t> window = op.getInput().getType().getShape().drop_front(access.indices.size());
   Type element = op.getType().getElementType();
   size_t result = 0;
@@ -48,8 +52,7 @@ size_t Lowering::expressTaps(nd::ReduceOp op, const Access &access, Expression &
     for (int64_t index : delinearize(tap, computeStrides(window)))
       inside.indices.push_back({index, Polynomials(access.loops)});
     size_t next = express(op.getInput(), inside, expression);
-    Term step{Term::Map,     element, nullptr, {}, functions[static_cast<int>(op.getReduction())],
-              {result, next}};
+    Term step{Term::Map, element, nullptr, {}, functionOf(op.getReduction()), {result, next}};
     if (const Term &last = expression.kernel.terms[next]; last.function == nd::Function::Mul &&
                                                           step.function == nd::Function::Add &&
                                                           element.isFloat()) {
@@ -151,6 +154,7 @@ void Lowering::reduce(Expression expression, nd::Reduction reduction, int64_t ra
     if (expression.kernel.sizes[loop] != 1)
       keepsInnermost = isKept;
   }
+  refuseLongLoop(product(ArrayRef(expression.kernel.sizes).drop_front(rank)));
   Strided result = resultIn(kept);
   Kernel &kernel = expression.kernel;
   kernel.target = result.handle;
@@ -246,10 +250,43 @@ void Lowering::refuseOverlap(const Strided &target) {
         overlaps);
   overlaps = b.createOrFold<arith::AndIOp>(test(arith::CmpIPredicate::ne, product(target.sizes), 0),
                                            overlaps);
+  raiseIf(overlaps,
+          "several elements of the written tensor share one place in memory; clone it first");
+}
+
+/// WebAssembly counts in 32 bits. That is safe for every loop over memory, but not over a
+/// broadcast.
+void Lowering::refuseLongLoop(const Polynomial &count) {
+  if (cpu.pointerBytes() == 4 && count.constant().value_or(INT64_MAX) > INT32_MAX)
+    raiseIf(b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ugt, symbols.emit(b, count),
+                                          symbols.emit(b, INT32_MAX)),
+            "WebAssembly cannot go through 2^31 elements or more");
+}
+
+void Lowering::raiseIf(Value condition, StringRef message) {
   OpBuilder::InsertionGuard guard(b);
-  b.setInsertionPointToStart(b.create<scf::IfOp>(overlaps, /*withElseRegion=*/false).thenBlock());
-  b.create<rt::RaiseOp>("", b.create<rt::StringOp>("several elements of the written tensor share "
-                                                   "one place in memory; clone it first"));
+  b.setInsertionPointToStart(b.create<scf::IfOp>(condition, /*withElseRegion=*/false).thenBlock());
+  b.create<rt::RaiseOp>("", b.create<rt::StringOp>(message));
+}
+
+void Lowering::lowerScatter(nd::ScatterOp op) {
+  Strided target = memory.at(op.getTarget());
+  Expression expression{{sizesOf(op.getSource())}};
+  Kernel &kernel = expression.kernel;
+  Term write{.kind = Term::Scatter,
+             .element = op.getTarget().getType().getElementType(),
+             .value = target.handle,
+             .place = {target.offset},
+             .function = op.getReduction() ? functionOf(*op.getReduction()) : nd::Function::Cast,
+             .strides = target.strides};
+  for (Value input : llvm::concat<Value>(llvm::to_vector_of<Value>(op.getIndices()),
+                                         SmallVector<Value>{op.getSource()}))
+    write.operands.push_back(express(input, Access::identity(kernel.sizes.size()), expression));
+  kernel.add(std::move(write));
+  kernel.target = target.handle;
+  kernel.place = {0, Polynomials(kernel.sizes.size())};
+  refuseLongLoop(product(kernel.sizes));
+  kernels.scatter(std::move(kernel));
 }
 
 void Lowering::lowerCopy(nd::CopyOp op) {

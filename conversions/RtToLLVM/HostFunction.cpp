@@ -173,7 +173,8 @@ private:
 
   Value dimension(Operation *op, uint64_t index, size_t field) {
     return load(i64, op->getOperand(0),
-                static_cast<int64_t>(sizeof(runtime::Tensor) + index * sizeof(Dimension) + field));
+                runtime::Tensor::bytes(tables.cpus[0].pointerBytes()) +
+                    static_cast<int64_t>(index * sizeof(Dimension) + field));
   }
 
   Value newTensor(Operation *op, ValueRange sizes, ValueRange strides, ValueRange more = {}) {
@@ -187,15 +188,41 @@ private:
     return call(op->getName().stripDialect(), pointer, arguments);
   }
 
+  Value kernelOf(rt::LaunchOp op) {
+    Operation *kernel = symbols.lookup(op.getKernel());
+    if (tables.onGpu)
+      return addressOf(tables.gpuKernel(kernel));
+    auto variants = kernel->getAttrOfType<ArrayAttr>(rt::kVariantsAttribute);
+    if (!variants)
+      return addressOf(op.getKernelAttr().getAttr());
+    Value chosen = load(i64, instance, offsetof(runtime::Status, variant));
+    return b.create<LLVM::LoadOp>(
+        pointer,
+        b.create<LLVM::GEPOp>(pointer, pointer, addressOf(tables.variants(variants)), chosen));
+  }
+
   void launch(rt::LaunchOp op) {
     SmallVector<Value> frame;
     for (Value argument : op.getArguments())
-      frame.push_back(argument.getType() == pointer ? load(pointer, argument, kDataOffset)
-                                                    : argument);
-    call("launch", nullptr,
-         {addressOf(op.getKernelAttr().getAttr()), spill(frame, kSlotBytes), op.getWork(),
-          op.getAmount(), addressOf(tables.cString(traceback(op.getLoc()))),
-          number(op.getProduct())});
+      frame.push_back(argument.getType() == pointer && !tables.onGpu
+                          ? load(pointer, argument, kDataOffset)
+                          : argument);
+    call(tables.onGpu ? "launch_grids" : "launch", nullptr,
+         {kernelOf(op), spill(frame, kSlotBytes), op.getWork(), op.getAmount(),
+          addressOf(tables.cString(traceback(op.getLoc()))), number(op.getProduct())});
+  }
+
+  Value loadElement(Type type, Value tensor, Value offset) {
+    Value place = element(tensor, offset);
+    return b.create<LLVM::LoadOp>(
+        type, tables.onGpu ? call("read", pointer, {tensor, place, scratch}) : place);
+  }
+
+  void storeElement(Value value, Value tensor, Value offset) {
+    if (tables.onGpu)
+      call("write", nullptr, {tensor, element(tensor, offset), spill(value, kValueBytes)});
+    else
+      b.create<LLVM::StoreOp>(value, element(tensor, offset));
   }
 
   /// A block that releases these values from the last to the first, and returns. The values that
@@ -276,12 +303,12 @@ private:
         .Case([&](rt::AliasOp made) {
           return newTensor(op, made.getSizes(), made.getStrides(), {in(0), element(in(0), in(1))});
         })
-        .Case([&](rt::LoadOp) { return b.create<LLVM::LoadOp>(type, element(in(0), in(1))); })
+        .Case([&](rt::LoadOp) { return loadElement(type, in(0), in(1)); })
         .Case<rt::RetainOp, rt::ReleaseOp>(
             [&](auto) { return count(op->getName().stripDialect(), in(0)); })
         .Default([&](Operation *) {
           if (isa<rt::StoreOp>(op)) {
-            b.create<LLVM::StoreOp>(in(2), element(in(0), in(1)));
+            storeElement(in(2), in(0), in(1));
           } else if (auto launched = dyn_cast<rt::LaunchOp>(op)) {
             launch(launched);
           } else if (auto checked = dyn_cast<rt::CheckOp>(op)) {

@@ -2,7 +2,9 @@
 #include "conversions/Passes.h"
 #include "conversions/RtToLLVM/HostFunction.h"
 #include "dialects/rt/Rt.h"
+#include "lib/Support/SourceLines.h"
 
+#include "mlir/Analysis/CFGLoopInfo.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
@@ -16,6 +18,7 @@
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
@@ -31,12 +34,12 @@ using namespace mlir;
 namespace quench::host {
 namespace {
 
-/// Gives the kernel the signature runtime::Kernel.
+/// Gives the kernel the signature runtime::Kernel, or a function that counts blocks that of Grid.
 void unpackArguments(func::FuncOp kernel, const LLVMTypeConverter &converter) {
   Block &entry = kernel.front();
   auto b = ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), &entry);
   Type pointer = b.getType<LLVM::LLVMPointerType>();
-  unsigned count = entry.getNumArguments() - 2;
+  unsigned count = entry.getNumArguments() - (kernel.getNumResults() ? 0 : 2);
   Value frame = entry.insertArgument(count, pointer, b.getLoc());
   for (BlockArgument argument : entry.getArguments().take_front(count)) {
     auto memref = dyn_cast<MemRefType>(argument.getType());
@@ -51,7 +54,22 @@ void unpackArguments(func::FuncOp kernel, const LLVMTypeConverter &converter) {
     argument.replaceAllUsesWith(value);
   }
   entry.eraseArguments(0, count);
-  kernel.setType(b.getFunctionType(entry.getArgumentTypes(), {}));
+  kernel.setType(b.getFunctionType(entry.getArgumentTypes(), kernel.getResultTypes()));
+}
+
+/// An access belongs to a loop on the host if the innermost loop around it launches nothing.
+void findTransfers(func::FuncOp function, Tables &tables) {
+  DominanceInfo dominance(function);
+  std::optional<CFGLoopInfo> loops;
+  if (!function.getBody().hasOneBlock())
+    loops.emplace(dominance.getDomTree(&function.getBody()));
+  auto launches = [](Block *block) { return !block->getOps<rt::LaunchOp>().empty(); };
+  function.walk([&](Operation *op) {
+    if (!isa<rt::LoadOp, rt::StoreOp>(op))
+      return;
+    CFGLoop *loop = loops ? loops->getLoopFor(op->getBlock()) : nullptr;
+    tables.addTransfer(traceback(op->getLoc()), loop && llvm::none_of(loop->blocks(), launches));
+  });
 }
 
 /// Upstream's own lowering is exp(x) - 1, which loses all of a small x.
@@ -64,14 +82,25 @@ LogicalResult callLibmForExpm1(ModuleOp module) {
 }
 
 struct RtToLLVM : impl::RtToLLVMBase<RtToLLVM> {
+  using RtToLLVMBase::RtToLLVMBase;
+
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    LLVMTypeConverter converter(&getContext());
+    llvm::Expected<std::vector<Cpu>> cpus = Cpu::allNamed(cpu);
+    if (!cpus) {
+      module.emitError(llvm::toString(cpus.takeError()));
+      return signalPassFailure();
+    }
+    LowerToLLVMOptions options(&getContext());
+    options.overrideIndexBitwidth(cpus->front().pointerBytes() * 8);
+    LLVMTypeConverter converter(&getContext(), options);
     SymbolTable symbols(module);
-    Tables tables(module);
+    Tables tables(module, *cpus);
     for (func::FuncOp function : llvm::to_vector(module.getOps<func::FuncOp>())) {
       if (function.isExternal())
         continue;
+      if (tables.onGpu)
+        findTransfers(function, tables);
       function->setAttr("llvm.linkage",
                         LLVM::LinkageAttr::get(&getContext(), LLVM::Linkage::Internal));
       if (function->hasAttr(rt::kKernelAttribute))
@@ -80,6 +109,9 @@ struct RtToLLVM : impl::RtToLLVMBase<RtToLLVM> {
         lowerHostFunction(function, tables, symbols);
     }
     tables.finish();
+    for (func::FuncOp function : llvm::make_early_inc_range(module.getOps<func::FuncOp>()))
+      if (function->hasAttr(rt::kGridsAttribute))
+        function.erase();
 
     if (failed(callLibmForExpm1(module)))
       return signalPassFailure();
@@ -97,7 +129,8 @@ struct RtToLLVM : impl::RtToLLVMBase<RtToLLVM> {
                                          /*benefit=*/2);
     populateMathToLibmConversionPatterns(patterns);
     LLVMConversionTarget target(getContext());
-    target.addLegalOp<ModuleOp>();
+    target.addLegalOp<ModuleOp, gpu::GPUModuleOp>();
+    target.markOpRecursivelyLegal<gpu::GPUModuleOp>();
     if (failed(applyFullConversion(module, target, std::move(patterns))))
       return signalPassFailure();
     // Upstream promises that offsets are not negative, but an argument's strides may be.

@@ -15,8 +15,9 @@ using runtime::TypeNode;
 constexpr int64_t kImmortal = -1;
 constexpr StringLiteral kPlaceholder = "quench_rt_placeholder";
 
-Tables::Tables(ModuleOp module)
-    : module(module), b(ImplicitLocOpBuilder::atBlockBegin(module.getLoc(), module.getBody())) {
+Tables::Tables(ModuleOp module, std::vector<Cpu> cpus)
+    : cpus(std::move(cpus)), onGpu(module->hasAttr(rt::kOnGpuAttribute)), module(module),
+      b(ImplicitLocOpBuilder::atBlockBegin(module.getLoc(), module.getBody())) {
   declare(b.getStringAttr(rt::kWeights));
   declare(placeholder());
 }
@@ -90,7 +91,33 @@ StringAttr Tables::tensor(ElementsAttr elements) {
   weights.push_back(elements);
   return name = define("tensor",
                        {kImmortal, tagOf(QUENCH_TENSOR, runtime::tensorDetail(dtype, 1)), data,
-                        Address{}, Address{}, Address{}, elements.getNumElements(), 1});
+                        Address{}, Address{}, Address{}, Address{}, elements.getNumElements(), 1});
+}
+
+StringAttr Tables::variants(ArrayAttr functions) {
+  Fields fields;
+  for (StringAttr function : functions.getAsRange<StringAttr>())
+    fields.push_back(Address{function});
+  StringAttr &name = kernels[functions];
+  return name = name ? name : define("variants", fields);
+}
+
+StringAttr Tables::gpuKernel(Operation *declaration) {
+  StringAttr &name = kernels[SymbolTable::getSymbolName(declaration)];
+  if (name)
+    return name;
+  auto grids = declaration->getAttrOfType<ArrayAttr>(rt::kGridsAttribute);
+  Fields fields{Address{cString(declaration->getAttrOfType<StringAttr>(rt::kRolesAttribute))},
+                static_cast<int64_t>(grids.size())};
+  for (DictionaryAttr grid : grids.getAsRange<DictionaryAttr>())
+    fields.insert(fields.end(), {Address{cString(grid.getAs<StringAttr>("name"))}, gridCount++,
+                                 grid.getAs<IntegerAttr>("threads").getInt(),
+                                 Address{grid.getAs<StringAttr>("blocks")}});
+  return name = define("grids", fields);
+}
+
+void Tables::addTransfer(const std::string &where, bool isLoop) {
+  transfers[cString(where)] |= isLoop;
 }
 
 void Tables::addMethod(DictionaryAttr method, Fields &fields) {
@@ -140,15 +167,21 @@ void Tables::finish() {
   auto methods = module->getAttrOfType<ArrayAttr>(rt::kMethodsAttribute);
   if (!methods)
     return;
-  Fields fields;
+  Fields fields, variants, places;
   for (DictionaryAttr method : methods.getAsRange<DictionaryAttr>())
     addMethod(method, fields);
+  for (const Cpu &cpu : cpus)
+    variants.insert(variants.end(), {Address{cString(cpu.name)}, static_cast<int64_t>(cpu.needs)});
+  for (auto [where, isLoop] : transfers)
+    places.insert(places.end(), {Address{where}, int64_t{isLoop}});
   define("quench_model",
          {Address{define("methods", fields)}, static_cast<int64_t>(methods.size()),
           module->getAttrOfType<IntegerAttr>(rt::kStateSlotsAttribute).getInt(),
           static_cast<int64_t>(llvm::xxh3_64bits(
               module->getAttrOfType<StringAttr>(rt::kStateLayoutAttribute).getValue())),
-          Address{b.getStringAttr(rt::kInitializer)}},
+          Address{b.getStringAttr(rt::kInitializer)}, Address{define("cpus", variants)},
+          std::ssize(cpus), static_cast<int64_t>(weightBytes), gridCount,
+          Address{define("transfers", places)}, std::ssize(transfers)},
          /*isPrivate=*/false);
 }
 

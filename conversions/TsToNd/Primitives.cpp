@@ -313,6 +313,24 @@ Fact store(Evaluator &e, Facts args) {
   return in.end ? in.end : e.none();
 }
 
+Fact scatter(Evaluator &e, Facts args) {
+  Arguments in(e, args);
+  SmallVector<Value> indices = valuesOf(e, in.list(1));
+  auto name = llvm::StringSwitch<StringRef>(args[3]->text)
+                  .Case("prod", "product")
+                  .Case("amax", "max")
+                  .Case("amin", "min")
+                  .Default(args[3]->text);
+  std::optional<nd::Reduction> reduction = nd::symbolizeReduction(name);
+  if (!reduction && name != "replace")
+    in.fail("nd.scatter has no reduction '" + name + "'");
+  if (!in.end)
+    e.builder.create<nd::ScatterOp>(
+        args[0]->value, args[2]->value, indices,
+        reduction ? nd::ReductionAttr::get(e.builder.getContext(), *reduction) : nullptr);
+  return in.end ? in.end : e.none();
+}
+
 Fact copy(Evaluator &e, Facts args) {
   if (args[0]->value != args[1]->value)
     e.builder.create<nd::CopyOp>(args[0]->value, args[1]->value);
@@ -333,6 +351,8 @@ ArrayRef<Builtin> primitiveBuiltins() {
       {"nd::cpu", A, [](Evaluator &e, Facts) { return e.make({Kind::Device}); }},
       {"nd::device_number", A, [](Evaluator &e, Facts args) { return e.integer(args[0]->detail); }},
       {"nd::has_sizes", A, hasSizes},
+      {"nd::on_gpu", A,
+       [](Evaluator &e, Facts) { return e.boolean(e.model.has(rt::kOnGpuAttribute)); }},
       {"nd::is_known", A, isKnown},
       {"nd::is_saved", A,
        [](Evaluator &e, Facts args) {
@@ -386,6 +406,7 @@ ArrayRef<Builtin> primitiveBuiltins() {
       {"nd::reinterpret", A, reinterpret},
       {"nd::load", A, load},
       {"nd::store", A, store},
+      {"nd::scatter", A, scatter},
       {"nd::copy", A, copy},
   };
   return builtins;

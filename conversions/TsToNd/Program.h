@@ -45,6 +45,8 @@ public:
     return lookUp<ts::ClassOp>(mlir::cast<ts::ObjectType>(object).getName());
   }
 
+  bool has(llvm::StringRef attribute) const { return module->hasAttr(attribute); }
+
   /// Among the functions of `--ops`.
   ts::Definition definitionOf(llvm::StringRef schema) const {
     return ts::findDefinition(module, schema);

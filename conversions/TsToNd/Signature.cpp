@@ -99,6 +99,39 @@ std::string nameOf(func::FuncOp function, unsigned index) {
   return name ? name.str() : fmt::format("arg{}", index);
 }
 
+/// A type with blanks where the declaration does not say enough.
+std::string draftOf(Type declared) {
+  if (Maybe complete = completeType(declared))
+    return complete->spell();
+  auto of = [](const char *name, ArrayRef<Type> parts) {
+    return fmt::format("{}[{}]", name, fmt::join(llvm::map_to_vector(parts, draftOf), ","));
+  };
+  return TypeSwitch<Type, std::string>(declared)
+      .Case([&](ts::ListType t) { return of("List", t.getElement()); })
+      .Case([&](ts::DictType t) { return of("Dict", {t.getKey(), t.getValue()}); })
+      .Case([&](TupleType t) { return of("Tuple", t.getTypes()); })
+      .Case([&](ts::UnionType t) {
+        bool isOptional = t.getMembers().size() == 2 && isa<NoneType>(t.getMembers()[1]);
+        return isOptional ? of("Optional", t.getMembers()[0]) : of("Union", t.getMembers());
+      })
+      .Default([](Type) { return "f32[SIZES]"; });
+}
+
+/// The user's command, with a type for each argument up to the last that needs one.
+std::string draftCommand(const MethodRequest &request, func::FuncOp function, unsigned first) {
+  std::string command = request.command, later;
+  if (request.name != "forward" || StringRef(command).contains(" --method"))
+    command += " --method " + request.name;
+  for (auto [index, declared] : llvm::enumerate(function.getArgumentTypes().drop_front(first))) {
+    bool isGiven = index < request.inputs.size();
+    later += " --input '" + (isGiven ? request.inputs[index] : draftOf(declared)) + "'";
+    if (isGiven ||
+        !(completeType(declared) || function.getArgAttr(first + index, ts::kDefaultAttribute)))
+      command += std::exchange(later, "");
+  }
+  return command;
+}
+
 /// Turns arguments into facts. A name stands for one symbol wherever the argument is sure to exist.
 class Binder {
 public:
@@ -187,9 +220,9 @@ llvm::Expected<Signature> resolveSignature(const Model &model, const MethodReque
   ArrayRef<Type> declared = function.getArgumentTypes();
   for (unsigned index = first; index < declared.size(); ++index)
     declarations.push_back(nameOf(function, index) + ": " + ts::spell(declared[index]));
-  auto complain = [&](const std::string &message) {
-    return llvm::createStringError(fmt::format("{}\nnote: the signature is {}({})", message,
-                                               request.name, fmt::join(declarations, ", ")));
+  auto complain = [&](const std::string &message, const std::string &more = "") {
+    return llvm::createStringError(fmt::format("{}\nnote: the signature is {}({}){}", message,
+                                               request.name, fmt::join(declarations, ", "), more));
   };
   if (request.inputs.size() > declarations.size())
     return complain(fmt::format("{} input types were given, but {} takes {}", request.inputs.size(),
@@ -216,7 +249,9 @@ llvm::Expected<Signature> resolveSignature(const Model &model, const MethodReque
       parameter.type = *complete;
     } else if (!parameter.fallback) {
       return complain(
-          fmt::format("argument '{}' needs a type, as in --input 'f32[B,240]'", parameter.name));
+          fmt::format("argument '{}' needs a type, as in --input 'f32[B,240]'", parameter.name),
+          "\nnote: fill in the dtypes, and a number or a name for each size:\n  " +
+              draftCommand(request, function, first));
     }
     collectNames(parameter.type, names);
     signature.parameters.push_back(std::move(parameter));

@@ -154,6 +154,8 @@ struct TsToNd : impl::TsToNdBase<TsToNd> {
     }
     if (withOthers)
       addOtherMethods(specializer, signatures, output);
+    if (Attribute onGpu = module->getAttr(rt::kOnGpuAttribute))
+      output.get()->setAttr(rt::kOnGpuAttribute, onGpu);
     module.getBodyRegion().takeBody(output->getBodyRegion());
     module->setAttrs(output.get()->getAttrDictionary());
   }

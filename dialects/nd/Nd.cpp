@@ -41,7 +41,9 @@ void TensorType::print(AsmPrinter &printer) const {
   printer << (getShape().empty() ? "" : "x") << getElementType() << '>';
 }
 
-Value writtenBy(Operation *op) { return isa<CopyOp, StoreOp>(op) ? op->getOperand(0) : Value(); }
+Value writtenBy(Operation *op) {
+  return isa<CopyOp, ScatterOp, StoreOp>(op) ? op->getOperand(0) : Value();
+}
 
 Value rootOf(Value tensor) {
   while (isa_and_present<ViewOp, CastOp>(tensor.getDefiningOp()))
@@ -112,8 +114,10 @@ LogicalResult ReduceOp::verify() {
 
 LogicalResult ContractOp::verify() {
   Type element = getType().getElementType();
-  if (!isa<Float32Type, Float64Type>(element) || getElementTypeOrSelf(getLeft()) != element ||
-      getElementTypeOrSelf(getRight()) != element)
+  Type factor = getElementTypeOrSelf(getLeft());
+  bool widens = element.isF32() && (factor.isF16() || factor.isBF16());
+  if (!isa<Float32Type, Float64Type>(element) || (factor != element && !widens) ||
+      getElementTypeOrSelf(getRight()) != factor)
     return emitOpError("needs f32 or f64 throughout");
   if (getDepth() < 0 || getType().getRank() != getLeft().getType().getRank() - getDepth() + 1)
     return emitOpError("has ranks that do not fit");
@@ -126,6 +130,14 @@ LogicalResult ViewOp::verify() {
       map.getNumResults() != getSource().getType().getRank())
     return emitOpError("has a map that does not fit its operands");
   return success();
+}
+
+LogicalResult ScatterOp::verify() {
+  if (getElementTypeOrSelf(getSource()) != getElementTypeOrSelf(getTarget()))
+    return emitOpError("mixes dtypes");
+  if (std::ssize(getIndices()) != getTarget().getType().getRank())
+    return emitOpError("needs an index for each dimension of the target");
+  return verifySameShape(*this, getIndices(), getSource());
 }
 
 LogicalResult CopyOp::verify() {

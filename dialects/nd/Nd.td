@@ -85,7 +85,10 @@ def Nd_ReduceOp : Nd_FreshOp<"reduce", (ins Nd_Reduction:$reduction, Nd_Tensor:$
 def Nd_ContractOp : Nd_FreshOp<"contract", (ins Nd_Tensor:$left, Nd_Tensor:$right, I64Attr:$batch),
     "$left `,` $right `batch` $batch"> {
   let summary = "result[b..., m..., n] = sum over k... of left[b..., m..., k...] * right[b..., k..., n]";
-  let description = [{ A convolution is this, with a view of overlapping windows on the left. }];
+  let description = [{ 
+    A convolution is this, with a view of overlapping windows on the left. On a GPU, 16-bit floats
+    may be multiplied into f32.
+  }];
   let extraClassDeclaration = [{
     /// How many dimensions are summed over.
     int64_t getDepth() { return getRight().getType().getRank() - getBatch() - 1; }
@@ -163,6 +166,21 @@ def Nd_StoreOp : Nd_Op<"store"> {
   let assemblyFormat = [{
     $target `[` $indices `]` `=` $value attr-dict `:` qualified(type($target)) `,` type($value)
   }];
+}
+
+def Nd_ScatterOp : Nd_Op<"scatter"> {
+  let summary = "target[indices[0][p], ...] takes source[p], or is reduced with it";
+  let description = [{
+    A CPU goes through p in row-major order, and a GPU in any. The target overlaps no other operand.
+  }];
+  let arguments = (ins Arg<Nd_Tensor, "", [MemRead, MemWrite]>:$target,
+                       Arg<Nd_Tensor, "", [MemRead]>:$source,
+                       Arg<Variadic<Nd_Tensor>, "", [MemRead]>:$indices,
+                       OptionalAttr<Nd_Reduction>:$reduction);
+  let assemblyFormat = [{
+    $target `[` $indices `]` `=` $source (`by` $reduction^)? attr-dict `:` type(operands)
+  }];
+  let hasVerifier = 1;
 }
 
 def Nd_CopyOp : Nd_Op<"copy"> {

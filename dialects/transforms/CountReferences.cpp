@@ -36,6 +36,8 @@ bool forwards(Operation *op) {
 }
 
 bool mayFail(Operation *op) {
+  if (isa<rt::LaunchOp, rt::LoadOp, rt::StoreOp>(op))
+    return op->getParentOfType<ModuleOp>()->hasAttr(rt::kOnGpuAttribute);
   return isa<rt::CallOp, rt::RaiseOp, rt::AllocateOp, rt::AliasOp>(op);
 }
 

@@ -1,17 +1,21 @@
 /* The C interface of a compiled model. docs/c-api.md has a worked example.
  *
- * A compiled model exports one symbol, `quench_api`. Later versions only append to the table that
- * it returns, so a program keeps working with models that a newer Quench has compiled. */
+ * A compiled model exports one function, which returns a table: `quench_api` from a shared library,
+ * and NAME_api from a static one. Later versions only append to the table, so a program keeps
+ * working with models that a newer Quench has compiled. */
 #ifndef QUENCH_QUENCH_H
 #define QUENCH_QUENCH_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-#define QUENCH_API_VERSION 2
+#define QUENCH_API_VERSION 3
+/* Rises only if a file can no longer be used as the earlier ones are. Refuse a higher one. */
+#define QUENCH_FORMAT 1
 #define QUENCH_MAX_RANK 16
 
 /* The numbers are those of PyTorch's ScalarType. */
@@ -89,6 +93,30 @@ typedef struct QuenchLaunch {
   int64_t nanoseconds;
 } QuenchLaunch;
 
+/* Set `size` to sizeof(QuenchOptions), and leave at zero what you do not need. */
+typedef struct QuenchOptions {
+  uint32_t size;
+  int32_t threads; /* As for `create`. With a pool of your own, the most tasks at once. */
+
+  /* The source of all the instance's memory, aligned to 16 bytes; null means that there is none.
+   * The instance keeps what it frees for its later calls. Give both functions or neither. */
+  void *(*allocate)(void *allocator, size_t bytes);
+  void (*deallocate)(void *allocator, void *memory);
+  void *allocator;
+
+  /* Runs task(argument, i) for each i below `count`, in any order and on any threads, and returns
+   * when all are done. The instance then starts no threads. */
+  void (*parallel)(void *pool, void (*task)(void *argument, int64_t i), void *argument,
+                   int64_t count);
+  void *pool;
+} QuenchOptions;
+
+/* A place where a GPU model's host program reads or writes a tensor's elements. */
+typedef struct QuenchTransfer {
+  const char *where; /* The model's source lines, as in an error. */
+  int64_t is_loop;   /* Then the work is done on the host. Otherwise it passes single values. */
+} QuenchTransfer;
+
 /* An instance holds a model's state, memory and threads. One thread may use it at a time, and
  * different instances run concurrently. */
 typedef struct QuenchInstance QuenchInstance;
@@ -148,6 +176,26 @@ typedef struct QuenchApi {
   /* Has each later run of a kernel timed and reported, until the observer is set to null. */
   void (*observe)(QuenchInstance *instance,
                   void (*observer)(void *context, const QuenchLaunch *launch), void *context);
+
+  /* From version 3. */
+
+  uint32_t format;
+  const char *target; /* As `--target` spells it. */
+  /* Null if this processor can run the model. Otherwise says why not, and so does every call. */
+  const char *(*unusable)(void);
+  QuenchInstance *(*create_with)(const QuenchOptions *options);
+
+  /* The rest is for GPU models, and fails or does nothing in others. */
+
+  /* The CUstream for all later work, which must outlive its use. At first it is the null stream. */
+  void (*set_stream)(QuenchInstance *instance, void *stream);
+  /* As make_tensor, for the memory of the GPU with this ordinal. A call with such an argument does
+   * not wait for its results: take them with lend_device, and use them in the stream's order. */
+  int (*make_device_tensor)(QuenchInstance *instance, const QuenchTensor *tensor, int32_t device,
+                            void (*done)(void *context), void *context, QuenchValue *result);
+  QuenchLoan *(*lend_device)(QuenchInstance *instance, QuenchValue value, QuenchTensor *tensor);
+  /* Returns null past the last. */
+  const QuenchTransfer *(*transfer)(int64_t index);
 } QuenchApi;
 
 const QuenchApi *quench_api(void);

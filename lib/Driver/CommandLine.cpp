@@ -19,7 +19,8 @@ void exitAtOnce(int status) {
   std::_Exit(outs().has_error() ? kBadInput : status);
 }
 
-CommandLine::CommandLine(ArrayRef<char *> arguments, StringRef help) : rest(arguments), help(help) {
+CommandLine::CommandLine(ArrayRef<char *> arguments, StringRef help)
+    : all(arguments), rest(arguments), help(help) {
   for (StringRef argument : arguments)
     if (argument == "--help" || argument == "-h" || argument == "--version") {
       outs() << (argument == "--version" ? "Quench " QUENCH_VERSION "\n" : help);
@@ -51,6 +52,29 @@ std::string CommandLine::positional() {
   if (next.size() > 1 && next[0] == '-' && !isDigit(next[1]) && next[1] != '.' && next != "-inf")
     reject("unknown option '" + next + "'");
   return next.str();
+}
+
+std::string CommandLine::retypedWithout(StringRef method) const {
+  // The usage starts with the command's own words, which have no capitals.
+  std::string command =
+      help.drop_front(StringRef("usage: ").size()).take_until(isUpper).trim().str();
+  auto add = [&](StringRef word) {
+    bool isPlain =
+        all_of(word, [](char c) { return isAlnum(c) || StringRef("-_./=,").contains(c); });
+    command += " " + (isPlain ? word.str() : "'" + join(split(word, '\''), "'\\''") + "'");
+  };
+  std::string current = "forward";
+  for (CommandLine words(all, help); !words.empty();) {
+    ArrayRef<char *> before = words.rest;
+    std::optional<std::string> name = words.option("--method");
+    current = name.value_or(current);
+    bool isOfMethod = name || words.option("--input");
+    if (!isOfMethod)
+      words.rest.consume_front();
+    if (!isOfMethod || current != method)
+      for_each(before.drop_back(words.rest.size()), add);
+  }
+  return command;
 }
 
 void CommandLine::reject(const Twine &message) const {

@@ -26,10 +26,13 @@ public:
   /// Rejects what looks like an option.
   std::string positional();
 
+  /// The whole command as a shell takes it, without this method and its types.
+  std::string retypedWithout(llvm::StringRef method) const;
+
   [[noreturn]] void reject(const llvm::Twine &message) const;
 
 private:
-  llvm::ArrayRef<char *> rest;
+  llvm::ArrayRef<char *> all, rest;
   llvm::StringRef help;
 };
 

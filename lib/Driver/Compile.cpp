@@ -1,13 +1,14 @@
 #include "lib/Driver/Compile.h"
 
 #include "conversions/Passes.h"
+#include "dialects/rt/Rt.h"
 #include "lib/Driver/Pipelines.h"
 #include "lib/Driver/ReadModel.h"
 #include "lib/Support/Files.h"
 #include "lib/Support/Progress.h"
 #include "lib/Support/SourceLines.h"
 #include "lib/Target/CodeGen.h"
-#include "lib/Target/SharedLibrary.h"
+#include "lib/Target/Outputs.h"
 
 #include "mlir/Pass/PassInstrumentation.h"
 #include "llvm/ADT/StringExtras.h"
@@ -18,93 +19,100 @@ using namespace mlir;
 namespace quench {
 namespace {
 
-struct Options {
-  std::string model, weights, output, cpu = "native";
-  std::vector<MethodRequest> methods;
-  std::vector<std::string> operators;
-  Stage stage;
-  bool optimize = true;
-};
-
 struct PassProgress : PassInstrumentation {
   void runBeforePass(Pass *pass, Operation *) override { showProgress(pass->getArgument()); }
 };
 
 Stage parseStage(CommandLine &arguments, StringRef name, Stage last) {
-  constexpr StringLiteral all[] = {"ts", "nd", "linalg", "llvm", "asm"};
+  constexpr StringLiteral all[] = {"ts", "nd", "linalg", "llvm", "asm", "ptx"};
   ArrayRef<StringLiteral> names = ArrayRef(all).take_front(static_cast<size_t>(last) + 1);
   if (!llvm::is_contained(names, name))
     arguments.reject("--emit takes one of " + llvm::join(names, ", ") + ", not '" + name + "'");
   return static_cast<Stage>(llvm::find(names, name) - names.begin());
 }
 
-Options parse(CommandLine &arguments, Stage byDefault, Stage last) {
-  Options options{.stage = byDefault};
-  while (!arguments.empty()) {
-    if (auto output = arguments.option("-o")) {
-      options.output = *output;
-    } else if (auto type = arguments.option("--input")) {
-      if (options.methods.empty())
-        options.methods.push_back({"forward"});
-      options.methods.back().inputs.push_back(*type);
-    } else if (auto name = arguments.option("--method")) {
-      if (llvm::any_of(options.methods,
-                       [&](MethodRequest &method) { return method.name == *name; }))
-        arguments.reject("method '" + *name + "' is asked for twice");
-      options.methods.push_back({*name});
-    } else if (auto stage = arguments.option("--emit")) {
-      options.stage = parseStage(arguments, *stage, last);
-    } else if (auto weights = arguments.option("--weights")) {
-      options.weights = *weights;
-    } else if (auto file = arguments.option("--ops")) {
-      options.operators.push_back(*file);
-    } else if (auto cpu = arguments.option("--cpu")) {
-      options.cpu = *cpu;
-    } else if (auto target = arguments.option("--target")) {
-      if (*target != "cpu")
-        arguments.reject("target '" + *target + "' is not available; the only target is cpu");
-    } else if (arguments.flag("-O0")) {
-      options.optimize = false;
-    } else if (std::string path = arguments.positional(); options.model.empty()) {
-      options.model = path;
-    } else {
-      arguments.reject("unexpected argument '" + path + "'");
-    }
-  }
-  if (options.model.empty())
-    arguments.reject("no model was given");
-  if (options.stage == Stage::Library && !StringRef(options.output).ends_with(".so"))
-    arguments.reject("name the output with -o; it must end in .so");
-  if (llvm::sys::fs::equivalent(options.model, options.output))
+void checkOutput(const Compilation &job, const CommandLine &arguments) {
+  StringRef output = job.output;
+  bool isWasm = job.target.kind == Target::Wasm;
+  if (job.stage == Stage::Library && isWasm && !output.ends_with(".wasm"))
+    arguments.reject("name the output with -o; for WebAssembly it must end in .wasm");
+  if (job.stage == Stage::Library && !isWasm && !output.ends_with(".so") && !output.ends_with(".a"))
+    arguments.reject(
+        "name the output with -o; it must end in .so or .a, or with --target wasm in .wasm");
+  if (job.stage == Stage::Ptx && !job.target.isGpu())
+    arguments.reject("--emit ptx needs --target cuda");
+  if (llvm::sys::fs::equivalent(job.model, output))
     arguments.reject("the output would overwrite the model");
-  if (options.output.empty())
-    options.output = "-";
-  if (options.methods.empty())
-    options.methods.push_back({"forward"});
-  return options;
 }
 
-llvm::Error write(ModuleOp module, const Options &options, const Cpu &cpu) {
-  if (options.stage == Stage::Library)
-    return writeSharedLibrary(module, {cpu, options.optimize}, options.output);
-  return writeFile(options.output, [&](llvm::raw_pwrite_stream &stream) -> llvm::Error {
-    if (options.stage >= Stage::LLVM)
-      return printCode(module, {cpu, options.optimize},
-                       options.stage == Stage::LLVM ? TextForm::LLVM : TextForm::Assembly, stream);
-    module->print(stream, OpPrintingFlags().enableDebugInfo(options.stage == Stage::Ts));
-    stream << '\n';
-    return llvm::Error::success();
-  });
+llvm::Error write(ModuleOp module, const Compilation &job) {
+  CodeOptions options{job.target, job.optimize};
+  if (job.stage == Stage::Library)
+    return (job.target.kind == Target::Wasm ? writeWasm
+            : StringRef(job.output).ends_with(".a")
+                ? writeStaticLibrary
+                : writeSharedLibrary)(module, options, job.output);
+  return writeFile(
+      job.output.empty() ? "-" : job.output, [&](llvm::raw_pwrite_stream &stream) -> llvm::Error {
+        if (job.stage >= Stage::LLVM)
+          return printCode(module, options,
+                           job.stage == Stage::LLVM  ? TextForm::LLVM
+                           : job.stage == Stage::Ptx ? TextForm::Ptx
+                                                     : TextForm::Assembly,
+                           stream);
+        module->print(stream, OpPrintingFlags().enableDebugInfo(job.stage == Stage::Ts));
+        stream << '\n';
+        return llvm::Error::success();
+      });
 }
 
 } // namespace
 
-int compile(CommandLine &arguments, Stage byDefault, Stage last) {
-  Options options = parse(arguments, byDefault, last);
-  llvm::Expected<Cpu> cpu = Cpu::named(options.cpu);
-  if (!cpu)
-    arguments.reject(llvm::toString(cpu.takeError()));
+bool Compilation::takeOption(CommandLine &arguments) {
+  if (auto type = arguments.option("--input")) {
+    if (methods.empty())
+      methods.push_back({"forward"});
+    methods.back().inputs.push_back(*type);
+  } else if (auto name = arguments.option("--method")) {
+    if (llvm::any_of(methods, [&](MethodRequest &method) { return method.name == *name; }))
+      arguments.reject("method '" + *name + "' is asked for twice");
+    methods.push_back({*name});
+  } else if (auto file = arguments.option("--weights")) {
+    weights = *file;
+  } else if (auto file = arguments.option("--ops")) {
+    operators.push_back(*file);
+  } else if (auto names = arguments.option("--cpu")) {
+    cpu = *names;
+  } else if (auto name = arguments.option("--target")) {
+    targetName = *name;
+  } else if (arguments.flag("--tf32")) {
+    tf32 = true;
+  } else if (arguments.flag("--int32")) {
+    int32 = true;
+  } else if (arguments.flag("-O0")) {
+    optimize = false;
+  } else {
+    return false;
+  }
+  return true;
+}
 
+void Compilation::check(const CommandLine &arguments) {
+  if (model.empty())
+    arguments.reject("no model was given");
+  if (llvm::Error error = Target::named(targetName, cpu).moveInto(target))
+    arguments.reject(llvm::toString(std::move(error)));
+  if ((target.tf32 = tf32) && !target.isGpu())
+    arguments.reject("--tf32 needs --target cuda");
+  if ((target.int32 = int32) && target.kind != Target::Wasm)
+    arguments.reject("--int32 needs --target wasm");
+  if (methods.empty())
+    methods.push_back({"forward"});
+  for (MethodRequest &method : methods)
+    method.command = arguments.retypedWithout(method.name);
+}
+
+int Compilation::run() const {
   DialectRegistry registry;
   registerDialects(registry);
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
@@ -113,29 +121,49 @@ int compile(CommandLine &arguments, Stage byDefault, Stage last) {
     showProgress("");
     printDiagnostic(llvm::errs(), diagnostic);
   });
-  ReadModel model = readModel(&context, options.model, options.weights,
-                              options.methods[0].inputs.size(), options.operators);
-  if (failed(model.report(/*toCompile=*/options.stage >= Stage::Nd)))
+  ReadModel read = readModel(&context, model, weights, methods[0].inputs.size(), operators);
+  if (failed(read.report(/*toCompile=*/stage >= Stage::Nd)))
     return kBadInput;
-  OwningOpRef<ModuleOp> module = std::move(model.module);
+  OwningOpRef<ModuleOp> module = std::move(read.module);
+  if (target.isGpu())
+    module.get()->setAttr(rt::kOnGpuAttribute, UnitAttr::get(&context));
 
   PassManager passes(&context);
-  if (options.stage >= Stage::Nd) {
-    passes.addPass(createTsToNd(options.methods, /*withOthers=*/options.stage >= Stage::LLVM));
-    addNdPipeline(passes, options.optimize);
+  if (stage >= Stage::Nd) {
+    passes.addPass(createTsToNd(methods, /*withOthers=*/stage >= Stage::LLVM));
+    addNdPipeline(passes, optimize);
   }
-  if (options.stage == Stage::Linalg)
+  if (stage == Stage::Linalg)
     addSideExitPipeline(passes);
-  if (options.stage >= Stage::LLVM)
-    addCpuPipeline(passes, options.cpu, options.optimize);
+  if (stage >= Stage::LLVM)
+    addTargetPipeline(passes, target, optimize);
   passes.addInstrumentation(std::make_unique<PassProgress>());
   LogicalResult outcome = passes.run(*module);
   showProgress("");
   if (failed(outcome))
     return kBadInput;
-  llvm::Error error = write(*module, options, *cpu);
+  llvm::Error error = write(*module, *this);
   showProgress("");
   return exitStatus(std::move(error));
+}
+
+int compile(CommandLine &arguments, Stage byDefault, Stage last) {
+  Compilation job{.stage = byDefault};
+  while (!arguments.empty()) {
+    if (job.takeOption(arguments))
+      continue;
+    if (auto output = arguments.option("-o"))
+      job.output = *output;
+    else if (auto stage = arguments.option("--emit"))
+      job.stage = parseStage(arguments, *stage, last);
+    else if (std::string path = arguments.positional(); job.model.empty())
+      job.model = path;
+    else
+      arguments.reject("unexpected argument '" + path + "'");
+  }
+  job.check(arguments);
+  checkOutput(job, arguments);
+  return job.run();
 }
 
 } // namespace quench

@@ -2,10 +2,28 @@
 #pragma once
 
 #include "lib/Driver/CommandLine.h"
+#include "lib/Support/InputType.h"
+#include "lib/Support/Target.h"
 
 namespace quench {
 
-enum class Stage { Ts, Nd, Linalg, LLVM, Assembly, Library };
+enum class Stage { Ts, Nd, Linalg, LLVM, Assembly, Ptx, Library };
+
+struct Compilation {
+  /// Takes the next argument if it is an option of how to compile.
+  bool takeOption(CommandLine &arguments);
+  /// Rejects options that do not go together, and fills in `target`.
+  void check(const CommandLine &arguments);
+  /// Returns the exit status.
+  int run() const;
+
+  std::string model, weights, output, targetName = "cpu", cpu;
+  std::vector<MethodRequest> methods;
+  std::vector<std::string> operators;
+  Stage stage = Stage::Library;
+  bool optimize = true, tf32 = false, int32 = false;
+  Target target;
+};
 
 /// Takes the arguments of `quench compile` or `torch-to-mlir`, which may emit up to `last`, and
 /// returns the exit status.

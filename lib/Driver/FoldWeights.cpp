@@ -6,7 +6,7 @@
 #include "lib/Driver/Pipelines.h"
 #include "lib/Host/LoadedModel.h"
 #include "lib/Support/DType.h"
-#include "lib/Target/SharedLibrary.h"
+#include "lib/Target/Outputs.h"
 
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/IRMapping.h"
@@ -50,7 +50,9 @@ private:
     if (!nd::typeOf(result).hasStaticShape() || groups.isWritten(result))
       return;
     int64_t count = nd::typeOf(result).getNumElements();
-    if (count == 0)
+    bool needsGpu = isa<nd::ContractOp>(op) &&
+                    isa<Float16Type, BFloat16Type>(nd::typeOf(op->getOperand(0)).getElementType());
+    if (count == 0 || needsGpu)
       return;
     auto map = dyn_cast<nd::MapOp>(op);
     Known known{isa<nd::ConstantOp>(op) ? count : 0,
@@ -176,10 +178,12 @@ void replace(Operation *op, const void *elements) {
                                               ValueRange(), ValueRange()));
 }
 
+Target thisMachine() { return llvm::cantFail(Target::named("cpu", "native")); }
+
 llvm::Error fold(ArrayRef<Operation *> ops) {
   OwningOpRef<ModuleOp> program = Extract(ops[0]->getLoc()).of(ops);
   PassManager passes(program->getContext());
-  addCpuLowering(passes, "native", /*fuse=*/true);
+  addLowering(passes, thisMachine(), /*fuse=*/true);
   if (failed(passes.run(*program)))
     return llvm::createStringError("their program does not compile");
 
@@ -190,7 +194,7 @@ llvm::Error fold(ArrayRef<Operation *> ops) {
   int64_t count = 0;
   for (Operation *op : ops)
     count += nd::typeOf(op->getResult(0)).getNumElements();
-  CodeOptions options{llvm::cantFail(Cpu::named("native")), count >= kWorthOptimizing,
+  CodeOptions options{thisMachine(), count >= kWorthOptimizing,
                       /*sanitize=*/false};
   if (llvm::Error error = writeSharedLibrary(*program, options, path))
     return error;
@@ -221,7 +225,7 @@ struct FoldWeights : PassWrapper<FoldWeights, OperationPass<ModuleOp>> {
 
   void getDependentDialects(DialectRegistry &registry) const override {
     OpPassManager lowering(ModuleOp::getOperationName());
-    addCpuLowering(lowering, "native", /*fuse=*/true);
+    addLowering(lowering, thisMachine(), /*fuse=*/true);
     lowering.getDependentDialects(registry);
   }
 

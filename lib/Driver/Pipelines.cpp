@@ -11,6 +11,7 @@
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -43,31 +44,36 @@ void addSideExitPipeline(OpPassManager &passes) {
   addTidying(passes);
 }
 
-void addCpuPipeline(OpPassManager &passes, const std::string &cpu, bool optimize) {
+void addTargetPipeline(OpPassManager &passes, const Target &target, bool optimize) {
   if (optimize) {
     passes.addPass(createSimplifyReshapes());
+    if (target.isGpu())
+      passes.addPass(createNarrowProducts());
     addTidying(passes);
     passes.addPass(createFoldWeights());
     addTidying(passes);
     passes.addPass(createCacheInvariants());
     passes.addPass(createCanonicalizerPass());
   }
-  addCpuLowering(passes, cpu, optimize);
+  addLowering(passes, target, optimize);
 }
 
-void addCpuLowering(OpPassManager &passes, const std::string &cpu, bool fuse) {
-  passes.addPass(createNdToLinalg({cpu, fuse}));
-  passes.addPass(createLinalgToCpu({cpu}));
+void addLowering(OpPassManager &passes, const Target &target, bool fuse) {
+  passes.addPass(createNdToLinalg({target.cpuNames, fuse}));
+  passes.addPass(target.isGpu() ? createLinalgToGpu({target.tf32})
+                                : createLinalgToCpu({target.cpuNames}));
   addTidying(passes);
   passes.addPass(createSCFToControlFlowPass());
+  if (target.isGpu())
+    passes.addPass(createGpuToNvvm());
   passes.addPass(createCountReferences());
-  passes.addPass(createRtToLLVM());
+  passes.addPass(createRtToLLVM({target.cpuNames}));
   passes.addPass(createReconcileUnrealizedCastsPass());
 }
 
 void registerDialects(DialectRegistry &registry) {
   registry.insert<ts::TsDialect, nd::NdDialect, rt::RtDialect, arith::ArithDialect,
-                  cf::ControlFlowDialect, func::FuncDialect, LLVM::LLVMDialect,
+                  cf::ControlFlowDialect, func::FuncDialect, gpu::GPUDialect, LLVM::LLVMDialect,
                   linalg::LinalgDialect, math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
                   tensor::TensorDialect, vector::VectorDialect>();
   registerTranslations(registry);
@@ -91,10 +97,12 @@ void registerPassesAndPipelines() {
                              [](OpPassManager &passes) { addNdPipeline(passes, true); });
   PassPipelineRegistration<>("linalg-pipeline", "From nd to upstream linalg on tensors",
                              addSideExitPipeline);
-  PassPipelineRegistration<CpuOptions>("cpu-pipeline", "From nd to the LLVM dialect",
-                                       [](OpPassManager &passes, const CpuOptions &options) {
-                                         addCpuPipeline(passes, options.cpu, true);
-                                       });
+  PassPipelineRegistration<CpuOptions>(
+      "cpu-pipeline", "From nd to the LLVM dialect",
+      [](OpPassManager &passes, const CpuOptions &options) {
+        addTargetPipeline(passes, llvm::ExitOnError("error: ")(Target::named("cpu", options.cpu)),
+                          true);
+      });
 }
 
 } // namespace quench

@@ -1,6 +1,7 @@
 // The order of the passes.
 #pragma once
 
+#include "lib/Support/Target.h"
 #include "mlir/Pass/PassManager.h"
 
 namespace quench {
@@ -10,10 +11,10 @@ void addNdPipeline(mlir::OpPassManager &passes, bool optimize);
 /// From nd to upstream linalg on tensors.
 void addSideExitPipeline(mlir::OpPassManager &passes);
 /// From nd to the LLVM dialect.
-void addCpuPipeline(mlir::OpPassManager &passes, const std::string &cpu, bool optimize);
+void addTargetPipeline(mlir::OpPassManager &passes, const Target &target, bool optimize);
 
 /// The same, without the optimisations within nd.
-void addCpuLowering(mlir::OpPassManager &passes, const std::string &cpu, bool fuse);
+void addLowering(mlir::OpPassManager &passes, const Target &target, bool fuse);
 
 void registerDialects(mlir::DialectRegistry &registry);
 /// Makes every pass and pipeline available by name.

@@ -62,9 +62,9 @@ def mixed_values(scores: Tensor, v: Tensor) -> Tensor:
 
 
 def piece_sizes(sizes: List[int], keys: int) -> List[int]:
-    """How much of the batch and the queries has scores that fit in the cache."""
-    steps = [max(min(sizes[-1], 384), 1)]
-    room = (1 << 18) // max(keys, 1)
+    """How much of the batch and the queries has scores that fit in the cache, or fill a GPU."""
+    steps = [max(min(sizes[-1], 4096 if nd.on_gpu() else 384), 1)]
+    room = (1 << (26 if nd.on_gpu() else 18)) // max(keys, 1)
     for d in range(len(sizes) - 2, -1, -1):
         room = room // max(steps[0], 1)
         steps = [max(min(sizes[d], room), 1)] + steps

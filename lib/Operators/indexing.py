@@ -56,10 +56,14 @@ def nonzero_offsets(x: Tensor) -> Tensor:
     total = nd.as_size(int(chosen.sum()))
     # Storing always, with one element to spare, avoids a branch that cannot be predicted.
     offsets = nd.empty([total + 1], torch.int64)
-    count = 0
-    for i in range(nd.opaque(chosen.size(0))):
-        nd.store(offsets, [count], i)
-        count += int(nd.load(chosen, [i]))
+    if nd.on_gpu():
+        places = torch.where(chosen, chosen.cumsum(0) - 1, total)
+        nd.scatter(offsets, [places], nd.iota(chosen.size(0)), "replace")
+    else:
+        count = 0
+        for i in range(nd.opaque(chosen.size(0))):
+            nd.store(offsets, [count], i)
+            count += int(nd.load(chosen, [i]))
     return nd.view(offsets, [total], [0], [(0, 0, 1)])
 
 

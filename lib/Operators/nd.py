@@ -54,6 +54,11 @@ def has_sizes(x: Tensor, sizes: List[int]) -> bool:
     raise NotImplementedError
 
 
+def on_gpu() -> bool:
+    """There a loop over elements runs on the host, and each value that is read is waited for."""
+    raise NotImplementedError
+
+
 def is_known(value: Any) -> bool:
     """Whether a number is a constant, or a list's length and kinds of element are."""
     raise NotImplementedError
@@ -270,6 +275,14 @@ def load(x: Tensor, indices: List[int]) -> number:
 
 
 def store(x: Tensor, indices: List[int], value: Any) -> None:
+    raise NotImplementedError
+
+
+def scatter(target: Tensor, indices: List[Tensor], values: Tensor, reduction: str) -> None:
+    """Undoes gather, by "replace", or for real dtypes "sum", "prod", "amax" or "amin".
+
+    Nothing may overlap the target. A CPU goes in row-major order, and a GPU in any.
+    """
     raise NotImplementedError
 
 

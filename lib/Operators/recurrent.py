@@ -32,7 +32,9 @@ def advanced(cell: str, inputs: Tensor, hidden: Tensor, state: List[Tensor]) -> 
     if cell == "lstm":
         admit, forget, candidate, emit = [gate(gates, i, last) for i in range(4)]
         kept = forget.sigmoid() * last + admit.sigmoid() * candidate.tanh()
-        return [emit.sigmoid() * kept.tanh(), kept]
+        shown = emit.sigmoid() * kept.tanh()
+        # A stack is one kernel, and on a GPU each launch counts.
+        return torch.stack([shown, kept]).unbind() if nd.on_gpu() else [shown, kept]
     if cell == "gru":
         reset, update = [gate(gates, i, last).sigmoid() for i in range(2)]
         candidate = (gate(inputs, 2, last) + reset * gate(hidden, 2, last)).tanh()

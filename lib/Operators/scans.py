@@ -9,6 +9,7 @@ from torch import Tensor
 from . import nd
 from .complex_numbers import Complex__number, exp__complex, is_complex_number, log__complex
 from .nd import number
+from .parallel_scans import extremes_in_rounds, scanned_in_rounds
 from .promotion import converted, is_inexact
 from .reductions import summand
 from .sizes import element_count, wrap_dim
@@ -52,6 +53,8 @@ def scanned(x: Tensor, dim: int, operation: str) -> Tensor:
     """The running value has 64 bits, so that rounding errors do not pile up."""
     assert x.dtype != torch.bool, "a running sum or product cannot be of bools"
     lines = as_lines(x, dim)
+    if nd.on_gpu() and not (x.is_complex() and operation == "logsumexp"):
+        return nd.reshape(scanned_in_rounds(lines, operation), x.size(), False)
     result = nd.empty(lines.size(), x.dtype)
     for outer in range(nd.opaque(lines.size(0) if lines.size(1) > 0 else 0)):
         for inner in range(nd.opaque(lines.size(2))):
@@ -84,6 +87,10 @@ def running_extremes(x: Tensor, dim: int, largest: bool) -> Tuple[Tensor, Tensor
     """An index is that of the last NaN so far, or else of the last extreme."""
     assert not x.is_complex(), "complex numbers have no order"
     lines = as_lines(converted(x, torch.uint8) if x.dtype == torch.bool else x, dim)
+    if nd.on_gpu():
+        best, places = extremes_in_rounds(lines, largest)
+        best = converted(best, x.dtype)
+        return nd.reshape(best, x.size(), False), nd.reshape(places, x.size(), False)
     values, indices = nd.empty(lines.size(), x.dtype), nd.empty(lines.size(), torch.int64)
     for outer in range(nd.opaque(lines.size(0))):
         for inner in range(nd.opaque(lines.size(2))):

@@ -8,6 +8,7 @@ from torch import Tensor
 from . import nd
 from .comparison_sorts import heapsort, insertion_sort, introselect, introsort, new_range_stack
 from .indexing import coordinates, unscalar
+from .parallel_scans import order_in_rounds
 from .promotion import category
 from .radix_sort import new_digit_counts, radix_sort
 from .sizes import wrap_dim
@@ -20,6 +21,8 @@ def copy_places(items: Tensor, start: int, places: Tensor, row: int) -> None:
 
 
 def stable_order(rows: Tensor, descending: bool) -> Tensor:
+    if nd.on_gpu():
+        return order_in_rounds(rows, descending)
     size = nd.opaque(rows.size(1))
     items, counts = new_items(2 * size), new_digit_counts()
     places = nd.empty(rows.size(), torch.int64)
@@ -56,7 +59,7 @@ def sort__stable(
     rows = dim_as_rows(self, dim)
     # LibTorch sorts a long vector of integers by radix, whatever is asked for.
     by_radix = category(self.dtype) == 1 and self.dim() == 1 and not descending
-    if (stable is not None and stable) or (by_radix and self.numel() >= 32768):
+    if nd.on_gpu() or (stable is not None and stable) or (by_radix and self.numel() >= 32768):
         order = stable_order(rows, descending)
     else:
         order = introsort_order(rows, descending)
@@ -81,13 +84,10 @@ def msort(self: Tensor) -> Tensor:
     return sort__stable(self, True, 0, False)[0]
 
 
-def topk(self: Tensor, k: int, dim: int, largest: bool, sorted: bool) -> Tuple[Tensor, Tensor]:
-    length = unscalar(self).size(dim)
-    assert k >= 0 and k <= length, "topk cannot take {} of {} elements".format(k, length)
-    assert self.dtype != torch.bool and not self.is_complex(), "topk needs real numbers"
-    rows = dim_as_rows(self, dim)
-    places = nd.empty([rows.size(0), 1 if self.dim() == 0 else k], torch.int64)
-    size, count = nd.opaque(length), nd.opaque(places.size(1))
+def selected_places(rows: Tensor, k: int, largest: bool, sorted: bool) -> Tensor:
+    length = rows.size(1)
+    places = nd.empty([rows.size(0), k], torch.int64)
+    size, count = nd.opaque(length), nd.opaque(k)
     items, stack = new_items(size), new_range_stack()
     for row in range(nd.opaque(rows.size(0) if count > 0 else 0)):
         fill_items(items, rows, row, largest)
@@ -100,5 +100,18 @@ def topk(self: Tensor, k: int, dim: int, largest: bool, sorted: bool) -> Tuple[T
             elif sorted:  # This is all that introsort would do, in far less code.
                 insertion_sort(items, 0, count - 1)
         copy_places(items, 0, places, row)
+    return places
+
+
+def topk(self: Tensor, k: int, dim: int, largest: bool, sorted: bool) -> Tuple[Tensor, Tensor]:
+    length = unscalar(self).size(dim)
+    assert k >= 0 and k <= length, "topk cannot take {} of {} elements".format(k, length)
+    assert self.dtype != torch.bool and not self.is_complex(), "topk needs real numbers"
+    rows = dim_as_rows(self, dim)
+    count = 1 if self.dim() == 0 else k
+    if nd.on_gpu():
+        places = order_in_rounds(rows, largest).narrow(1, 0, count)
+    else:
+        places = selected_places(rows, count, largest, sorted)
     indices = nd.dense(rows_as_dim(places, self, dim))
     return elements_along(self, dim, indices), indices

@@ -23,6 +23,8 @@ def suits_winograd(
     sizes: List[int], weight: Tensor, stride: List[int], dilation: List[int], groups: int
 ) -> bool:
     """The transformed filters take four times the memory, so enough tiles must share them."""
+    if nd.on_gpu():  # Its test for NaN would be a wait.
+        return False
     if len(sizes) != 2 or weight.dtype != torch.float32 or not nd.is_saved(weight):
         return False
     for number in stride + dilation + [groups]:

@@ -1,4 +1,4 @@
-"""The loops that write values to indexed places. They go in row-major order, so the last stays.
+"""Writes values to indexed places. Of those for one place, the last in row-major order stays.
 
 A reduction is "replace", "sum", "prod", "amax" or "amin".
 """
@@ -10,7 +10,7 @@ from torch import Tensor
 
 from . import nd
 from .complex_numbers import Complex__number, is_complex_number
-from .indexing import slice_places, unscalar
+from .indexing import checked_index, coordinates, slice_places, unscalar
 from .nd import number
 from .sizes import element_count, replaced
 from .views import broadcast
@@ -28,52 +28,44 @@ def combined(reduction: str, old: number, new: number) -> number:
     return new if new != new or (new > old if reduction == "amax" else new < old) else old
 
 
-def write_element(target: Tensor, at: List[int], value: number, reduction: str) -> None:
-    if reduction != "replace" and target.dtype == torch.bool:
-        value = combined(reduction, int(nd.load(target, at)), int(value))
-    elif reduction != "replace":
-        value = combined(reduction, nd.load(target, at), value)
-    nd.store(target, at, value)
-
-
-def row_start(row: int, sizes: List[int]) -> List[int]:
-    """A row's coordinates in all dimensions but the last."""
-    outer: List[int] = []
-    for d in range(len(sizes) - 2, -1, -1):
-        outer.insert(0, row % max(sizes[d], 1) if d > 0 else row)
-        row = row // max(sizes[d], 1)
-    return outer
-
-
 def values_for(target: Tensor, values: Tensor, sizes: List[int]) -> Tensor:
     """A copy, as the values may overlap the target."""
     assert values.dtype == target.dtype, "the values and the tensor have different dtypes"
     return broadcast(values.clone(), sizes)
 
 
+def last_values(target: Tensor, places: List[Tensor], values: Tensor) -> Tensor:
+    """Gives each write the value of the last one to its place, so that their order is no matter."""
+    sizes = values.size()
+    turns = nd.reshape(nd.iota(nd.as_size(element_count(sizes))), sizes, False)
+    last = nd.empty(target.size(), torch.int64)
+    nd.scatter(last, places, nd.fill(sizes, 0, torch.int64), "replace")
+    nd.scatter(last, places, turns, "amax")
+    return nd.gather(values.flatten(), [nd.gather(last, places)])
+
+
+def reduce_complex(target: Tensor, places: List[Tensor], values: Tensor, reduction: str) -> None:
+    places, source = [place.flatten() for place in places], values.flatten()
+    for i in range(nd.opaque(source.size(0))):
+        at = [int(nd.load(place, [i])) for place in places]
+        nd.store(target, at, combined(reduction, nd.load(target, at), nd.load(source, [i])))
+
+
 def write_places(target: Tensor, places: List[Tensor], values: Tensor, reduction: str) -> None:
-    sizes = unscalar(places[0]).size()
     places = [unscalar(place) for place in places]
-    source = values_for(target, values, sizes)
-    for row in range(nd.opaque(element_count(sizes[:-1]))):
-        outer = row_start(row, sizes)
-        for column in range(nd.opaque(sizes[-1])):
-            at = [int(nd.load(place, outer + [column])) for place in places]
-            write_element(target, at, nd.load(source, outer + [column]), reduction)
+    source = values_for(target, values, places[0].size())
+    if reduction == "replace" and nd.on_gpu():
+        source = last_values(target, places, source)
+    if reduction != "replace" and target.is_complex():
+        reduce_complex(target, places, source, reduction)
+    else:
+        nd.scatter(target, places, source, reduction)
 
 
 def write_along(target: Tensor, dim: int, index: Tensor, values: Tensor, reduction: str) -> None:
-    """Moves each value along one dimension. An index is checked where it is read, in one pass."""
-    sizes, size = index.size(), target.size(dim)
-    source = values_for(target, values, sizes)
-    for row in range(nd.opaque(element_count(sizes[:-1]))):
-        outer = row_start(row, sizes)
-        for column in range(nd.opaque(sizes[-1])):
-            here = outer + [column]
-            place = int(nd.load(index, here))
-            if place < 0 or place >= size:
-                raise IndexError("an index is out of range for a dimension of size {}".format(size))
-            write_element(target, replaced(here, dim, place), nd.load(source, here), reduction)
+    places = coordinates(index.size())
+    places[dim] = checked_index(index, target.size(dim), False)
+    write_places(target, places, values, reduction)
 
 
 def combined_slices(reduction: str, old: Tensor, new: Tensor) -> Tensor:
@@ -88,7 +80,7 @@ def combined_slices(reduction: str, old: Tensor, new: Tensor) -> Tensor:
 
 def write_slices(target: Tensor, dim: int, index: Tensor, values: Tensor, reduction: str) -> None:
     """Takes checked indices. A kernel for each slice pays once a slice fills a few vectors."""
-    if element_count(target.size()[dim + 1 :]) < 16 or target.numel() == 0:
+    if nd.on_gpu() or element_count(target.size()[dim + 1 :]) < 16 or target.numel() == 0:
         write_places(target, slice_places(target.size(), dim, index), values, reduction)
         return
     source = values_for(target, values, replaced(target.size(), dim, index.size(0)))

@@ -1,5 +1,6 @@
 // The C interface of include/quench/quench.h.
 #include "lib/Runtime/Instance.h"
+#include "lib/Runtime/Variants.h"
 
 struct QuenchLoan {
   QuenchLoan *next;
@@ -38,8 +39,9 @@ void letGo(Instance *instance) {
   if (__atomic_sub_fetch(&instance->holders, 1, __ATOMIC_ACQ_REL) > 0)
     return;
   collectLoans(instance);
+  device::close(instance);
   instance->heap.trim();
-  platform::free(instance);
+  Source(instance->heap.source).free(instance);
 }
 
 void clearState(Instance *instance) {
@@ -49,7 +51,18 @@ void clearState(Instance *instance) {
   }
 }
 
+const char *unusable() { return chooseVariant().problem; }
+
+/// No generated code runs on an instance before this has succeeded.
+int checkProcessor(Instance *instance) {
+  if (instance->variant < 0)
+    instance->fail(unusable());
+  return finish(instance);
+}
+
 int resetState(Instance *instance) {
+  if (checkProcessor(instance))
+    return 1;
   clearState(instance);
   Value nothing;
   quench_model.initialize(instance, nullptr, &nothing);
@@ -62,15 +75,25 @@ const QuenchMethod *method(int64_t index) {
   return exists ? &quench_model.methods[index].signature : nullptr;
 }
 
-Instance *create(int32_t threads) {
-  void *memory = platform::allocate(sizeof(Instance) + quench_model.stateSlots * sizeof(Value));
+Instance *createWith(const QuenchOptions *given) {
+  QuenchOptions options{};
+  if (given)
+    __builtin_memcpy(&options, given, given->size < sizeof options ? given->size : sizeof options);
+  void *memory =
+      Source(options).allocate(sizeof(Instance) + quench_model.stateSlots * sizeof(Value));
   if (!memory)
     return nullptr;
-  auto *instance = new (memory) Instance(threads);
+  auto *instance = new (memory) Instance(options);
+  instance->variant = chooseVariant().variant;
   instance->state = reinterpret_cast<Value *>(instance + 1);
   for (int64_t slot = 0; slot < quench_model.stateSlots; ++slot)
     instance->state[slot] = kNone;
   return instance;
+}
+
+Instance *create(int32_t threads) {
+  QuenchOptions options{sizeof options, threads};
+  return createWith(&options);
 }
 
 void destroy(Instance *instance) {
@@ -107,8 +130,16 @@ int call(Instance *instance, int64_t index, const Value *given, int64_t count, V
     if (!isObject(arguments[i]))
       arguments[i].detail = 0;
   }
-  if (checkArguments(instance, callee, arguments))
+  if (!checkArguments(instance, callee, arguments))
+    return finish(instance);
+  device::beginCall(instance, arguments, wanted);
+  if (!instance->failed)
     callee.function(instance, arguments, result);
+  device::endCall(instance, *result);
+  if (instance->failed) {
+    release(instance, *result);
+    *result = kNone;
+  }
   return finish(instance);
 }
 
@@ -133,16 +164,25 @@ Tensor *wrap(Instance *instance, const QuenchTensor &tensor) {
   return nullptr;
 }
 
-int makeTensor(Instance *instance, const QuenchTensor *description, void (*done)(void *),
-               void *context, Value *result) {
+int makeTensorOn(Instance *instance, const QuenchTensor *description, int32_t ordinal,
+                 void (*done)(void *), void *context, Value *result) {
   Tensor *tensor = wrap(instance, *description);
-  if (tensor) {
+  if (tensor)
+    device::adopt(instance, tensor, ordinal);
+  if (!instance->failed) {
     tensor->done = done;
     tensor->context = context;
-  } else if (done) {
-    done(context);
+    return finish(instance, tensor, result);
   }
-  return finish(instance, tensor, result);
+  release(instance, of(tensor));
+  if (done)
+    done(context);
+  return finish(instance, nullptr, result);
+}
+
+int makeTensor(Instance *instance, const QuenchTensor *description, void (*done)(void *),
+               void *context, Value *result) {
+  return makeTensorOn(instance, description, -1, done, context, result);
 }
 
 int makeString(Instance *instance, const char *utf8, int64_t bytes, Value *result) {
@@ -184,17 +224,21 @@ const Value *items(Value container, int64_t *count) {
   return asSequence(container)->items;
 }
 
+template <Side Where>
 QuenchLoan *lend(Instance *instance, Value value, QuenchTensor *description) {
   Tensor *tensor = asTensor(value);
   tensor = ownerOf(tensor)->references < 0 ? rowMajorCopy(instance, tensor) : retain(tensor);
-  void *memory = tensor ? instance->heap.allocate(sizeof(QuenchLoan)) : nullptr;
+  char *data = tensor ? device::share(instance, tensor, Where) : nullptr;
+  void *memory = instance->failed ? nullptr : instance->heap.allocate(sizeof(QuenchLoan));
   if (!memory) {
     release(instance, of(tensor));
-    instance->failForMemory();
+    if (!instance->failed)
+      instance->failForMemory();
     finish(instance);
     return nullptr;
   }
   describe(of(tensor), description);
+  description->data = data;
   __atomic_add_fetch(&instance->holders, 1, __ATOMIC_RELAXED);
   return new (memory) QuenchLoan{nullptr, instance, tensor};
 }
@@ -217,6 +261,8 @@ int save(Instance *instance, Value *bytes) {
 }
 
 int load(Instance *instance, const char *bytes, int64_t count) {
+  if (checkProcessor(instance))
+    return 1;
   loadState(instance, bytes, count);
   instance->initialized |= !instance->failed;
   return finish(instance);
@@ -233,6 +279,13 @@ void seed(Instance *instance, uint64_t number) { instance->randomState = number;
 void observe(Instance *instance, void (*observer)(void *, const QuenchLaunch *), void *context) {
   instance->observer = observer;
   instance->observerContext = context;
+}
+
+void setStream(Instance *instance, void *stream) { instance->stream = stream; }
+
+const QuenchTransfer *transfer(int64_t index) {
+  return index >= 0 && index < quench_model.transferCount ? quench_model.transfers + index
+                                                          : nullptr;
 }
 
 } // namespace
@@ -254,12 +307,20 @@ extern "C" __attribute__((visibility("default"))) const QuenchApi *quench_api() 
                                     describe,
                                     string,
                                     items,
-                                    lend,
+                                    lend<Side::Host>,
                                     endLoan,
                                     save,
                                     load,
                                     memoryInUse,
                                     seed,
-                                    observe};
+                                    observe,
+                                    QUENCH_FORMAT,
+                                    device::kTarget,
+                                    unusable,
+                                    createWith,
+                                    setStream,
+                                    makeTensorOn,
+                                    lend<Side::Device>,
+                                    transfer};
   return &api;
 }

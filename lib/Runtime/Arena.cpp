@@ -3,9 +3,18 @@
 namespace quench::runtime {
 
 /// Addresses that are never touched cost nothing.
-constexpr size_t kLeastChunk = size_t{64} << 20;
+constexpr size_t kLeastChunk = platform::kLeastReservation;
 
 bool Arena::grow(size_t bytes) {
+  if constexpr (!platform::kTakesPagesBack) { // New pages then join an unused range before them.
+    size_t size = (bytes + kLeastChunk - 1) / kLeastChunk * kLeastChunk;
+    void *memory = platform::reserve(size);
+    if (memory) {
+      liveBytes += size;
+      free(memory, size);
+    }
+    return memory;
+  }
   // Sizes that rise from call to call would otherwise leave smaller chunks behind.
   if (reservedBytes > 2 * (peakBytes + kLeastChunk))
     trim();
@@ -54,6 +63,8 @@ void Arena::free(void *memory, size_t bytes) {
 }
 
 void Arena::trim() {
+  if constexpr (!platform::kTakesPagesBack)
+    return;
   for (Range **link = &unused; Range *range = *link;) {
     Range **owner = &chunks;
     while (*owner && !((*owner)->end() == range->end() && (*owner)->bytes == range->bytes + kGrain))

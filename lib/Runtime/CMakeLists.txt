@@ -1,18 +1,53 @@
-# The runtime is freestanding, and becomes one relocatable object that is linked into each model.
+# The runtime is freestanding, and becomes one relocatable object for each target, which is linked
+# into each model.
 find_program(QUENCH_LLD ld.lld HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+find_program(QUENCH_WASM_LD wasm-ld HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
+find_program(QUENCH_LLVM_LINK llvm-link HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
+find_path(QUENCH_AARCH64_SYSROOT usr/include/pthread.h
+  PATHS ${LLVM_INSTALL_PREFIX}/aarch64-conda-linux-gnu/sysroot NO_DEFAULT_PATH REQUIRED)
 
-function(quench_runtime name)
-  add_library(${name}-parts OBJECT ${sources})
-  target_include_directories(${name}-parts PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-  target_compile_options(${name}-parts PRIVATE
-    -O2 -fPIC -nostdinc++ -fno-exceptions -fno-rtti -fno-threadsafe-statics -fvisibility=hidden
-    -ffunction-sections -fdata-sections -fno-stack-protector ${ARGN})
-  add_custom_command(OUTPUT ${QUENCH_RESOURCES}/${name}.o
-    COMMAND ${QUENCH_LLD} -r $<TARGET_OBJECTS:${name}-parts> -o ${QUENCH_RESOURCES}/${name}.o
-    DEPENDS ${name}-parts $<TARGET_OBJECTS:${name}-parts> COMMAND_EXPAND_LISTS)
-  add_custom_target(${name} ALL DEPENDS ${QUENCH_RESOURCES}/${name}.o)
+# quench_runtime_part(NAME SOURCES PATTERN... [FLAGS FLAG...])
+function(quench_runtime_part name)
+  cmake_parse_arguments(PARSE_ARGV 1 part "" "" "SOURCES;FLAGS")
+  file(GLOB sources CONFIGURE_DEPENDS ${part_SOURCES})
+  add_library(${name} OBJECT EXCLUDE_FROM_ALL ${sources})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  target_compile_options(${name} PRIVATE
+    -O2 -nostdinc++ -fno-exceptions -fno-rtti -fno-threadsafe-statics -fvisibility=hidden
+    -ffunction-sections -fdata-sections -fno-stack-protector ${part_FLAGS})
 endfunction()
 
-quench_runtime(runtime)
-quench_runtime(runtime-sanitized -fsanitize=address)
+# quench_runtime(FILE "LINKER;FLAG..." PART...)
+function(quench_runtime file linker)
+  list(TRANSFORM ARGN REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
+  add_custom_command(OUTPUT ${QUENCH_RESOURCES}/${file}
+    COMMAND ${linker} ${objects} -o ${QUENCH_RESOURCES}/${file}
+    DEPENDS ${ARGN} ${objects} COMMAND_EXPAND_LISTS)
+  add_custom_target(link-${file} ALL DEPENDS ${QUENCH_RESOURCES}/${file})
+endfunction()
+
+set(host *.cpp Platforms/NoDevice.cpp Platforms/Linux.cpp)
+set(math ../Freestanding/Angles.cpp ../Freestanding/Exponentials.cpp ../Freestanding/Floats.cpp)
+set(wasm --target=wasm32 -ffreestanding -msimd128 -ffp-contract=off)
+quench_runtime_part(RuntimeCore SOURCES *.cpp Platforms/Linux.cpp FLAGS -fPIC)
+quench_runtime_part(RuntimeNoDevice SOURCES Platforms/NoDevice.cpp FLAGS -fPIC)
+quench_runtime_part(RuntimeGpu SOURCES Gpu/*.cpp FLAGS -fPIC)
+quench_runtime_part(RuntimeCuda SOURCES Platforms/Cuda.cpp FLAGS -fPIC)
+quench_runtime_part(RuntimeEmulator SOURCES Emulator/*.cpp FLAGS -fPIC)
+quench_runtime_part(RuntimeSanitized SOURCES ${host} FLAGS -fPIC -fsanitize=address)
+quench_runtime_part(RuntimeAArch64 SOURCES ${host} FLAGS -fPIC --target=aarch64-linux-gnu
+  --sysroot=${QUENCH_AARCH64_SYSROOT} -mno-outline-atomics)
+quench_runtime_part(RuntimeWasm SOURCES *.cpp Platforms/NoDevice.cpp Platforms/Wasm*.cpp ${math}
+  FLAGS ${wasm})
+quench_runtime_part(GpuLibrary SOURCES ../Freestanding/*.cpp FLAGS --target=nvptx64-nvidia-cuda
+  -march=sm_80 -nogpulib -ffreestanding -ffp-contract=off -emit-llvm -Wno-unused-command-line-argument)
+
+# Without its groups of inline functions, the runtimes of several models can share one program.
+set(elf ${QUENCH_LLD} -r --force-group-allocation)
+quench_runtime(runtime-x86_64.o "${elf}" RuntimeCore RuntimeNoDevice)
+quench_runtime(runtime-sanitized.o "${QUENCH_LLD};-r" RuntimeSanitized)
+quench_runtime(runtime-aarch64.o "${elf}" RuntimeAArch64)
+quench_runtime(runtime-cuda.o "${elf}" RuntimeCore RuntimeGpu RuntimeCuda)
+quench_runtime(runtime-cuda-emulated.o "${elf}" RuntimeCore RuntimeGpu RuntimeEmulator)
+quench_runtime(runtime-wasm32.o "${QUENCH_WASM_LD};-r" RuntimeWasm)
+quench_runtime(gpu-library.bc ${QUENCH_LLVM_LINK} GpuLibrary)

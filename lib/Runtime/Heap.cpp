@@ -5,19 +5,11 @@ namespace quench::runtime {
 /// A block of this size comes from the arena, and has its size in place of a class.
 constexpr size_t kLargeBytes = 32 << 10;
 
-// There are four size classes to each power of two, so at most a fifth of a block is unused.
-static size_t classOf(size_t bytes) {
-  unsigned long long last = (bytes < 64 ? 64 : bytes) - 1;
-  size_t shift = 61 - __builtin_clzll(last);
-  return shift * 4 + (last >> shift & 3);
-}
-
-static size_t bytesOf(size_t sizeClass) { return (5 + sizeClass % 4) << sizeClass / 4; }
-
-void *Heap::allocate(size_t bytes) {
-  if (bytes > SIZE_MAX / 4)
+void *Heap::allocate(uint64_t bytes) {
+  // With 32-bit addresses, this also keeps every index below 2^31.
+  if (bytes > SIZE_MAX / 2 - kLargeBytes)
     return nullptr;
-  if (bytes >= kLargeBytes && !kSanitized) {
+  if (bytes >= kLargeBytes && !kSanitized && !source.isCallers()) {
     size_t rounded = (sizeof(Block) + bytes + Arena::kGrain - 1) / Arena::kGrain * Arena::kGrain;
     void *memory = arena.allocate(rounded);
     liveBytes += memory ? rounded : 0;
@@ -33,8 +25,7 @@ void *Heap::allocate(size_t bytes) {
     constexpr size_t kAlwaysKept = size_t{32} << 20;
     if (keptBytes > 2 * peakBytes + kAlwaysKept)
       trim();
-    block =
-        static_cast<Block *>(platform::allocate(sizeof(Block) + (kSanitized ? bytes : rounded)));
+    block = static_cast<Block *>(source.allocate(sizeof(Block) + (kSanitized ? bytes : rounded)));
     if (!block)
       return nullptr;
     block->sizeClass = sizeClass;
@@ -64,7 +55,7 @@ void Heap::trim() {
   for (Block *&list : kept)
     while (Block *block = list) {
       list = block->next;
-      platform::free(block);
+      source.free(block);
     }
   keptBytes = 0;
   arena.trim();

@@ -2,32 +2,67 @@
 #pragma once
 
 #include "lib/Runtime/Arena.h"
+#include "quench/quench.h"
 
 namespace quench::runtime {
 
 /// Under AddressSanitizer, blocks are exact and never reused, so that it sees each stray access.
 constexpr bool kSanitized = __has_feature(address_sanitizer);
 
+/// There are four size classes to each power of two, so at most a fifth of a block is unused.
+constexpr size_t kSizeClasses = 256;
+inline size_t classOf(size_t bytes) {
+  unsigned long long last = (bytes < 64 ? 64 : bytes) - 1;
+  size_t shift = 61 - __builtin_clzll(last);
+  return shift * 4 + (last >> shift & 3);
+}
+inline size_t bytesOf(size_t sizeClass) { return (5 + sizeClass % 4) << sizeClass / 4; }
+
+/// The caller's allocator, or else the platform's.
+class Source {
+public:
+  explicit Source(const QuenchOptions &options)
+      : take(options.allocate), give(options.deallocate), allocator(options.allocator) {}
+
+  bool isCallers() const { return take && give; }
+  void *allocate(size_t bytes) const {
+    return isCallers() ? take(allocator, bytes) : platform::allocate(bytes);
+  }
+  void free(void *memory) const { isCallers() ? give(allocator, memory) : platform::free(memory); }
+
+private:
+  void *(*take)(void *, size_t);
+  void (*give)(void *, void *);
+  void *allocator;
+};
+
 class Heap {
 public:
+  explicit Heap(Source source) : source(source) {}
+
   /// Aligned to 16 bytes; null without memory.
-  void *allocate(size_t bytes);
+  void *allocate(uint64_t bytes);
   /// Takes null too.
   void free(void *memory);
-  /// Gives the kept blocks back to the system.
+  /// Gives the kept blocks back to their source.
   void trim();
   size_t bytesInUse() const { return liveBytes; }
+
+  const Source source;
 
 private:
   struct alignas(16) Block {
     Block *next;
     size_t sizeClass;
   };
-  static constexpr size_t kSizeClasses = 256;
 
   Block *kept[kSizeClasses] = {};
   size_t liveBytes = 0, peakBytes = 0, keptBytes = 0;
+#ifdef __wasm__ // It has one thread, and an instance's pages must outlive it.
+  static inline Arena arena;
+#else
   Arena arena;
+#endif
 };
 
 } // namespace quench::runtime

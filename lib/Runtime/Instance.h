@@ -1,6 +1,7 @@
 // All that one user of a model owns: memory, threads, state and the last error.
 #pragma once
 
+#include "lib/Runtime/Device.h"
 #include "lib/Runtime/Text.h"
 #include "lib/Runtime/ThreadPool.h"
 
@@ -8,7 +9,8 @@
 extern "C" const quench::runtime::Model quench_model;
 
 struct QuenchInstance : quench::runtime::Status {
-  explicit QuenchInstance(int32_t threads) : Status{}, error(heap), pool(threads) {}
+  explicit QuenchInstance(const QuenchOptions &options)
+      : Status{}, heap(quench::runtime::Source(options)), error(this), pool(options) {}
 
   /// Starts the message of an error, which generated code will notice.
   quench::runtime::Text &fail() {
@@ -33,6 +35,8 @@ struct QuenchInstance : quench::runtime::Status {
       quench::runtime::platform::nanoseconds() ^ reinterpret_cast<uintptr_t>(this) << 20;
   void (*observer)(void *, const QuenchLaunch *) = nullptr;
   void *observerContext = nullptr;
+  quench::runtime::Gpu *gpu = nullptr; ///< Opened on first use.
+  void *stream = nullptr;
 
   // Only these two are touched by other threads, when they end a loan.
   QuenchLoan *endedLoans = nullptr;

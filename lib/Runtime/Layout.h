@@ -27,17 +27,24 @@ struct Dimension {
   int64_t stride;
 };
 
+struct Mirror;
+
 /// A handle to strided elements. One Dimension for each of its dimensions follows it.
 struct Tensor : Object {
   char *data;
   Tensor *owner; ///< The tensor that keeps `data` alive, unless that is this one.
   void (*done)(void *);
   void *context;
+  Mirror *mirror; ///< An owner's copy on a GPU.
 
+  /// The size of all this where a pointer has so many bytes.
+  static constexpr int64_t bytes(int64_t pointer) { return 16 + (5 * pointer + 7) / 8 * 8; }
   int32_t dtype() const { return detail & 0xff; }
   int32_t rank() const { return detail >> 8; }
   Dimension *dimensions() { return reinterpret_cast<Dimension *>(this + 1); }
 };
+
+static_assert(sizeof(Tensor) == Tensor::bytes(sizeof(void *)));
 
 /// UTF-8 bytes and a zero follow it.
 struct String : Object {
@@ -49,6 +56,7 @@ struct String : Object {
 /// The start of every instance. Generated code tests `failed` after each step that can fail.
 struct Status {
   int64_t failed;
+  int64_t variant;   ///< Which of the model's variants of each kernel this processor runs.
   const char *where; ///< The model's source lines, set on the way out.
 };
 
@@ -82,16 +90,44 @@ struct Method {
   Function *function;
 };
 
+/// The kernels for one kind of processor.
+struct Variant {
+  const char *name;
+  uint64_t features; ///< A bit for each of kX86Features that they need.
+};
+
 struct Model {
   const Method *methods;
   int64_t methodCount;
   int64_t stateSlots;
-  int64_t stateLayout;  ///< A hash of what the code assumes that the slots hold.
-  Function *initialize; ///< Fills the state slots.
+  int64_t stateLayout;     ///< A hash of what the code assumes that the slots hold.
+  Function *initialize;    ///< Fills the state slots.
+  const Variant *variants; ///< The best comes last.
+  int64_t variantCount;
+  int64_t weightBytes;
+  int64_t gridCount;
+  const QuenchTransfer *transfers;
+  int64_t transferCount;
 };
 
 /// Does share number `part` of `parts` of a kernel's work.
 using Kernel = void(const void *arguments, int64_t part, int64_t parts);
+
+/// One function on a GPU. It takes a kernel's arguments, and then kScratchBytes of memory.
+struct Grid {
+  const char *name;
+  int64_t number; ///< Among all the model's grids.
+  int64_t threads;
+  int64_t (*blocks)(const void *arguments); ///< None if it has nothing to do at these sizes.
+};
+constexpr int64_t kScratchBytes = 1 << 20;
+
+/// A kernel on a GPU. Its grids follow it, and run in turn.
+struct GpuKernel {
+  enum Role : char { Number = 'n', Read = 'r', Written = 'w' };
+  const char *roles; ///< One for each argument.
+  int64_t gridCount;
+};
 
 constexpr int64_t elementBytes(int32_t dtype) {
   switch (dtype) {

@@ -5,7 +5,7 @@ namespace quench::runtime {
 
 /// Replaces each "{}" of the first argument by the next of the others.
 QUENCH_SERVICE(format) {
-  Text text(instance->heap);
+  Text text(instance);
   const char *next = asString(args[0])->bytes(), *end = next + asString(args[0])->length;
   for (int64_t used = 1; next < end; ++next) {
     if (next[0] != '{' || next[1] != '}') {
@@ -19,11 +19,11 @@ QUENCH_SERVICE(format) {
     text << args[used++];
     ++next;
   }
-  return text.toString(instance);
+  return text.toString();
 }
 
 QUENCH_SERVICE(print) {
-  Text text(instance->heap);
+  Text text(instance);
   for (int64_t i = 0; i < count; ++i)
     text << (i ? " " : "") << args[i];
   text << "\n";
@@ -36,7 +36,7 @@ QUENCH_SERVICE(warn) {
   Value &given = instance->state[args[0].as.integer];
   if (given.kind == QUENCH_NONE) {
     given = ofBool(true);
-    Text text(instance->heap);
+    Text text(instance);
     text << "warning: " << args[1] << args[2] << "\n";
     platform::writeDiagnostic(text.data(), text.size());
   }

@@ -3,7 +3,7 @@
 
 namespace quench::runtime {
 
-Object *newObject(Instance *instance, size_t bytes, int32_t kind, int32_t detail) {
+Object *newObject(Instance *instance, uint64_t bytes, int32_t kind, int32_t detail) {
   void *memory = instance->heap.allocate(bytes);
   if (!memory) {
     instance->fail() << "out of memory: cannot allocate " << static_cast<int64_t>(bytes)
@@ -20,6 +20,8 @@ void release(Instance *instance, Object *object) {
     auto *tensor = static_cast<Tensor *>(object);
     if (tensor->owner)
       release(instance, tensor->owner);
+    if (tensor->mirror)
+      device::forget(instance, tensor);
     if (tensor->done)
       tensor->done(tensor->context);
   } else if (object->kind != QUENCH_STRING) {

@@ -22,8 +22,12 @@ constexpr Value kNone = {QUENCH_NONE, 0, {0}};
 inline Value ofBool(bool truth) { return {QUENCH_BOOL, 0, {truth}}; }
 inline Value ofInt(int64_t integer) { return {QUENCH_INT, 0, {integer}}; }
 inline Value ofReal(double real) { return {QUENCH_FLOAT, 0, {.real = real}}; }
+/// Sets the whole payload, also where a pointer is narrower.
 inline Value of(Object *object) {
-  return object ? Value{object->kind, object->detail, {.reference = object}} : kNone;
+  return object ? Value{object->kind,
+                        object->detail,
+                        {static_cast<int64_t>(reinterpret_cast<uintptr_t>(object))}}
+                : kNone;
 }
 
 inline bool isObject(Value value) { return value.kind >= QUENCH_TENSOR; }
@@ -46,7 +50,7 @@ void release(Instance *instance, Object *object);
 void release(Instance *instance, Value value);
 
 /// An object of `bytes` bytes in all, of which only the header is set.
-Object *newObject(Instance *instance, size_t bytes, int32_t kind, int32_t detail = 0);
+Object *newObject(Instance *instance, uint64_t bytes, int32_t kind, int32_t detail = 0);
 /// Copies the text, unless it is null.
 String *newString(Instance *instance, const char *text, int64_t length);
 /// Retains the items. A tuple's detail is set from their count.
@@ -71,6 +75,12 @@ Tensor *newAlias(Instance *instance, Tensor *base, void *data, int32_t detail,
                  const Dimension *dimensions);
 Tensor *rowMajorCopy(Instance *instance, Tensor *source);
 inline Tensor *ownerOf(Tensor *tensor) { return tensor->owner ? tensor->owner : tensor; }
+
+/// The bytes that a tensor's elements lie among, relative to its first element.
+struct Span {
+  explicit Span(Tensor *tensor);
+  int64_t begin = 0, end;
+};
 
 } // namespace quench::runtime
 

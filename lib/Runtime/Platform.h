@@ -12,11 +12,22 @@ namespace quench::runtime::platform {
 void *allocate(size_t bytes);
 void free(void *memory);
 
+/// WebAssembly's memory is one range that only grows.
+#ifdef __wasm__
+constexpr bool kTakesPagesBack = false;
+#else
+constexpr bool kTakesPagesBack = true;
+#endif
+constexpr size_t kLeastReservation = kTakesPagesBack ? size_t{64} << 20 : 1 << 16;
+
 /// Whole pages, huge where the system allows; null without memory.
 void *reserve(size_t bytes);
 void unreserve(void *memory, size_t bytes);
 /// The contents of these reserved bytes are no longer needed.
 void discard(void *memory, size_t bytes);
+
+/// Null if the variable is not set.
+const char *environment(const char *name);
 
 void writeOutput(const char *text, size_t bytes);
 void writeDiagnostic(const char *text, size_t bytes);
@@ -44,5 +55,24 @@ void yield();
 /// May return early.
 void sleepWhile(int32_t *word, int32_t value);
 void wake(int32_t *word);
+
+/// For what all instances share, which no warm call on a CPU touches.
+struct Lock {
+  bool isHeld;
+};
+
+class Holding {
+public:
+  explicit Holding(Lock &lock) : lock(lock) {
+    while (__atomic_test_and_set(&lock.isHeld, __ATOMIC_ACQUIRE))
+      yield();
+  }
+  Holding(const Holding &) = delete;
+  Holding &operator=(const Holding &) = delete;
+  ~Holding() { __atomic_clear(&lock.isHeld, __ATOMIC_RELEASE); }
+
+private:
+  Lock &lock;
+};
 
 } // namespace quench::runtime::platform

@@ -20,26 +20,10 @@ int64_t hashOf(const char *bytes, size_t count) {
   return static_cast<int64_t>(hash);
 }
 
-/// The bytes that a tensor's elements lie among, relative to its first element.
-struct Span {
-  explicit Span(Tensor *tensor) : end(elementBytes(tensor->dtype())) {
-    for (int32_t d = 0; d < tensor->rank(); ++d) {
-      auto [size, stride] = tensor->dimensions()[d];
-      if (size == 0) {
-        begin = end = 0;
-        return;
-      }
-      (stride < 0 ? begin : end) += (size - 1) * stride * elementBytes(tensor->dtype());
-    }
-  }
-
-  int64_t begin = 0, end;
-};
-
 class Writer {
 public:
   explicit Writer(Instance *instance)
-      : instance(instance), bytes(instance->heap), numbers(newDictionary(instance, nullptr, 0)) {}
+      : instance(instance), bytes(instance), numbers(newDictionary(instance, nullptr, 0)) {}
   Writer(const Writer &) = delete;
   Writer &operator=(const Writer &) = delete;
   ~Writer() { release(instance, of(numbers)); }
@@ -50,7 +34,7 @@ public:
     Sequence slots{{-1, QUENCH_LIST}, instance->state, quench_model.stateSlots};
     value(of(&slots));
     word(hashOf(bytes.data(), bytes.size()));
-    return instance->failed ? kNone : bytes.toString(instance);
+    return bytes.toString();
   }
 
 private:
@@ -73,7 +57,8 @@ private:
     Span span(owner);
     if (begin(kMemory, 0, reinterpret_cast<char *>(owner) + 1)) {
       word(span.end - span.begin);
-      bytes.add(owner->data + span.begin, span.end - span.begin);
+      if (char *data = device::readable(instance, owner); !instance->failed)
+        bytes.add(data + span.begin, span.end - span.begin);
     }
     word(tensor->data - owner->data - span.begin);
     bytes.add(reinterpret_cast<char *>(tensor->dimensions()), tensor->rank() * sizeof(Dimension));
@@ -153,8 +138,10 @@ private:
     if (kind == kMemory) {
       Dimension all{length, 1};
       Tensor *memory = newTensor(instance, tensorDetail(QUENCH_U8, 1), &all);
-      if (memory)
+      if (memory) {
         __builtin_memcpy(memory->data, take(length), length);
+        device::filled(instance, memory);
+      }
       return memory;
     }
     Sequence *sequence = newSequence(instance, kind, nullptr, 0);

@@ -8,7 +8,7 @@ constexpr size_t kAlignment = kSanitized ? 1 : 64;
 
 size_t handleBytes(int32_t detail) { return sizeof(Tensor) + (detail >> 8) * sizeof(Dimension); }
 
-Tensor *newHandle(Instance *instance, int32_t detail, const Dimension *dimensions, size_t extra) {
+Tensor *newHandle(Instance *instance, int32_t detail, const Dimension *dimensions, uint64_t extra) {
   Object *object = newObject(instance, handleBytes(detail) + extra, QUENCH_TENSOR, detail);
   if (!object)
     return nullptr;
@@ -61,10 +61,20 @@ char *gather(char *to, const char *from, const Dimension *dimensions, int32_t ra
 }
 
 /// Copies the elements in the order of `walk`, which lists the source's dimensions.
-void gather(char *to, Tensor *source, const Dimension *walk) {
+void gather(Instance *instance, Tensor *target, Tensor *source, const Dimension *walk) {
+  if (device::gather(instance, target, source, walk))
+    return;
   using Copy = char *(char *, const char *, const Dimension *, int32_t);
   constexpr Copy *byWidth[] = {gather<1>, gather<2>, gather<4>, gather<8>, gather<16>};
-  byWidth[__builtin_ctzll(elementBytes(source->dtype()))](to, source->data, walk, source->rank());
+  byWidth[__builtin_ctzll(elementBytes(source->dtype()))](target->data, source->data, walk,
+                                                          source->rank());
+}
+
+Tensor *unlessFailed(Instance *instance, Tensor *made) {
+  if (!instance->failed)
+    return made;
+  release(instance, of(made));
+  return nullptr;
 }
 
 /// A row-major tensor of these sizes with the source's elements in order.
@@ -72,8 +82,8 @@ Tensor *copyInto(Instance *instance, Tensor *source, Dimension *dimensions, int3
   setDenseStrides(dimensions, rank);
   Tensor *copy = newTensor(instance, tensorDetail(source->dtype(), rank), dimensions);
   if (copy && !isEmpty(copy))
-    gather(copy->data, source, source->dimensions());
-  return copy;
+    gather(instance, copy, source, source->dimensions());
+  return unlessFailed(instance, copy);
 }
 
 /// A view exists if each run of the source's dimensions that is one stretch of memory holds a
@@ -118,6 +128,17 @@ int compareDimensions(const Value *inputs, int64_t count, int32_t a, int32_t b) 
 }
 
 } // namespace
+
+Span::Span(Tensor *tensor) : end(elementBytes(tensor->dtype())) {
+  for (int32_t d = 0; d < tensor->rank(); ++d) {
+    auto [size, stride] = tensor->dimensions()[d];
+    if (size == 0) {
+      begin = end = 0;
+      return;
+    }
+    (stride < 0 ? begin : end) += (size - 1) * stride * elementBytes(tensor->dtype());
+  }
+}
 
 Tensor *newTensor(Instance *instance, int32_t detail, const Dimension *dimensions) {
   int64_t elements = 1;
@@ -243,7 +264,9 @@ QUENCH_SERVICE(extend) {
       return kNone;
     buffer->done = kGrowing;
     if (!isEmpty(source))
-      gather(buffer->data, source, walk);
+      gather(instance, buffer, source, walk);
+    if (!unlessFailed(instance, buffer))
+      return kNone;
   }
   buffer->context = buffer->data + elements * width;
   Tensor *result = newAlias(instance, buffer, buffer->data, source->detail, dimensions);

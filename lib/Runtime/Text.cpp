@@ -1,3 +1,4 @@
+#include "lib/Runtime/Halves.h"
 #include "lib/Runtime/Instance.h"
 
 namespace quench::runtime {
@@ -5,10 +6,10 @@ namespace quench::runtime {
 Text &Text::add(const char *text, size_t count) {
   if (!exhausted && length + count >= capacity) {
     capacity = 2 * (length + count) + 64;
-    auto *larger = static_cast<char *>(heap.allocate(capacity));
+    auto *larger = static_cast<char *>(instance->heap.allocate(capacity));
     if (larger && bytes)
       __builtin_memcpy(larger, bytes, length);
-    heap.free(bytes);
+    instance->heap.free(bytes);
     bytes = larger;
     exhausted = !larger;
   }
@@ -21,13 +22,15 @@ Text &Text::add(const char *text, size_t count) {
 }
 
 void Text::clear() {
-  heap.free(bytes);
+  instance->heap.free(bytes);
   bytes = nullptr;
   length = capacity = 0;
   exhausted = false;
 }
 
-Value Text::toString(Instance *instance) const {
+Value Text::toString() const {
+  if (instance->failed)
+    return kNone;
   if (exhausted)
     return instance->failForMemory();
   return of(newString(instance, data(), static_cast<int64_t>(length)));
@@ -55,14 +58,6 @@ void Text::addReal(double real, int digits) {
 template <typename T>
 static T read(const char *place) {
   return *reinterpret_cast<const T *>(place);
-}
-
-static double halfToReal(uint16_t bits) {
-  int exponent = bits >> 10 & 31, fraction = bits & 1023;
-  double magnitude = exponent == 31  ? (fraction ? __builtin_nan("") : __builtin_inf())
-                     : exponent == 0 ? fraction * 0x1p-24
-                                     : (fraction + 1024) * 0x1p-25 * (1U << exponent);
-  return bits >> 15 ? -magnitude : magnitude;
 }
 
 static Value elementAt(int32_t dtype, const char *place) {
@@ -135,7 +130,13 @@ Text &Text::operator<<(Value value) {
   case QUENCH_STRING:
     return add(asString(value)->bytes(), asString(value)->length);
   case QUENCH_TENSOR:
-    (addType(asTensor(value)) << " ").addElements(asTensor(value), asTensor(value)->data, 0);
+    addType(asTensor(value));
+    // While an error is being worded, no other can be noticed, and so the GPU is left alone.
+    if (instance->failed && instance->gpu)
+      return *this;
+    if (char *data = device::readable(instance, asTensor(value));
+        !instance->failed || !instance->gpu)
+      (*this << " ").addElements(asTensor(value), data, 0);
     return *this;
   case QUENCH_LIST:
     addItems(asSequence(value), "[", "]");

@@ -1,14 +1,13 @@
 // Builds strings and messages, and prints values into them: all but tensors as LibTorch does.
 #pragma once
 
-#include "lib/Runtime/Heap.h"
 #include "lib/Runtime/Objects.h"
 
 namespace quench::runtime {
 
 class Text {
 public:
-  explicit Text(Heap &heap) : heap(heap) {}
+  explicit Text(Instance *instance) : instance(instance) {}
   Text(const Text &) = delete;
   Text &operator=(const Text &) = delete;
   ~Text() { clear(); }
@@ -24,14 +23,14 @@ public:
   /// Ends in a zero.
   const char *data() const { return exhausted ? "out of memory" : bytes ? bytes : ""; }
   size_t size() const { return exhausted ? __builtin_strlen(data()) : length; }
-  Value toString(Instance *instance) const;
+  Value toString() const;
 
 private:
   void addReal(double real, int digits = 17);
   void addElements(Tensor *tensor, const char *first, int32_t dimension);
   void addItems(Sequence *sequence, const char *open, const char *close);
 
-  Heap &heap;
+  Instance *instance;
   char *bytes = nullptr;
   size_t length = 0, capacity = 0;
   bool exhausted = false;

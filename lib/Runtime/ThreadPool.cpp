@@ -72,9 +72,11 @@ struct ThreadPool::Worker {
   }
 };
 
-ThreadPool::ThreadPool(int32_t threads) : threads(threads > 0 ? threads : platform::coreCount()) {
-  if (this->threads > kMaxThreads)
-    this->threads = kMaxThreads;
+ThreadPool::ThreadPool(const QuenchOptions &options)
+    : threads(options.threads > 0 ? options.threads : platform::coreCount()), source(options),
+      parallel(options.parallel), pool(options.pool) {
+  if (threads > kMaxThreads)
+    threads = kMaxThreads;
 }
 
 void *ThreadPool::serve(void *argument) {
@@ -99,7 +101,7 @@ void *ThreadPool::serve(void *argument) {
 }
 
 void ThreadPool::start() {
-  memory = platform::allocate((threads + 1) * sizeof(Worker));
+  memory = source.allocate((threads + 1) * sizeof(Worker));
   auto address = reinterpret_cast<uintptr_t>(memory);
   workers = reinterpret_cast<Worker *>(static_cast<char *>(memory) + -address % kCacheLine);
   int32_t ready = 0;
@@ -113,7 +115,7 @@ void ThreadPool::start() {
 
 void ThreadPool::run(Kernel *kernel, const void *arguments, int64_t work, bool streams) {
   int64_t parts = work / kLeastShare;
-  if (parts > 1 && threads > 1 && !memory)
+  if (parts > 1 && threads > 1 && !memory && !parallel)
     start();
   parts = parts < 1 ? 1 : parts < threads ? parts : threads;
   if (parts == 1 && !streams)
@@ -135,6 +137,14 @@ void ThreadPool::run(Kernel *kernel, const void *arguments, int64_t work, bool s
     for (int64_t slice = 0; slice < job.slices; ++slice)
       kernel(arguments, job.backwards ? job.slices - 1 - slice : slice, job.slices);
     return;
+  }
+
+  if (parallel) {
+    auto task = [](void *argument, int64_t part) {
+      const Job &work = *static_cast<Job *>(argument);
+      work.kernel(work.arguments, part, work.parts);
+    };
+    return parallel(pool, task, &job, parts);
   }
 
   for (int64_t part = 0; part < parts && job.slices > 1; ++part)
@@ -160,7 +170,8 @@ void ThreadPool::stop() {
     announce(&workers[index].state, Stopped);
     platform::join(workers[index].thread);
   }
-  platform::free(memory);
+  if (memory)
+    source.free(memory);
   memory = nullptr;
 }
 

@@ -2,15 +2,15 @@
 // it reads stay in its own cache. One that is done early helps the others.
 #pragma once
 
+#include "lib/Runtime/Heap.h"
 #include "lib/Runtime/Layout.h"
-#include "lib/Runtime/Platform.h"
 
 namespace quench::runtime {
 
 class ThreadPool {
 public:
   /// No thread starts before there is work for it.
-  explicit ThreadPool(int32_t threads);
+  explicit ThreadPool(const QuenchOptions &options);
 
   /// A kernel that `streams` is bound by reading its weights.
   void run(Kernel *kernel, const void *arguments, int64_t work, bool streams);
@@ -23,6 +23,9 @@ private:
   void start();
 
   int32_t threads;
+  Source source;
+  decltype(QuenchOptions::parallel) parallel; ///< The caller's pool, in place of our workers.
+  void *pool;
   void *memory = nullptr;
   Worker *workers = nullptr;
   Kernel *lastForwards = nullptr; ///< The last large kernel, unless it went backwards.

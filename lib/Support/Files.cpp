@@ -2,6 +2,8 @@
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/Signals.h"
 
 using namespace llvm;
@@ -50,6 +52,36 @@ Error writeFile(StringRef path, function_ref<Error(raw_pwrite_stream &)> write) 
     return error || !problem ? std::move(error) : cannotWrite(path, problem.message());
   };
   return path == "-" || isSpecial(path) ? writeTo(path) : replaceFile(path, writeTo);
+}
+
+Error writeFile(StringRef path, StringRef contents) {
+  return writeFile(path, [&](raw_ostream &stream) {
+    stream << contents;
+    return Error::success();
+  });
+}
+
+Error writeWithCompanions(StringRef path, ArrayRef<Companion> companions,
+                          function_ref<Error(raw_pwrite_stream &)> write) {
+  if (companions.empty())
+    return writeFile(path, write);
+  std::string beside =
+      (path.drop_back(sys::path::extension(path).size()) + companions[0].suffix).str();
+  if (std::optional<std::string> old = expectedToOptional(readFile(beside));
+      old && !old->empty() && !StringRef(*old).split('\n').first.contains(kGeneratedMark))
+    return cannotWrite(beside,
+                       "Quench did not write the file that is there; give the output another name");
+  return replaceFile(beside, [&](StringRef temporary) {
+    Error error = writeFile(temporary, companions[0].text);
+    return error ? std::move(error) : writeWithCompanions(path, companions.drop_front(), write);
+  });
+}
+
+Expected<std::string> readFile(StringRef path) {
+  auto file = MemoryBuffer::getFile(path);
+  if (!file)
+    return createStringError("cannot read " + path + ": " + file.getError().message());
+  return (*file)->getBuffer().str();
 }
 
 } // namespace quench

@@ -28,6 +28,7 @@ struct InputType {
 struct MethodRequest {
   std::string name;
   std::vector<std::string> inputs;
+  std::string command; ///< The user's, without these types, for an error to complete.
 };
 
 } // namespace quench

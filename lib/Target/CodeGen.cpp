@@ -1,67 +1,36 @@
 #include "lib/Target/CodeGen.h"
 
+#include "dialects/rt/Rt.h"
 #include "lib/Support/Progress.h"
+#include "lib/Target/GpuCode.h"
+#include "lib/Target/Machine.h"
 #include "lib/Target/Pieces.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
 
 #include "llvm/Bitcode/BitcodeReader.h"
-
-#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Intrinsics.h"
+#include "llvm/IR/IntrinsicsWebAssembly.h"
 #include "llvm/IR/Module.h"
-#include "llvm/MC/TargetRegistry.h"
-#include "llvm/Passes/PassBuilder.h"
-#include "llvm/Support/TargetSelect.h"
 #include "llvm/Support/ThreadPool.h"
-#include "llvm/Target/TargetMachine.h"
-#include "llvm/Transforms/Instrumentation/AddressSanitizer.h"
-#include "llvm/Transforms/Scalar/EarlyCSE.h"
 
 using namespace llvm;
 
 namespace quench {
 
-static std::unique_ptr<TargetMachine> machineFor(const CodeOptions &options) {
-  static once_flag once;
-  llvm::call_once(once, [] {
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86Target();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86AsmPrinter();
-  });
-  Triple triple("x86_64-unknown-linux-gnu");
-  std::string problem;
-  return std::unique_ptr<TargetMachine>(
-      TargetRegistry::lookupTarget(triple, problem)
-          ->createTargetMachine(
-              triple, options.cpu.name, options.cpu.features, {}, Reloc::PIC_, std::nullopt,
-              options.optimize ? CodeGenOptLevel::Default : CodeGenOptLevel::None));
-}
-
-static void transform(Module &module, TargetMachine &machine, const CodeOptions &options) {
-  // The kernels are vectorised and unrolled already.
-  PipelineTuningOptions tuning;
-  tuning.LoopVectorization = tuning.LoopInterleaving = tuning.LoopUnrolling = false;
-  tuning.SLPVectorization = false;
-  LoopAnalysisManager loops;
-  FunctionAnalysisManager functions;
-  CGSCCAnalysisManager components;
-  ModuleAnalysisManager modules;
-  PassBuilder builder(&machine, tuning);
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(components);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, functions, components, modules);
-  ModulePassManager passes = builder.buildPerModuleDefaultPipeline(
-      options.optimize ? OptimizationLevel::O2 : OptimizationLevel::O0);
-  if (!options.optimize) // This takes boxes apart, which the quick instruction selector cannot.
-    passes.addPass(createModuleToFunctionPassAdaptor(EarlyCSEPass()));
-  if (options.sanitize)
-    passes.addPass(AddressSanitizerPass({}));
-  passes.run(module, modules);
+/// LLVM does not choose the relaxed instruction by itself.
+static void useRelaxedMultiplyAdd(Module &code) {
+  for (Function &function : make_early_inc_range(code))
+    if (Type *type = function.getReturnType(); function.getIntrinsicID() == Intrinsic::fmuladd &&
+                                               type->isVectorTy() &&
+                                               type->getPrimitiveSizeInBits() == 128)
+      function.replaceAllUsesWith(
+          Intrinsic::getOrInsertDeclaration(&code, Intrinsic::wasm_relaxed_madd, type));
 }
 
 static Expected<std::unique_ptr<Module>>
@@ -69,41 +38,65 @@ translate(mlir::ModuleOp module, const CodeOptions &options, LLVMContext &contex
   std::unique_ptr<Module> code = mlir::translateModuleToLLVMIR(module, context, "model");
   if (!code)
     return createStringError("the program could not be translated to LLVM IR");
-  std::unique_ptr<TargetMachine> machine = machineFor(options);
-  code->setTargetTriple(machine->getTargetTriple());
-  code->setDataLayout(machine->createDataLayout());
+  Cpu common = options.target.common();
+  adopt(*code, *machineFor(common, options.optimize));
+  mlir::SymbolTable symbols(module);
   for (Function &function : *code) {
     if (function.isIntrinsic())
       continue;
     function.setDoesNotThrow();
     if (options.sanitize)
       function.addFnAttr(Attribute::SanitizeAddress);
-    // LLVM would otherwise split 512-bit vectors on processors where it prefers shorter ones.
-    function.addFnAttr("min-legal-vector-width", std::to_string(options.cpu.vectorBytes * 8));
+    mlir::Operation *source = symbols.lookup(function.getName());
+    auto variant =
+        source ? source->getAttrOfType<mlir::IntegerAttr>(rt::kVariantAttribute) : nullptr;
+    specialize(function, variant ? options.target.cpus[variant.getInt()] : common);
   }
+  GlobalVariable *weights = code->getNamedGlobal(rt::kWeights);
+  if (common.architecture == Cpu::X86) // They may be further from the code than 32 bits reach.
+    weights->setCodeModel(CodeModel::Large);
+  if (common.architecture == Cpu::Wasm) // The loader puts them where the linker's data ends.
+    weights->setName("__heap_base");
+  if (common.architecture == Cpu::Wasm && common.hasFma())
+    useRelaxedMultiplyAdd(*code);
   return code;
 }
 
 /// Without a type of file, prints LLVM IR.
 static void emit(Module &code, const CodeOptions &options, std::optional<CodeGenFileType> type,
                  raw_pwrite_stream &output) {
-  std::unique_ptr<TargetMachine> machine = machineFor(options);
-  transform(code, *machine, options);
-  if (!type)
-    return code.print(output, nullptr);
-  legacy::PassManager passes;
-  machine->addPassesToEmitFile(passes, output, nullptr, *type);
-  passes.run(code);
+  std::unique_ptr<TargetMachine> machine = machineFor(options.target.common(), options.optimize);
+  runOptimizer(code, *machine, options.optimize, options.sanitize);
+  type ? runBackEnd(code, *machine, *type, output) : code.print(output, nullptr);
+}
+
+/// Gives null if the module has no grids.
+static Expected<std::unique_ptr<Module>> takeGrids(mlir::ModuleOp module, LLVMContext &context) {
+  for (mlir::gpu::GPUModuleOp grids : module.getOps<mlir::gpu::GPUModuleOp>()) {
+    Expected<std::unique_ptr<Module>> code = translateGrids(grids, context);
+    grids.erase();
+    return code;
+  }
+  return nullptr;
 }
 
 void registerTranslations(mlir::DialectRegistry &registry) {
   mlir::registerBuiltinDialectTranslation(registry);
   mlir::registerLLVMDialectTranslation(registry);
+  mlir::registerGPUDialectTranslation(registry);
+  mlir::registerNVVMDialectTranslation(registry);
 }
 
 Error printCode(mlir::ModuleOp module, const CodeOptions &options, TextForm form,
                 raw_pwrite_stream &output) {
   LLVMContext context;
+  Expected<std::unique_ptr<Module>> grids = takeGrids(module, context);
+  if (!grids)
+    return grids.takeError();
+  if (form == TextForm::Ptx) {
+    output << ptxOf(**grids);
+    return Error::success();
+  }
   Expected<std::unique_ptr<Module>> code = translate(module, options, context);
   if (code)
     emit(**code, options,
@@ -114,13 +107,19 @@ Error printCode(mlir::ModuleOp module, const CodeOptions &options, TextForm form
 
 Expected<std::vector<SmallString<0>>> generateObjects(mlir::ModuleOp module,
                                                       const CodeOptions &options) {
-  LLVMContext context;
+  LLVMContext context, gpuContext;
+  Expected<std::unique_ptr<Module>> grids = takeGrids(module, gpuContext);
+  if (!grids)
+    return grids.takeError();
   Expected<std::unique_ptr<Module>> code = translate(module, options, context);
   if (!code)
     return code.takeError();
   std::vector<SmallString<0>> pieces = cutIntoPieces(**code), objects(pieces.size());
   std::atomic<size_t> done = 0;
   DefaultThreadPool threads;
+  if (*grids)
+    threads.async(
+        [&, image = &objects.emplace_back()] { *image = imageOf(**grids, options.target); });
   for (size_t number = 0; number < pieces.size(); ++number)
     threads.async([&, number] {
       LLVMContext own;

@@ -1,21 +1,22 @@
 // Turns a module in the LLVM dialect into optimised LLVM IR, assembly or objects.
 #pragma once
 
-#include "lib/Support/Cpu.h"
+#include "lib/Support/Target.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace quench {
 
 struct CodeOptions {
-  Cpu cpu;
+  Target target;
   bool optimize = true;
-  /// For the project's own tests, QUENCH_SANITIZE=1 puts everything under AddressSanitizer.
-  bool sanitize = std::getenv("QUENCH_SANITIZE") != nullptr;
+  /// For the project's own tests, QUENCH_SANITIZE=1 puts code for x86-64 under AddressSanitizer.
+  bool sanitize = std::getenv("QUENCH_SANITIZE") && target.kind == Target::Native &&
+                  target.architecture() == Cpu::X86;
 };
 
 void registerTranslations(mlir::DialectRegistry &registry);
 
-enum class TextForm { LLVM, Assembly };
+enum class TextForm { LLVM, Assembly, Ptx };
 llvm::Error printCode(mlir::ModuleOp module, const CodeOptions &options, TextForm form,
                       llvm::raw_pwrite_stream &output);
 

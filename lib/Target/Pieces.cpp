@@ -18,7 +18,7 @@ constexpr size_t kInstructionsPerPiece = 4000;
 static bool launches(const BasicBlock *block) {
   return any_of(*block, [](const Instruction &instruction) {
     const auto *call = dyn_cast<CallInst>(&instruction);
-    return call && call->getCalledOperand()->getName() == "quench_rt_launch";
+    return call && call->getCalledOperand()->getName().starts_with("quench_rt_launch");
   });
 }
 

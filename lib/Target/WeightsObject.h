@@ -1,11 +1,16 @@
 // Writes weights straight into an ELF object, so that they never pass through LLVM.
 #pragma once
 
+#include "lib/Support/Cpu.h"
 #include "mlir/IR/BuiltinAttributes.h"
 
 namespace quench {
 
-/// Takes what rt::kWeightsAttribute holds, and defines rt::kWeights.
-void writeWeightsObject(llvm::ArrayRef<mlir::Attribute> weights, llvm::raw_ostream &output);
+/// These take what rt::kWeightsAttribute holds, and lay it out as that says.
+uint64_t bytesOfWeights(llvm::ArrayRef<mlir::Attribute> weights);
+void writeWeights(llvm::ArrayRef<mlir::Attribute> weights, llvm::raw_ostream &output);
+/// The object defines rt::kWeights.
+void writeWeightsObject(llvm::ArrayRef<mlir::Attribute> weights, Cpu::Architecture architecture,
+                        llvm::raw_ostream &output);
 
 } // namespace quench

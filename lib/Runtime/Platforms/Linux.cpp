@@ -33,6 +33,8 @@ void discard(void *memory, size_t bytes) {
     madvise(static_cast<char *>(memory) + skipped, (bytes - skipped) / page * page, MADV_DONTNEED);
 }
 
+const char *environment(const char *name) { return getenv(name); }
+
 void writeOutput(const char *text, size_t bytes) {
   fwrite(text, 1, bytes, stdout);
   fflush(stdout);
@@ -91,7 +93,14 @@ void leaveCore(int32_t core) {
     sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
-void pause() { __builtin_ia32_pause(); }
+void pause() {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#else
+  __builtin_arm_yield();
+#endif
+}
+
 void yield() { sched_yield(); }
 
 void sleepWhile(int32_t *word, int32_t value) {

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/ImplicitLocOpBuilder.h"
 #include "mlir/IR/TypeUtilities.h"
 
-namespace quench::cpu {
+namespace quench::kernel {
 
 /// A float, an integer or a bool in each lane.
 struct Number {
@@ -84,7 +85,7 @@ struct Number {
   /// Rounds once where the processor can.
   Number timesPlus(auto factor, auto term) const {
     if (!mlir::isa<mlir::VectorType>(value.getType()))
-      return *this * factor + term;
+      return make<mlir::LLVM::FMulAddOp>(value, like(factor).value, like(term).value);
     return make<mlir::vector::FMAOp>(value, like(factor).value, like(term).value);
   }
   /// The coefficients start at the constant one.
@@ -106,4 +107,4 @@ struct Number {
   Number narrowed() const { return as<mlir::arith::TruncFOp>(b->getF32Type()); }
 };
 
-} // namespace quench::cpu
+} // namespace quench::kernel

@@ -1,14 +1,16 @@
-#include "conversions/LinalgToCpu/Transcendentals.h"
+#include "conversions/KernelCode/Transcendentals.h"
 
-#include "conversions/LinalgToCpu/Numbers.h"
+#include "conversions/KernelCode/Numbers.h"
+#include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <numbers>
 
 using namespace mlir;
 
-namespace quench::cpu {
+namespace quench::kernel {
 namespace {
 
 using std::numbers::pi;
@@ -173,6 +175,10 @@ std::optional<Number> expand(Operation *op, Number x, Number y) {
 } // namespace
 
 void expandTranscendentals(Operation *kernel) {
+  RewritePatternSet patterns(kernel->getContext());
+  populateMathPolynomialApproximationPatterns(
+      patterns, [](StringRef name) { return name == "math.expm1" || name == "math.tanh"; });
+  (void)applyPatternsGreedily(kernel, std::move(patterns));
   SmallVector<Operation *> ops;
   kernel->walk([&](Operation *op) {
     if (isa<math::MathDialect>(op->getDialect()))
@@ -188,4 +194,4 @@ void expandTranscendentals(Operation *kernel) {
   }
 }
 
-} // namespace quench::cpu
+} // namespace quench::kernel

@@ -3,10 +3,10 @@
 
 #include "mlir/IR/Operation.h"
 
-namespace quench::cpu {
+namespace quench::kernel {
 
 /// Expands exp and the logarithms in f32 and f64, and the other common functions in f32. All keep
 /// NaN, infinities and subnormal numbers, and are off by a few units in the last place at most.
 void expandTranscendentals(mlir::Operation *kernel);
 
-} // namespace quench::cpu
+} // namespace quench::kernel

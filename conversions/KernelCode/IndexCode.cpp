@@ -1,0 +1,182 @@
+#include "conversions/KernelCode/IndexCode.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+
+namespace quench::kernel {
+
+Parts::Parts(Block &body) {
+  auto generics = llvm::to_vector(body.getOps<linalg::GenericOp>());
+  main = generics.front();
+  if (generics.size() == 2) {
+    kind = Contraction;
+    epilogue = generics[1];
+  } else if (main.getOutputs().empty()) {
+    kind = Scatter;
+  } else if (main.getNumReductionLoops()) {
+    kind = Reduction;
+    neutral = (*body.getOps<linalg::FillOp>().begin()).getInputs()[0];
+  } else {
+    kind = Elementwise;
+  }
+}
+
+void Parts::erase(Block &body) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body)))
+    if (isa<linalg::LinalgOp, memref::AllocOp, memref::DeallocOp>(op))
+      op.erase();
+}
+
+Value IndexCode::index(int64_t number) { return b.create<arith::ConstantIndexOp>(number); }
+Value IndexCode::add(Value x, Value y) { return b.createOrFold<arith::AddIOp>(x, y); }
+Value IndexCode::subtract(Value x, Value y) { return b.createOrFold<arith::SubIOp>(x, y); }
+Value IndexCode::multiply(Value x, Value y) { return b.createOrFold<arith::MulIOp>(x, y); }
+Value IndexCode::min(Value x, Value y) { return b.createOrFold<arith::MinSIOp>(x, y); }
+Value IndexCode::max(Value x, Value y) { return b.createOrFold<arith::MaxSIOp>(x, y); }
+Value IndexCode::divide(Value x, Value y) { return b.createOrFold<arith::DivUIOp>(x, y); }
+Value IndexCode::divideUp(Value x, Value y) { return divide(add(x, subtract(y, index(1))), y); }
+
+Value IndexCode::remainder(Value x, Value y) { return b.createOrFold<arith::RemUIOp>(x, y); }
+Value IndexCode::both(Value x, Value y) { return b.createOrFold<arith::AndIOp>(x, y); }
+
+Value IndexCode::isEqual(Value x, int64_t number) {
+  return b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::eq, x, index(number));
+}
+
+Value IndexCode::isLess(Value x, Value y) {
+  return b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt, x, y);
+}
+
+Value IndexCode::select(Value condition, Value x, Value y) {
+  return b.createOrFold<arith::SelectOp>(condition, x, y);
+}
+
+Value IndexCode::product(ValueRange factors) {
+  Value result = index(1);
+  for (Value factor : factors)
+    result = multiply(factor, result);
+  return result;
+}
+
+Values IndexCode::delinearize(Value position, ValueRange sizes) {
+  Values indices(sizes.size(), position);
+  for (size_t d = sizes.size(); d-- > 1;) {
+    indices[d - 1] = divide(indices[d], sizes[d]);
+    indices[d] = subtract(indices[d], multiply(indices[d - 1], sizes[d]));
+  }
+  return indices;
+}
+
+Values IndexCode::loop(Value begin, Value end, Value step, ValueRange carried, Body body) {
+  auto build = [&](OpBuilder &, Location, Value position, ValueRange values) {
+    b.create<scf::YieldOp>(body(position, values));
+  };
+  return b.create<scf::ForOp>(begin, end, step, carried, build).getResults();
+}
+
+Values IndexCode::loop(Value begin, Value end, int64_t step, ValueRange carried, Body body) {
+  return loop(begin, end, index(step), carried, body);
+}
+
+void IndexCode::loop(Value begin, Value end, Value step, function_ref<void(Value)> body) {
+  loop(begin, end, step, {}, [&](Value position, ValueRange) {
+    body(position);
+    return Values();
+  });
+}
+
+void IndexCode::loop(Value begin, Value end, function_ref<void(Value)> body) {
+  loop(begin, end, index(1), body);
+}
+
+Values IndexCode::nest(ValueRange sizes, const Values &outer, ValueRange carried,
+                       function_ref<Values(const Values &, ValueRange)> body) {
+  if (sizes.empty())
+    return body(outer, carried);
+  return loop(index(0), sizes.front(), 1, carried, [&](Value position, ValueRange values) {
+    Values indices = outer;
+    indices.push_back(position);
+    return nest(sizes.drop_front(), indices, values, body);
+  });
+}
+
+Values IndexCode::choose(Value condition, function_ref<Values()> then,
+                         function_ref<Values()> otherwise) {
+  if (std::optional<int64_t> truth = getConstantIntValue(condition))
+    return *truth ? then() : otherwise();
+  auto op = b.create<scf::IfOp>(
+      condition, [&](OpBuilder &, Location) { b.create<scf::YieldOp>(then()); },
+      [&](OpBuilder &, Location) { b.create<scf::YieldOp>(otherwise()); });
+  return op.getResults();
+}
+
+void IndexCode::when(Value condition, function_ref<void()> then) {
+  choose(
+      condition,
+      [&] {
+        then();
+        return Values();
+      },
+      [] { return Values(); });
+}
+
+Buffer IndexCode::bufferOf(Value memref) {
+  auto view = memref.getDefiningOp<memref::ReinterpretCastOp>();
+  auto values = [&](ArrayRef<OpFoldResult> numbers) {
+    return getValueOrCreateConstantIndexOp(b, b.getLoc(), numbers);
+  };
+  auto type = MemRefType::get(ShapedType::kDynamic, view.getType().getElementType());
+  Value flat = b.create<memref::ReinterpretCastOp>(
+      type, view.getSource(), OpFoldResult(b.getIndexAttr(0)),
+      ArrayRef<OpFoldResult>(index(INT64_MAX)), ArrayRef<OpFoldResult>(b.getIndexAttr(1)));
+  return {flat, values(view.getMixedOffsets())[0], values(view.getMixedSizes()),
+          values(view.getMixedStrides())};
+}
+
+Value IndexCode::address(const Buffer &buffer, ValueRange indices) {
+  Value place = buffer.offset;
+  for (auto [position, stride] : llvm::zip(indices, buffer.strides))
+    place = add(multiply(position, stride), place);
+  return place;
+}
+
+Values IndexCode::inlined(Block &block, ValueRange wanted, function_ref<Value(unsigned)> argument,
+                          ValueRange indices) {
+  IRMapping values;
+  auto supply = [&](ValueRange needed) {
+    for (Value value : needed)
+      if (auto own = dyn_cast<BlockArgument>(value);
+          own && own.getOwner() == &block && !values.contains(own))
+        values.map(own, argument(own.getArgNumber()));
+  };
+  auto isDone = [&](Value value) {
+    return value.getParentBlock() != &block || isa<BlockArgument>(value) || values.contains(value);
+  };
+  for (Operation &step : block.without_terminator()) {
+    if (!wanted.empty() && llvm::all_of(wanted, isDone))
+      break;
+    step.walk([&](Operation *inner) { supply(inner->getOperands()); });
+    if (auto counter = dyn_cast<linalg::IndexOp>(step))
+      values.map(counter.getResult(), indices[counter.getDim()]);
+    else
+      b.clone(step, values);
+  }
+  supply(wanted);
+  return llvm::map_to_vector(wanted, [&](Value value) { return values.lookupOrDefault(value); });
+}
+
+Values IndexCode::evaluateAt(linalg::GenericOp op, ValueRange wanted, ValueRange indices,
+                             Value firstInput) {
+  auto input = [&](unsigned number) -> Value {
+    if (number == 0 && firstInput)
+      return firstInput;
+    Buffer buffer = bufferOf(op->getOperand(number));
+    return b.create<memref::LoadOp>(buffer.flat, address(buffer, indices));
+  };
+  return inlined(*op.getBody(), wanted, input, indices);
+}
+
+} // namespace quench::kernel

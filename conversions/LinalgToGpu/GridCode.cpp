@@ -1,0 +1,68 @@
+#include "conversions/LinalgToGpu/GridCode.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
+using namespace mlir;
+
+namespace quench::grid {
+
+static gpu::GPUFuncOp functionOf(ImplicitLocOpBuilder &b) {
+  return b.getBlock()->getParent()->getParentOfType<gpu::GPUFuncOp>();
+}
+
+Value GridCode::thread() { return b.create<gpu::ThreadIdOp>(gpu::Dimension::x); }
+void GridCode::barrier() { b.create<gpu::BarrierOp>(); }
+
+void GridCode::forPieces(Value count, function_ref<void(Value)> body) {
+  Value first = b.create<gpu::BlockIdOp>(gpu::Dimension::x);
+  loop(first, count, b.create<gpu::GridDimOp>(gpu::Dimension::x), body);
+}
+
+void GridCode::forPoints(Value count, function_ref<void(Value)> body) {
+  Value start = multiply(b.create<gpu::BlockIdOp>(gpu::Dimension::x), index(kThreads));
+  Value first = add(start, thread());
+  loop(first, count, multiply(b.create<gpu::GridDimOp>(gpu::Dimension::x), index(kThreads)), body);
+}
+
+Value GridCode::shared(int64_t bytes) {
+  gpu::GPUFuncOp function = functionOf(b);
+  auto space = b.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup);
+  Value memory = function.addWorkgroupAttribution(
+      MemRefType::get(bytes, b.getI8Type(), MemRefLayoutAttrInterface(), space), b.getLoc());
+  function.setWorkgroupAttributionAttr(0, "llvm.align", b.getI64IntegerAttr(16));
+  return memory;
+}
+
+Value GridCode::viewed(Value shared, Type element) {
+  auto bytes = cast<MemRefType>(shared.getType());
+  auto type = MemRefType::get(bytes.getNumElements() * 8 / element.getIntOrFloatBitWidth(), element,
+                              MemRefLayoutAttrInterface(), bytes.getMemorySpace());
+  return b.create<memref::ViewOp>(type, shared, index(0), ValueRange());
+}
+
+Value GridCode::scratch(Type element) {
+  gpu::GPUFuncOp function = functionOf(b);
+  return viewed(function.getArgument(function.getNumArguments() - 1), element);
+}
+
+Value GridCode::fromNeighbour(Value value, int64_t bit) {
+  Type type = value.getType(), word = b.getI32Type();
+  unsigned width = type.getIntOrFloatBitWidth();
+  Type whole = b.getIntegerType(width), wide = b.getI64Type();
+  Value bits = b.createOrFold<arith::BitcastOp>(whole, value);
+  if (width < 64)
+    bits = b.create<arith::ExtUIOp>(wide, bits);
+  Value result = b.create<arith::ConstantIntOp>(0, 64);
+  for (unsigned place = 0; place < width; place += 32) {
+    Value shift = b.create<arith::ConstantIntOp>(place, 64);
+    Value part = b.create<arith::TruncIOp>(word, b.createOrFold<arith::ShRUIOp>(bits, shift));
+    part = b.create<gpu::ShuffleOp>(part, bit, kWarp, gpu::ShuffleMode::XOR).getShuffleResult();
+    part = b.createOrFold<arith::ShLIOp>(b.create<arith::ExtUIOp>(wide, part), shift);
+    result = b.createOrFold<arith::OrIOp>(part, result);
+  }
+  if (width < 64)
+    result = b.create<arith::TruncIOp>(whole, result);
+  return b.createOrFold<arith::BitcastOp>(type, result);
+}
+
+} // namespace quench::grid

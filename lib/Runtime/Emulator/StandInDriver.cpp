@@ -1,0 +1,226 @@
+// The driver's functions over the stand-in GPU. They reject what NVIDIA's documentation says that
+// the real ones do. A kernel's fault is reported by the next wait, and by every call after it.
+#include "lib/Runtime/Device.h"
+#include "lib/Runtime/Emulator/Emulator.h"
+
+namespace quench::runtime {
+
+const char device::kTarget[] = "cuda-emulated";
+
+int64_t emulator::setting(const char *name, int64_t otherwise) {
+  const char *text = platform::environment(name);
+  int64_t length = 0;
+  return text ? static_cast<int64_t>(platform::parseReal(text, length)) : otherwise;
+}
+
+namespace {
+
+using namespace cuda;
+using emulator::setting;
+
+platform::Lock lock;
+bool isInitialized = false;
+int64_t contextUsers = 0;
+const EmulatedKernel *loaded = nullptr;
+Result pending = Success, lasting = Success;
+__thread int64_t pushedContexts = 0;
+
+/// The handle of a stream other than the null one, which tests may pass.
+Handle otherStream() { return reinterpret_cast<Handle>(0x5712); }
+/// Work on one stream is not ordered with that on another until it has been waited for.
+Handle busyStream = nullptr;
+bool isBusy = false;
+
+template <typename Body>
+Result inContext(const Body &body) {
+  platform::Holding holding(lock);
+  if (!isInitialized)
+    return NotInitialized;
+  if (pushedContexts == 0 || contextUsers == 0)
+    return InvalidContext;
+  return lasting ? lasting : body();
+}
+
+template <typename Body>
+Result onStream(Handle stream, const Body &body) {
+  return inContext([&] {
+    if (stream && stream != otherStream())
+      return InvalidHandle;
+    if (isBusy && stream != busyStream)
+      return InvalidValue;
+    busyStream = stream;
+    isBusy = true;
+    return body();
+  });
+}
+
+Result checkDevice(int device) {
+  if (!isInitialized)
+    return NotInitialized;
+  return device >= 0 && device < setting("QUENCH_EMULATED_DEVICES", 1) ? Success : InvalidDevice;
+}
+
+Result init(unsigned flags) {
+  if (flags != 0)
+    return InvalidValue;
+  isInitialized = setting("QUENCH_EMULATED_DEVICES", 1) > 0;
+  return isInitialized ? Success : NoDevice;
+}
+
+Result version(int *number) {
+  *number = static_cast<int>(setting("QUENCH_EMULATED_DRIVER", kOldestDriver));
+  return Success;
+}
+
+Result errorText(Result error, const char **text) {
+  *text = error == IllegalAddress       ? "a kernel touched memory that it does not have"
+          : error == MisalignedAddress  ? "a kernel used a misaligned address"
+          : error == IllegalInstruction ? "a kernel's threads did not wait for each other"
+                                        : "the stand-in driver refused";
+  return Success;
+}
+
+Result attribute(int *value, int which, int device) {
+  auto capability = static_cast<int>(setting("QUENCH_EMULATED_SM", 80));
+  if (which != kComputeCapabilityMajor && which != kComputeCapabilityMinor)
+    return InvalidValue;
+  *value = which == kComputeCapabilityMajor ? capability / 10 : capability % 10;
+  return checkDevice(device);
+}
+
+Result countContextUsers(int device, int64_t change) {
+  platform::Holding holding(lock);
+  if (Result result = checkDevice(device))
+    return result;
+  if (contextUsers + change < 0)
+    return InvalidContext;
+  if ((contextUsers += change) == 0) {
+    pending = lasting = Success;
+    isBusy = false;
+  }
+  return Success;
+}
+
+Result pushContext(Handle context) {
+  if (context != &contextUsers)
+    return InvalidContext;
+  ++pushedContexts;
+  return Success;
+}
+
+Result popContext(Handle *context) {
+  if (pushedContexts == 0)
+    return InvalidContext;
+  --pushedContexts;
+  *context = &contextUsers;
+  return Success;
+}
+
+Result loadModule(Handle *module, const void *image) {
+  return inContext([&] {
+    if (setting("QUENCH_EMULATED_DRIVER", kOldestDriver) < kOldestDriver)
+      return UnsupportedPtxVersion;
+    loaded = static_cast<const EmulatedKernel *>(image);
+    *module = const_cast<void *>(image);
+    return Success;
+  });
+}
+
+Result function(Handle *found, Handle module, const char *name) {
+  return inContext([&] {
+    if (!module || module != loaded)
+      return InvalidHandle;
+    for (const EmulatedKernel *kernel = loaded; kernel->name; ++kernel)
+      if (__builtin_strcmp(kernel->name, name) == 0) {
+        *found = const_cast<EmulatedKernel *>(kernel);
+        return Success;
+      }
+    return NotFound;
+  });
+}
+
+Result copy(void *to, const void *from, size_t bytes) {
+  if (!to || !from)
+    return InvalidValue;
+  __builtin_memcpy(to, from, bytes);
+  return Success;
+}
+
+Result launch(Handle function, unsigned gridX, unsigned gridY, unsigned gridZ, unsigned blockX,
+              unsigned blockY, unsigned blockZ, unsigned sharedBytes, Handle stream,
+              void **parameters, void **extra) {
+  constexpr int64_t kMostSharedBytes = 48 << 10, kMostParameterBytes = 4096;
+  return onStream(stream, [&] {
+    if (!function || !loaded)
+      return InvalidHandle;
+    const auto &kernel = *static_cast<const EmulatedKernel *>(function);
+    // Quench's grids have one dimension, and so has the stand-in.
+    if (gridX == 0 || gridX > INT32_MAX || blockX == 0 || blockX > kernel.mostThreads ||
+        gridY != 1 || gridZ != 1 || blockY != 1 || blockZ != 1 || !parameters || extra ||
+        sharedBytes + kernel.sharedBytes > kMostSharedBytes ||
+        kernel.parameterBytes > kMostParameterBytes)
+      return InvalidValue;
+    if (!pending)
+      pending = emulator::run(kernel, parameters, gridX, blockX);
+    return Success;
+  });
+}
+
+constexpr Driver kStandIn = {
+    .init = init,
+    .version = version,
+    .errorText = errorText,
+    .device = [](int *device, int ordinal) { return checkDevice(*device = ordinal); },
+    .attribute = attribute,
+    .retainContext =
+        [](Handle *context, int device) {
+          *context = &contextUsers;
+          return countContextUsers(device, 1);
+        },
+    .releaseContext = [](int device) { return countContextUsers(device, -1); },
+    .pushContext = pushContext,
+    .popContext = popContext,
+    .loadModule = loadModule,
+    .unloadModule =
+        [](Handle module) {
+          return inContext([&] { return module && module == loaded ? Success : InvalidHandle; });
+        },
+    .function = function,
+    .allocate =
+        [](Pointer *memory, size_t bytes) {
+          return inContext([&] { return emulator::allocate(memory, bytes); });
+        },
+    .free = [](Pointer memory) { return inContext([&] { return emulator::free(memory); }); },
+    .upload =
+        [](Pointer to, const void *from, size_t bytes, Handle stream) {
+          return onStream(stream,
+                          [&] { return copy(emulator::translate(to, bytes), from, bytes); });
+        },
+    .download =
+        [](void *to, Pointer from, size_t bytes, Handle stream) {
+          return onStream(stream,
+                          [&] { return copy(to, emulator::translate(from, bytes), bytes); });
+        },
+    .wait =
+        [](Handle stream) {
+          return inContext([&] {
+            isBusy &= stream != busyStream;
+            return lasting = pending;
+          });
+        },
+    .launch = launch,
+};
+
+} // namespace
+
+const char *cuda::loadDriver(Driver &driver) {
+  driver = kStandIn;
+  return nullptr;
+}
+
+/// Tests make tensors on the stand-in GPU with this.
+extern "C" __attribute__((visibility("default"))) const Driver *quench_emulated_driver() {
+  return &kStandIn;
+}
+
+} // namespace quench::runtime

@@ -1,0 +1,66 @@
+// An instance's use of one GPU: its memory, its copies and its launches, all on one stream.
+#pragma once
+
+#include "lib/Runtime/Gpu/Driver.h"
+#include "lib/Runtime/Instance.h"
+
+namespace quench::runtime {
+
+/// Memory on the GPU. Work is in one stream's order, so a freed block can be reused at once.
+struct Block {
+  Block *next;
+  size_t sizeClass;
+  cuda::Pointer memory;
+};
+
+/// A function that gives false or null has failed the instance.
+class Gpu {
+public:
+  /// The instance's GPU, which is opened if need be. A negative ordinal means any.
+  static Gpu *of(Instance *instance, int32_t ordinal = -1);
+  void close();
+
+  Block *allocate(size_t bytes);
+  void free(Block *block);
+
+  /// The host's memory may change as soon as this returns.
+  bool upload(cuda::Pointer to, const void *from, size_t bytes);
+  bool download(void *to, cuda::Pointer from, size_t bytes);
+  bool wait();
+
+  /// Grids are numbered from 0, and the runtime's own one has the number after the last.
+  bool launch(const char *name, int64_t number, int64_t blocks, int64_t threads, void **parameters);
+
+  cuda::Pointer weights() const;
+  cuda::Pointer scratch = 0;
+
+  /// The owners that the caller can reach during this call.
+  Sequence *guests = nullptr;
+  bool resultsStay = false;
+  /// Rises whenever memory on the GPU that the caller shares may have changed.
+  int64_t epoch = 1;
+
+private:
+  struct Card;
+  class Current;
+  static constexpr int32_t kMostCards = 64;
+  static Card cards[kMostCards];
+
+  Gpu(Instance *instance, int32_t ordinal) : instance(instance), ordinal(ordinal) {}
+  bool open();
+  bool openCard();
+  void closeCard();
+  bool succeeded(cuda::Result result, const char *doing);
+  bool followStream();
+  void trim();
+
+  Instance *instance;
+  int32_t ordinal;
+  Card *card = nullptr;
+  cuda::Handle stream = nullptr;
+  cuda::Handle *functions = nullptr;
+  Block *scratchBlock = nullptr, *kept[kSizeClasses] = {};
+  size_t liveBytes = 0, peakBytes = 0, keptBytes = 0;
+};
+
+} // namespace quench::runtime

@@ -1,0 +1,55 @@
+// Starts the model's kernels on the GPU, and the runtime's own.
+#include "lib/Freestanding/GpuGather.h"
+#include "lib/Runtime/Gpu/Mirror.h"
+
+namespace quench::runtime {
+
+/// The frame holds a handle for each tensor, which becomes its address on the GPU.
+extern "C" void quench_rt_launch_grids(Instance *instance, const GpuKernel *kernel, uint64_t *frame,
+                                       int64_t, int64_t amount, const char *where,
+                                       int64_t isProduct) {
+  Gpu *gpu = Gpu::of(instance);
+  if (!gpu)
+    return;
+  size_t count = __builtin_strlen(kernel->roles);
+  auto **parameters = static_cast<void **>(__builtin_alloca((count + 1) * sizeof(void *)));
+  for (size_t i = 0; i < count && !instance->failed; ++i) {
+    parameters[i] = &frame[i];
+    if (kernel->roles[i] != GpuKernel::Number)
+      frame[i] = onDevice(instance, reinterpret_cast<Tensor *>(frame[i]),
+                          kernel->roles[i] == GpuKernel::Written);
+  }
+  parameters[count] = &gpu->scratch;
+  int64_t start = instance->observer && gpu->wait() ? platform::nanoseconds() : 0;
+  const auto *grids = reinterpret_cast<const Grid *>(kernel + 1);
+  for (const Grid *grid = grids; grid < grids + kernel->gridCount && !instance->failed; ++grid)
+    if (int64_t blocks = grid->blocks(frame))
+      gpu->launch(grid->name, grid->number, blocks, grid->threads, parameters);
+  if (instance->observer && gpu->wait()) {
+    QuenchLaunch launch{where, isProduct ? amount : 0, isProduct ? 0 : amount,
+                        platform::nanoseconds() - start};
+    instance->observer(instance->observerContext, &launch);
+  }
+}
+
+bool device::gather(Instance *instance, Tensor *target, Tensor *source, const Dimension *walk) {
+  constexpr int64_t kMostBlocks = 1 << 16;
+  Gpu *gpu = Gpu::of(instance);
+  if (!gpu)
+    return true;
+  GpuGather job{reinterpret_cast<char *>(onDevice(instance, target, /*writes=*/true)),
+                reinterpret_cast<char *>(onDevice(instance, source, /*writes=*/false)),
+                elementBytes(source->dtype()), 1, source->rank()};
+  for (int32_t d = 0; d < source->rank(); ++d) {
+    job.count *= job.sizes[d] = walk[d].size;
+    job.strides[d] = walk[d].stride;
+  }
+  int64_t blocks = (job.count + GpuGather::kThreads - 1) / GpuGather::kThreads;
+  void *parameter = &job;
+  if (!instance->failed)
+    gpu->launch(GpuGather::kName, quench_model.gridCount,
+                blocks < kMostBlocks ? blocks : kMostBlocks, GpuGather::kThreads, &parameter);
+  return true;
+}
+
+} // namespace quench::runtime

@@ -1,0 +1,135 @@
+#include "lib/Runtime/Gpu/Mirror.h"
+
+extern "C" const char quench_weights[];
+
+namespace quench::runtime {
+
+static bool isWeight(Tensor *tensor) { return ownerOf(tensor)->references < 0; }
+
+Mirror *Mirror::make(Instance *instance, char *base, size_t bytes) {
+  void *memory = instance->heap.allocate(sizeof(Mirror));
+  if (!memory)
+    instance->failForMemory();
+  return memory ? new (memory) Mirror{base, bytes, base} : nullptr;
+}
+
+Mirror *Mirror::of(Instance *instance, Tensor *tensor) {
+  Tensor *owner = ownerOf(tensor);
+  if (!owner->mirror) {
+    Span span(owner);
+    owner->mirror = make(instance, owner->data + span.begin, span.end - span.begin);
+  }
+  return owner->mirror && owner->mirror->group ? owner->mirror->group : owner->mirror;
+}
+
+void Mirror::destroy(Instance *instance) {
+  if (block)
+    instance->gpu->free(block);
+  if (host != base)
+    instance->heap.free(host);
+  instance->heap.free(this);
+}
+
+bool Mirror::toHost(Instance *instance) {
+  if (isOnHost(instance->gpu) || bytes == 0)
+    return true;
+  if (!host && !(host = static_cast<char *>(instance->heap.allocate(bytes)))) {
+    instance->failForMemory();
+    return false;
+  }
+  if (!instance->gpu->download(host, device, bytes))
+    return false;
+  current = Side::Neither;
+  hostEpoch = instance->gpu->epoch;
+  return true;
+}
+
+bool Mirror::toDevice(Instance *instance, bool writes) {
+  Gpu *gpu = Gpu::of(instance);
+  if (!gpu)
+    return false;
+  if (!device && bytes > 0) {
+    // Both sides are aligned alike, as a group may start with narrow elements and hold wide ones.
+    size_t skew = reinterpret_cast<uintptr_t>(base) % 16;
+    if (block = gpu->allocate(bytes + skew); !block)
+      return false;
+    device = block->memory + skew;
+  }
+  if (current == Side::Host && bytes > 0 &&
+      !(gpu->upload(device, host, bytes) && (!mayBePinned || gpu->wait())))
+    return false;
+  if (writes) {
+    singles = 0;
+    gpu->epoch += shared == Side::Device;
+  }
+  current = writes || current == Side::Device ? Side::Device : Side::Neither;
+  return true;
+}
+
+cuda::Pointer onDevice(Instance *instance, Tensor *tensor, bool writes) {
+  if (isWeight(tensor))
+    return instance->gpu->weights() + (tensor->data - quench_weights);
+  Mirror *mirror = Mirror::of(instance, tensor);
+  if (!mirror || !mirror->toDevice(instance, writes))
+    return 0;
+  return mirror->device + (tensor->data - mirror->base);
+}
+
+/// One element of a large tensor crosses alone. A loop over its elements soon takes them all.
+static bool crossesAlone(Instance *instance, Mirror *mirror) {
+  constexpr size_t kSmall = 16 << 10;
+  constexpr int32_t kMostSingles = 4;
+  return !mirror->isOnHost(instance->gpu) && mirror->bytes > kSmall &&
+         mirror->singles++ < kMostSingles;
+}
+
+/// Gives where the element at this address of the tensor can be read. `room` may be used for it.
+extern "C" const void *quench_rt_read(Instance *instance, Tensor *tensor, char *element,
+                                      void *room) {
+  if (isWeight(tensor))
+    return element;
+  Mirror *mirror = Mirror::of(instance, tensor);
+  if (mirror && crossesAlone(instance, mirror))
+    instance->gpu->download(room, mirror->device + (element - mirror->base),
+                            elementBytes(tensor->dtype()));
+  else if (mirror && mirror->toHost(instance))
+    return mirror->host + (element - mirror->base);
+  return room;
+}
+
+extern "C" void quench_rt_write(Instance *instance, Tensor *tensor, char *element, void *value) {
+  Mirror *mirror = Mirror::of(instance, tensor);
+  if (!mirror)
+    return;
+  int64_t offset = element - mirror->base, bytes = elementBytes(tensor->dtype());
+  bool isShared = mirror->shared == Side::Device;
+  if (isShared || crossesAlone(instance, mirror)) {
+    instance->gpu->epoch += isShared;
+    instance->gpu->upload(mirror->device + offset, value, bytes);
+  } else if (mirror->toHost(instance)) {
+    __builtin_memcpy(mirror->host + offset, value, bytes);
+    mirror->current = Side::Host;
+  }
+}
+
+void device::forget(Instance *instance, Tensor *owner) { owner->mirror->destroy(instance); }
+
+char *device::readable(Instance *instance, Tensor *tensor) {
+  if (isWeight(tensor))
+    return tensor->data;
+  Mirror *mirror = Mirror::of(instance, tensor);
+  return mirror && mirror->toHost(instance) ? mirror->host + (tensor->data - mirror->base)
+                                            : nullptr;
+}
+
+void device::filled(Instance *instance, Tensor *owner) {
+  if (Mirror *mirror = Mirror::of(instance, owner))
+    mirror->current = Side::Host;
+}
+
+void device::close(Instance *instance) {
+  if (instance->gpu)
+    instance->gpu->close();
+}
+
+} // namespace quench::runtime

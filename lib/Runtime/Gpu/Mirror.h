@@ -1,0 +1,39 @@
+// One stretch of memory as the host and the GPU each hold it, and which of the two is up to date.
+#pragma once
+
+#include "lib/Runtime/Gpu/Gpu.h"
+
+namespace quench::runtime {
+
+/// A function that gives false or null has failed the instance.
+struct Mirror {
+  /// That of the tensor's owner, or of the group that it is in. A weight has none.
+  static Mirror *of(Instance *instance, Tensor *tensor);
+  /// Of memory whose contents do not matter yet.
+  static Mirror *make(Instance *instance, char *base, size_t bytes);
+  void destroy(Instance *instance);
+
+  bool isOnHost(const Gpu *gpu) const {
+    return shared == Side::Device ? hostEpoch == gpu->epoch : current != Side::Device;
+  }
+  bool toHost(Instance *instance);
+  bool toDevice(Instance *instance, bool writes);
+
+  char *base; ///< The `data` of its tensors counts from here.
+  size_t bytes;
+  char *host = nullptr; ///< `base`, unless that is an address on the GPU.
+  cuda::Pointer device = 0;
+  Block *block = nullptr;       ///< Null if the GPU's side is the caller's, or not needed yet.
+  Side current = Side::Neither; ///< The side that alone is up to date.
+  Side shared = Side::Neither;  ///< The side that the caller can reach.
+  bool isGuest = false, mayBePinned = false;
+  /// The caller's tensors on the GPU may overlap unseen, so their copies all age together.
+  int64_t hostEpoch = 0;
+  int32_t singles = 0;     ///< Elements that the host has fetched or sent one at a time.
+  Mirror *group = nullptr; ///< Stands in during a call in which this overlaps another.
+};
+
+/// The GPU's address of the tensor's first element, or zero after a failure.
+cuda::Pointer onDevice(Instance *instance, Tensor *tensor, bool writes);
+
+} // namespace quench::runtime

@@ -1,0 +1,49 @@
+// Writes a model as an archive of one object with one global symbol, so that a program can hold any
+// number of models, from any versions of Quench.
+#include "lib/Support/Files.h"
+#include "lib/Target/Bindings.h"
+#include "lib/Target/Link.h"
+#include "lib/Target/Outputs.h"
+
+#include "llvm/ObjCopy/ConfigManager.h"
+#include "llvm/ObjCopy/ObjCopy.h"
+#include "llvm/Object/ArchiveWriter.h"
+#include "llvm/Support/Path.h"
+
+using namespace llvm;
+
+namespace quench {
+
+static Error keepOnlyEntry(StringRef file, StringRef entry, raw_ostream &output) {
+  Expected<object::OwningBinary<object::Binary>> binary = object::createBinary(file);
+  if (!binary)
+    return binary.takeError();
+  objcopy::ConfigManager changes;
+  changes.ELF.LocalizeHidden = true;
+  changes.Common.SymbolsToRename["quench_api"] = entry;
+  return objcopy::executeObjcopyOnBinary(changes, *binary->getBinary(), output);
+}
+
+Error writeStaticLibrary(mlir::ModuleOp module, const CodeOptions &options, StringRef path) {
+  std::string name = identifierFor(sys::path::stem(path));
+  Expected<std::string> header = cHeader(module, name);
+  if (!header)
+    return header.takeError();
+  Link link(options);
+  if (Error error = link.addModel(module))
+    return error;
+  std::string joined = link.part("model.o"), member = name + ".o";
+  if (Error error = link.run({"-r", "--force-group-allocation", "-u", "quench_api"}, joined))
+    return error;
+  SmallString<0> object;
+  raw_svector_ostream stream(object);
+  if (Error error = keepOnlyEntry(joined, name + "_api", stream))
+    return error;
+  return writeWithCompanions(path, {{".h", *header}}, [&](raw_ostream &output) {
+    return writeArchiveToStream(output, NewArchiveMember(MemoryBufferRef(object, member)),
+                                SymtabWritingMode::NormalSymtab, object::Archive::K_GNU,
+                                /*Deterministic=*/true, /*Thin=*/false);
+  });
+}
+
+} // namespace quench
