@@ -4,6 +4,7 @@
 // operand may have any strides: a convolution reads its windows in place. A block of panels stays
 // in the second-level cache while the rows pass over it, and the next block is fetched meanwhile.
 // Finished tiles pass through the stack to the epilogue.
+#include "conversions/LinalgToCpu/ProductStep.h"
 #include "conversions/LinalgToCpu/Schedules.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -32,14 +33,20 @@ public:
                 linalg::GenericOp epilogue)
       : code(code), b(code.b), epilogue(epilogue), left(code.bufferOf(product.getInputs()[0])),
         panels(code.bufferOf(product.getInputs()[1])),
-        output(code.bufferOf(epilogue.getOutputs()[0])), element(getElementTypeOrSelf(left.flat)),
-        packedWidth(getConstantIntValue(panels.sizes.back()).value()),
-        width(std::min(packedWidth,
-                       cpu.panelWidth(element.getIntOrFloatBitWidth() / 8, std::nullopt))),
-        vectors(width / code.lanes),
+        output(code.bufferOf(epilogue.getOutputs()[0])),
+        element(getElementTypeOrSelf(product.getOutputs()[0])), step(code, cpu, element),
         cacheElements(cpu.cacheBytes * 8 / element.getIntOrFloatBitWidth()) {
-    size_t depthLoops = product.getNumReductionLoops(),
-           batchLoops = panels.sizes.size() - depthLoops - 2;
+    size_t depthLoops = product.getNumReductionLoops();
+    if (step.depth > 1) { // The last loop is within a step.
+      --depthLoops;
+      for (Values *list : {&left.sizes, &left.strides, &panels.sizes, &panels.strides})
+        list->pop_back();
+    }
+    packedWidth = getConstantIntValue(panels.sizes.back()).value();
+    width =
+        std::min(packedWidth, cpu.panelWidth(element.getIntOrFloatBitWidth() / 8, std::nullopt));
+    vectors = width / code.lanes;
+    size_t batchLoops = panels.sizes.size() - depthLoops - 2;
     batchSizes = ValueRange(output.sizes).take_front(batchLoops);
     rowSizes = ValueRange(output.sizes).drop_front(batchLoops).drop_back();
     depthSizes = ValueRange(left.sizes).take_back(depthLoops);
@@ -48,10 +55,7 @@ public:
                                       : code.divideUp(output.sizes.back(), code.index(width));
     panelLength = code.multiply(code.product(depthSizes), code.index(width));
 
-    // One register holds the broadcast factor, and without FMA another the product. An engine for
-    // WebAssembly keeps some for itself.
-    int64_t spare = 1 + !cpu.hasFma() + (cpu.architecture == Cpu::Wasm ? 2 : 0);
-    tileRows = std::min((cpu.vectorRegisters - vectors - spare) / vectors, kMostRows);
+    tileRows = std::min((cpu.vectorRegisters - step.registersFor(vectors)) / vectors, kMostRows);
     if (std::optional<int64_t> rows = getConstantIntValue(rowCount); rows > 0)
       tileRows = llvm::divideCeilSigned(*rows, llvm::divideCeilSigned(*rows, tileRows));
     rowPanels = std::min(llvm::divideCeilSigned(kSumsInFlight, vectors),
@@ -102,7 +106,8 @@ public:
       Block block{code.delinearize(at[0], batchSizes), panelAt(at[2]),
                   code.min(panelAt(code.add(at[2], one)), panelCount)};
       Value length = code.multiply(code.subtract(block.end, block.begin), panelLength);
-      block.fetchStep = code.divideUp(code.index(width), code.max(code.subtract(end, begin), one));
+      block.fetchStep =
+          code.divideUp(code.index(width * step.depth), code.max(code.subtract(end, begin), one));
       Value fetched = code.multiply(code.divide(length, code.index(width)), block.fetchStep);
       Value next = panelStart(block, block.end), first = code.multiply(at[1], perBand);
       code.loop(begin, code.min(end, code.subtract(tiles, first)), [&](Value tile) {
@@ -129,8 +134,8 @@ private:
     Values indices = block.batch;
     Value perPacked = code.index(packedWidth / width);
     indices.push_back(code.divide(panel, perPacked));
-    return code.add(code.address(panels, indices),
-                    code.multiply(code.remainder(panel, perPacked), code.index(width)));
+    return code.add(code.address(panels, indices), code.multiply(code.remainder(panel, perPacked),
+                                                                 code.index(width * step.depth)));
   }
 
   /// Past the last row or panel, a tile computes the last again, and `finish` ignores that.
@@ -200,13 +205,13 @@ private:
     for (int64_t p = 0; p < panelsAtOnce; ++p) {
       Value start = panelStart(block, clamped(panel, p, panelCount));
       for (int64_t v = 0; v < vectors; ++v)
-        lineStarts.push_back(code.add(start, code.index(v * code.lanes)));
+        lineStarts.push_back(code.add(start, code.index(v * code.lanes * step.depth)));
     }
     Buffer alongLeft{.offset = code.index(0),
                      .strides = ValueRange(left.strides).take_back(depthSizes.size())};
     Buffer alongPanel{.offset = code.index(0),
                       .strides = ValueRange(panels.strides).drop_front(block.batch.size() + 1)};
-    int64_t unrolled = rows.size() == 1 ? 1 : stepsAtOnce();
+    int64_t unrolled = rows.size() == 1 ? 1 : stepsAtOnce(), lineLength = packedWidth * step.depth;
 
     // The innermost loop carries its places, as LLVM would leave a multiplication for each.
     VectorType type = code.vectorOf(element);
@@ -218,20 +223,20 @@ private:
                                      /*isDataCache=*/true);
         fetching = code.add(fetching, code.multiply(block.fetchStep, code.index(unrolled)));
       }
-      for (int64_t step = 0; step < unrolled; ++step) {
-        Values line;
+      for (int64_t done = 0; done < unrolled; ++done) {
+        SmallVector<Values> line;
         for (Value start : lineStarts)
-          line.push_back(b.create<vector::LoadOp>(type, panels.flat, code.add(start, inPanel)));
+          line.push_back(step.weights(panels.flat, code.add(start, inPanel)));
         Value *sum = next.begin() + 2;
         for (Value start : rows) {
-          Value factor = code.spread(b.create<memref::LoadOp>(left.flat, code.add(start, inLeft)));
-          for (Value weights : line) {
-            *sum = b.create<vector::FMAOp>(factor, weights, *sum);
+          Values factor = step.factor(left.flat, code.add(start, inLeft));
+          for (const Values &weights : line) {
+            *sum = step.added(*sum, factor, weights);
             ++sum;
           }
         }
         inLeft = code.add(inLeft, alongLeft.strides.back());
-        inPanel = code.add(inPanel, code.index(packedWidth));
+        inPanel = code.add(inPanel, code.index(lineLength));
       }
       return next;
     };
@@ -241,11 +246,11 @@ private:
         ValueRange(depthSizes).drop_back(), {}, start,
         [&](const Values &outer, ValueRange earlier) {
           Value begin = code.address(alongPanel, outer);
-          Value end = code.add(begin, code.multiply(depthSizes.back(), code.index(packedWidth)));
+          Value end = code.add(begin, code.multiply(depthSizes.back(), code.index(lineLength)));
           Values carried{code.address(alongLeft, outer)};
           llvm::append_range(carried, earlier);
           return Values(
-              llvm::drop_begin(code.loop(begin, end, packedWidth * unrolled, carried, steps)));
+              llvm::drop_begin(code.loop(begin, end, lineLength * unrolled, carried, steps)));
         });
     for (auto [number, sum] : llvm::enumerate(ValueRange(results).drop_front())) {
       auto [row, vector] = std::div(static_cast<int64_t>(number), std::ssize(lineStarts));
@@ -284,7 +289,8 @@ private:
   linalg::GenericOp epilogue;
   Buffer left, panels, output;
   SmallVector<Buffer> streams; ///< What the epilogue writes or reads row by row.
-  Type element;
+  Type element;                ///< Of the sums.
+  ProductStep step;
   int64_t packedWidth; ///< Panels that were packed for a wider CPU are read as several narrow ones.
   int64_t width, vectors; ///< Of a panel, in elements and in vectors.
   int64_t cacheElements, tileRows, rowPanels, stackPanels;

@@ -11,9 +11,18 @@ using namespace mlir;
 
 namespace quench::lowering {
 
+/// Leaves only the first byte of each step along this dimension, and gives the old stride.
+static Polynomial inSteps(Strided &bytes, size_t dimension) {
+  bytes.sizes[dimension] = bytes.sizes[dimension].constantTerm() / kBytesPerStep;
+  return std::exchange(bytes.strides[dimension], bytes.strides[dimension] * kBytesPerStep);
+}
+
 /// `right` is indexed by the batch, the depth and the column.
-Strided Lowering::pack(const Strided &right, size_t batch, int64_t width) {
+Strided Lowering::pack(Strided right, size_t batch, int64_t width) {
   Type element = nd::typeOf(right.handle).getElementType();
+  // The bytes of one step lie together, where one float would.
+  int64_t together = element.isInteger(8) ? kBytesPerStep : 1;
+  Polynomial withinStep = together > 1 ? inSteps(right, right.sizes.size() - 2) : 0;
   Polynomial columns = right.sizes.back();
   auto panelsIn = [&](const Polynomial &count) {
     return symbols.of(
@@ -27,6 +36,8 @@ Strided Lowering::pack(const Strided &right, size_t batch, int64_t width) {
   source.sizes.insert(source.sizes.begin() + batch, all);
   source.strides.insert(source.strides.begin() + batch, right.strides.back() * width);
   Strided target{nullptr, 0, source.sizes, denseStrides(source.sizes)};
+  for (Polynomial &stride : target.strides)
+    stride = stride * together;
   auto part = [&](Strided whole, const Polynomial &firstPanel, const Polynomial &panels,
                   const Polynomial &firstColumn, const Polynomial &count) {
     whole.offset =
@@ -37,15 +48,20 @@ Strided Lowering::pack(const Strided &right, size_t batch, int64_t width) {
   };
   Polynomial rest = columns - full * width;
   auto forParts = [&](function_ref<void(const Strided &, const Strided &)> copy) {
-    copy(part(source, 0, full, 0, width), part(target, 0, full, 0, width));
-    copy(part(source, full, all - full, 0, rest), part(target, full, all - full, 0, rest));
+    Strided from = source, to = target;
+    for (int64_t byte = 0; byte < together; ++byte) {
+      copy(part(from, 0, full, 0, width), part(to, 0, full, 0, width));
+      copy(part(from, full, all - full, 0, rest), part(to, full, all - full, 0, rest));
+      from.offset = from.offset + withinStep;
+      to.offset = to.offset + 1;
+    }
   };
 
   if (ElementsAttr saved = savedElementsOf(right)) {
-    std::vector<Polynomial> layout{source.offset, columns, static_cast<int64_t>(batch)};
+    std::vector<Polynomial> layout{source.offset, columns, static_cast<int64_t>(batch), withinStep};
     llvm::append_range(layout, llvm::concat<Polynomial>(source.sizes, source.strides));
     ElementsAttr &panels = packed[{saved.getAsOpaquePointer(), layout}];
-    int64_t count = product(target.sizes).constantTerm();
+    int64_t count = product(target.sizes).constantTerm() * together;
     if (!panels) {
       SavedElements elements(RankedTensorType::get(count, element));
       forParts([&](const Strided &from, const Strided &to) {
@@ -59,7 +75,7 @@ Strided Lowering::pack(const Strided &right, size_t batch, int64_t width) {
   if (onGpu) // Its tiles pass through shared memory anyway, and it tests for the last column.
     return source;
 
-  target = allocate(element, target.sizes);
+  target.handle = allocate(element, {product(target.sizes) * together}).handle;
   forParts([&](const Strided &from, const Strided &to) {
     write(loadOf(from, Access::identity(from.sizes.size()), from.sizes), to.handle, to.address());
   });
@@ -84,7 +100,14 @@ void Lowering::writeContraction(Expression expression) {
   // The depth is walked in the order in which the left operand lies in memory.
   Strided left = memory.at(op.getLeft()), right = memory.at(op.getRight());
   size_t batch = op.getBatch(), outer = kernel.sizes.size() - 1;
-  Order order = orderOf(ArrayRef(left.strides).drop_front(outer));
+  bool isOfBytes = op.getType().getElementType().isInteger();
+  if (isOfBytes && left.strides.back() != 1) {
+    Strided copy = allocate(op.getLeft().getType().getElementType(), left.sizes);
+    write(expressionOf(op.getLeft()), copy.handle, copy.address());
+    left = copy;
+  }
+  Order order =
+      isOfBytes ? ascending(0, op.getDepth()) : orderOf(ArrayRef(left.strides).drop_front(outer));
   auto reorder = [&](Polynomials &list, size_t first) {
     Polynomials old = list;
     for (auto [place, loop] : llvm::enumerate(order))
@@ -98,6 +121,9 @@ void Lowering::writeContraction(Expression expression) {
     if (right.sizes[batch + d].constant())
       left.sizes[outer + d] = right.sizes[batch + d];
 
+  if (isOfBytes)
+    inSteps(left, left.sizes.size() - 1);
+
   int64_t width = onGpu ? rt::kGpuPanelWidth
                         : cpu.panelWidth(op.getType().getElementTypeBitWidth() / 8,
                                          kernel.sizes.back().constant());
@@ -106,7 +132,7 @@ void Lowering::writeContraction(Expression expression) {
   };
   // Packing at run time takes longer than multiplying a single row.
   Polynomial rows = product(ArrayRef(left.sizes).slice(batch, outer - batch));
-  if (onGpu || savedElementsOf(right) || (rows.constant() && rows != 1))
+  if (onGpu || isOfBytes || savedElementsOf(right) || (rows.constant() && rows != 1))
     return inTiles();
   if (rows == 1)
     return writeSingleRow(kernel, left, right, batch);

@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::arith;
@@ -150,6 +151,19 @@ Value Elements::convertComplex(Value value, Type from, Type to) {
   return to.isInteger(1) ? b.create<OrIOp>(converted(false), converted(true)) : converted(false);
 }
 
+/// Gives x from `x > bound ? x : bound` and its like, where the bound is a small constant.
+static Value beforeBound(Value value, CmpFPredicate predicate) {
+  auto choice = value ? value.getDefiningOp<SelectOp>() : nullptr;
+  auto test = choice ? choice.getCondition().getDefiningOp<CmpFOp>() : nullptr;
+  APFloat bound(0.0), other(0.0);
+  bool matches = test && test.getPredicate() == predicate &&
+                 test.getLhs() == choice.getTrueValue() &&
+                 matchPattern(test.getRhs(), m_ConstantFloat(&bound)) &&
+                 matchPattern(choice.getFalseValue(), m_ConstantFloat(&other));
+  return matches && bound == other && std::abs(bound.convertToDouble()) < 0x1p30 ? test.getLhs()
+                                                                                 : nullptr;
+}
+
 Value Elements::convert(Value value, Type from, Type to) {
   if (from == to)
     return value;
@@ -168,6 +182,8 @@ Value Elements::convert(Value value, Type from, Type to) {
   // What does not fit becomes the lowest integer, as on x86, and not LLVM's poison.
   int width = to.isInteger(64) ? 64 : 32;
   Type wide = b.getIntegerType(width);
+  if (beforeBound(beforeBound(value, CmpFPredicate::OGT), CmpFPredicate::OLT))
+    return resize(b.create<FPToSIOp>(wide, value), target, true);
   Value fits = b.create<CmpFOp>(CmpFPredicate::OLT, b.create<math::AbsFOp>(value),
                                 real(source, std::ldexp(1, width - 1)));
   Value lowest = whole(wide, llvm::minIntN(width));

@@ -32,19 +32,26 @@ static bool repeats(nd::ViewOp view) {
   return false;
 }
 
+static Value beforeCast(Value tensor) {
+  auto map = tensor.getDefiningOp<nd::MapOp>();
+  bool widensBytes = map && map.getFunction() == nd::Function::Cast &&
+                     nd::typeOf(map.getInputs()[0]).getElementType().isInteger(8);
+  return widensBytes ? map.getInputs()[0] : tensor;
+}
+
 /// Whether a dimension of the memory behind the tensor is walked both by one of its first `kept`
 /// dimensions and by a later one.
 static bool showsWindows(Value tensor, int64_t kept) {
   if (auto map = tensor.getDefiningOp<nd::MapOp>())
     return map.getFunction() == nd::Function::Mul &&
            llvm::any_of(map.getInputs(), [&](Value input) {
-             return input.getDefiningOp<nd::ViewOp>() && showsWindows(input, kept);
+             return beforeCast(input).getDefiningOp<nd::ViewOp>() && showsWindows(input, kept);
            });
   enum { Kept = 1, Reduced = 2 };
   SmallVector<int> walkers;
   for (auto [d, size] : llvm::enumerate(nd::typeOf(tensor).getShape()))
     walkers.push_back(size == 1 ? 0 : std::cmp_less(d, kept) ? Kept : Reduced);
-  while (auto view = tensor.getDefiningOp<nd::ViewOp>()) {
+  while (auto view = beforeCast(tensor).getDefiningOp<nd::ViewOp>()) {
     // The rows of a saved tensor lie in one flat constant, and are no windows.
     if (tensor = view.getSource(); tensor.getDefiningOp<nd::ConstantOp>())
       break;

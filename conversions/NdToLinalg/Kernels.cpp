@@ -290,9 +290,11 @@ void Kernels::contraction(Kernel kernel, Contraction operands) {
 
   Builder builder(*this);
   ImplicitLocOpBuilder &b = builder.b;
-  AffineMap loops = b.getMultiDimIdentityMap(all.size());
+  Type factor = nd::typeOf(panels.handle).getElementType();
+  bool isOfBytes = factor.isInteger(); // Those of one step are a last loop.
+  AffineMap loops = b.getMultiDimIdentityMap(all.size() + isOfBytes);
   SmallVector<AffineExpr> inPanels(loops.getResults());
-  inPanels.push_back(inPanels[column] % width);
+  inPanels.insert(inPanels.end() - isOfBytes, inPanels[column] % width);
   inPanels[column] = inPanels[column].floorDiv(width);
   inPanels.erase(inPanels.begin() + batch, inPanels.begin() + column);
   Polynomials panelSizes = all;
@@ -305,8 +307,18 @@ void Kernels::contraction(Kernel kernel, Contraction operands) {
   if (panels.strides == denseStrides(panels.sizes)) // Loops of size 1 have lost their steps.
     right.steps = denseStrides(panelSizes);
 
-  Type factor = nd::typeOf(panels.handle).getElementType();
+  // Reading the weights takes as long as multiplying them with a few more rows.
+  constexpr int64_t kRowsPerRead = 3;
+  Polynomial cost =
+      product(all) + product(panelSizes) * kRowsPerRead + product(kernel.sizes) * costOf(kernel);
   Type element = factor.getIntOrFloatBitWidth() < 32 ? b.getF32Type() : factor;
+  if (isOfBytes) {
+    element = b.getI32Type();
+    for (Polynomials *sizes : {&all, &leftSizes, &panelSizes})
+      sizes->push_back(kBytesPerStep);
+    left.steps.push_back(1);
+    right.steps = denseStrides(panelSizes);
+  }
   Value inputs[] = {builder.memref(operands.left.handle, left, leftSizes),
                     builder.memref(panels.handle, right, panelSizes)};
   Value sums = b.create<memref::AllocOp>(builder.indices(kernel.sizes), element);
@@ -320,20 +332,22 @@ void Kernels::contraction(Kernel kernel, Contraction operands) {
       inputs, sums, maps, iterators, [&](OpBuilder &inside, Location, ValueRange x) {
         OpBuilder::InsertionGuard guard(b);
         b.setInsertionPointToEnd(inside.getBlock());
+        if (isOfBytes) {
+          Value term = b.create<arith::MulIOp>(b.create<arith::ExtUIOp>(element, x[0]),
+                                               b.create<arith::ExtSIOp>(element, x[1]));
+          b.create<linalg::YieldOp>(b.create<arith::AddIOp>(term, x[2]).getResult());
+          return;
+        }
         Value first = builder.elements.decode(x[0], factor);
         Value second = builder.elements.decode(x[1], factor);
         b.create<linalg::YieldOp>(b.create<math::FmaOp>(first, second, x[2]).getResult());
       });
-  if (factor != element)
+  if (factor != element && !isOfBytes)
     multiplication->setAttr(rt::kFactorsAttribute, TypeAttr::get(factor));
   builder.generic(kernel, builder.memref(kernel.target, kernel.place, kernel.sizes), sums);
   b.create<memref::DeallocOp>(sums);
 
-  // Reading the weights takes as long as multiplying them with a few more rows.
-  constexpr int64_t kRowsPerRead = 3;
-  builder.launch(product(all) + product(panelSizes) * kRowsPerRead +
-                     product(kernel.sizes) * costOf(kernel),
-                 product(all) * 2, /*isProduct=*/true);
+  builder.launch(cost, product(all) * 2, /*isProduct=*/true);
 }
 
 } // namespace quench::lowering

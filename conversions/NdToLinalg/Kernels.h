@@ -44,6 +44,10 @@ struct Kernel {
 };
 
 /// The operands of a contraction, over its batch, row and depth loops.
+/// A product of bytes takes this many neighbours along the depth in one step.
+constexpr int64_t kBytesPerStep = 4;
+
+/// The operands of a product of bytes show only the first byte of each step.
 struct Contraction {
   Strided left;
   size_t batch, rows;

@@ -90,6 +90,20 @@ void Lowering::findMerges(Value tensor, ArrayRef<unsigned> dimensions,
   }
 }
 
+/// The dimension along which some product takes these bytes, several at a time.
+static std::optional<unsigned> depthOfBytes(Value tensor) {
+  for (Operation *user : tensor.getUsers()) {
+    if (isa<nd::ContractOp>(user))
+      return nd::typeOf(tensor).getRank() - 1;
+    auto view = dyn_cast<nd::ViewOp>(user);
+    if (std::optional<unsigned> depth = view ? depthOfBytes(view) : std::nullopt)
+      for (auto [dimension, index] : llvm::enumerate(view.getMap().getResults()))
+        if (index.isFunctionOfDim(*depth))
+          return dimension;
+  }
+  return std::nullopt;
+}
+
 Strided Lowering::allocateResult(Operation *op, Order preferred) {
   Value result = op->getResult(0);
   Type element = nd::typeOf(result).getElementType();
@@ -102,6 +116,10 @@ Strided Lowering::allocateResult(Operation *op, Order preferred) {
     if (llvm::count_if(preferred, isInRun) == std::ssize(run))
       llvm::copy(run, std::remove_if(preferred.begin(), after, isInRun));
   }
+  if (std::optional<unsigned> depth =
+          element.isUnsignedInteger(8) ? depthOfBytes(result) : std::nullopt)
+    llvm::stable_sort(preferred,
+                      [&](unsigned x, unsigned y) { return x != *depth && y == *depth; });
   // Callers expect results to be contiguous.
   bool observed = plan.observed.of(result);
   if (observed || plan.groups.isReturned(result))

@@ -81,7 +81,7 @@ private:
 
   void writeContraction(Expression expression);
   void writeSingleRow(Kernel epilogue, const Strided &left, const Strided &right, size_t batch);
-  Strided pack(const Strided &right, size_t batch, int64_t width);
+  Strided pack(Strided right, size_t batch, int64_t width);
 
   mlir::ModuleOp module;
   Cpu cpu;

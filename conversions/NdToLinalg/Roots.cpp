@@ -116,6 +116,11 @@ void Lowering::write(Expression expression, Value target, const Linear &place) {
   if (expression.contraction)
     return writeContraction(std::move(expression));
   Order order = orderOf(place.steps);
+  // Three channels that are padded to four bytes would leave a vector nearly empty.
+  if (order.size() > 1 && nd::typeOf(target).getElementType().isUnsignedInteger(8) &&
+      place.steps[order.end()[-2]] == kBytesPerStep &&
+      expression.kernel.sizes[order.back()] != kBytesPerStep)
+    std::swap(order.back(), order.end()[-2]);
   arrangeWeights(expression.kernel, order);
   kernels.elementwise(std::move(expression.kernel), order);
 }

@@ -205,7 +205,11 @@ private:
         {op.getLeft(), op.getRight()},
         filled(op, elements.neutral(nd::Reduction::Sum, op.getType().getElementType())),
         {loops.dropResult(column), loops.getSubMap(right), loops.getSliceMap(0, column + 1)},
-        [&](ValueRange in) {
+        [&](ValueRange in) -> Value {
+          if (Type sum = in[2].getType(); sum.isInteger())
+            return b.create<arith::AddIOp>(
+                in[2], b.create<arith::MulIOp>(b.create<arith::ExtUIOp>(sum, in[0]),
+                                               b.create<arith::ExtSIOp>(sum, in[1])));
           return b.create<arith::AddFOp>(in[2], b.create<arith::MulFOp>(in[0], in[1]));
         });
   }

@@ -212,7 +212,8 @@ Fact contract(Evaluator &e, Facts args) {
   int64_t batch = in.constant(args[2], "the number of dimensions");
   Polynomials sizes(ArrayRef(args[0]->sizes).drop_back(args[1]->sizes.size() - batch - 1));
   sizes.push_back(args[1]->sizes.back());
-  return in.emit<nd::ContractOp>(args[0]->dtype(), sizes, args[0]->value, args[1]->value, batch);
+  DType dtype = args[0]->dtype() == QUENCH_U8 ? QUENCH_I32 : args[0]->dtype();
+  return in.emit<nd::ContractOp>(dtype, sizes, args[0]->value, args[1]->value, batch);
 }
 
 Fact concat(Evaluator &e, Facts args) {

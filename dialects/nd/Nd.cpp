@@ -116,9 +116,15 @@ LogicalResult ContractOp::verify() {
   Type element = getType().getElementType();
   Type factor = getElementTypeOrSelf(getLeft());
   bool widens = element.isF32() && (factor.isF16() || factor.isBF16());
-  if (!isa<Float32Type, Float64Type>(element) || (factor != element && !widens) ||
-      getElementTypeOrSelf(getRight()) != factor)
+  if (factor.isUnsignedInteger(8)) {
+    if (!getElementTypeOrSelf(getRight()).isSignlessInteger(8) || !element.isInteger(32) ||
+        getDepth() < 1 || getRight().getType().getShape().end()[-2] <= 0 ||
+        getRight().getType().getShape().end()[-2] % 4 != 0)
+      return emitOpError("multiplies ui8 by i8 into i32, four at a time");
+  } else if (!isa<Float32Type, Float64Type>(element) || (factor != element && !widens) ||
+             getElementTypeOrSelf(getRight()) != factor) {
     return emitOpError("needs f32 or f64 throughout");
+  }
   if (getDepth() < 0 || getType().getRank() != getLeft().getType().getRank() - getDepth() + 1)
     return emitOpError("has ranks that do not fit");
   return success();

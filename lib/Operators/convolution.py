@@ -35,7 +35,12 @@ def zero_padded(x: Tensor, before: List[int], after: List[int]) -> Tensor:
 
 
 def convolved(
-    x: Tensor, weight: Tensor, stride: List[int], dilation: List[int], groups: int
+    x: Tensor,
+    weight: Tensor,
+    stride: List[int],
+    dilation: List[int],
+    groups: int,
+    as_bytes: bool = False,
 ) -> Tensor:
     count = x.dim() - 2
     kernel = weight.size()[2:]
@@ -57,7 +62,13 @@ def convolved(
     walks = [(0, 0, outputs), (count + 2, 0, 1)] + [(d, d, 1) for d in range(1, count + 2)]
     filters = nd.view(weight, [groups, inputs] + kernel + [outputs], origin(weight), walks)
 
-    result = contracted(windows, filters, 1)
+    if as_bytes and weight.is_floating_point():
+        result = contracted(converted(windows, weight.dtype), filters, 1)
+    elif as_bytes:
+        # A product of bytes takes four neighbours along its last dimension: the channels.
+        result = nd.contract(windows.movedim(count + 2, -1), filters.movedim(1, -2), 1)
+    else:
+        result = contracted(windows, filters, 1)
     spatial = [d + 2 for d in range(count)]
     if surely(groups == 1):
         return rearranged(result, [1, count + 2] + spatial)

@@ -235,7 +235,10 @@ def reduce(reduction: str, x: Tensor, count: int) -> Tensor:
 
 
 def contract(left: Tensor, right: Tensor, batch: int) -> Tensor:
-    """Sums left[b..., m..., k...] * right[b..., k..., n] over k, in float32 or float64."""
+    """Sums left[b..., m..., k...] * right[b..., k..., n] over k, in float32 or float64.
+
+    On a CPU, uint8 times int8 gives int32, if the last k is known to be a multiple of four.
+    """
     raise NotImplementedError
 
 

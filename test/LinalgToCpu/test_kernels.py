@@ -103,3 +103,31 @@ def test_any_number_of_threads_gives_the_same_result(tmp_path):
     results = [quench.load(tmp_path / "model.so", threads=n)(*arguments) for n in (1, 2, 7)]
     torch.testing.assert_close(results[1:], [results[0]] * 2, rtol=0, atol=0)
     assert_same(results[0], program(*arguments))
+
+
+@pytest.mark.parametrize("cpu", ["native", *CPUS])
+def test_products_of_bytes_are_exact(cpu):
+    """With all scales 1, the results are the sums. LibTorch's may saturate at these extremes."""
+
+    class Layers(nn.Module):
+        def __init__(self, weight):
+            super().__init__()
+            self.layer = torch.ao.nn.quantized.dynamic.Linear(37, 83)
+            self.layer.set_weight_bias(torch.quantize_per_tensor(weight, 1, 0, torch.qint8), None)
+            self.layer.version = 3  # Later ones keep to seven bits.
+
+        def forward(self, x: Tensor, weight: Tensor):
+            packed = torch.ops.quantized.linear_prepack(
+                torch.quantize_per_tensor(weight, 1.0, 0, torch.qint8)
+            )
+            return self.layer(x), torch.ops.quantized.linear_dynamic(x[:, :36], packed)
+
+    weight = torch.randint(-128, 128, (83, 37)).float()
+    weight[0], weight[1] = -128, 127
+    model = quench.compile(script(Layers(weight)), ["f32[B,37]", "f32[N,36]"], cpu=cpu)
+    for rows, columns in [(1, 5), (29, 70)]:
+        x = torch.randint(-3, 253, (37, rows)).float().t()
+        x[0], x[0, 0] = 252, -3
+        saved, given = model(x, weight[:columns, :36])
+        assert torch.equal(saved, x @ weight.t())
+        assert torch.equal(given, x[:, :36] @ weight[:columns, :36].t())

@@ -1,0 +1,98 @@
+#include "conversions/LinalgToCpu/ProductStep.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+
+namespace quench::cpu {
+
+static bool hasVnni(const Cpu &cpu) {
+  return cpu.has(cpu.vectorBytes == 64 ? "avx512vnni" : "avxvnni");
+}
+
+ProductStep::ProductStep(VectorCode &code, const Cpu &cpu, Type sum)
+    : depth(sum.isInteger() ? 4 : 1), code(code), b(code.b), cpu(cpu), type(code.vectorOf(sum)),
+      widens(depth > 1 && !hasVnni(cpu)) {}
+
+int64_t ProductStep::registersFor(int64_t vectors) const {
+  bool isFused = depth > 1 ? !widens : cpu.hasFma();
+  // An engine for WebAssembly keeps some for itself.
+  return (vectors + 1) * (widens ? 2 : 1) + !isFused + (cpu.architecture == Cpu::Wasm ? 2 : 0);
+}
+
+Value ProductStep::words(Value flat, Value place, int64_t count) {
+  Value bytes =
+      b.create<vector::LoadOp>(VectorType::get(count * depth, b.getI8Type()), flat, place);
+  return b.create<vector::BitCastOp>(VectorType::get(count, b.getI32Type()), bytes);
+}
+
+Value ProductStep::halves(Value words) {
+  return b.create<vector::BitCastOp>(VectorType::get(2 * code.lanes, b.getI16Type()), words);
+}
+
+static Value filled(ImplicitLocOpBuilder &b, Value like, int16_t number) {
+  return b.create<arith::ConstantOp>(
+      DenseElementsAttr::get(cast<VectorType>(like.getType()), number));
+}
+
+Values ProductStep::factor(Value flat, Value place) {
+  if (depth == 1)
+    return {code.spread(b.create<memref::LoadOp>(flat, place))};
+  Value all = code.spread(b.create<vector::ExtractOp>(words(flat, place, 1), 0));
+  if (!widens)
+    return {all};
+  all = halves(all);
+  return {b.create<arith::AndIOp>(all, filled(b, all, 0xff)),
+          b.create<arith::ShRUIOp>(all, filled(b, all, 8))};
+}
+
+Values ProductStep::weights(Value flat, Value place) {
+  if (depth == 1)
+    return {b.create<vector::LoadOp>(type, flat, place)};
+  Value all = words(flat, place, code.lanes);
+  if (!widens)
+    return {all};
+  all = halves(all);
+  Value eight = filled(b, all, 8);
+  return {b.create<arith::ShRSIOp>(b.create<arith::ShLIOp>(all, eight), eight),
+          b.create<arith::ShRSIOp>(all, eight)};
+}
+
+static Value intrinsic(ImplicitLocOpBuilder &b, Type type, const Twine &name, ValueRange operands) {
+  return b.create<LLVM::CallIntrinsicOp>(type, b.getStringAttr(name), operands).getResult(0);
+}
+
+/// The sums of neighbouring products of 16-bit integers.
+Value ProductStep::pairSums(Value x, Value y) {
+  if (cpu.architecture == Cpu::Wasm)
+    return intrinsic(b, type, "llvm.wasm.dot", {x, y});
+  if (cpu.architecture == Cpu::X86 && (cpu.vectorBytes != 32 || cpu.has("avx2")))
+    return intrinsic(b, type,
+                     cpu.vectorBytes == 64   ? "llvm.x86.avx512.pmaddw.d.512"
+                     : cpu.vectorBytes == 32 ? "llvm.x86.avx2.pmadd.wd"
+                                             : "llvm.x86.sse2.pmadd.wd",
+                     {x, y});
+  // The product of two bytes fits 16 bits.
+  Value products = b.create<arith::MulIOp>(x, y);
+  auto everyOther = [&](int64_t first) -> Value {
+    auto places =
+        llvm::map_to_vector(llvm::seq(code.lanes), [&](int64_t lane) { return 2 * lane + first; });
+    return b.create<arith::ExtSIOp>(type, b.create<vector::ShuffleOp>(products, products, places));
+  };
+  return b.create<arith::AddIOp>(everyOther(0), everyOther(1));
+}
+
+Value ProductStep::added(Value sum, const Values &factor, const Values &weights) {
+  if (depth == 1)
+    return b.create<vector::FMAOp>(factor[0], weights[0], sum);
+  if (!widens)
+    return intrinsic(b, type, "llvm.x86.avx512.vpdpbusd." + Twine(8 * cpu.vectorBytes),
+                     {sum, factor[0], weights[0]});
+  for (auto [x, y] : llvm::zip_equal(factor, weights))
+    sum = b.create<arith::AddIOp>(sum, pairSums(x, y));
+  return sum;
+}
+
+} // namespace quench::cpu
