@@ -1,10 +1,9 @@
-// DEFINE: %{lower} = quench-opt %s --nd-to-linalg=cpu=%{cpu} --linalg-to-cpu=cpu=%{cpu}
-// DEFINE: %{cpu} = cascadelake
-// RUN: %{lower} | FileCheck %s --check-prefix=VNNI
-// REDEFINE: %{cpu} = x86-64-v3
-// RUN: %{lower} | FileCheck %s --check-prefix=PAIRS
-// REDEFINE: %{cpu} = aarch64
-// RUN: %{lower} | FileCheck %s --check-prefix=PORTABLE
+// RUN: quench-opt %s --nd-to-linalg=cpu=cascadelake --linalg-to-cpu=cpu=cascadelake \
+// RUN:   | FileCheck %s --check-prefix=VNNI
+// RUN: quench-opt %s --nd-to-linalg=cpu=x86-64-v3 --linalg-to-cpu=cpu=x86-64-v3 \
+// RUN:   | FileCheck %s --check-prefix=PAIRS
+// RUN: quench-opt %s --nd-to-linalg=cpu=aarch64 --linalg-to-cpu=cpu=aarch64 \
+// RUN:   | FileCheck %s --check-prefix=PORTABLE
 
 // A step adds four products to each sum, in as few instructions as the target allows.
 
