@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.28)
-project(Quench VERSION 0.1.0 LANGUAGES C CXX)
+project(Quench VERSION 0.2.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -14,6 +14,7 @@ endif()
 add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers)
 
 find_package(MLIR REQUIRED CONFIG)
+list(APPEND CMAKE_PREFIX_PATH ${LLVM_INSTALL_PREFIX})
 find_package(LLD REQUIRED CONFIG)
 find_package(fmt REQUIRED CONFIG)
 include(cmake/Libraries.cmake)
@@ -21,9 +22,13 @@ include(cmake/Libraries.cmake)
 # What the tools read at run time; they find it from their own place.
 set(QUENCH_RESOURCES ${PROJECT_BINARY_DIR}/share/quench)
 file(MAKE_DIRECTORY ${QUENCH_RESOURCES})
+foreach(file include/quench/quench.h python/quench/loader.mjs python/quench/loader.d.mts)
+  configure_file(${file} ${QUENCH_RESOURCES}/ COPYONLY)
+endforeach()
 
 add_subdirectory(dialects)
 add_subdirectory(conversions)
 add_subdirectory(lib)
 add_subdirectory(tools)
 add_subdirectory(python)
+include(cmake/Install.cmake)

@@ -1,7 +1,10 @@
+import functools
 import os
 
 import pytest
 import torch
+
+import quench
 
 
 @pytest.fixture(autouse=True)
@@ -11,5 +14,8 @@ def seeded():
 
 def pytest_configure():
     """A sanitizer that was preloaded for the compiled models would only slow the compiler down."""
+    os.environ["QUENCH_MODEL_CACHE"] = ""
     if "QUENCH_SANITIZE" in os.environ:
         os.environ.pop("LD_PRELOAD", None)
+    if target := os.environ.get("QUENCH_TEST_TARGET"):
+        quench.compile = functools.partial(quench.compile, target=target)

@@ -95,7 +95,7 @@ def printed_methods(module, texts, parameters, types):
     return model and {f"f{n}": functools.partial(model, n) for n in range(len(texts))}
 
 
-def compare(formulas, *calls, rejected="", inputs=None, same=assert_same):
+def compare(formulas, *calls, rejected="", inputs=None, same=assert_same, **options):
     """Each formula must, on each call, give LibTorch's result, or raise if LibTorch does.
 
     Semicolons or lines part the formulas, and a call is a dictionary of their variables. Those in
@@ -110,8 +110,8 @@ def compare(formulas, *calls, rejected="", inputs=None, same=assert_same):
     types = inputs or [type_of(value) for value in calls[0].values()]
     reference = reloaded(module)
     model = (
-        prefers_printed() and printed_methods(module, texts, parameters, types)
-    ) or quench.compile(module, methods={f"f{n}": types for n in range(len(texts))})
+        prefers_printed() and not options and printed_methods(module, texts, parameters, types)
+    ) or quench.compile(module, methods={f"f{n}": types for n in range(len(texts))}, **options)
     faults = []
     for number, text in enumerate(texts):
         methods = model[f"f{number}"], getattr(reference, f"f{number}")

@@ -5,7 +5,7 @@ function(quench_tool name)
   target_link_options(${name} PRIVATE LINKER:--as-needed)
 endfunction()
 
-quench_tool(quench QuenchDriver QuenchHost)
+quench_tool(quench QuenchDriver QuenchHost RuntimeCore RuntimeNoDevice)
 quench_tool(torch-to-mlir QuenchDriver)
 quench_tool(quench-opt QuenchDriver)
 quench_tool(quench-build-operators QuenchReader)

@@ -40,7 +40,10 @@ Value IndexCode::divide(Value x, Value y) { return b.createOrFold<arith::DivUIOp
 Value IndexCode::divideUp(Value x, Value y) { return divide(add(x, subtract(y, index(1))), y); }
 
 Value IndexCode::remainder(Value x, Value y) { return b.createOrFold<arith::RemUIOp>(x, y); }
-Value IndexCode::both(Value x, Value y) { return b.createOrFold<arith::AndIOp>(x, y); }
+Value IndexCode::both(Value x, Value y) {
+  return getConstantIntValue(x) ? b.createOrFold<arith::AndIOp>(y, x)
+                                : b.createOrFold<arith::AndIOp>(x, y);
+}
 
 Value IndexCode::isEqual(Value x, int64_t number) {
   return b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::eq, x, index(number));

@@ -26,7 +26,7 @@ public:
   /// Each thread takes its points among so many. Neighbouring threads get neighbouring points.
   void forPoints(mlir::Value count, llvm::function_ref<void(mlir::Value)> body);
 
-  /// The block's shared memory, which can be asked for once.
+  /// The block's shared memory. Ask for it once, and for it and the scratch outside all loops.
   mlir::Value shared(int64_t bytes);
   /// A flat memref of these elements, over all of the shared memory.
   mlir::Value viewed(mlir::Value shared, mlir::Type element);

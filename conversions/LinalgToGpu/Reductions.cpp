@@ -78,7 +78,7 @@ public:
     Type element = neutral.getType();
     Value shared =
         code.viewed(code.shared(kThreads * element.getIntOrFloatBitWidth() / 8), element);
-    Value thread = code.thread();
+    Value thread = code.thread(), scratch = code.scratch(element);
     Value member = isAlongRows ? code.remainder(thread, team) : code.divide(thread, perBlock);
     Value local = isAlongRows ? code.divide(thread, team) : code.remainder(thread, perBlock);
     code.forPieces(pieces(), [&](Value piece) {
@@ -95,8 +95,7 @@ public:
       code.when(code.both(exists, code.isEqual(member, 0)), [&] {
         code.when(code.isEqual(splits, 1), [&] { store(sum, result); });
         code.when(code.isLess(code.index(1), splits), [&] {
-          b.create<memref::StoreOp>(sum, code.scratch(element),
-                                    code.add(code.multiply(split, results), result));
+          b.create<memref::StoreOp>(sum, scratch, code.add(code.multiply(split, results), result));
         });
       });
     });

@@ -23,11 +23,17 @@ static std::string inspect(const std::string &path) {
   if (!file)
     return std::string("cannot be read: ") + std::strerror(errno);
   file.read(reinterpret_cast<char *>(&header), sizeof header);
+  if (std::memcmp(header.e_ident, "\0asm", 4) == 0)
+    return "is WebAssembly; run it from JavaScript, or from Python with quench.load";
+  if (std::memcmp(header.e_ident, "!<arch>", 7) == 0)
+    return "is a static library, for a linker; compile the model to a .so file to load it";
   if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
     return "is not a compiled model; make one with `quench compile`";
   // The section table is the last thing in the file.
   if (!file || header.e_shoff > size || size - header.e_shoff < header.e_shnum * sizeof(Elf64_Shdr))
     return "is cut off";
+  if (header.e_machine == EM_AARCH64)
+    return "was compiled for AArch64, and this machine is x86-64";
   return "";
 }
 
@@ -41,7 +47,8 @@ static std::string freshSpelling(const std::string &path) {
   return spelling + std::filesystem::absolute(path).string();
 }
 
-std::shared_ptr<const QuenchApi> loadModel(const std::string &path, std::string &problem) {
+std::shared_ptr<const QuenchApi> loadModel(const std::string &path, std::string &problem,
+                                           bool toRun) {
   auto fail = [&](const std::string &why) {
     problem = path + " " + why;
     return nullptr;
@@ -55,7 +62,13 @@ std::shared_ptr<const QuenchApi> loadModel(const std::string &path, std::string 
   auto *entry = reinterpret_cast<decltype(&quench_api)>(dlsym(handle, "quench_api"));
   if (!entry)
     return fail("is a library, but not a model that Quench compiled");
-  return {library, entry()};
+  const QuenchApi *api = entry();
+  if (api->version >= 3 && api->format > QUENCH_FORMAT)
+    return fail("has format " + std::to_string(api->format) + ", and this Quench reads up to " +
+                std::to_string(QUENCH_FORMAT) + "; upgrade Quench");
+  if (const char *why = toRun && api->version >= 3 ? api->unusable() : nullptr)
+    return fail(std::string("cannot run here: ") + why);
+  return {library, api};
 }
 
 } // namespace quench

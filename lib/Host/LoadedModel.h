@@ -9,7 +9,8 @@
 namespace quench {
 
 /// The library stays mapped while the pointer lives. Gives null, and a message in `problem`, if the
-/// file is not a whole compiled model.
-std::shared_ptr<const QuenchApi> loadModel(const std::string &path, std::string &problem);
+/// file is not a whole compiled model or, if it is `toRun`, needs a newer processor.
+std::shared_ptr<const QuenchApi> loadModel(const std::string &path, std::string &problem,
+                                           bool toRun = true);
 
 } // namespace quench

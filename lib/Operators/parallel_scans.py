@@ -64,9 +64,8 @@ def order_in_rounds(rows: Tensor, descending: bool) -> Tensor:
             partner = torch.where((place ^ mirror) < rows.size(1), place ^ mirror, place)
             other = nd.gather(order, [row, partner])
             mine, theirs = nd.gather(keys, [row, order]), nd.gather(keys, [row, other])
-            is_first = precedes(mine, theirs, descending) | (
-                ~precedes(theirs, mine, descending) & (order < other)
-            )
+            wins_tie = precedes(theirs, mine, descending).logical_not() & (order < other)
+            is_first = precedes(mine, theirs, descending) | wins_tie
             order = torch.where(is_first == (place < partner), order, other)
             distance = distance // 2
             mirror = distance

@@ -1,5 +1,6 @@
 // Checks that a file is a whole TorchScript archive, and has LibTorch load it.
 #include "dialects/ts/Definitions.h"
+#include "lib/Reader/Examples.h"
 #include "lib/Reader/Importer.h"
 #include "lib/Reader/OtherFormats.h"
 #include "lib/Reader/Reader.h"
@@ -143,6 +144,7 @@ mlir::OwningOpRef<mlir::ModuleOp> readArchive(mlir::MLIRContext *context, String
     mlir::Attribute root = importer.constant(model._ivalue());
     mlir::OwningOpRef<mlir::ModuleOp> module = importer.finish();
     module.get()->setAttr(ts::kRootAttribute, root);
+    typeByExamples(*module, path.str());
     return module;
   } catch (const BadFile &error) {
     mlir::emitError(mlir::UnknownLoc::get(context)) << path << " " << std::string(error.what());

@@ -91,7 +91,10 @@ int64_t Cpu::panelWidth(int64_t elementBytes, std::optional<int64_t> columns) co
     return vectors * lanes;
   // Narrower panels, if as few of them will do, spend less on the padding.
   int64_t needed = divideCeilSigned(*columns, lanes);
-  return divideCeilSigned(needed, divideCeilSigned(needed, vectors)) * lanes;
+  int64_t width = divideCeilSigned(needed, divideCeilSigned(needed, vectors));
+  // So do more of them, of three vectors, where that saves a tenth.
+  auto padded = [&](int64_t each) { return divideCeilSigned(needed, each) * each; };
+  return (width > 3 && padded(3) * 10 <= padded(width) * 9 ? 3 : width) * lanes;
 }
 
 } // namespace quench

@@ -23,6 +23,10 @@ using namespace llvm;
 
 namespace quench {
 
+/// Host functions that are too long for the optimiser still get a real register allocator up to
+/// this length, which halves their code and their stack.
+constexpr unsigned kWorthCompacting = 25000;
+
 /// LLVM does not choose the relaxed instruction by itself.
 static void useRelaxedMultiplyAdd(Module &code) {
   for (Function &function : make_early_inc_range(code))
@@ -64,8 +68,9 @@ translate(mlir::ModuleOp module, const CodeOptions &options, LLVMContext &contex
 
 /// Without a type of file, prints LLVM IR.
 static void emit(Module &code, const CodeOptions &options, std::optional<CodeGenFileType> type,
-                 raw_pwrite_stream &output) {
-  std::unique_ptr<TargetMachine> machine = machineFor(options.target.common(), options.optimize);
+                 raw_pwrite_stream &output, bool isCompact = false) {
+  std::unique_ptr<TargetMachine> machine =
+      machineFor(options.target.common(), options.optimize || isCompact);
   runOptimizer(code, *machine, options.optimize, options.sanitize);
   type ? runBackEnd(code, *machine, *type, output) : code.print(output, nullptr);
 }
@@ -126,8 +131,9 @@ Expected<std::vector<SmallString<0>>> generateObjects(mlir::ModuleOp module,
       CodeOptions chosen = options;
       chosen.optimize &= number > 0;
       raw_svector_ostream stream(objects[number]);
-      emit(*cantFail(parseBitcodeFile({pieces[number], "model"}, own)), chosen,
-           CodeGenFileType::ObjectFile, stream);
+      std::unique_ptr<Module> piece = cantFail(parseBitcodeFile({pieces[number], "model"}, own));
+      emit(*piece, chosen, CodeGenFileType::ObjectFile, stream,
+           options.optimize && piece->getInstructionCount() < kWorthCompacting);
       showProgress("generating code: " + Twine(++done) + " of " + Twine(pieces.size()));
     });
   threads.wait();

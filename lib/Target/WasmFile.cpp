@@ -56,6 +56,7 @@ Error writeWasm(mlir::ModuleOp module, const CodeOptions &options, StringRef pat
   if (Error error =
           link.run({"--no-entry", "--strip-all", "--compress-relocations", "--stack-first", "-z",
                     "stack-size=1048576", "--max-memory=4294967296", "--export=quench_api",
+                    "--export=quench_buffer", "--export=quench_attach", "--export=quench_scratch",
                     "--export=__heap_base", "--export-table"},
                    linked))
     return error;

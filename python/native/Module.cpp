@@ -135,6 +135,7 @@ private:
 NB_MODULE(_native, module) {
   using namespace quench::python;
   nb::set_leak_warnings(false); // A model that is still alive at exit is no leak.
+  module.attr("__version__") = QUENCH_VERSION;
   nb::exception<RunError> runError(module, "RunError", PyExc_RuntimeError);
   runError.attr("__module__") = "quench";
   nb::class_<LoadedLibrary>(module, "Library")

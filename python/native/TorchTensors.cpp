@@ -30,6 +30,16 @@ const TorchTensors *TorchTensors::loaded() {
   return known;
 }
 
+void *TorchTensors::currentStream(int32_t gpu) const {
+  void *stream = nullptr;
+  if (!exchange)
+    return reinterpret_cast<void *>(nb::cast<uintptr_t>(
+        nb::module_::import_("torch.cuda").attr("current_stream")(gpu).attr("cuda_stream")));
+  if (exchange->current_work_stream(kDLCUDA, gpu, &stream) != 0)
+    throw nb::python_error();
+  return stream;
+}
+
 nb::object TorchTensors::resolved(nb::handle tensor) const {
   if (isNeg(tensor).is(Py_False) && isConj(tensor).is(Py_False))
     return nb::borrow(tensor);

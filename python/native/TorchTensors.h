@@ -16,6 +16,9 @@ public:
   /// The tensor with any lazy negation or conjugation carried out.
   nanobind::object resolved(nanobind::handle tensor) const;
 
+  /// The CUstream that torch is using on this GPU.
+  void *currentStream(int32_t gpu) const;
+
   const DLPackExchangeAPI *exchange = nullptr; ///< Null before PyTorch 2.10.
 
 private:

@@ -52,14 +52,18 @@ struct Borrowed {
   QuenchTensor tensor;
   void (*done)(void *);
   void *context;
+  int32_t gpu; ///< Negative for the host's memory.
 };
 
 /// `object` serves only the message.
-void describe(const DLTensor &theirs, nb::handle object, QuenchTensor &ours) {
+void describe(const DLTensor &theirs, nb::handle object, Borrowed &borrowed) {
+  QuenchTensor &ours = borrowed.tensor;
   nb::dlpack::dtype given{theirs.dtype.code, theirs.dtype.bits, theirs.dtype.lanes};
   const auto *dtype = std::ranges::find(kDTypes, given, &DType::theirs);
-  if (theirs.device.device_type != kDLCPU)
-    throw RunError("the tensor is not on the CPU");
+  DLDeviceType place = theirs.device.device_type;
+  borrowed.gpu = place == kDLCUDA || place == kDLCUDAManaged ? theirs.device.device_id : -1;
+  if (borrowed.gpu < 0 && place != kDLCPU && place != kDLCUDAHost)
+    throw RunError("the tensor is neither on the CPU nor on an NVIDIA GPU");
   if (dtype == std::end(kDTypes))
     throw RunError(std::string("dtype ") +
                    nb::str(nb::handle(nb::getattr(object, "dtype", nb::none()))).c_str() +
@@ -83,7 +87,7 @@ bool borrowByExchange(const DLPackExchangeAPI &exchange, nb::handle tensor, Borr
     self->deleter(self);
   };
   std::unique_ptr<void, void (*)(void *)> guard(managed, borrowed.done);
-  describe(managed->dl_tensor, tensor, borrowed.tensor);
+  describe(managed->dl_tensor, tensor, borrowed);
   borrowed.context = guard.release();
   return true;
 }
@@ -94,12 +98,12 @@ void borrowByCapsule(nb::handle object, bool isTorch, Borrowed &borrowed) {
     throw RunError(std::string("a model cannot take this ") + nb::inst_name(object).c_str());
   nb::dlpack::dtype dtype = array->dtype();
   describe({array->data(),
-            {static_cast<DLDeviceType>(array->device_type())},
+            {static_cast<DLDeviceType>(array->device_type()), array->device_id()},
             static_cast<int32_t>(array->ndim()),
             {dtype.code, dtype.bits, dtype.lanes},
             const_cast<int64_t *>(array->shape_ptr()),
             const_cast<int64_t *>(array->stride_ptr())},
-           object, borrowed.tensor);
+           object, borrowed);
   borrowed.done = [](void *context) { delete static_cast<nb::ndarray<> *>(context); };
   borrowed.context = array.release();
 }
@@ -121,7 +125,7 @@ struct Lent {
 };
 
 nb::object giveByExchange(const DLPackExchangeAPI &exchange, std::unique_ptr<Lent> lent,
-                          nb::dlpack::dtype dtype) {
+                          nb::dlpack::dtype dtype, DLDevice device) {
   QuenchTensor &tensor = lent->tensor;
   DLManagedTensorVersioned &managed = lent->managed;
   managed = {{DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
@@ -129,7 +133,7 @@ nb::object giveByExchange(const DLPackExchangeAPI &exchange, std::unique_ptr<Len
              [](DLManagedTensorVersioned *self) { delete static_cast<Lent *>(self->manager_ctx); },
              0,
              {tensor.data,
-              {kDLCPU},
+              device,
               tensor.rank,
               {dtype.code, dtype.bits, dtype.lanes},
               tensor.sizes,
@@ -165,8 +169,21 @@ QuenchValue Call::tensorFromPython(nb::handle object) {
   if (!isTorch || !torch->exchange || !borrowByExchange(*torch->exchange, plain, borrowed))
     borrowByCapsule(plain, isTorch, borrowed);
   QuenchValue value;
-  hold(library->make_tensor(instance, &borrowed.tensor, borrowed.done, borrowed.context, &value),
-       value);
+  if (borrowed.gpu < 0) {
+    hold(library->make_tensor(instance, &borrowed.tensor, borrowed.done, borrowed.context, &value),
+         value);
+  } else {
+    std::unique_ptr<void, void (*)(void *)> guard(borrowed.context, borrowed.done);
+    if (library->version < 3)
+      throw RunError("the model was not compiled for a GPU; use --target cuda");
+    // Others export for the null stream, as DLPack has it when no stream is named.
+    if (isTorch || gpu < 0)
+      library->set_stream(instance, isTorch ? torch->currentStream(borrowed.gpu) : nullptr);
+    gpu = borrowed.gpu;
+    hold(library->make_device_tensor(instance, &borrowed.tensor, gpu, borrowed.done,
+                                     guard.release(), &value),
+         value);
+  }
   // A long list of tensors must not make the search above quadratic.
   if (constexpr size_t kRemembered = 64; tensors.size() < kRemembered)
     tensors.emplace_back(value.as.reference, nb::borrow(object));
@@ -224,21 +241,26 @@ nb::object Call::tensorToPython(QuenchValue value) {
       return argument;
   auto lent = std::make_unique<Lent>(library);
   QuenchTensor &tensor = lent->tensor;
-  if (lent->loan = library->lend(instance, value, &tensor); !lent->loan)
+  DLDevice device{gpu < 0 ? kDLCPU : kDLCUDA, std::max(gpu, 0)};
+  if (lent->loan = (gpu < 0 ? library->lend : library->lend_device)(instance, value, &tensor);
+      !lent->loan)
     throw RunError(library->error(instance));
   nb::dlpack::dtype dtype = std::ranges::find(kDTypes, tensor.dtype, &DType::ours)->theirs();
   const TorchTensors *torch = sawTorch || tensors.empty() ? TorchTensors::loaded() : nullptr;
   if (torch && torch->exchange)
-    return giveByExchange(*torch->exchange, std::move(lent), dtype);
+    return giveByExchange(*torch->exchange, std::move(lent), dtype, device);
 
   nb::capsule owner(lent.release(), [](void *held) noexcept { delete static_cast<Lent *>(held); });
   size_t sizes[QUENCH_MAX_RANK];
   std::copy_n(tensor.sizes, tensor.rank, sizes);
   nb::ndarray<> array(tensor.data, tensor.rank, sizes, owner, tensor.strides, dtype,
-                      nb::device::cpu::value);
+                      device.device_type, device.device_id);
   if (torch)
     return loaded("torch").attr("_C").attr("_from_dlpack")(
         nb::cast(array, nb::rv_policy::reference));
+  if (gpu >= 0)
+    return loaded("cupy") ? nb::cast(nb::ndarray<nb::cupy>(array), nb::rv_policy::reference)
+                          : nb::cast(array, nb::rv_policy::reference);
   if (tensor.dtype == QUENCH_BF16)
     throw RunError(
         "the result holds a bf16 tensor, and NumPy has no such dtype; pass torch tensors");

@@ -44,6 +44,7 @@ private:
   /// Each tensor argument, so that one which is returned comes back as the same object.
   std::vector<std::pair<void *, nb::object>> tensors;
   bool sawTorch = false;
+  int32_t gpu = -1; ///< The one that arguments lie on, and then the results too.
 };
 
 } // namespace quench::python

@@ -2,6 +2,6 @@
 
 from quench._compiler import CompileError, compile
 from quench._model import Model, load
-from quench._native import RunError
+from quench._native import RunError, __version__
 
-__all__ = ["CompileError", "Model", "RunError", "compile", "load"]
+__all__ = ["CompileError", "Model", "RunError", "__version__", "compile", "load"]

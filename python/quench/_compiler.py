@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 import os
-import shutil
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -12,8 +14,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from quench._cache import Entry
 from quench._example_types import type_of
-from quench._model import Model, PathLike, load
+from quench._files import PathLike
+from quench._image import Image
+from quench._model import Model
+from quench._native import RunError
+from quench._tools import find
 from quench._weights import weights_file
 
 
@@ -23,12 +30,45 @@ class CompileError(Exception):
     __module__ = "quench"
 
 
-def _program() -> str:
-    beside = Path(__file__).absolute().parents[2] / "bin"
-    found = shutil.which("quench", path=beside) or shutil.which("quench")
+def _program() -> Path:
+    found = find("quench")
     if found is None:
         raise CompileError("the `quench` program is not on the path")
     return found
+
+
+def _in_python_terms(errors: str) -> str:
+    """The command that the compiler has drafted becomes arguments of `compile`."""
+    message = errors.partition("\nusage:")[0].strip().removeprefix("error: ")
+    before, found, command = message.rpartition("\n  quench compile ")
+    if not found:
+        return message
+    words = shlex.split(command)
+    # The method that lacks types comes last, and only its options are two words each.
+    types = [word for flag, word in itertools.pairwise(words) if flag == "--input"]
+    name = words[words.index("--method") + 1] if "--method" in words else "forward"
+    return f"{before}\n  " + (
+        f"inputs={types}" if name == "forward" else f"methods={ {name: types} }"
+    )
+
+
+def _run(command: list[str]) -> str:
+    """Gives the warnings."""
+    run = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if run.returncode not in (0, 1, 2):  # A fault of ours, and no verdict on the model.
+        raise RuntimeError(f"the compiler crashed with status {run.returncode}\n{run.stderr}")
+    if run.returncode != 0:
+        raise CompileError(_in_python_terms(run.stderr))
+    return run.stderr.strip()
+
+
+def _compiled(entry: Entry, command: list[str], output: Path) -> tuple[Image, str]:
+    if entry.path and (said := entry.warnings()) is not None:
+        with contextlib.suppress(RunError, OSError):
+            return Image(entry.path, must_run=False), said
+    said = _run([*command, "-o", str(output)])
+    entry.store(output, said)
+    return Image(output, must_run=False), said
 
 
 def _archive(model: Any, folder: Path) -> Path:
@@ -73,8 +113,10 @@ def compile(
     weights: Any = None,
     ops: PathLike | Sequence[PathLike] = (),
     target: str = "cpu",
-    cpu: str = "native",
+    cpu: str | Sequence[str] | None = None,
     optimize: bool = True,
+    int32: bool = False,
+    tf32: bool = False,
 ) -> Model:
     """Compiles a scripted module or function, or the path of an archive or a printed graph.
 
@@ -83,26 +125,32 @@ def compile(
     `methods` maps the names of several methods to their types.
     `weights` are those of a printed graph: a path, or a mapping from names to tensors or arrays.
     `ops` names Python files of TorchScript functions that add or replace operators.
+    `target` is "cpu", "cuda", "cuda-emulated" or "wasm". It, `cpu`, `optimize`, `int32` and `tf32`
+    are the flags of `quench compile`. A model for another processor can be saved, but not called.
+
+    With no types, a traced module's own example inputs give them. The result is cached by the
+    contents of the files, in $QUENCH_MODEL_CACHE; an empty value turns that off.
     """
-    options = _method_options(inputs, example_inputs, methods)
-    options += [f"--target={target}", f"--cpu={cpu}", *([] if optimize else ["-O0"])]
-    options += [
-        f"--ops={os.fspath(path)}"
-        for path in ([ops] if isinstance(ops, str | os.PathLike) else ops)
+    options = [*_method_options(inputs, example_inputs, methods), f"--target={target}"]
+    if cpu is not None:
+        options.append(f"--cpu={cpu if isinstance(cpu, str) else ','.join(cpu)}")
+    flags = {"-O0": not optimize, "--int32": int32, "--tf32": tf32}
+    options += [flag for flag, is_set in flags.items() if is_set]
+    files = [
+        ("--ops=", Path(path)) for path in ([ops] if isinstance(ops, str | os.PathLike) else ops)
     ]
+    options += [f"{flag}{path}" for flag, path in files]  # Errors name these files.
     with tempfile.TemporaryDirectory(prefix="quench-") as folder:
-        output = Path(folder, "model.so")
+        given = [("", _archive(model, Path(folder)))]
         if weights is not None:
             try:
-                options.append(f"--weights={weights_file(weights, Path(folder))}")
+                given.append(("--weights=", weights_file(weights, Path(folder))))
             except TypeError as error:
                 raise CompileError(f"weights: {error}") from None
-        command = [_program(), "compile", str(_archive(model, Path(folder))), "-o", str(output)]
-        run = subprocess.run(command + options, capture_output=True, text=True, errors="replace")
-        if run.returncode not in (0, 1, 2):  # A fault of ours, and no verdict on the model.
-            raise RuntimeError(f"the compiler crashed with status {run.returncode}\n{run.stderr}")
-        if run.returncode != 0:
-            raise CompileError(run.stderr.partition("\nusage:")[0].strip().removeprefix("error: "))
-        if run.stderr:
-            warnings.warn(run.stderr.strip(), stacklevel=2)
-        return load(output)
+        entry = Entry(_program(), options, [path for _, path in files + given])
+        command = [str(_program()), "compile", *(f"{flag}{path}" for flag, path in given), *options]
+        output = Path(folder, "model.wasm" if target == "wasm" else "model.so")
+        image, said = _compiled(entry, command, output)
+    if said:
+        warnings.warn(said, stacklevel=2)
+    return Model(image, None)

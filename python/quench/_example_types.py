@@ -2,7 +2,7 @@
 
 from typing import Any
 
-_DTYPES = {
+DTYPES = {
     "bool": "bool",
     "uint8": "u8",
     "int8": "i8",
@@ -41,6 +41,6 @@ def type_of(value: Any) -> str:
             return "{" + ",".join(f"{key}:{type_of(item)}" for key, item in value.items()) + "}"
         return f"Dict[{_any_of(value)},{_any_of(value.values())}]"
     dtype = str(getattr(value, "dtype", "")).removeprefix("torch.")
-    if dtype not in _DTYPES:
+    if dtype not in DTYPES:
         raise TypeError(f"a model cannot take a {dtype or type(value).__name__}")
-    return f"{_DTYPES[dtype]}[{','.join('?' * len(value.shape))}]"
+    return f"{DTYPES[dtype]}[{','.join('?' * len(value.shape))}]"

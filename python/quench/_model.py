@@ -2,36 +2,14 @@
 
 from __future__ import annotations
 
-import mmap
 import os
-import secrets
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from quench import _native
-
-PathLike = str | os.PathLike[str]
-
-
-def _replace_file(path: PathLike, contents: bytes | mmap.mmap) -> None:
-    temporary = Path(f"{os.fspath(path)}.{secrets.token_hex(4)}.tmp")
-    try:
-        temporary.write_bytes(contents)
-        temporary.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        temporary.unlink(missing_ok=True)
-
-
-class _Image:
-    """A loaded library with its bytes, which stay readable if the file is replaced or removed."""
-
-    def __init__(self, path: PathLike) -> None:
-        self.library = _native.Library(os.fspath(path))
-        with open(path, "rb") as file:
-            self.contents = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+from quench._files import PathLike, replace_files
+from quench._image import Image
 
 
 class State:
@@ -46,7 +24,7 @@ class State:
 
     def save(self, path: PathLike) -> None:
         """An earlier file stays whole if this fails."""
-        _replace_file(path, self._instance.save())
+        replace_files({path: self._instance.save()})
 
     def load(self, path: PathLike) -> None:
         """Takes a state that this model saved. Raises RunError, and changes nothing, otherwise."""
@@ -68,15 +46,16 @@ class Model:
     """Call it to run `forward`; its other compiled methods are attributes and items.
 
     Calls from several threads take turns. Give each thread an `instance()` to run them together.
+    A pickle or a copy holds the compiled code, the weights and the present state.
     """
 
-    def __init__(self, image: _Image, threads: int | None) -> None:
+    def __init__(self, image: Image, threads: int | None) -> None:
         if threads is not None and threads < 1:
             raise ValueError(f"threads must be at least 1, not {threads}")
         self._image = image
         self._threads = threads
-        self._instance = _native.Instance(image.library, threads or 0)
-        self._methods = {name: index for index, (name, _) in enumerate(image.library.methods())}
+        self._instance: _native.Instance = image.instance(threads)
+        self._methods = {name: index for index, (name, _) in enumerate(image.methods)}
         self.state = State(self._instance)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -100,22 +79,35 @@ class Model:
     def __repr__(self) -> str:
         signatures = (
             f"{name}({', '.join(f'{key}: {kind}' for key, kind in parameters.items())})"
-            for name, parameters in self._image.library.methods()
+            for name, parameters in self._image.methods
         )
         return f"<quench.Model {'; '.join(signatures)}>"
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._methods]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self._image, self._threads), self._instance.save()
+
+    def __setstate__(self, state: bytes) -> None:
+        self._instance.load(state)
 
     def instance(self) -> Model:
         """Another model with the same weights in memory, and fresh state."""
         return Model(self._image, self._threads)
 
     def save(self, path: PathLike) -> None:
-        """Writes the library, without the state. An earlier file stays whole if this fails."""
-        _replace_file(path, self._image.contents)
+        """Writes the compiled file, without the state. An earlier file stays whole if this fails.
+
+        WebAssembly gets its JavaScript loader and its TypeScript declarations beside it.
+        """
+        self._image.save(path)
 
     def _missing(self, name: str) -> str:
-        return f"no method '{name}' was compiled; there are: {', '.join(self._methods)}"
+        known = ", ".join(self._methods)
+        return self._image.problem or f"no method '{name}' was compiled; there are: {known}"
 
 
 def load(path: PathLike, threads: int | None = None) -> Model:
     """Loads a compiled model, which by default uses every core. Raises RunError for a bad file."""
-    return Model(_Image(path), threads)
+    return Model(Image(path), threads)

@@ -11,14 +11,10 @@ import torch
 from torch import Tensor, nn
 
 import quench
+from commands import ROOT, output_of
 from harness import script
 
 HERE = Path(__file__).parent
-ROOT = HERE.parents[1]
-
-
-def output_of(*command, **options):
-    return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
 
 
 def test_c_program_runs_a_library_that_needs_only_libc_and_libm(tmp_path):

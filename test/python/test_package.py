@@ -100,7 +100,7 @@ def test_wrong_uses_of_compile_and_load(tmp_path):
         quench.compile(torch.nn.ReLU(), ["f32[N]"])
     with pytest.raises(quench.CompileError, match="must be a list of strings"):
         quench.compile(script(Scaled()), "f32[N]")
-    with pytest.raises(quench.CompileError, match="target 'cuda' is not available"):
-        quench.compile(script(Scaled()), ["f32[N]"], target="cuda")
+    with pytest.raises(quench.CompileError, match="unknown target 'tpu'"):
+        quench.compile(script(Scaled()), ["f32[N]"], target="tpu")
     with pytest.raises(quench.RunError, match="absent.so cannot be read"):
         quench.load(tmp_path / "absent.so")

@@ -2,6 +2,7 @@
 
 #include "lib/Driver/Summary.h"
 #include "lib/Host/LoadedModel.h"
+#include "lib/Support/Files.h"
 
 #include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -13,7 +14,7 @@ namespace {
 
 std::optional<json::Object> summarizeCompiled(const std::string &path) {
   std::string problem;
-  std::shared_ptr<const QuenchApi> api = loadModel(path, problem);
+  std::shared_ptr<const QuenchApi> api = loadModel(path, problem, /*toRun=*/false);
   if (!api) {
     exitStatus(createStringError(problem));
     return std::nullopt;
@@ -30,12 +31,62 @@ std::optional<json::Object> summarizeCompiled(const std::string &path) {
   }
   json::Object summary{
       {"kind", "compiled model"}, {"api_version", api->version}, {"methods", std::move(methods)}};
+  if (api->version >= 3) {
+    json::Array loops, single;
+    for (int64_t index = 0; const QuenchTransfer *transfer = api->transfer(index); ++index)
+      (transfer->is_loop ? loops : single)
+          .push_back(json::Object{{"where", json::fixUTF8(StringRef(transfer->where).trim())}});
+    summary["format"] = api->format;
+    summary["target"] = std::string(api->target);
+    summary["loops_on_host"] = std::move(loops);
+    summary["values_through_host"] = std::move(single);
+  }
   if (QuenchInstance *instance = api->create(/*threads=*/1)) {
     if (api->reset_state(instance) == 0)
       summary["state_bytes"] = api->memory_in_use(instance);
     api->destroy(instance);
   }
   return summary;
+}
+
+/// The description is the custom section that starts with this, in its length and its name.
+std::optional<json::Object> summarizeWasm(const std::string &path) {
+  constexpr StringLiteral kSection = "\6quench{";
+  std::string file = expectedToOptional(readFile(path)).value_or("");
+  StringRef text =
+      StringRef(file).split(kSection).second.split("\16quench.weights").first.rsplit('\0').first;
+  Expected<json::Value> parsed = json::parse("{" + text.str());
+  json::Object *description = parsed ? parsed->getAsObject() : nullptr;
+  json::Array methods;
+  json::Array *listed = description ? description->getArray("methods") : nullptr;
+  if (!listed) {
+    consumeError(parsed.takeError());
+    exitStatus(
+        createStringError(path + " is WebAssembly, but not a whole model that Quench compiled"));
+    return std::nullopt;
+  }
+  for (json::Value &entry : *listed)
+    if (json::Object *method = entry.getAsObject();
+        method && method->getString("name") && method->getArray("parameters")) {
+      json::Array arguments;
+      for (json::Value &parameter : *method->getArray("parameters"))
+        if (json::Object *fields = parameter.getAsObject();
+            fields && fields->getString("name") && fields->getString("type"))
+          arguments.push_back(
+              json::Object{{"name", fields->getString("name")->str()},
+                           {"type", fields->getString("type")->str()},
+                           {"default", fields->getBoolean("default").value_or(false)}});
+      methods.push_back(json::Object{{"name", method->getString("name")->str()},
+                                     {"arguments", std::move(arguments)}});
+    }
+  return json::Object{{"kind", "compiled model"},
+                      {"target", "wasm"},
+                      {"format", description->getInteger("format").value_or(0)},
+                      {"methods", std::move(methods)}};
+}
+
+std::string placeLine(const json::Object &place) {
+  return place.getString("where")->split('\n').first.str();
 }
 
 std::string declaration(const json::Object &entry) {
@@ -67,7 +118,9 @@ std::string remarkLine(const json::Object &remark) {
 
 void print(const json::Object &summary) {
   outs() << "kind: " << *summary.getString("kind") << '\n';
-  for (StringRef key : {"api_version", "parameters", "tensor_bytes", "state_bytes"})
+  if (std::optional<StringRef> target = summary.getString("target"))
+    outs() << "target: " << *target << '\n';
+  for (StringRef key : {"format", "api_version", "parameters", "tensor_bytes", "state_bytes"})
     if (std::optional<int64_t> number = summary.getInteger(key))
       outs() << formatv("{0}: {1:N}\n", key, *number);
     else if (summary.get(key))
@@ -76,7 +129,9 @@ void print(const json::Object &summary) {
                            {"state", declaration},
                            {"weights", declaration},
                            {"operators", operatorLine},
-                           {"lacks", remarkLine}}) {
+                           {"lacks", remarkLine},
+                           {"loops_on_host", placeLine},
+                           {"values_through_host", placeLine}}) {
     const json::Array *entries = summary.getArray(key);
     if (!entries || entries->empty())
       continue;
@@ -103,8 +158,11 @@ int inspect(CommandLine &arguments) {
     arguments.reject("no model was given");
 
   file_magic magic;
-  bool isCompiled = !identify_magic(path, magic) && magic == file_magic::elf_shared_object;
-  std::optional<json::Object> summary = isCompiled ? summarizeCompiled(path) : summarize(path);
+  (void)identify_magic(path, magic);
+  bool isCompiled = magic == file_magic::elf_shared_object || magic == file_magic::archive;
+  std::optional<json::Object> summary = magic == file_magic::wasm_object ? summarizeWasm(path)
+                                        : isCompiled                     ? summarizeCompiled(path)
+                                                                         : summarize(path);
   if (!summary)
     return kBadInput;
   if (asJson)

@@ -1,7 +1,7 @@
 // Values as Python writes them: parsed from arguments, and printed as results.
 #pragma once
 
-#include "tools/quench/Invocation.h"
+#include "lib/Host/Invocation.h"
 
 namespace quench {
 

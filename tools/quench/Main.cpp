@@ -2,37 +2,63 @@
 #include "lib/Driver/Compile.h"
 #include "tools/quench/Inspect.h"
 #include "tools/quench/Run.h"
+#include "tools/quench/Verify.h"
 
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/PrettyStackTrace.h"
 
-constexpr const char *kHelp = R"(usage: quench compile MODEL -o OUT.so [--input TYPE]...
+constexpr const char *kHelp = R"(usage: quench compile MODEL -o OUT [--input TYPE]...
        quench run OUT.so [ARG]...
+       quench verify MODEL [--input TYPE]... [ARG]...
        quench bench OUT.so [ARG]... [--profile]
-       quench inspect MODEL|OUT.so [--json]
+       quench inspect MODEL|OUT [--json]
 
-Compiles TorchScript to a native library, and runs it. Each command has its own --help.
+Compiles TorchScript to a library for a CPU, a GPU or WebAssembly, and runs it. Each command has its
+own --help, and --version prints the version.
+
+examples: quench inspect model.pt
+          quench verify model.pt --input 'f32[B,T,80]'
+          quench compile model.pt -o model.so --input 'f32[B,T,80]'
+          quench run model.so features.npy
 )";
 
 constexpr const char *kCompileHelp =
-    R"(usage: quench compile MODEL -o OUT.so [--input TYPE]... [--method NAME [--input TYPE]...]...
+    R"(usage: quench compile MODEL -o OUT [--input TYPE]... [--method NAME [--input TYPE]...]...
 
 Compiles an archive from torch.jit.save, or a printed graph, to a library that needs only libc and
-libm.
+libm. OUT ends in .so, in .a (with a C header beside it) or in .wasm (with a JavaScript module).
 
-  --input TYPE    the type of the next argument:
+  --input TYPE    the type of the next argument; a traced module's example inputs are the default:
                     f32[B,T,240]  a tensor; a size is a number, a name or ?
                     int  float  bool  str  None  List[T]  Tuple[T,U]  Optional[T]
                     Union[T,U]  Dict[K,T]  {key:T,other:U}
   --method NAME   the method that the following types belong to (default: forward)
   --weights FILE  a state dict or a .npz file with the weights of a printed graph, by name
   --ops FILE      TorchScript functions that add or replace operators
-  --cpu NAME      native (the default), x86-64-v2, x86-64-v3, x86-64-v4 or a name of LLVM's
-  --target cpu    the only target
+  --target NAME   cpu (the default), cuda, cuda-emulated or wasm
+  --cpu NAME,...  native (the default), x86-64-v2, x86-64-v3, x86-64-v4, aarch64 or a name of LLVM's;
+                  of several for x86-64, the best that fits is picked when the model is loaded;
+                  for wasm, simd128 (the default) or relaxed-simd
+  --tf32          on a GPU, multiply f32 on tensor cores, with 11 bits of precision
+  --int32         for wasm, int64 crosses as 32 bits, and a value that does not fit is an error
   -O0             no fusion and no optimisation
-  --emit STAGE    write ts, nd, linalg, llvm or asm as text instead
+  --emit STAGE    write ts, nd, linalg, llvm, asm or ptx as text instead
 
-example: quench compile rnnt.pt -o rnnt.so --input 'f32[T,B,240]' --input 'i64[B]'
+examples: quench compile rnnt.pt -o rnnt.so --input 'f32[T,B,240]' --input 'i64[B]'
+          quench compile vad.pt -o vad.a --input 'f32[B,T]' --cpu x86-64-v2,x86-64-v3,x86-64-v4
+          quench compile vad.pt -o vad.wasm --input 'f32[B,T]' --target wasm
+)";
+
+constexpr const char *kVerifyHelp = R"(usage: quench verify MODEL [--input TYPE]... [ARG]...
+
+Compiles an archive, runs it on Quench and on LibTorch, and prints the error of each result. With no
+arguments, it makes some up at several sizes. It takes the options of `quench compile` and the
+arguments of `quench run`, whose types it can tell by itself.
+
+  --tolerance X   the largest error, relative to the largest element (default: 2e-4 for f32)
+
+examples: quench verify model.pt --input 'f32[B,T,80]'
+          quench verify vad.pt audio.npy 16000
 )";
 
 constexpr const char *kRunHelp = R"(usage: quench run OUT.so [ARG]... [-o RESULTS]
@@ -57,12 +83,15 @@ Calls a compiled model for about a second, and prints the time of a call. It tak
 example: quench bench model.so image.npy --profile
 )";
 
-constexpr const char *kInspectHelp = R"(usage: quench inspect MODEL|OUT.so [--json]
+constexpr const char *kInspectHelp = R"(usage: quench inspect MODEL|OUT [--json]
 
 Lists the methods and their types. For an archive or a printed graph, it also lists the state, the
-number of parameters, the weights to give, and the operators, with those that are unsupported.
+number of parameters, the weights to give, and the operators, with those that are unsupported. For
+a model that was compiled for a GPU, it lists each source line where elements pass through the host.
 
   --json          write the same as JSON
+
+example: quench inspect model.pt
 )";
 
 int main(int argc, char **argv) {
@@ -73,6 +102,10 @@ int main(int argc, char **argv) {
   if (command == "compile") {
     quench::CommandLine arguments(all.drop_front(), kCompileHelp);
     quench::exitAtOnce(quench::compile(arguments, quench::Stage::Library, quench::Stage::Library));
+  }
+  if (command == "verify") {
+    quench::CommandLine arguments(all.drop_front(), kVerifyHelp);
+    quench::exitAtOnce(quench::verify(arguments));
   }
   if (command == "inspect") {
     quench::CommandLine arguments(all.drop_front(), kInspectHelp);

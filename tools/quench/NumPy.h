@@ -1,7 +1,7 @@
 // Reads and writes NumPy's file formats.
 #pragma once
 
-#include "tools/quench/Invocation.h"
+#include "lib/Host/Invocation.h"
 
 namespace quench {
 

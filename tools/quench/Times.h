@@ -1,7 +1,7 @@
 // Times a call, and each kernel in it.
 #pragma once
 
-#include "tools/quench/Invocation.h"
+#include "lib/Host/Invocation.h"
 #include "llvm/ADT/ArrayRef.h"
 
 namespace quench {

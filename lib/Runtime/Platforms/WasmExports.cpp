@@ -1,12 +1,10 @@
 // What the JavaScript loader needs beyond the C interface: to make room for its arguments.
 #include "lib/Runtime/Instance.h"
 
-#define QUENCH_EXPORT(NAME) extern "C" __attribute__((export_name(NAME)))
-
 using namespace quench::runtime;
 
 /// Makes a tensor of so many bytes, and gives their address, or null without memory.
-QUENCH_EXPORT("buffer") char *quench_buffer(Instance *instance, double bytes, Value *result) {
+extern "C" char *quench_buffer(Instance *instance, double bytes, Value *result) {
   Dimension all{static_cast<int64_t>(bytes), 1};
   Tensor *buffer = newTensor(instance, tensorDetail(QUENCH_U8, 1), &all);
   instance->failed = 0;
@@ -15,12 +13,12 @@ QUENCH_EXPORT("buffer") char *quench_buffer(Instance *instance, double bytes, Va
 }
 
 /// Has a tensor from make_tensor keep alive the buffer that it lies in.
-QUENCH_EXPORT("attach") void quench_attach(const Value *tensor, const Value *buffer) {
+extern "C" void quench_attach(const Value *tensor, const Value *buffer) {
   asTensor(*tensor)->owner = retain(asTensor(*buffer));
 }
 
 /// Room for the loader to pass structures in.
-QUENCH_EXPORT("scratch") void *quench_scratch() {
+extern "C" void *quench_scratch() {
   alignas(16) static char room[sizeof(QuenchTensor) + 4 * sizeof(Value)];
   return room;
 }

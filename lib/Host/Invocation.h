@@ -2,6 +2,7 @@
 #pragma once
 
 #include "quench/quench.h"
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
 
 #include <vector>

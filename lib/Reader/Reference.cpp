@@ -1,0 +1,294 @@
+#include "lib/Reader/Reference.h"
+
+#include "lib/Reader/Examples.h"
+#include "lib/Reader/Importer.h"
+
+#include <ATen/Context.h>
+#include <ATen/ops/from_blob.h>
+#include <ATen/ops/randint.h>
+#include <ATen/ops/randn.h>
+#include <ATen/ops/scalar_tensor.h>
+#include <ATen/ops/where.h>
+#include <torch/csrc/jit/runtime/graph_executor.h>
+#include <torch/csrc/jit/serialization/import.h>
+
+namespace quench {
+namespace {
+
+using c10::IValue;
+
+at::Tensor copyOf(const QuenchTensor &tensor) {
+  auto rank = static_cast<size_t>(tensor.rank);
+  return at::from_blob(tensor.data, {tensor.sizes, rank}, {tensor.strides, rank},
+                       at::TensorOptions(static_cast<c10::ScalarType>(tensor.dtype)))
+      .clone();
+}
+
+/// Containers need the types that the method declares.
+IValue toTheirs(const Invocation &ours, QuenchValue value, c10::TypePtr type) {
+  auto isKind = [&](c10::TypeKind kind) {
+    for (const c10::TypePtr &member :
+         type->isUnionType() ? type->containedTypes() : c10::ArrayRef(type))
+      if (member->kind() == kind) {
+        type = c10::TypePtr(member);
+        return true;
+      }
+    return false;
+  };
+  auto inside = [&](size_t index) {
+    return index < type->containedTypeSize() ? type->containedType(index)
+                                             : c10::TypePtr(c10::AnyType::get());
+  };
+  llvm::ArrayRef<QuenchValue> items =
+      value.kind >= QUENCH_LIST ? ours.items(value) : llvm::ArrayRef<QuenchValue>();
+  switch (value.kind) {
+  case QUENCH_BOOL:
+    return value.as.integer != 0;
+  case QUENCH_INT:
+    return !isKind(c10::TypeKind::IntType) && isKind(c10::TypeKind::FloatType)
+               ? IValue(static_cast<double>(value.as.integer))
+               : IValue(value.as.integer);
+  case QUENCH_FLOAT:
+    return value.as.real;
+  case QUENCH_COMPLEX:
+    return c10::complex<double>(items[0].as.real, items[1].as.real);
+  case QUENCH_STRING:
+    return ours.string(value).str();
+  case QUENCH_TENSOR:
+    return copyOf(ours.tensor(value));
+  case QUENCH_LIST: {
+    isKind(c10::TypeKind::ListType);
+    c10::impl::GenericList list(inside(0));
+    for (QuenchValue item : items)
+      list.push_back(toTheirs(ours, item, inside(0)));
+    return list;
+  }
+  case QUENCH_TUPLE: {
+    isKind(c10::TypeKind::TupleType);
+    std::vector<IValue> all;
+    for (auto [index, item] : llvm::enumerate(items))
+      all.push_back(toTheirs(ours, item, inside(index)));
+    auto declared = type->cast<c10::TupleType>();
+    return declared && declared->name() ? c10::ivalue::Tuple::createNamed(all, declared)
+                                        : c10::ivalue::Tuple::create(all);
+  }
+  case QUENCH_DICT: {
+    isKind(c10::TypeKind::DictType);
+    c10::impl::GenericDict dictionary(inside(0), inside(1));
+    for (size_t i = 0; i < items.size(); i += 2)
+      dictionary.insert(toTheirs(ours, items[i], inside(0)),
+                        toTheirs(ours, items[i + 1], inside(1)));
+    return dictionary;
+  }
+  case QUENCH_DEVICE:
+    return c10::Device(c10::kCPU);
+  default:
+    return {};
+  }
+}
+
+/// A dictionary's are its keys and values in turn.
+std::optional<std::vector<IValue>> itemsOf(const IValue &value) {
+  if (value.isTuple())
+    return value.toTupleRef().elements().vec();
+  if (value.isList())
+    return value.toListRef().vec();
+  if (!value.isGenericDict())
+    return std::nullopt;
+  std::vector<IValue> items;
+  for (const auto &entry : value.toGenericDict())
+    items.insert(items.end(), {entry.key(), entry.value()});
+  return items;
+}
+
+/// Makes up a tensor's elements.
+llvm::Expected<QuenchValue> makeUp(Invocation &ours, c10::ScalarType type,
+                                   c10::IntArrayRef sizes) try {
+  auto *held = new at::Tensor(c10::isIntegralType(type, /*includeBool=*/true)
+                                  ? at::randint(2, sizes).to(type)
+                                  : at::randn(sizes, type));
+  QuenchTensor tensor{held->data_ptr(), static_cast<int32_t>(type),
+                      static_cast<int32_t>(held->dim())};
+  llvm::copy(held->sizes(), tensor.sizes);
+  llvm::copy(held->strides(), tensor.strides);
+  return ours.make(
+      &QuenchApi::make_tensor, &tensor,
+      +[](void *owner) { delete static_cast<at::Tensor *>(owner); }, held);
+} catch (const std::exception &error) {
+  return llvm::createStringError(describe(error));
+}
+
+/// An archive keeps the sizes of its example inputs, but not their elements.
+llvm::Expected<QuenchValue> toOurs(Invocation &ours, const IValue &value) {
+  if (std::optional<std::vector<IValue>> items = itemsOf(value)) {
+    std::vector<QuenchValue> made;
+    for (const IValue &item : *items)
+      if (llvm::Error error = toOurs(ours, item).moveInto(made.emplace_back()))
+        return error;
+    QuenchKind kind = value.isTuple() ? QUENCH_TUPLE : value.isList() ? QUENCH_LIST : QUENCH_DICT;
+    return ours.make(&QuenchApi::make_container, kind, made.data(), std::ssize(made));
+  }
+  if (value.isString())
+    return ours.make(&QuenchApi::make_string, value.toStringRef().data(),
+                     std::ssize(value.toStringRef()));
+  if (!value.isTensor() || value.toTensor().dim() > QUENCH_MAX_RANK)
+    return llvm::createStringError(
+        "the archive's example inputs hold something that a model cannot take");
+  return makeUp(ours, value.toTensor().scalar_type(), value.toTensor().sizes());
+}
+
+std::string spell(const IValue &value) {
+  std::ostringstream text;
+  if (value.isTensor())
+    text << (runtime::dtypeName(static_cast<int>(value.toTensor().scalar_type())) ?: "?")
+         << value.toTensor().sizes();
+  else if (std::optional<std::vector<IValue>> items = itemsOf(value))
+    text << (value.isTuple()  ? "a tuple"
+             : value.isList() ? "a list"
+                              : "a dictionary")
+         << " of " << items->size() / (1 + value.isGenericDict());
+  else
+    text << value;
+  return text.str();
+}
+
+Difference differenceOf(const at::Tensor &ours, const at::Tensor &theirs) {
+  c10::ScalarType dtype = c10::toRealValueType(theirs.scalar_type());
+  Difference difference{.tolerance = dtype == at::kHalf       ? 5e-3
+                                     : dtype == at::kBFloat16 ? 3e-2
+                                     : dtype == at::kFloat    ? 2e-4
+                                     : dtype == at::kDouble   ? 1e-9
+                                                              : 0};
+  at::Tensor differs =
+      ours.ne(theirs).logical_and(ours.isnan().logical_and(theirs.isnan()).logical_not());
+  if (!differs.any().item<bool>())
+    return difference;
+  c10::ScalarType wide = theirs.is_complex() ? at::kComplexDouble : at::kDouble;
+  double scale = at::where(theirs.isfinite(), theirs.to(wide).abs(), 0).max().item<double>();
+  double gap =
+      at::where(differs, (ours.to(wide).sub(theirs.to(wide))).abs(), 0).max().item<double>();
+  constexpr double kLeastScale = 1e-3; // A result that should be zero has rounding errors too.
+  difference.error =
+      std::max(gap / std::max(scale, kLeastScale), std::numeric_limits<double>::min());
+  return difference;
+}
+
+void collect(const IValue &ours, const IValue &theirs, const std::string &path,
+             std::vector<Difference> &found) {
+  Difference difference;
+  std::optional<std::vector<IValue>> items = itemsOf(theirs);
+  if (ours.isDouble() && theirs.isDouble()) {
+    difference =
+        differenceOf(at::scalar_tensor(ours.toDouble()), at::scalar_tensor(theirs.toDouble()));
+  } else if (ours.isComplexDouble() && theirs.isComplexDouble()) {
+    difference = differenceOf(at::scalar_tensor(ours.toScalar(), at::kComplexFloat),
+                              at::scalar_tensor(theirs.toScalar(), at::kComplexFloat));
+  } else if (spell(ours) != spell(theirs) || ours.tagKind() != theirs.tagKind()) {
+    difference.mismatch = "Quench gives " + spell(ours);
+  } else if (theirs.isTensor()) {
+    difference = differenceOf(ours.toTensor(), theirs.toTensor().detach());
+  } else if (items) {
+    std::vector<IValue> own = *itemsOf(ours);
+    size_t before = found.size();
+    for (size_t i = 0; i < own.size(); ++i)
+      collect(own[i], (*items)[i],
+              path + "[" +
+                  (theirs.isGenericDict() ? spell((*items)[i / 2 * 2]) : std::to_string(i)) + "]",
+              found);
+    // Equal keys need no line, and a long list only that of its worst item.
+    constexpr size_t kLongList = 8;
+    for (size_t i = found.size(); theirs.isGenericDict() && i-- > before;)
+      if (found[i].mismatch.empty() && found[i].path.ends_with("[" + found[i].type + "]"))
+        found.erase(found.begin() + static_cast<ptrdiff_t>(i));
+    if (!own.empty() && (!theirs.isList() || own.size() <= kLongList))
+      return;
+    auto badness = [](const Difference &d) {
+      return std::tuple(!d.mismatch.empty(), !(d.error <= d.tolerance), d.error);
+    };
+    if (found.size() > before)
+      difference = std::ranges::max(llvm::ArrayRef(found).drop_front(before), {}, badness);
+    found.resize(before);
+    if (!difference.mismatch.empty() || difference.error != 0)
+      return found.push_back(difference);
+  }
+  difference.path = path;
+  difference.type = spell(theirs);
+  found.push_back(difference);
+}
+
+class Archive : public Reference {
+public:
+  Archive(const std::string &path, std::string method)
+      : path(path), method(std::move(method)), module(jit::load(path, c10::Device(c10::kCPU))) {
+    at::manual_seed(0);
+  }
+
+  llvm::Expected<std::optional<std::vector<QuenchValue>>> examples(Invocation &ours) override {
+    std::vector<IValue> inputs = readExamples(path)[method];
+    if (inputs.empty())
+      return std::nullopt;
+    llvm::Expected<QuenchValue> all = toOurs(ours, c10::ivalue::Tuple::create(inputs));
+    if (!all)
+      return all.takeError();
+    return ours.items(*all).vec();
+  }
+
+  llvm::Expected<QuenchValue> randomTensor(Invocation &ours, DType dtype,
+                                           llvm::ArrayRef<int64_t> sizes) override {
+    return makeUp(ours, static_cast<c10::ScalarType>(dtype), sizes.vec());
+  }
+
+  Comparison compare(Invocation &ours, int64_t number,
+                     llvm::ArrayRef<QuenchValue> arguments) override {
+    Comparison comparison;
+    jit::Module fresh = module.deepcopy();
+    llvm::ArrayRef<c10::Argument> declared =
+        llvm::ArrayRef(fresh.get_method(method).function().getSchema().arguments()).drop_front();
+    std::vector<IValue> given;
+    IValue wanted;
+    try {
+      for (auto [value, argument] : llvm::zip(arguments, declared))
+        given.push_back(toTheirs(ours, value, argument.type()));
+      jit::GraphOptimizerEnabledGuard plain(false);
+      // Gradients stay on for models that take them; their parameters then need none.
+      for (at::Tensor parameter : fresh.parameters())
+        parameter.set_requires_grad(false);
+      wanted = fresh.get_method(method)(given);
+    } catch (const std::exception &error) {
+      std::string text = describe(error); // The message follows the traceback.
+      comparison.theirError = text.substr(text.rfind('\n') + 1);
+    }
+    ours.api.reset_state(ours.instance);
+    llvm::Expected<QuenchValue> got =
+        ours.make(&QuenchApi::call, number, arguments.data(), std::ssize(arguments));
+    if (!got)
+      comparison.ourError = llvm::toString(got.takeError());
+    if (comparison.ourError || comparison.theirError)
+      return comparison;
+    collect(toTheirs(ours, *got, c10::AnyType::get()), wanted, "result", comparison.differences);
+    for (auto [value, after, argument] : llvm::zip(arguments, given, declared)) {
+      std::vector<Difference> found;
+      collect(toTheirs(ours, value, argument.type()), after, argument.name() + " afterwards",
+              found);
+      llvm::copy_if(found, std::back_inserter(comparison.differences),
+                    [](const Difference &d) { return d.error != 0 || !d.mismatch.empty(); });
+    }
+    return comparison;
+  }
+
+private:
+  std::string path, method;
+  jit::Module module;
+};
+
+} // namespace
+
+llvm::Expected<std::unique_ptr<Reference>> Reference::open(const std::string &path,
+                                                           const std::string &method) try {
+  return std::make_unique<Archive>(path, method);
+} catch (const std::exception &) {
+  return llvm::createStringError("LibTorch cannot run " + path +
+                                 "; verify needs an archive from torch.jit.save");
+}
+
+} // namespace quench

@@ -1,0 +1,137 @@
+"""Spells Python's values for wasm_host.mjs as [kind, contents], with tensors' bytes in blobs."""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+from typing import Any
+
+from quench._example_types import DTYPES
+from quench._native import RunError
+
+_LONG_NAMES = {short: long for long, short in DTYPES.items()}
+_DEEPEST = 64
+
+
+class Arguments:
+    """Tensors that overlap go into one blob, so that the model sees them overlap too."""
+
+    def __init__(
+        self, method: str, names: list[str], positional: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> None:
+        self._tensors: list[tuple[int, dict[str, Any], Any]] = []
+        self._stretches: list[list[int]] = []
+        self._saw_torch = False
+        given = dict(enumerate(positional))
+        for name, value in keywords.items():
+            if name not in names:
+                raise RunError(f"{method} has no argument '{name}'")
+            if names.index(name) in given:
+                raise RunError(f"argument '{name}' of {method} is given twice")
+            given[names.index(name)] = value
+        self.encoded: list[Any] = [["default", None]] * (max(given, default=-1) + 1)
+        for place, value in given.items():
+            try:
+                self.encoded[place] = self._encode(value, 0)
+            except RunError as error:
+                name = names[place] if place < len(names) else str(place)
+                raise RunError(f"argument '{name}' of {method}: {error}") from None
+
+    def blobs(self) -> list[bytes]:
+        for address, tensor, _ in sorted(self._tensors, key=lambda each: each[0]):
+            if not self._stretches or address >= self._stretches[-1][1]:
+                self._stretches.append([address, address])
+            stretch = self._stretches[-1]
+            stretch[1] = max(stretch[1], address + tensor["bytes"])
+            tensor.update(
+                blob=len(self._stretches) - 1, start=stretch[0] % 8 + address - stretch[0]
+            )
+        # A blob is aligned as its memory is.
+        return [bytes(begin % 8) + _memory(begin, end).raw for begin, end in self._stretches]
+
+    def write_back(self, blobs: list[bytearray]) -> None:
+        for (begin, end), blob in zip(self._stretches, blobs, strict=False):
+            if (after := blob[begin % 8 :]) != _memory(begin, end).raw:
+                _memory(begin, end).raw = bytes(after)
+
+    def decode(self, value: Any, blobs: list[bytearray]) -> Any:
+        kind, contents = value
+        if kind == "tensor":
+            return self._decode_tensor(contents, blobs[contents["blob"]])
+        if kind in ("plain", "int", "float"):
+            return (
+                contents if kind == "plain" else int(contents) if kind == "int" else float(contents)
+            )
+        items = [self.decode(item, blobs) for item in contents]
+        if kind == "complex":
+            return complex(*items)
+        return dict(items) if kind == "dict" else tuple(items) if kind == "tuple" else items
+
+    def _encode(self, value: Any, depth: int) -> list[Any]:
+        if depth > _DEEPEST:
+            raise RunError("it is nested too deeply, or contains itself")
+        numpy = sys.modules.get("numpy")
+        if numpy and isinstance(value, numpy.generic):
+            value = value.item()
+        if value is None or isinstance(value, bool | str):
+            return ["plain", value]
+        if isinstance(value, int):
+            return ["int", str(int(value))]
+        if isinstance(value, float):
+            return ["float", repr(value).replace("inf", "Infinity")]
+        if isinstance(value, complex):
+            return ["complex", [self._encode(part, depth) for part in (value.real, value.imag)]]
+        if isinstance(value, dict):
+            return ["dict", [self._encode(entry, depth + 1) for entry in value.items()]]
+        if isinstance(value, list | tuple):
+            kind = "list" if isinstance(value, list) else "tuple"
+            return [kind, [self._encode(item, depth + 1) for item in value]]
+        return ["tensor", self._encode_tensor(value)]
+
+    def _encode_tensor(self, value: Any) -> dict[str, Any]:
+        torch = sys.modules.get("torch")
+        if torch and isinstance(value, torch.Tensor):
+            self._saw_torch = True
+            if not value.is_cpu or value.layout != torch.strided:
+                raise RunError("the tensor is not a dense one on the CPU")
+            value = value.detach().resolve_conj().resolve_neg()
+            address, width, strides = value.data_ptr(), value.element_size(), list(value.stride())
+        elif hasattr(value, "__dlpack__"):
+            import numpy
+
+            value = value if isinstance(value, numpy.ndarray) else numpy.from_dlpack(value)
+            value = numpy.require(value, requirements=["ALIGNED", "WRITEABLE"])
+            address, width = value.ctypes.data, max(value.itemsize, 1)
+            strides = [stride // width for stride in value.strides]
+        else:
+            raise RunError(f"a model cannot take this {type(value).__name__}")
+        dtype = DTYPES.get(str(value.dtype).removeprefix("torch."))
+        if dtype is None:
+            raise RunError(f"dtype {value.dtype} is not supported")
+        shape = list(value.shape)
+        reach = [] if 0 in shape else [(n - 1) * s for n, s in zip(shape, strides, strict=True)]
+        before = -sum(step for step in reach if step < 0)
+        count = 0 if 0 in shape else sum(map(abs, reach)) + 1
+        tensor = {"dtype": dtype, "shape": shape, "strides": strides, "offset": before}
+        tensor["bytes"] = count * width
+        self._tensors.append((address - before * width, tensor, value))
+        return tensor
+
+    def _decode_tensor(self, tensor: dict[str, Any], blob: bytearray) -> Any:
+        name = _LONG_NAMES[tensor["dtype"]]
+        torch = sys.modules.get("torch")
+        if torch and (self._saw_torch or not self._tensors):
+            result = torch.empty(tensor["shape"], dtype=getattr(torch, name))
+            _memory(result.data_ptr(), result.data_ptr() + len(blob)).raw = bytes(blob)
+            return result
+        if name == "bfloat16":
+            raise RunError(
+                "the result holds a bf16 tensor, and NumPy has no such dtype; pass torch tensors"
+            )
+        import numpy
+
+        return numpy.frombuffer(blob, name).reshape(tensor["shape"])
+
+
+def _memory(begin: int, end: int) -> Any:
+    return (ctypes.c_char * (end - begin)).from_address(begin)

@@ -1,0 +1,122 @@
+// Two static models and a shared one in one program. test_embedding.py compiles them, and names the
+// part to run.
+#include "counter.h"
+#include "layer.h"
+
+#include <quench/quench.hpp>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define CHECK(CONDITION)                                                                           \
+  ((CONDITION) ? void()                                                                            \
+               : (std::fprintf(stderr, "line %d: %s\n", __LINE__, #CONDITION), std::exit(1)))
+
+constexpr int64_t kRows = 300, kWidth = 64;
+static std::vector<float> ones(kRows *kWidth, 1);
+
+/// The layer's weights are all 1, so each element of its result is the width.
+static void runLayer(quench::Instance &layer) {
+  CHECK(layer(quench::Tensor(ones.data(), {kRows, kWidth})).toTensor().at<float>(kRows - 1, 5) ==
+        kWidth);
+}
+
+static void wrapper(const char *shared) {
+  for (const quench::Model &model : {quench::Model(counter_api()), quench::Model(shared)}) {
+    quench::Instance counter(model);
+    std::string start = counter.saveState();
+    quench::Value result = counter(2, counter.list(std::vector<double>{0.5, 1.5}), "total");
+    CHECK(result[0].toInt() == 2 && result[1].at("total").toDouble() == 2.0);
+    CHECK(counter(3, counter.list(), "")[0].toInt() == 5);
+    counter.loadState(start);
+    CHECK(counter.call("api").toInt() == 0);
+    try {
+      counter(-1, counter.list(1.0), "x");
+      CHECK(false);
+    } catch (const quench::Error &error) {
+      CHECK(std::strstr(error.what(), "the step is negative"));
+    }
+  }
+  quench::Instance counter{quench::Model(counter_api())};
+  QuenchValue count;
+  CHECK(counter_forward(counter.raw(), 7, counter.list().raw(), "x", &count) == 0);
+  counter_api()->release(counter.raw(), count);
+  CHECK(counter_api2(counter.raw(), &count) == 0 && count.as.integer == 7);
+}
+
+static void threads() {
+  quench::Model model(layer_api());
+  std::vector<std::thread> all;
+  for (int i = 0; i < 4; ++i)
+    all.emplace_back([&] {
+      quench::Instance own(model, 2);
+      for (int call = 0; call < 50; ++call)
+        runLayer(own);
+    });
+  for (std::thread &thread : all)
+    thread.join();
+}
+
+/// Each allocation in turn is the one that fails.
+static void ownAllocatorAndPool() {
+  static int allowed, live;
+  static std::atomic<int> tasks;
+  QuenchOptions options{};
+  options.threads = 3;
+  options.allocate = [](void *, size_t bytes) {
+    return allowed-- > 0 ? (++live, std::malloc(bytes)) : nullptr;
+  };
+  options.deallocate = [](void *, void *memory) { --live, std::free(memory); };
+  options.parallel = [](void *, void (*task)(void *, int64_t), void *argument, int64_t count) {
+    std::vector<std::thread> all;
+    for (int64_t i = 0; i < count; ++i)
+      all.emplace_back([=] { task(argument, i), ++tasks; });
+    for (std::thread &thread : all)
+      thread.join();
+  };
+  int failures = 0;
+  for (; tasks == 0; ++failures) {
+    allowed = failures;
+    try {
+      quench::Instance layer(quench::Model(layer_api()), options);
+      runLayer(layer);
+    } catch (const quench::Error &error) {
+      CHECK(std::strstr(error.what(), "out of memory"));
+    }
+    CHECK(live == 0);
+  }
+  CHECK(failures > 2 && tasks == 3);
+}
+
+/// From the second call on, any system call kills the process, and the allocator gives nothing.
+static void realTime() {
+  static bool isWarm = false;
+  QuenchOptions options{};
+  options.threads = 1;
+  options.allocate = [](void *, size_t bytes) { return isWarm ? nullptr : std::malloc(bytes); };
+  options.deallocate = [](void *, void *memory) { CHECK(!isWarm && memory); };
+  quench::Instance usual{quench::Model(layer_api())}, own(quench::Model(layer_api()), options);
+  for (int call = 0; call < 100; ++call) {
+    runLayer(usual);
+    runLayer(own);
+    CHECK(std::exchange(isWarm, true) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0);
+  }
+  CHECK(write(1, "done\n", 5) == 5);
+  syscall(SYS_exit, 0);
+}
+
+int main(int, char **arguments) {
+  std::string_view part = arguments[1];
+  if (part == "wrapper")
+    wrapper(arguments[2]);
+  else
+    (part == "threads" ? threads : part == "own" ? ownAllocatorAndPool : realTime)();
+  std::puts("done");
+}

@@ -1,0 +1,85 @@
+"""The stand-in driver of an emulated model, and tensors in its memory that speak DLPack."""
+
+import ctypes as c
+import re
+
+import numpy as np
+
+from commands import ROOT
+
+NAMES = re.findall(r"^  F\((\w+),", (ROOT / "lib/Runtime/Gpu/Driver.h").read_text(), re.MULTILINE)
+CUDA, FLOAT32 = 2, 2 | 32 << 8 | 1 << 16
+
+
+class Driver:
+    """Its functions take integers as 64 bits."""
+
+    def __init__(self, library):
+        entry = c.CDLL(str(library)).quench_emulated_driver
+        entry.restype = c.POINTER(c.c_void_p)
+        self._table = entry()
+
+    def __getattr__(self, name):
+        function = c.CFUNCTYPE(c.c_int)(self._table[NAMES.index(name)])
+        return lambda *given: function(*(c.c_uint64(x) if isinstance(x, int) else x for x in given))
+
+    def __enter__(self):
+        context = c.c_void_p()
+        assert (
+            self.init(0)
+            == self.retainContext(c.byref(context), 0)
+            == self.pushContext(context)
+            == 0
+        )
+        return self
+
+    def __exit__(self, *error):
+        assert self.popContext(c.byref(c.c_void_p())) == self.releaseContext(0) == 0
+
+    def new(self, count):
+        assert self.allocate(c.byref(memory := c.c_uint64()), count) == 0
+        return memory.value
+
+    def fetch(self, address, count):
+        result = np.empty(count, np.float32)
+        assert self.download(result.ctypes.data, address, result.nbytes, 0) == self.wait(0) == 0
+        return result
+
+    def fetch_capsule(self, capsule):
+        pointer_of = c.PYFUNCTYPE(c.c_void_p, c.py_object, c.c_char_p)(
+            ("PyCapsule_GetPointer", c.pythonapi)
+        )
+        tensor = Managed.from_address(pointer_of(capsule, b"dltensor"))
+        assert (tensor.device_type, tensor.rank, tensor.dtype) == (CUDA, 1, FLOAT32)
+        return self.fetch(tensor.data, tensor.sizes[0])
+
+
+class Managed(c.Structure):
+    _fields_ = [
+        ("data", c.c_uint64),
+        ("device_type", c.c_int32),
+        ("device", c.c_int32),
+        ("rank", c.c_int32),
+        ("dtype", c.c_uint32),
+        ("sizes", c.POINTER(c.c_int64)),
+        ("strides", c.c_void_p),
+        ("rest", c.c_uint64 * 3),
+    ]
+
+
+class Vector:
+    def __init__(self, address, count, device=0):
+        self.address = address
+        self._managed = Managed(address, CUDA, device, 1, FLOAT32, (c.c_int64 * 1)(count))
+
+    @classmethod
+    def of(cls, driver, array):
+        vector = cls(driver.new(array.nbytes), len(array))
+        assert driver.upload(vector.address, array.ctypes.data, array.nbytes, 0) == 0
+        return vector
+
+    def __dlpack__(self, **options):
+        new = c.PYFUNCTYPE(c.py_object, c.c_void_p, c.c_char_p, c.c_void_p)(
+            ("PyCapsule_New", c.pythonapi)
+        )
+        return new(c.addressof(self._managed), b"dltensor", None)

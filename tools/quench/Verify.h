@@ -1,0 +1,11 @@
+// `quench verify`: compiles a model, runs it beside LibTorch, and compares.
+#pragma once
+
+#include "lib/Driver/CommandLine.h"
+
+namespace quench {
+
+/// Returns the exit status.
+int verify(CommandLine &arguments);
+
+} // namespace quench
