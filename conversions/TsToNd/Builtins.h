@@ -25,6 +25,7 @@ llvm::ArrayRef<Builtin> sequenceBuiltins();
 llvm::ArrayRef<Builtin> dictionaryBuiltins();
 llvm::ArrayRef<Builtin> comparisonBuiltins();
 llvm::ArrayRef<Builtin> primitiveBuiltins();
+llvm::ArrayRef<Builtin> gradientBuiltins();
 
 /// Whether the library or a builtin defines the operator.
 bool hasDefinition(Library &library, ts::OperatorCallOp op);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "conversions/TsToNd/Decisions.h"
+#include "conversions/TsToNd/Gradients/Markers.h"
 #include "dialects/rt/Rt.h"
 
 #include <deque>
@@ -52,6 +53,8 @@ public:
   std::pair<nd::TensorType, llvm::SmallVector<mlir::Value>>
   shaped(DType dtype, llvm::ArrayRef<Polynomial> sizes);
   virtual Fact raise(llvm::StringRef exception, Fact message);
+  /// Records that the current path cannot be compiled, and ends it.
+  virtual Fact refuse(const llvm::Twine &message, const llvm::Twine &advice = "") = 0;
   /// Raises unless the condition holds. Returns false if it never does.
   bool require(Fact condition, llvm::StringRef exception, llvm::StringRef message);
 
@@ -95,6 +98,7 @@ public:
   Integers integers;
   Decisions &decisions;
   Site context = Decisions::kRoot;
+  gradients::Recorder recorder;
 
 protected:
   /// The run-time twin of a container that was saved with the model.

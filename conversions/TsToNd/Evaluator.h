@@ -26,8 +26,7 @@ public:
   Fact callMethod(Fact self, llvm::StringRef name, Facts arguments);
   /// Leaves each enclosing `with` first.
   Fact raise(llvm::StringRef exception, Fact message) override;
-  /// Records that the current path cannot be compiled, and ends it.
-  Fact refuse(const llvm::Twine &message, const llvm::Twine &advice = "");
+  Fact refuse(const llvm::Twine &message, const llvm::Twine &advice = "") override;
   /// The operation that is being evaluated.
   mlir::Operation *current() const { return operation; }
   /// The call of the innermost library operator that is being evaluated.
@@ -40,6 +39,8 @@ public:
 
   /// Calls the library's `implicit_<name>`.
   Fact callImplicit(llvm::StringRef name, Facts arguments);
+  /// The same once the method has been evaluated, for code that is put anywhere in it.
+  Fact callRule(llvm::StringRef name, Facts arguments);
 
   //===-- SavedValues.cpp ---------------------------------------------------------------------===//
 
@@ -125,6 +126,8 @@ private:
   Site userSite = 0;
   mlir::LocationAttr callers;
   int depth = 0;
+  mlir::func::FuncOp replaced; ///< The library function whose differentiable form is running.
+  int64_t ruleCalls = 0;
   int64_t unrolledCopies = 1;
   int64_t libraryIterations = 0; ///< Unrolled so far for the user's current call.
   llvm::DenseMap<std::tuple<mlir::Operation *, Fact, Fact, Fact>, Fact> constantResults;

@@ -18,7 +18,10 @@ void Emitter::evaluate(Arm &arm, Mark since, Path path) {
   llvm::SaveAndRestore current(currentArm, &arm);
   arm.since = since;
   integers.enter();
+  bool records = recorder.records;
   arm.result = path();
+  if (std::exchange(recorder.records, records) != records && !arm.result->is(Kind::Never))
+    arm.result = refuse("the grad mode must not depend on a run-time branch or loop");
   arm.form = evaluation::formOf(arm.result, integers, since);
   arm.learned = integers.leave();
   swapVersions(arm);

@@ -35,7 +35,7 @@ static const Builtin *findBuiltin(ts::OperatorCallOp op) {
     llvm::StringMap<SmallVector<const Builtin *>> table;
     for (ArrayRef<Builtin> family :
          {numberBuiltins(), stringBuiltins(), sequenceBuiltins(), dictionaryBuiltins(),
-          comparisonBuiltins(), primitiveBuiltins()})
+          comparisonBuiltins(), primitiveBuiltins(), gradientBuiltins()})
       for (const Builtin &builtin : family)
         table[builtin.name].push_back(&builtin);
     return table;
@@ -137,12 +137,28 @@ Fact Evaluator::callLibrary(func::FuncOp function, Facts arguments) {
         argument = make(std::move(wrapped));
       }
     }
+    if (recorder.isOn && function != replaced)
+      if (func::FuncOp other =
+              library.function(("implicit_differentiable_" + function.getName()).str())) {
+        llvm::SaveAndRestore inside(replaced, function);
+        return call(other, bound, /*isLibrary=*/true);
+      }
     return call(function, bound, /*isLibrary=*/!isUsers(function));
   });
 }
 
 Fact Evaluator::callImplicit(StringRef name, Facts arguments) {
   return callLibrary(library.function(("implicit_" + name).str()), arguments);
+}
+
+Fact Evaluator::callRule(StringRef name, Facts arguments) {
+  func::FuncOp rule = library.function(("implicit_" + name).str());
+  llvm::SaveAndRestore at(operation, rule.getOperation());
+  llvm::SaveAndRestore inside(context, decisions.child(context, rule, ++ruleCalls));
+  integers.enter(); // What is learned or computed here need not hold at the next place.
+  Fact result = callLibrary(rule, arguments);
+  integers.leave();
+  return result;
 }
 
 /// Runs the library's code for each combination of the arguments' members and requested values.
@@ -228,6 +244,8 @@ Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts given) {
   StringRef name = op.getCallee();
   if (Fact property = userCall ? knownProperty(*this, name, given) : nullptr)
     return property;
+  if (recorder.isOn && !userCall)
+    recorder.enter(op);
   // Containers that meet share their element forms, so a union may have members that cannot occur.
   SmallVector<Fact> arguments(given);
   for (auto [argument, declared] : llvm::zip(arguments, op.getOperandTypes()))

@@ -238,6 +238,15 @@ Fact pad(Evaluator &e, Facts args) {
 
 //===-- Aliases, elements and writes ----------------------------------------------------------===//
 
+/// The view's gradient is simpler where it is known to show all of its source.
+void noteSameSizes(Evaluator &e, Fact source, Fact view) {
+  auto same = llvm::map_to_vector(source->sizes, [&](const Polynomial &size) -> int64_t {
+    const auto *found = llvm::find(view->sizes, e.integers.simplify(size));
+    return found == view->sizes.end() ? -1 : found - view->sizes.begin();
+  });
+  view->value.getDefiningOp()->setAttr(gradients::kSameSizes, e.builder.getDenseI64ArrayAttr(same));
+}
+
 Fact view(Evaluator &e, Facts args) {
   Arguments in(e, args);
   SmallVector<Value> symbols;
@@ -259,7 +268,10 @@ Fact view(Evaluator &e, Facts args) {
   if (in.end)
     return in.end;
   auto map = AffineMap::get(sizes.size(), symbols.size(), indices, e.builder.getContext());
-  return in.emit<nd::ViewOp>(args[0]->dtype(), sizes, args[0]->value, map, symbols);
+  Fact result = in.emit<nd::ViewOp>(args[0]->dtype(), sizes, args[0]->value, map, symbols);
+  if (e.recorder.isOn && !in.end)
+    noteSameSizes(e, args[0], result);
+  return result;
 }
 
 Fact reshape(Evaluator &e, Facts args) {

@@ -2,6 +2,7 @@
 // changes it, and from then on lives in a state slot.
 #include "conversions/TsToNd/Builtins.h"
 #include "conversions/TsToNd/Quantized.h"
+#include "dialects/ts/Storage.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -52,8 +53,8 @@ Fact Evaluator::constant(Attribute attribute) {
 }
 
 Fact Evaluator::savedTensor(ts::TensorAttr attribute) {
-  ElementsAttr elements =
-      model.lookUp<ts::StorageOp>(attribute.getStorage().getValue()).getElements();
+  auto saved = model.lookUp<ts::StorageOp>(attribute.getStorage().getValue());
+  ElementsAttr elements = saved.getElements();
   DType dtype = dtypeOf(elements.getElementType());
   Value storage =
       builder.create<nd::ConstantOp>(shaped(dtype, {elements.getNumElements()}).first, elements);
@@ -67,6 +68,8 @@ Fact Evaluator::savedTensor(ts::TensorAttr attribute) {
                                                 ValueRange(), ValueRange()),
                      sizes);
   view->isSole = false;
+  if (recorder.isOn && saved->hasAttr(ts::kRequiresGradAttribute))
+    view->value.getDefiningOp()->setAttr(gradients::kParameter, builder.getUnitAttr());
   return view;
 }
 

@@ -1,5 +1,6 @@
 #include "conversions/TsToNd/Signature.h"
 
+#include "conversions/TsToNd/Gradients/Versions.h"
 #include "conversions/TsToNd/Quantized.h"
 
 #include "llvm/ADT/StringSet.h"
@@ -138,7 +139,10 @@ public:
   explicit Binder(Evaluator &e) : e(e) {}
 
   Fact bind(const Parameter &parameter, Value box) {
-    auto given = [&] { return e.unbox(box, formOf(parameter.type)); };
+    auto given = [&] {
+      Fact fact = e.unbox(box, formOf(parameter.type));
+      return e.recorder.isOn ? takenApart(parameter.type, fact) : fact;
+    };
     if (!parameter.fallback) {
       Fact fact = given();
       equateNames(parameter.type, fact);
@@ -150,6 +154,27 @@ public:
   }
 
 private:
+  /// A gradient is far cheaper if each tensor among the arguments is one value, so a dictionary
+  /// with fixed keys is read once into a virtual one.
+  Fact takenApart(const InputType &type, Fact fact) {
+    if (type.kind == InputType::Tensor) {
+      fact->value.getDefiningOp()->setAttr(gradients::kArgument, e.builder.getUnitAttr());
+      return fact;
+    }
+    std::vector<Fact> items;
+    for (auto [index, item] : llvm::enumerate(type.items))
+      if (type.kind == InputType::Tuple) {
+        items.push_back(takenApart(item, fact->items[index]));
+      } else if (type.kind == InputType::Record) {
+        items.push_back(e.literal(type.keys[index]));
+        items.push_back(
+            takenApart(item, e.service("dict_get", {fact, items.back()}, formOf(item))));
+      }
+    if (type.kind == InputType::Record)
+      return e.container(Kind::Dict, e.decisions.child(fact->site, &type), items);
+    return type.kind == InputType::Tuple ? e.tuple(items) : fact;
+  }
+
   Form formOf(const InputType &type) {
     constexpr Kind kinds[] = {Kind::None,    Kind::Bool, Kind::Int,    Kind::Float,
                               Kind::Complex, Kind::Str,  Kind::Tensor, Kind::List,
@@ -191,6 +216,8 @@ private:
   void equateNames(const InputType &type, Fact fact) {
     for (auto [item, itemFact] : llvm::zip(type.items, fact->items))
       equateNames(type.kind == InputType::Tuple ? item : InputType{}, itemFact);
+    for (size_t index = 0; fact->cell && index < type.keys.size(); ++index)
+      equateNames(type.items[index], fact->cell->items[2 * index + 1]);
     for (auto [size, symbol] : llvm::zip(type.sizes, fact->sizes))
       if (!size.name.empty())
         e.integers.learn(
@@ -269,7 +296,8 @@ Fact evaluateMethod(Evaluator &e, const Signature &signature, ValueRange argumen
   Binder binder(e);
   for (auto [parameter, box] : llvm::zip_equal(signature.parameters, arguments))
     facts.push_back(binder.bind(parameter, box));
-  Fact result = e.invoke(signature.function, facts);
+  Fact result =
+      gradients::inVersions(e, facts, [&](Facts own) { return e.invoke(signature.function, own); });
   if (!holdsQuantized(e, result))
     return result;
   e.builder.setLoc(signature.function->getLoc());

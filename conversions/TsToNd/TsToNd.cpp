@@ -1,5 +1,6 @@
 // Replaces a ts module by the specialised program for its requested methods.
 #include "conversions/Passes.h"
+#include "conversions/TsToNd/Gradients/Differentiate.h"
 #include "conversions/TsToNd/Signature.h"
 #include "conversions/TsToNd/StateLayout.h"
 #include "lib/Support/Resources.h"
@@ -7,6 +8,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/StringSet.h"
 
 namespace quench {
 #define GEN_PASS_DEF_TSTOND
@@ -28,8 +30,11 @@ public:
     constexpr int kMostEvaluations = 200;
     decisions = {};
     for (int attempt = 0; attempt < kMostEvaluations; ++attempt) {
+      size_t known = takingGradients.size();
       OwningOpRef<ModuleOp> output = evaluateOnce(signatures);
-      if (!decisions.isStale())
+      if (takingGradients.size() > known)
+        decisions = {};
+      else if (!decisions.isStale())
         return refusals.empty() ? std::move(output) : nullptr;
     }
     refusals = {{UnknownLoc::get(context), "the types in this model's containers keep changing"}};
@@ -64,7 +69,14 @@ private:
     auto function = builder.create<func::FuncOp>(
         name, builder.getFunctionType(SmallVector<Type>(parameters, any), any));
     builder.setInsertionPointToEnd(function.addEntryBlock());
+    gradients::Recorder &recorder = evaluator.recorder;
+    if (recorder.isOn = takingGradients.contains(name); recorder.isOn)
+      builder.setListener(&recorder);
     builder.create<func::ReturnOp>(evaluator.box(body(evaluator, function.getArguments())));
+    if (recorder.isWanted)
+      takingGradients.insert(name);
+    if (recorder.isOn && refusals.empty() && !decisions.isStale())
+      gradients::differentiate(evaluator, function);
   }
 
   OwningOpRef<ModuleOp> evaluateOnce(ArrayRef<Signature> signatures) {
@@ -102,6 +114,7 @@ private:
   Library &library;
   Decisions decisions;
   std::vector<Refusal> refusals;
+  llvm::StringSet<> takingGradients; ///< Functions of the output.
 };
 
 /// Adds each public method that needs no types, unless it or another then fails to compile.

@@ -279,13 +279,13 @@ def from_lists(data: List[Any], dtype: Optional[int]) -> Tensor:
 def tensor__number(
     t: Any, dtype: Optional[int], device: Optional[Device], requires_grad: bool
 ) -> Tensor:
-    return from_number(t, dtype)
+    return from_number(t, dtype).requires_grad_(requires_grad)
 
 
 def tensor__lists(
     data: List[Any], dtype: Optional[int], device: Optional[Device], requires_grad: bool
 ) -> Tensor:
-    return from_lists(data, dtype)
+    return from_lists(data, dtype).requires_grad_(requires_grad)
 
 
 def as_tensor__number(t: Any, dtype: Optional[int], device: Optional[Device]) -> Tensor:

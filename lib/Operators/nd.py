@@ -182,6 +182,55 @@ def float_bits(x: float) -> int:
     raise NotImplementedError
 
 
+# Gradients. The first of these that a method reaches has it evaluated as one that takes them.
+
+
+def set_recording(enabled: bool) -> bool:
+    """Sets the grad mode, and gives the earlier one."""
+    raise NotImplementedError
+
+
+def prefer_versions(size: int) -> None:
+    """Has the method compiled apart for this size at 1, if it is an argument's."""
+    raise NotImplementedError
+
+
+def watch(x: Tensor, requires_grad: bool) -> None:
+    raise NotImplementedError
+
+
+def is_watched(x: Tensor) -> bool:
+    raise NotImplementedError
+
+
+def retain(x: Tensor) -> None:
+    raise NotImplementedError
+
+
+def gradients(
+    outputs: List[Tensor], seeds: List[Tensor], inputs: List[Tensor], create_graph: bool
+) -> List[Tuple[Tensor, bool]]:
+    """For each input, its gradient and whether any output depends on it."""
+    raise NotImplementedError
+
+
+def backward(outputs: List[Tensor], seeds: List[Tensor], create_graph: bool) -> None:
+    raise NotImplementedError
+
+
+def stored_gradient(x: Tensor) -> Optional[Tensor]:
+    raise NotImplementedError
+
+
+def declared(rule: str, results: List[Tensor], inputs: List[Tensor]) -> List[Tensor]:
+    """The same results, whose derivative no longer follows from how they were computed.
+
+    `implicit_<rule>_gradients(given, results, inputs)` gives the gradients of the first inputs from
+    those of the results.
+    """
+    raise NotImplementedError
+
+
 # Random numbers
 
 

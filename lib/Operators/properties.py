@@ -1,4 +1,4 @@
-"""What holds for every tensor of a compiled model: it is strided, on the CPU, and detached."""
+"""What holds for every tensor of a compiled model: it is strided and on the CPU."""
 
 from torch import Tensor
 from torch import device as Device
@@ -31,7 +31,7 @@ def is_sparse(a: Tensor) -> bool:
 
 
 def is_grad_enabled() -> bool:
-    """A compiled model runs as if under torch.no_grad."""
+    """A method that takes no gradient runs as if under torch.no_grad."""
     return False
 
 

@@ -79,10 +79,6 @@ def lift_fresh(self: Tensor) -> Tensor:
     return self
 
 
-def requires_grad_(self: Tensor, requires_grad: bool) -> Tensor:
-    return self
-
-
 def alias(self: Tensor) -> Tensor:
     return rearranged(self, other_dims(self.dim(), []))
 

@@ -1,4 +1,5 @@
 // Translates types, classes and saved values.
+#include "dialects/ts/Storage.h"
 #include "lib/Reader/Importer.h"
 #include "lib/Reader/PackedWeights.h"
 #include "lib/Support/DType.h"
@@ -198,9 +199,11 @@ mlir::Attribute Importer::tensor(const at::Tensor &tensor) {
         [storage](void *, size_t, size_t) {},
         /*dataIsMutable=*/false);
     auto type = mlir::RankedTensorType::get(count, elementType(context, static_cast<DType>(dtype)));
-    declarations.create<ts::StorageOp>(
+    auto op = declarations.create<ts::StorageOp>(
         declarations.getUnknownLoc(), symbol.getValue(),
         mlir::DenseResourceElementsAttr::get(type, "weights", std::move(blob)));
+    if (tensor.requires_grad())
+      op->setAttr(ts::kRequiresGradAttribute, declarations.getUnitAttr());
   }
   return ts::TensorAttr::get(context, symbol, tensor.storage_offset(),
                              declarations.getDenseI64ArrayAttr(tensor.sizes().vec()),

@@ -215,9 +215,18 @@ Operation *Importer::callNode(const Node &node, TypeRange types, ValueRange in) 
   }
   if (node.kind == "prim::Enter" || node.kind == "prim::Exit") {
     requireCounts(node, 1, 1);
-    // A compiled model computes no gradients anyway.
     if (!lookUp(node.inputs[0]).type->name.contains("torch.autograd.grad_mode."))
       gap(node.kind, "the methods of this context manager", "compile the archive instead");
+    // TorchScript's only such class is no_grad.
+    mlir::Type flag = builder.getI1Type();
+    mlir::Value mode = builder.create<ts::ConstantOp>(flag, builder.getBoolAttr(false));
+    if (node.kind == "prim::Enter")
+      gradModes.push_back(
+          builder.create<ts::OperatorCallOp>(flag, "aten::is_grad_enabled", mlir::ValueRange())
+              .getResult(0));
+    else if (!gradModes.empty() && gradModes.back().getParentBlock() == builder.getBlock())
+      mode = gradModes.pop_back_val();
+    builder.create<ts::OperatorCallOp>(mlir::TypeRange(), "aten::set_grad_enabled", mode);
     return builder.create<ts::UninitializedOp>(types[0]);
   }
   if (node.kind == "prim::CallFunction")

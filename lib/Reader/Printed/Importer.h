@@ -131,6 +131,7 @@ private:
   llvm::StringMap<const Node *> firstUsers;
   llvm::StringMap<std::optional<size_t>> ranks;
   llvm::StringMap<Defined> scope;
+  llvm::SmallVector<mlir::Value> gradModes; ///< From before each enclosing `no_grad`.
   llvm::MapVector<StringRef, llvm::SetVector<StringRef>> classes;
   std::deque<Instance> instances;
   llvm::StringMap<Instance *> instancesByPath;

@@ -1,0 +1,49 @@
+// What the evaluator leaves in a method that takes gradients, for `differentiate` to act on.
+//
+// Markers are ts.call operations amid the nd code. None outlives ts-to-nd.
+#pragma once
+
+#include "dialects/ts/Ts.h"
+#include "mlir/IR/Builders.h"
+
+namespace quench::gradients {
+
+/// `requires_grad_(tensor, flag)`, `retain_grad(tensor)` and `tensor.requires_grad`.
+constexpr llvm::StringLiteral kWatch = "watch", kRetain = "retain", kRequires = "requires";
+/// Takes outputs, as many seeds, and inputs. Gives each input's gradient, and whether it has one.
+constexpr llvm::StringLiteral kTake = "take";
+/// Takes outputs and seeds, and adds to what the other gives: `tensor.grad`, in a box.
+constexpr llvm::StringLiteral kBackward = "backward", kStored = "stored";
+/// Takes results, and the tensors that they come from. Gives the same results, whose
+/// derivative is then the one that kRule names.
+constexpr llvm::StringLiteral kDeclared = "declared", kRule = "gradient.rule";
+
+/// The user's operator that an operation is part of.
+constexpr llvm::StringLiteral kOperator = "gradient.operator";
+/// No gradient passes through this operation.
+constexpr llvm::StringLiteral kDetached = "gradient.detached";
+/// On the rt.unbox that alone reaches an argument, and on the view that is a saved parameter.
+constexpr llvm::StringLiteral kArgument = "gradient.argument", kParameter = "gradient.parameter";
+/// On a view, for each dimension of the source: one of the result with the same size, or -1.
+constexpr llvm::StringLiteral kSameSizes = "gradient.same_sizes";
+
+inline bool isMarker(mlir::Operation *op, llvm::StringRef name) {
+  auto call = mlir::dyn_cast_if_present<ts::OperatorCallOp>(op);
+  return call && call.getCallee() == name;
+}
+
+inline bool isDetached(mlir::Operation *op) { return op->hasAttr(kDetached); }
+
+/// Tags the operations that a builder makes.
+struct Recorder : mlir::OpBuilder::Listener {
+  void enter(ts::OperatorCallOp call);
+  void notifyOperationInserted(mlir::Operation *op, mlir::OpBuilder::InsertPoint) override;
+
+  bool isOn = false;     ///< The method is being evaluated as one that takes gradients.
+  bool isWanted = false; ///< It is not, but has turned out to be one.
+  bool records = true;   ///< PyTorch's grad mode.
+  mlir::StringAttr operatorName;
+  bool givesTensors = true;
+};
+
+} // namespace quench::gradients

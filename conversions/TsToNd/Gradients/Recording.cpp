@@ -1,0 +1,156 @@
+// The primitives of lib/Operators/nd.py that concern gradients. Most emit one marker.
+#include "conversions/TsToNd/Builtins.h"
+#include "conversions/TsToNd/Gradients/Versions.h"
+
+using namespace mlir;
+
+namespace quench::gradients {
+
+void Recorder::enter(ts::OperatorCallOp call) {
+  operatorName = call.getCalleeAttr();
+  givesTensors = llvm::any_of(call.getResultTypes(), [](Type type) {
+    return type.walk([](ts::TensorType) { return WalkResult::interrupt(); }).wasInterrupted();
+  });
+}
+
+void Recorder::notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) {
+  // A cast is its source, and so is nearly every result of `contiguous`.
+  if (!isa<nd::NdDialect, ts::TsDialect>(op->getDialect()) ||
+      isa<nd::CastOp, nd::ContiguousOp, nd::SizeOp, nd::ConstantOp>(op))
+    return;
+  if (operatorName)
+    op->setAttr(kOperator, operatorName);
+  if (!records || (isa<nd::LoadOp>(op) && !givesTensors))
+    op->setAttr(kDetached, UnitAttr::get(op->getContext()));
+}
+
+} // namespace quench::gradients
+
+namespace quench::evaluation {
+namespace {
+
+using namespace gradients;
+
+/// Ends the path in a method that has to be evaluated again, with the recorder on.
+template <Fact (*primitive)(Evaluator &, Facts)>
+Fact recorded(Evaluator &e, Facts args) {
+  if (e.recorder.isOn)
+    return primitive(e, args);
+  e.recorder.isWanted = true;
+  return e.never();
+}
+
+/// The values of the items of the lists, one after another.
+std::optional<SmallVector<Value>> operandsFrom(Evaluator &e, Facts lists) {
+  SmallVector<Value> values;
+  for (Fact list : lists) {
+    if (!list->cell ||
+        llvm::any_of(list->cell->items, [](Fact item) { return item->kind >= Kind::Union; }))
+      return std::nullopt;
+    for (Fact item : list->cell->items)
+      values.push_back(e.valueOf(item));
+  }
+  return values;
+}
+
+Fact refuseList(Evaluator &e) {
+  return e.refuse("the number, ranks and dtypes of these tensors must be known at compile time");
+}
+
+ts::OperatorCallOp mark(Evaluator &e, StringRef name, ValueRange operands, TypeRange results = {}) {
+  return e.builder.create<ts::OperatorCallOp>(results, name, operands);
+}
+
+/// Whether the gradient can be differentiated in turn does not depend on the grad mode.
+void setCreatesGraph(Operation *marker, bool creates) {
+  if (creates)
+    marker->removeAttr(kDetached);
+  else
+    marker->setAttr(kDetached, UnitAttr::get(marker->getContext()));
+}
+
+Fact setRecording(Evaluator &e, Facts args) {
+  std::optional<bool> mode = e.truthOf(args[0]);
+  if (!mode)
+    return e.refuse("the grad mode must be known at compile time");
+  return e.boolean(std::exchange(e.recorder.records, *mode));
+}
+
+Fact watch(Evaluator &e, Facts args) {
+  mark(e, kWatch, {args[0]->value, e.valueOf(args[1])});
+  return e.none();
+}
+
+Fact retain(Evaluator &e, Facts args) {
+  mark(e, kRetain, args[0]->value);
+  return e.none();
+}
+
+Fact isWatched(Evaluator &e, Facts args) {
+  return e.number(mark(e, kRequires, args[0]->value, e.builder.getI1Type()).getResult(0));
+}
+
+Fact take(Evaluator &e, Facts args) {
+  auto operands = operandsFrom(e, args.take_front(3));
+  if (!operands)
+    return refuseList(e);
+  Facts inputs = args[2]->cell->items;
+  SmallVector<Type> types;
+  for (Fact input : inputs)
+    types.append({input->value.getType(), e.builder.getI1Type()});
+  ts::OperatorCallOp marker = mark(e, kTake, *operands, types);
+  setCreatesGraph(marker, args[3]->truth);
+  SmallVector<Fact> pairs;
+  for (auto [index, input] : llvm::enumerate(inputs))
+    pairs.push_back(e.tuple({e.tensor(marker.getResult(2 * index), input->sizes),
+                             e.number(marker.getResult(2 * index + 1))}));
+  return e.list(pairs);
+}
+
+Fact backward(Evaluator &e, Facts args) {
+  auto operands = operandsFrom(e, args.take_front(2));
+  if (!operands)
+    return refuseList(e);
+  setCreatesGraph(mark(e, kBackward, *operands), args[2]->truth);
+  return e.none();
+}
+
+Fact stored(Evaluator &e, Facts args) {
+  Value box = mark(e, kStored, args[0]->value, e.builder.getType<rt::AnyType>()).getResult(0);
+  return e.unbox(box, e.decisions.join({Kind::None}, storable(e.formOf(args[0]))));
+}
+
+Fact declared(Evaluator &e, Facts args) {
+  auto operands = operandsFrom(e, args.drop_front());
+  if (!operands)
+    return refuseList(e);
+  Facts results = args[1]->cell->items;
+  ts::OperatorCallOp marker =
+      mark(e, kDeclared, *operands, ValueRange(*operands).take_front(results.size()).getTypes());
+  marker->setAttr(kRule, e.builder.getStringAttr(args[0]->text));
+  SmallVector<Fact> same;
+  for (auto [value, result] : llvm::zip(marker.getResults(), results))
+    same.push_back(e.tensor(value, result->sizes));
+  return e.list(same);
+}
+
+} // namespace
+
+ArrayRef<Builtin> gradientBuiltins() {
+  constexpr Receiver A = Receiver::Anything;
+  static const Builtin builtins[] = {
+      {"nd::set_recording", A, recorded<setRecording>},
+      {"nd::prefer_versions", A,
+       [](Evaluator &e, Facts args) { return requestVersions(e, args[0]); }},
+      {"nd::watch", A, recorded<watch>},
+      {"nd::retain", A, recorded<retain>},
+      {"nd::is_watched", A, recorded<isWatched>},
+      {"nd::gradients", A, recorded<take>},
+      {"nd::backward", A, recorded<backward>},
+      {"nd::stored_gradient", A, recorded<stored>},
+      {"nd::declared", A, recorded<declared>},
+  };
+  return builtins;
+}
+
+} // namespace quench::evaluation

@@ -1,0 +1,270 @@
+#include "conversions/TsToNd/Gradients/Rules.h"
+
+#include "conversions/TsToNd/Gradients/Sharing.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace quench::evaluation;
+
+namespace quench::gradients {
+
+//===-- From values to facts ------------------------------------------------------------------===//
+
+Polynomial Rules::integer(Value value, evaluation::Range range) {
+  if (std::optional<int64_t> constant = getConstantIntValue(value))
+    return *constant;
+  // The step of a broadcast that only the run decides.
+  if (auto choice = value.getDefiningOp<arith::SelectOp>())
+    if (auto a = getConstantIntValue(choice.getTrueValue()),
+        b = getConstantIntValue(choice.getFalseValue());
+        a && b)
+      range = {std::min(*a, *b), std::max(*a, *b)};
+  auto found = symbols.find(value);
+  return found != symbols.end() ? found->second : symbols[value] = e.integers.opaque(value, range);
+}
+
+SmallVector<Value> Rules::openSizes(Value model) {
+  Operation *op = model.getDefiningOp();
+  if (auto sized = dyn_cast_if_present<nd::SizedOp>(op))
+    return llvm::to_vector(sized.getSizes());
+  if (isMarker(op, kDeclared))
+    return openSizes(op->getOperand(cast<OpResult>(model).getResultNumber()));
+  OpBuilder forward(model.getContext());
+  forward.setInsertionPointAfterValue(model);
+  SmallVector<Value> open;
+  for (auto [dimension, size] : llvm::enumerate(nd::typeOf(model).getShape()))
+    if (ShapedType::isDynamic(size))
+      open.push_back(forward.create<nd::SizeOp>(model.getLoc(), model, dimension));
+  return open;
+}
+
+Polynomials Rules::sizesOf(Value model) {
+  if (!sizes.contains(model)) {
+    SmallVector<Value> open = openSizes(model);
+    ArrayRef<Value> rest(open);
+    sizes[model] = llvm::map_to_vector<4>(nd::typeOf(model).getShape(), [&](int64_t size) {
+      return ShapedType::isDynamic(size) ? integer(rest.consume_front(), {0, runtime::kMaxSize})
+                                         : Polynomial(size);
+    });
+  }
+  return sizes[model];
+}
+
+Fact Rules::integers(ArrayRef<Polynomial> numbers) {
+  return e.list(llvm::map_to_vector(numbers, [&](const Polynomial &n) { return e.integer(n); }));
+}
+
+Fact Rules::truth(Adjoint adjoint) {
+  return adjoint.present ? e.number(adjoint.present) : e.boolean(true);
+}
+
+Value Rules::presence(Adjoint adjoint) { return e.valueOf(truth(adjoint)); }
+
+Fact Rules::boxed(Value box) { return e.make({.kind = Kind::Union, .value = box}); }
+
+Form Rules::formOf(Value model) {
+  Polynomials all = sizesOf(model);
+  return {.kind = Kind::Tensor, .detail = detailOf(model), .sizes = {all.begin(), all.end()}};
+}
+
+/// A rule that has been refused, or that always raises, gives nothing that is ever read.
+Value Rules::valueOf(Fact result, Value model) {
+  return result->is(Kind::Tensor) ? result->value
+                                  : e.builder.create<rt::PlaceholderOp>(model.getType());
+}
+
+//===-- Primitives ----------------------------------------------------------------------------===//
+
+Value Rules::throughView(nd::ViewOp view, Value gradient) {
+  // The index with one dimension at 1, or with none, and all others at 0.
+  std::function<Polynomial(AffineExpr, int64_t)> at = [&](AffineExpr index, int64_t one) {
+    if (auto both = dyn_cast<AffineBinaryOpExpr>(index)) {
+      Polynomial a = at(both.getLHS(), one), b = at(both.getRHS(), one);
+      return index.getKind() == AffineExprKind::Add ? a + b : a * b;
+    }
+    if (auto symbol = dyn_cast<AffineSymbolExpr>(index))
+      return integer(view.getSymbols()[symbol.getPosition()]);
+    if (auto dimension = dyn_cast<AffineDimExpr>(index))
+      return Polynomial(dimension.getPosition() == one ? 1 : 0);
+    return Polynomial(cast<AffineConstantExpr>(index).getValue());
+  };
+  Polynomials shown = sizesOf(view), whole = sizesOf(view.getSource()), starts;
+  auto same = view->getAttrOfType<DenseI64ArrayAttr>(kSameSizes);
+  SmallVector<Fact> walks;
+  for (auto [along, index] : llvm::enumerate(view.getMap().getResults())) {
+    if (same && same[along] >= 0)
+      whole[along] = shown[same[along]];
+    starts.push_back(at(index, -1));
+    for (int64_t dimension = 0; dimension < std::ssize(shown); ++dimension)
+      if (Polynomial step = at(index, dimension) - starts.back(); step != 0)
+        walks.push_back(e.tuple(
+            {e.integer(dimension), e.integer(static_cast<int64_t>(along)), e.integer(step)}));
+  }
+  return valueOf(e.callRule("view_gradient", {like(gradient, view), integers(whole),
+                                              integers(starts), e.list(walks)}),
+                 view.getSource());
+}
+
+/// Whether the function is all of the user's operator, and no step in a longer formula.
+static bool isWholeOperator(nd::MapOp map) {
+  auto name = map->getAttrOfType<StringAttr>(kOperator);
+  return name && name.getValue().split("::").second.split('.').first.rtrim('_') ==
+                     nd::stringifyFunction(map.getFunction());
+}
+
+Value Rules::through(OpOperand &use, Value gradient, Kept kept) {
+  Value operand = use.get(), result = use.getOwner()->getResult(0);
+  if (!nd::isTensor(operand))
+    return nullptr;
+  Fact g = like(gradient, result), which = e.integer(use.getOperandNumber());
+  auto rule = [&](StringRef name, Facts arguments) {
+    return valueOf(e.callRule(name, arguments), operand);
+  };
+  auto allLike = [&](ValueRange tensors) {
+    return e.list(llvm::map_to_vector(tensors, [&](Value x) { return like(kept(x), result); }));
+  };
+  auto part = [&](ArrayRef<Polynomial> starts, ArrayRef<Polynomial> lengths) {
+    return rule("gradient_part", {g, integers(starts), integers(lengths)});
+  };
+  return TypeSwitch<Operation *, Value>(use.getOwner())
+      .Case([&](nd::ContiguousOp) { return gradient; })
+      .Case([&](nd::ViewOp view) { return throughView(view, gradient); })
+      .Case(
+          [&](nd::ReshapeOp) { return rule("reshape_gradient", {g, integers(sizesOf(operand))}); })
+      .Case([&](nd::MapOp map) {
+        return rule("map_gradient", {e.text(nd::stringifyFunction(map.getFunction())), which, g,
+                                     allLike(map.getInputs()), like(kept(result), result),
+                                     e.boolean(isWholeOperator(map))});
+      })
+      .Case([&](nd::GatherOp gather) {
+        return rule("gather_gradient",
+                    {g, integers(sizesOf(operand)), allLike(gather.getIndices())});
+      })
+      .Case([&](nd::ReduceOp reduce) {
+        Polynomials all = sizesOf(operand);
+        llvm::copy(g->sizes, all.begin());
+        return rule("reduce_gradient", {e.text(nd::stringifyReduction(reduce.getReduction())), g,
+                                        e.tensor(kept(operand), all), like(kept(result), result)});
+      })
+      .Case([&](nd::ContractOp product) {
+        auto batch = static_cast<int64_t>(product.getBatch());
+        Polynomials right = sizesOf(product.getRight()), left(ArrayRef(g->sizes).drop_back());
+        std::copy_n(left.begin(), batch, right.begin());
+        right.back() = g->sizes.back();
+        left.append(right.begin() + batch, right.end() - 1);
+        return rule("contract_gradient",
+                    {which, g, e.tensor(kept(product.getLeft()), left),
+                     e.tensor(kept(product.getRight()), right), e.integer(batch)});
+      })
+      .Case([&](nd::ConcatOp concat) {
+        size_t along = concat.getDimension();
+        Polynomials starts(g->sizes.size()), lengths = g->sizes;
+        for (Value earlier : concat.getInputs().take_front(use.getOperandNumber()))
+          starts[along] = starts[along] + sizesOf(earlier)[along];
+        lengths[along] = sizesOf(operand)[along];
+        return part(starts, lengths);
+      })
+      .Case([&](nd::PadOp pad) {
+        return part(llvm::map_to_vector(pad.getStarts(), [&](Value v) { return integer(v); }),
+                    sizesOf(operand));
+      })
+      .Default([](Operation *) { return nullptr; });
+}
+
+SmallVector<Value> Rules::throughDeclared(Operation *marker, ValueRange gradients, Kept kept) {
+  SmallVector<Fact> given, results, inputs;
+  for (auto [gradient, result] : llvm::zip_equal(gradients, marker->getResults())) {
+    given.push_back(like(gradient, result));
+    results.push_back(like(kept(result), result));
+  }
+  ValueRange operands = marker->getOperands().drop_front(results.size());
+  for (Value operand : operands)
+    inputs.push_back(like(kept(operand), operand));
+  Fact all = e.callRule((marker->getAttrOfType<StringAttr>(kRule).getValue() + "_gradients").str(),
+                        {e.list(given), e.list(results), e.list(inputs)});
+  SmallVector<Value> values;
+  for (auto [gradient, input] : llvm::zip(all->cell ? all->cell->items : all->items, operands))
+    values.push_back(valueOf(gradient, input));
+  return values;
+}
+
+std::pair<Value, Value> Rules::throughScatter(nd::ScatterOp op, Value gradient, Kept kept) {
+  Value target = op.getTarget(), values = op.getSource();
+  auto places =
+      llvm::map_to_vector(op.getIndices(), [&](Value index) { return like(kept(index), values); });
+  std::optional<nd::Reduction> reduction = op.getReduction();
+  Fact both = e.callRule("scatter_gradients",
+                         {e.text(reduction ? nd::stringifyReduction(*reduction) : "replace"),
+                          like(gradient, target), like(kept(target), target), e.list(places),
+                          like(kept(values), values)});
+  bool ended = both->items.empty();
+  return {valueOf(ended ? both : both->items[0], target),
+          valueOf(ended ? both : both->items[1], values)};
+}
+
+//===-- Sums and tables -----------------------------------------------------------------------===//
+
+Value Rules::filled(Value model, int64_t number) {
+  auto [type, open] = e.shaped(dtypeOf(nd::typeOf(model).getElementType()), sizesOf(model));
+  return e.builder.create<nd::FillOp>(type, e.integers.emit(number), open);
+}
+
+Value Rules::settled(Adjoint adjoint, Value model) {
+  return valueOf(e.callRule("settled_gradient", {like(adjoint.value, model), truth(adjoint)}),
+                 model);
+}
+
+Adjoint Rules::sum(Adjoint a, Adjoint b, Value model) {
+  Fact total =
+      e.callRule("gradient_sum", {like(a.value, model), truth(a), like(b.value, model), truth(b)});
+  return {valueOf(total, model), a.present && b.present
+                                     ? e.builder.createOrFold<arith::OrIOp>(a.present, b.present)
+                                     : Value()};
+}
+
+Value Rules::merged(Value mask, Value inside, Value outside, Value model) {
+  return valueOf(
+      e.callRule("merged_gradient", {like(mask, model), like(inside, model), like(outside, model)}),
+      model);
+}
+
+Value Rules::retyped(Value tensor, Value model) {
+  return e.builder.create<nd::CastOp>(model.getType(), tensor, openSizes(model));
+}
+
+void Rules::deposit(Value table, Value key, Adjoint adjoint, Value model) {
+  auto add = [&] {
+    Adjoint total = sum(lookUp(table, key, model, /*removes=*/false), {adjoint.value}, model);
+    return e.service("dict_set", {boxed(table), boxed(key), like(total.value, model)});
+  };
+  e.branch(truth(adjoint), add, [&] { return e.none(); });
+}
+
+Adjoint Rules::lookUp(Value table, Value key, Value model, bool removes) {
+  Fact place[] = {boxed(table), boxed(key)};
+  Form form = formOf(model);
+  Fact has = e.service("dict_contains", place, {Kind::Bool});
+  Fact found = e.branch(
+      has, [&] { return e.service(removes ? "dict_pop" : "dict_get", place, form); },
+      [&] { return like(filled(model, 0), model); });
+  return {found->value, has->value};
+}
+
+void Rules::accumulate(Value cell, Adjoint adjoint, Value model) {
+  Form form = formOf(model);
+  auto add = [&] {
+    Value old = e.service("get_item", {boxed(cell), e.integer(0)}, {Kind::Union})->value;
+    Fact g = like(adjoint.value, model);
+    Fact total = e.branch(
+        e.number(e.builder.create<rt::IsOp>(old, QUENCH_NONE, 0)),
+        [&] { return like(settled({adjoint.value}, model), model); },
+        [&] { return e.callRule("accumulated_gradient", {e.unbox(old, form), g}); });
+    return e.service("set_item", {boxed(cell), e.integer(0), total});
+  };
+  e.branch(truth(adjoint), add, [&] { return e.none(); });
+}
+
+} // namespace quench::gradients

@@ -1,0 +1,69 @@
+// Emits the arithmetic of a gradient, most of it by evaluating lib/Operators/gradient_rules.py.
+#pragma once
+
+#include "conversions/TsToNd/Evaluator.h"
+
+namespace quench::gradients {
+
+/// The gradient that has reached a tensor. Its elements mean nothing on a path where none has.
+struct Adjoint {
+  mlir::Value value;
+  mlir::Value present = nullptr; ///< An i1, or null for true.
+
+  bool operator==(const Adjoint &) const = default;
+};
+
+/// A `model` is a tensor of the forward pass, which gives the sizes and the dtype.
+class Rules {
+public:
+  /// Gives a tensor of the forward pass as its operation saw or made it.
+  using Kept = llvm::function_ref<mlir::Value(mlir::Value)>;
+
+  explicit Rules(evaluation::Evaluator &evaluator) : e(evaluator) {}
+
+  /// What an operand gets of the result's gradient; null if the primitive has no rule.
+  mlir::Value through(mlir::OpOperand &use, mlir::Value gradient, Kept kept);
+  /// The gradients of a declared marker's first inputs, from those of its results.
+  llvm::SmallVector<mlir::Value> throughDeclared(mlir::Operation *marker,
+                                                 mlir::ValueRange gradients, Kept kept);
+  /// The gradients of a scatter's earlier target and of its values.
+  std::pair<mlir::Value, mlir::Value> throughScatter(nd::ScatterOp op, mlir::Value gradient,
+                                                     Kept kept);
+
+  mlir::Value filled(mlir::Value model, int64_t number);
+  /// A new tensor, which holds zeros if the gradient is not present.
+  mlir::Value settled(Adjoint adjoint, mlir::Value model);
+  Adjoint sum(Adjoint a, Adjoint b, mlir::Value model);
+  /// `inside` where the mask is not zero, and elsewhere `outside`.
+  mlir::Value merged(mlir::Value mask, mlir::Value inside, mlir::Value outside, mlir::Value model);
+  /// The same tensor under the model's type.
+  mlir::Value retyped(mlir::Value tensor, mlir::Value model);
+  /// The operands for the open sizes in the model's type.
+  llvm::SmallVector<mlir::Value> openSizes(mlir::Value model);
+  mlir::Value presence(Adjoint adjoint);
+
+  /// A table is a dictionary at run time, from a boxed tensor to its gradient.
+  void deposit(mlir::Value table, mlir::Value key, Adjoint adjoint, mlir::Value model);
+  Adjoint lookUp(mlir::Value table, mlir::Value key, mlir::Value model, bool removes);
+  /// Adds to the only item of a boxed list, which starts as None.
+  void accumulate(mlir::Value cell, Adjoint adjoint, mlir::Value model);
+
+private:
+  using Fact = evaluation::Fact;
+
+  Polynomial integer(mlir::Value value, evaluation::Range range = {});
+  Polynomials sizesOf(mlir::Value model);
+  Fact integers(llvm::ArrayRef<Polynomial> numbers);
+  Fact like(mlir::Value tensor, mlir::Value model) { return e.tensor(tensor, sizesOf(model)); }
+  Fact truth(Adjoint adjoint);
+  Fact boxed(mlir::Value box);
+  evaluation::Form formOf(mlir::Value model);
+  mlir::Value valueOf(Fact result, mlir::Value model);
+  mlir::Value throughView(nd::ViewOp view, mlir::Value gradient);
+
+  evaluation::Evaluator &e;
+  llvm::DenseMap<mlir::Value, Polynomial> symbols;
+  llvm::DenseMap<mlir::Value, Polynomials> sizes;
+};
+
+} // namespace quench::gradients

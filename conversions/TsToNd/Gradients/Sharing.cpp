@@ -1,0 +1,184 @@
+#include "conversions/TsToNd/Gradients/Sharing.h"
+
+#include "lib/Support/DType.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+
+namespace quench::gradients {
+
+std::optional<Loop> Loop::of(Operation *op) {
+  if (auto counted = dyn_cast<scf::ForOp>(op))
+    return Loop{counted.getBody(), counted.getInitsMutable(),
+                counted.getBody()->getTerminator()->getOpOperands(), counted.getRegionIterArgs(),
+                op->getResults()};
+  if (auto tested = dyn_cast<scf::WhileOp>(op))
+    return Loop{tested.getAfterBody(), op->getOpOperands(), tested.getYieldOp()->getOpOperands(),
+                tested.getAfterArguments(), op->getResults()};
+  return std::nullopt;
+}
+
+Value itself(Value tensor) {
+  while (auto cast = tensor.getDefiningOp<nd::CastOp>())
+    tensor = cast.getSource();
+  return tensor;
+}
+
+static bool isRowMajor(Value tensor) {
+  Operation *op = itself(tensor).getDefiningOp();
+  if (auto map = dyn_cast_if_present<nd::MapOp>(op))
+    return map.getDense() || map.getType().getRank() < 2;
+  if (auto reshape = dyn_cast_if_present<nd::ReshapeOp>(op))
+    return isRowMajor(reshape.getSource());
+  return nd::isFresh(op) || isa_and_present<nd::ContiguousOp>(op);
+}
+
+static bool isSurelyView(Operation *op) {
+  if (auto reshape = dyn_cast<nd::ReshapeOp>(op); reshape && reshape.getStrict())
+    return true;
+  return isa<nd::ViewOp, nd::CastOp>(op) ||
+         (isa<nd::ReshapeOp, nd::ContiguousOp>(op) && isRowMajor(op->getOperand(0)));
+}
+
+Value baseOf(Value tensor) {
+  Operation *op = tensor.getDefiningOp();
+  // Each saved tensor counts as one of its own, and not as a view of its storage.
+  bool goesOn = op && !isDetached(op) && isSurelyView(op) &&
+                !op->getOperand(0).getDefiningOp<nd::ConstantOp>();
+  return goesOn ? baseOf(op->getOperand(0)) : tensor;
+}
+
+bool isFetched(Value value) {
+  auto unbox = value.getDefiningOp<rt::UnboxOp>();
+  return unbox && !unbox->hasAttr(kArgument);
+}
+
+static Operation *placeOf(Value value) {
+  return value.getDefiningOp() ? value.getDefiningOp() : value.getParentBlock()->getParentOp();
+}
+
+bool isInside(Value value, Operation *op) {
+  return op->isAncestor(value.getParentBlock()->getParentOp());
+}
+
+bool isDeadEnd(Block &block) {
+  return !isa<func::FuncOp>(block.getParentOp()) && !block.getOps<rt::RaiseOp>().empty();
+}
+
+bool comesBefore(Operation *a, Operation *b) {
+  if (a->isProperAncestor(b))
+    return true;
+  for (; a->getBlock(); a = a->getParentOp())
+    if (Operation *other = a->getBlock()->findAncestorOpInBlock(*b))
+      return a != other && a->isBeforeInBlock(other);
+  return false;
+}
+
+bool mayRunBefore(Operation *a, Operation *b, Value renewed) {
+  for (Operation *around = a->getParentOp(); around; around = around->getParentOp())
+    if (Loop::of(around) && around->isProperAncestor(b) && !(renewed && isInside(renewed, around)))
+      return true;
+  return comesBefore(a, b);
+}
+
+int32_t detailOf(Value value) {
+  auto type = dyn_cast<nd::TensorType>(value.getType());
+  return type ? runtime::tensorDetail(dtypeOf(type.getElementType()), type.getRank()) : -1;
+}
+
+Sharing::Sharing(func::FuncOp function) {
+  function.walk([&](Operation *op) {
+    if (nd::writtenBy(op))
+      writes.push_back(op);
+    if (auto box = dyn_cast<rt::BoxOp>(op);
+        box && box.getKind() == QUENCH_TENSOR && !isDetached(box))
+      boxes.push_back(box);
+  });
+}
+
+/// What a branch or a loop chooses among.
+static SmallVector<Value, 2> choicesOf(Value value) {
+  Operation *op = placeOf(value);
+  if (auto branch = dyn_cast<scf::IfOp>(op)) {
+    unsigned index = cast<OpResult>(value).getResultNumber();
+    return {branch.thenYield().getOperand(index), branch.elseYield().getOperand(index)};
+  }
+  if (std::optional<Loop> loop = Loop::of(op))
+    for (auto [index, argument] : llvm::enumerate(loop->arguments))
+      if (value == argument || value == loop->results[index])
+        return {loop->initial[index].get(), loop->next[index].get()};
+  return {};
+}
+
+const Sharing::Origins &Sharing::origins(Value tensor, Level level) {
+  auto [entry, isNew] = known.try_emplace({tensor.getAsOpaquePointer(), level});
+  Origins &found = entry->second;
+  SetVector<Value> reached;
+  if (isNew)
+    reached.insert(tensor);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    Value value = reached[next];
+    Operation *op = placeOf(value);
+    bool showsMemory = level == AnyMemory || (level == Memory && !isDetached(op));
+    if (SmallVector<Value, 2> choices = choicesOf(value); !choices.empty()) {
+      reached.insert_range(choices);
+    } else if (isFetched(value)) {
+      found.insert(nullptr);
+      for (rt::BoxOp box : boxes)
+        if (level == Handle && detailOf(box.getValue()) == detailOf(value) && mayRunBefore(box, op))
+          reached.insert(box.getValue());
+    } else if (isa<nd::CastOp>(op) ||
+               (showsMemory &&
+                (isMarker(op, kDeclared) ||
+                 isa<nd::ViewOp, nd::ReshapeOp, nd::ContiguousOp, nd::ReinterpretOp>(op)))) {
+      reached.insert(op->getOperand(cast<OpResult>(value).getResultNumber()));
+    } else if (!isa<rt::PlaceholderOp>(op)) {
+      found.insert(value);
+    }
+  }
+  return found;
+}
+
+SmallVector<rt::BoxOp> Sharing::boxesBefore(Operation *op, Value like) {
+  Value base = baseOf(like);
+  return llvm::filter_to_vector(boxes, [&](rt::BoxOp box) {
+    return nd::typeOf(box.getValue()).getElementType() == nd::typeOf(like).getElementType() &&
+           mayRunBefore(box, op, nd::isFresh(base.getDefiningOp()) ? base : Value());
+  });
+}
+
+static bool meet(const Sharing::Origins &a, const Sharing::Origins &b) {
+  return llvm::any_of(a, [&](Value origin) { return b.contains(origin); });
+}
+
+bool Sharing::isStored(Value tensor, Operation *op) {
+  const Origins &own = memory(tensor, true);
+  return own.contains(nullptr) || llvm::any_of(boxesBefore(op, tensor), [&](rt::BoxOp box) {
+           return meet(own, memory(box.getValue(), true));
+         });
+}
+
+bool Sharing::mayOverlap(Value tensor, Operation *write) {
+  Value target = nd::writtenBy(write), base = baseOf(target);
+  if (nd::isFresh(base.getDefiningOp()) && comesBefore(placeOf(baseOf(tensor)), placeOf(base)))
+    return false;
+  const Origins &read = memory(tensor, true), &written = memory(target, true);
+  if (llvm::any_of(read, [&](Value origin) { return origin && written.contains(origin); }))
+    return true;
+  return nd::typeOf(tensor).getElementType() == nd::typeOf(target).getElementType() &&
+         ((read.contains(nullptr) && isStored(target, write)) ||
+          (written.contains(nullptr) && isStored(tensor, write)));
+}
+
+bool Sharing::mayChange(Value tensor, Operation *reader, Operation *later) {
+  Value base = baseOf(tensor);
+  return llvm::any_of(writes, [&](Operation *write) {
+    if (!mayOverlap(tensor, write) || !mayRunBefore(write, later))
+      return false;
+    bool isRenewed = nd::isFresh(base.getDefiningOp()) && base == baseOf(nd::writtenBy(write));
+    return write == reader || mayRunBefore(reader, write, isRenewed ? base : Value());
+  });
+}
+
+} // namespace quench::gradients

@@ -1,0 +1,194 @@
+// The walk itself, and its steps through operations that have no regions and write nothing.
+#include "conversions/TsToNd/Gradients/Sweep.h"
+
+#include "conversions/TsToNd/Gradients/Tapes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace quench::gradients {
+
+static constexpr StringLiteral kComplex = "gradients do not pass through complex numbers";
+
+static bool isComplex(Value value) { return isa<ComplexType>(getElementTypeOrSelf(value)); }
+
+SmallVector<Adjoint> Sweep::run(size_t outputs, ArrayRef<Value> inputs) {
+  table = service(b, "new_dict", {});
+  for (Value input : inputs)
+    if (sharing.handles(input).contains(input))
+      certain[input];
+    else if (!chosen.contains(input))
+      chosen[input] = boxed(b, input);
+  for (size_t index = 0; index < outputs; ++index)
+    add(marker->getOpOperand(index), {marker->getOperand(outputs + index)});
+
+  for (Operation *op = marker; !isa<func::FuncOp>(op); op = op->getParentOp()) {
+    reverseBefore(op);
+    if (std::optional<Loop> loop = Loop::of(op->getParentOp()))
+      leaveLoop(op->getParentOp(), *loop);
+  }
+  b.setLoc(marker->getLoc());
+  return llvm::map_to_vector(inputs, [&](Value input) {
+    return certain.contains(input) ? orAbsent(certain[input], input)
+                                   : rules.lookUp(table, chosen[input], input, /*removes=*/false);
+  });
+}
+
+void Sweep::add(Value tensor, Adjoint adjoint) {
+  tensor = itself(tensor);
+  if (auto [entry, isFirst] = pending.try_emplace(tensor, adjoint); !isFirst)
+    entry->second = rules.sum(entry->second, adjoint, tensor);
+}
+
+void Sweep::add(OpOperand &use, Adjoint adjoint) {
+  if (activity.flows(use))
+    add(use.get(), adjoint);
+}
+
+std::optional<Adjoint> Sweep::take(Value tensor) {
+  auto *found = pending.find(tensor);
+  if (found == pending.end())
+    return std::nullopt;
+  Adjoint adjoint = found->second;
+  pending.erase(found);
+  return adjoint;
+}
+
+Adjoint Sweep::orAbsent(std::optional<Adjoint> adjoint, Value tensor) {
+  return adjoint ? *adjoint : Adjoint{rules.filled(tensor, 0), e.valueOf(e.boolean(false))};
+}
+
+void Sweep::refuse(Operation *op, const Twine &reason, const Twine &advice) {
+  auto name = op->getAttrOfType<StringAttr>(kOperator);
+  b.setLoc(op->getLoc());
+  e.refuse("cannot differentiate " + (name ? name.getValue() : "this") + ": " + reason, advice);
+}
+
+Value Sweep::kept(Value tensor, Operation *op) {
+  if (!sharing.mayChange(tensor, op, marker))
+    return tensor;
+  SmallVector<Value> sizes = rules.openSizes(tensor);
+  OpBuilder forward(op);
+  if (tensor.getDefiningOp() == op)
+    forward.setInsertionPointAfter(op);
+  return forward.create<nd::MapOp>(op->getLoc(), tensor.getType(), nd::Function::Cast, tensor,
+                                   /*dense=*/false, sizes);
+}
+
+void Sweep::reverseBefore(Operation *end) {
+  // The list is made first, as the walk adds operations to the block.
+  SmallVector<Operation *> ops;
+  for (Operation *op = end->getPrevNode(); op; op = op->getPrevNode())
+    ops.push_back(op);
+  for (Operation *op : ops)
+    reverse(op);
+}
+
+/// Any tensor that an input may be could be the one that it is in this run.
+void Sweep::offer(Value tensor, Adjoint adjoint) {
+  for (auto [input, box] : chosen) {
+    if (detailOf(input) != detailOf(tensor) ||
+        (!isa<BlockArgument>(tensor) && !sharing.handles(input).contains(tensor)))
+      continue;
+    ImplicitLocOpBuilder forward(tensor.getLoc(), tensor.getContext());
+    forward.setInsertionPointAfterValue(tensor);
+    Value key = boxed(forward, tensor);
+    key.getDefiningOp()->setAttr(kDetached, b.getUnitAttr());
+    if (!isa_and_present<rt::UnboxOp>(tensor.getDefiningOp()) && !isa<BlockArgument>(tensor))
+      pinned.insert(tensor);
+    Value isIt = b.create<rt::UnboxOp>(b.getI1Type(), service(b, "identical", {key, box}));
+    rules.deposit(table, box,
+                  {adjoint.value, b.createOrFold<arith::AndIOp>(isIt, rules.presence(adjoint))},
+                  input);
+    // Two inputs that are one tensor share an entry.
+    adjoint.present =
+        b.createOrFold<arith::SelectOp>(isIt, e.valueOf(e.boolean(false)), rules.presence(adjoint));
+  }
+}
+
+std::optional<Adjoint> Sweep::finish(Value tensor) {
+  std::optional<Adjoint> adjoint = take(tensor);
+  if (!adjoint)
+    return std::nullopt;
+  if (auto *wanted = certain.find(tensor); wanted != certain.end() && !wanted->second)
+    wanted->second = adjoint;
+  offer(tensor, *adjoint);
+  return adjoint;
+}
+
+void Sweep::deposit(Value fetched, Adjoint adjoint) {
+  depositedDetails.insert(detailOf(fetched));
+  rules.deposit(table, fetched.getDefiningOp()->getOperand(0), adjoint, fetched);
+}
+
+void Sweep::reverseDeclared(Operation *op) {
+  auto adjoints = llvm::map_to_vector(op->getResults(), [&](Value v) { return finish(v); });
+  if (llvm::count(adjoints, std::nullopt) == std::ssize(adjoints) ||
+      llvm::none_of(op->getOpOperands(), [&](OpOperand &use) { return activity.flows(use); }))
+    return;
+  if (llvm::any_of(op->getOperands(), isComplex))
+    return refuse(op, kComplex);
+  SmallVector<Value> given;
+  Value present = e.valueOf(e.boolean(false));
+  for (auto [adjoint, result] : llvm::zip(adjoints, op->getResults())) {
+    given.push_back(!adjoint           ? rules.filled(result, 0)
+                    : adjoint->present ? rules.settled(*adjoint, result)
+                                       : adjoint->value);
+    if (adjoint)
+      present = b.createOrFold<arith::OrIOp>(present, rules.presence(*adjoint));
+  }
+  SmallVector<Value> gradients =
+      rules.throughDeclared(op, given, [&](Value tensor) { return kept(tensor, op); });
+  for (auto [use, gradient] : llvm::zip(op->getOpOperands().drop_front(given.size()), gradients))
+    add(use, {gradient, matchPattern(present, m_One()) ? Value() : present});
+}
+
+void Sweep::reverse(Operation *op) {
+  b.setLoc(op->getLoc());
+  e.recorder.operatorName = op->getAttrOfType<StringAttr>(kOperator);
+  if (op->getNumRegions()) {
+    if (!needsReversal(op))
+      return;
+    std::optional<Loop> loop = Loop::of(op);
+    return loop ? reverseLoop(op, *loop) : reverseBranch(cast<scf::IfOp>(op));
+  }
+  if (isActiveWrite(op))
+    return reverseWrite(op);
+  if (isMarker(op, kDeclared))
+    return reverseDeclared(op);
+  if (auto box = dyn_cast<rt::BoxOp>(op)) {
+    Value tensor = box.getValue();
+    if (tensor && depositedDetails.contains(detailOf(tensor)) &&
+        activity.flows(op->getOpOperand(0)))
+      add(tensor, rules.lookUp(table, box, tensor, /*removes=*/true));
+    return;
+  }
+  if (op->getNumResults() != 1)
+    return;
+  Value result = op->getResult(0);
+  std::optional<Adjoint> adjoint = finish(result);
+  if (!adjoint)
+    return;
+  if (isFetched(result))
+    return deposit(result, *adjoint);
+  if (!activity.isComputed(result) &&
+      llvm::none_of(op->getOpOperands(), [&](OpOperand &use) { return activity.flows(use); }))
+    return;
+  if (isComplex(result) || llvm::any_of(op->getOperands(), isComplex))
+    return refuse(op, kComplex);
+  if (isa<nd::ReinterpretOp>(op))
+    return refuse(op, "it works on the bits of its numbers");
+  for (OpOperand &use : op->getOpOperands()) {
+    if (!activity.flows(use))
+      continue;
+    Value gradient = rules.through(use, adjoint->value, [&](Value x) { return kept(x, op); });
+    if (!gradient)
+      return refuse(op, "it works element by element, and declares no derivative");
+    add(use.get(), {gradient, adjoint->present});
+  }
+}
+
+} // namespace quench::gradients

@@ -1,0 +1,84 @@
+// Emits the code for one gradient: it walks back from a marker, through all that ran before it.
+//
+// The gradient that has reached a tensor so far is a value, and so fuses like any other. A branch
+// becomes a branch and a loop a loop. For a tensor that is taken out of a container, the gradient
+// waits in a table under the tensor's handle, until the walk reaches the place where it was put in.
+#pragma once
+
+#include "conversions/TsToNd/Gradients/Activity.h"
+#include "conversions/TsToNd/Gradients/Rules.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace quench::gradients {
+
+class Sweep {
+public:
+  /// `pinned` gains the tensors that are recognised at run time, and so need a lasting handle.
+  Sweep(evaluation::Evaluator &evaluator, Rules &rules, Sharing &sharing, Activity &activity,
+        mlir::Operation *marker, llvm::SetVector<mlir::Value> &pinned)
+      : e(evaluator), b(evaluator.builder), rules(rules), sharing(sharing), activity(activity),
+        marker(marker), pinned(pinned) {}
+
+  /// The marker's first operands are that many outputs, and then their seeds.
+  llvm::SmallVector<Adjoint> run(size_t outputs, llvm::ArrayRef<mlir::Value> inputs);
+
+private:
+  using Adjoints = llvm::MapVector<mlir::Value, Adjoint>;
+
+  //===-- Sweep.cpp ---------------------------------------------------------------------------===//
+
+  void add(mlir::Value tensor, Adjoint adjoint);
+  void add(mlir::OpOperand &use, Adjoint adjoint);
+  std::optional<Adjoint> take(mlir::Value tensor);
+  Adjoint orAbsent(std::optional<Adjoint> adjoint, mlir::Value tensor);
+  void refuse(mlir::Operation *op, const llvm::Twine &reason, const llvm::Twine &advice = "");
+  /// The tensor as `op` saw or made it: a copy from then, if it may have been overwritten since.
+  mlir::Value kept(mlir::Value tensor, mlir::Operation *op);
+
+  void reverseBefore(mlir::Operation *end);
+  void reverse(mlir::Operation *op);
+  void reverseDeclared(mlir::Operation *op);
+  /// Takes the gradient of a tensor at the place of its making.
+  std::optional<Adjoint> finish(mlir::Value tensor);
+  void offer(mlir::Value tensor, Adjoint adjoint);
+  void deposit(mlir::Value fetched, Adjoint adjoint);
+
+  //===-- SweepWrites.cpp ---------------------------------------------------------------------===//
+
+  bool isActiveWrite(mlir::Operation *op);
+  void gatherViews(mlir::Value base);
+  void gatherAliases(mlir::Operation *write);
+  void reverseWrite(mlir::Operation *write);
+
+  //===-- SweepRegions.cpp --------------------------------------------------------------------===//
+
+  bool needsReversal(mlir::Operation *op);
+  mlir::Value newTape(mlir::Operation *op);
+  void appendPair(llvm::SmallVectorImpl<mlir::Value> &values, std::optional<Adjoint> adjoint,
+                  mlir::Value tensor);
+  void reverseBranch(mlir::scf::IfOp op);
+  llvm::SetVector<mlir::Value> outerTensorsOf(mlir::Operation *loop);
+  void reverseLoop(mlir::Operation *op, const Loop &loop);
+  /// For a loop around the marker, at the start of the current iteration.
+  void leaveLoop(mlir::Operation *op, const Loop &loop);
+
+  evaluation::Evaluator &e;
+  mlir::ImplicitLocOpBuilder &b;
+  Rules &rules;
+  Sharing &sharing;
+  Activity &activity;
+  mlir::Operation *marker;
+  llvm::SetVector<mlir::Value> &pinned;
+
+  Adjoints pending;
+  /// The inputs whose place of making is known, with their gradients once they are complete.
+  llvm::MapVector<mlir::Value, std::optional<Adjoint>> certain;
+  /// The others, with their boxes. Their gradients gather in the table.
+  llvm::MapVector<mlir::Value, mlir::Value> chosen;
+  mlir::Value table;
+  llvm::DenseSet<int32_t> depositedDetails;
+  int depth = 0; ///< Of reversed branches and loops.
+};
+
+} // namespace quench::gradients

@@ -1,0 +1,218 @@
+// The steps through branches and loops. A gradient crosses the edge of a region as a pair of
+// values: its elements, and whether it is present.
+#include "conversions/TsToNd/Gradients/Sweep.h"
+
+#include "conversions/TsToNd/Gradients/Tapes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace mlir;
+
+namespace quench::gradients {
+
+static bool containsAny(Operation *op, function_ref<bool(Operation *)> test) {
+  return op
+      ->walk([&](Operation *inner) {
+        return test(inner) ? WalkResult::interrupt() : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+static Adjoint pairAt(ValueRange values, size_t index) {
+  return {values[2 * index], values[2 * index + 1]};
+}
+
+bool Sweep::needsReversal(Operation *op) {
+  auto isAwaited = [&](Operation *inner) {
+    if (auto box = dyn_cast<rt::BoxOp>(inner))
+      return box.getValue() && depositedDetails.contains(detailOf(box.getValue())) &&
+             activity.flows(box->getOpOperand(0));
+    if (!isActiveWrite(inner))
+      return false;
+    return (!depositedDetails.empty() && sharing.isStored(nd::writtenBy(inner), inner)) ||
+           llvm::any_of(pending,
+                        [&](auto &entry) { return sharing.mayOverlap(entry.first, inner); });
+  };
+  return llvm::any_of(op->getResults(), [&](Value result) { return pending.contains(result); }) ||
+         containsAny(op, isAwaited);
+}
+
+Value Sweep::newTape(Operation *op) {
+  ImplicitLocOpBuilder forward(op->getLoc(), op);
+  return service(forward, "new_list", {});
+}
+
+void Sweep::appendPair(SmallVectorImpl<Value> &values, std::optional<Adjoint> adjoint,
+                       Value tensor) {
+  Adjoint pair = orAbsent(adjoint, tensor);
+  values.append({rules.retyped(pair.value, tensor), rules.presence(pair)});
+}
+
+void Sweep::reverseBranch(scf::IfOp op) {
+  llvm::SaveAndRestore inside(depth, depth + 1);
+  auto seeds = llvm::map_to_vector(op.getResults(), [&](Value result) { return take(result); });
+  struct Arm {
+    Block *forward;
+    std::unique_ptr<Block> reversed = std::make_unique<Block>();
+    Value first;
+    Adjoints after;
+  } arms[] = {{op.thenBlock()}, {op.elseBlock()}};
+
+  SetVector<Value> changed;
+  Adjoints before = pending;
+  for (Arm &arm : arms) {
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToEnd(arm.reversed.get());
+    arm.first = b.create<arith::ConstantIntOp>(0, 64);
+    if (arm.forward) {
+      for (auto [seed, use] : llvm::zip(seeds, arm.forward->getTerminator()->getOpOperands()))
+        if (seed)
+          add(use, *seed);
+      reverseBefore(arm.forward->getTerminator());
+    }
+    for (auto &[tensor, adjoint] : llvm::concat<Adjoints::value_type>(before, pending))
+      if (!isInside(tensor, op) && before.lookup(tensor) != pending.lookup(tensor))
+        changed.insert(tensor);
+    arm.after = std::exchange(pending, before);
+  }
+
+  b.setLoc(op.getLoc());
+  SmallVector<Value> values;
+  for (Arm &arm : arms) {
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToEnd(arm.reversed.get());
+    values.clear();
+    for (Value tensor : changed)
+      appendPair(values,
+                 arm.after.contains(tensor) ? std::optional(arm.after[tensor]) : std::nullopt,
+                 tensor);
+    b.create<scf::YieldOp>(values);
+  }
+  auto reversed = b.create<scf::IfOp>(ValueRange(values).getTypes(), op.getCondition(),
+                                      /*addThenBlock=*/false, /*addElseBlock=*/false);
+  for (auto [arm, region] : llvm::zip(arms, reversed->getRegions())) {
+    region.push_back(arm.reversed.release());
+    if (arm.forward)
+      connectByTape(newTape(op), arm.first, *arm.forward, region.front(), !isDetached(marker));
+  }
+  for (auto [index, tensor] : llvm::enumerate(changed)) {
+    pending[tensor] = pairAt(reversed.getResults(), index);
+    if (llvm::all_of(arms, [&](Arm &arm) {
+          return arm.after.contains(tensor) && !arm.after[tensor].present;
+        }))
+      pending[tensor].present = nullptr;
+  }
+}
+
+/// The tensors from before the loop that its iterations may send gradients to.
+SetVector<Value> Sweep::outerTensorsOf(Operation *loop) {
+  SetVector<Value> tensors, written;
+  loop->walk([&](Operation *op) {
+    if (isActiveWrite(op)) {
+      gatherAliases(op);
+      written.insert(baseOf(nd::writtenBy(op)));
+    }
+    if (auto unbox = dyn_cast<rt::UnboxOp>(op); unbox && activity.isActive(unbox))
+      depositedDetails.insert(detailOf(unbox));
+    for (OpOperand &use : op->getOpOperands())
+      if (op != loop && nd::isTensor(use.get()) && activity.flows(use))
+        tensors.insert(itself(use.get()));
+  });
+  // Around a write, a gradient may move from a view to its base.
+  if (!written.empty())
+    for (Value tensor : llvm::to_vector(tensors))
+      tensors.insert(baseOf(tensor));
+  tensors.insert_range(written);
+  tensors.remove_if([&](Value tensor) { return isInside(tensor, loop); });
+  return tensors;
+}
+
+void Sweep::reverseLoop(Operation *op, const Loop &loop) {
+  llvm::SaveAndRestore inside(depth, depth + 1);
+  SmallVector<size_t> carried;
+  SmallVector<Value> initial, next;
+  for (auto [index, result] : llvm::enumerate(loop.results))
+    if (pending.contains(result) || activity.isActive(loop.arguments[index])) {
+      carried.push_back(index);
+      appendPair(initial, take(result), result);
+    }
+  SetVector<Value> outer = outerTensorsOf(op);
+  Adjoints before = pending;
+  for (Value tensor : outer)
+    appendPair(initial, take(tensor), tensor);
+
+  b.setLoc(op->getLoc());
+  Value tape = newTape(op), one = e.integers.emit(1);
+  Value count = b.create<rt::UnboxOp>(b.getI64Type(), service(b, "length", tape));
+  auto reversed = b.create<scf::ForOp>(e.integers.emit(0), count, one, initial,
+                                       [](OpBuilder &, Location, Value, ValueRange) {});
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToEnd(reversed.getBody());
+  Value iteration =
+      b.create<arith::SubIOp>(b.create<arith::SubIOp>(count, one), reversed.getInductionVar());
+  ValueRange arguments = reversed.getRegionIterArgs();
+  pending.clear();
+  for (auto [index, tensor] : llvm::enumerate(outer))
+    pending[tensor] = pairAt(arguments, carried.size() + index);
+  Adjoints atStart = pending;
+  for (auto [index, place] : llvm::enumerate(carried))
+    add(loop.next[place], pairAt(arguments, index));
+  reverseBefore(loop.body->getTerminator());
+
+  b.setLoc(op->getLoc());
+  for (size_t place : carried)
+    appendPair(next, take(loop.arguments[place]), loop.arguments[place]);
+  for (auto [index, tensor] : llvm::enumerate(outer)) {
+    if (pending.lookup(tensor) == atStart[tensor]) {
+      llvm::append_range(next, arguments.slice(next.size(), 2));
+      continue;
+    }
+    appendPair(next, take(tensor), tensor);
+    before[tensor] = pairAt(reversed.getResults(), carried.size() + index);
+  }
+  b.create<scf::YieldOp>(next);
+  connectByTape(tape, iteration, *loop.body, *reversed.getBody(), !isDetached(marker));
+
+  pending = std::move(before);
+  b.setInsertionPointAfter(reversed);
+  for (auto [index, place] : llvm::enumerate(carried))
+    add(loop.initial[place], pairAt(reversed.getResults(), index));
+}
+
+void Sweep::leaveLoop(Operation *op, const Loop &loop) {
+  auto isMadeInside = [&](Value tensor) {
+    return llvm::all_of(sharing.handles(tensor),
+                        [&](Value handle) { return handle && isInside(handle, op); });
+  };
+  auto isRenewed = [&](Value input) {
+    auto argument = llvm::find(loop.arguments, input);
+    return isMadeInside(argument == loop.arguments.end()
+                            ? input
+                            : loop.next[argument - loop.arguments.begin()].get());
+  };
+  bool reachesBack = containsAny(op, [&](Operation *inner) {
+    if (auto box = dyn_cast<rt::BoxOp>(inner))
+      return box.getValue() && depositedDetails.contains(detailOf(box.getValue())) &&
+             activity.isComputed(itself(box.getValue())) &&
+             llvm::any_of(box->getUsers(), llvm::IsaPred<rt::CallOp, rt::SetStateOp>) &&
+             !llvm::all_of(box->getUsers(), [&](Operation *user) {
+               auto call = dyn_cast<rt::CallOp>(user);
+               return call && call.getService().starts_with("new_");
+             });
+    return isActiveWrite(inner) && llvm::any_of(pending, [&](auto &entry) {
+             return sharing.mayOverlap(entry.first, inner);
+           });
+  });
+  for (Value argument : loop.arguments)
+    if (std::optional<Adjoint> adjoint = take(argument)) {
+      reachesBack = true;
+      offer(argument, *adjoint);
+    }
+  if (reachesBack && !(llvm::all_of(llvm::make_first_range(certain), isRenewed) &&
+                       llvm::all_of(llvm::make_first_range(chosen), isRenewed)))
+    refuse(marker, "the gradient would reach into earlier iterations of a loop around it",
+           "take it after the loop, or detach what the loop carries");
+}
+
+} // namespace quench::gradients

@@ -1,0 +1,11 @@
+// What a ts.storage may say beyond its elements.
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+
+namespace quench::ts {
+
+/// The tensors that view it are parameters, and were saved with `requires_grad` set.
+constexpr llvm::StringLiteral kRequiresGradAttribute = "ts.requires_grad";
+
+} // namespace quench::ts

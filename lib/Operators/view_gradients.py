@@ -1,0 +1,99 @@
+"""The gradient of nd.view: each element of the source gets the sum over the places that show it."""
+
+from typing import List, Tuple
+
+from torch import Tensor
+
+from . import nd
+from .sizes import element_count, surely
+from .views import rearranged
+
+
+def walks_of(walks: List[Tuple[int, int, int]], dim: int) -> List[Tuple[int, int, int]]:
+    own: List[Tuple[int, int, int]] = []
+    for walk in walks:
+        if walk[0] == dim:
+            own.append(walk)
+    return own
+
+
+def without_broadcasts(
+    g: Tensor, walks: List[Tuple[int, int, int]]
+) -> Tuple[Tensor, List[Tuple[int, int, int]], List[int]]:
+    """Sums over the dimensions that do not move. Gives the other walks, and the dimensions whose
+    steps may still be 0."""
+    still: List[int] = []
+    moving: List[Tuple[int, int, int]] = []
+    doubtful: List[int] = []
+    for d in range(g.dim()):
+        if not surely(g.size(d) == 1) and len(walks_of(walks, d)) == 0:
+            still.append(d)
+    if len(still) > 0:
+        g = g.sum(still, True)
+    for d, e, step in walks:
+        if surely(g.size(d) == 1):
+            continue
+        if not surely(step != 0) and len(walks_of(walks, d)) == 1:
+            g, step = (g.sum([d], True), 1) if step == 0 else (g, step)
+        elif not surely(step != 0):
+            doubtful.append(d)
+        moving.append((d, e, step))
+    return g, moving, doubtful
+
+
+def likely_size(size: int) -> int:
+    return size if nd.is_known(size) else 1 << 48
+
+
+def overlapping_dims(sizes: List[int], walks: List[Tuple[int, int, int]]) -> List[int]:
+    """Of those that walk along one dimension of the source, as windows do, all but the largest."""
+    dims: List[int] = []
+    for d, e, _ in walks:
+        for other, along, _ in walks:
+            own, theirs = likely_size(sizes[d]), likely_size(sizes[other])
+            if along == e and (theirs > own or (theirs == own and other < d)) and d not in dims:
+                dims.append(d)
+    return dims
+
+
+def added_in_pieces(
+    g: Tensor,
+    sizes: List[int],
+    starts: List[int],
+    walks: List[Tuple[int, int, int]],
+    looped: List[int],
+) -> Tensor:
+    """A piece has one place in each looped dimension, and so shows no element twice."""
+    total = nd.fill(sizes, 0, g.dtype)
+    counts = [g.size(d) if d in looped else 1 for d in range(g.dim())]
+    extent = [1 if d in looped else g.size(d) for d in range(g.dim())]
+    for piece in range(nd.opaque(element_count(counts))):
+        place = [
+            piece // max(element_count(counts[d + 1 :]), 1) % max(counts[d], 1)
+            for d in range(g.dim())
+        ]
+        first = [start for start in starts]
+        for d, e, step in walks:
+            first[e] += place[d] * step
+        part = nd.view(total, extent, first, walks)
+        nd.copy(part, part + nd.view(g, extent, place, [(d, d, 1) for d in range(g.dim())]))
+    return total
+
+
+def implicit_view_gradient(
+    g: Tensor, sizes: List[int], starts: List[int], walks: List[Tuple[int, int, int]]
+) -> Tensor:
+    summed, moving, doubtful = without_broadcasts(g, walks)
+    looped = overlapping_dims(summed.size(), moving) + doubtful
+    dims = [-1 for _ in sizes]
+    is_box = len(looped) == 0
+    for d, e, step in moving:
+        is_box = is_box and surely(step == 1) and d not in dims
+        dims[e] = d
+    if not is_box:
+        return added_in_pieces(summed, sizes, starts, moving, looped)
+    box = rearranged(summed, dims)
+    is_whole = True
+    for e in range(len(sizes)):
+        is_whole = is_whole and surely(box.size(e) == sizes[e])
+    return box if is_whole else nd.pad(box, sizes, starts, 0)
