@@ -39,3 +39,30 @@ def fake_quantize_per_channel_affine(
         along(converted(x, torch.float32), axis, self.size()) for x in [scale, zero_point]
     ]
     return fake_quantized(self, step, zero, quant_min, quant_max)
+
+
+def fused_moving_avg_obs_fake_quant(
+    self: Tensor,
+    observer_on: Tensor,
+    fake_quant_on: Tensor,
+    running_min: Tensor,
+    running_max: Tensor,
+    scale: Tensor,
+    zero_point: Tensor,
+    averaging_const: float,
+    quant_min: int,
+    quant_max: int,
+    ch_axis: int,
+    per_row_fake_quant: bool,
+    symmetric_quant: bool,
+) -> Tensor:
+    assert not bool(observer_on), "an observer is still on; convert the model, or disable_observer"
+    if not bool(fake_quant_on):
+        return self.clone()
+    if per_row_fake_quant:
+        return fake_quantize_per_channel_affine(
+            self, scale, zero_point, ch_axis, quant_min, quant_max
+        )
+    return fake_quantize_per_tensor_affine__by_tensors(
+        self, scale, zero_point, quant_min, quant_max
+    )

@@ -8,11 +8,13 @@ from torch import Tensor
 from . import nd
 from .convolution import per_dimension
 from .nd import PackedConvolution
-from .quantized_layers import real_sums
+from .quantized_layers import output_steps, scaled_and_biased, weight_scales
 from .quantized_products import summed_windows
 from .quantized_tensors import (
     centred,
+    from_steps,
     from_whole,
+    is_symmetric,
     per_tensor,
     quantize_per_tensor_dynamic,
     quantized_parts,
@@ -23,8 +25,8 @@ from .quantized_tensors import (
 from .transposed_convolution import transposed_layer
 
 
-def real_convolution(x: Tensor, packed: PackedConvolution, rank: int, transposed: bool) -> Tensor:
-    weight, bias, stride, padding, output_padding, dilation, groups, is_transposed = packed
+def convolution_sums(x: Tensor, packed: PackedConvolution, rank: int, transposed: bool) -> Tensor:
+    weight, _, stride, padding, output_padding, dilation, groups, is_transposed = packed
     assert transposed == is_transposed, "the weights are for another kind of convolution"
     assert x.dim() == rank + 2, "conv{}d got sizes {}".format(rank, x.size())
     axis = quantized_parts(weight)[3]
@@ -52,16 +54,27 @@ def real_convolution(x: Tensor, packed: PackedConvolution, rank: int, transposed
             per_dimension(each, count, "a setting") for each in [stride, padding, dilation]
         ]
         sums = summed_windows(batch, weight, steps, margins, gaps, groups)
-    result = real_sums(sums, 1, x, weight, bias)
-    return result.select(2, 0) if rank == 1 else result
+    return sums.select(2, 0) if rank == 1 else sums
+
+
+def real_convolution(x: Tensor, packed: PackedConvolution, rank: int) -> Tensor:
+    """As oneDNN rounds: it applies the scales in turn, and has the input's from its reciprocal."""
+    sums = convolution_sums(x, packed, rank, False) * (1 / single(1 / single(per_tensor(x)[1])))
+    return scaled_and_biased(sums, 1, weight_scales(packed[0], sums.size(1)), packed[1])
 
 
 def static_convolution(
     x: Tensor, packed: PackedConvolution, scale: float, zero: int, rank: int, form: str
 ) -> Tensor:
-    result = real_convolution(x, packed, rank, form == "transposed")
-    whole = (result * (1 / single(scale)) + zero).round()
-    return from_whole(whole, scale, zero, per_tensor(x)[0].dtype, form == "relu")
+    """A deep network makes much of one tie, so this follows LibTorch's choice of a kernel."""
+    weight, bias, groups = packed[0], packed[1], packed[6]
+    dtype, relu = per_tensor(x)[0].dtype, form == "relu"
+    if form != "transposed" and groups <= 100 and is_symmetric(weight):
+        whole = (real_convolution(x, packed, rank) * (1 / single(scale)) + zero).round()
+        return from_whole(whole, scale, zero, dtype, relu)
+    sums = convolution_sums(x, packed, rank, form == "transposed")
+    units = weight_scales(weight, sums.size(1)) * per_tensor(x)[1]
+    return from_steps(output_steps(sums, 1, units, bias, scale), scale, zero, dtype, relu)
 
 
 def dynamic_convolution(
@@ -129,14 +142,14 @@ def quantized__conv_transpose3d(
 def quantized__conv2d_add(
     x: Tensor, other: Tensor, packed: PackedConvolution, scale: float, zero: int
 ) -> Tensor:
-    result = real_convolution(x, packed, 2, False) + real_values(other)
+    result = real_convolution(x, packed, 2) + real_values(other)
     return requantized(result, scale, zero, per_tensor(x)[0].dtype)
 
 
 def quantized__conv2d_add_relu(
     x: Tensor, other: Tensor, packed: PackedConvolution, scale: float, zero: int
 ) -> Tensor:
-    result = real_convolution(x, packed, 2, False) + real_values(other)
+    result = real_convolution(x, packed, 2) + real_values(other)
     return requantized(result, scale, zero, per_tensor(x)[0].dtype, True)
 
 

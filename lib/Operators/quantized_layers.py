@@ -21,18 +21,18 @@ from .sizes import check_same_sizes
 from .views import along
 
 
-def sum_scales(x: Tensor, weight: Tensor, count: int) -> Tensor:
-    """What one unit of each output channel's sum is worth."""
+def weight_scales(weight: Tensor, count: int) -> Tensor:
+    """One for each output channel."""
     scale = quantized_parts(weight)[1]
     if isinstance(scale, Tensor):
         check_same_sizes(scale.size(), [count], "the weight's scales")
-        return converted(scale, torch.float32) * per_tensor(x)[1]
-    return nd.fill([count], scale, torch.float32) * per_tensor(x)[1]
+        return converted(scale, torch.float32)
+    return nd.fill([count], scale, torch.float32)
 
 
-def real_sums(sums: Tensor, dim: int, x: Tensor, weight: Tensor, bias: Optional[Tensor]) -> Tensor:
+def scaled_and_biased(sums: Tensor, dim: int, scales: Tensor, bias: Optional[Tensor]) -> Tensor:
     """The output channels run along `dim`."""
-    result = sums * along(sum_scales(x, weight, sums.size(dim)), dim, sums.size())
+    result = sums * along(scales, dim, sums.size())
     if bias is None:
         return result
     check_same_sizes(bias.size(), [sums.size(dim)], "the bias")
@@ -49,21 +49,28 @@ def check_matrix(x: Tensor, weight: Tensor) -> None:
     assert axis is None or axis == 0, "the weight must be quantised along its outputs"
 
 
+def output_steps(
+    sums: Tensor, dim: int, units: Tensor, bias: Optional[Tensor], scale: float
+) -> Tensor:
+    """As FBGEMM rounds them: the bias is added in the sums' units."""
+    if bias is not None:
+        check_same_sizes(bias.size(), units.size(), "the bias")
+        sums = sums + along(converted(bias, torch.float32) / units, dim, sums.size())
+    return sums * along(units / scale, dim, sums.size())
+
+
 def static_linear(x: Tensor, packed: PackedLinear, scale: float, zero: int, relu: bool) -> Tensor:
     weight, bias = packed
     check_matrix(x, weight)
-    sums = summed_rows(x, weight)
-    last, units = sums.dim() - 1, sum_scales(x, weight, weight.size(0))
-    if bias is not None:
-        check_same_sizes(bias.size(), units.size(), "the bias")
-        sums = sums + along(converted(bias, torch.float32) / units, last, sums.size())
-    steps = sums * along(units / scale, last, sums.size())
+    units = weight_scales(weight, weight.size(0)) * per_tensor(x)[1]
+    steps = output_steps(summed_rows(x, weight), x.dim() - 1, units, bias, scale)
     return from_steps(steps, scale, zero, per_tensor(x)[0].dtype, relu)
 
 
 def real_linear(x: Tensor, weight: Tensor, bias: Optional[Tensor]) -> Tensor:
     check_matrix(x, weight)
-    return real_sums(summed_rows(x, weight), x.dim() - 1, x, weight, bias)
+    units = weight_scales(weight, weight.size(0)) * per_tensor(x)[1]
+    return scaled_and_biased(summed_rows(x, weight), x.dim() - 1, units, bias)
 
 
 def dynamic_linear(x: Tensor, weight: Tensor, bias: Optional[Tensor], reduce_range: bool) -> Tensor:

@@ -14,21 +14,17 @@ from . import nd
 from .convolution import convolved, zero_padded
 from .products import wide_product
 from .promotion import converted
-from .quantized_tensors import centred, per_tensor, quantized_parts
+from .quantized_tensors import centred, is_symmetric, per_tensor, quantized_parts
 from .sizes import check_sizes, element_count, replaced, surely
 from .views import along, origin
 
 
 def suits_bytes(x: Tensor, weight: Tensor) -> bool:
-    filters, _, zero, _ = quantized_parts(weight)
+    filters = quantized_parts(weight)[0]
     if nd.on_gpu() or per_tensor(x)[0].dtype != torch.uint8 or filters.dtype != torch.int8:
         return False
-    depth = element_count(filters.size()[1:])
-    if not nd.is_known(depth) or depth == 0 or depth > 1 << 16:  # The sum must fit 32 bits.
-        return False
-    if isinstance(zero, int):
-        return surely(zero == 0)
-    return False
+    depth = element_count(filters.size()[1:])  # A longer sum might not fit 32 bits.
+    return is_symmetric(weight) and nd.is_known(depth) and depth > 0 and depth <= 1 << 16
 
 
 def in_fours(x: Tensor, dim: int) -> Tensor:

@@ -56,13 +56,20 @@ def spread_parameter(parameter: Any, axis: Optional[int], sizes: List[int], dtyp
     return nd.fill(sizes, parameter, dtype)
 
 
+def is_symmetric(x: Any) -> bool:
+    """Whether all zero points are known to be 0."""
+    zero = quantized_parts(x)[2]
+    if isinstance(zero, int):
+        return surely(zero == 0)
+    return False
+
+
 def centred(x: Any) -> Tensor:
     """The integers less their zero point, as floats."""
     values, _, zero, axis = quantized_parts(x)
     result = converted(values, torch.float32)
-    if isinstance(zero, int):
-        if surely(zero == 0):
-            return result
+    if is_symmetric(x):
+        return result
     return result - spread_parameter(zero, axis, values.size(), torch.float32)
 
 

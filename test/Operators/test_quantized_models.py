@@ -1,5 +1,7 @@
 """Models as PyTorch's eager-mode and FX workflows quantise them."""
 
+from pathlib import Path
+
 import pytest
 import torch
 from torch import Tensor, nn
@@ -9,7 +11,7 @@ from torch.ao.quantization import quantize_fx
 from torch.nn.utils import rnn
 
 import quench
-from harness import reloaded, script
+from harness import check, reloaded, script
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
@@ -145,3 +147,22 @@ def test_fx_graph_mode():
     prepared(*IMAGES[0])
     model = quantize_fx.convert_fx(prepared)
     check_closely(model, ["f32[B,3,H,W]"], *IMAGES)
+
+
+def test_convolutions_round_as_libtorch_does():
+    """One tie in a million is enough to change a deep network's results."""
+    if "avx512_vnni" not in Path("/proc/cpuinfo").read_text():
+        pytest.skip("LibTorch takes another kernel without VNNI")
+    layers = nn.Conv2d(4, 104, 1), nn.Conv2d(104, 104, 3, groups=104), nn.Conv2d(104, 16, 1)
+    model, x = quantization.QuantWrapper(nn.Sequential(*layers)).eval(), torch.randn(2, 4, 150, 150)
+    model.qconfig = quantization.get_default_qconfig("x86")
+    quantization.prepare(model, inplace=True)(x[:1, :, :9])
+    check(quantization.convert(model), ["f32[2,4,150,150]"], (x,))
+
+
+def test_trained_for_quantisation_but_not_converted():
+    model = quantization.QuantWrapper(nn.Conv2d(3, 4, 1))
+    model.qconfig = quantization.get_default_qat_qconfig("x86")
+    quantization.prepare_qat(model, inplace=True)(*IMAGES[0])
+    model.apply(quantization.disable_observer)
+    check(torch.jit.trace(model.eval(), IMAGES[1]), ["f32[1,3,9,13]"], IMAGES[1])

@@ -93,7 +93,7 @@ def raft_small_flow() -> Exhibit:
 
 
 def quantised(model: Any) -> Exhibit:
-    """A step of the result is about a hundredth of its range, and a tie may move it by a few."""
+    """Some of LibTorch's kernels saturate now and then, which moves the result by a few steps."""
     examples = picture(4, 3, 128, 128)
     settled(model, examples).fuse_model(is_qat=False)
     model.qconfig = torch.ao.quantization.get_default_qconfig("x86")
