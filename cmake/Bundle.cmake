@@ -1,4 +1,7 @@
 # Runs while installing: copies the environment's libraries that the `tools` load to lib/quench.
+if(POLICY CMP0207)
+  cmake_policy(SET CMP0207 NEW)
+endif()
 set(prefix $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX})
 list(TRANSFORM tools PREPEND ${prefix}/bin/)
 file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${tools} DIRECTORIES ${environment}
