@@ -18,4 +18,5 @@ def pytest_configure():
     if "QUENCH_SANITIZE" in os.environ:
         os.environ.pop("LD_PRELOAD", None)
     if target := os.environ.get("QUENCH_TEST_TARGET"):
-        quench.compile = functools.partial(quench.compile, target=target)
+        compile_for = functools.partial(quench.compile, target=target)
+        quench.compile = lambda *given, cpu=None, **options: compile_for(*given, **options)

@@ -7,7 +7,6 @@ anything but `tolist`.
 """
 
 import json
-import linecache
 import re
 import subprocess
 import sys
@@ -54,6 +53,11 @@ def loops_on_host(library: Path) -> list[str]:
     return [place["where"] for place in summary["loops_on_host"]]
 
 
+def count_of(operator: str, archive: Path) -> int:
+    summary = json.loads(output_of("quench", "inspect", archive, "--json"))
+    return sum(entry["count"] for entry in summary["operators"] if entry["name"] == operator)
+
+
 def main() -> int:
     status = 0
     for case in cases_in(Path(sys.argv[1]), sys.argv[2:]):
@@ -65,11 +69,9 @@ def main() -> int:
             kernels = spills(library)
             products = {name: count for name, count in kernels.items() if "product" in name}
             faults = [f"{name} spills {count} bytes" for name, count in products.items() if count]
-            faults += [
-                f"a loop runs on the host {where}"
-                for where in loops_on_host(library)
-                if "tolist" not in source_at(where)
-            ]
+            loops = loops_on_host(library)
+            if len(loops) > count_of("prim::tolist", archive):
+                faults += [f"a loop runs on the host {where}" for where in loops]
         print(
             f"{case.name}: {len(kernels)} kernels assemble, {len(products)} of them products",
             *faults,
@@ -78,11 +80,6 @@ def main() -> int:
         )
         status |= bool(faults) or not products
     return status
-
-
-def source_at(where: str) -> str:
-    found = re.match(r"at (.*?):(\d+)", where)
-    return linecache.getline(found[1], int(found[2])) if found else ""
 
 
 if __name__ == "__main__":

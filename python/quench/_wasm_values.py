@@ -21,6 +21,7 @@ class Arguments:
     ) -> None:
         self._tensors: list[tuple[int, dict[str, Any], Any]] = []
         self._stretches: list[list[int]] = []
+        self._known: dict[int, dict[str, Any]] = {}
         self._saw_torch = False
         given = dict(enumerate(positional))
         for name, value in keywords.items():
@@ -86,7 +87,9 @@ class Arguments:
         if isinstance(value, list | tuple):
             kind = "list" if isinstance(value, list) else "tuple"
             return [kind, [self._encode(item, depth + 1) for item in value]]
-        return ["tensor", self._encode_tensor(value)]
+        if id(value) not in self._known:
+            self._known[id(value)] = self._encode_tensor(value)
+        return ["tensor", self._known[id(value)]]
 
     def _encode_tensor(self, value: Any) -> dict[str, Any]:
         torch = sys.modules.get("torch")
@@ -113,7 +116,7 @@ class Arguments:
         before = -sum(step for step in reach if step < 0)
         count = 0 if 0 in shape else sum(map(abs, reach)) + 1
         tensor = {"dtype": dtype, "shape": shape, "strides": strides, "offset": before}
-        tensor["bytes"] = count * width
+        tensor.update(bytes=count * width, number=len(self._tensors))
         self._tensors.append((address - before * width, tensor, value))
         return tensor
 

@@ -17,6 +17,8 @@ const DTYPES = {
 // The layouts of QuenchValue and QuenchTensor.
 const VALUE_BYTES = 16, MAX_RANK = 16, SIZES = 16, STRIDES = SIZES + 8 * MAX_RANK, TENSOR_BYTES = STRIDES + 8 * MAX_RANK;
 const PAGE = 65536;
+// A long list of tensors must not make the search for repeated ones quadratic.
+const REMEMBERED = 64;
 const encoder = new TextEncoder(), decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
 export class RunError extends Error {
@@ -322,9 +324,10 @@ class Call {
       case "list":
       case "tuple": return container(KIND[kind], Array.from(x, (item, i) => this.plan(item, items[kind === "list" ? 0 : i])));
       case "tensor": {
-        const tensor = asTensor(x, dtype, this.bits);
-        this.tensors.push(tensor);
-        return () => this.makeTensor(tensor);
+        // An object that is passed twice is one tensor.
+        let tensor = isTensor(x) && this.tensors.slice(0, REMEMBERED).find((earlier) => earlier.object === x && earlier.wanted === dtype);
+        if (!tensor) this.tensors.push((tensor = { ...asTensor(x, dtype, this.bits), object: x, wanted: dtype }));
+        return () => (tensor.value ??= this.makeTensor(tensor));
       }
       default:
         return container(KIND.dict, [...(x instanceof Map ? x : Object.entries(x))].flatMap(([key, item]) =>

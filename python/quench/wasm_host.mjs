@@ -28,8 +28,8 @@ function send(message, blobs = []) {
   for (const part of [Uint32Array.of(text.length), text, ...blobs]) write(channel, new Uint8Array(part.buffer, part.byteOffset, part.byteLength));
 }
 
-function decode([kind, x], blobs) {
-  const all = () => x.map((item) => decode(item, blobs));
+function decode([kind, x], blobs, tensors) {
+  const all = () => x.map((item) => decode(item, blobs, tensors));
   switch (kind) {
     case "default": return undefined;
     case "int": return BigInt(x);
@@ -40,7 +40,7 @@ function decode([kind, x], blobs) {
     case "dict": return new Map(all());
     case "tensor": {
       const Items = ARRAYS[x.dtype];
-      return { ...x, data: new Items(blobs[x.blob].buffer, x.start, x.bytes / Items.BYTES_PER_ELEMENT) };
+      return (tensors[x.number] ??= { ...x, data: new Items(blobs[x.blob].buffer, x.start, x.bytes / Items.BYTES_PER_ELEMENT) });
     }
     default: return x;
   }
@@ -63,7 +63,7 @@ const commands = {
   async open(_, [file]) {
     model = await load(file, { exact: true, print: (text, isWarning) => write(isWarning ? 2 : 1, Buffer.from(text)) });
   },
-  call: ({ method, args }, given) => model.methods[method](...args.map((x) => decode(x, given))),
+  call: ({ method, args }, given) => model.methods[method](...decode(["list", args], given, [])),
   reset: () => model.state.reset(),
   save: () => ({ dtype: "u8", shape: [], data: model.state.save() }),
   load: (_, [bytes]) => model.state.load(bytes),

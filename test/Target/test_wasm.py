@@ -113,3 +113,11 @@ def test_a_users_own_file_beside_the_output_is_not_overwritten(store, tmp_path):
     with pytest.raises(FileExistsError):
         quench.load(store).save(tmp_path / "app.wasm")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("app.mjs", "mine")]
+
+
+def test_a_tensor_that_is_passed_twice_is_one_tensor():
+    def program(x: Tensor, y: Tensor):
+        return x is y
+
+    x = torch.ones(2)
+    check(program, None, (x, x), (x, x[:]), target="wasm")

@@ -102,7 +102,7 @@ void Gpu::closeCard() {
 
 bool Gpu::open() {
   size_t bytes = (quench_model.gridCount + 1) * sizeof(cuda::Handle);
-  if (functions = static_cast<cuda::Handle *>(instance->heap.allocate(bytes)); !functions) {
+  if (functions = static_cast<cuda::Handle *>(instance->heap.source.allocate(bytes)); !functions) {
     instance->failForMemory();
     return false;
   }
@@ -134,7 +134,7 @@ Gpu *Gpu::of(Instance *instance, int32_t ordinal) {
     instance->fail() << "there is no GPU " << int64_t{ordinal};
     return nullptr;
   }
-  void *memory = instance->heap.allocate(sizeof(Gpu));
+  void *memory = instance->heap.source.allocate(sizeof(Gpu));
   if (!memory) {
     instance->failForMemory();
     return nullptr;
@@ -154,10 +154,11 @@ void Gpu::close() {
     if (--card->users == 0)
       closeCard();
   }
-  Heap &heap = instance->heap;
+  const Source &source = instance->heap.source;
   instance->gpu = nullptr;
-  heap.free(static_cast<void *>(functions));
-  heap.free(this);
+  if (functions)
+    source.free(static_cast<void *>(functions));
+  source.free(this);
 }
 
 cuda::Pointer Gpu::weights() const { return card->weights; }
@@ -169,7 +170,7 @@ void Gpu::trim() {
     while (Block *block = list) {
       list = block->next;
       driver.free(block->memory);
-      instance->heap.free(block);
+      instance->heap.source.free(block);
     }
   keptBytes = 0;
 }
@@ -184,7 +185,7 @@ Block *Gpu::allocate(size_t bytes) {
   } else {
     if (keptBytes > 2 * peakBytes + kAlwaysKept)
       trim();
-    if (block = static_cast<Block *>(instance->heap.allocate(sizeof(Block))); !block) {
+    if (block = static_cast<Block *>(instance->heap.source.allocate(sizeof(Block))); !block) {
       instance->failForMemory();
       return nullptr;
     }
@@ -197,7 +198,7 @@ Block *Gpu::allocate(size_t bytes) {
     }
     if (!succeeded(result, "allocating")) {
       instance->error << " " << static_cast<int64_t>(bytes) << " bytes";
-      instance->heap.free(block);
+      instance->heap.source.free(block);
       return nullptr;
     }
   }
@@ -220,10 +221,9 @@ bool Gpu::followStream() {
   return old == stream || succeeded(driver.wait(old), "changing the stream");
 }
 
-// The driver stages pageable memory before it returns. A caller's pinned memory, which it reads
-// later, is waited for by whoever asks for the copy.
-bool Gpu::upload(cuda::Pointer to, const void *from, size_t bytes) {
-  Current current(card);
+bool Gpu::upload(cuda::Pointer to, const void *from, size_t bytes, bool mayBePinned) {
+  mayBeReading |= mayBePinned;
+Current current(card);
   return followStream() && succeeded(driver.upload(to, from, bytes, stream), "copying to it");
 }
 
@@ -234,6 +234,7 @@ bool Gpu::download(void *to, cuda::Pointer from, size_t bytes) {
 }
 
 bool Gpu::wait() {
+  mayBeReading = false;
   Current current(card);
   return succeeded(driver.wait(stream), "running kernels");
 }

@@ -23,8 +23,10 @@ public:
   Block *allocate(size_t bytes);
   void free(Block *block);
 
-  /// The host's memory may change as soon as this returns.
-  bool upload(cuda::Pointer to, const void *from, size_t bytes);
+  /// The driver stages pageable memory at once. It reads pinned memory later, and so that must not
+  /// change before `finishUploads`.
+  bool upload(cuda::Pointer to, const void *from, size_t bytes, bool mayBePinned = false);
+  bool finishUploads() { return !mayBeReading || wait(); }
   bool download(void *to, cuda::Pointer from, size_t bytes);
   bool wait();
 
@@ -58,6 +60,7 @@ private:
   int32_t ordinal;
   Card *card = nullptr;
   cuda::Handle stream = nullptr;
+  bool mayBeReading = false;
   cuda::Handle *functions = nullptr;
   Block *scratchBlock = nullptr, *kept[kSizeClasses] = {};
   size_t liveBytes = 0, peakBytes = 0, keptBytes = 0;

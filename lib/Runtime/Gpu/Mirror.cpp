@@ -56,7 +56,7 @@ bool Mirror::toDevice(Instance *instance, bool writes) {
     device = block->memory + skew;
   }
   if (current == Side::Host && bytes > 0 &&
-      !(gpu->upload(device, host, bytes) && (!mayBePinned || gpu->wait())))
+      !gpu->upload(device, host, bytes, mayBePinned))
     return false;
   if (writes) {
     singles = 0;
@@ -106,7 +106,7 @@ extern "C" void quench_rt_write(Instance *instance, Tensor *tensor, char *elemen
   if (isShared || crossesAlone(instance, mirror)) {
     instance->gpu->epoch += isShared;
     instance->gpu->upload(mirror->device + offset, value, bytes);
-  } else if (mirror->toHost(instance)) {
+  } else if (mirror->toHost(instance) && (!mirror->mayBePinned || instance->gpu->finishUploads())) {
     __builtin_memcpy(mirror->host + offset, value, bytes);
     mirror->current = Side::Host;
   }

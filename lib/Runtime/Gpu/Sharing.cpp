@@ -67,6 +67,8 @@ char *device::share(Instance *instance, Tensor *tensor, Side side) {
   char *data = side == Side::Host
                    ? readable(instance, tensor)
                    : reinterpret_cast<char *>(onDevice(instance, tensor, /*writes=*/false));
+  if (instance->gpu)
+    instance->gpu->finishUploads();
   if (mirror->shared == Side::Neither && !instance->failed)
     mirror->shared = side;
   return data;
@@ -108,10 +110,11 @@ void device::endCall(Instance *instance, Value result) {
     if (group && (i + 1 == gpu->guests->length || mirrorAt(gpu->guests, i + 1)->group != group))
       group->destroy(instance);
   }
-  release(instance, gpu->guests);
-  gpu->guests = nullptr;
   if (!gpu->resultsStay)
     forTensors(result, [&](Tensor *tensor) { readable(instance, tensor); });
+  gpu->finishUploads();
+  release(instance, gpu->guests);
+  gpu->guests = nullptr;
 }
 
 } // namespace quench::runtime
