@@ -77,16 +77,20 @@ def convolved(
 
 
 def convolved_3_by_3(x: Tensor, weight: Tensor, before: List[int], after: List[int]) -> Tensor:
-    height, width = [before[d] + x.size(d + 2) + after[d] - 2 for d in range(2)]
-    assert min(height, width) > 0, "the kernel [3, 3] is larger than the input"
-    x = zero_padded(x, before, [after[0] + -height % 4, after[1] + -width % 4])
+    """The kernel is 3 by 3 in the last two dimensions."""
+    count, kernel = x.dim() - 2, weight.size()[2:]
+    places = [before[d] + x.size(d + 2) + after[d] - kernel[d] + 1 for d in range(count)]
+    assert min(places) > 0, "the kernel {} is larger than the input".format(kernel)
+    height, width = places[-2], places[-1]
+    x = zero_padded(x, before, after[:-2] + [after[-2] + -height % 4, after[-1] + -width % 4])
     if takes_winograd(x, height, width):
-        y = window(window(winograd_convolved(x, weight), 1, 0, height), 2, 0, width)
+        y = window(window(winograd_convolved(x, weight), count - 1, 0, height), count, 0, width)
     else:
-        exact = window(window(x, 2, 0, height + 2), 3, 0, width + 2)
-        y = convolved(exact, weight, [1, 1], [1, 1], 1).permute([0, 2, 3, 1])
-    sizes = [x.size(0), height, width, weight.size(0)]
-    return nd.view(y, sizes, origin(y), [(d, d, 1) for d in range(4)]).permute([0, 3, 1, 2])
+        exact = window(window(x, count, 0, height + 2), count + 1, 0, width + 2)
+        ones = [1 for _ in range(count)]
+        y = convolved(exact, weight, ones, ones, 1).movedim(1, -1)
+    sizes = [x.size(0)] + places + [weight.size(0)]
+    return nd.view(y, sizes, origin(y), [(d, d, 1) for d in range(y.dim())]).movedim(-1, 1)
 
 
 def layer_output(result: Tensor, bias: Optional[Tensor], dtype: int, batched: bool) -> Tensor:

@@ -1,7 +1,8 @@
 """3 by 3 convolutions by Winograd's F(4, 3), with a quarter of the multiplications.
 
 Each tile of 6 by 6 inputs, and each filter, is evaluated as a polynomial at 0, 1, -1, 2, -2 and
-infinity. The values are multiplied, and interpolation gives 4 by 4 outputs.
+infinity. The values are multiplied, and interpolation gives 4 by 4 outputs. A video is
+transformed frame by frame, and the product also sums over the kernel's frames.
 """
 
 from typing import List
@@ -10,7 +11,7 @@ import torch
 from torch import Tensor
 
 from . import nd
-from .sizes import surely
+from .sizes import element_count, surely
 from .views import window
 
 
@@ -25,29 +26,29 @@ def suits_winograd(
     """The transformed filters take four times the memory, so enough tiles must share them."""
     if nd.on_gpu():  # Its test for NaN would be a wait.
         return False
-    if len(sizes) != 2 or weight.dtype != torch.float32 or not nd.is_saved(weight):
+    if len(sizes) not in [2, 3] or weight.dtype != torch.float32 or not nd.is_saved(weight):
         return False
     for number in stride + dilation + [groups]:
         if not surely(number == 1):
             return False
     if not (
-        surely(weight.size(2) == 3)
-        and surely(weight.size(3) == 3)
+        surely(weight.size(-2) == 3)
+        and surely(weight.size(-1) == 3)
         and surely(min(weight.size(0), weight.size(1)) >= 16)
     ):
         return False
-    tiles = tile_count(sizes[0]) * tile_count(sizes[1])
+    tiles = tile_count(sizes[-2]) * tile_count(sizes[-1])
     widest = 512 if surely(tiles >= 49) else 128 if surely(tiles < 16) else 256
     return surely(weight.size(0) * weight.size(1) <= widest * widest) and not surely(tiles < 4)
 
 
 def takes_winograd(x: Tensor, height: int, width: int) -> bool:
     """An infinity or a NaN would spread over its whole tile, and a huge number might become one."""
-    tiles = tile_count(x.size(2)) * tile_count(x.size(3))
-    if tiles * x.size(0) < 16 or 8 * tiles > height * width:
+    tiles = tile_count(x.size(-2)) * tile_count(x.size(-1))
+    if tiles * x.size(0) * element_count(x.size()[2:-2]) < 16 or 8 * tiles > height * width:
         return False
-    peaks = nd.reduce("max", x.transpose(1, 2).abs(), 2)
-    return float(nd.reduce("max", peaks, 2)) < 1e20
+    peaks = nd.reduce("max", x.movedim(1, -2).abs(), 2)
+    return float(nd.reduce("max", peaks, peaks.dim())) < 1e20
 
 
 def transformed_filters(weight: Tensor, dim: int) -> Tensor:
@@ -83,8 +84,10 @@ def interpolated_tiles(products: Tensor, dim: int) -> Tensor:
 
 def winograd_convolved(x: Tensor, weight: Tensor) -> Tensor:
     """Takes an input that is padded to whole tiles, and gives whole tiles with channels last."""
-    filters = transformed_filters(transformed_filters(weight.permute([2, 3, 1, 0]), 0), 1)
-    tiles = transformed_tiles(transformed_tiles(x.permute([0, 2, 3, 1]), 1, 0), 3, 1)
-    products = nd.contract(tiles, filters, 2)
-    y = interpolated_tiles(interpolated_tiles(products, 3), 4)
-    return nd.reshape(y, [y.size(0), 4 * y.size(1), 4 * y.size(3), y.size(5)], False)
+    row = x.dim() - 3  # Where the rows are, with channels last.
+    kernels = weight.permute([2, 3, 1, 0] if row == 1 else [3, 4, 1, 2, 0])
+    filters = transformed_filters(transformed_filters(kernels, 0), 1)
+    tiles = transformed_tiles(transformed_tiles(x.movedim(1, -1), row, 0), row + 2, 1)
+    products = nd.contract(tiles if row == 1 else tiles.unfold(3, weight.size(2), 1), filters, 2)
+    y = interpolated_tiles(interpolated_tiles(products, row + 2), row + 3)
+    return nd.reshape(y, y.size()[:row] + [4 * y.size(row), 4 * y.size(row + 2), y.size(-1)], False)

@@ -37,6 +37,12 @@ def test_winograd_is_as_exact_about_nan_as_the_direct_form():
     check(layers, ["f32[B,33,H,W]"], *calls, (spoiled,), raises(torch.randn(1, 33, 4, 2)))
 
 
+def test_winograd_over_the_frames_of_a_video():
+    layer = nn.Conv3d(17, 20, (2, 3, 3), padding=(0, 1, 0))
+    calls = [(torch.randn(n, 17, t, h, w),) for n, t, h, w in [(2, 4, 11, 14), (1, 2, 1, 3)]]
+    check(layer, ["f32[B,17,T,H,W]"], *calls, raises(torch.randn(1, 17, 1, 16, 18)))
+
+
 def test_attention_over_more_than_one_piece():
     def program(q: Tensor, k: Tensor, mask: Tensor):
         causal = F.scaled_dot_product_attention(q, k, k, is_causal=True)
