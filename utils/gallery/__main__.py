@@ -22,7 +22,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from gallery.engines import ENGINES, error_of, race
 from gallery.exhibit import Exhibit, Factory
 
-COLLECTIONS = ["vision"]
+COLLECTIONS = ["vision", "pretrained"]
 
 
 def factories() -> dict[str, Factory]:
