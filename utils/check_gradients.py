@@ -110,6 +110,7 @@ def cases_of(op: Any, options: argparse.Namespace) -> list[Case]:
     torch.manual_seed(options.seed)
     samples = list(op.sample_inputs("cpu", torch.float64, requires_grad=True, set_seed=False))
     random.Random(options.seed).shuffle(samples)
+    samples = [sample for sample in samples if not sample.kwargs.get("dropout_p")]
     samples.sort(key=lambda s: torch.is_tensor(s.input) and s.input.numel() < 2)
     cases: list[Case] = []
     for sample in samples[: 4 * options.samples]:

@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 
 from . import nd
-from .cholesky import linalg_cholesky_ex
+from .cholesky import cholesky_solve, linalg_cholesky_ex
 from .diagonals import diagonal_numbers
 from .linear_systems import linalg_det, linalg_inv_ex, linalg_slogdet
 from .lu import lu_factors, pivot_order, reordered_rows
-from .matrices import matrix_product, submatrix
+from .matrices import batch_of_matrices, matrix_product, submatrix
 from .spectra import _linalg_eigh, _linalg_svd
 from .views import mT
 
@@ -34,6 +34,21 @@ def implicit_cholesky_gradients(
     inner = matrix_product(mT(lower), given[0]).tril()
     middle = (inner + mT(inner.tril(-1))) / 2
     return [solved(lower, solved(mT(lower), middle, True, True), False, False)]
+
+
+def implicit_differentiable_cholesky_solve(self: Tensor, input2: Tensor, upper: bool) -> Tensor:
+    """LibTorch takes the factor to be a full matrix here."""
+    x = cholesky_solve(self, input2, upper)
+    given = [batch_of_matrices(a, x.size()[:-2]) for a in [self, mT(input2) if upper else input2]]
+    return nd.declared("cholesky_solve", [x], given)[0]
+
+
+def implicit_cholesky_solve_gradients(
+    given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
+) -> List[Tensor]:
+    sides = torch.cholesky_solve(given[0], inputs[1])
+    outer = matrix_product(sides, mT(results[0]))
+    return [sides, -matrix_product(outer + mT(outer), inputs[1])]
 
 
 def implicit_differentiable_linalg_inv_ex(A: Tensor, check_errors: bool) -> Tuple[Tensor, Tensor]:

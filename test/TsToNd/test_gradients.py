@@ -1,6 +1,8 @@
 """Programs that take gradients, compared with LibTorch. Most share one compilation."""
 
 import copy
+import re
+from pathlib import Path
 from typing import Optional
 
 import pytest
@@ -242,3 +244,9 @@ def mode_by_path(x: Tensor, n: int):
 def test_refusals_name_the_line(program, message, line):
     text = refusal(program, ["f32[N]", "int"])
     assert message in text and line in text
+
+
+def test_each_stand_in_has_a_function_to_stand_in_for():
+    files = (Path(__file__).parents[2] / "lib/Operators").glob("*.py")
+    names = {name for file in files for name in re.findall(r"^def (\w+)", file.read_text(), re.M)}
+    assert {name.removeprefix("implicit_differentiable_") for name in names} <= names
