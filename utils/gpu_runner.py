@@ -104,7 +104,7 @@ class Compiled:
         entry = c.CDLL(str(path)).quench_api
         entry.restype = c.POINTER(c.c_void_p)
         self.is_emulated = c.string_at(entry()[23]) == b"cuda-emulated"
-        results = {"create": c.c_void_p, "error": c.c_char_p, "items": c.POINTER(Value)}
+        results: dict[str, Any] = {"create": c.c_void_p, "error": c.c_char_p, "items": c.POINTER(Value)}
         self.api = {
             name: c.CFUNCTYPE(results.get(name, c.c_int))(entry()[place])
             for name, place in self.PLACES.items()
@@ -152,7 +152,8 @@ class Compiled:
         self.api["tensor"](value, c.byref(tensor := Description()))
         name = next(name for name, number in DTYPES.items() if number == tensor.dtype)
         dtype, shape = np.dtype(name.replace("bfloat16", "uint16")), tensor.sizes[: tensor.rank]
-        first = np.frombuffer((c.c_char * dtype.itemsize).from_address(tensor.data), dtype)
+        element: Any = (c.c_char * dtype.itemsize).from_address(tensor.data)
+        first = np.frombuffer(element, dtype)
         strides = [step * dtype.itemsize for step in tensor.strides[: tensor.rank]]
         return np.lib.stride_tricks.as_strided(first, shape, strides).copy()
 

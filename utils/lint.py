@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -62,27 +64,34 @@ def flags_outside_the_build(file: Path) -> tuple[str, ...]:
     return paths if file.suffix == ".c" else (*paths, "-std=c++20")
 
 
-def tidy(files: list[Path]) -> list[list[str]]:
-    """Most of clang-tidy's time goes into MLIR's headers, so it reads a folder as one file."""
+def groups_of(files: list[Path]) -> list[tuple[tuple[str, ...], list[Path]]]:
+    """Most of clang-tidy's time goes into MLIR's headers, so it reads a folder's files as one."""
     known, groups = built_with(), defaultdict(list)
     for file in files:
         flags = known.get(file) or flags_outside_the_build(file)
-        text = file.read_text()
-        is_joined = any("cmake_pch" in flag for flag in flags) and "int main(" not in text
-        # The two namespaces have names in common.
-        groups[flags, file.parent if is_joined else file, "using namespace llvm;" in text].append(
+        groups[flags, file.parent if any("cmake_pch" in flag for flag in flags) else file].append(
             file
         )
-    commands = []
-    for number, ((flags, _, _), members) in enumerate(
-        sorted(groups.items(), key=lambda group: -len(group[1]))
-    ):
-        joined = ROOT / "build" / f"tidy{number}.cpp"
-        joined.write_text("".join(f'#include "{member}"\n' for member in members))
-        commands.append(
-            ["clang-tidy", str(joined if members[1:] else members[0]), "--quiet", "--", *flags]
-        )
-    return commands
+    return sorted(
+        ((flags, members) for (flags, _), members in groups.items()),
+        key=lambda group: -len(group[1]),
+    )
+
+
+def is_tidy(flags: tuple[str, ...], files: list[Path]) -> bool:
+    """Files whose names clash with the others' are read apart from them."""
+    if len(files) == 1:
+        return passes(["clang-tidy", str(files[0]), "--quiet", "--", *flags])
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp", dir=ROOT / "build") as joined:
+        joined.write("".join(f'#include "{file}"\n' for file in files))
+        joined.flush()
+        command = ["clang++", "-fsyntax-only", "-ferror-limit=0", *flags, joined.name]
+        trial = subprocess.run(command, capture_output=True, text=True)
+        if trial.returncode == 0:
+            return passes(["clang-tidy", joined.name, "--quiet", "--", *flags])
+    named = re.findall(r"^(\S+?):\d+:\d+: error", trial.stderr, re.MULTILINE)
+    apart = [file for file in files[1:] if str(file) in named] or files[len(files) // 2 :]
+    return is_tidy(flags, [file for file in files if file not in apart]) & is_tidy(flags, apart)
 
 
 def main() -> int:
@@ -91,10 +100,12 @@ def main() -> int:
         ["ruff", "format", "--check"],
         ["ruff", "check"],
         ["mypy"],
-        *tidy([Path(name).absolute() for name in sys.argv[1:]] or sources(".c", ".cpp")),
     ]
+    files = [Path(name).absolute() for name in sys.argv[1:]] or sources(".c", ".cpp")
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return 0 if all(list(pool.map(passes, commands))) else 1
+        jobs = [pool.submit(passes, command) for command in commands]
+        jobs += [pool.submit(is_tidy, *group) for group in groups_of(files)]
+    return 0 if all(job.result() for job in jobs) else 1
 
 
 if __name__ == "__main__":

@@ -33,8 +33,10 @@ cuda::Result allocate(cuda::Pointer *memory, size_t bytes) {
   // A freed number comes back as late as possible, so that its stale addresses are noticed.
   for (uint64_t tries = 0; tries < kMostAllocations; ++tries)
     if (Allocation &place = allocations[++last % kMostAllocations]; !place.memory) {
-      if (place = {static_cast<char *>(platform::allocate(bytes)), bytes}; !place.memory)
+      void *real = platform::allocate(bytes);
+      if (!real)
         break;
+      place = {static_cast<char *>(real), bytes};
       __builtin_memset(place.memory, 0xff, bytes); // As floats, these are NaN.
       usedBytes += bytes;
       *memory = kTag | last % kMostAllocations << kOffsetBits;

@@ -223,7 +223,7 @@ bool Gpu::followStream() {
 
 bool Gpu::upload(cuda::Pointer to, const void *from, size_t bytes, bool mayBePinned) {
   mayBeReading |= mayBePinned;
-Current current(card);
+  Current current(card);
   return followStream() && succeeded(driver.upload(to, from, bytes, stream), "copying to it");
 }
 

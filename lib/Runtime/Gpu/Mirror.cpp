@@ -55,8 +55,7 @@ bool Mirror::toDevice(Instance *instance, bool writes) {
       return false;
     device = block->memory + skew;
   }
-  if (current == Side::Host && bytes > 0 &&
-      !gpu->upload(device, host, bytes, mayBePinned))
+  if (current == Side::Host && bytes > 0 && !gpu->upload(device, host, bytes, mayBePinned))
     return false;
   if (writes) {
     singles = 0;
