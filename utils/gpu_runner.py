@@ -104,7 +104,11 @@ class Compiled:
         entry = c.CDLL(str(path)).quench_api
         entry.restype = c.POINTER(c.c_void_p)
         self.is_emulated = c.string_at(entry()[23]) == b"cuda-emulated"
-        results: dict[str, Any] = {"create": c.c_void_p, "error": c.c_char_p, "items": c.POINTER(Value)}
+        results: dict[str, Any] = {
+            "create": c.c_void_p,
+            "error": c.c_char_p,
+            "items": c.POINTER(Value),
+        }
         self.api = {
             name: c.CFUNCTYPE(results.get(name, c.c_int))(entry()[place])
             for name, place in self.PLACES.items()

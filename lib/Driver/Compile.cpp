@@ -37,8 +37,7 @@ void checkOutput(const Compilation &job, const CommandLine &arguments) {
   if (job.stage == Stage::Library && isWasm && !output.ends_with(".wasm"))
     arguments.reject("name the output with -o; for WebAssembly it must end in .wasm");
   if (job.stage == Stage::Library && !isWasm && !output.ends_with(".so") && !output.ends_with(".a"))
-    arguments.reject(
-        "name the output with -o; it must end in .so or .a, or with --target wasm in .wasm");
+    arguments.reject("name the output with -o; for this target it must end in .so or .a");
   if (job.stage == Stage::Ptx && !job.target.isGpu())
     arguments.reject("--emit ptx needs --target cuda");
   if (llvm::sys::fs::equivalent(job.model, output))
@@ -100,6 +99,8 @@ bool Compilation::takeOption(CommandLine &arguments) {
 void Compilation::check(const CommandLine &arguments) {
   if (model.empty())
     arguments.reject("no model was given");
+  if (targetName.empty())
+    targetName = StringRef(output).ends_with(".wasm") ? "wasm" : "cpu";
   if (llvm::Error error = Target::named(targetName, cpu).moveInto(target))
     arguments.reject(llvm::toString(std::move(error)));
   if ((target.tf32 = tf32) && !target.isGpu())

@@ -17,7 +17,7 @@ struct Compilation {
   /// Returns the exit status.
   int run() const;
 
-  std::string model, weights, output, targetName = "cpu", cpu;
+  std::string model, weights, output, targetName, cpu;
   std::vector<MethodRequest> methods;
   std::vector<std::string> operators;
   Stage stage = Stage::Library;

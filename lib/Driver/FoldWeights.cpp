@@ -178,12 +178,13 @@ void replace(Operation *op, const void *elements) {
                                               ValueRange(), ValueRange()));
 }
 
-Target thisMachine() { return llvm::cantFail(Target::named("cpu", "native")); }
+/// The same on every machine, so that the results round alike and outputs are reproducible.
+Target anyMachine() { return llvm::cantFail(Target::named("cpu", "x86-64-v2")); }
 
 llvm::Error fold(ArrayRef<Operation *> ops) {
   OwningOpRef<ModuleOp> program = Extract(ops[0]->getLoc()).of(ops);
   PassManager passes(program->getContext());
-  addLowering(passes, thisMachine(), /*fuse=*/true);
+  addLowering(passes, anyMachine(), /*fuse=*/true);
   if (failed(passes.run(*program)))
     return llvm::createStringError("their program does not compile");
 
@@ -194,7 +195,7 @@ llvm::Error fold(ArrayRef<Operation *> ops) {
   int64_t count = 0;
   for (Operation *op : ops)
     count += nd::typeOf(op->getResult(0)).getNumElements();
-  CodeOptions options{thisMachine(), count >= kWorthOptimizing,
+  CodeOptions options{anyMachine(), count >= kWorthOptimizing,
                       /*sanitize=*/false};
   if (llvm::Error error = writeSharedLibrary(*program, options, path))
     return error;
@@ -225,7 +226,7 @@ struct FoldWeights : PassWrapper<FoldWeights, OperationPass<ModuleOp>> {
 
   void getDependentDialects(DialectRegistry &registry) const override {
     OpPassManager lowering(ModuleOp::getOperationName());
-    addLowering(lowering, thisMachine(), /*fuse=*/true);
+    addLowering(lowering, anyMachine(), /*fuse=*/true);
     lowering.getDependentDialects(registry);
   }
 

@@ -205,7 +205,7 @@ int makeContainer(Instance *instance, int32_t kind, const Value *items, int64_t 
 
 void describe(Value value, QuenchTensor *description) {
   Tensor *tensor = asTensor(value);
-  description->data = tensor->data;
+  description->data = device::onHost(tensor);
   description->dtype = tensor->dtype();
   description->rank = tensor->rank();
   for (int32_t d = 0; d < tensor->rank(); ++d) {

@@ -23,6 +23,8 @@ void forget(Instance *instance, Tensor *owner);
 
 /// Where the tensor's first element can be read on the host, with all its owner's others.
 char *readable(Instance *instance, Tensor *tensor);
+/// The same, for a tensor that is known to be up to date there.
+char *onHost(Tensor *tensor);
 /// The host has filled this new owner.
 void filled(Instance *instance, Tensor *owner);
 /// Where the caller may read and write the tensor from now on.

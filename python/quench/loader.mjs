@@ -222,7 +222,7 @@ function formFor(x, form) {
 
 function wholeNumber(x, bits) {
   if (typeof x === "number" && !Number.isSafeInteger(x)) fail(`${x} is not an exact integer`);
-  if (BigInt.asIntN(bits, BigInt(x)) !== BigInt(x)) fail(`${x} does not fit in ${bits} bits${bits === 32 ? ", and the model was compiled with --int32" : ""}`);
+  if (BigInt.asIntN(bits, BigInt(x)) !== BigInt(x)) fail(`${x} does not fit in ${bits} bits`);
   return BigInt(x);
 }
 
@@ -240,7 +240,7 @@ function denseStrides(shape) {
 
 /** A tensor whose `data` has its dtype's own kind of array. `given` is the caller's array. */
 function asTensor(x, wanted, bits) {
-  if (ArrayBuffer.isView(x)) x = { data: x, shape: [x.length / (DTYPES[wanted]?.[2] ?? 1)] };
+  if (ArrayBuffer.isView(x) || isNumber(x[0])) x = { data: x, shape: [x.length / (DTYPES[wanted]?.[2] ?? 1)] };
   if (!isTensor(x)) {
     const shape = [];
     for (let row = x; Array.isArray(row); row = row[0]) shape.push(row.length);
@@ -253,7 +253,8 @@ function asTensor(x, wanted, bits) {
   dtype ??= !own || DTYPES[own][1] === DTYPES[wanted]?.[1] || (wanted === "i64" && isInteger(own)) ? (wanted ?? "f32") : own;
   if (!Object.hasOwn(DTYPES, dtype)) fail(`there is no dtype ${dtype}`);
   const [, Items, parts] = DTYPES[dtype];
-  if (!(data instanceof Items) || dtype === "bool" || (dtype === "i64" && bits === 32)) data = fromPlainArray(data, dtype, bits);
+  if (!(data instanceof Items)) data = fromPlainArray(data, dtype, bits);
+  else if (dtype === "i64" && bits === 32) data.forEach((item) => wholeNumber(item, bits));
   if (shape.length > MAX_RANK || strides.length !== shape.length || ![...shape, ...strides, offset].every(Number.isSafeInteger) || shape.some((size) => size < 0))
     fail(`[${shape}] is not the shape of a tensor`);
   const reach = (sign) => shape.reduce((all, size, d) => all + (strides[d] * sign > 0 ? (size - 1) * strides[d] : 0), offset);
@@ -369,13 +370,13 @@ class Call {
   /** What the model has written to its arguments reaches the caller's arrays. */
   writeBack() {
     for (const { bytes, address } of this.stretches) bytes.set(this.engine.bytes(address, bytes.length));
-    for (const { data, given } of this.tensors)
-      if (given !== data && typeof data[0] === "bigint")
-        data.forEach((x, i) => x != given[i] && (given[i] = typeof given[i] === "bigint" ? x : Number(wholeNumber(x, given.BYTES_PER_ELEMENT * 8 || 54))));
-      else if (given !== data) {
-        const before = data.constructor.from(given, data instanceof Uint8Array && !isNumber(given[0]) ? Boolean : Number);
-        data.forEach((x, i) => !Object.is(x, before[i]) && (given[i] = x));
-      }
+    for (const { dtype, data, given } of this.tensors) {
+      if (given === data) continue;
+      const before = fromPlainArray(given, dtype, 64), room = 8 * given.BYTES_PER_ELEMENT || 54;
+      data.forEach((x, i) => {
+        if (!Object.is(x, before[i])) given[i] = dtype === "i64" && typeof given[i] !== "bigint" ? Number(wholeNumber(x, room)) : x;
+      });
+    }
   }
 
   contents(name, value) {

@@ -17,6 +17,16 @@ test("int64 is given in any form", async () => {
   }
 });
 
+test("writes reach the caller's array, whatever its kind", async () => {
+  const model = await load(file);
+  for (const ids of [[5, -1], [5n, -1n], Int32Array.of(5, -1), BigInt64Array.of(5n, -1n)]) {
+    const want = ids.map((x) => x + x);
+    model.twice(ids);
+    assert.deepEqual(ids, want);
+  }
+  raises(() => model.twice(Int32Array.of(2 ** 30)), /does not fit in 32 bits/);
+});
+
 test("with --int32, what does not fit is an error", async () => {
   const model = await load(`${folder}/narrow.wasm`);
   assert.deepEqual(model([3], 7)[0].scaled, { dtype: "i64", shape: [1], data: Int32Array.of(21) });

@@ -60,6 +60,10 @@ class Store(nn.Module):
         return torch.ones(count, dtype=torch.uint8).cumsum(0, dtype=torch.uint8)[-1]
 
     @torch.jit.export
+    def twice(self, ids: Tensor):
+        ids.mul_(2)
+
+    @torch.jit.export
     def spread(self, count: int):
         return self.table[1:2].expand(count).amax()
 
@@ -70,7 +74,8 @@ def store(tmp_path_factory):
     compile_to(
         folder / "narrow.wasm", script(Store()), "--input=i64[N]", "--target=wasm", "--int32"
     )
-    return compile_to(folder / "store.wasm", script(Store()), "--input=i64[N]", "--target=wasm")
+    types = ["--input=i64[N]", "--method=twice", "--input=i64[N]"]
+    return compile_to(folder / "store.wasm", script(Store()), *types)
 
 
 def test_the_loader_in_node(store):

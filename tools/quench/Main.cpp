@@ -35,7 +35,7 @@ libm. OUT ends in .so, in .a (with a C header beside it) or in .wasm (with a Jav
   --method NAME   the method that the following types belong to (default: forward)
   --weights FILE  a state dict or a .npz file with the weights of a printed graph, by name
   --ops FILE      TorchScript functions that add or replace operators
-  --target NAME   cpu (the default), cuda, cuda-emulated or wasm
+  --target NAME   cpu, cuda, cuda-emulated or wasm (default: wasm for a .wasm file, or else cpu)
   --cpu NAME,...  native (the default), x86-64-v2, x86-64-v3, x86-64-v4, aarch64 or a name of LLVM's;
                   of several for x86-64, the best that fits is picked when the model is loaded;
                   for wasm, simd128 (the default) or relaxed-simd

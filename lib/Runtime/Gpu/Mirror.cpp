@@ -121,6 +121,11 @@ char *device::readable(Instance *instance, Tensor *tensor) {
                                             : nullptr;
 }
 
+char *device::onHost(Tensor *tensor) {
+  Mirror *mirror = ownerOf(tensor)->mirror;
+  return mirror && mirror->host ? mirror->host + (tensor->data - mirror->base) : tensor->data;
+}
+
 void device::filled(Instance *instance, Tensor *owner) {
   if (Mirror *mirror = Mirror::of(instance, owner))
     mirror->current = Side::Host;

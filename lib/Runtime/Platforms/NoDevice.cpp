@@ -20,6 +20,7 @@ void adopt(Instance *instance, Tensor *, int32_t ordinal) {
 void forget(Instance *, Tensor *) {}
 
 char *readable(Instance *, Tensor *tensor) { return tensor->data; }
+char *onHost(Tensor *tensor) { return tensor->data; }
 void filled(Instance *, Tensor *) {}
 char *share(Instance *instance, Tensor *tensor, Side side) {
   if (side != Side::Host)
