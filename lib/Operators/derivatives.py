@@ -12,22 +12,19 @@ from torch import Tensor
 from . import nd
 from .activations import activation_input, hardtanh, log_sigmoid, relu, sigmoid
 from .arithmetic import clamp
-from .attention import attention_scores, mixed_values
+from .bessel_functions import i0, special_i1, special_i1e
 from .distances import _euclidean_dist, row_lengths
-from .embeddings import embedding
 from .functions import asinh, atanh, sign, sinc
 from .gradient_rules import implicit_gradient_part
 from .indexing import spread
 from .moments import std__corrected
 from .nd import number
-from .normalisation import move_towards
 from .order_statistics import overall_median
 from .pooling import window_maxima
 from .powers import logaddexp, logaddexp2
 from .promotion import converted, is_inexact, widened
 from .reductions import extreme_with_index, reduced, summand
 from .scans import cummax, cummin, cumprod, cumsum, logcumsumexp
-from .scattering import repeated_number, starting_values
 from .sizes import wrap_dim
 from .sorting import elements_along
 from .vector_norms import magnitude
@@ -125,6 +122,20 @@ def implicit_differentiable_atanh(self: Tensor) -> Tensor:
 def implicit_differentiable_sinc(self: Tensor) -> Tensor:
     y = sinc(self)
     return differentiated_as(y, torch.where(self == 0, (self * math.pi) ** 2 / -6, y))
+
+
+def implicit_differentiable_i0(self: Tensor) -> Tensor:
+    return with_slope(i0(self), self, special_i1(self))
+
+
+def implicit_differentiable_special_i1(self: Tensor) -> Tensor:
+    y = special_i1(self)
+    return differentiated_as(y, torch.where(self == 0, self / 2, y))
+
+
+def implicit_differentiable_special_i1e(self: Tensor) -> Tensor:
+    y = special_i1e(self)
+    return differentiated_as(y, torch.where(self == 0, self / 2, y))
 
 
 def implicit_differentiable_logaddexp(self: Tensor, other: Tensor) -> Tensor:
@@ -244,42 +255,3 @@ def implicit_differentiable_cummax(self: Tensor, dim: int) -> Tuple[Tensor, Tens
 def implicit_differentiable_cummin(self: Tensor, dim: int) -> Tuple[Tensor, Tensor]:
     index = cummin(self, dim)[1]
     return elements_along(self, dim, index), index
-
-
-# Layers
-
-
-def implicit_differentiable_starting_values(reduction: str, src: Tensor) -> Tensor:
-    """A value that is written twice would count as a tie with itself."""
-    if reduction not in ["amax", "amin"] or not is_inexact(src.dtype):
-        return starting_values(reduction, src)
-    return repeated_number(-math.inf if reduction == "amax" else math.inf, src.size(), src.dtype)
-
-
-def implicit_differentiable_embedding(
-    weight: Tensor, indices: Tensor, padding_idx: int, scale_grad_by_freq: bool, sparse: bool
-) -> Tensor:
-    y = embedding(weight, indices, padding_idx, scale_grad_by_freq, sparse)
-    if padding_idx < 0 and not scale_grad_by_freq:
-        return y
-    share = converted(indices != padding_idx, y.dtype)
-    if scale_grad_by_freq:
-        share = share / torch.bincount(indices.flatten())[indices]
-    return differentiated_as(y, y * share.unsqueeze(-1))
-
-
-def implicit_differentiable_move_towards(running: Tensor, latest: Tensor, momentum: float) -> None:
-    move_towards(running.detach(), latest.detach(), momentum)
-
-
-def implicit_differentiable_suits_winograd(
-    sizes: List[int], weight: Tensor, stride: List[int], dilation: List[int], groups: int
-) -> bool:
-    return False
-
-
-def implicit_differentiable_attended_in_pieces(
-    q: Tensor, k: Tensor, v: Tensor, mask: Optional[Tensor], is_causal: bool, scale: Optional[float]
-) -> Tensor:
-    """The gradient would keep the scores of all pieces anyway."""
-    return mixed_values(attention_scores(q, k, mask, is_causal, scale), v)

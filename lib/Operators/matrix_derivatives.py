@@ -8,6 +8,7 @@ from torch import Tensor
 from . import nd
 from .cholesky import cholesky_solve, linalg_cholesky_ex
 from .diagonals import diagonal_numbers
+from .least_squares import linalg_pinv__tensors
 from .linear_systems import linalg_det, linalg_inv_ex, linalg_slogdet
 from .lu import lu_factors, pivot_order, reordered_rows
 from .matrices import batch_of_matrices, matrix_product, submatrix
@@ -60,6 +61,21 @@ def implicit_inverse_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
     return [-matrix_product(matrix_product(mT(results[0]), given[0]), mT(results[0]))]
+
+
+def implicit_differentiable_linalg_pinv__tensors(
+    self: Tensor, atol: Optional[Tensor], rtol: Optional[Tensor], hermitian: bool
+) -> Tensor:
+    p = linalg_pinv__tensors(self, atol, rtol, hermitian)
+    return nd.declared("pseudoinverse", [p], [batch_of_matrices(self, p.size()[:-2])])[0]
+
+
+def implicit_pseudoinverse_gradients(
+    given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
+) -> List[Tensor]:
+    a, p, g = inputs[0], results[0], given[0]
+    left, right = mT(g) @ p @ mT(p), mT(p) @ p @ mT(g)
+    return [left - a @ (p @ left) + right - right @ p @ a - mT(p) @ g @ mT(p)]
 
 
 def implicit_differentiable_linalg_det(A: Tensor) -> Tensor:

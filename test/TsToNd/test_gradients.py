@@ -152,6 +152,13 @@ class Programs(torch.nn.Module):
         return [gradient(term, z) for term in terms]
 
     @torch.jit.export
+    def conventions(self, x: Tensor, n: int):
+        value = x.requires_grad_().sum()
+        filled = x.index_fill(1, torch.tensor([1, 1]), value)
+        loss = torch.ctc_loss(x[:, None], torch.tensor([1]), [x.size(0)], [1])
+        return [gradient(y, x) for y in [filled, loss, torch.special.i1(x - x.detach())]]
+
+    @torch.jit.export
     def windows_and_broadcasts(self, x: Tensor, n: int):
         x.requires_grad_()
         column = x[:1] if n > 1 else x

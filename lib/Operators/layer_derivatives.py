@@ -1,0 +1,88 @@
+"""What derivatives.py does, for layers, losses and indexed writes."""
+
+import math
+from typing import List, Optional
+
+import torch
+from torch import Tensor
+
+from . import nd
+from .attention import attention_scores, mixed_values
+from .ctc import ctc_loss
+from .derivatives import differentiated_as
+from .embeddings import embedding
+from .losses import total_loss
+from .normalisation import move_towards
+from .promotion import converted, is_inexact
+from .scattering import repeated_number, starting_values
+from .slice_writes import index_fill_
+
+
+def implicit_differentiable_starting_values(reduction: str, src: Tensor) -> Tensor:
+    """A value that is written twice would count as a tie with itself."""
+    if reduction not in ["amax", "amin"] or not is_inexact(src.dtype):
+        return starting_values(reduction, src)
+    return repeated_number(-math.inf if reduction == "amax" else math.inf, src.size(), src.dtype)
+
+
+def implicit_differentiable_index_fill_(
+    self: Tensor, dim: int, index: Tensor, value: Tensor
+) -> Tensor:
+    """An index that is given twice counts once."""
+    if not is_inexact(self.dtype):
+        return index_fill_(self, dim, index, value)
+    filled = index_fill_(self.detach().clone(), dim, index, value.detach())
+    chosen = index_fill_(torch.zeros_like(self), dim, index, nd.fill([], 1, self.dtype)) != 0
+    twin = torch.where(chosen, converted(value, self.dtype), self)
+    return self.copy_(differentiated_as(filled, twin))
+
+
+def implicit_differentiable_embedding(
+    weight: Tensor, indices: Tensor, padding_idx: int, scale_grad_by_freq: bool, sparse: bool
+) -> Tensor:
+    y = embedding(weight, indices, padding_idx, scale_grad_by_freq, sparse)
+    if padding_idx < 0 and not scale_grad_by_freq:
+        return y
+    share = converted(indices != padding_idx, y.dtype)
+    if scale_grad_by_freq:
+        share = share / torch.bincount(indices.flatten())[indices]
+    return differentiated_as(y, y * share.unsqueeze(-1))
+
+
+def implicit_differentiable_move_towards(running: Tensor, latest: Tensor, momentum: float) -> None:
+    move_towards(running.detach(), latest.detach(), momentum)
+
+
+def implicit_differentiable_suits_winograd(
+    sizes: List[int], weight: Tensor, stride: List[int], dilation: List[int], groups: int
+) -> bool:
+    return False
+
+
+def implicit_differentiable_attended_in_pieces(
+    q: Tensor, k: Tensor, v: Tensor, mask: Optional[Tensor], is_causal: bool, scale: Optional[float]
+) -> Tensor:
+    """The gradient would keep the scores of all pieces anyway."""
+    return mixed_values(attention_scores(q, k, mask, is_causal, scale), v)
+
+
+def implicit_differentiable_ctc_loss(
+    log_probs: Tensor,
+    targets: Tensor,
+    input_lengths: Tensor,
+    target_lengths: Tensor,
+    blank: int,
+    reduction: int,
+    zero_infinity: bool,
+) -> Tensor:
+    """LibTorch adds the probabilities, which the gradient of a log_softmax before it cancels."""
+    losses = ctc_loss(log_probs, targets, input_lengths, target_lengths, blank, 0, False)
+    x = log_probs if log_probs.dim() == 3 else log_probs.unsqueeze(1)
+    is_read = nd.iota(x.size(0)).unsqueeze(1) < input_lengths.flatten()
+    mass = torch.where(is_read, x.exp().sum([2]), 0).sum([0]).reshape(losses.size())
+    losses = differentiated_as(losses, losses + mass)
+    if zero_infinity:
+        losses = torch.where(losses == math.inf, 0, losses)
+    if reduction == 1:
+        losses = losses / target_lengths.reshape(losses.size()).clamp(min=1)
+    return total_loss(losses, reduction, [log_probs])
