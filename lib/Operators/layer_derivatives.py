@@ -11,9 +11,10 @@ from .attention import attention_scores, mixed_values
 from .ctc import ctc_loss
 from .derivatives import differentiated_as
 from .embeddings import embedding
+from .fake_quantization import fake_quantized
 from .losses import total_loss
 from .normalisation import move_towards
-from .promotion import converted, is_inexact
+from .promotion import converted, is_inexact, widened
 from .scattering import repeated_number, starting_values
 from .slice_writes import index_fill_
 
@@ -47,6 +48,15 @@ def implicit_differentiable_embedding(
     if scale_grad_by_freq:
         share = share / torch.bincount(indices.flatten())[indices]
     return differentiated_as(y, y * share.unsqueeze(-1))
+
+
+def implicit_differentiable_fake_quantized(
+    x: Tensor, scale: Tensor, zero: Tensor, low: int, high: int
+) -> Tensor:
+    """The gradient passes straight through the rounding, where nothing is clamped."""
+    y = fake_quantized(x, scale, zero, low, high)
+    whole = (widened(x) * scale.reciprocal()).round() + zero
+    return differentiated_as(y, torch.where((whole >= low) & (whole <= high), x, 0))
 
 
 def implicit_differentiable_move_towards(running: Tensor, latest: Tensor, momentum: float) -> None:

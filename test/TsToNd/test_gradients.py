@@ -156,7 +156,8 @@ class Programs(torch.nn.Module):
         value = x.requires_grad_().sum()
         filled = x.index_fill(1, torch.tensor([1, 1]), value)
         loss = torch.ctc_loss(x[:, None], torch.tensor([1]), [x.size(0)], [1])
-        return [gradient(y, x) for y in [filled, loss, torch.special.i1(x - x.detach())]]
+        rounded = torch.fake_quantize_per_tensor_affine(x, 0.1, 0, -8, 7)
+        return [gradient(y, x) for y in [filled, loss, rounded, torch.special.i1(x - x.detach())]]
 
     @torch.jit.export
     def windows_and_broadcasts(self, x: Tensor, n: int):
