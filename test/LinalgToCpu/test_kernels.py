@@ -105,7 +105,7 @@ def test_any_number_of_threads_gives_the_same_result(tmp_path):
     assert_same(results[0], program(*arguments))
 
 
-@pytest.mark.parametrize("cpu", ["native", *CPUS])
+@pytest.mark.parametrize("cpu", ["native", *CPUS, "simd128"])
 def test_products_of_bytes_are_exact(cpu):
     """With all scales 1, the results are the sums. LibTorch's may saturate at these extremes."""
 
@@ -124,7 +124,8 @@ def test_products_of_bytes_are_exact(cpu):
 
     weight = torch.randint(-128, 128, (83, 37)).float()
     weight[0], weight[1] = -128, 127
-    model = quench.compile(script(Layers(weight)), ["f32[B,37]", "f32[N,36]"], cpu=cpu)
+    types, target = ["f32[B,37]", "f32[N,36]"], "wasm" if cpu == "simd128" else "cpu"
+    model = quench.compile(script(Layers(weight)), types, target=target, cpu=cpu)
     for rows, columns in [(1, 5), (29, 70)]:
         x = torch.randint(-3, 253, (37, rows)).float().t()
         x[0], x[0, 0] = 252, -3

@@ -13,8 +13,6 @@ from torch.nn.utils import rnn
 import quench
 from harness import check, reloaded, script
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
-
 
 def check_closely(model, inputs, *calls, **options):
     """A rare value at a tie takes the other integer, and moves a few results a little."""

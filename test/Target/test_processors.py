@@ -25,11 +25,13 @@ class Network(nn.Module):
             nn.Conv2d(1, 20, 3), nn.GELU(), nn.Conv2d(20, 37, 3), nn.MaxPool2d(2)
         )
         self.recurrent, self.last = nn.LSTM(37, 150), nn.Linear(150, 700)
+        self.bytes = torch.ao.quantization.quantize_dynamic(nn.Sequential(nn.Linear(19, 70)))
 
     def forward(self, x: Tensor):
         y = self.last(self.recurrent(self.image(x.view(1, -1, 19)).flatten(1).t())[0])
+        squares = (y.double() @ y.double().t()).sin().float()
         return torch.cat(
-            [y.softmax(1).flatten(), (y.double() @ y.double().t()).sin().flatten().float()]
+            [z.flatten() for z in [y.softmax(1), squares, self.bytes(x.view(-1, 19)) / 4]]
         )
 
 

@@ -9,7 +9,6 @@ import importlib
 import os
 import sys
 import tempfile
-import time
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -64,9 +63,9 @@ def timings(exhibit: Exhibit, folder: Path, want: object, threads: int) -> list[
 def measure(exhibit: Exhibit, folder: Path, threads: int | None) -> tuple[list[str], bool]:
     """A row's cells after the name, and whether the results match."""
     exhibit.model.save(folder / "model.pt")
-    start = time.perf_counter()
+    start = sum(os.times()[2:4])
     model = quench.compile(folder / "model.pt", exhibit.inputs)
-    seconds = time.perf_counter() - start
+    seconds = sum(os.times()[2:4]) - start
     model.save(folder / "model.so")
     reference = torch.jit.load(folder / "model.pt")
     with torch.jit.optimized_execution(False):
@@ -97,7 +96,7 @@ def main() -> int:
     torch.set_grad_enabled(False)
     torch.set_num_threads(options.threads)
 
-    heads = ["model", "compile, s", "error"]
+    heads = ["model", "compile, CPU s", "error"]
     heads += [] if options.untimed else [*(f"{engine}, ms" for engine in ENGINES), "speed-up"]
     print(f"| {' | '.join(heads)} |\n|{'---|' * len(heads)}")
     failures = []

@@ -20,7 +20,7 @@ import torch
 
 import quench
 
-ROUNDS, SECONDS_PER_TURN, SECONDS_TO_PREPARE = 5, 0.15, 300
+ROUNDS, SECONDS_PER_TURN, SECONDS_TO_PREPARE = 3, 0.15, 300
 
 
 def leaves(value: Any) -> list[Any]:
@@ -94,18 +94,21 @@ def serve(engine: str, folder: Path, threads: int, pipe: Connection) -> None:
     first, *others = sorted(os.sched_getaffinity(0))[:threads]
     for thread in map(int, os.listdir("/proc/self/task")):
         os.sched_setaffinity(thread, others if others and thread != os.getpid() else [first])
+    # One thread's processor time is what an idle machine would take, whatever else this one runs.
+    clock = time.process_time if threads == 1 else time.perf_counter
     while pipe.recv():
         times: list[float] = []
         while len(times) < 2 or sum(times) < SECONDS_PER_TURN:
-            start = time.perf_counter()
+            start = clock()
             run(*call)
-            times.append(time.perf_counter() - start)
+            times.append(clock() - start)
         pipe.send(times[1:])  # The first call has refilled the caches.
 
 
 def race(folder: Path, engines: list[str], threads: int) -> dict[str, float]:
     """The median seconds of the call in the folder, for each engine that can make it."""
-    context = multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["gallery.engines", "torchvision"])
     runners: dict[str, tuple[int, Connection, list[float]]] = {}
     with contextlib.ExitStack() as cleanup:
         for engine in engines:
