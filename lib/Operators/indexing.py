@@ -101,8 +101,6 @@ def is_mask(index: Tensor) -> bool:
 
 
 def check_mask(x: Tensor, mask: Tensor, first: int) -> None:
-    if mask.dim() == 0:
-        nd.refuse("indexing by a mask of rank 0 is not supported")
     if mask.size() != x.size()[first : first + mask.dim()]:
         raise IndexError(
             "a mask of sizes {} does not fit dimension {} of {}".format(
@@ -124,14 +122,14 @@ def index_tensors(x: Tensor, indices: List[Optional[Tensor]]) -> Tuple[List[int]
         elif is_mask(index):
             check_mask(x, index, d)
             dims += [d + e for e in range(index.dim())]
-            tensors += nonzero_numpy(index)
+            tensors += nonzero_numpy(index)[: index.dim()]  # A mask of rank 0 is ignored.
             d += index.dim()
         else:
             assert index.dtype in [torch.int32, torch.int64], "indices must be integers or masks"
             dims.append(d)
             tensors.append(index)
             d += 1
-    if d > x.dim():
+    if max(d, len(indices)) > x.dim():
         raise IndexError("too many indices for a tensor of rank {}".format(x.dim()))
     assert len(dims) > 0, "indexing needs at least one index tensor"
     return dims, tensors

@@ -34,6 +34,18 @@ def test_masks_index():
     check(program, None, *calls, (randn(1, 0, 1), randn(1, 0) > 0), raises(x, randn(3, 4) > 9))
 
 
+def test_mask_of_rank_0_fills_but_does_not_select():
+    def program(x: Tensor, which: int):
+        mask = x.sum() > 0
+        if which == 0:
+            x[mask] = 2.0
+            return x[mask, torch.tensor([1])]
+        return x[mask] if which == 1 else x.sum()[mask]
+
+    x = randn(2, 3).abs()
+    check(program, None, (x, 0), (-x, 0), raises(x, 1), raises(x, 2))
+
+
 def test_places_of_nonzero_elements():
     def program(x: Tensor):
         places = x.nonzero(), torch.where(x > 0), x.nonzero_static(size=4), x.sum().nonzero()
