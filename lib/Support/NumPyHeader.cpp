@@ -17,6 +17,14 @@ static std::optional<StringRef> field(StringRef header, StringRef name, StringRe
   return parts[1];
 }
 
+bool areValidSizes(ArrayRef<int64_t> sizes) {
+  int64_t product = 1;
+  return sizes.size() <= QUENCH_MAX_RANK && all_of(sizes, [&](int64_t size) {
+           return size >= 0 && !MulOverflow(product, std::max<int64_t>(size, 1), product) &&
+                  product <= runtime::kMaxSize;
+         });
+}
+
 std::string parseNpyHeader(StringRef &file, QuenchTensor &tensor) {
   if (!file.consume_front(kNpyMagic))
     return file.empty() ? "is empty" : "is not a .npy file";
@@ -46,12 +54,13 @@ std::string parseNpyHeader(StringRef &file, QuenchTensor &tensor) {
     if (!size.trim().empty() && (tensor.rank == QUENCH_MAX_RANK ||
                                  size.trim().getAsInteger(10, tensor.sizes[tensor.rank++])))
       return "has a shape that no tensor has";
+  if (!areValidSizes(ArrayRef(tensor.sizes, tensor.rank)))
+    return "has a shape that no tensor has";
   int64_t count = 1;
   for (int32_t i = 0; i < tensor.rank; ++i) {
     int32_t d = *columnMajor == "True" ? i : tensor.rank - 1 - i;
     tensor.strides[d] = count;
-    if (tensor.sizes[d] < 0 || MulOverflow(count, tensor.sizes[d], count))
-      return "has a shape that no tensor has";
+    count *= tensor.sizes[d];
   }
   return count > std::ssize(file) / runtime::elementBytes(tensor.dtype) ? "is cut off" : "";
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "quench/quench.h"
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
 
 namespace quench {
@@ -14,5 +15,8 @@ constexpr std::pair<llvm::StringLiteral, QuenchDType> kNpyDTypes[] = {
 
 /// Describes the array, and leaves only its elements in `file`. Gives what is wrong, if anything.
 std::string parseNpyHeader(llvm::StringRef &file, QuenchTensor &tensor);
+
+/// Whether the sizes are within the limits, even if each 0 among them were 1.
+bool areValidSizes(llvm::ArrayRef<int64_t> sizes);
 
 } // namespace quench

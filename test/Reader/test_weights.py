@@ -1,6 +1,7 @@
 """How the weights of a printed graph are read and bound."""
 
 import io
+import zipfile
 
 import numpy as np
 import pytest
@@ -113,3 +114,27 @@ def test_a_traced_module_takes_its_state_dict():
     module, x = module.eval().bfloat16(), torch.randn(2, 2, 2, 3).bfloat16()
     model = compile_text(str(torch.jit.trace(module, x).inlined_graph), weights=module.state_dict())
     assert_same(model(x), module(x).detach())
+
+
+def test_small_file_cannot_ask_for_much_memory(tmp_path):
+    path = tmp_path / "weights"
+
+    def refused_entry(name, contents):
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr(name, contents)
+        return refused(GRAPH, weights=path)
+
+    assert "more than 2097152 values" in refused_entry("w/data.pkl", b"N" * 2**22)
+    torch.save({"w" * 5000: 1}, path)
+    assert "a name of more than 4096" in refused(GRAPH, weights=path)
+    np.savez(path.with_suffix(".npz"), w=np.empty((0, 2**50), np.int8))
+    assert "a shape that no tensor has" in refused(GRAPH, weights=path.with_suffix(".npz"))
+    torch.save({"w": torch.ones(1).expand(2**30, 2**30)}, path)
+    assert "cut off or damaged" in refused(GRAPH, weights=path)
+
+    # All entries of the directory are the same large one.
+    np.savez(file := io.BytesIO(), w=np.ones(4000))
+    entries, mark, rest = file.getvalue().rpartition(b"PK\1\2")
+    entry, end = mark + rest[:-22], rest[-22:]
+    path.write_bytes(entries + entry * 2 + end[:10] + b"\2\0" + end[12:])
+    assert "cut off or damaged" in refused(GRAPH, weights=path)

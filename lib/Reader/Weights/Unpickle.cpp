@@ -2,6 +2,8 @@
 // does not take the OrderedDict that `state_dict()` gives.
 #include "lib/Reader/Weights/Weights.h"
 
+#include "lib/Support/NumPyHeader.h"
+
 #include "llvm/ADT/StringSwitch.h"
 
 #include <bit>
@@ -11,6 +13,9 @@ using namespace llvm;
 
 namespace quench {
 namespace {
+
+/// A tensor takes about 12 objects, and one byte of a pickle can make an object.
+constexpr size_t kMostObjects = 1 << 21, kLongestName = 4096;
 
 struct Object {
   enum Kind { None, Bool, Int, Float, String, Global, Sequence, Dict, Storage, Tensor };
@@ -62,10 +67,11 @@ std::vector<int64_t> integers(const Object &sequence) {
 }
 
 Weight view(const Object &storage, int64_t offset, const Object &sizes, const Object &strides) {
-  require(storage.kind == Object::Storage && offset >= 0 &&
+  require(storage.kind == Object::Storage && offset >= 0 && offset <= runtime::kMaxSize &&
           sizes.items.size() == strides.items.size() && sizes.items.size() <= QUENCH_MAX_RANK);
   Weight weight{storage.weight.dtype, storage.weight.storage, integers(sizes), integers(strides),
                 offset};
+  require(areValidSizes(weight.sizes));
   __int128 last = offset;
   for (auto [size, stride] : zip(weight.sizes, weight.strides))
     last += __int128{size - 1} * stride;
@@ -107,7 +113,11 @@ private:
     push({Object::Int, SignExtend64(value, std::min<uint64_t>(bytes, 8) * 8)});
   }
 
-  void push(Object object) { stack.push_back(&objects.emplace_back(std::move(object))); }
+  void push(Object object) {
+    if (objects.size() == kMostObjects)
+      reject("more than " + Twine(kMostObjects) + " values");
+    stack.push_back(&objects.emplace_back(std::move(object)));
+  }
 
   std::vector<Object *> popAll(size_t count) {
     require(count <= stack.size());
@@ -267,17 +277,19 @@ Weights unpickleWeights(StringRef &file, function_ref<Bytes(StringRef, uint64_t)
   Weights weights;
   for (size_t index = 0; index + 1 < table.items.size(); index += 2) {
     const Object &key = *table.items[index];
+    if (key.text.size() > kLongestName)
+      reject("a name of more than " + Twine(kLongestName) + " bytes");
     std::string name = key.kind == Object::Int ? std::to_string(key.bits) : key.text.str();
     weights[name] = weightOf(name, *table.items[index + 1]);
   }
   return weights;
 }
 
-std::vector<std::string> unpickleStrings(StringRef &file) {
+std::vector<StringRef> unpickleStrings(StringRef &file) {
   Unpickler unpickler(file, nullptr);
-  std::vector<std::string> strings;
+  std::vector<StringRef> strings;
   for (const Object *item : unpickler.run().items)
-    strings.push_back(item->text.str());
+    strings.push_back(item->text);
   return strings;
 }
 

@@ -87,8 +87,13 @@ Weights readZip(StringRef file) {
   if (!entries)
     throw BadWeights{kCutOff};
   StringMap<const ZipEntry *> records;
-  for (const ZipEntry &entry : *entries)
+  uint64_t room = file.size();
+  for (const ZipEntry &entry : *entries) {
+    if (entry.storedSize > room) // Entries that overlap could fill any memory.
+      throw BadWeights{kCutOff};
+    room -= entry.storedSize;
     records[entry.name.split('/').second] = &entry;
+  }
   if (!records.contains("data.pkl"))
     return readNpz(file, *entries);
   if (records.contains("constants.pkl"))
@@ -120,7 +125,7 @@ Weights readPickles(StringRef file) {
       throw BadWeights{kCutOff};
     return storages[key] = allocate(size);
   });
-  for (const std::string &key : unpickleStrings(file)) {
+  for (StringRef key : unpickleStrings(file)) {
     file = file.substr(sizeof(int64_t));
     Bytes bytes = storages.lookup(key);
     if (!bytes || file.size() < bytes->getBufferSize())
@@ -154,11 +159,14 @@ std::string Weight::spell() const {
 }
 
 Expected<Weights> readWeights(StringRef path) {
-  constexpr StringLiteral kOldMagic = "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
   auto buffer = MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
   if (!buffer)
     return createStringError(path + " cannot be read: " + buffer.getError().message());
-  StringRef file = (*buffer)->getBuffer();
+  return parseWeights((*buffer)->getBuffer(), path);
+}
+
+Expected<Weights> parseWeights(StringRef file, StringRef path) {
+  constexpr StringLiteral kOldMagic = "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
   try {
     if (file.starts_with("PK"))
       return readZip(file);

@@ -31,9 +31,10 @@ struct Weight {
 using Weights = llvm::MapVector<std::string, Weight, std::map<std::string, unsigned>>;
 
 llvm::Expected<Weights> readWeights(llvm::StringRef path);
+/// The path is only for messages.
+llvm::Expected<Weights> parseWeights(llvm::StringRef file, llvm::StringRef path);
 
-//===-- Between the files of this folder
-//--------------------------------------------------------===//
+//===-- Between the files of this folder ------------------------------------------------------===//
 
 /// Thrown with what is wrong with the file, as the rest of a sentence that starts with its name.
 struct BadWeights {
@@ -46,6 +47,6 @@ Bytes copyOf(llvm::StringRef bytes);
 Weights unpickleWeights(llvm::StringRef &file,
                         llvm::function_ref<Bytes(llvm::StringRef key, uint64_t bytes)> storage);
 /// The same for a pickle of anything else, with the strings in it if it is a list.
-std::vector<std::string> unpickleStrings(llvm::StringRef &file);
+std::vector<llvm::StringRef> unpickleStrings(llvm::StringRef &file);
 
 } // namespace quench
