@@ -8,8 +8,6 @@ using llvm::SaveAndRestore;
 
 namespace quench::evaluation {
 
-constexpr int64_t kMostIterations = 1024, kMostInOneOperator = 1 << 16;
-
 Fact Evaluator::evaluateIf(ts::IfOp op, Fact condition) {
   auto whenTrue = [&] { return evaluate(op.getThenRegion().front(), {}); };
   auto whenFalse = [&] { return evaluate(op.getElseRegion().front(), {}); };
@@ -21,14 +19,14 @@ Fact Evaluator::evaluateIf(ts::IfOp op, Fact condition) {
 /// The library loops over dimensions, and hides a count with nd.opaque where it means a real loop.
 /// A user's short counted loop is unrolled, and so is a longer one that works through a list.
 bool Evaluator::shouldUnroll(ts::LoopOp op, Fact limit) {
-  constexpr int64_t kShort = 4, kOverList = 64, kMostCopies = 256;
+  constexpr int64_t kShort = 4, kOverList = 64, kMostUnrolled = 256;
   std::optional<int64_t> count = constantOf(limit);
   if (userCall)
     return count && (*count <= kMostIterations || *count == INT64_MAX);
   if (decisions.mustUnroll(here()))
     return true;
   bool breaks = !op.getBody()->getTerminator()->getOperand(0).getDefiningOp<ts::ConstantOp>();
-  if (!count || breaks || *count > kOverList || *count * unrolledCopies > kMostCopies)
+  if (!count || breaks || *count > kOverList || *count * unrolledCopies > kMostUnrolled)
     return false;
   return *count <= kShort ||
          llvm::any_of(op.getBody()->getOps<ts::OperatorCallOp>(), [](ts::OperatorCallOp call) {
@@ -67,12 +65,16 @@ Fact Evaluator::evaluateLoop(ts::LoopOp op, Facts operands) {
     carried = iterate(done, integer(done), carried);
   }
 
+  SaveAndRestore deeper(loopDepth, loopDepth + !userCall);
+  if (loopDepth > kDeepestLoop)
+    return exceed("loops are nested more than " + Twine(kDeepestLoop) + " deep", "");
   size_t refusedBefore = refusals.size();
   std::optional<Fact> last = loop(done, limit->integer, carried, [&](Fact index, Fact values) {
     return iterate(-1, index, values);
   });
   if (!last)
-    last = refuse("the types of this loop's variables keep changing");
+    last = refuse("the types of this loop's variables keep changing",
+                  "a loop cannot add a dimension in each of a run-time number of iterations");
   // What failed may need a value that each iteration has as a constant.
   if (refusals.size() > refusedBefore && entered && !unrolls && !decisions.isStale())
     decisions.unroll(site);

@@ -1,5 +1,7 @@
 #include "conversions/TsToNd/Decisions.h"
 
+#include "conversions/TsToNd/Limits.h"
+
 namespace quench::evaluation {
 
 Site Decisions::child(Site parent, const void *operation, int64_t index) {
@@ -26,14 +28,13 @@ std::vector<Specialization> Decisions::specializations(Site call) const {
 }
 
 void Decisions::specialize(Site call, std::pair<int64_t, int64_t> part, Range range) {
-  constexpr int64_t kMostCopies = 512;
   auto wanted = specialized[call];
   Range &values = wanted.try_emplace(part, range).first->second;
   values = values.hull(range);
   double copies = 1;
   for (auto &[key, each] : wanted)
     copies *= static_cast<double>(each.high) - static_cast<double>(each.low) + 1;
-  if (copies <= kMostCopies)
+  if (copies <= kMostSpecializations)
     stale |= std::exchange(specialized[call], wanted) != wanted;
 }
 

@@ -3,6 +3,7 @@
 
 #include "conversions/TsToNd/Decisions.h"
 #include "conversions/TsToNd/Gradients/Markers.h"
+#include "conversions/TsToNd/Limits.h"
 #include "dialects/rt/Rt.h"
 
 #include <deque>
@@ -55,6 +56,8 @@ public:
   virtual Fact raise(llvm::StringRef exception, Fact message);
   /// Records that the current path cannot be compiled, and ends it.
   virtual Fact refuse(const llvm::Twine &message, const llvm::Twine &advice = "") = 0;
+  /// Refuses the program, and ends every path at once.
+  virtual Fact exceed(const llvm::Twine &message, const llvm::Twine &advice) = 0;
   /// Raises unless the condition holds. Returns false if it never does.
   bool require(Fact condition, llvm::StringRef exception, llvm::StringRef message);
 
@@ -83,6 +86,8 @@ public:
   Fact branch(Fact condition, Path first, Path second);
   /// Evaluates `use` for each member of a union, and just once for anything else.
   Fact split(Fact fact, llvm::function_ref<Fact(Fact)> use);
+  /// Evaluates a path that goes through the same code `count` times, if the limit allows that.
+  Fact inCopies(int64_t count, Path path);
   /// A run-time loop. `carried` and the results of `body` are tuples that start with a bool, which
   /// says whether to go on. Gives nothing if the carried values never settle on a form.
   std::optional<Fact> loop(const Polynomial &first, const Polynomial &limit, Fact carried,
@@ -106,6 +111,7 @@ protected:
   virtual llvm::StringRef fieldName(int32_t classNumber, size_t index) = 0;
   mlir::Value allocate(Kind kind, Site site, Facts items, int32_t detail);
   Cell *newCell(Facts items);
+  size_t factCount() const { return nodes.size(); }
 
 private:
   /// Code for one path, not yet placed in the output.
@@ -151,6 +157,7 @@ private:
   std::deque<Cell> cells;
   Arm *currentArm = nullptr;
   unsigned loopStart = 0; ///< The first node of the innermost run-time loop.
+  int64_t copies = 1;
   unsigned region = 0;
   std::vector<unsigned> mergedInto{0}; ///< For each region, itself or the one that absorbed it.
 };

@@ -10,10 +10,18 @@ using llvm::SaveAndRestore;
 namespace quench::evaluation {
 
 Fact Evaluator::refuse(const Twine &message, const Twine &advice) {
+  if (isPastLimit(refusals))
+    return never();
   std::string prefix;
   if (auto op = dyn_cast_if_present<ts::OperatorCallOp>(userCall))
     prefix = (op.getCallee() + ": ").str();
   refusals.push_back({builder.getLoc(), prefix + message.str(), advice.str()});
+  return never();
+}
+
+Fact Evaluator::exceed(const Twine &message, const Twine &advice) {
+  refuse(message, advice);
+  refusals.back().isLimit = true;
   return never();
 }
 
@@ -22,9 +30,8 @@ Fact Evaluator::invoke(func::FuncOp function, Facts arguments) {
 }
 
 Fact Evaluator::call(func::FuncOp function, Facts arguments, bool isLibrary) {
-  constexpr int kDeepest = 200;
-  if (depth == kDeepest)
-    return refuse("calls are nested more than " + Twine(kDeepest) + " deep");
+  if (depth == kDeepestCall)
+    return exceed("calls are nested more than " + Twine(kDeepestCall) + " deep", "");
   Location location = builder.getLoc();
   if (!userCall)
     libraryIterations = 0;
@@ -41,6 +48,15 @@ Fact Evaluator::call(func::FuncOp function, Facts arguments, bool isLibrary) {
 }
 
 Fact Evaluator::evaluate(Block &block, Facts arguments) {
+  if (isPastLimit(refusals))
+    return never();
+  if (blockDepth == kDeepestBlock)
+    return exceed("blocks are nested more than " + Twine(kDeepestBlock) + " deep",
+                  "what follows an early return counts as nested in it");
+  if (factCount() > kMostFacts)
+    return exceed("the method is too large, with its calls inlined and its loops unrolled",
+                  "split it into methods, or repeat in a loop what it writes out");
+  SaveAndRestore nested(blockDepth, blockDepth + 1);
   for (auto [parameter, argument] : llvm::zip_equal(block.getArguments(), arguments))
     (*environment)[parameter] = argument;
   SaveAndRestore outer(operation);

@@ -10,7 +10,12 @@ namespace quench::evaluation {
 struct Refusal {
   mlir::Location location;
   std::string message, advice;
+  bool isLimit = false; ///< It ends the evaluation, and no other is tried.
 };
+
+inline bool isPastLimit(llvm::ArrayRef<Refusal> refusals) {
+  return !refusals.empty() && refusals.back().isLimit;
+}
 
 /// Builds one function of the output.
 class Evaluator : public Emitter {
@@ -27,6 +32,7 @@ public:
   /// Leaves each enclosing `with` first.
   Fact raise(llvm::StringRef exception, Fact message) override;
   Fact refuse(const llvm::Twine &message, const llvm::Twine &advice = "") override;
+  Fact exceed(const llvm::Twine &message, const llvm::Twine &advice) override;
   /// The operation that is being evaluated.
   mlir::Operation *current() const { return operation; }
   /// The call of the innermost library operator that is being evaluated.
@@ -125,7 +131,7 @@ private:
   Facts userArguments;
   Site userSite = 0;
   mlir::LocationAttr callers;
-  int depth = 0;
+  int depth = 0, blockDepth = 0, loopDepth = 0;
   mlir::func::FuncOp replaced; ///< The library function whose differentiable form is running.
   int64_t ruleCalls = 0;
   int64_t unrolledCopies = 1;

@@ -154,7 +154,16 @@ Fact Emitter::split(Fact fact, function_ref<Fact(Fact)> use) {
     Fact matches = number(builder.create<rt::IsOp>(fact->value, kind, member.detail));
     return branch(matches, take, [&] { return among(members.drop_front()); });
   };
-  return among(fact->members);
+  return inCopies(std::ssize(fact->members), [&] { return among(fact->members); });
+}
+
+Fact Emitter::inCopies(int64_t count, Path path) {
+  if (copies * count > kMostCopies)
+    return exceed("this needs more than " + Twine(kMostCopies) +
+                      " copies, for the ranks, dtypes and dimensions that only the run decides",
+                  "give its operands one rank and dtype, as squeeze(dim) or to(torch.float32) do");
+  llvm::SaveAndRestore more(copies, copies * count);
+  return path();
 }
 
 /// A range that grows in one iteration would grow in each.
@@ -164,13 +173,27 @@ static void forgetRanges(Form &form) {
   llvm::for_each(form.items, forgetRanges);
 }
 
+/// The highest rank that the form admits, or -1 if it has no tensor.
+static int64_t highestRank(const Form &form) {
+  int64_t rank = form.kind == Kind::Tensor ? std::ssize(form.sizes) : -1;
+  for (const Form &item : form.items)
+    rank = std::max(rank, highestRank(item));
+  return rank;
+}
+
+static bool gainsRank(const Form &before, const Form &after) {
+  return llvm::any_of(llvm::zip(before.items, after.items), [](auto variable) {
+    int64_t earlier = highestRank(std::get<0>(variable));
+    return earlier >= 0 && highestRank(std::get<1>(variable)) > earlier;
+  });
+}
+
 std::optional<Fact> Emitter::loop(const Polynomial &first, const Polynomial &limit, Fact carried,
                                   function_ref<Fact(Fact, Fact)> body) {
-  constexpr int kMostAttempts = 32;
   Mark before = mark();
   llvm::SaveAndRestore inLoop(loopStart, before.serial);
   Form form = formOf(carried);
-  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
+  for (int attempt = 0, gains = 0; attempt < kMostAttempts && gains <= kMostRankGains; ++attempt) {
     SmallVector<Type> types{builder.getI64Type()};
     holeTypes(form, types);
     Arm arm;
@@ -186,6 +209,7 @@ std::optional<Fact> Emitter::loop(const Polynomial &first, const Polynomial &lim
     forgetRanges(wider);
     if (decisions.isSameForm(wider, form))
       return emitLoop(first, limit, carried, form, arm);
+    gains += gainsRank(form, wider);
     form = std::move(wider);
   }
   return std::nullopt;

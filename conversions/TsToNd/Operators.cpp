@@ -169,7 +169,11 @@ Fact Evaluator::callDefinition(ts::OperatorCallOp op, Facts arguments,
     if (userCall)
       return run(members);
     llvm::SaveAndRestore site(userSite, here());
-    return specialize(members, decisions.specializations(userSite), run);
+    std::vector<Specialization> wanted = decisions.specializations(userSite);
+    int64_t count = 1;
+    for (auto &[part, values] : wanted)
+      count *= values.high - values.low + 1;
+    return inCopies(count, [&] { return specialize(members, wanted, run); });
   });
 }
 

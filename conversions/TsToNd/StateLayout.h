@@ -9,4 +9,7 @@ namespace quench::evaluation {
 
 std::string describeState(Decisions &decisions, const Model &model);
 
+/// The same in the form that the runtime checks a saved state against.
+std::string encodeStateForms(Decisions &decisions, const Model &model);
+
 } // namespace quench::evaluation

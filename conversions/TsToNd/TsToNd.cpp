@@ -27,11 +27,14 @@ public:
 
   /// Gives null if there are refusals.
   OwningOpRef<ModuleOp> run(ArrayRef<Signature> signatures) {
-    constexpr int kMostEvaluations = 200;
     decisions = {};
     for (int attempt = 0; attempt < kMostEvaluations; ++attempt) {
       size_t known = takingGradients.size();
       OwningOpRef<ModuleOp> output = evaluateOnce(signatures);
+      if (isPastLimit(refusals)) {
+        refusals = {refusals.back()}; // The others may rest on beliefs that are stale.
+        return nullptr;
+      }
       if (takingGradients.size() > known)
         decisions = {};
       else if (!decisions.isStale())
@@ -79,6 +82,13 @@ private:
       gradients::differentiate(evaluator, function);
   }
 
+  void announceStateForms(func::FuncOp initializer) {
+    auto b = ImplicitLocOpBuilder::atBlockBegin(initializer.getLoc(), &initializer.front());
+    Value forms = b.create<rt::StringOp>(encodeStateForms(decisions, model));
+    Value box = b.create<rt::BoxOp>(forms, QUENCH_STRING, 0);
+    b.create<rt::CallOp>(Type(), "describe_state", box, /*pure=*/false);
+  }
+
   OwningOpRef<ModuleOp> evaluateOnce(ArrayRef<Signature> signatures) {
     decisions.begin();
     refusals.clear();
@@ -103,6 +113,8 @@ private:
                                              {"function", b.getStringAttr(symbol)},
                                              {"parameters", b.getArrayAttr(parameters)}}));
     }
+    if (!decisions.slots().empty())
+      announceStateForms(output->lookupSymbol<func::FuncOp>(rt::kInitializer));
     output.get()->setAttr(rt::kStateLayoutAttribute,
                           b.getStringAttr(describeState(decisions, model)));
     output.get()->setAttr(rt::kMethodsAttribute, b.getArrayAttr(methods));

@@ -33,20 +33,29 @@ static ReadModel readPrinted(MLIRContext *context, const printed::Text &text, St
   return model;
 }
 
+std::optional<ReadModel> readPrintedGraph(MLIRContext *context, StringRef path, StringRef bytes,
+                                          StringRef weights, size_t typedArguments) {
+  constexpr size_t kLongestText = 1 << 28;
+  if (bytes.size() > kLongestText)
+    return fail(context, path + " is no archive, and a printed graph may have at most " +
+                             Twine(kLongestText >> 20) + " MiB");
+  printed::Text text(path, bytes);
+  if (std::optional<StringRef> start = printed::findGraph(text.all()))
+    return readPrinted(context, text, *start, weights, typedArguments);
+  if (text.all().contains("= aten::") || text.all().contains("= onnx::"))
+    return fail(context, path + " lacks the start of its graph: no line has `graph(%`");
+  return std::nullopt;
+}
+
 static ReadModel readFile(MLIRContext *context, StringRef path, StringRef weights,
                           size_t typedArguments, ModuleOp usersOperators) {
-  constexpr size_t kLongestText = 1 << 28;
   auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
   if (!file)
     return fail(context, path + " cannot be read: " + file.getError().message());
   StringRef bytes = (*file)->getBuffer();
-  if (!bytes.starts_with("PK\3\4") && !bytes.starts_with("\x80") && bytes.size() <= kLongestText) {
-    printed::Text text(path, bytes);
-    if (std::optional<StringRef> start = printed::findGraph(text.all()))
-      return readPrinted(context, text, *start, weights, typedArguments);
-    if (text.all().contains("= aten::") || text.all().contains("= onnx::"))
-      return fail(context, path + " lacks the start of its graph: no line has `graph(%`");
-  }
+  if (!bytes.starts_with("PK\3\4") && !bytes.starts_with("\x80"))
+    if (auto model = readPrintedGraph(context, path, bytes, weights, typedArguments))
+      return std::move(*model);
   ReadModel model;
   model.module = readArchive(context, path, *model.parameters, usersOperators);
   if (model.module && !weights.empty())

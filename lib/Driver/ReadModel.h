@@ -10,4 +10,9 @@ namespace quench {
 ReadModel readModel(mlir::MLIRContext *context, llvm::StringRef path, llvm::StringRef weights,
                     size_t typedArguments, llvm::ArrayRef<std::string> operatorFiles = {});
 
+/// The same for a file's bytes. Gives nothing if they hold no trace of a printed graph.
+std::optional<ReadModel> readPrintedGraph(mlir::MLIRContext *context, llvm::StringRef path,
+                                          llvm::StringRef bytes, llvm::StringRef weights,
+                                          size_t typedArguments);
+
 } // namespace quench

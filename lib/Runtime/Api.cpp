@@ -263,8 +263,9 @@ int save(Instance *instance, Value *bytes) {
 int load(Instance *instance, const char *bytes, int64_t count) {
   if (checkProcessor(instance))
     return 1;
+  if (!instance->initialized && resetState(instance))
+    return 1;
   loadState(instance, bytes, count);
-  instance->initialized |= !instance->failed;
   return finish(instance);
 }
 

@@ -29,6 +29,7 @@ struct QuenchInstance : quench::runtime::Status {
   quench::runtime::Text error;
   quench::runtime::ThreadPool pool;
   QuenchValue *state = nullptr;
+  const char *stateForms = nullptr; ///< See StateForms.h.
   bool initialized = false;
   /// Until they are seeded, no two instances draw the same numbers.
   uint64_t randomState =
@@ -50,6 +51,7 @@ namespace quench::runtime {
 bool checkArguments(Instance *instance, const Method &method, Value *arguments);
 
 Value saveState(Instance *instance);
+/// The state must have been initialised.
 void loadState(Instance *instance, const char *bytes, int64_t count);
 
 } // namespace quench::runtime

@@ -5,6 +5,7 @@
 // Numbers count objects in the order in which they begin, and an object's contents follow its first
 // mention.
 #include "lib/Runtime/Instance.h"
+#include "lib/Runtime/StateForms.h"
 
 namespace quench::runtime {
 namespace {
@@ -12,6 +13,8 @@ namespace {
 constexpr int64_t kMagic = 0x3174617473686e71; // "qnhstat1"
 /// Stands in for the kind of a stretch of memory that tensors view.
 constexpr int32_t kMemory = -1;
+constexpr int64_t kDeepest = 100;
+constexpr const char *kDamaged = "the saved state is cut off or damaged";
 
 int64_t hashOf(const char *bytes, size_t count) {
   uint64_t hash = 0xcbf29ce484222325; // FNV-1a
@@ -89,75 +92,151 @@ private:
   Sequence *numbers;
 };
 
-/// Reads bytes whose hash has been checked. All that it makes belongs to `objects`.
+/// Whether the elements lie within so many bytes, if the first is at this offset.
+bool liesWithin(const Dimension *dimensions, int32_t detail, int64_t offset, int64_t bytes) {
+  int64_t width = elementBytes(detail & 0xff), count = 1, begin = offset, end = offset;
+  bool overflows = __builtin_add_overflow(end, width, &end);
+  for (int32_t d = 0; d < detail >> 8; ++d) {
+    auto [size, stride] = dimensions[d];
+    int64_t reach = 0, &side = stride < 0 ? begin : end;
+    overflows |= __builtin_mul_overflow(count, size, &count) ||
+                 __builtin_mul_overflow((size - 1) * width, stride, &reach) ||
+                 __builtin_add_overflow(side, reach, &side);
+  }
+  return !overflows && count <= kMaxSize && begin >= 0 && end <= bytes;
+}
+
+/// Makes well-formed values of any bytes, or fails. All that it makes belongs to `objects`.
 class Reader {
 public:
-  Reader(Instance *instance, const char *next)
-      : instance(instance), next(next), objects(newSequence(instance, QUENCH_LIST, nullptr, 0)) {}
+  Reader(Instance *instance, const char *next, int64_t left)
+      : instance(instance), next(next), left(left),
+        objects(newSequence(instance, QUENCH_LIST, nullptr, 0)),
+        heights(newSequence(instance, QUENCH_LIST, nullptr, 0)) {}
   Reader(const Reader &) = delete;
   Reader &operator=(const Reader &) = delete;
-  ~Reader() { release(instance, of(objects)); }
+  ~Reader() {
+    release(instance, of(objects));
+    release(instance, of(heights));
+  }
+
+  bool require(bool holds) {
+    if (!holds && !instance->failed)
+      instance->fail(kDamaged);
+    return !instance->failed;
+  }
 
   int64_t word() {
     int64_t number = 0;
-    __builtin_memcpy(&number, take(sizeof number), sizeof number);
+    if (const char *bytes = take(sizeof number))
+      __builtin_memcpy(&number, bytes, sizeof number);
     return number;
   }
 
-  Value value() {
-    if (instance->failed)
-      return kNone;
-    auto kind = static_cast<int32_t>(word()), detail = static_cast<int32_t>(word());
-    int64_t number = word();
-    if (kind != kMemory && kind < QUENCH_TENSOR)
-      return {kind, detail, {number}};
-    if (number == objects->length && append(instance, objects, kNone)) {
-      Value made = of(contents(kind, detail));
-      objects->items[number] = made;
-    }
-    return instance->failed ? kNone : objects->items[number];
+  /// Gives the state's slots, which are all that is left.
+  const Value *slots() {
+    int64_t height = 0;
+    Value list = value(0, height);
+    require(left == 0 && list.kind == QUENCH_LIST &&
+            asSequence(list)->length == quench_model.stateSlots);
+    return instance->failed ? nullptr : asSequence(list)->items;
   }
 
 private:
-  const char *take(size_t count) { return (next += count) - count; }
+  const char *take(int64_t count) {
+    if (!require(count >= 0 && count <= left))
+      return nullptr;
+    left -= count;
+    return (next += count) - count;
+  }
 
-  Object *contents(int32_t kind, int32_t detail) {
-    if (kind == QUENCH_TENSOR) {
-      Value memory = value();
-      if (instance->failed)
-        return nullptr;
-      char *data = asTensor(memory)->data + word();
-      Dimension dimensions[QUENCH_MAX_RANK];
-      size_t count = (detail >> 8) * sizeof(Dimension);
-      __builtin_memcpy(dimensions, take(count), count);
-      return newAlias(instance, asTensor(memory), data, detail, dimensions);
+  /// Raises `height` to how deeply the value nests, which a later mention can add to as well.
+  Value value(int64_t depth, int64_t &height, bool isMemory = false) {
+    int64_t kind = word(), detail = word(), number = word();
+    bool isKnown = isMemory ? kind == kMemory : kind >= QUENCH_NONE && kind <= QUENCH_COMPLEX;
+    if (!require(isKnown && detail == static_cast<int32_t>(detail) && depth <= kDeepest))
+      return kNone;
+    Value header{static_cast<int32_t>(kind), static_cast<int32_t>(detail), {number}};
+    if (!isMemory && !isObject(header))
+      return header;
+    if (number == objects->length && append(instance, objects, kNone) &&
+        append(instance, heights, ofInt(0))) {
+      int64_t below = 0;
+      Value made = of(contents(header, depth + 1, below));
+      objects->items[number] = made;
+      heights->items[number] = ofInt(isMemory ? kMemory : below + 1);
     }
+    if (!require(number >= 0 && number < objects->length))
+      return kNone;
+    int64_t own = heights->items[number].as.integer;
+    height = own > height ? own : height;
+    Value found = objects->items[number];
+    return require(isMemory ? own == kMemory : found.kind == kind && own > 0 && own <= kDeepest)
+               ? found
+               : kNone;
+  }
+
+  Object *contents(Value header, int64_t depth, int64_t &height) {
+    if (header.kind == QUENCH_TENSOR)
+      return tensor(header.detail, depth);
     int64_t length = word();
-    if (kind == QUENCH_STRING)
-      return newString(instance, take(length), length);
-    if (kind == kMemory) {
-      Dimension all{length, 1};
-      Tensor *memory = newTensor(instance, tensorDetail(QUENCH_U8, 1), &all);
-      if (memory) {
-        __builtin_memcpy(memory->data, take(length), length);
-        device::filled(instance, memory);
-      }
-      return memory;
+    if (header.kind != QUENCH_STRING && header.kind != kMemory)
+      return sequence(header, length, depth, height);
+    const char *bytes = take(length);
+    if (!bytes)
+      return nullptr;
+    if (header.kind == QUENCH_STRING)
+      return newString(instance, bytes, length);
+    Dimension all{length, 1};
+    Tensor *memory = newTensor(instance, tensorDetail(QUENCH_U8, 1), &all);
+    if (memory) {
+      __builtin_memcpy(memory->data, bytes, length);
+      device::filled(instance, memory);
     }
-    Sequence *sequence = newSequence(instance, kind, nullptr, 0);
-    for (int64_t i = 0; i < length && !instance->failed; i += kind == QUENCH_DICT ? 2 : 1) {
-      Value first = value();
-      kind == QUENCH_DICT ? assign(instance, sequence, first, value())
-                          : append(instance, sequence, first);
+    return memory;
+  }
+
+  Tensor *tensor(int32_t detail, int64_t depth) {
+    int64_t height = 0;
+    Tensor *memory = asTensor(value(depth, height, /*isMemory=*/true));
+    int64_t offset = word();
+    if (!require(detail >= 0 && detail >> 8 <= QUENCH_MAX_RANK && elementBytes(detail & 0xff)))
+      return nullptr;
+    Dimension dimensions[QUENCH_MAX_RANK];
+    bool isEmpty = false;
+    for (int32_t d = 0; d < detail >> 8; ++d) {
+      dimensions[d] = {word(), word()};
+      require(dimensions[d].size >= 0 && dimensions[d].size <= kMaxSize);
+      isEmpty |= dimensions[d].size == 0;
     }
-    if (sequence)
-      sequence->detail = detail;
-    return sequence;
+    if (instance->failed ||
+        !require(isEmpty || liesWithin(dimensions, detail, offset, memory->dimensions()->size)))
+      return nullptr;
+    return newAlias(instance, memory, memory->data + (isEmpty ? 0 : offset), detail, dimensions);
+  }
+
+  Sequence *sequence(Value header, int64_t length, int64_t depth, int64_t &height) {
+    bool isDictionary = header.kind == QUENCH_DICT, isComplex = header.kind == QUENCH_COMPLEX;
+    if (!require(length >= 0 && !(isDictionary && length % 2) && !(isComplex && length != 2)))
+      return nullptr;
+    Sequence *made = newSequence(instance, header.kind, nullptr, 0);
+    for (int64_t i = 0; i < length && !instance->failed; i += isDictionary ? 2 : 1) {
+      Value item = value(depth, height);
+      if (!isDictionary && require(!isComplex || item.kind == QUENCH_FLOAT))
+        append(instance, made, item);
+      else if (require(item.kind <= QUENCH_STRING || item.kind == QUENCH_COMPLEX))
+        assign(instance, made, item, value(depth, height));
+    }
+    if (made)
+      made->detail = header.detail;
+    return made;
   }
 
   Instance *instance;
   const char *next;
+  int64_t left;
   Sequence *objects;
+  Sequence *heights; ///< For each object; 0 while it is being read, and kMemory for memory.
 };
 
 } // namespace
@@ -166,25 +245,26 @@ Value saveState(Instance *instance) { return Writer(instance).write(); }
 
 void loadState(Instance *instance, const char *bytes, int64_t count) {
   constexpr int64_t kWord = sizeof(int64_t);
-  Reader reader(instance, bytes);
-  if (count < kWord || reader.word() != kMagic) {
+  if (count < kWord || __builtin_memcmp(&kMagic, bytes, kWord) != 0) {
     instance->fail("this is not a saved state");
     return;
   }
   int64_t hash = hashOf(bytes, count - kWord);
-  if (count < 3 * kWord || __builtin_memcmp(&hash, bytes + count - kWord, kWord) != 0) {
-    instance->fail("the saved state is cut off or damaged");
+  Reader reader(instance, bytes + kWord, count - 2 * kWord);
+  if (!reader.require(count >= 3 * kWord &&
+                      __builtin_memcmp(&hash, bytes + count - kWord, kWord) == 0))
     return;
-  }
   if (reader.word() != quench_model.stateLayout) {
     instance->fail(
         "the state was saved from another model, or one compiled for other methods or types");
     return;
   }
-  Value slots = reader.value();
+  const Value *slots = reader.slots();
+  if (!instance->failed && !fitsStateForms(instance, slots) && !instance->failed)
+    instance->fail("the saved state holds a value of a type that this model never stores");
   for (int64_t slot = 0; slot < quench_model.stateSlots && !instance->failed; ++slot) {
     release(instance, instance->state[slot]);
-    instance->state[slot] = retain(asSequence(slots)->items[slot]);
+    instance->state[slot] = retain(slots[slot]);
   }
 }
 

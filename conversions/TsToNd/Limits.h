@@ -1,0 +1,29 @@
+// The limits of docs/limits.md that bound the evaluator's time, memory and stack.
+#pragma once
+
+#include <cstdint>
+
+namespace quench::evaluation {
+
+constexpr int kDeepestCall = 200;
+/// Blocks, counted through calls.
+constexpr int kDeepestBlock = 1000;
+/// The body of a run-time loop is evaluated at least twice, so each level doubles the work.
+constexpr int kDeepestLoop = 12;
+/// Evaluations of a loop's body until its variables' types settle, and those of them that add a
+/// dimension, which makes each later one dearer.
+constexpr int kMostAttempts = 32, kMostRankGains = 3;
+
+/// Of one operator or method call, for the members of unions and for run-time dimensions together.
+constexpr int64_t kMostCopies = 4096;
+/// For run-time dimensions, dtypes and lengths alone.
+constexpr int64_t kMostSpecializations = 512;
+
+/// Of one unrolled loop, and of all that the library unrolls for one operator.
+constexpr int64_t kMostIterations = 1024, kMostInOneOperator = 1 << 16;
+
+/// Facts live until their method is done, so this bounds the memory.
+constexpr uint64_t kMostFacts = 1 << 23;
+constexpr int kMostEvaluations = 200;
+
+} // namespace quench::evaluation
