@@ -1,0 +1,89 @@
+"""Tells whether a disagreement is one that docs/differences.md allows.
+
+It runs the program in Python, and watches for an operator whose result PyTorch does not define.
+"""
+
+import contextlib
+import copy
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from differential.program import SCOPE, Program
+
+# Where LibTorch raises one of these, Quench may give a result.
+LENIENT = [
+    "not implemented for",
+    "view size is not compatible",
+    "some elements of the input tensor and the written-to tensor",
+    "without overflow",
+]
+SCATTERS = {"scatter_add_", "index_add_", "index_fill_", "index_put_"}
+SUMS = {"sum", "cumsum", "cumsum_", "mm", "bmm", "mv", "dot", "addmm", "convolution", "addcmul"}
+
+
+def places(tensor: Tensor) -> Tensor:
+    count = tensor.untyped_storage().nbytes() // tensor.element_size()
+    return torch.arange(count).as_strided(tensor.size(), tensor.stride(), tensor.storage_offset())
+
+
+def overlap(target: Tensor, source: Tensor) -> bool:
+    """Whether an element of the source may be written before it is read."""
+    if target.untyped_storage().data_ptr() != source.untyped_storage().data_ptr():
+        return False
+    written, read = places(target), places(source)
+    return not torch.equal(written, read) and bool(torch.isin(read, written).any())
+
+
+def may_round(tensor: Tensor) -> bool:
+    if not tensor.is_floating_point():
+        return False
+    finite = tensor[tensor.isfinite()].double()
+    largest = 2**15 if tensor.element_size() > 2 else 2**7
+    return bool(((finite.abs() > largest) | ((finite * 64).frac() != 0)).any())
+
+
+def leaves_range(source: Tensor, dtype: torch.dtype) -> bool:
+    if not source.is_floating_point() or dtype.is_floating_point or dtype == torch.bool:
+        return False
+    limits = torch.iinfo(dtype)
+    return not bool(((source.double() >= limits.min) & (source.double() < limits.max)).all())
+
+
+class Referee(TorchDispatchMode):
+    excuse: str | None = None
+
+    def __torch_dispatch__(self, operator: Any, types: Any, args: Any, kwargs: Any = None) -> Any:
+        name = operator.overloadpacket.__name__
+        tensors = [argument for argument in args if isinstance(argument, Tensor)]
+        if name.endswith("_") and tensors[0].numel():
+            if any(overlap(tensors[0], source) for source in tensors[1:]):
+                self.excuse = "an input overlaps the target"
+            if places(tensors[0]).unique().numel() < tensors[0].numel():
+                self.excuse = "the target overlaps itself"
+        earlier = self.excuse
+        if name in SCATTERS:
+            self.excuse = "a scatter raises part of the way"
+        result = operator(*args, **(kwargs or {}))
+        self.excuse = earlier
+        if name in SUMS and any(map(may_round, [*tensors, result])):
+            self.excuse = "a sum rounds"
+        if name in ("_to_copy", "copy_") and leaves_range(tensors[-1], result.dtype):
+            self.excuse = "a conversion overflows"
+        if name == "div" and result.is_floating_point() and not bool(tensors[-1].all()):
+            self.excuse = "the sign of a zero shows"
+        return result
+
+
+def excuse(program: Program) -> str | None:
+    scope: dict[str, Any] = dict(SCOPE)
+    exec(program.source(), scope)
+    state = SimpleNamespace(**copy.deepcopy(program.attributes))
+    referee = Referee()
+    for call in copy.deepcopy(program.calls):
+        with contextlib.suppress(Exception), referee:
+            scope["forward"](state, *(call[name] for name in program.parameters()))
+    return referee.excuse

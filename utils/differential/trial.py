@@ -1,0 +1,244 @@
+"""Compiles a batch of programs, and compares each call's effects with LibTorch's."""
+
+import copy
+import io
+import multiprocessing
+import re
+import tempfile
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+import quench
+from differential.program import Program, brief, module_of
+from differential.referee import LENIENT, excuse
+
+SECONDS = 300
+# The limits of docs/limits.md, which a random program may pass.
+LIMITS = r"at most \d+|more than \d+|keep changing"
+
+
+@dataclass(frozen=True)
+class Setting:
+    target: str = "cpu"
+    cpu: str = "native"
+    optimize: bool = True
+    threads: int = 1
+
+
+@dataclass(frozen=True)
+class Fault:
+    kind: str
+    detail: str
+    program: Program  # With no calls after the one that shows the fault.
+    setting: Setting
+
+    def __str__(self) -> str:
+        return f"{self.program.name}, {self.setting}: {self.kind}: {self.detail}\n{self.program}"
+
+
+@dataclass
+class Outcome:
+    faults: list[Fault] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+
+    def __iadd__(self, other: "Outcome") -> "Outcome":
+        self.faults += other.faults
+        self.counts += other.counts
+        return self
+
+
+def tensor_difference(got: Tensor, want: Tensor, tolerance: float) -> str | None:
+    """The tolerance is for f32, as a share of the largest element."""
+    if got.dtype != want.dtype or got.size() != want.size():
+        return f"{brief(got)}, expected {brief(want)}"
+    if torch.equal(got, want):
+        return None
+    wrong = got != want
+    if want.is_floating_point() or want.is_complex():
+        epsilon = torch.finfo(want.dtype).eps
+        share = 2 * epsilon if epsilon > 1e-4 else tolerance * epsilon / torch.finfo().eps
+        scale = max(float(want.abs().nan_to_num(0, 0, 0).max()), 1.0)
+        wrong = ~torch.isclose(got, want, rtol=0, atol=share * scale, equal_nan=True)
+    if not wrong.any():
+        return None
+    at = tuple(wrong.nonzero()[0].tolist())
+    return f"{got[at].item()} at {list(at)} of {list(want.shape)}, expected {want[at].item()}"
+
+
+def difference(got: Any, want: Any, tolerance: float) -> str | None:
+    if isinstance(want, Tensor) and isinstance(got, Tensor):
+        return tensor_difference(got, want, tolerance)
+    if isinstance(want, dict) and isinstance(got, dict):
+        return difference(list(got.items()), list(want.items()), tolerance)
+    if isinstance(want, list | tuple) and type(got) is type(want) and len(got) == len(want):
+        for index, pair in enumerate(zip(got, want, strict=True)):
+            if found := difference(pair[0], pair[1], tolerance):
+                return f"[{index}] {found}"
+        return None
+    is_plain = type(got) is type(want) and not isinstance(want, list | tuple)
+    if is_plain and (got == want or (got != got and want != want)):
+        return None
+    return f"{brief(got)}, expected {brief(want)}"
+
+
+def memory(arguments: list[Any]) -> list[Tensor]:
+    """All the storage behind the tensors, which also shows a write into their gaps."""
+    tensors = [x for value in arguments for x in (value if isinstance(value, list) else [value])]
+    return [x.new_empty(0).set_(x.untyped_storage()) for x in tensors if isinstance(x, Tensor)]
+
+
+def effects(method: Any, arguments: list[Any]) -> tuple[Any, list[Tensor], str | None]:
+    """The result, the arguments' memory afterwards, and the message of the error, if any."""
+    arguments = copy.deepcopy(arguments)
+    storage = memory(arguments)
+    try:
+        return copy.deepcopy(method(*arguments)), storage, None
+    except (RuntimeError, IndexError, ValueError, torch.jit.Error, quench.RunError) as error:
+        lines = str(error).strip().splitlines()
+        return (
+            None,
+            storage,
+            lines[0] if isinstance(error, quench.RunError) else " ".join(lines[-2:]),
+        )
+
+
+def disagreement(ours: Any, theirs: Any, tolerance: float) -> tuple[str, str] | None:
+    if (ours[2] is None) != (theirs[2] is None):
+        return ("raises", ours[2]) if ours[2] else ("does not raise", theirs[2])
+    if found := difference(ours[0], theirs[0], tolerance):
+        return "wrong result", found
+    found = difference(ours[1], theirs[1], tolerance)
+    return ("wrong arguments afterwards", found) if found else None
+
+
+def judge(program: Program, method: Any, expected: list[Any], setting: Setting) -> Outcome:
+    outcome = Outcome()
+    for number, (call, theirs) in enumerate(zip(program.calls, expected, strict=True)):
+        ours = effects(method, [call[name] for name in program.parameters()])
+        found = disagreement(ours, theirs, 1e-6 if program.is_exact else 5e-5)
+        is_lenient = any(text in (theirs[2] or "") for text in LENIENT)
+        if not found and not is_lenient:
+            outcome.counts["calls that both reject" if ours[2] else "calls that agree"] += 1
+            continue
+        shown = replace(program, calls=program.calls[: number + 1])
+        if not found or is_lenient or re.search(LIMITS, ours[2] or ""):
+            outcome.counts["calls with a stated difference"] += 1
+        elif program.is_exact and excuse(shown):
+            outcome.counts["calls with no defined result"] += 1
+        else:
+            outcome.faults.append(Fault(*found, shown, setting))
+        break  # The two states may differ from here on.
+    return outcome
+
+
+def compare(programs: Sequence[Program], settings: Sequence[Setting], folder: Path) -> Outcome:
+    module_of(programs).save(str(folder / "programs.pt"))
+    reference = torch.jit.load(io.BytesIO((folder / "programs.pt").read_bytes()))
+    expected = [
+        [
+            effects(getattr(reference, f"p{number}"), [call[name] for name in program.parameters()])
+            for call in program.calls
+        ]
+        for number, program in enumerate(programs)
+    ]
+    methods = {f"p{i}": [p.types[name] for name in p.parameters()] for i, p in enumerate(programs)}
+    outcome, models = Outcome(), {}
+    for setting in settings:
+        options = setting.target, setting.cpu, setting.optimize
+        if options not in models:
+            models[options] = quench.compile(
+                folder / "programs.pt",
+                methods=methods,
+                target=setting.target,
+                cpu=setting.cpu,
+                optimize=setting.optimize,
+            )
+        model = models[options]
+        if setting.target == "cpu":
+            path = folder / f"{settings.index(setting)}.so"
+            model.save(path)
+            model = quench.load(path, threads=setting.threads)
+        for number, program in enumerate(programs):
+            outcome += judge(program, model[f"p{number}"], expected[number], setting)
+        model.state.save(folder / "state")
+        model.instance().state.load(folder / "state")
+    return outcome
+
+
+def isolated(programs: Sequence[Program], settings: Sequence[Setting]) -> Outcome | tuple[str, str]:
+    """Compares in a process of its own. Gives what went wrong if that fails as a whole."""
+
+    def work() -> None:
+        torch.set_num_threads(1)
+        warnings.simplefilter("ignore")
+        try:
+            with torch.no_grad(), torch.jit.optimized_execution(False):
+                outcome = compare(programs, settings, Path(folder))
+            # Tensors would cross in shared memory, so a program goes by its number.
+            names = [program.name for program in programs]
+            faults = [
+                (f.kind, f.detail, names.index(f.program.name), len(f.program.calls), f.setting)
+                for f in outcome.faults
+            ]
+            sender.send((faults, outcome.counts))
+        except quench.CompileError as error:
+            sender.send(("refused", str(error)[:500]))
+        except quench.RunError as error:
+            sender.send(("rejects its own state", str(error)))
+        except Exception as error:
+            kind = "compiler crash" if "compiler crashed" in str(error) else "ill-formed"
+            sender.send((kind, f"{type(error).__name__}: {str(error).strip()[:500]}"))
+
+    first: Any
+    second: Any
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+    with tempfile.TemporaryDirectory(prefix="quench-") as folder:
+        process = context.Process(target=work)
+        process.start()
+        sender.close()
+        try:
+            first, second = receiver.recv() if receiver.poll(SECONDS) else ("hang", "no answer")
+        except EOFError:
+            process.join()
+            first, second = "crash", f"status {process.exitcode}"
+        process.kill()
+        process.join()
+    if isinstance(first, str):
+        return first, second
+    faults = [
+        Fault(kind, detail, replace(programs[i], calls=programs[i].calls[:calls]), setting)
+        for kind, detail, i, calls, setting in first
+    ]
+    return Outcome(faults, second)
+
+
+def trial(programs: Sequence[Program], settings: Sequence[Setting]) -> Outcome:
+    """A batch that fails as a whole is halved until the program and the setting are known."""
+    found = isolated(programs, settings)
+    if isinstance(found, Outcome):
+        return found
+    outcome = Outcome()
+    if len(programs) > 1:
+        outcome += trial(programs[: len(programs) // 2], settings)
+        outcome += trial(programs[len(programs) // 2 :], settings)
+    elif found[0] == "refused" and re.search(LIMITS, found[1]):
+        outcome.counts["programs past a limit"] += 1
+    elif len(settings) > 1 and found[0] != "ill-formed":
+        for setting in settings:
+            outcome += trial(programs, [setting])
+    else:
+        outcome.faults.append(Fault(*found, programs[0], settings[0]))
+    if len(programs) > 1 and not outcome.faults and not re.search(LIMITS, found[1]):
+        names = ", ".join(program.name for program in programs)
+        outcome.faults.append(
+            Fault(found[0], f"{found[1]}, with {names}", programs[0], settings[0])
+        )
+    return outcome
