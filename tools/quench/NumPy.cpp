@@ -7,6 +7,7 @@
 #include "llvm/Support/CRC.h"
 #include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/EndianStream.h"
+#include "llvm/Support/MemAlloc.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 using namespace llvm;

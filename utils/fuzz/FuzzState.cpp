@@ -1,5 +1,5 @@
 // Fuzzes the loading of saved state. The bytes get the right hash, and the model then runs on them.
-#include "tools/quench/Invocation.h"
+#include "lib/Host/Invocation.h"
 #include "utils/fuzz/Fuzzer.h"
 
 namespace quench {
