@@ -143,5 +143,4 @@ def test_ptx_assembles_with_no_spills_and_host_loops_are_listed(tmp_path):
         assert instruction in ptx_in(library)
     products = {name: count for name, count in spills(library).items() if "product" in name}
     assert len(products) == 11 and not any(products.values()), products
-    line = program.__code__.co_firstlineno + 2
-    assert [f"test_grids.py:{line}" in where for where in loops_on_host(library)] == [True]
+    assert ["x.median()" in where for where in loops_on_host(library)] == [True]

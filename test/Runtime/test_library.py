@@ -39,6 +39,12 @@ def test_sanitized_output_checks_its_kernels_loads(tmp_path):
 
 
 SLOW_FAMILIES = "linear_algebra transformers special_functions complex_functions distributions onnx"
+OPERATORS = [
+    path
+    for path in sorted(ROOT.glob("test/Operators/test_*.py"))
+    if path.stem.removeprefix("test_") not in SLOW_FAMILIES.split()
+]
+PARTS = 4
 SANITIZED = {
     "compiler": [
         "test/TsToNd",
@@ -46,10 +52,8 @@ SANITIZED = {
         "test/LinalgToCpu",
         "test/Runtime/test_state.py",
     ],
-    "operators": [
-        "test/Operators",
-        *(f"--ignore=test/Operators/test_{name}.py" for name in SLOW_FAMILIES.split()),
-    ],
+    # In parts, so that no core is left waiting for one long run.
+    **{f"operators {part}": OPERATORS[part::PARTS] for part in range(PARTS)},
 }
 
 
