@@ -1,5 +1,6 @@
 """Compiles a scripted RNN-T, checks its tokens against LibTorch's, and times both."""
 
+import os
 import statistics
 import string
 import sys
@@ -30,6 +31,7 @@ def milliseconds(call: Callable[[], object]) -> float:
 
 def main() -> int:
     warnings.simplefilter("ignore", DeprecationWarning)
+    os.environ["QUENCH_MODEL_CACHE"] = ""  # The compilation is timed.
     torch.manual_seed(0)
     torch.set_grad_enabled(False)
     model = untrained(Sizes())

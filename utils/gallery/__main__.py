@@ -93,6 +93,7 @@ def main() -> int:
     if unknown := set(options.names) - set(known):
         parser.error(f"the gallery has no {', '.join(unknown)}")
     warnings.simplefilter("ignore")
+    os.environ["QUENCH_MODEL_CACHE"] = ""  # The compilations are timed.
     torch.set_grad_enabled(False)
     torch.set_num_threads(options.threads)
 
