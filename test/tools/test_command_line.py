@@ -1,6 +1,5 @@
 """`quench compile` and `quench run`, and how they fail."""
 
-import subprocess
 from typing import Dict, List, Optional
 
 import numpy as np
@@ -8,6 +7,7 @@ import pytest
 import torch
 from torch import Tensor
 
+import commands
 from harness import script
 
 
@@ -20,7 +20,7 @@ class Program(torch.nn.Module):
 
 
 def run(folder, *arguments):
-    return subprocess.run(["quench", *arguments], cwd=folder, capture_output=True, text=True)
+    return commands.run("quench", *arguments, cwd=folder)
 
 
 @pytest.fixture(scope="module")
