@@ -24,7 +24,7 @@ using namespace llvm;
 namespace quench {
 
 /// Host functions that are too long for the optimiser still get a real register allocator up to
-/// this length, which halves their code and their stack.
+/// this length, which about halves their code.
 constexpr unsigned kWorthCompacting = 25000;
 
 /// LLVM does not choose the relaxed instruction by itself.
