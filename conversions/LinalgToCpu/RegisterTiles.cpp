@@ -1,9 +1,10 @@
-// Computes a contraction in tiles of sums that stay in vector registers for the whole depth.
+// Computes a contraction in tiles of sums that stay in vector registers.
 //
 // Each step loads one line of a packed panel and broadcasts one element of each row, so the left
 // operand may have any strides: a convolution reads its windows in place. A block of panels stays
 // in the second-level cache while the rows pass over it, and the next block is fetched meanwhile.
-// Finished tiles pass through the stack to the epilogue.
+// Finished tiles pass through the stack to the epilogue. A long sum of floats is added up there
+// too, run by run, as a single running sum would lose the digits of its later terms.
 #include "conversions/LinalgToCpu/ProductStep.h"
 #include "conversions/LinalgToCpu/Schedules.h"
 
@@ -23,6 +24,8 @@ constexpr int64_t kSumsInFlight = 8;
 constexpr int64_t kPanelsPerEpilogue = 8;
 /// With fewer pieces of work than this, or than two for each part, the parts share the columns.
 constexpr int64_t kLeastPieces = 16;
+/// The steps in a run of a long sum, and the most in a sum that is not cut into runs.
+constexpr int64_t kRunSteps = 512, kMaxUncutSteps = 2 * kRunSteps;
 constexpr int64_t kCacheLineBits = 512;
 /// The sizes of a block of panels and of a band of rows, against that of the second-level cache.
 constexpr int64_t kBlocksPerCache = 4, kCachesPerBand = 4;
@@ -240,24 +243,79 @@ private:
       }
       return next;
     };
-    Values start{fetch};
-    start.append(rows.size() * lineStarts.size(), b.create<arith::ConstantOp>(b.getZeroAttr(type)));
-    Values results = code.nest(
-        ValueRange(depthSizes).drop_back(), {}, start,
-        [&](const Values &outer, ValueRange earlier) {
-          Value begin = code.address(alongPanel, outer);
-          Value end = code.add(begin, code.multiply(depthSizes.back(), code.index(lineLength)));
-          Values carried{code.address(alongLeft, outer)};
-          llvm::append_range(carried, earlier);
-          return Values(
-              llvm::drop_begin(code.loop(begin, end, lineLength * unrolled, carried, steps)));
-        });
-    for (auto [number, sum] : llvm::enumerate(ValueRange(results).drop_front())) {
-      auto [row, vector] = std::div(static_cast<int64_t>(number), std::ssize(lineStarts));
-      b.create<vector::StoreOp>(
-          sum, stack, code.add(place, code.index(row * stackPanels * width + vector * code.lanes)));
-    }
+    // Takes and gives the place to fetch and the sums.
+    auto run = [&](const Values &outer, Value first, Value count, ValueRange earlier) {
+      Value begin =
+          code.add(code.address(alongPanel, outer), code.multiply(first, code.index(lineLength)));
+      Value end = code.add(begin, code.multiply(count, code.index(lineLength)));
+      Values carried{
+          code.add(code.address(alongLeft, outer), code.multiply(first, alongLeft.strides.back()))};
+      llvm::append_range(carried, earlier);
+      return Values(llvm::drop_begin(code.loop(begin, end, lineLength * unrolled, carried, steps)));
+    };
+    Values start{fetch}, places;
+    for (int64_t row = 0; row < std::ssize(rows); ++row)
+      for (int64_t v = 0; v < std::ssize(lineStarts); ++v) {
+        start.push_back(b.create<arith::ConstantOp>(b.getZeroAttr(type)));
+        places.push_back(code.add(place, code.index(row * stackPanels * width + v * code.lanes)));
+      }
+    if (isa<FloatType>(element) &&
+        getConstantIntValue(code.product(depthSizes)).value_or(INT64_MAX) > kMaxUncutSteps)
+      return {sumInRuns(start, places, llvm::alignTo(kRunSteps, unrolled), run)};
+    Values results = code.nest(ValueRange(depthSizes).drop_back(), {}, start,
+                               [&](const Values &outer, ValueRange earlier) {
+                                 return run(outer, code.index(0), depthSizes.back(), earlier);
+                               });
+    for (auto [sum, at] : llvm::zip_equal(ValueRange(results).drop_front(), places))
+      b.create<vector::StoreOp>(sum, stack, at);
     return {results.front()};
+  }
+
+  /// Adds the sums to the stack, and starts them anew, whenever `length` steps have been made. The
+  /// loops carry the steps in the registers and those on the stack, then what `run` does.
+  Value sumInRuns(const Values &start, const Values &places, int64_t length,
+                  function_ref<Values(const Values &, Value, Value, ValueRange)> run) {
+    auto flush = [&](ValueRange carried) {
+      Values sums = carried.drop_front(3);
+      Values totals = code.choose(
+          code.isEqual(carried[1], 0), [&] { return sums; },
+          [&] {
+            Values added;
+            for (auto [sum, at] : llvm::zip_equal(sums, places))
+              added.push_back(
+                  b.create<arith::AddFOp>(sum, b.create<vector::LoadOp>(sum.getType(), stack, at)));
+            return added;
+          });
+      for (auto [total, at] : llvm::zip_equal(totals, places))
+        b.create<vector::StoreOp>(total, stack, at);
+    };
+    auto advance = [&](const Values &outer, Value first, Value count, ValueRange carried) {
+      Values next = code.choose(
+          code.isLess(carried[0], code.index(length)), [&] { return Values(carried); },
+          [&] {
+            flush(carried);
+            Values anew{code.index(0), code.add(carried[0], carried[1]), carried[2]};
+            llvm::append_range(anew, llvm::drop_begin(start));
+            return anew;
+          });
+      Values after{code.add(next[0], count), next[1]};
+      llvm::append_range(after, run(outer, first, count, ValueRange(next).drop_front(2)));
+      return after;
+    };
+    Value line = depthSizes.back(), zero = code.index(0);
+    Values carried{zero, zero};
+    llvm::append_range(carried, start);
+    carried = code.nest(
+        ValueRange(depthSizes).drop_back(), {}, carried, [&](const Values &outer, ValueRange in) {
+          if (getConstantIntValue(line).value_or(INT64_MAX) <= length)
+            return advance(outer, zero, line, in);
+          return code.loop(zero, line, length, in, [&](Value first, ValueRange earlier) {
+            return advance(outer, first, code.min(code.subtract(line, first), code.index(length)),
+                           earlier);
+          });
+        });
+    flush(carried);
+    return carried[2];
   }
 
   int64_t stepsAtOnce() const {

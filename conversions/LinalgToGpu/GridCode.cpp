@@ -24,6 +24,19 @@ void GridCode::forPoints(Value count, function_ref<void(Value)> body) {
   loop(first, count, multiply(b.create<gpu::GridDimOp>(gpu::Dimension::x), index(kThreads)), body);
 }
 
+Values GridCode::sumInRuns(Value begin, Value end, Value step, int64_t length, ValueRange zeros,
+                           Body body) {
+  Value span = multiply(step, index(length));
+  if (getConstantIntValue(end).value_or(INT64_MAX) <= getConstantIntValue(span).value_or(0))
+    return loop(begin, end, step, zeros, body);
+  return loop(begin, end, span, zeros, [&](Value first, ValueRange totals) {
+    Values sums = loop(first, min(add(first, span), end), step, zeros, body);
+    for (auto [sum, total] : llvm::zip_equal(sums, totals))
+      sum = b.create<arith::AddFOp>(total, sum);
+    return sums;
+  });
+}
+
 Value GridCode::shared(int64_t bytes) {
   gpu::GPUFuncOp function = functionOf(b);
   auto space = b.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup);

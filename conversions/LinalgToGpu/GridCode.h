@@ -26,6 +26,11 @@ public:
   /// Each thread takes its points among so many. Neighbouring threads get neighbouring points.
   void forPoints(mlir::Value count, llvm::function_ref<void(mlir::Value)> body);
 
+  /// A loop that adds floats to what it carries. It starts them anew every `length` steps, and adds
+  /// up these runs, as a single running sum would lose the digits of its later terms.
+  Values sumInRuns(mlir::Value begin, mlir::Value end, mlir::Value step, int64_t length,
+                   mlir::ValueRange zeros, Body body);
+
   /// The block's shared memory. Ask for it once, and for it and the scratch outside all loops.
   mlir::Value shared(int64_t bytes);
   /// A flat memref of these elements, over all of the shared memory.

@@ -124,12 +124,14 @@ public:
 private:
   /// Each thread keeps several loads in flight.
   static constexpr int64_t kColumns = rt::kGpuPanelWidth, kSlices = 16, kStepsAtOnce = 4;
+  static constexpr int64_t kRunSteps = 512;
 
   Value sumOf(const Operand &left, Value row, const Operand &right, Value column, Value slice) {
     ImplicitLocOpBuilder &b = code.b;
     Value zero = b.create<arith::ConstantOp>(b.getZeroAttr(product.sumType));
-    return code.loop(
-        slice, product.depth, kSlices * kStepsAtOnce, zero, [&](Value first, ValueRange in) {
+    return code.sumInRuns(
+        slice, product.depth, code.index(kSlices * kStepsAtOnce), kRunSteps / kStepsAtOnce, zero,
+        [&](Value first, ValueRange in) {
           Value sum = in[0];
           for (int64_t step = 0; step < kStepsAtOnce; ++step) {
             Value k = code.add(first, code.index(step * kSlices));

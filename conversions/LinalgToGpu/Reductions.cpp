@@ -13,7 +13,7 @@ namespace {
 /// Enough blocks for the largest GPUs, and few enough for their sums to fit the scratch memory.
 constexpr int64_t kBlocksToFill = 512;
 static_assert(kBlocksToFill * kThreads * sizeof(double) <= runtime::kScratchBytes);
-constexpr int64_t kLeastTermsPerThread = 32, kLeastSplits = 4;
+constexpr int64_t kLeastTermsPerThread = 32, kLeastSplits = 4, kRunTerms = 512;
 
 class Reduction : public Schedule {
 protected:
@@ -62,7 +62,6 @@ protected:
   Values reduced;
   Value results, length, team, perBlock, groups, splits;
 
-private:
   /// Then no second grid is needed, whatever the number of results.
   bool isShort() const { return getConstantIntValue(length).value_or(INT64_MAX) < 8192; }
 };
@@ -104,12 +103,15 @@ public:
 private:
   Value sumOf(Value result, Value begin, Value end) {
     Values kept = code.delinearize(result, output.sizes);
-    return code.loop(
-        begin, end, code.multiply(team, splits), neutral, [&](Value term, ValueRange sum) {
-          Values indices = kept;
-          indices.append(code.delinearize(term, reduced));
-          return Values{combine(sum[0], code.evaluateAt(op, combiner->getOperand(1), indices)[0])};
-        })[0];
+    auto addTerm = [&](Value term, ValueRange sum) {
+      Values indices = kept;
+      indices.append(code.delinearize(term, reduced));
+      return Values{combine(sum[0], code.evaluateAt(op, combiner->getOperand(1), indices)[0])};
+    };
+    Value step = code.multiply(team, splits);
+    if (isa<arith::AddFOp>(combiner) && !isShort())
+      return code.sumInRuns(begin, end, step, kRunTerms, neutral, addTerm)[0];
+    return code.loop(begin, end, step, neutral, addTerm)[0];
   }
 
   /// The first member of each team gets its whole sum.

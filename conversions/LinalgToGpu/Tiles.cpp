@@ -16,6 +16,9 @@ constexpr int64_t kSmallTile = 64, kLargeTile = 128;
 /// Fewer large tiles than this would leave part of a GPU idle.
 constexpr int64_t kLeastLargeTiles = 128;
 constexpr int64_t kRowsPerEpilogue = 32;
+/// A single running sum of more terms would lose digits. Only a small tile has the registers to
+/// keep totals beside its sums, and adds to those after each run of terms.
+constexpr int64_t kMaxLargeTileDepth = 16384, kRunDepth = 512;
 
 /// Moves one operand's slabs. Each thread has a few chunks of 16 bytes, along the operand's memory.
 class Loader {
@@ -146,6 +149,8 @@ public:
         code.both(code.both(code.isLess(half, product.rows),
                             code.isLess(half, product.sumType.isF64() ? none : product.columns)),
                   code.isLess(code.index(kLeastLargeTiles - 1), code.product(gridOf(kLargeTile))));
+    suitsLarge =
+        code.both(suitsLarge, code.isLess(product.depth, code.index(kMaxLargeTileDepth + 1)));
     Value all = code.select(product.hasFewRows(), none, code.product(grid));
     return isLarge ? code.select(suitsLarge, all, none) : code.select(suitsLarge, none, all);
   }
@@ -195,13 +200,16 @@ private:
       code.barrier();
     };
     load(code.index(0), [] {});
-    return code.loop(
-        code.index(0), product.depth, step, zeros, [&](Value slab, ValueRange earlier) {
-          Values sums = earlier;
-          load(code.add(slab, step),
-               [&] { multiplier.multiply(shared, startOf(slab, 0), startOf(slab, 1), sums); });
-          return sums;
-        });
+    auto addSlab = [&](Value slab, ValueRange earlier) {
+      Values sums = earlier;
+      load(code.add(slab, step),
+           [&] { multiplier.multiply(shared, startOf(slab, 0), startOf(slab, 1), sums); });
+      return sums;
+    };
+    if (isLarge)
+      return code.loop(code.index(0), product.depth, step, zeros, addSlab);
+    return code.sumInRuns(code.index(0), product.depth, step, kRunDepth / multiplier.depth, zeros,
+                          addSlab);
   }
 
   /// Some rows at a time, so that the epilogue's code stands once and its stores are coalesced.

@@ -132,3 +132,22 @@ def test_products_of_bytes_are_exact(cpu):
         saved, given = model(x, weight[:columns, :36])
         assert torch.equal(saved, x @ weight.t())
         assert torch.equal(given, x[:, :36] @ weight[:columns, :36].t())
+
+
+@pytest.mark.parametrize(
+    "options", [{"cpu": "x86-64-v2"}, {}, {"target": "cuda-emulated"}], ids=str
+)
+def test_long_sums_of_products_keep_their_digits(options):
+    def program(pixels: Tensor, wide: Tensor, frames: Tensor):
+        windows = F.conv2d(frames[:, :, :, :4], frames[:, :, :, :3])
+        return pixels.t() @ pixels, pixels[:, 0] @ pixels, wide.t() @ wide, windows, wide.sum(0)
+
+    model = quench.compile(script(program), ["f32[N,3]", "f32[M,9]", "f32[2,C,3,W]"], **options)
+    # Depths around the length of a run, and one at which a single running sum loses three digits.
+    for depth in (1, 511, 512, 513, 1025, 300_000):
+        call = [
+            torch.full(sizes, 0.1) for sizes in [(depth, 3), (depth, 9), (2, depth // 9 + 1, 3, 4)]
+        ]
+        call[0][::2] += torch.rand((depth + 1) // 2, 3)
+        exact = program(*(x.double() for x in call))
+        assert_same(model(*call), tuple(x.float() for x in exact))
