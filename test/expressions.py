@@ -46,17 +46,16 @@ def check_expressions(parameters, expressions, calls, tolerance=0.0):
     model = compiled(program, None, len(calls[0]) + 1, example_inputs=(0, *calls[0]))
     reference = reloaded(program)
     differences = []
-    with torch.jit.optimized_execution(False):
-        for which, expression in enumerate(expressions):
-            for call in calls:
-                want = outcome(reference, (RuntimeError, torch.jit.Error), which, *call)
-                got = outcome(model, quench.RunError, which, *call)
-                if tolerance and isinstance(want, float):
-                    same = got == pytest.approx(want, rel=tolerance, abs=1e-320, nan_ok=True)
-                else:
-                    same = repr(got) == repr(want)
-                if not same:
-                    differences.append(f"{expression} on {call}: {got}, expected {want}")
+    for which, expression in enumerate(expressions):
+        for call in calls:
+            want = outcome(reference, (RuntimeError, torch.jit.Error), which, *call)
+            got = outcome(model, quench.RunError, which, *call)
+            if tolerance and isinstance(want, float):
+                same = got == pytest.approx(want, rel=tolerance, abs=1e-320, nan_ok=True)
+            else:
+                same = repr(got) == repr(want)
+            if not same:
+                differences.append(f"{expression} on {call}: {got}, expected {want}")
     assert not differences, "\n".join(differences[:20])
 
 

@@ -33,7 +33,7 @@ def stepped(*sizes, dtype=torch.float32):
 
 
 def assert_each_same(got, want, where):
-    """Judges each element by its own magnitude, where assert_same takes the tensor's."""
+    """Allows a small element only its own rounding error, where assert_same allows a sum's."""
     tolerance = max(4 * torch.finfo(want.dtype).eps, 3e-6 if want.dtype == torch.float32 else 1e-13)
     torch.testing.assert_close(
         got,
@@ -58,7 +58,7 @@ def listed(formulas):
 def disagreement(ours, theirs, call, must_raise, same):
     our_arguments, their_arguments = (copied(list(call.values())) for _ in range(2))
     try:
-        with torch.no_grad(), torch.jit.optimized_execution(False):
+        with torch.no_grad():
             want = theirs(*their_arguments)
     except ERRORS as error:
         reason = str(error).strip().splitlines()[-1]

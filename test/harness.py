@@ -1,4 +1,4 @@
-"""Compares compiled programs with LibTorch's interpreter."""
+"""Compares compiled programs with LibTorch, on the default executor that users get."""
 
 import copy
 import io
@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import quench
+from closeness import wrong_elements
 from printing import compile_printed, prefers_printed
 
 TOLERANCE = {torch.float16: 4e-3, torch.bfloat16: 2e-2, torch.float64: 1e-11}
@@ -40,13 +41,12 @@ def compiled(scripted, inputs, given, **options):
 def assert_same(got, want, where="result"):
     if isinstance(want, torch.Tensor):
         assert isinstance(got, torch.Tensor), f"{where}: {got!r}, expected a tensor"
-        tolerance = 0.0
-        if want.is_floating_point() or want.is_complex():
-            finite = want.detach()[want.isfinite()].abs()
-            scale = max(float(finite.max()) if finite.numel() else 0.0, 1e-3)
-            tolerance = TOLERANCE.get(want.dtype.to_real(), 2e-5) * scale
-        torch.testing.assert_close(
-            got, want, rtol=0, atol=tolerance, equal_nan=True, msg=lambda text: f"{where}: {text}"
+        types = [f"{x.dtype} {list(x.shape)}" for x in (got, want)]
+        assert types[0] == types[1], f"{where}: {types[0]}, expected {types[1]}"
+        wrong = wrong_elements(got, want, TOLERANCE.get(want.dtype.to_real(), 2e-5), 1e-3)
+        assert not wrong.any(), (
+            f"{where}: {got[wrong][:4].tolist()} at {wrong.nonzero()[:4].tolist()},"
+            f" expected {want[wrong][:4].tolist()}"
         )
     elif isinstance(want, dict):
         assert_same(list(got.items()), list(want.items()), where)
@@ -80,7 +80,7 @@ def check(program, inputs, *calls, **options):
     reference = reloaded(scripted)
     for number, call in enumerate(calls):
         ours, theirs = copy.deepcopy(tuple(call)), copy.deepcopy(tuple(call))
-        with torch.no_grad(), torch.jit.optimized_execution(False):
+        with torch.no_grad():
             if isinstance(call, raises):
                 with pytest.raises((RuntimeError, IndexError, ValueError, torch.jit.Error)):
                     reference(*theirs)

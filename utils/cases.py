@@ -25,7 +25,7 @@ def answers(archive: bytes, calls: list[Any]) -> list[Any]:
     module, results = torch.jit.load(io.BytesIO(archive)), []
     for arguments in calls:
         try:
-            with torch.no_grad(), torch.jit.optimized_execution(False):
+            with torch.no_grad():
                 results.append(copy.deepcopy(module(*copy.deepcopy(arguments))))
         except (RuntimeError, torch.jit.Error):
             results.append(None)

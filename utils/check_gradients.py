@@ -101,8 +101,7 @@ def case_of(op: Any, sample: Any, order: int) -> Case:
     module = new_module(sample=traced)
     module.define(source_of([x.requires_grad for x in program.tensors], len(seeds), order))
     arguments = copies(program.tensors + seeds)
-    with torch.jit.optimized_execution(False):
-        expected = torch.jit.load(io.BytesIO(module.save_to_buffer()))(*copies(arguments))
+    expected = torch.jit.load(io.BytesIO(module.save_to_buffer()))(*copies(arguments))
     return Case(op.full_name, module, arguments, expected)
 
 

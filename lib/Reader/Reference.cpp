@@ -1,5 +1,6 @@
 #include "lib/Reader/Reference.h"
 
+#include "lib/Reader/ElementErrors.h"
 #include "lib/Reader/Examples.h"
 #include "lib/Reader/Importer.h"
 
@@ -8,8 +9,6 @@
 #include <ATen/ops/randint.h>
 #include <ATen/ops/randn.h>
 #include <ATen/ops/scalar_tensor.h>
-#include <ATen/ops/where.h>
-#include <torch/csrc/jit/runtime/graph_executor.h>
 #include <torch/csrc/jit/serialization/import.h>
 
 namespace quench {
@@ -152,46 +151,36 @@ std::string spell(const IValue &value) {
   return text.str();
 }
 
-Difference differenceOf(const at::Tensor &ours, const at::Tensor &theirs,
-                        c10::ScalarType precision) {
-  c10::ScalarType dtype = c10::toRealValueType(precision);
-  Difference difference{.tolerance = dtype == at::kHalf       ? 5e-3
-                                     : dtype == at::kBFloat16 ? 3e-2
-                                     : dtype == at::kFloat    ? 2e-4
-                                     : dtype == at::kDouble   ? 1e-9
-                                                              : 0};
-  at::Tensor differs =
-      ours.ne(theirs).logical_and(ours.isnan().logical_and(theirs.isnan()).logical_not());
-  if (!differs.any().item<bool>())
-    return difference;
-  c10::ScalarType wide = theirs.is_complex() ? at::kComplexDouble : at::kDouble;
-  double scale = at::where(theirs.isfinite(), theirs.to(wide).abs(), 0).max().item<double>();
-  double gap =
-      at::where(differs, (ours.to(wide).sub(theirs.to(wide))).abs(), 0).max().item<double>();
-  constexpr double kLeastScale = 1e-3; // A result that should be zero has rounding errors too.
-  difference.error =
-      std::max(gap / std::max(scale, kLeastScale), std::numeric_limits<double>::min());
-  return difference;
-}
-
-void collect(const IValue &ours, const IValue &theirs, const std::string &path,
+/// `perturbed` is None, or what stands for `theirs` in the result of a call with perturbed inputs.
+void collect(const IValue &ours, const IValue &theirs, IValue perturbed, const std::string &path,
              std::vector<Difference> &found) {
   Difference difference;
   std::optional<std::vector<IValue>> items = itemsOf(theirs);
+  if (perturbed.tagKind() != theirs.tagKind() ||
+      ((items || theirs.isTensor()) && spell(perturbed) != spell(theirs)))
+    perturbed = IValue();
+  auto measure = [&](c10::ScalarType dtype) {
+    auto tensorOf = [](const IValue &value) {
+      return value.isNone()     ? at::Tensor()
+             : value.isTensor() ? value.toTensor()
+                                : at::scalar_tensor(value.toScalar(), at::kComplexDouble);
+    };
+    difference.tolerance = toleranceOf(dtype);
+    difference.error =
+        largestError(tensorOf(ours), tensorOf(theirs), tensorOf(perturbed), difference.tolerance);
+  };
   if ((theirs.isDouble() || theirs.isComplexDouble()) && ours.tagKind() == theirs.tagKind()) {
-    // A number has often been read from a tensor of f32.
-    difference = differenceOf(at::scalar_tensor(ours.toScalar(), at::kComplexDouble),
-                              at::scalar_tensor(theirs.toScalar(), at::kComplexDouble), at::kFloat);
+    measure(at::kFloat); // A number has often been read from a tensor of f32.
   } else if (spell(ours) != spell(theirs) || ours.tagKind() != theirs.tagKind()) {
     difference.mismatch = "Quench gives " + spell(ours);
   } else if (theirs.isTensor()) {
-    difference =
-        differenceOf(ours.toTensor(), theirs.toTensor().detach(), theirs.toTensor().scalar_type());
+    measure(theirs.toTensor().scalar_type());
   } else if (items) {
     std::vector<IValue> own = *itemsOf(ours);
+    std::vector<IValue> moved = itemsOf(perturbed).value_or(std::vector<IValue>(own.size()));
     size_t before = found.size();
     for (size_t i = 0; i < own.size(); ++i)
-      collect(own[i], (*items)[i],
+      collect(own[i], (*items)[i], moved[i],
               path + "[" +
                   (theirs.isGenericDict() ? spell((*items)[i / 2 * 2]) : std::to_string(i)) + "]",
               found);
@@ -243,17 +232,14 @@ public:
     Comparison comparison;
     llvm::ArrayRef<c10::Argument> declared =
         llvm::ArrayRef(module.get_method(method).function().getSchema().arguments()).drop_front();
-    std::vector<IValue> given;
+    std::vector<IValue> given, perturbed;
     IValue wanted;
     try {
-      jit::Module fresh = module.deepcopy();
-      for (auto [value, argument] : llvm::zip(arguments, declared))
+      for (auto [value, argument] : llvm::zip(arguments, declared)) {
         given.push_back(toTheirs(ours, value, argument.type()));
-      jit::GraphOptimizerEnabledGuard plain(false);
-      // Gradients stay on for models that take them; their parameters then need none.
-      for (at::Tensor parameter : fresh.parameters())
-        parameter.set_requires_grad(false);
-      wanted = fresh.get_method(method)(given);
+        perturbed.push_back(toTheirs(ours, value, argument.type()));
+      }
+      wanted = call(given);
     } catch (const std::exception &error) {
       std::string text = describe(error); // The message follows the traceback.
       comparison.theirError = text.substr(text.rfind('\n') + 1);
@@ -265,18 +251,49 @@ public:
       comparison.ourError = llvm::toString(got.takeError());
     if (comparison.ourError || comparison.theirError)
       return comparison;
-    collect(toTheirs(ours, *got, c10::AnyType::get()), wanted, "result", comparison.differences);
-    for (auto [value, after, argument] : llvm::zip(arguments, given, declared)) {
-      std::vector<Difference> found;
-      collect(toTheirs(ours, value, argument.type()), after, argument.name() + " afterwards",
-              found);
-      llvm::copy_if(found, std::back_inserter(comparison.differences),
-                    [](const Difference &d) { return d.error != 0 || !d.mismatch.empty(); });
-    }
+    auto differences = [&](const IValue &moved) {
+      std::vector<Difference> all;
+      collect(toTheirs(ours, *got, c10::AnyType::get()), wanted, moved, "result", all);
+      for (auto [value, after, other, argument] :
+           llvm::zip(arguments, given, perturbed, declared)) {
+        std::vector<Difference> found;
+        collect(toTheirs(ours, value, argument.type()), after, moved.isNone() ? moved : other,
+                argument.name() + " afterwards", found);
+        llvm::copy_if(found, std::back_inserter(all),
+                      [](const Difference &d) { return d.error != 0 || !d.mismatch.empty(); });
+      }
+      return all;
+    };
+    comparison.differences = differences(IValue());
+    if (llvm::any_of(comparison.differences, [](Difference &d) { return d.error > d.tolerance; }))
+      if (std::optional<IValue> moved = callPerturbed(perturbed))
+        comparison.differences = differences(*moved);
     return comparison;
   }
 
 private:
+  /// On the default executor, as users call it.
+  IValue call(const std::vector<IValue> &arguments) {
+    jit::Module fresh = module.deepcopy();
+    // Gradients stay on for models that take them; their parameters then need none.
+    for (at::Tensor parameter : fresh.parameters())
+      parameter.set_requires_grad(false);
+    return fresh.get_method(method)(arguments);
+  }
+
+  /// Gives nothing if the model rejects such arguments.
+  std::optional<IValue> callPerturbed(const std::vector<IValue> &arguments) try {
+    for (const IValue &argument : arguments)
+      argument.visit([](const IValue &part) {
+        if (part.isTensor())
+          perturb(part.toTensor());
+        return false;
+      });
+    return call(arguments);
+  } catch (const std::exception &) {
+    return std::nullopt;
+  }
+
   std::string path, method;
   jit::Module module;
 };

@@ -11,7 +11,7 @@ namespace quench {
 /// How one leaf of a result, or an argument after the call, compares with LibTorch's.
 struct Difference {
   std::string path, type;
-  /// The largest, relative to the largest finite magnitude in LibTorch's tensor.
+  /// The largest of an element, as ElementErrors.h measures it.
   double error = 0, tolerance = 0;
   std::string mismatch; ///< If the two cannot even be subtracted.
 };

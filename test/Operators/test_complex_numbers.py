@@ -33,8 +33,7 @@ def check_parts(parameters, expressions, calls, tolerance):
     calls = list(calls)
     model, reference = quench.compile(program, example_inputs=(0, *calls[0])), reloaded(program)
     for (which, expression), call in product(enumerate(expressions), calls):
-        with torch.jit.optimized_execution(False):
-            got, want = model(which, *call), reference(which, *call)
+        got, want = model(which, *call), reference(which, *call)
         if cmath.isnan(want) and not all(map(cmath.isfinite, call)):
             same = cmath.isnan(got)
         else:

@@ -29,8 +29,7 @@ def assert_distributed_alike(formulas):
     module.define(f"def forward(self, x):\n  return [{', '.join(texts)}]\n")
     x = torch.ones(COUNT // 4, 4)
     torch.manual_seed(0)
-    with torch.jit.optimized_execution(False):
-        expected = module(x)
+    expected = module(x)
     model = quench.compile(module, ["f32[N,4]"])
     model.state.seed(0)
     for text, ours, theirs in zip(texts, model(x), expected):

@@ -182,8 +182,7 @@ def programs():
 
 def outcome(method, arguments, errors):
     try:
-        with torch.jit.optimized_execution(False):
-            return method(*copy.deepcopy(arguments))
+        return method(*copy.deepcopy(arguments))
     except errors:
         return "raises"
 

@@ -109,3 +109,41 @@ def test_a_number_beyond_the_range_of_f32(tmp_path):
 
     script(program).save(str(tmp_path / "model.pt"))
     assert "1 call matches" in output_of("quench", "verify", tmp_path / "model.pt", 3)
+
+
+def masked(x: Tensor):
+    return x.tanh().masked_fill(x > -1.5, -1e9)
+
+
+def wide_ranging(x: Tensor):
+    return torch.where(x > -1, (x + 30).exp(), x.tanh())
+
+
+def tiny(x: Tensor):
+    return x.tanh() * 1e-12
+
+
+@pytest.mark.parametrize("program", [masked, wide_ranging, tiny])
+def test_each_element_is_judged_by_its_own_magnitude(tmp_path, program):
+    script(program).save(str(tmp_path / "model.pt"))
+    (tmp_path / "wrong.py").write_text("def tanh(x: Tensor) -> Tensor:\n    return x / 2\n")
+    command = ["quench", "verify", "model.pt", "--input=f32[500]"]
+    assert "1 call matches" in output_of(*command, cwd=tmp_path)
+    done = run(*command, "--ops=wrong.py", cwd=tmp_path)
+    assert done.returncode == 1 and "DIFFERS" in done.stdout
+
+
+def test_elements_that_are_only_rounding_noise_may_differ(tmp_path):
+    def program(tones: Tensor):
+        return torch.fft.rfft(tones).abs(), (tones - tones.mean(1, True)).mean(1)
+
+    script(program).save(str(tmp_path / "model.pt"))
+    tones = np.sin(np.arange(256) * np.arange(1, 40)[:, None] * np.pi / 128)
+    np.save(tmp_path / "tones.npy", tones.astype(np.float32))
+    assert "1 call matches" in output_of("quench", "verify", "model.pt", "tones.npy", cwd=tmp_path)
+
+
+def test_the_reference_is_the_default_executor(tmp_path):
+    pixels = torch.ones(3, dtype=torch.uint8)
+    torch.jit.trace(lambda x: x / 255.0, pixels).save(str(tmp_path / "model.pt"))
+    assert " f32[3] " in output_of("quench", "verify", tmp_path / "model.pt", "--input=u8[3]")

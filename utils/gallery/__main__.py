@@ -68,8 +68,7 @@ def measure(exhibit: Exhibit, folder: Path, threads: int | None) -> tuple[list[s
     seconds = sum(os.times()[2:4]) - start
     model.save(folder / "model.so")
     reference = torch.jit.load(folder / "model.pt")
-    with torch.jit.optimized_execution(False):
-        wanted = [reference(*call) for call in exhibit.calls]
+    wanted = [reference(*call) for call in exhibit.calls]
     error = max(
         error_of(model(*call), want) for call, want in zip(exhibit.calls, wanted, strict=True)
     )
