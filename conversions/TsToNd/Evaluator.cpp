@@ -107,7 +107,7 @@ Fact Evaluator::evaluate(Operation &op, Facts in) {
     return unreachable(*this);
 
   return TypeSwitch<Operation *, Fact>(&op)
-      .Case([&](ts::ConstantOp op) { return constant(op.getValue()); })
+      .Case([&](ts::ConstantOp op) { return graphConstant(op.getValue()); })
       .Case([&](ts::UninitializedOp) { return make({Kind::Undefined}); })
       .Case([&](ts::BuildOp op) { return build(op, in); })
       .Case([&](ts::UnpackOp op) { return unpack(*this, in[0], op.getNumResults()); })

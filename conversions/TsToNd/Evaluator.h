@@ -47,6 +47,11 @@ public:
   /// The same once the method has been evaluated, for code that is put anywhere in it.
   Fact callRule(llvm::StringRef name, Facts arguments);
 
+  //===-- DefaultExecutor.cpp -----------------------------------------------------------------===//
+
+  /// A list with the device, the flag and the dtype of each enclosing autocast block.
+  Fact autocastBlocks();
+
   //===-- SavedValues.cpp ---------------------------------------------------------------------===//
 
   Fact constant(mlir::Attribute attribute);
@@ -93,6 +98,15 @@ private:
   Fact writeOut(ts::OperatorCallOp op, mlir::func::FuncOp function, llvm::ArrayRef<int64_t> sources,
                 Facts arguments);
   ts::Definition definitionOf(ts::OperatorCallOp op);
+
+  //===-- DefaultExecutor.cpp -----------------------------------------------------------------===//
+
+  /// A constant of the model's code, as against an attribute.
+  Fact graphConstant(mlir::Attribute attribute);
+  bool isAutocast(Fact manager);
+  /// Gives Never if the path ends here.
+  Fact rewriteOperands(ts::OperatorCallOp op, mlir::func::FuncOp definition,
+                       llvm::MutableArrayRef<Fact> operands);
 
   //===-- LibraryCalls.cpp --------------------------------------------------------------------===//
 
@@ -158,7 +172,8 @@ private:
   ts::OperatorCallOp operatorCall;
   /// The call that the user's code made, while the library's code runs for it.
   mlir::Operation *userCall = nullptr;
-  std::vector<Fact> contextManagers; ///< Of the enclosing `with` statements.
+  std::vector<Fact> contextManagers;                    ///< Of the enclosing `with` statements.
+  llvm::DenseMap<Fact, ts::TensorAttr> scalarConstants; ///< The graph constants of rank 0.
   Facts userArguments;
   Site userSite = 0;
   mlir::LocationAttr callers;

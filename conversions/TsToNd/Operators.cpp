@@ -189,6 +189,17 @@ Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts arguments) {
   if (llvm::any_of(arguments, [](Fact argument) { return argument->isUnknown(); }))
     return unknown();
 
+  SmallVector<Fact> rewritten;
+  if (!userCall && definition && form == ts::Definition::Plain && name.starts_with("aten::") &&
+      !isUsers(op->getParentOfType<func::FuncOp>())) {
+    rewritten.assign(arguments.begin(), arguments.end());
+    if (Fact outcome = rewriteOperands(op, definition, rewritten); outcome->is(Kind::Never))
+      return outcome;
+    arguments = rewritten;
+    if (func::FuncOp other = library.function("implicit_executed_" + symbol.getValue()))
+      definition = other;
+  }
+
   if (builtin && builtin->receiver == Receiver::Numbers &&
       llvm::any_of(arguments, [&](Fact argument) { return holdsComplex(formOf(argument)); })) {
     refuse(name + " does not support complex numbers");

@@ -1,6 +1,7 @@
 // The functions of lib/Operators/nd.py, which documents them. Most emit one nd operation.
 #include "conversions/TsToNd/Builtins.h"
 #include "conversions/TsToNd/Quantized.h"
+#include "dialects/ts/Options.h"
 #include "lib/Support/Limits.h"
 
 using namespace mlir;
@@ -368,6 +369,9 @@ ArrayRef<Builtin> primitiveBuiltins() {
       {"nd::has_sizes", A, hasSizes},
       {"nd::on_gpu", A,
        [](Evaluator &e, Facts) { return e.boolean(e.model.has(rt::kOnGpuAttribute)); }},
+      {"nd::allows_fast_methods", A,
+       [](Evaluator &e, Facts) { return e.boolean(e.model.has(ts::kFastPrecisionAttribute)); }},
+      {"nd::autocast_blocks", A, [](Evaluator &e, Facts) { return e.autocastBlocks(); }},
       {"nd::is_known", A, isKnown},
       {"nd::is_saved", A,
        [](Evaluator &e, Facts args) {

@@ -1,5 +1,6 @@
 // Strings, and the operators that print values into them.
 #include "conversions/TsToNd/Builtins.h"
+#include "dialects/ts/Options.h"
 #include "lib/Support/SourceLines.h"
 
 using namespace mlir;
@@ -75,7 +76,10 @@ static Fact parseFloat(Evaluator &e, Facts args) {
 /// Each warning is given once by an instance.
 static Fact warn(Evaluator &e, Facts args) {
   Fact slot = e.integer(e.decisions.addSlot({e.current(), Decisions::kWarning}));
-  return e.service("warn", {slot, args[0], e.text(traceback(e.builder.getLoc()))});
+  Location location = e.builder.getLoc();
+  if (!e.model.has(ts::kDebugAttribute))
+    location = withoutSource(location);
+  return e.service("warn", {slot, args[0], e.text(traceback(location))});
 }
 
 ArrayRef<Builtin> stringBuiltins() {

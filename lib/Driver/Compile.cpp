@@ -2,6 +2,7 @@
 
 #include "conversions/Passes.h"
 #include "dialects/rt/Rt.h"
+#include "dialects/ts/Options.h"
 #include "lib/Driver/Pipelines.h"
 #include "lib/Driver/ReadModel.h"
 #include "lib/Support/Files.h"
@@ -21,6 +22,14 @@ namespace {
 
 struct PassProgress : PassInstrumentation {
   void runBeforePass(Pass *pass, Operation *) override { showProgress(pass->getArgument()); }
+};
+
+struct RemoveSource : PassWrapper<RemoveSource, OperationPass<ModuleOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(RemoveSource)
+  void runOnOperation() override {
+    removeSource(getOperation());
+    markAllAnalysesPreserved();
+  }
 };
 
 Stage parseStage(CommandLine &arguments, StringRef name, Stage last) {
@@ -87,6 +96,12 @@ bool Compilation::takeOption(CommandLine &arguments) {
     cpu = *names;
   } else if (auto name = arguments.option("--target")) {
     targetName = *name;
+  } else if (auto name = arguments.option("--precision")) {
+    if (*name != "full" && *name != "fast")
+      arguments.reject("--precision takes full or fast, not '" + *name + "'");
+    fastPrecision = *name == "fast";
+  } else if (arguments.flag("-g")) {
+    debug = true;
   } else if (arguments.flag("--tf32")) {
     tf32 = true;
   } else if (arguments.flag("--int32")) {
@@ -131,6 +146,10 @@ int Compilation::run() const {
   OwningOpRef<ModuleOp> module = std::move(read.module);
   if (target.isGpu())
     module.get()->setAttr(rt::kOnGpuAttribute, UnitAttr::get(&context));
+  if (fastPrecision)
+    module.get()->setAttr(ts::kFastPrecisionAttribute, UnitAttr::get(&context));
+  if (debug)
+    module.get()->setAttr(ts::kDebugAttribute, UnitAttr::get(&context));
 
   PassManager passes(&context);
   if (stage >= Stage::Nd) {
@@ -139,6 +158,8 @@ int Compilation::run() const {
   }
   if (stage == Stage::Linalg)
     addSideExitPipeline(passes);
+  if (!debug) // Not before, as a refusal shows the source.
+    passes.addPass(std::make_unique<RemoveSource>());
   if (stage >= Stage::LLVM)
     addTargetPipeline(passes, target, optimize);
   passes.addInstrumentation(std::make_unique<PassProgress>());

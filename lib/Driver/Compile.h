@@ -21,7 +21,7 @@ struct Compilation {
   std::vector<MethodRequest> methods;
   std::vector<std::string> operators;
   Stage stage = Stage::Library;
-  bool optimize = true, tf32 = false, int32 = false;
+  bool optimize = true, tf32 = false, int32 = false, fastPrecision = false, debug = false;
   Target target;
 };
 

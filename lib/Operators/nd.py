@@ -59,6 +59,16 @@ def on_gpu() -> bool:
     raise NotImplementedError
 
 
+def allows_fast_methods() -> bool:
+    """Under `--precision fast`, a result's rounding may depend on inputs beside its own."""
+    raise NotImplementedError
+
+
+def autocast_blocks() -> List[Tuple[str, bool, int]]:
+    """The device, flag and dtype of each `with torch.autocast` around the call, outermost first."""
+    raise NotImplementedError
+
+
 def is_known(value: Any) -> bool:
     """Whether a number is a constant, or a list's length and kinds of element are."""
     raise NotImplementedError

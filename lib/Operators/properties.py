@@ -39,14 +39,6 @@ def set_grad_enabled(val: bool) -> None:
     pass
 
 
-def is_autocast_enabled() -> bool:
-    return False
-
-
-def is_autocast_cpu_enabled() -> bool:
-    return False
-
-
 def requires_grad(a: Tensor) -> bool:
     return False
 

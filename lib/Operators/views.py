@@ -267,6 +267,8 @@ def linalg_diagonal(A: Tensor, offset: int, dim1: int, dim2: int) -> Tensor:
 
 
 def expand(self: Tensor, size: List[int], implicit: bool) -> Tensor:
+    if implicit:  # Old traces mark a broadcast so, and LibTorch leaves it to the next operator.
+        return self
     added = len(size) - self.dim()
     assert added >= 0, "sizes {} do not broadcast to {}".format(self.size(), size)
     sizes = [

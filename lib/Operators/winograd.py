@@ -3,6 +3,9 @@
 Each tile of 6 by 6 inputs, and each filter, is evaluated as a polynomial at 0, 1, -1, 2, -2 and
 infinity. The values are multiplied, and interpolation gives 4 by 4 outputs. A video is
 transformed frame by frame, and the product also sums over the kernel's frames.
+
+The rounding error of each input reaches its whole tile, so an output whose window holds only zeros
+is not zero. That is why it needs `--precision fast`.
 """
 
 from typing import List
@@ -24,7 +27,7 @@ def suits_winograd(
     sizes: List[int], weight: Tensor, stride: List[int], dilation: List[int], groups: int
 ) -> bool:
     """The transformed filters take four times the memory, so enough tiles must share them."""
-    if nd.on_gpu():  # Its test for NaN would be a wait.
+    if not nd.allows_fast_methods() or nd.on_gpu():  # There its test for NaN would be a wait.
         return False
     if len(sizes) not in [2, 3] or weight.dtype != torch.float32 or not nd.is_saved(weight):
         return False

@@ -2,7 +2,9 @@
 
 #include "lib/Support/Printable.h"
 
+#include "mlir/IR/AttrTypeSubElements.h"
 #include "mlir/IR/BuiltinAttributes.h"
+#include "llvm/Support/Path.h"
 
 using namespace mlir;
 
@@ -28,7 +30,39 @@ std::string fileAndLine(const Line &line) {
   return (line.place.getFilename().getValue() + ":" + Twine(line.place.getLine())).str();
 }
 
+constexpr StringLiteral kInPyTorch = "(in PyTorch)";
+
+AttrTypeReplacer sourceRemover() {
+  AttrTypeReplacer replacer;
+  auto shortened = [](FileLineColLoc place) {
+    StringRef path = place.getFilename();
+    // The author's system need not be this one, and Windows's style takes both separators.
+    StringRef name = llvm::sys::path::filename(path, llvm::sys::path::Style::windows);
+    Location line = sourceLine(place.getContext(), name, place.getLine(), place.getColumn(),
+                               isInPyTorch(path) ? StringRef(kInPyTorch) : StringRef());
+    return std::pair(Attribute(LocationAttr(line)), WalkResult::skip());
+  };
+  replacer.addReplacement(shortened);
+  replacer.addReplacement([=](NameLoc line) -> AttrTypeReplacer::ReplaceFnResult<Attribute> {
+    auto place = dyn_cast<FileLineColLoc>(line.getChildLoc());
+    return place ? std::optional(shortened(place)) : std::nullopt;
+  });
+  return replacer;
+}
+
 } // namespace
+
+Location withoutSource(Location location) {
+  return cast<LocationAttr>(sourceRemover().replace(LocationAttr(location)));
+}
+
+void removeSource(Operation *root) {
+  sourceRemover().recursivelyReplaceElementsIn(root, /*replaceAttrs=*/false, /*replaceLocs=*/true);
+}
+
+bool isInPyTorch(StringRef line) {
+  return line.contains("torch/nn/") || line.contains("torch\\nn\\") || line.ends_with(kInPyTorch);
+}
 
 Location sourceLine(MLIRContext *context, StringRef file, unsigned line, unsigned column,
                     StringRef text) {

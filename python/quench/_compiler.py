@@ -126,7 +126,9 @@ def compile(
     ops: PathLike | Sequence[PathLike] = (),
     target: str = "cpu",
     cpu: str | Sequence[str] | None = None,
+    precision: str = "full",
     optimize: bool = True,
+    debug: bool = False,
     int32: bool = False,
     tf32: bool = False,
 ) -> Model:
@@ -137,16 +139,18 @@ def compile(
     `methods` maps the names of several methods to their types.
     `weights` are those of a printed graph: a path, or a mapping from names to tensors or arrays.
     `ops` names Python files of TorchScript functions that add or replace operators.
-    `target` is "cpu", "cuda", "cuda-emulated" or "wasm". It, `cpu`, `optimize`, `int32` and `tf32`
-    are the flags of `quench compile`. A model for another processor can be saved, but not called.
+    `target` is "cpu", "cuda", "cuda-emulated" or "wasm". It, `cpu`, `precision`, `optimize`,
+    `debug`, `int32` and `tf32` are the flags of `quench compile`. A model for another processor can
+    be saved, but not called.
 
     With no types, a traced module's own example inputs give them. The result is cached by the
     contents of the files, in $QUENCH_MODEL_CACHE; an empty value turns that off.
     """
     options = [*_method_options(inputs, example_inputs, methods), f"--target={target}"]
+    options.append(f"--precision={precision}")
     if cpu is not None:
         options.append(f"--cpu={cpu if isinstance(cpu, str) else ','.join(cpu)}")
-    flags = {"-O0": not optimize, "--int32": int32, "--tf32": tf32}
+    flags = {"-O0": not optimize, "-g": debug, "--int32": int32, "--tf32": tf32}
     options += [flag for flag, is_set in flags.items() if is_set]
     files = [
         ("--ops=", Path(path)) for path in ([ops] if isinstance(ops, str | os.PathLike) else ops)

@@ -1,6 +1,7 @@
 """What each optimisation must leave as it was."""
 
 import math
+import os
 
 import torch
 import torch.nn.functional as F
@@ -34,13 +35,27 @@ def test_winograd_is_as_exact_about_nan_as_the_direct_form():
     spoiled = torch.randn(1, 33, 20, 20)
     spoiled[0, 0, 7, 7], spoiled[0, 1, 15, 3] = math.inf, math.nan
     calls = [(torch.randn(n, 33, h, w),) for n, h, w in [(2, 17, 21), (1, 16, 18), (1, 1, 3)]]
-    check(layers, ["f32[B,33,H,W]"], *calls, (spoiled,), raises(torch.randn(1, 33, 4, 2)))
+    calls += [(spoiled,), raises(torch.randn(1, 33, 4, 2))]
+    check(layers, ["f32[B,33,H,W]"], *calls, precision="fast")
+
+
+def test_only_fast_precision_lets_an_input_reach_beyond_its_window():
+    layer = nn.Conv2d(16, 16, 3, padding=1, bias=False)
+    x = torch.randn(1, 16, 32, 32)
+    x[:, :, 9:22, 7:20] = 0
+    full, fast = (check(layer, ["f32[B,16,H,W]"], (x,), precision=p) for p in ("full", "fast"))
+    assert not full(x)[:, :, 10:21, 8:19].any()
+    assert (
+        fast(x)[:, :, 10:21, 8:19].any() or os.environ.get("QUENCH_TEST_TARGET") == "cuda-emulated"
+    )
 
 
 def test_winograd_over_the_frames_of_a_video():
     layer = nn.Conv3d(17, 20, (2, 3, 3), padding=(0, 1, 0))
     calls = [(torch.randn(n, 17, t, h, w),) for n, t, h, w in [(2, 4, 11, 14), (1, 2, 1, 3)]]
-    check(layer, ["f32[B,17,T,H,W]"], *calls, raises(torch.randn(1, 17, 1, 16, 18)))
+    check(
+        layer, ["f32[B,17,T,H,W]"], *calls, raises(torch.randn(1, 17, 1, 16, 18)), precision="fast"
+    )
 
 
 def test_attention_over_more_than_one_piece():

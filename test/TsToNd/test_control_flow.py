@@ -163,9 +163,7 @@ def test_exception_has_its_message_and_line_and_the_model_goes_on(monkeypatch):
         return x[1]
 
     model = check(program, ["f32[N]"], raises(torch.zeros(3)), (torch.randn(2),))
-    with pytest.raises(
-        quench.RunError, match=r"ValueError: 4 rows are too many\n.*flow.py:\d+: raise"
-    ):
+    with pytest.raises(quench.RunError, match=r"ValueError: 4 rows are too many\n.*flow.py:\d+"):
         model(torch.zeros(4))
     with pytest.raises(quench.RunError, match=r"IndexError: index 1 .*\n.*: return x\[1\]"):
         model(torch.zeros(1))

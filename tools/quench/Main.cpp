@@ -36,8 +36,11 @@ libm. OUT ends in .so, in .a (with a C header beside it) or in .wasm (with a Jav
   --cpu NAME,...  native (the default), x86-64-v2, x86-64-v3, x86-64-v4, aarch64 or a name of LLVM's;
                   of several for x86-64, the best that fits is picked when the model is loaded;
                   for wasm, simd128 (the default) or relaxed-simd
+  --precision P   full (the default), or fast, which allows Winograd's convolution: the rounding of
+                  one input then reaches the outputs beside its own
   --tf32          on a GPU, multiply f32 on tensor cores, with 11 bits of precision
   --int32         for wasm, int64 crosses as 32 bits, and a value that does not fit is an error
+  -g              keep the folders and the text of source lines, for messages and profiles
   -O0             no fusion and no optimisation
   --emit STAGE    write ts, nd, linalg, llvm, asm or ptx as text instead
 
@@ -52,7 +55,7 @@ Compiles an archive, runs it on Quench and on LibTorch, and prints the error of 
 arguments, it makes some up at several sizes. It takes the options of `quench compile` and the
 arguments of `quench run`, whose types it can tell by itself.
 
-  --tolerance X   the largest error, relative to the largest element (default: 2e-4 for f32)
+  --tolerance X   the largest relative error of an element (default: 2e-4 for f32)
 
 examples: quench verify model.pt --input 'f32[B,T,80]'
           quench verify vad.pt audio.npy 16000

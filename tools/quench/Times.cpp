@@ -1,6 +1,7 @@
 #include "tools/quench/Times.h"
 
 #include "lib/Support/Printable.h"
+#include "lib/Support/SourceLines.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
@@ -71,9 +72,7 @@ struct Profile {
   static StringRef usersLine(StringRef traceback) {
     SmallVector<StringRef> lines;
     traceback.split(lines, "\n  at ", -1, /*KeepEmpty=*/false);
-    auto *own = find_if(lines, [](StringRef line) {
-      return !line.contains("torch/nn/") && !line.contains("torch\\nn\\");
-    });
+    auto *own = find_if_not(lines, isInPyTorch);
     StringRef line = lines.empty() ? "" : own == lines.end() ? lines.front() : *own;
     return line.drop_front(line.split(": ").first.find_last_of("/\\") + 1);
   }

@@ -1,0 +1,13 @@
+// The options of a compilation that evaluation reads from the model's module.
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+
+namespace quench::ts {
+
+/// `--precision fast`.
+constexpr llvm::StringLiteral kFastPrecisionAttribute = "ts.fast_precision";
+/// `-g`.
+constexpr llvm::StringLiteral kDebugAttribute = "ts.debug";
+
+} // namespace quench::ts
