@@ -39,7 +39,7 @@ def batches(seeds: range) -> Iterator[range]:
 
 def settings_for(kind: str, target: str) -> list[Setting]:
     if kind != "kernels":
-        return [Setting(target, optimize=optimize) for optimize in (True, False)]
+        return [Setting(target), Setting(target, optimize=False), Setting(target, moves_state=True)]
     if target != "cpu":
         return [Setting(target)]
     return [Setting(cpu=cpu, threads=threads) for cpu in vector_cpus() for threads in (1, 2, 3)]

@@ -83,6 +83,7 @@ FAMILIES = {
             F.conv1d($T[:, None], self.bias[None, None, :3], padding=1)[:, 0]
             F.max_pool1d($T, 2, 1)""",
     },
+    "autocast": {"T": "$T @ self.weight; $t @ $t.t(); F.linear($T, self.weight, self.bias)"},
     "copies": {
         "T": """torch.cat([$T, $T[:3]]); torch.cat([$T, $T[..., :2]], -1); torch.stack([$T, $T], $d)
             torch.${cat|stack}($L[:3], $d); $T.flip($d); $T.roll($c, $d); $T.${tril|triu}($c)

@@ -1,11 +1,12 @@
 """Draws sizes, strides and options for products, convolutions, reductions and FFTs."""
 
+import re
 from collections.abc import Callable
 from random import Random
 from typing import Any
 
 from differential.program import Program
-from differential.samples import laid_out, normal
+from differential.samples import laid_out, normal, uneven
 
 # Around the widths of vectors and tiles, and large enough for the threads to share.
 SIZES = [0, 1, *range(1, 10), 12, 13, 15, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65, 97, 130]
@@ -41,19 +42,19 @@ class Case:
     def pick(self, *options: Any) -> Any:
         return self.random.choice(options)
 
-    def call(self) -> dict[str, Any]:
+    def call(self, is_uneven: bool) -> dict[str, Any]:
         sizes: dict[Any, Any] = {k: self.random.choice(v) for k, v in self.choices.items()}
-        return {
-            name: laid_out(
-                self.random, normal(self.random, [sizes.get(s, s) for s in shape], self.dtype)
-            )
-            for name, shape in self.shapes.items()
-        }
+
+        def tensor(shape: list[int | str]) -> Any:
+            values = normal(self.random, [sizes.get(s, s) for s in shape], self.dtype)
+            return laid_out(self.random, uneven(self.random, values) if is_uneven else values)
+
+        return {name: tensor(shape) for name, shape in self.shapes.items()}
 
 
 def product(case: Case) -> str:
     rows = case.size([*SIZES, 1, 1, 200])
-    depth, columns = case.size([*SIZES, 257, 520], 0.25), case.size([*SIZES, 300], 0.25)
+    depth, columns = case.size([*SIZES, 257, 520, 1100], 0.25), case.size([*SIZES, 300], 0.25)
     batch = [case.size([1, 2, 3]) for _ in range(case.pick(0, 0, 1, 2))]
     form = case.pick("matmul", "matmul", "linear", "linear", "batched", "vector", "addmm", "einsum")
     if form == "vector":
@@ -89,7 +90,7 @@ def convolution(case: Case) -> str:
         return [case.pick(*options) for _ in range(rank)]
 
     taps, stride, dilation = each(1, 2, 3, 3, 5), each(1, 1, 2, 3), each(1, 1, 1, 2)
-    if case.random.random() < 0.3:  # Winograd's, if the channels are many.
+    if case.random.random() < 0.3:  # Winograd's, under `--precision fast`.
         taps, stride, dilation, inputs = each(3), each(1), each(1), case.pick(inputs, 16, 20)
     x = case.operand(case.size([0, 1, 1, 2, 3]), groups * inputs, *extents(case, rank))
     bias = case.pick(None, case.operand(groups * outputs, share_saved=0.8))
@@ -162,8 +163,13 @@ def draw_kernel(seed: int) -> Program:
     family = case.pick(*[product, convolution, reduction] * 3, pooling, fourier)
     result = family(case)
     # A narrow float's sum is not within rounding of another whose terms were rounded otherwise.
-    if family in (product, convolution) and case.dtype in ("f32", "f64"):
+    is_linear = family in (product, convolution) and case.dtype in ("f32", "f64")
+    is_uneven = is_linear and case.random.random() < 0.5
+    if is_uneven:  # Each sum is judged by its own terms, and one of zeros must be zero.
+        bound = re.sub(r"\bx\d+", r"\g<0>.abs()", result)
+        result = f"({result}) / (({bound}) + 1e-30)"
+    elif is_linear:
         result = case.pick(*EPILOGUES).replace("@", result)
     types = {name: f"{case.dtype}[{','.join(map(str, s))}]" for name, s in case.shapes.items()}
-    calls = [case.call() for _ in range(4)]
+    calls = [case.call(is_uneven) for _ in range(4)]
     return Program(f"kernel {seed}", f"return {result}", types, calls, case.attributes, False)

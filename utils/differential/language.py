@@ -9,6 +9,7 @@ import copy
 import re
 import textwrap
 from collections.abc import Callable
+from dataclasses import replace
 from random import Random
 from types import SimpleNamespace
 from typing import Any
@@ -16,7 +17,7 @@ from typing import Any
 from torch import Tensor
 
 from differential.grammar import FAMILIES, HAZARD, LITERALS, TYPES, forms, listed
-from differential.program import SCOPE, Program
+from differential.program import SCOPE, Program, traced
 from differential.samples import laid_out, whole_numbers
 
 HOLE = re.compile(r"\$(\{.*?\}|\w)")
@@ -32,6 +33,8 @@ MISFITS = (
 # The first call's sizes, which agree with no slice or literal by chance.
 ROWS, COLUMNS = 7, 11
 CALLS = 10
+# Of the programs that have a family.
+SHARES = {"core": 1, "writes": 0.9, "views": 0.7, "sizes": 0, "autocast": 0.1}
 
 
 class NoFit(RuntimeError):
@@ -51,6 +54,8 @@ class Writer:
         self.statements_left = random.randint(5, 14)
         self.branching = random.choice([0.0, 0.15, 0.3, 0.3])
         self.hazards = random.choice([0.0, 0.4, 0.7]) if "writes" in families else 0.0
+        self.autocasts = 0.15 if "autocast" in families else 0.0
+        self.takes_gradients = False
         self.favourite = "I" if "sizes" in families else "T"
 
     def attempt(self, draw: Callable[[], str], times: int) -> str:
@@ -253,6 +258,9 @@ class Writer:
                 return (
                     self.loop(depth) if self.random.random() < 0.5 else self.branch(depth, in_loop)
                 )
+            if self.random.random() < self.autocasts:
+                inside = self.block(depth, False, {})
+                return self.run(f"with torch.autocast('cpu', dtype=torch.bfloat16):\n{inside}")
             if self.random.random() < self.hazards:
                 return self.hazard()
             choices = [self.definition, self.assignment, self.effect]
@@ -265,10 +273,23 @@ class Writer:
         except NoFit:
             return "pass"
 
+    def gradients(self) -> str:
+        """Of some tensors' squares, with respect to the leaves and a tensor between."""
+        terms = [f"({self.variable('T')} ** 2).sum()" for _ in range(self.random.randint(1, 3))]
+        inputs = ["x0", "y0", *self.random.choice([[], [self.variable("T")]])]
+        loss = f"[{' + '.join(terms)}], [{', '.join(inputs)}]"
+        return self.run(f"slopes = torch.autograd.grad({loss}, allow_unused=True)")
+
     def body(self) -> str:
         lines: list[str] = []
+        for name in "xy" * self.takes_gradients:
+            lines.append(self.run(f"{name}0 = {name}.detach().requires_grad_()"))
+            lines.append(self.run(f"{name} = {name}0{self.random.choice(['', ' * 2'])}"))
         while self.statements_left > 0:
             lines.append(self.statement(0, False))
+        if self.takes_gradients:
+            with contextlib.suppress(NoFit):
+                return "\n".join([*lines, self.attempt(self.gradients, 6), "return slopes"])
         text = "\n".join(lines)
         # A tensor that is returned is not fused, so most of those that have a use are left out.
         results = [
@@ -278,6 +299,16 @@ class Writer:
             and (uses == 1 or re.search(rf"  {name} =", text) or self.random.random() < 0.3)
         ]
         return f"{text}\nreturn ({''.join(f'{name}, ' for name in results or ['count'])})"
+
+
+def traced_if_possible(program: Program) -> Program:
+    """A size is a tensor while it is traced, and not all that an int does works on one."""
+    trace = replace(program, example=program.calls[0])
+    try:
+        traced(trace).save_to_buffer()
+    except MISFITS:
+        return program
+    return trace
 
 
 def draw_calls(random: Random, dtypes: list[str]) -> tuple[dict[str, str], list[dict[str, Any]]]:
@@ -334,13 +365,17 @@ def draw_program(seed: int) -> Program:
     families = [
         name
         for name in FAMILIES
-        if name not in left_out
-        and random.random() < {"core": 1, "writes": 0.9, "views": 0.7, "sizes": 0}.get(name, 0.4)
+        if name not in left_out and random.random() < SHARES.get(name, 0.4)
     ]
     if seed % 8 == 3:
         families = ["core", "numbers", "sizes"]
+    is_traced, takes_gradients = seed % 16 in (2, 6, 7), seed % 16 in (5, 13)
+    if is_traced or takes_gradients:
+        families = [name for name in families if name != "autocast"]
     dtypes = ["f32"]
-    if random.random() < (0.8 if "dtypes" in families else 0.2):
+    if not takes_gradients and random.random() < (
+        0.8 if is_traced or "dtypes" in families else 0.2
+    ):
         dtypes += ["f32", "f64", "i64", "i64", "i32", "bool", "f16", "bf16", "u8", "i8"]
     types, calls = draw_calls(random, dtypes)
     if "sizes" in families:
@@ -357,11 +392,15 @@ def draw_program(seed: int) -> Program:
     values = copy.deepcopy({**calls[0], "self": SimpleNamespace(**attributes)})
     writer = Writer(random, families, values)
     kinds = {"count": "I", "shift": "I", "scale": "R", "flag": "B", "other": "B"}
-    if random.random() < 0.35:
+    has_state = not is_traced and not takes_gradients
+    if has_state and random.random() < 0.5:
         kinds |= {"self.cache": "T", "self.steps": "I", "self.history": "L", "self.last": "O"}
-    if random.random() < 0.3:
+    if has_state and random.random() < 0.3:
         kinds |= {"self.bias": "T"}
     kinds |= {"items": "L"} if "lists" in families else {}
     writer.kinds = kinds | {"maybe": "O", "z": "T", "y": "T", "x": "T"}
-    writer.fixed = {"count", "self.bias"}
-    return Program(f"program {seed}", writer.body(), types, calls, attributes)
+    if is_traced:  # A write to these would change a constant of the trace.
+        writer.kinds = {k: v for k, v in writer.kinds.items() if k not in ("items", "maybe")}
+    writer.fixed, writer.takes_gradients = {"count", "self.bias"}, takes_gradients
+    program = Program(f"program {seed}", writer.body(), types, calls, attributes)
+    return traced_if_possible(program) if is_traced else program

@@ -4,6 +4,7 @@ They exercise what the exact programs seldom reach: layouts, fusion around produ
 packed weights, and what loops cache. Their numbers round, so no form here has a jump.
 """
 
+import contextlib
 import copy
 import math
 import re
@@ -11,8 +12,10 @@ from random import Random
 from types import SimpleNamespace
 from typing import Any
 
+import torch
+
 from differential.grammar import listed
-from differential.language import COLUMNS, ROWS, NoFit, Writer
+from differential.language import COLUMNS, MISFITS, ROWS, NoFit, Writer, traced_if_possible
 from differential.program import Program
 from differential.samples import laid_out, normal
 
@@ -53,18 +56,30 @@ LAYERS = listed("""
     torch.lstm(#, [#[:1], #[:1]], [<4*L,L>, <4*L,L>], False, 1, 0.0, False, False, False)[${0|2}]
 """)
 
+# What these do to `#` depends on its strides.
+STRIDE_PROBES = listed("""
+    #.contiguous().add_(1); #.reshape(-1).mul_(2); #.movedim(1, -1).contiguous().sub_(1)
+    #.movedim(1, -1).reshape(-1).add_(1); #.flatten(2).neg_(); #.movedim(1, -1).view(-1).add_(2)
+    #.contiguous(memory_format=torch.channels_last).add_(1); #.view(-1).add_(1)
+""")
+
 
 class NetworkWriter(Writer):
     largest = 40_000
+    probes = 0.0  # The share of its tensors that are then written through one of STRIDE_PROBES.
 
     def weight(self, sizes: list[int]) -> str:
         saved = vars(self.values["self"])
         name = f"w{len(saved)}"
         saved[name] = normal(self.random, sizes, "f32") / math.sqrt(math.prod(sizes[1:]))
+        if len(sizes) == 4 and self.random.random() < 0.2:
+            saved[name] = saved[name].to(memory_format=torch.channels_last)
         return f"self.{name}"
 
     def layer(self, depth: int) -> str:
         form = self.random.choice(LAYERS)
+        if self.takes_gradients and "fft" in form:  # Refused, as docs/gradients.md says.
+            raise NoFit
         x = self.variable("T") if form.count("#") > 1 else self.expression("T", depth - 1)
         shape = [*eval(x, self.values).shape]
         if len(shape) < 2 or "_(" in x:
@@ -76,6 +91,16 @@ class NetworkWriter(Writer):
         form = re.sub(r"\[([CL])\]", lambda size: str(sizes[size[1]]), form)
         form = re.sub(r"<(.*?)>", lambda text: self.weight(eval(f"[{text[1]}]", {**sizes})), form)
         return self.checked("T", self.fill(form, depth).replace("#", x))
+
+    def definition(self) -> str:
+        text = super().definition()
+        name = text.partition(" ")[0]
+        if name.startswith("t") and self.random.random() < self.probes:
+            with contextlib.suppress(*MISFITS):
+                text += "\n" + self.run(self.random.choice(STRIDE_PROBES).replace("#", name))
+                self.kinds[copied := self.new_name("T")] = "T"
+                text += "\n" + self.run(f"{copied} = {name} * 1.5")
+        return text
 
     def compound(self, kind: str, depth: int) -> str:
         if kind == "T" and self.random.random() < 0.75:
@@ -115,8 +140,12 @@ def draw_network(seed: int) -> Program:
     }
     families = [name for name, share in shares.items() if random.random() < share]
     writer = NetworkWriter(random, families, {**copy.deepcopy(calls[0]), "self": saved})
-    writer.kinds = {"self.cache": "T"} if random.random() < 0.2 else {}
+    is_traced, writer.takes_gradients = seed % 8 == 2, seed % 8 in (1, 5)
+    has_state = not is_traced and not writer.takes_gradients
+    writer.probes = random.choice([0.0, 0.5]) * (seed % 4 != 3 and not writer.takes_gradients)
+    writer.kinds = {"self.cache": "T"} if has_state and random.random() < 0.3 else {}
     writer.kinds |= {"count": "I", "flag": "B", "y": "T", "x": "T"}
     writer.fixed, writer.hazards, writer.statements_left = {"count"}, 0, random.randint(3, 7)
     body = writer.body()
-    return Program(f"network {seed}", body, types, calls, vars(saved) | {"cache": cache}, False)
+    program = Program(f"network {seed}", body, types, calls, vars(saved) | {"cache": cache}, False)
+    return traced_if_possible(program) if is_traced else program

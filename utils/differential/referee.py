@@ -5,14 +5,12 @@ It runs the program again, and watches for an operator whose result PyTorch does
 
 import contextlib
 import copy
-import re
 from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_map_only
 
 from differential.program import Program, module_of
 
@@ -27,7 +25,6 @@ LENIENT = [
     "but got None",
     "expected bool",
 ]
-KEEP_CHANNELS_LAST = r"convolution|pool|pad|upsample|^cat$|^roll$|group_norm|shuffle"
 SCATTERS = {"scatter_add_", "index_add_", "index_fill_", "index_put_"}
 SUMS = {"sum", "cumsum", "cumsum_", "mm", "bmm", "mv", "dot", "addmm", "convolution", "addcmul"}
 
@@ -96,7 +93,8 @@ def last_result(program: Program, context: Any = None) -> Any:
     result = None
     for call in copy.deepcopy(program.calls):
         result = None
-        with contextlib.suppress(Exception), context or contextlib.nullcontext():
+        recording = torch.set_grad_enabled(program.takes_gradients())
+        with contextlib.suppress(Exception), recording, context or contextlib.nullcontext():
             result = module.p0(*(call[name] for name in program.parameters()))
     return result
 
@@ -104,16 +102,6 @@ def last_result(program: Program, context: Any = None) -> Any:
 def excuse(program: Program) -> str | None:
     last_result(program, referee := Referee(program.is_exact))
     return referee.excuse
-
-
-class RowMajor(TorchDispatchMode):
-    """Gives a row-major result where LibTorch's follows an input that is channels last."""
-
-    def __torch_dispatch__(self, operator: Any, types: Any, args: Any, kwargs: Any = None) -> Any:
-        result = operator(*args, **(kwargs or {}))
-        if not re.search(KEEP_CHANNELS_LAST, operator.overloadpacket.__name__):
-            return result
-        return tree_map_only(Tensor, lambda x: x.contiguous() if x.dim() > 3 else x, result)
 
 
 class Rounder(TorchDispatchMode):

@@ -40,8 +40,23 @@ def normal(random: Random, sizes: Sequence[int], dtype: str) -> Tensor:
     return torch.randn(tuple(sizes), dtype=DTYPES[dtype], generator=generator)
 
 
+def uneven(random: Random, values: Tensor) -> Tensor:
+    """The values with some boxes of them masked to zero, and others scaled by many decades."""
+    values = values.clone()
+    for factor in random.choices([0, 0, 1e-6, 1e-3, 1e4, 1e8], k=3):
+        box = values
+        for d, size in enumerate(values.shape):
+            if size and random.random() < (0.3 if d == 1 else 0.8):
+                start = random.randrange(size)
+                box = box.narrow(d, start, random.randint(1, size - start))
+        box.mul_(factor)
+    return values
+
+
 def laid_out(random: Random, values: Tensor) -> Tensor:
     """The same elements, perhaps with the dimensions in another order, with gaps and an offset."""
+    if values.dim() in (4, 5) and random.random() < 0.4:
+        return values.movedim(1, -1).contiguous().movedim(-1, 1)  # Channels last.
     if random.random() < 0.45:
         return values
     order = list(reversed(range(values.dim())))

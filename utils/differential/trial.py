@@ -1,6 +1,7 @@
 """Compiles a batch of programs, and compares each call's effects with LibTorch's."""
 
 import copy
+import functools
 import io
 import multiprocessing
 import re
@@ -14,20 +15,27 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_map_only
 
 import quench
+from closeness import wrong_elements
 from differential.program import Program, brief, module_of
-from differential.referee import LENIENT, Rounder, RowMajor, excuse, last_result
+from differential.referee import LENIENT, Rounder, excuse, last_result
 
 SECONDS = 300
-# Of f32 in a program that rounds, as a share of the largest element.
+# Of f32 in a program that rounds, relative to an element or else to a typical one.
 TOLERANCE = 5e-5
 # The limits of docs/limits.md, which a random program may pass.
 LIMITS = r"at most \d+|more than \d+|keep changing"
 # Where Quench raises this, LibTorch may give a result.
 STRICT = "the padding leaves no output"
+# The attributes that a program may write.
+STATE = {"cache", "steps", "history", "last", "bias"}
 # TorchScript may narrow an Optional to either member, and then rejects an assignment of the other.
 REFINED = "previously had type (Tensor|NoneType) but is now being assigned"
+
+# A call's result, the arguments' memory afterwards, and the message of its error, if any.
+Effects = tuple[Any, list[Tensor], str | None]
 
 
 class LeakError(Exception):
@@ -40,6 +48,7 @@ class Setting:
     cpu: str = "native"
     optimize: bool = True
     threads: int = 1
+    moves_state: bool = False  # After each call, through a file, to the other compilation.
 
 
 @dataclass(frozen=True)
@@ -65,17 +74,16 @@ class Outcome:
 
 
 def tensor_difference(got: Tensor, want: Tensor, tolerance: float) -> str | None:
-    """The tolerance is for f32, as a share of the largest element."""
+    """The tolerance is for f32."""
     if got.dtype != want.dtype or got.size() != want.size():
         return f"{brief(got)}, expected {brief(want)}"
     if torch.equal(got, want):
         return None
-    wrong = got != want
+    share = 0.0
     if want.is_floating_point() or want.is_complex():
         epsilon = torch.finfo(want.dtype).eps
         share = 2 * epsilon if epsilon > 1e-4 else tolerance * epsilon / torch.finfo().eps
-        scale = max(float(want.abs().nan_to_num(0, 0, 0).max()), 1.0)
-        wrong = ~torch.isclose(got, want, rtol=0, atol=share * scale, equal_nan=True)
+    wrong = wrong_elements(got, want, share, least_scale=1.0)
     if not wrong.any():
         return None
     at = tuple(wrong.nonzero()[0].tolist())
@@ -104,12 +112,13 @@ def memory(arguments: list[Any]) -> list[Tensor]:
     return [x.new_empty(0).set_(x.untyped_storage()) for x in tensors if isinstance(x, Tensor)]
 
 
-def effects(method: Any, arguments: list[Any]) -> tuple[Any, list[Tensor], str | None]:
-    """The result, the arguments' memory afterwards, and the message of the error, if any."""
-    arguments = copy.deepcopy(arguments)
+def effects(method: Any, program: Program, call: dict[str, Any]) -> Effects:
+    arguments = copy.deepcopy([call[name] for name in program.parameters()])
     storage = memory(arguments)
     try:
-        result, message = copy.deepcopy(method(*arguments)), None
+        with torch.set_grad_enabled(program.takes_gradients()):
+            result = tree_map_only(Tensor, lambda x: x.detach().clone(), method(*arguments))
+        message = None
     except (RuntimeError, IndexError, ValueError, torch.jit.Error, quench.RunError) as error:
         lines = str(error).strip().splitlines()
         result = None
@@ -118,9 +127,9 @@ def effects(method: Any, arguments: list[Any]) -> tuple[Any, list[Tensor], str |
     return result, [each.clone() for each in storage], message
 
 
-def disagreement(ours: Any, theirs: Any, tolerance: float) -> tuple[str, str] | None:
+def disagreement(ours: Effects, theirs: Effects, tolerance: float) -> tuple[str, str] | None:
     if (ours[2] is None) != (theirs[2] is None):
-        return ("raises", ours[2]) if ours[2] else ("does not raise", theirs[2])
+        return ("raises", ours[2]) if ours[2] else ("does not raise", theirs[2] or "")
     if found := difference(ours[0], theirs[0], tolerance):
         return "wrong result", found
     found = difference(ours[1], theirs[1], tolerance)
@@ -133,11 +142,22 @@ def depends_on(mode: Any, program: Program, tolerance: float) -> bool:
     return changed is not None and bool(difference(changed, last_result(program), tolerance))
 
 
-def judge(program: Program, method: Any, expected: list[Any], setting: Setting) -> Outcome:
+def is_optimisers_fault(program: Program, ours: Effects, tolerance: float) -> bool:
+    """Whether LibTorch agrees once its passes are off. Only autocast needs those to mean anything:
+    a trace that has not been saved still knows its numbers from its tensors."""
+    if "autocast" in program.body:
+        return False
+    with torch.jit.optimized_execution(False):
+        method = module_of([replace(program, attributes=copy.deepcopy(program.attributes))]).p0
+        theirs = [effects(method, program, call) for call in program.calls]
+    return not disagreement(ours, theirs[-1], tolerance)
+
+
+def judge(program: Program, method: Any, expected: list[Effects], setting: Setting) -> Outcome:
     outcome = Outcome()
     for number, (call, theirs) in enumerate(zip(program.calls, expected, strict=True)):
-        ours = effects(method, [call[name] for name in program.parameters()])
-        found = disagreement(ours, theirs, 1e-6 if program.is_exact else TOLERANCE)
+        ours, tolerance = effects(method, program, call), 1e-6 if program.is_exact else TOLERANCE
+        found = disagreement(ours, theirs, tolerance)
         is_lenient = any(text in (theirs[2] or "") for text in LENIENT)
         if not found and not is_lenient:
             outcome.counts["calls that both reject" if ours[2] else "calls that agree"] += 1
@@ -147,8 +167,8 @@ def judge(program: Program, method: Any, expected: list[Any], setting: Setting) 
             outcome.counts["calls with a stated difference"] += 1
         elif excuse(shown):
             outcome.counts["calls with no defined result"] += 1
-        elif depends_on(RowMajor, shown, TOLERANCE):
-            outcome.counts["calls that show channels-last strides"] += 1
+        elif is_optimisers_fault(shown, ours, tolerance):
+            outcome.counts["calls that LibTorch's optimiser gets wrong"] += 1
         elif not program.is_exact and depends_on(Rounder, shown, TOLERANCE / 4):
             outcome.counts["calls that rounding decides"] += 1
         else:
@@ -157,29 +177,46 @@ def judge(program: Program, method: Any, expected: list[Any], setting: Setting) 
     return outcome
 
 
+def relayed(models: list[Any], name: str, file: Path) -> Any:
+    """The method, with each call on the next of the models, which takes over the state."""
+
+    def method(*arguments: Any) -> Any:
+        models[0].state.save(file)
+        models.reverse()
+        models[0].state.load(file)
+        return models[0][name](*arguments)
+
+    return method
+
+
 def compare(programs: Sequence[Program], settings: Sequence[Setting], folder: Path) -> Outcome:
     module_of(programs).save(str(folder / "programs.pt"))
     reference = torch.jit.load(io.BytesIO((folder / "programs.pt").read_bytes()))
     expected = [
-        [
-            effects(getattr(reference, f"p{number}"), [call[name] for name in program.parameters()])
-            for call in program.calls
-        ]
+        [effects(getattr(reference, f"p{number}"), program, call) for call in program.calls]
         for number, program in enumerate(programs)
     ]
-    methods = {f"p{i}": [p.types[name] for name in p.parameters()] for i, p in enumerate(programs)}
-    outcome, models = Outcome(), {}
+    methods = [
+        (f"p{i}", [p.types[name] for name in p.parameters()]) for i, p in enumerate(programs)
+    ]
+
+    @functools.cache
+    def compiled(target: str, cpu: str, optimize: bool) -> Any:
+        ordered = dict(methods if optimize else reversed(methods))  # A state must not care.
+        path = folder / "programs.pt"
+        return quench.compile(path, methods=ordered, target=target, cpu=cpu, optimize=optimize)
+
+    outcome = Outcome()
     for setting in settings:
-        options = setting.target, setting.cpu, setting.optimize
-        if options not in models:
-            models[options] = quench.compile(
-                folder / "programs.pt",
-                methods=methods,
-                target=setting.target,
-                cpu=setting.cpu,
-                optimize=setting.optimize,
-            )
-        model = models[options]
+        model = compiled(setting.target, setting.cpu, setting.optimize)
+        if setting.moves_state:
+            pair = [model, compiled(setting.target, setting.cpu, not setting.optimize)]
+            pair = [each.instance() for each in pair]
+            for number, program in enumerate(programs):
+                if program.used_attributes().keys() & STATE:
+                    method = relayed(pair, f"p{number}", folder / "state")
+                    outcome += judge(program, method, expected[number], setting)
+            continue
         if setting.target == "cpu":
             path = folder / f"{settings.index(setting)}.so"
             model.save(path)
@@ -203,7 +240,7 @@ def isolated(programs: Sequence[Program], settings: Sequence[Setting]) -> Outcom
         torch.set_num_threads(1)
         warnings.simplefilter("ignore")
         try:
-            with torch.no_grad(), torch.jit.optimized_execution(False):
+            with torch.no_grad():
                 outcome = compare(programs, settings, Path(folder))
             # Tensors would cross in shared memory, so a program goes by its number.
             names = [program.name for program in programs]
