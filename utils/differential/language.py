@@ -401,6 +401,7 @@ def draw_program(seed: int) -> Program:
     writer.kinds = kinds | {"maybe": "O", "z": "T", "y": "T", "x": "T"}
     if is_traced:  # A write to these would change a constant of the trace.
         writer.kinds = {k: v for k, v in writer.kinds.items() if k not in ("items", "maybe")}
+    writer.hazards *= not takes_gradients  # Most of them would be refused.
     writer.fixed, writer.takes_gradients = {"count", "self.bias"}, takes_gradients
     program = Program(f"program {seed}", writer.body(), types, calls, attributes)
     return traced_if_possible(program) if is_traced else program

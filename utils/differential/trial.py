@@ -27,6 +27,8 @@ SECONDS = 300
 TOLERANCE = 5e-5
 # The limits of docs/limits.md, which a random program may pass.
 LIMITS = r"at most \d+|more than \d+|keep changing"
+# What docs/gradients.md says is refused.
+REFUSED = "another tensor that is read later may share the memory"
 # Where Quench raises this, LibTorch may give a result.
 STRICT = "the padding leaves no output"
 # The attributes that a program may write.
@@ -294,6 +296,8 @@ def trial(programs: Sequence[Program], settings: Sequence[Setting]) -> Outcome:
         outcome += trial(programs[len(programs) // 2 :], settings)
     elif found[0] == "refused" and re.search(LIMITS, found[1]):
         outcome.counts["programs past a limit"] += 1
+    elif found[0] == "refused" and re.search(REFUSED, found[1]):
+        outcome.counts["programs whose gradient is refused"] += 1
     elif found[0] == "ill-formed" and re.search(REFINED, found[1]):
         outcome.counts["programs that TorchScript rejects"] += 1
     elif len(settings) > 1 and found[0] != "ill-formed":
@@ -301,7 +305,11 @@ def trial(programs: Sequence[Program], settings: Sequence[Setting]) -> Outcome:
             outcome += trial(programs, [setting])
     else:
         outcome.faults.append(Fault(*found, programs[0], settings[0]))
-    if len(programs) > 1 and not outcome.faults and not re.search(f"{LIMITS}|{REFINED}", found[1]):
+    if (
+        len(programs) > 1
+        and not outcome.faults
+        and not re.search(f"{LIMITS}|{REFUSED}|{REFINED}", found[1])
+    ):
         names = ", ".join(program.name for program in programs)
         outcome.faults.append(
             Fault(found[0], f"{found[1]}, with {names}", programs[0], settings[0])
