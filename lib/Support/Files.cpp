@@ -45,6 +45,17 @@ Error fill(raw_fd_ostream &stream, StringRef path, Writer write) {
                      problem.message());
 }
 
+/// Opens a new, private file to those who could use the one that it replaces, and to no others.
+/// What the file system or the user's rights do not allow stays private.
+void inheritAccess(int descriptor, const sys::fs::file_status &earlier) {
+  constexpr uint32_t kUnchanged = -1;
+  sys::fs::perms mode = earlier.permissions() & sys::fs::all_all;
+  if (sys::fs::changeFileOwnership(descriptor, kUnchanged, earlier.getGroup()))
+    mode &= ~sys::fs::group_all;
+  (void)sys::fs::setPermissions(descriptor, mode);
+  (void)sys::fs::changeFileOwnership(descriptor, earlier.getUser(), kUnchanged);
+}
+
 /// Writes a temporary file, and lets `others` do the same before it takes the place of `path`.
 Error replace(StringRef path, Writer write, bool isExecutable, function_ref<Error()> others) {
   // The pattern's own percent signs are the only ones to be replaced.
@@ -52,12 +63,16 @@ Error replace(StringRef path, Writer write, bool isExecutable, function_ref<Erro
   sys::fs::createUniquePath(".%%%%%%%%.tmp", suffix, /*MakeAbsolute=*/false);
   std::string temporary = (path + suffix).str();
   sys::RemoveFileOnSignal(temporary);
+  sys::fs::file_status earlier;
+  bool exists = !sys::fs::status(path, earlier);
+  unsigned mode = exists ? 0600 : isExecutable ? 0777 : 0666;
   int descriptor = -1;
-  if (std::error_code problem =
-          sys::fs::openFileForWrite(temporary, descriptor, sys::fs::CD_CreateNew, sys::fs::OF_None,
-                                    isExecutable ? 0777 : 0666))
+  if (std::error_code problem = sys::fs::openFileForWrite(
+          temporary, descriptor, sys::fs::CD_CreateNew, sys::fs::OF_None, mode))
     return cannotWrite(path, problem.message());
   auto removal = make_scope_exit([&] { (void)sys::fs::remove(temporary); });
+  if (exists)
+    inheritAccess(descriptor, earlier);
 
   raw_fd_ostream stream(descriptor, /*shouldClose=*/true);
   if (Error error = fill(stream, path, write))

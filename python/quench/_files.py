@@ -1,11 +1,13 @@
 """Writes files so that a failure or a signal leaves the earlier ones whole, and nothing else."""
 
 import contextlib
+import functools
 import mmap
 import os
 import re
 import secrets
 import signal
+import stat
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -47,6 +49,27 @@ def tidy_on_sigterm() -> Iterator[None]:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
+def _create_in_place_of(path: PathLike, name: str, flags: int) -> int:
+    """Opens a new file to those who could use the one at `path`, and at no time to others.
+
+    What the file system or the user's rights do not allow stays private.
+    """
+    try:
+        earlier = os.stat(path)
+    except FileNotFoundError:
+        return os.open(name, flags, 0o666)
+    descriptor = os.open(name, flags, 0o600)
+    mode = earlier.st_mode & 0o777
+    try:
+        os.fchown(descriptor, -1, earlier.st_gid)
+    except OSError:
+        mode &= ~stat.S_IRWXG
+    with contextlib.suppress(OSError):
+        os.fchmod(descriptor, mode)
+        os.fchown(descriptor, earlier.st_uid, -1)
+    return descriptor
+
+
 @tidy_on_sigterm()
 def replace_files(files: Mapping[PathLike, bytes | mmap.mmap]) -> None:
     """None takes its place until all are written. A device or a pipe is written directly."""
@@ -57,7 +80,12 @@ def replace_files(files: Mapping[PathLike, bytes | mmap.mmap]) -> None:
     }
     try:
         for path, contents in files.items():
-            temporaries.get(path, Path(path)).write_bytes(contents)
+            if path not in temporaries:
+                Path(path).write_bytes(contents)
+                continue
+            opener = functools.partial(_create_in_place_of, path)
+            with open(temporaries[path], "xb", opener=opener) as file:
+                file.write(contents)
         for path, temporary in temporaries.items():
             temporary.replace(path)
     except OSError as error:

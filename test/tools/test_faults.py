@@ -12,6 +12,7 @@ import pytest
 import torch
 from torch import Tensor, nn
 
+import quench
 from commands import compile_to, output_of, run
 from harness import script
 
@@ -176,3 +177,18 @@ quench.compile("model.pt", ["f32[N]"], ops="{pipe}")
         assert python.wait(60) == -number
         with pytest.raises(BrokenPipeError):
             source.write(b"\n")
+
+
+def test_a_replaced_file_keeps_its_mode(earlier, tmp_path):
+    names = {"a.wasm": 0o600, "a.mjs": 0o640, "y.npy": 0o604, "b.so": 0o700, "state": 0o600}
+    for name, mode in names.items():
+        (tmp_path / name).touch()
+        (tmp_path / name).chmod(mode)
+    output_of(*COMPILE, tmp_path / "a.wasm", cwd=earlier)
+    output_of("quench", "run", "./model.so", "x.npy", "-o", tmp_path / "y.npy", cwd=earlier)
+    model = quench.load(earlier / "model.so")
+    model.save(tmp_path / "b.so")
+    model.state.save(tmp_path / "state")
+    for name, mode in names.items():
+        written = (tmp_path / name).stat()
+        assert written.st_size > 0 and written.st_mode & 0o777 == mode, name
