@@ -105,13 +105,16 @@ def compare(formulas, *calls, rejected="", inputs=None, same=assert_same, **opti
     parameters = ", ".join(f"{name}: {annotation(value)}" for name, value in calls[0].items())
     # Methods belong to the class, so each module needs one of its own.
     module = torch.jit.script(type("Formulas", (torch.nn.Module,), {})())
+    # A method that can do nothing but raise would not compile.
     for number, text in enumerate(texts):
-        module.define(f"def f{number}(self, {parameters}):\n  return {text}\n")
+        header = f"def f{number}(self, {parameters}, skipped: bool = False):"
+        module.define(f"{header}\n  if skipped:\n    return None\n  return {text}\n")
     types = inputs or [type_of(value) for value in calls[0].values()]
+    requests = {f"f{n}": [*types, "bool"] for n in range(len(texts))}
     reference = reloaded(module)
     model = (
         prefers_printed() and not options and printed_methods(module, texts, parameters, types)
-    ) or quench.compile(module, methods={f"f{n}": types for n in range(len(texts))}, **options)
+    ) or quench.compile(module, methods=requests, **options)
     faults = []
     for number, text in enumerate(texts):
         methods = model[f"f{number}"], getattr(reference, f"f{number}")

@@ -71,12 +71,19 @@ class raises(tuple):
 def check(program, inputs, *calls, **options):
     """Compiles a function or module once, makes each call in turn on both, and returns the model.
 
-    With `inputs` None, the dtypes and ranks are the first call's and all sizes are open.
+    With `inputs` None, the dtypes and ranks are the first call's and all sizes are open. If all
+    calls must raise, the compiler may say so instead, and the result is None.
     """
     scripted = script(program)
     examples = tuple(calls[0]) if inputs is None else None
     given = min(map(len, calls), default=0)
-    model = compiled(scripted, inputs, given, example_inputs=examples, **options)
+    try:
+        model = compiled(scripted, inputs, given, example_inputs=examples, **options)
+    except quench.CompileError as error:
+        all_raise = calls and all(isinstance(call, raises) for call in calls)
+        if not all_raise or "every call of forward raises" not in str(error):
+            raise
+        model = None
     reference = reloaded(scripted)
     for number, call in enumerate(calls):
         ours, theirs = copy.deepcopy(tuple(call)), copy.deepcopy(tuple(call))
@@ -84,6 +91,8 @@ def check(program, inputs, *calls, **options):
             if isinstance(call, raises):
                 with pytest.raises((RuntimeError, IndexError, ValueError, torch.jit.Error)):
                     reference(*theirs)
+                if model is None:
+                    continue
                 with pytest.raises(quench.RunError):
                     model(*ours)
             else:

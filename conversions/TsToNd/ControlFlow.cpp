@@ -70,9 +70,15 @@ Fact Evaluator::evaluateLoop(ts::LoopOp op, Facts operands) {
   if (loopDepth > kDeepestLoop)
     return exceed("loops are nested more than " + Twine(kDeepestLoop) + " deep", "");
   size_t refusedBefore = refusals.size();
+  bool bodyEnds = false;
   std::optional<Fact> last = loop(done, limit->integer, carried, [&](Fact index, Fact values) {
-    return iterate(-1, index, values);
+    Fact next = iterate(-1, index, values);
+    bodyEnds |= !next->is(Kind::Never);
+    return next;
   });
+  // A loop that is sure to raise is followed by its body, whose error then ends the path.
+  if (entered && !bodyEnds && refusals.size() == refusedBefore)
+    return results(iterate(done, integer(done), carried));
   if (!last)
     last = refuse("the types of this loop's variables keep changing",
                   "a loop cannot add a dimension in each of a run-time number of iterations");

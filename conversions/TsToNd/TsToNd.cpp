@@ -1,5 +1,6 @@
 // Replaces a ts module by the specialised program for its requested methods.
 #include "conversions/Passes.h"
+#include "conversions/TsToNd/CertainErrors.h"
 #include "conversions/TsToNd/Gradients/Differentiate.h"
 #include "conversions/TsToNd/Signature.h"
 #include "conversions/TsToNd/StateLayout.h"
@@ -20,6 +21,8 @@ using namespace mlir;
 
 namespace quench::evaluation {
 namespace {
+
+std::string symbolOfMethod(StringRef name) { return ("method." + name).str(); }
 
 class Specializer {
 public:
@@ -119,7 +122,7 @@ private:
     });
     SmallVector<Attribute> methods;
     for (const Signature &signature : signatures) {
-      std::string symbol = "method." + signature.name;
+      std::string symbol = symbolOfMethod(signature.name);
       define(*output, symbol, signature.parameters.size(),
              [&](Evaluator &e, ValueRange boxes) { return evaluateMethod(e, signature, boxes); });
       SmallVector<Attribute> parameters;
@@ -167,6 +170,21 @@ void addOtherMethods(Specializer &specializer, std::vector<Signature> &signature
   }
 }
 
+std::optional<CertainError> certainErrorOf(ModuleOp output, const MethodRequest &request) {
+  return evaluation::certainErrorOf(
+      output.lookupSymbol<func::FuncOp>(symbolOfMethod(request.name)));
+}
+
+/// Fails if no call of a requested method can succeed. One that comes along unasked may raise.
+LogicalResult checkCallable(ModuleOp output, ArrayRef<MethodRequest> requests) {
+  LogicalResult result = success();
+  for (const MethodRequest &request : requests)
+    if (std::optional<CertainError> error = certainErrorOf(output, request))
+      result = emitError(error->location) << "with these types, every call of " << request.name
+                                          << " raises: " << error->message;
+  return result;
+}
+
 struct TsToNd : impl::TsToNdBase<TsToNd> {
   using TsToNdBase::TsToNdBase;
   TsToNd(std::vector<MethodRequest> requests, bool withOthers)
@@ -196,8 +214,13 @@ struct TsToNd : impl::TsToNdBase<TsToNd> {
       specializer.report();
       return signalPassFailure();
     }
-    if (withOthers)
+    // Another method may store what a requested one needs.
+    if (withOthers || llvm::any_of(requests, [&](const MethodRequest &request) {
+          return certainErrorOf(*output, request).has_value();
+        }))
       addOtherMethods(specializer, signatures, output);
+    if (failed(checkCallable(*output, requests)))
+      return signalPassFailure();
     if (Attribute onGpu = module->getAttr(rt::kOnGpuAttribute))
       output.get()->setAttr(rt::kOnGpuAttribute, onGpu);
     module.getBodyRegion().takeBody(output->getBodyRegion());

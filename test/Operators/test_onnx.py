@@ -192,5 +192,5 @@ def test_what_an_operator_does_not_take_is_refused():
 
 def test_a_batch_leaves_room_for_the_coordinates():
     text = "graph(%x : Float(2, 2), %i : Long(2)):\n" + graph_of("GatherND[batch_dims=1](%x, %i)")
-    with pytest.raises(quench.RunError, match="batch_dims"):
-        compile_text(text)(torch.zeros(2, 2), torch.zeros(2, dtype=torch.int64))
+    with pytest.raises(quench.CompileError, match="batch_dims"):
+        compile_text(text)

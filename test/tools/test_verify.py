@@ -58,13 +58,17 @@ def test_the_users_arguments_give_their_types_and_a_difference_fails(folder):
 
 
 def test_only_errors_prove_nothing(folder):
+    np.save(folder / "narrow.npy", np.ones((2, 1), np.float32))
     done = run(
         "quench",
         "verify",
         "my model.pt",
-        "--input=f32[B,1]",
+        "--input=f32[B,T]",
         "--input=int",
-        "--input={a:i64[B]}",
+        "--input={a:f32[B,T]}",
+        "narrow.npy",
+        "3",
+        "{'a': narrow.npy}",
         cwd=folder,
     )
     assert done.returncode == 1 and "nothing was compared" in done.stderr

@@ -191,6 +191,28 @@ def relayed(models: list[Any], name: str, file: Path) -> Any:
     return method
 
 
+def compile_callable(
+    archive: Path, methods: dict[str, list[str]], **options: Any
+) -> tuple[quench.Model | None, dict[str, str]]:
+    """Leaves out the methods of which the compiler says that every call raises, and gives why."""
+    try:
+        return quench.compile(archive, methods=methods, **options), {}
+    except quench.CompileError as error:
+        raising = dict(re.findall(r"every call of (\w+) raises: (.*)", str(error)))
+        if not raising:
+            raise
+    others = {name: types for name, types in methods.items() if name not in raising}
+    model, more = compile_callable(archive, others, **options) if others else (None, {})
+    return model, raising | more
+
+
+def rejecting(message: str) -> Any:
+    def method(*_: Any) -> None:
+        raise quench.RunError(message)
+
+    return method
+
+
 def compare(programs: Sequence[Program], settings: Sequence[Setting], folder: Path) -> Outcome:
     module_of(programs).save(str(folder / "programs.pt"))
     reference = torch.jit.load(io.BytesIO((folder / "programs.pt").read_bytes()))
@@ -206,25 +228,29 @@ def compare(programs: Sequence[Program], settings: Sequence[Setting], folder: Pa
     def compiled(target: str, cpu: str, optimize: bool) -> Any:
         ordered = dict(methods if optimize else reversed(methods))  # A state must not care.
         path = folder / "programs.pt"
-        return quench.compile(path, methods=ordered, target=target, cpu=cpu, optimize=optimize)
+        return compile_callable(path, ordered, target=target, cpu=cpu, optimize=optimize)
 
     outcome = Outcome()
     for setting in settings:
-        model = compiled(setting.target, setting.cpu, setting.optimize)
-        if setting.moves_state:
-            pair = [model, compiled(setting.target, setting.cpu, not setting.optimize)]
+        model, raising = compiled(setting.target, setting.cpu, setting.optimize)
+        if model and setting.moves_state:
+            pair = [model, compiled(setting.target, setting.cpu, not setting.optimize)[0]]
             pair = [each.instance() for each in pair]
             for number, program in enumerate(programs):
-                if program.used_attributes().keys() & STATE:
+                if program.used_attributes().keys() & STATE and f"p{number}" not in raising:
                     method = relayed(pair, f"p{number}", folder / "state")
                     outcome += judge(program, method, expected[number], setting)
             continue
-        if setting.target == "cpu":
+        if model and setting.target == "cpu":
             path = folder / f"{settings.index(setting)}.so"
             model.save(path)
             model = quench.load(path, threads=setting.threads)
         for number, program in enumerate(programs):
-            outcome += judge(program, model[f"p{number}"], expected[number], setting)
+            name = f"p{number}"
+            method = model[name] if model and name not in raising else rejecting(raising[name])
+            outcome += judge(program, method, expected[number], setting)
+        if not model:
+            continue
         model.state.save(folder / "state")
         other = model.instance()
         other.state.load(folder / "state")
