@@ -1,11 +1,12 @@
 // Checks that a file is a whole TorchScript archive, and has LibTorch load it.
 #include "dialects/ts/Definitions.h"
+#include "lib/Reader/ArchiveFile.h"
+#include "lib/Reader/Confinement.h"
 #include "lib/Reader/Examples.h"
 #include "lib/Reader/Importer.h"
 #include "lib/Reader/OtherFormats.h"
 #include "lib/Reader/Reader.h"
 #include "lib/Reader/Storages.h"
-#include "lib/Reader/ZipDirectory.h"
 #include "lib/Support/Faults.h"
 #include "lib/Support/Limits.h"
 #include "lib/Support/Printable.h"
@@ -13,7 +14,6 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CRC.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Regex.h"
 
 #include <caffe2/serialize/inline_container.h>
@@ -25,26 +25,6 @@ namespace quench {
 namespace {
 
 using llvm::StringRef;
-
-/// What is wrong with the file, as the rest of a sentence that starts with its name.
-struct BadFile : std::runtime_error {
-  using runtime_error::runtime_error;
-};
-
-std::vector<ZipEntry> entriesOf(StringRef file) {
-  if (!file.starts_with("PK\3\4"))
-    throw BadFile(describeOtherFile(file));
-  auto entries = readZipDirectory(file);
-  if (!entries)
-    throw BadFile("is cut off or damaged: the zip directory at its end cannot be read");
-  if (std::optional<std::string> other = describeOtherZip(*entries))
-    throw BadFile(*other);
-  llvm::StringMap<uint32_t> checksums;
-  for (const ZipEntry &entry : *entries)
-    if (checksums.try_emplace(entry.name, entry.checksum).first->second != entry.checksum)
-      throw BadFile("is damaged: it has two entries named " + entry.name.str());
-  return *entries;
-}
 
 /// `folder` has an entry for each storage of the pickle.
 void checkStorages(StringRef pickle, StringRef folder, const llvm::StringMap<uint64_t> &sizes) {
@@ -68,6 +48,8 @@ BadFile explained(const std::exception &error, const std::string &verdict) {
   std::string text = describe(error);
   if (StringRef(text).contains("can't allocate memory"))
     return BadFile{"cannot be read: out of memory"};
+  if (StringRef(text).contains(Confinement::kRefusal))
+    return BadFile{"has code that runs while it is loaded, and is not allowed to: " + text};
   if (StringRef(text).contains("maximum supported version"))
     return BadFile{"is from a later PyTorch than this Quench can read; upgrade Quench"};
   return BadFile{verdict + text};
@@ -138,22 +120,16 @@ struct Silence : c10::WarningHandler {
 };
 
 jit::Module load(const std::string &path, mlir::ModuleOp usersOperators) {
-  auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
-  if (!file)
-    throw BadFile("cannot be read: " + file.getError().message());
-  std::vector<ZipEntry> entries = entriesOf((*file)->getBuffer());
-
+  auto file = std::make_shared<ArchiveFile>(path);
   llvm::StringMap<uint64_t> sizes;
-  for (const ZipEntry &entry : entries)
-    sizes[entry.name.split('/').second] = entry.size;
+  for (const ZipEntry &entry : file->entries())
+    sizes[entry.name] = entry.size;
   std::set<std::string> unknown;
   std::optional<std::string> otherBackEnd;
   try {
-    caffe2::serialize::PyTorchStreamReader archive(path);
-    for (const ZipEntry &entry : entries) {
-      std::string name = entry.name.split('/').second.str();
-      if (name.empty() || name.ends_with('/'))
-        continue;
+    caffe2::serialize::PyTorchStreamReader archive(file);
+    for (const ZipEntry &entry : file->entries()) {
+      const std::string &name = entry.name;
       auto [data, size] = archive.getRecord(name);
       StringRef bytes(static_cast<const char *>(data.get()), size);
       // PyTorch can be told to leave the checksums at zero.
@@ -174,11 +150,11 @@ jit::Module load(const std::string &path, mlir::ModuleOp usersOperators) {
   }
 
   try {
-    return jit::load(path, c10::Device(c10::kCPU));
+    return jit::load(file, c10::Device(c10::kCPU));
   } catch (const std::exception &error) {
     if (otherBackEnd)
       throw BadFile(*otherBackEnd);
-    if (!unknown.empty())
+    if (!unknown.empty() && !StringRef(error.what()).contains(Confinement::kRefusal))
       throw BadFile("uses operators that have no definition: " + llvm::join(unknown, ", "));
     throw explained(error, "cannot be loaded by LibTorch: ");
   }
@@ -187,6 +163,7 @@ jit::Module load(const std::string &path, mlir::ModuleOp usersOperators) {
 mlir::OwningOpRef<mlir::ModuleOp> importArchive(mlir::MLIRContext *context, const std::string &path,
                                                 int64_t &parameters,
                                                 mlir::ModuleOp usersOperators) {
+  Confinement confinement;
   jit::Module model = load(path, usersOperators);
   if (!model.type()->getForwardHooks().empty() || !model.type()->getForwardPreHooks().empty())
     throw BadFile("has forward hooks on its outermost module, which are not supported; wrap it "

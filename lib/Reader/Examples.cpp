@@ -1,6 +1,7 @@
 #include "lib/Reader/Examples.h"
 
 #include "dialects/ts/Ts.h"
+#include "lib/Reader/ArchiveFile.h"
 #include "lib/Support/InputType.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -11,7 +12,7 @@
 namespace quench {
 
 std::map<std::string, std::vector<c10::IValue>> readExamples(const std::string &path) try {
-  caffe2::serialize::PyTorchStreamReader archive(path);
+  caffe2::serialize::PyTorchStreamReader archive(std::make_shared<ArchiveFile>(path));
   std::map<std::string, std::vector<c10::IValue>> examples;
   if (!archive.hasRecord("traced_inputs.pkl"))
     return examples;

@@ -1,5 +1,6 @@
 // Finds the schemas that each function of the operator library, or of a user's files, defines.
 #include "dialects/ts/Definitions.h"
+#include "lib/Reader/Confinement.h"
 #include "lib/Reader/OperatorSource.h"
 #include "lib/Reader/PackedWeights.h"
 #include "lib/Reader/Reader.h"
@@ -224,6 +225,7 @@ mlir::OwningOpRef<mlir::ModuleOp> compileLibrary(mlir::MLIRContext *context,
 
 mlir::OwningOpRef<mlir::ModuleOp> compileUsers(mlir::MLIRContext *context,
                                                llvm::ArrayRef<std::string> paths) {
+  Confinement confinement;
   jit::CompilationUnit unit;
   Importer importer(context);
   mlir::OwningOpRef<mlir::ModuleOp> module;

@@ -43,9 +43,14 @@ std::string describeOtherFile(StringRef file) {
 std::optional<std::string> describeOtherZip(llvm::ArrayRef<ZipEntry> entries) {
   auto has = [&](StringRef name) {
     return llvm::any_of(entries, [&](const ZipEntry &entry) {
-      return entry.name == name || entry.name.split('/').second == name;
+      return entry.name == name || entry.name.ends_with("/" + name.str());
     });
   };
+  auto isOwn = [&](StringRef name) {
+    return llvm::any_of(entries, [&](const ZipEntry &entry) { return entry.name == name; });
+  };
+  if (isOwn("data.pkl") && isOwn("constants.pkl") && !isOwn("model.json"))
+    return std::nullopt;
   if (has("archive_format") || has("serialized_exported_program.json"))
     return withAdvice("is from torch.export, not TorchScript", kGoBack);
   if (has(".data/extern_modules"))
@@ -53,11 +58,12 @@ std::optional<std::string> describeOtherZip(llvm::ArrayRef<ZipEntry> entries) {
   if (has("model.json"))
     return "is in the format of PyTorch 1.2 and earlier, which LibTorch no longer loads; load it "
            "with torch.jit.load and save it again in PyTorch 1.13";
-  if (!has("data.pkl"))
-    return withAdvice("is a zip file, but not a TorchScript archive");
-  if (!has("constants.pkl"))
+  if (isOwn("data.pkl"))
     return withAdvice("is from torch.save, which keeps no code", kLoadFirst);
-  return std::nullopt;
+  for (const ZipEntry &entry : entries)
+    if (llvm::is_contained({"pt", "pth", "ptl", "jit"}, StringRef(entry.name).rsplit('.').second))
+      return "is a zip file that holds " + entry.name + "; unpack it, and take that";
+  return withAdvice("is a zip file, but not a TorchScript archive");
 }
 
 std::optional<std::string> describeOtherBackEnd(StringRef code) {

@@ -10,7 +10,7 @@ namespace quench {
 /// For a file that is no zip file.
 std::string describeOtherFile(llvm::StringRef file);
 
-/// Gives nothing for the entries of a TorchScript archive.
+/// Gives nothing for the entries of a TorchScript archive, as keepSavedFolder leaves them.
 std::optional<std::string> describeOtherZip(llvm::ArrayRef<ZipEntry> entries);
 
 /// For the code of an archive that LibTorch cannot load, if it was packed for some back end.

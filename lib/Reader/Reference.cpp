@@ -1,5 +1,6 @@
 #include "lib/Reader/Reference.h"
 
+#include "lib/Reader/ArchiveFile.h"
 #include "lib/Reader/ElementErrors.h"
 #include "lib/Reader/Examples.h"
 #include "lib/Reader/Importer.h"
@@ -208,7 +209,8 @@ void collect(const IValue &ours, const IValue &theirs, IValue perturbed, const s
 class Archive : public Reference {
 public:
   Archive(const std::string &path, std::string method)
-      : path(path), method(std::move(method)), module(jit::load(path, c10::Device(c10::kCPU))) {
+      : path(path), method(std::move(method)),
+        module(jit::load(std::make_shared<ArchiveFile>(path), c10::Device(c10::kCPU))) {
     at::manual_seed(0);
   }
 

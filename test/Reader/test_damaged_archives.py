@@ -49,7 +49,7 @@ def test_damage_is_named(tmp_path, complaint):
 def test_an_entry_that_is_repeated(tmp_path):
     with zipfile.ZipFile(path := rewritten(Scaled(), tmp_path / "model.pt", {}), "a") as archive:
         archive.writestr("archive/data/0", bytes(308))
-    assert "two entries named archive/data/0" in refused(path)
+    assert "two entries named data/0" in refused(path)
 
 
 def test_a_model_on_the_meta_device():

@@ -50,7 +50,7 @@ StringRef viewOf(const Bytes &bytes) { return {bytes->getBufferStart(), bytes->g
 Bytes extract(StringRef file, const ZipEntry &entry) {
   constexpr size_t kHeader = 30;
   if (entry.method == ZipEntry::Other)
-    throw BadWeights{"is encrypted, or compressed by a method other than deflate"};
+    throw BadWeights{kOtherMethod.str()};
   StringRef rest = file.substr(entry.offset);
   if (rest.size() < kHeader)
     throw BadWeights{kCutOff};
@@ -60,7 +60,7 @@ Bytes extract(StringRef file, const ZipEntry &entry) {
   Bytes bytes = entry.method == ZipEntry::Deflated ? inflated(rest, entry.size) : copyOf(rest);
   // PyTorch can be told to leave the checksums at zero.
   if (entry.checksum != 0 && llvm::crc32(arrayRefFromStringRef(viewOf(bytes))) != entry.checksum)
-    throw BadWeights{"is damaged: the checksum of " + entry.name.str() + " is wrong"};
+    throw BadWeights{"is damaged: the checksum of " + entry.name + " is wrong"};
   return bytes;
 }
 
@@ -68,8 +68,6 @@ Weights readNpz(StringRef file, ArrayRef<ZipEntry> entries) {
   Weights weights;
   for (const ZipEntry &entry : entries) {
     StringRef name = entry.name;
-    if (name.ends_with('/'))
-      continue;
     if (!name.consume_back(".npy"))
       throw BadWeights{"is a zip file, but neither a state dict nor a .npz file"};
     Bytes bytes = extract(file, entry);
@@ -91,13 +89,15 @@ Weights readZip(StringRef file) {
   std::optional<std::vector<ZipEntry>> entries = readZipDirectory(file);
   if (!entries)
     throw BadWeights{kCutOff};
+  if (!keepSavedFolder(*entries))
+    throw BadWeights{kSeveralSaved.str()};
   StringMap<const ZipEntry *> records;
   uint64_t room = file.size();
   for (const ZipEntry &entry : *entries) {
     if (entry.storedSize > room) // Entries that overlap could fill any memory.
       throw BadWeights{kCutOff};
     room -= entry.storedSize;
-    records[entry.name.split('/').second] = &entry;
+    records[entry.name] = &entry;
   }
   if (!records.contains("data.pkl"))
     return readNpz(file, *entries);
