@@ -1,6 +1,7 @@
 #include "lib/Reader/OperatorSource.h"
 
-#include "llvm/ADT/StringExtras.h"
+#include "lib/Reader/PythonDefinitions.h"
+
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 
@@ -14,7 +15,7 @@ namespace {
 
 using llvm::StringRef;
 
-/// `torch`, `math` or a module of torch's: LibTorch's operators, and some constants.
+/// `torch` or a module of torch's: LibTorch's operators, and some constants.
 struct OperatorModule : jit::BuiltinModule {
   explicit OperatorModule(std::string prefix = "")
       : BuiltinModule("aten"), prefix(std::move(prefix)) {}
@@ -62,6 +63,13 @@ struct OperatorModule : jit::BuiltinModule {
   std::string prefix;
 };
 
+struct MathModule : OperatorModule {
+  jit::SugaredValuePtr attr(const jit::SourceRange &range, jit::GraphFunction &function,
+                            const std::string &name) override {
+    return OperatorModule::attr(range, function, name == "remainder" ? "mathremainder" : name);
+  }
+};
+
 struct PrimitiveModule : jit::SugaredValue {
   explicit PrimitiveModule(jit::CompilationUnit &unit) : unit(unit) {}
   std::string kind() const override { return "nd"; }
@@ -81,8 +89,10 @@ struct LibraryResolver : jit::Resolver {
 
   jit::SugaredValuePtr resolveValue(const std::string &name, jit::GraphFunction &,
                                     const jit::SourceRange &) override {
-    if (name == "torch" || name == "math" || name == "F")
+    if (name == "torch" || name == "F")
       return std::make_shared<OperatorModule>();
+    if (name == "math")
+      return std::make_shared<MathModule>();
     if (name == "nd" && primitives)
       return std::make_shared<PrimitiveModule>(*primitives);
     if (name.ends_with("Error") || name == "Exception")
@@ -108,33 +118,8 @@ struct LibraryResolver : jit::Resolver {
   jit::CompilationUnit *primitives;
 };
 
-/// LibTorch's parser takes only definitions, so the imports and the rest become blank lines.
-std::string onlyDefinitions(StringRef text) {
-  std::string result;
-  bool inside = false;
-  text.consume_front("\xef\xbb\xbf");
-  for (StringRef line : llvm::split(text, '\n')) {
-    line.consume_back("\r");
-    if (!line.empty() && !StringRef(" \t)#").contains(line[0]))
-      inside = line.starts_with("def ");
-    result += (inside ? line.str() : "") + "\n";
-  }
-  return result;
-}
-
-/// That parser reads `0 <= a < b` as `(0 <= a) < b`.
-void rejectChainedComparisons(const jit::TreeRef &tree) {
-  auto compares = [](const jit::TreeRef &t) {
-    return llvm::is_contained<int>({'<', '>', jit::TK_LE, jit::TK_GE, jit::TK_EQ, jit::TK_NE},
-                                   t->kind());
-  };
-  if (compares(tree) && compares(tree->tree(0)) && !compares(tree->tree(1)))
-    throw jit::ErrorReport(tree->range()) << "write this chain of comparisons with `and`";
-  for (const jit::TreeRef &child : tree->trees())
-    rejectChainedComparisons(child);
-}
-
-/// It also reads `[a if c else b for x in y]` as a list that holds `a if c else [b for x in y]`.
+/// LibTorch's parser reads `[a if c else b for x in y]` as a list that holds
+/// `a if c else [b for x in y]`.
 std::optional<jit::ListComp> asComprehension(const jit::Expr &item) {
   if (item.kind() == jit::TK_LIST_COMP)
     return jit::ListComp(item);
@@ -157,16 +142,15 @@ jit::TreeRef repairComprehensions(const jit::TreeRef &tree) {
   return result;
 }
 
-void parse(const std::string &path, std::vector<jit::Def> &definitions) {
+void parse(const std::string &path, bool isUsers, std::vector<jit::Def> &definitions) {
   auto file = llvm::MemoryBuffer::getFile(path);
   if (!file)
     throw std::runtime_error(path + " cannot be read: " + file.getError().message());
-  jit::Parser parser(std::make_shared<jit::Source>(onlyDefinitions((*file)->getBuffer()),
-                                                   llvm::sys::path::filename(path).str(), 1));
-  while (parser.lexer().cur().kind != jit::TK_EOF) {
+  python::Text text(llvm::sys::path::filename(path), (*file)->getBuffer());
+  std::vector<python::Function> functions = python::findFunctions(text, isUsers);
+  jit::Parser parser(std::make_shared<jit::Source>(python::respell(text, functions), text.name, 1));
+  while (parser.lexer().cur().kind != jit::TK_EOF)
     definitions.emplace_back(repairComprehensions(parser.parseFunction(/*is_method=*/false)));
-    rejectChainedComparisons(definitions.back());
-  }
 }
 
 } // namespace
@@ -177,7 +161,7 @@ std::vector<jit::Function *> defineFunctions(jit::CompilationUnit &unit,
                                              const std::optional<c10::QualifiedName> &prefix) {
   std::vector<jit::Def> definitions;
   for (const std::string &path : paths)
-    parse(path, definitions);
+    parse(path, /*isUsers=*/prefix.has_value(), definitions);
   std::vector<jit::ResolverPtr> resolvers(definitions.size(),
                                           std::make_shared<LibraryResolver>(primitives));
   return unit.define(prefix, {}, {}, definitions, resolvers, nullptr);

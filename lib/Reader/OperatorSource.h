@@ -7,7 +7,7 @@
 
 namespace quench {
 
-/// The functions get this prefix, and see those of `primitives`, if it is given, as `nd`. Throws.
+/// A user's functions get a prefix. The library's see those of `primitives` as `nd`. Throws.
 std::vector<jit::Function *>
 defineFunctions(jit::CompilationUnit &unit, llvm::ArrayRef<std::string> paths,
                 jit::CompilationUnit *primitives,
