@@ -1,5 +1,6 @@
 // Walks blocks and calls.
 #include "conversions/TsToNd/Builtins.h"
+#include "conversions/TsToNd/PrintedTypes.h"
 #include "dialects/ts/Unchecked.h"
 #include "lib/Support/Limits.h"
 
@@ -87,6 +88,9 @@ Fact Evaluator::evaluate(Block &block, Facts arguments) {
     for (OpResult value : op.getResults())
       (*environment)[value] =
           several && result->is(Kind::Tuple) ? result->items[value.getResultNumber()] : result;
+    if (checksTypes && !userCall)
+      if (Fact refused = checkPrintedTypes(*this, op, [&](Value v) { return environment->at(v); }))
+        return refused;
   }
   llvm_unreachable("a block ends in ts.yield");
 }

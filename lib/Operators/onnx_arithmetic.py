@@ -66,6 +66,8 @@ def onnx__Mod(A: Tensor, B: Tensor, fmod: int = 0) -> Tensor:
 
 
 def onnx__Pow(X: Tensor, Y: Tensor) -> Tensor:
+    if nd.wraps_number(X):
+        return torch.pow(X, Y)
     if has_numbers(Y) and Y.dim() == 0:
         return converted(torch.pow(X, nd.as_number(numbers_in(Y)[0])), X.dtype)
     return converted(torch.pow(X, Y), X.dtype)

@@ -5,9 +5,22 @@ from typing import Optional, Tuple
 import torch
 from torch import Tensor
 
+from . import nd
+from .comparison_sorts import insertion_sort
+from .indexing import elements_along
 from .onnx_numbers import holds_sizes, integers_in, size_tensor
 from .promotion import converted
-from .sizes import element_count
+from .sizes import element_count, surely
+from .sort_items import (
+    dim_as_rows,
+    fill_items,
+    item_key,
+    load_item,
+    new_items,
+    rows_as_dim,
+    store_item,
+)
+from .sorting import copy_places, stable_order
 
 
 def onnx_reduced(kind: str, x: Tensor, axes: Optional[Tensor], keepdims: int, noop: int) -> Tensor:
@@ -108,8 +121,29 @@ def onnx__NonZero(X: Tensor) -> Tensor:
     return X.nonzero().t()
 
 
+def stable_selection(rows: Tensor, k: int, largest: bool) -> Tensor:
+    """The first k places of each row's stable order."""
+    if nd.on_gpu() or not surely(k <= 32):
+        return stable_order(rows, largest).narrow(1, 0, k)
+    places = nd.empty([rows.size(0), k], torch.int64)
+    size, count = nd.opaque(rows.size(1)), nd.opaque(k)
+    items = new_items(size)
+    for row in range(nd.opaque(rows.size(0) if count > 0 else 0)):
+        fill_items(items, rows, row, largest)
+        for i in range(size):
+            if i < count or item_key(items, i) < item_key(items, count - 1):
+                store_item(items, min(i, count - 1), load_item(items, i))
+                insertion_sort(items, 0, min(i + 1, count))
+        copy_places(items, 0, places, row)
+    return places
+
+
 def onnx__TopK(
     X: Tensor, k: Tensor, axis: int = -1, largest: int = 1, sorted: int = 1
 ) -> Tuple[Tensor, Tensor]:
-    values, indices = torch.topk(X, integers_in(k)[0], axis, largest != 0, sorted != 0)
-    return values, indices
+    """Of equal elements the earlier comes first, which PyTorch's `topk` does not promise."""
+    count, length = integers_in(k)[0], X.size(axis)
+    assert count >= 0 and count <= length, "TopK cannot take {} of {}".format(count, length)
+    places = stable_selection(dim_as_rows(X, axis), count, largest != 0)
+    indices = nd.dense(rows_as_dim(places, X, axis))
+    return elements_along(X, axis, indices), indices

@@ -97,6 +97,26 @@ def test_exported_layers(capfd, opset):
     )
 
 
+class Resizing(nn.Module):
+    def __init__(self, options):
+        super().__init__()
+        self.options = options
+
+    def forward(self, x):
+        return tuple(F.interpolate(x, **each) for each in self.options)
+
+
+@pytest.mark.parametrize("opset", [9, 10, 13])
+def test_exported_interpolation_is_pytorchs(capfd, opset):
+    kinds = [{"mode": "nearest"}, {"mode": "bilinear"}]
+    amounts = [{"scale_factor": factor} for factor in (2, 0.6, 1.05)]
+    if opset > 10:
+        kinds.append({"mode": "bilinear", "align_corners": True})
+        amounts.append({"size": (22, 9)})
+    module = Resizing([kind | amount for kind in kinds for amount in amounts])
+    check_export(capfd, module, opset, [2, 3], torch.randn(1, 2, 26, 11), torch.randn(1, 2, 7, 21))
+
+
 def test_exported_loops_and_branches(capfd):
     def program(x: Tensor):
         rows = []
@@ -146,6 +166,28 @@ def test_against_onnx_runtime():
     want = run_on_onnx_runtime(text, 20, {k: v.numpy() for k, v in arguments.items()}, weights)
     for node, ours, theirs in zip(nodes.split(";"), model(*arguments.values()), want, strict=True):
         assert_same(ours, torch.from_numpy(theirs), node)
+
+
+def test_corners_are_aligned_by_the_scale_in_a_node_that_is_not_the_exporters():
+    attributes = 'mode="linear", coordinate_transformation_mode="align_corners"'
+    text = "graph(%x : Float(1, 1, 4), %scales : Float(3)):\n"
+    text += graph_of(f"Resize[{attributes}](%x, %none, %scales)")
+    model = compile_text(text, weights={"scales": torch.tensor([1, 1, 0.6])})
+    places = torch.arange(2) * (4 - 1) / (4 * 0.6 - 1)  # As ONNX defines them.
+    assert_same(model(torch.arange(4.0).view(1, 1, 4)), places.view(1, 1, 2))
+
+
+def test_top_k_gives_equal_elements_in_their_order():
+    nodes = [(k, largest) for k in (0, 3, 40) for largest in (0, 1)]
+    lines = [
+        f"%v{n} : Tensor, %i{n} : Tensor = onnx::TopK[k={k}, axis=0, largest={largest}](%x)"
+        for n, (k, largest) in enumerate(nodes)
+    ]
+    results = ", ".join(f"%v{n}, %i{n}" for n in range(len(nodes)))
+    model = compile_text("\n".join(["graph(%x : Float(*, 3)):", *lines, f"return ({results})"]))
+    x = torch.randint(4, (45, 3)).float()
+    orders = [(k, x.sort(stable=True, dim=0, descending=bool(largest))) for k, largest in nodes]
+    assert_same(model(x), tuple(part[:k] for k, order in orders for part in order))
 
 
 UNTYPED = """graph(%x : Double(*, 6)):

@@ -150,7 +150,6 @@ def frozen_text(module):
     return str(torch.jit.freeze(script(module)).graph)
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
 def test_small_tensors_are_read_from_their_text():
     module = Constants(
         torch.tensor([[[1e-3, 2e-3]], [[0.5, -math.inf]]]),

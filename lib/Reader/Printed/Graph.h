@@ -39,6 +39,7 @@ struct Type {
   std::optional<DType> dtype;
   std::optional<Sizes> sizes;
   bool requiresGrad = false;
+  bool isInAngles = false; ///< As in ClassType<Net>.
 
   const Type &withoutOptional() const { return kind == Optional ? items[0] : *this; }
 };
@@ -56,6 +57,7 @@ struct Block {
   std::vector<Node> nodes;
   std::vector<StringRef> outputs;
   bool isWhole = false; ///< The text goes on to its end.
+  bool hasBraces = false;
 };
 
 struct Node {

@@ -162,8 +162,21 @@ Attribute Importer::literal(Cursor &cursor, const Type &type, int depth) {
     return ts::OpaqueAttr::get(context, "an object that was not printed");
   default:
     StringRef text = cursor.word(".+-");
+    if (type.kind == Type::Float)
+      checkDigits(text);
     return number(builder, text, type.kind);
   }
+}
+
+/// Later versions print 17 digits, and early ones 6.
+void Importer::checkDigits(StringRef text) {
+  constexpr int kLastWithSixDigits = 4;
+  double value = parseFloat(text);
+  bool isShort = llvm::count_if(text.split('e').first.ltrim("-0."), llvm::isDigit) <= 6;
+  bool isEarly =
+      (lastVersion && *lastVersion <= kLastWithSixDigits) || text != fmt::format("{:.17g}", value);
+  if (std::isnormal(value) && isShort && isEarly && !text.ends_with("."))
+    roundedConstants.push_back(text);
 }
 
 Attribute Importer::containerLiteral(Cursor &cursor, const Type &type, int depth) {
@@ -218,8 +231,12 @@ std::optional<Weight> Importer::tensorConstant(Cursor &cursor, const Value &cons
   StringRef place = cursor.rest;
   const Type &type = constant.type.withoutOptional();
   TensorLiteral literal = parseTensor(cursor, type);
-  if (std::optional<StringRef> name = weightName(constant.name))
-    return bind(name->str(), type, place);
+  std::optional<StringRef> name = weightName(constant.name);
+  std::optional<Weight> elements = name ? bind(name->str(), type, place) : literal.elements;
+  if (elements && elements->dtype == QUENCH_F64 && elements->sizes.empty())
+    tracedNumbers[constant.name] = elementAt<double>(*elements, 0);
+  if (name)
+    return elements;
   if (literal.isRounded)
     roundedConstants.push_back(place);
   if (!literal.elements) {

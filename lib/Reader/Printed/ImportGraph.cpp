@@ -13,7 +13,7 @@ using llvm::Twine;
 
 namespace quench::printed {
 
-static void walk(const Block &block, llvm::function_ref<void(const Block &)> visit) {
+void walk(const Block &block, llvm::function_ref<void(const Block &)> visit) {
   visit(block);
   for (const Node &node : block.nodes)
     for (const Block &inner : node.blocks)
@@ -24,6 +24,19 @@ static std::optional<size_t> rankOf(const Value &value) {
   return value.type.sizes ? std::optional(value.type.sizes->size()) : std::nullopt;
 }
 
+/// As ts::kPrintedAttribute has it.
+static mlir::Attribute printedType(mlir::Builder &builder, const Type &type) {
+  if (type.kind != Type::Tensor)
+    return builder.getArrayAttr(llvm::map_to_vector(
+        type.items, [&](const Type &item) { return printedType(builder, item); }));
+  if (!type.sizes)
+    return builder.getUnitAttr();
+  SmallVector<int64_t> numbers{type.dtype ? *type.dtype : ts::kNotPrinted};
+  for (std::optional<int64_t> size : *type.sizes)
+    numbers.push_back(size.value_or(ts::kNotPrinted));
+  return builder.getDenseI64ArrayAttr(numbers);
+}
+
 StringRef withoutSerial(StringRef name) {
   auto [stem, serial] = name.rsplit('.');
   return !serial.empty() && llvm::all_of(serial, llvm::isDigit) ? stem : name;
@@ -32,20 +45,25 @@ StringRef withoutSerial(StringRef name) {
 Importer::Importer(mlir::MLIRContext *context, const Text &text, const Graph &graph,
                    const Weights &weights, ReadModel &model)
     : context(context), text(text), graph(graph), weights(weights), model(model),
-      builder(mlir::UnknownLoc::get(context), context), declarations(builder) {
+      builder(mlir::UnknownLoc::get(context), context), declarations(builder),
+      lastVersion(lastVersionOf(graph)) {
   context->loadDialect<ts::TsDialect, mlir::func::FuncDialect>();
   model.module = mlir::ModuleOp::create(builder.getLoc());
   model.module.get()->setAttr(ts::kUncheckedAttribute, builder.getUnitAttr());
   declarations.setInsertionPointToEnd(model.module->getBody());
   walk(graph.body, [&](const Block &block) {
-    for (const Value &input : block.inputs)
+    for (const Value &input : block.inputs) {
       ranks[input.name] = rankOf(input);
+      dtypes[input.name] = input.type.dtype;
+    }
     for (const Node &node : block.nodes) {
       isOnnx |= node.kind.starts_with("onnx::");
       for (StringRef input : node.inputs)
         firstUsers.try_emplace(input, &node);
-      for (const Value &output : node.outputs)
+      for (const Value &output : node.outputs) {
         ranks[output.name] = node.kind == "onnx::Shape" ? 1 : rankOf(output);
+        dtypes[output.name] = output.type.dtype;
+      }
     }
   });
 }
@@ -69,7 +87,8 @@ void Importer::run(StringRef weightsPath, size_t typedArguments) {
                                   ? "print may have rounded this constant"
                                   : fmt::format("print may have rounded this constant and {} more",
                                                 roundedConstants.size() - 1),
-                              {"for its exact value, give a weight with the constant's name"}});
+                              {"for an exact value, give a weight with the name of a tensor, or "
+                               "write out a number; or compile the archive"}});
   if (!graph.cutOff && !checkWeights(weightsPath))
     model.module = nullptr;
 }
@@ -98,6 +117,7 @@ void Importer::function(const Block &block, StringRef name, llvm::ArrayRef<bool>
             builder.getStringAttr(names.insert(stem).second ? stem : input.name));
     if (std::optional<std::string> spelling = inputSpelling(input.type))
       own.set(ts::kInputTypeAttribute, builder.getStringAttr(*spelling));
+    own.set(ts::kPrintedAttribute, printedType(builder, input.type));
     attributes.push_back(own.getDictionary(context));
   }
 
@@ -121,6 +141,8 @@ Importer::Values Importer::body(const Block &block) {
       throw Misprint{next.kind, fmt::format("expected {} results", results.size())};
     for (auto [output, result] : llvm::zip(next.outputs, results))
       define(output, result);
+    if (&block == &graph.body && !results.empty())
+      expectPrinted(next, results[0].getDefiningOp());
   }
   Values yielded;
   for (StringRef name : block.outputs)
@@ -131,6 +153,25 @@ Importer::Values Importer::body(const Block &block) {
   for (const Value &input : block.inputs)
     scope.erase(input.name);
   return yielded;
+}
+
+void Importer::expectPrinted(const Node &node, mlir::Operation *op) {
+  SmallVector<mlir::Attribute> types;
+  for (auto [name, type] : node.outputs) {
+    // Between its nodes, the exporter leaves dtypes as they were before it put in casts, and does
+    // not tell a number from a vector of one.
+    if (isOnnx && !llvm::is_contained(graph.body.outputs, name)) {
+      type.dtype.reset();
+      if (type.sizes == Sizes() || type.sizes == Sizes{1})
+        type.sizes.reset();
+    }
+    // Masks were bytes up to PyTorch 1.1. As bools, they differ only in their sums.
+    if (type.dtype == QUENCH_U8 && !node.kind.starts_with("aten::add"))
+      type.dtype.reset();
+    types.push_back(printedType(builder, type));
+  }
+  if (llvm::any_of(types, llvm::IsaPred<mlir::DenseI64ArrayAttr>))
+    op->setAttr(ts::kPrintedAttribute, builder.getArrayAttr(types));
 }
 
 // Old versions give None the type of the argument that it is passed for, and the ONNX exporter

@@ -263,6 +263,7 @@ Operation *Importer::operatorNode(const Node &node, TypeRange types, Values in) 
     hasAttributes = false;
   }
 
+  keepMeaning(node, kind, in, operands);
   std::optional<Overload> overload = findOverload(context, kind, operands, types.size());
   if (!overload || hasAttributes || !node.blocks.empty()) {
     auto spelled = llvm::map_to_vector(in, [](mlir::Value v) { return ts::spell(v.getType()); });

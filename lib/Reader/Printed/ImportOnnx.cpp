@@ -8,8 +8,8 @@ namespace quench::printed {
 
 static bool isElementwise(StringRef kind) {
   return kind.consume_front("onnx::") &&
-         llvm::is_contained({"Add", "Sub", "Mul", "Div", "Mod", "Min", "Max", "Where", "Equal",
-                             "Less", "LessOrEqual", "Greater", "GreaterOrEqual"},
+         llvm::is_contained({"Add", "Sub", "Mul", "Div", "Mod", "Pow", "Min", "Max", "Where",
+                             "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"},
                             kind);
 }
 
@@ -94,9 +94,15 @@ mlir::Value Importer::onnxConstant(const Node &node) {
   if (!text) { // value_int, value_floats and so on.
     value = untypedConstant(node.attributes[0].second);
   } else if (!settled.type.dtype && !settled.type.sizes && text->starts_with("{") && user &&
-             isElementwise(user->kind)) {
+             isElementwise(user->kind) && !weightName(settled.name)) {
     // As a plain number, it takes the dtype of the other operand.
+    size_t rounded = roundedConstants.size();
     value = untypedConstant(text->trim("{}"));
+    bool isInteger = value.getType().isInteger(64) && llvm::any_of(user->inputs, [&](StringRef in) {
+                       return dtypes.lookup(in) == QUENCH_I64 || dtypes.lookup(in) == QUENCH_I32;
+                     });
+    if (!isInteger && *text != "{0}" && roundedConstants.size() == rounded)
+      roundedConstants.push_back(*text);
   } else {
     Cursor cursor(*text);
     value = tensorValue(tensorConstant(cursor, settled));

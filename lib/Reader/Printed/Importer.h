@@ -28,6 +28,13 @@ double parseFloat(StringRef text);
 /// Print makes the name `x` unique as `x.1`.
 StringRef withoutSerial(StringRef name);
 
+/// The last PyTorch 1.x that can have printed the graph, by the spellings that later ones dropped.
+/// Nothing if it has none of these.
+std::optional<int> lastVersionOf(const Graph &graph);
+
+/// Visits the block, and all that are nested in it.
+void walk(const Block &block, llvm::function_ref<void(const Block &)> visit);
+
 /// Counts row by row. Gives null for a dtype that sizes and numbers never have.
 mlir::Attribute elementOf(mlir::Builder &builder, const Weight &weight, int64_t index);
 
@@ -63,6 +70,8 @@ private:
   const Type &trueType(const Type &printed, mlir::Type actual);
   const Defined &lookUp(StringRef name) const;
   mlir::Type type(const Type &type);
+  /// Has the evaluator hold the operation's results to the dtypes and sizes that print gives them.
+  void expectPrinted(const Node &node, mlir::Operation *op);
   void declareClasses();
   mlir::Location at(StringRef place) const { return text.location(context, place); }
   /// Records that the graph cannot be compiled, as print has lost something.
@@ -84,6 +93,12 @@ private:
   mlir::Operation *loopNode(const Node &node, mlir::TypeRange types, mlir::ValueRange in);
   mlir::Operation *ifNode(const Node &node, mlir::TypeRange types, mlir::Value condition);
 
+  //===-- Meanings.cpp ------------------------------------------------------------------------===//
+
+  /// Changes a call into one that means today what the node meant where it was printed.
+  void keepMeaning(const Node &node, StringRef &kind, Values &in,
+                   llvm::SmallVectorImpl<const Type *> &operands);
+
   //===-- ImportOnnx.cpp ----------------------------------------------------------------------===//
 
   mlir::Operation *onnxNode(const Node &node, Values in);
@@ -98,6 +113,8 @@ private:
   /// A number, a string or a list of these, whose type is that of its text.
   mlir::Value untypedConstant(StringRef text);
   mlir::Attribute literal(Cursor &cursor, const Type &type, int depth);
+  /// Notes a float that print may have rounded.
+  void checkDigits(StringRef text);
   mlir::Attribute containerLiteral(Cursor &cursor, const Type &type, int depth);
   mlir::Attribute enumMember(StringRef member, const Type &type);
   /// A weight of the constant's name comes before its text.
@@ -133,8 +150,11 @@ private:
   mlir::ImplicitLocOpBuilder builder, declarations;
 
   bool isOnnx = false;
+  std::optional<int> lastVersion;
   llvm::StringMap<const Node *> firstUsers;
   llvm::StringMap<std::optional<size_t>> ranks;
+  llvm::StringMap<std::optional<DType>> dtypes;
+  llvm::StringMap<double> tracedNumbers; ///< Constants of rank 0 and f64, by their names.
   llvm::StringMap<Defined> scope;
   llvm::SmallVector<mlir::Value> gradModes; ///< From before each enclosing `no_grad`.
   llvm::MapVector<StringRef, llvm::SetVector<StringRef>> classes;

@@ -73,8 +73,8 @@ void block(Cursor &cursor, Block &result, int depth) {
   cursor.expect("(");
   for (; !cursor.take(")"); cursor.take(","))
     result.inputs.push_back(definition(cursor));
-  bool hasBraces = cursor.take("{");
-  if (!hasBraces)
+  result.hasBraces = cursor.take("{");
+  if (!result.hasBraces)
     cursor.expect(":");
   while (!cursor.take(depth == 0 ? "return" : "->")) {
     Node &node = result.nodes.emplace_back(statement(cursor));
@@ -83,7 +83,7 @@ void block(Cursor &cursor, Block &result, int depth) {
   }
   result.outputs = uses(cursor);
   result.isWhole = true;
-  if (hasBraces) {
+  if (result.hasBraces) {
     cursor.take(";");
     cursor.take("}");
   }

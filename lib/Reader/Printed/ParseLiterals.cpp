@@ -13,8 +13,9 @@ namespace {
 
 class Elements {
 public:
-  /// `digits` is how many print gives of a number that it does not give whole.
-  Elements(DType dtype, size_t digits) : dtype(dtype), digits(digits) {}
+  /// Print gives six digits of a lone element. Of several it gives four decimals, or none if all
+  /// are whole.
+  Elements(DType dtype, bool isLone) : dtype(dtype), isLone(isLone) {}
 
   void add(StringRef text, double scale = 1) {
     bool isInexact = dtype >= QUENCH_F16 && dtype != QUENCH_B8;
@@ -23,7 +24,7 @@ public:
     double value = parseFloat(text) * scale;
     StringRef mantissa = text.split('e').first;
     if (isInexact) {
-      isRounded |= usesAllDigits(mantissa);
+      isRounded |= mayBeRounded(mantissa, value);
       return appendFloat(value);
     }
     // Slices end at the largest integer, and no other comes as close to it.
@@ -41,10 +42,11 @@ public:
   bool isRounded = false, isLost = false;
 
 private:
-  bool usesAllDigits(StringRef mantissa) const {
-    if (digits == 4) // These are decimals.
-      return mantissa.split('.').second.rtrim('0').size() >= digits;
-    return size_t(count_if(mantissa.ltrim("-0."), isDigit)) >= digits;
+  /// The end of the text tells nothing: 1 - 1e-7 is printed as 1.
+  bool mayBeRounded(StringRef mantissa, double value) const {
+    if (isLone)
+      return std::isnormal(value) && dtype != QUENCH_F16 && dtype != QUENCH_BF16;
+    return mantissa.contains('.');
   }
 
   void append(int64_t bits, int64_t width = 0) {
@@ -67,7 +69,7 @@ private:
   }
 
   DType dtype;
-  size_t digits;
+  bool isLone;
 };
 
 bool isComplex(DType dtype) { return dtype == QUENCH_C64 || dtype == QUENCH_C128; }
@@ -82,7 +84,7 @@ TensorLiteral finish(const Elements &elements, DType dtype, std::vector<int64_t>
 TensorLiteral single(StringRef text, const Type &type) {
   int64_t whole = 0;
   DType dtype = type.dtype.value_or(text.getAsInteger(10, whole) ? QUENCH_F32 : QUENCH_I64);
-  Elements elements(dtype, 6);
+  Elements elements(dtype, /*isLone=*/true);
   if (isComplex(dtype)) {
     auto [real, imaginary] = text.trim("()").split(',');
     elements.add(real);
@@ -114,7 +116,7 @@ TensorLiteral several(StringRef numbers, StringRef trailer) {
     count *= static_cast<double>(sizes.back());
   });
 
-  Elements elements(*dtype, 4);
+  Elements elements(*dtype, /*isLone=*/false);
   for (Cursor cursor(numbers); !cursor.rest.trim().empty();) {
     if (cursor.take("(")) {
       cursor.balanced(")");

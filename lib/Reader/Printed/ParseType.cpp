@@ -71,6 +71,7 @@ Type simpleType(Cursor &cursor, int depth) {
   StringRef name = cursor.word(".");
   Type type{.kind = kindNamed(name), .name = name};
   if (cursor.rest.consume_front("<")) {
+    type.isInAngles = type.kind == Type::Class;
     type.name = cursor.balanced(">");
     cursor.expect(">");
   } else if (type.kind == Type::Future && cursor.rest.consume_front("[")) {
