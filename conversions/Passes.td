@@ -19,6 +19,11 @@ def NdToTensors : Pass<"nd-to-tensors", "::mlir::ModuleOp"> {
 
 defvar CpuOption = Option<"cpu", "cpu", "std::string", [{"native"}], "The CPUs, as for --cpu">;
 
+def ResolveStrides : Pass<"nd-resolve-strides", "::mlir::ModuleOp"> {
+  let summary = "Works out LibTorch's strides apart from the tensors, where a program can tell them";
+  let dependentDialects = ["::quench::rt::RtDialect", "::mlir::arith::ArithDialect"];
+}
+
 def NdToLinalg : Pass<"nd-to-linalg", "::mlir::ModuleOp"> {
   let summary = "Fuses primitives into outlined linalg kernels, chooses layouts and packs weights";
   let options = [CpuOption, Option<"fuse", "fuse", "bool", "true", "Whether to fuse">];

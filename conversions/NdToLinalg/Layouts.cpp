@@ -103,6 +103,18 @@ static std::optional<unsigned> depthOfBytes(Value tensor) {
   return std::nullopt;
 }
 
+/// The operation itself, or the only user of its result if that can take over its memory.
+nd::MapOp Lowering::likeThatLaysOut(Operation *op) const {
+  auto laysOut = [&](nd::MapOp map) { return map && map.countModels() && plan.observed.of(map); };
+  if (auto map = dyn_cast<nd::MapOp>(op); laysOut(map))
+    return map;
+  auto user = op->hasOneUse() ? dyn_cast<nd::MapOp>(*op->user_begin()) : nullptr;
+  bool takesOver = laysOut(user) && user->getBlock() == op->getBlock() &&
+                   user.getType() == op->getResult(0).getType() &&
+                   memory.contains(user.getInputs()[0]) && plan.isStored(user);
+  return takesOver ? user : nullptr;
+}
+
 Strided Lowering::allocateResult(Operation *op, Order preferred) {
   Value result = op->getResult(0);
   Type element = nd::typeOf(result).getElementType();
@@ -119,14 +131,17 @@ Strided Lowering::allocateResult(Operation *op, Order preferred) {
           element.isUnsignedInteger(8) ? depthOfBytes(result) : std::nullopt)
     llvm::stable_sort(preferred,
                       [&](unsigned x, unsigned y) { return x != *depth && y == *depth; });
-  // Callers expect results to be contiguous.
-  bool observed = plan.observed.of(result);
-  if (observed || plan.groups.isReturned(result))
+  // With no layout from nd-resolve-strides, LibTorch's is row-major.
+  if (plan.observed.of(result) || plan.groups.isReturned(result))
     preferred.clear();
-  ValueRange sources = ObservedStrides::sources(op);
-  Strided strided = observed && !sources.empty()
-                        ? callService("allocate_like", sources, {dtypeOf(element)}, result)
-                        : allocate(element, sizesOf(result), preferred);
+  nd::MapOp like = likeThatLaysOut(op);
+  Strided strided =
+      like ? callService("allocate_like", like.getInputs()[0], {dtypeOf(element)}, result)
+           : allocate(element, sizesOf(result), preferred);
+  if (like && like != op) {
+    memory[like] = strided;
+    whole.insert(like);
+  }
   whole.insert(result);
   return memory[result] = strided;
 }

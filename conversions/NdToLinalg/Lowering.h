@@ -77,6 +77,7 @@ private:
                   llvm::SmallVectorImpl<Order> &merges);
   Strided allocate(mlir::Type element, const Polynomials &sizes,
                    llvm::ArrayRef<unsigned> order = {});
+  nd::MapOp likeThatLaysOut(mlir::Operation *op) const;
   Strided allocateResult(mlir::Operation *op, Order preferred);
   void arrangeWeights(Kernel &kernel, const Order &order);
 

@@ -1,6 +1,7 @@
 // Walks the host program, and lowers the operations that need no kernel.
 #include "conversions/NdToLinalg/Elements.h"
 #include "conversions/NdToLinalg/Lowering.h"
+#include "conversions/NdToLinalg/TorchLayouts.h"
 #include "conversions/Passes.h"
 #include "dialects/nd/Reshapes.h"
 #include "dialects/rt/Rt.h"
@@ -42,7 +43,7 @@ void Lowering::run() {
 
 void Lowering::lower(Operation *op) {
   if (nd::isFresh(op))
-    return plan.isStored(op) ? lowerFresh(op) : void();
+    return plan.isStored(op) && !memory.contains(op->getResult(0)) ? lowerFresh(op) : void();
   TypeSwitch<Operation *>(op)
       .Case([&](nd::ViewOp view) { lowerView(view); })
       .Case([&](nd::ReshapeOp reshape) { lowerReshape(reshape); })
@@ -146,6 +147,8 @@ void Lowering::lowerView(nd::ViewOp op) {
   Access access = Access::identity(op.getType().getRank());
   Linear place = source->second.address(access.through(op.getMap(), polynomials(op.getSymbols())));
   Strided view{source->second.handle, place.offset, sizesOf(op), place.steps};
+  if (plan.observed.of(op))
+    setAddedStrides(op, view.sizes, view.strides);
   memory[op] = view;
 }
 
@@ -171,6 +174,13 @@ void Lowering::lowerContiguous(nd::ContiguousOp op) {
   Value source = op.getSource();
   const Strided &strided = memory.at(source);
   bool observed = plan.observed.of(source);
+  if (nd::StrideRule rule = nd::ruleOf(op); rule != nd::StrideRule::Contiguous) {
+    if (!observed && (!plan.groups.isReturned(op) || !rt::isArgument(nd::rootOf(source))))
+      return forward(source, op);
+    Strided result = callService("to_format", source, {rule == nd::StrideRule::ToChannelsLast}, op);
+    memory[op] = result;
+    return;
+  }
   if (!observed && (!plan.groups.isReturned(op) || strided.strides == denseStrides(strided.sizes)))
     return forward(source, op);
   Strided result = callService("contiguous", source, {}, op);

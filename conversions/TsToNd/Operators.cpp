@@ -151,7 +151,8 @@ static Fact laidOut(Evaluator &e, StringRef schema, Facts arguments, Fact result
     return result;
   auto operands =
       llvm::filter_to_vector(arguments, [](Fact argument) { return argument->is(Kind::Tensor); });
-  if (operands.empty() || isOneMap(result, operands))
+  auto map = result->value.getDefiningOp<nd::MapOp>();
+  if (operands.empty() || (map && map.getDense()) || isOneMap(result, operands))
     return result;
   return e.callImplicit("laid_out_result",
                         {e.text(schema.split('.').first), e.list(operands), result});
@@ -242,7 +243,11 @@ Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts arguments) {
     Fact result = callLibrary(definition, members);
     if (result->is(Kind::Never) || result->isUnknown())
       return result;
-    return callImplicit("assign", {members[0], result});
+    auto inputs = llvm::filter_to_vector(members.drop_front(),
+                                         [](Fact member) { return member->is(Kind::Tensor); });
+    return userCall || inputs.empty()
+               ? callImplicit("assign", {members[0], result})
+               : callImplicit("assign_from", {members[0], list(inputs), result});
   });
   return outcome->is(Kind::Never) ? outcome : arguments[0];
 }

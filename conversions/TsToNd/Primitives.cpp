@@ -1,6 +1,7 @@
 // The functions of lib/Operators/nd.py, which documents them. Most emit one nd operation.
 #include "conversions/TsToNd/Builtins.h"
 #include "conversions/TsToNd/Quantized.h"
+#include "dialects/nd/StrideRules.h"
 #include "dialects/ts/Options.h"
 #include "lib/Support/Limits.h"
 
@@ -183,6 +184,45 @@ Fact dense(Evaluator &e, Facts args) {
                                             args[0]->value, /*dense=*/true);
 }
 
+Fact laidOut(Evaluator &e, Facts args) {
+  Arguments in(e, args);
+  if (!nd::ruleNamed(args[0]->text))
+    in.fail("nd.laid_out has no rule '" + args[0]->text + "'");
+  std::vector<Fact> inputs = in.list(1);
+  inputs.push_back(args[2]);
+  Fact result = in.emit<nd::MapOp>(args[2]->dtype(), args[2]->sizes, nd::Function::Like,
+                                   valuesOf(e, inputs), /*dense=*/false);
+  if (!in.end)
+    result->value.getDefiningOp()->setAttr(nd::kRuleAttribute,
+                                           e.builder.getStringAttr(args[0]->text));
+  return result;
+}
+
+/// The operands for the sizes that the tensor's own type leaves open.
+SmallVector<Value> openSizesOf(Evaluator &e, Fact tensor) {
+  SmallVector<Value> open;
+  for (auto [size, fixed] : llvm::zip(tensor->sizes, nd::typeOf(tensor->value).getShape()))
+    if (ShapedType::isDynamic(fixed))
+      open.push_back(e.valueOf(e.integer(size)));
+  return open;
+}
+
+Fact apart(Evaluator &e, Facts args) {
+  Arguments in(e, args);
+  SmallVector<Fact> inputs{args[0]};
+  for (Fact input : in.list(1))
+    if (input->value != args[0]->value && !input->wrapsNumber)
+      inputs.push_back(input);
+  if (inputs.size() == 1 || args[0]->sizes.empty() || in.end)
+    return in.end ? in.end : args[2];
+  inputs.push_back(args[2]);
+  auto mark =
+      e.builder.create<nd::MapOp>(args[2]->value.getType(), nd::Function::Like, valuesOf(e, inputs),
+                                  /*dense=*/false, openSizesOf(e, args[2]));
+  mark->setAttr(nd::kApartAttribute, e.builder.getUnitAttr());
+  return e.tensor(mark, args[2]->sizes);
+}
+
 Fact standIn(Evaluator &e, Facts args) {
   Fact result = Arguments(e, args).emit<nd::MapOp>(
       args[1]->dtype(), args[0]->sizes, nd::Function::Like, valuesOf(e, args), /*dense=*/false);
@@ -288,6 +328,14 @@ Fact contiguous(Evaluator &e, Facts args) {
   Fact result =
       Arguments(e, args).emit<nd::ContiguousOp>(args[0]->dtype(), args[0]->sizes, args[0]->value);
   result->isSole = args[0]->isSole = false; // They may be the same tensor.
+  return result;
+}
+
+Fact toFormat(Evaluator &e, Facts args) {
+  Fact result = contiguous(e, args);
+  result->value.getDefiningOp()->setAttr(
+      nd::kRuleAttribute,
+      e.builder.getStringAttr(args[1]->truth ? "to_channels_last" : "to_row_major"));
   return result;
 }
 
@@ -414,6 +462,7 @@ ArrayRef<Builtin> primitiveBuiltins() {
       {"nd::iota", A, iota},
       {"nd::map", A, map},
       {"nd::dense", A, dense},
+      {"nd::laid_out", A, laidOut},
       {"nd::stand_in", A, standIn},
       {"nd::gather", A, gather},
       {"nd::reduce", A, reduce},
@@ -424,6 +473,8 @@ ArrayRef<Builtin> primitiveBuiltins() {
       {"nd::view", A, view},
       {"nd::reshape", A, reshape},
       {"nd::contiguous", A, contiguous},
+      {"nd::to_format", A, toFormat},
+      {"nd::apart", A, apart},
       {"nd::reinterpret", A, reinterpret},
       {"nd::load", A, load},
       {"nd::store", A, store},

@@ -95,7 +95,7 @@ LogicalResult MapOp::verify() {
   if (!isDefinedOn(getFunction(), getElementTypeOrSelf(inputs.back())))
     return emitOpError() << stringifyFunction(getFunction()) << " is not defined on "
                          << getElementTypeOrSelf(inputs.back());
-  return verifySameShape(*this, inputs, getResult());
+  return verifySameShape(*this, inputs.drop_front(countModels()), getResult());
 }
 
 LogicalResult GatherOp::verify() {

@@ -16,9 +16,6 @@ public:
            !groups.isOutside(tensor);
   }
 
-  /// The inputs whose strides decide those of the result.
-  static mlir::ValueRange sources(mlir::Operation *op);
-
 private:
   const AliasGroups &groups;
   llvm::DenseSet<AliasGroups::Group> observed;

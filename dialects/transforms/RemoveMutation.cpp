@@ -4,7 +4,7 @@
 //   nd.copy %x = %y           =>    %z = nd.map like(%x, %y)
 //   use(%x)                         use(%z)
 #include "dialects/Passes.h"
-#include "dialects/nd/Nd.h"
+#include "dialects/nd/StrideRules.h"
 
 namespace quench {
 #define GEN_PASS_DEF_REMOVEMUTATION
@@ -41,6 +41,7 @@ struct RemoveMutation : impl::RemoveMutationBase<RemoveMutation> {
       Value next = OpBuilder(copy).create<nd::MapOp>(
           copy.getLoc(), target.getType(), nd::Function::Like, copy.getOperands(), /*dense=*/false,
           cast<nd::SizedOp>(origin).getSizes());
+      next.getDefiningOp()->setAttr(nd::kRuleAttribute, Builder(copy).getStringAttr(nd::kPreserve));
       target.replaceUsesWithIf(next,
                                [&](OpOperand &use) { return comesAfter(use.getOwner(), copy); });
       copy.erase();

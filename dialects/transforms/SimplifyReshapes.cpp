@@ -9,8 +9,6 @@
 #include "dialects/nd/Reshapes.h"
 #include "dialects/transforms/ObservedStrides.h"
 
-#include "mlir/IR/Iterators.h"
-
 namespace quench {
 #define GEN_PASS_DEF_SIMPLIFYRESHAPES
 #include "dialects/Passes.h.inc"
@@ -18,33 +16,6 @@ namespace quench {
 using namespace mlir;
 
 namespace {
-
-/// A `like` whose strides nothing observes is a copy, or its operand itself if nothing else has
-/// that.
-void dropModels(ModuleOp module) {
-  SmallVector<nd::MapOp> likes;
-  module.walk([&](nd::MapOp map) {
-    if (map.countModels())
-      likes.push_back(map);
-  });
-  if (likes.empty())
-    return;
-  AliasGroups groups(module);
-  ObservedStrides observed(module, groups);
-  llvm::erase_if(likes, [&](nd::MapOp map) { return observed.of(map); });
-  for (nd::MapOp map : likes) {
-    map.getInputsMutable().erase(0, map.countModels());
-    map.setFunction(nd::Function::Cast);
-    Value values = map.getInputs().front();
-    if (values.getDefiningOp<nd::MapOp>() && values.hasOneUse() &&
-        values.getType() == map.getType() && values.getParentBlock() == map->getBlock())
-      map.replaceAllUsesWith(values);
-  }
-  module.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
-    if (isa<nd::MapOp, nd::ViewOp>(op) && isOpTriviallyDead(op))
-      op->erase();
-  });
-}
 
 class Simplifier {
 public:
@@ -159,10 +130,7 @@ private:
 };
 
 struct SimplifyReshapes : impl::SimplifyReshapesBase<SimplifyReshapes> {
-  void runOnOperation() override {
-    dropModels(getOperation());
-    Simplifier(getOperation()).run();
-  }
+  void runOnOperation() override { Simplifier(getOperation()).run(); }
 };
 
 } // namespace

@@ -45,6 +45,7 @@ void addSideExitPipeline(OpPassManager &passes) {
 }
 
 void addTargetPipeline(OpPassManager &passes, const Target &target, bool optimize) {
+  passes.addPass(createResolveStrides());
   if (optimize) {
     passes.addPass(createSimplifyReshapes());
     if (target.isGpu())

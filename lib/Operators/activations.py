@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from . import nd
+from .dtype_limits import check_fits
 from .functions import as_real
 from .nd import number
 from .promotion import converted, dtype_or, floating, is_float, widened
@@ -36,6 +37,8 @@ def hardtanh(self: Tensor, min_val: number, max_val: number) -> Tensor:
     assert self.dtype != torch.bool, "hardtanh is not defined on bools"
     if is_float(self.dtype):
         return self.clamp(min_val, max_val)
+    check_fits(min_val, torch.int64)
+    check_fits(max_val, torch.int64)
     low, high = int(min_val), int(max_val)
     assert self.dtype != torch.uint8 or min(low, high) >= 0, "unsigned bounds cannot be negative"
     return self.clamp(low, high)
@@ -56,6 +59,8 @@ def hardswish(self: Tensor) -> Tensor:
 
 def threshold(self: Tensor, threshold: number, value: number) -> Tensor:
     x = widened(self)
+    check_fits(threshold, x.dtype)
+    check_fits(value, self.dtype)
     return torch.where(x <= nd.fill([], threshold, x.dtype), nd.fill([], value, self.dtype), self)
 
 

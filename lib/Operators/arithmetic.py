@@ -18,6 +18,7 @@ from .promotion import (
     is_complex_dtype,
     is_float,
     is_inexact,
+    is_narrow_float,
     promote_types,
     widened,
     working,
@@ -53,9 +54,10 @@ def surely_equals(value: number, wanted: float) -> bool:
 
 
 def as_element(value: Tensor, dtype: int) -> Tensor:
-    """Where a number stands for an element, it must fit. The wide dtypes are spared the check."""
-    is_narrow = dtype < torch.int64 or dtype == torch.float16
-    if (nd.wraps_number(value) and is_narrow) or category(value.dtype) > max(category(dtype), 2):
+    """Where a number stands for an element, it must fit."""
+    may_overflow = dtype < torch.int64 or dtype == torch.float16
+    may_overflow = may_overflow or (value.dtype == torch.float64 and dtype != torch.float64)
+    if (nd.wraps_number(value) and may_overflow) or category(value.dtype) > max(category(dtype), 2):
         check_fits(value.item(), dtype)
     return converted(value, dtype)
 
@@ -269,7 +271,8 @@ def where(condition: Tensor, self: Tensor, other: Tensor) -> Tensor:
     dtype = common_dtype([self, other])
     sizes = broadcast_sizes(broadcast_sizes(condition.size(), self.size()), other.size())
     choices = [
-        converted(x, dtype) if is_inexact(dtype) else as_element(x, dtype) for x in [self, other]
+        converted(x, dtype) if is_narrow_float(dtype) else as_element(x, dtype)
+        for x in [self, other]
     ]
     operands = [converted(condition, torch.bool)] + choices
     return nd.map("select", [broadcast(x, sizes) for x in operands], dtype)
@@ -278,4 +281,6 @@ def where(condition: Tensor, self: Tensor, other: Tensor) -> Tensor:
 def masked_fill(self: Tensor, mask: Tensor, value: Tensor) -> Tensor:
     assert mask.dtype == torch.bool, "masked_fill needs a mask of bools"
     assert value.dim() == 0, "masked_fill needs a value of rank 0"
+    if not nd.wraps_number(value) and promote_types(value.dtype, self.dtype) != self.dtype:
+        check_fits(value.item(), self.dtype)
     return nd.dense(where(mask, as_element(value, self.dtype), self))

@@ -2,12 +2,13 @@
 
 from typing import List, Optional
 
+import torch
 from torch import Tensor
 
 from . import nd
 from .products import contracted
-from .promotion import converted
-from .sizes import check_same_sizes, check_sizes, per_dimension, surely
+from .promotion import converted, is_narrow_float
+from .sizes import check_same_sizes, check_sizes, element_count, per_dimension, surely
 from .transposed_convolution import transposed_layer
 from .views import along, box, origin, rearranged, window
 from .winograd import suits_winograd, takes_winograd, winograd_convolved
@@ -88,14 +89,36 @@ def convolved_3_by_3(x: Tensor, weight: Tensor, before: List[int], after: List[i
     return box(y, origin(y), sizes).movedim(-1, 1)
 
 
-def layer_output(result: Tensor, bias: Optional[Tensor], dtype: int, batched: bool) -> Tensor:
+def layer_output(
+    result: Tensor, bias: Optional[Tensor], x: Tensor, models: List[Tensor], batched: bool
+) -> Tensor:
     """Adds the bias, rounds once, and drops a batch dimension that the input did not have."""
     if bias is not None:
         check_same_sizes(bias.size(), [result.size(1)], "the bias")
-        assert bias.dtype == dtype, "the bias and the input have different dtypes"
+        assert bias.dtype == x.dtype, "the bias and the input have different dtypes"
         result = result + along(bias, 1, result.size())
-    result = nd.dense(converted(result, dtype))
+    result = converted(result, x.dtype)
+    result = (
+        nd.laid_out("any_channels_last", models, result) if len(models) > 0 else nd.dense(result)
+    )
     return result if batched else result.select(0, 0)
+
+
+def format_models(x: Tensor, weight: Tensor, groups: int) -> List[Tensor]:
+    """The result is channels last if one of these is.
+
+    In 3 dimensions only oneDNN's kernels keep that format, and LibTorch gives them no small work.
+    """
+    models: List[Tensor] = []
+    if x.dim() < 5:
+        models = [weight] if x.dim() == 3 else [x, weight]
+    elif is_narrow_float(x.dtype):
+        models = [x, weight]
+    elif x.dtype == torch.float32:
+        is_large = int(groups > 1) + int(min(weight.size(3), weight.size(4)) > 3)
+        is_large += int(x.size(0) > 1) + int(element_count(x.size()[:4]) > 20480)
+        models = [window(y, 1, 0, y.size(1), int(is_large > 0)) for y in [x, weight]]
+    return models
 
 
 def convolution_layer(
@@ -125,7 +148,7 @@ def convolution_layer(
         result = convolved_3_by_3(x, weight, starts, ends)
     else:
         result = convolved(zero_padded(x, starts, ends), weight, steps, gaps, groups)
-    return layer_output(result, bias, input.dtype, batched)
+    return layer_output(result, bias, x, format_models(x, weight, groups), batched)
 
 
 def named_padding_layer(

@@ -1,6 +1,6 @@
 """Operators that copy elements: to another dtype, or into another tensor."""
 
-from typing import Optional
+from typing import List, Optional
 
 import torch
 from torch import Tensor
@@ -9,7 +9,7 @@ from torch import device as Device
 from . import nd
 from .creation import check_layout
 from .dtype_limits import check_fills
-from .memory_formats import formatted
+from .memory_formats import check_format, formatted, has_formats
 from .nd import number
 from .promotion import category, converted, dtype_or
 from .sizes import check_same_sizes, surely
@@ -27,9 +27,10 @@ def to__dtype(
         return formatted(nd.map("cast", [self], dtype), memory_format)
     if memory_format is None or memory_format == torch.preserve_format:
         return self
-    if memory_format == torch.contiguous_format and self.dim() not in [4, 5]:
-        return self  # LibTorch takes whatever is not channels-last to have this format.
-    return self.contiguous(memory_format=memory_format)
+    if memory_format == torch.contiguous_format:
+        return nd.to_format(self, False) if has_formats(self) else self
+    check_format(self, memory_format)
+    return nd.to_format(self, True)
 
 
 def to__device(
@@ -139,6 +140,10 @@ def implicit_assign(self: Tensor, result: Tensor) -> None:
     nd.copy(self, converted(result, self.dtype))
 
 
+def implicit_assign_from(self: Tensor, inputs: List[Tensor], result: Tensor) -> None:
+    implicit_assign(self, nd.apart(self, inputs, result))
+
+
 def implicit_write_out(out: Tensor, result: Tensor) -> None:
     """For an `out=` tensor whose other holders could not be told of new sizes."""
     if out.dim() != result.dim() or surely(out.numel() == 0) and not surely(result.numel() == 0):
@@ -160,7 +165,7 @@ def implicit_resize_out(out: Tensor, result: Tensor) -> Tensor:
 
 def copy_(self: Tensor, src: Tensor, non_blocking: bool) -> Tensor:
     check_broadcast(src, self.size())
-    nd.copy(self, broadcast(converted(src, self.dtype), self.size()))
+    nd.copy(self, nd.apart(self, [src], broadcast(converted(src, self.dtype), self.size())))
     return self
 
 

@@ -7,7 +7,6 @@ from torch import Tensor
 from torch import device as Device
 
 from . import nd
-from .arithmetic import laid_out_like
 from .dtype_limits import check_fills
 from .memory_formats import formatted
 from .nd import number
@@ -37,7 +36,7 @@ def filled_like(
     result = dtype_or(dtype, x.dtype)
     check_layout(layout)
     check_fills(value, result, x.size())
-    return formatted(laid_out_like(x, nd.fill(x.size(), value, result)), memory_format)
+    return formatted(nd.laid_out("preserve", [x], nd.fill(x.size(), value, result)), memory_format)
 
 
 def full(

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from . import nd
 from .indexing import coordinates, spread
+from .memory_formats import in_format_of
 from .pooling import window_maxima
 from .promotion import converted, is_float
 from .sizes import check_same_sizes, check_sizes, check_spatial, element_count
@@ -69,7 +70,9 @@ def unpooled(x: Tensor, count: int, indices: Tensor, output_size: List[int]) -> 
     sizes = x.size()[:-count] + [output_size[d] for d in range(count)]
     check_sizes(sizes)
     planes = nd.fill(sizes[:-count] + [nd.as_size(element_count(sizes[-count:]))], 0, x.dtype)
-    return nd.reshape(planes.scatter_(-1, indices.flatten(-count), x.flatten(-count)), sizes, False)
+    planes.scatter_(-1, indices.flatten(-count), x.flatten(-count))
+    result = nd.reshape(planes, sizes, False)
+    return in_format_of(x, result) if count == 2 and x.dim() == 4 else result
 
 
 def max_unpool2d(self: Tensor, indices: Tensor, output_size: List[int]) -> Tensor:

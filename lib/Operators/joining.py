@@ -1,12 +1,13 @@
 """Operators that put tensors side by side."""
 
-from typing import List
+from typing import List, Optional
 
 import torch
 from torch import Tensor
 
 from . import nd
 from .creation import filled
+from .memory_formats import has_formats
 from .promotion import converted, promote_types
 from .reshaping import atleast_1d, atleast_2d, atleast_3d
 from .sizes import check_same_sizes, replaced, surely, wrap_dim
@@ -29,12 +30,45 @@ def with_common_dtype(a: Tensor, b: Tensor) -> Tensor:
     return nd.empty([0], promote_types(a.dtype, b.dtype))
 
 
-def joined_at_run_time(tensors: List[Tensor], model: Tensor, dim: int, typed: Tensor) -> Tensor:
+def format_sample(models: List[Tensor], rank: int) -> Tensor:
+    """A small tensor that is channels last if all models are."""
+    return nd.laid_out("all_channels_last", models, nd.empty([2 for _ in range(rank)], torch.uint8))
+
+
+def models_of_all(tensors: List[Tensor], model: Tensor) -> List[Tensor]:
+    if nd.is_known(tensors):
+        return tensors
+    sample = format_sample([model], model.dim())
+    for x in tensors:
+        sample = format_sample([sample, x], model.dim())
+    return [sample]
+
+
+def joined_layout(
+    tensors: List[Tensor], model: Tensor, dim: int, stacked: Optional[List[Tensor]], values: Tensor
+) -> Tensor:
+    """LibTorch stacks along any dimension but the last by viewing a concatenation."""
+    if stacked is None or dim == model.dim() - 1:
+        if not has_formats(model):
+            return values
+        return nd.laid_out("all_channels_last", models_of_all(tensors, model), values)
+    if model.dim() not in [5, 6]:
+        return values
+    sizes = values.size()
+    room = nd.empty(sizes[:dim] + [sizes[dim] * sizes[dim + 1]] + sizes[dim + 2 :], values.dtype)
+    whole = nd.laid_out("all_channels_last", models_of_all(stacked, model.select(dim, 0)), room)
+    return nd.laid_out("preserve", [whole.unflatten(dim, sizes[dim : dim + 2])], values)
+
+
+def joined_at_run_time(
+    tensors: List[Tensor], model: Tensor, dim: int, typed: Tensor, stacked: Optional[List[Tensor]]
+) -> Tensor:
     d = wrap_dim(dim, model.dim())
     total = 0
     for x in tensors:
         total += joined_length(x, model, d)
-    result = nd.empty(replaced(model.size(), d, total), typed.dtype)
+    room = nd.empty(replaced(model.size(), d, total), typed.dtype)
+    result = joined_layout(tensors, model, d, stacked, room)
     start = 0
     for x in tensors:
         start += place(x, result, d, start)
@@ -56,7 +90,7 @@ def place(x: Tensor, result: Tensor, dim: int, start: int) -> int:
     return x.size(dim)
 
 
-def cat(tensors: List[Tensor], dim: int) -> Tensor:
+def joined(tensors: List[Tensor], dim: int, stacked: Optional[List[Tensor]]) -> Tensor:
     assert len(tensors) > 0, "cat needs at least one tensor"
     model = tensors[0]
     typed = with_common_dtype(model, model)
@@ -66,7 +100,7 @@ def cat(tensors: List[Tensor], dim: int) -> Tensor:
         if x.dim() > model.dim():
             model = x
     if not nd.is_known(tensors):
-        return joined_at_run_time(tensors, model, dim, typed)
+        return joined_at_run_time(tensors, model, dim, typed, stacked)
     if surely(model.dim() == 1) and dim != 0 and dim != -1:
         for x in tensors:
             assert is_placeholder(x), "dimension {} is out of range for rank 1".format(dim)
@@ -77,7 +111,11 @@ def cat(tensors: List[Tensor], dim: int) -> Tensor:
         joined_length(x, model, d)
         if x.dim() == model.dim():
             parts.append(converted(x, typed.dtype))
-    return nd.concat(parts, d)
+    return joined_layout(tensors, model, d, stacked, nd.concat(parts, d))
+
+
+def cat(tensors: List[Tensor], dim: int) -> Tensor:
+    return joined(tensors, dim, None)
 
 
 def concat(tensors: List[Tensor], dim: int) -> Tensor:
@@ -88,7 +126,7 @@ def stack(tensors: List[Tensor], dim: int) -> Tensor:
     assert len(tensors) > 0, "stack needs at least one tensor"
     for x in tensors:
         assert x.dim() == tensors[0].dim(), "stack needs tensors of one rank"
-    return cat([x.unsqueeze(dim) for x in tensors], dim)
+    return joined([x.unsqueeze(dim) for x in tensors], dim, tensors)
 
 
 def concatenate(tensors: List[Tensor], dim: int) -> Tensor:

@@ -35,11 +35,15 @@ def is_contiguous__format(self: Tensor, memory_format: int) -> bool:
     return channels_last(self, memory_format).is_contiguous()
 
 
-def channels_last(x: Tensor, memory_format: int) -> Tensor:
-    """The view that is row-major when the tensor has this format."""
+def check_format(x: Tensor, memory_format: int) -> None:
     rank = 4 if memory_format == torch.channels_last else 5
     assert x.dim() == rank, "this memory format needs a tensor of rank {}".format(rank)
-    return rearranged(x, other_dims(rank, [1]) + [1])
+
+
+def channels_last(x: Tensor, memory_format: int) -> Tensor:
+    """The view that is row-major when the tensor has this format."""
+    check_format(x, memory_format)
+    return rearranged(x, other_dims(x.dim(), [1]) + [1])
 
 
 def channels_first(x: Tensor) -> Tensor:
@@ -60,3 +64,19 @@ def formatted(x: Tensor, memory_format: Optional[int]) -> Tensor:
     if memory_format == torch.contiguous_format:
         return nd.dense(x)
     return channels_first(nd.dense(channels_last(x, memory_format)))
+
+
+def has_formats(x: Tensor) -> bool:
+    return x.dim() == 4 or x.dim() == 5
+
+
+def in_format_of(model: Tensor, values: Tensor) -> Tensor:
+    """A copy that is channels last if the model's strides suggest that, and otherwise row-major."""
+    if not has_formats(values):
+        return nd.dense(values)
+    return nd.laid_out("any_channels_last", [model], values)
+
+
+def in_channels_last(values: Tensor) -> Tensor:
+    sample = channels_first(nd.empty([2 for _ in range(values.dim())], torch.uint8))
+    return nd.laid_out("any_channels_last", [sample], values)

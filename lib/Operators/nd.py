@@ -278,6 +278,14 @@ def dense(x: Tensor) -> Tensor:
     raise NotImplementedError
 
 
+def laid_out(rule: str, models: List[Tensor], values: Tensor) -> Tensor:
+    """A copy with the strides that the rule takes from the models, at no cost unless they show.
+
+    dialects/nd/StrideRules.h names the rules. Only those on formats take models of other sizes.
+    """
+    raise NotImplementedError
+
+
 def stand_in(source: Tensor, values: Tensor) -> Tensor:
     """For a view of the source that computes its elements. A write that could tell is refused."""
     raise NotImplementedError
@@ -324,6 +332,16 @@ def reshape(x: Tensor, sizes: List[int], must_view: bool) -> Tensor:
 
 
 def contiguous(x: Tensor) -> Tensor:
+    raise NotImplementedError
+
+
+def to_format(x: Tensor, channels_last: bool) -> Tensor:
+    """The tensor itself if its strides suggest this format, and otherwise a copy that has it."""
+    raise NotImplementedError
+
+
+def apart(target: Tensor, inputs: List[Tensor], values: Tensor) -> Tensor:
+    """The values for a write. Raises as LibTorch does if an input covers a part of the target."""
     raise NotImplementedError
 
 

@@ -7,6 +7,7 @@ from torch import Tensor
 from . import nd
 from .activations import activation_input
 from .dtype_limits import machine_epsilon
+from .memory_formats import has_formats, in_format_of
 from .promotion import converted, is_inexact, widened
 from .reductions import reduced_count
 from .sizes import check_same_sizes
@@ -52,7 +53,7 @@ def rms_norm(
     if weight is not None:
         check_same_sizes(weight.size(), normalized_shape, "rms_norm's weight")
         result = result * widened(weight)
-    return converted(result, input.dtype)
+    return in_format_of(input, converted(result, input.dtype))
 
 
 def per_channel(values: Tensor, x: Tensor) -> Tensor:
@@ -94,6 +95,11 @@ def track_statistics(
             move_towards(running_var, variance * count / (count - 1), momentum)
 
 
+def batch_layout(input: Tensor, result: Tensor) -> Tensor:
+    values = converted(result, input.dtype)
+    return nd.laid_out("dense_format", [input], values) if has_formats(input) else nd.dense(values)
+
+
 def batch_norm(
     input: Tensor,
     weight: Optional[Tensor],
@@ -112,14 +118,14 @@ def batch_norm(
     if training:
         result = standardised(x, other_dims(x.dim(), [1]), eps)
         track_statistics(x, other_dims(x.dim(), [1]), running_mean, running_var, momentum)
-        return converted(channel_affine(result, weight, bias), input.dtype)
+        return batch_layout(input, channel_affine(result, weight, bias))
     assert running_mean is not None and running_var is not None, "batch_norm needs statistics"
     # All but the last step are on one number for each channel, and so fold at compile time.
     channels = nd.empty([1, x.size(1)], x.dtype)
     scale = channel_affine((per_channel(running_var, channels) + eps).rsqrt(), weight, None)
     shift = channel_affine(-per_channel(running_mean, channels) * scale, None, bias)
     factors = [x, per_channel(scale, x), per_channel(shift, x)]
-    return converted(nd.map("fma", factors, x.dtype), input.dtype)
+    return batch_layout(input, nd.map("fma", factors, x.dtype))
 
 
 def instance_norm(
@@ -137,7 +143,7 @@ def instance_norm(
         result = group_norm(input, max(input.size(1), 1), weight, bias, eps, False)
         dims = other_dims(input.dim(), [0, 1])
         track_statistics(widened(input), dims, running_mean, running_var, momentum)
-        return result
+        return nd.dense(result)
     return nd.dense(
         batch_norm(input, weight, bias, running_mean, running_var, False, momentum, eps, False)
     )
@@ -155,4 +161,4 @@ def group_norm(
     assert divides, "{} groups do not divide {} channels".format(num_groups, input.size(1))
     x = activation_input(input).unflatten(1, [num_groups, input.size(1) // num_groups])
     result = standardised(x, other_dims(x.dim(), [0, 1]), eps).flatten(1, 2)
-    return nd.dense(converted(channel_affine(result, weight, bias), input.dtype))
+    return in_format_of(input, converted(channel_affine(result, weight, bias), input.dtype))

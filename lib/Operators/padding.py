@@ -7,6 +7,7 @@ from torch import Tensor
 
 from . import nd
 from .dtype_limits import check_fits
+from .memory_formats import in_format_of
 from .nd import number
 from .sizes import check_sizes, check_spatial, surely
 from .views import window
@@ -44,7 +45,8 @@ def constant_pad_nd(self: Tensor, pad: List[int], value: number) -> Tensor:
         return cropped(self, before, after).clone()
     check_fits(value, self.dtype)
     starts = [max(amount, 0) for amount in before]
-    return nd.pad(cropped(self, before, after), padded_sizes(self, before, after), starts, value)
+    result = nd.pad(cropped(self, before, after), padded_sizes(self, before, after), starts, value)
+    return in_format_of(self, result)
 
 
 def with_edges(x: Tensor, dim: int, left: int, right: int, reflect: bool) -> Tensor:
@@ -68,9 +70,10 @@ def edge_padded(x: Tensor, padding: List[int], count: int, reflect: bool) -> Ten
         fits = not reflect or max(before[d], after[d]) < x.size(d)
         assert fits, "the padding {} is too large to reflect sizes {}".format(padding, x.size())
     assert remains, "the padding {} leaves nothing of sizes {}".format(padding, x.size())
+    result = x
     for d in range(x.dim() - 1, x.dim() - count - 1, -1):
-        x = with_edges(x, d, max(before[d], 0), max(after[d], 0), reflect)
-    return x if surely(min(padding) >= 0) else nd.dense(cropped(x, before, after))
+        result = with_edges(result, d, max(before[d], 0), max(after[d], 0), reflect)
+    return in_format_of(x, cropped(result, before, after))
 
 
 def reflection_pad1d(self: Tensor, padding: List[int]) -> Tensor:

@@ -1,6 +1,6 @@
 """Maxima and averages over windows of the last dimensions."""
 
-from typing import List, Optional, Tuple
+from typing import Any, List, Optional, Tuple
 
 import torch
 from torch import Tensor
@@ -8,8 +8,10 @@ from torch import Tensor
 from . import nd
 from .dtype_limits import lowest_value
 from .indexing import coordinates, spread
+from .memory_formats import in_channels_last
 from .nd import number
 from .promotion import converted, is_float, widened
+from .quantized_tensors import centred, from_steps, is_quantized, per_tensor
 from .sizes import check_sizes, check_spatial, element_count, per_dimension, replaced, surely
 from .views import along, origin
 
@@ -70,6 +72,13 @@ def pool_windows(
     return nd.view(x, sizes, origin(x), walks)
 
 
+def pooled_layout(x: Tensor, heeds_format: bool, count: int, values: Tensor) -> Tensor:
+    """Only a batch keeps its format, which a batch of signals has as images of height 1 would."""
+    if heeds_format and x.dim() == count + 2:
+        return nd.laid_out("any_channels_last", [x], values)
+    return nd.dense(values)
+
+
 def window_maxima(windows: Tensor, offsets: Tensor, count: int, area: int) -> Tuple[Tensor, Tensor]:
     """An index is that of the last NaN, or else of the first maximum. Unused, it costs nothing."""
     x = widened(windows)
@@ -93,7 +102,8 @@ def max_pooled(
     plane = x.size()[-count:]
     area = nd.as_size(element_count(plane))
     offsets = pool_windows(nd.reshape(nd.iota(area), plane, False), axes, ceil_mode, area)
-    return window_maxima(windows, offsets, count, area)
+    best, chosen = window_maxima(windows, offsets, count, area)
+    return pooled_layout(x, True, count, best), pooled_layout(x, True, count, chosen)
 
 
 def average_pooled(
@@ -121,7 +131,9 @@ def average_pooled(
             divisor = divisor * along(length, x.dim() - count + d, sums.size())
     else:
         assert divisor_override != 0, "the divisor of an average cannot be zero"
-    return converted(nd.dense(nd.map("div", [sums, divisor], sums.dtype)), x.dtype)
+    return pooled_layout(
+        x, count < 3, count, converted(nd.map("div", [sums, divisor], sums.dtype), x.dtype)
+    )
 
 
 def adaptive_bounds(size: int, count: int) -> Tuple[Tensor, Tensor]:
@@ -168,7 +180,9 @@ def adaptive_max_pooled(x: Tensor, count: int, output_size: List[int]) -> Tuple[
     for d in range(leading, x.dim()):
         places.append(nd.view(tables[d - leading], sizes, [0, 0], [(d, 0, 1), (d + count, 1, 1)]))
         offsets = offsets * x.size(d) + places[d]
-    return window_maxima(nd.gather(x, places), offsets, count, element_count(x.size()[leading:]))
+    area = element_count(x.size()[leading:])
+    best, chosen = window_maxima(nd.gather(x, places), offsets, count, area)
+    return pooled_layout(x, count < 3, count, best), pooled_layout(x, count < 3, count, chosen)
 
 
 def adaptive_average_pooled(x: Tensor, count: int, output_size: List[int]) -> Tensor:
@@ -179,12 +193,12 @@ def adaptive_average_pooled(x: Tensor, count: int, output_size: List[int]) -> Te
     check_sizes(x.size()[:leading] + output_size)
     is_mean = count < 3 and output_size == [1 for _ in range(count)]
     if surely(is_mean):
-        return nd.dense(x.mean([d - count for d in range(count)], True))
+        return pooled_layout(x, count < 3, count, x.mean([d - count for d in range(count)], True))
     result = widened(x)
     for d in range(count):
         assert x.size(leading + d) > 0 or is_mean, "adaptive pooling got sizes {}".format(x.size())
         result = adaptive_averages(result, leading + d, output_size[d])
-    return nd.dense(converted(result, x.dtype))
+    return pooled_layout(x, count < 3, count, converted(result, x.dtype))
 
 
 def max_pool1d(
@@ -196,7 +210,7 @@ def max_pool1d(
     ceil_mode: bool,
 ) -> Tensor:
     assert is_float(self.dtype), "max_pool1d needs a floating-point tensor"
-    return max_pooled(self, 1, kernel_size, stride, padding, dilation, ceil_mode)[0]
+    return nd.dense(max_pooled(self, 1, kernel_size, stride, padding, dilation, ceil_mode)[0])
 
 
 def max_pool1d_with_indices(
@@ -280,7 +294,7 @@ def avg_pool2d(
 
 
 def avg_pool3d(
-    self: Tensor,
+    self: Any,
     kernel_size: List[int],
     stride: List[int],
     padding: List[int],
@@ -288,9 +302,18 @@ def avg_pool3d(
     count_include_pad: bool,
     divisor_override: Optional[int],
 ) -> Tensor:
-    return average_pooled(
-        self, 3, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override
+    """Only the quantised kernel may need the padding in order to fit."""
+    x = centred(self) if is_quantized(self) else nd.as_tensor(self)
+    result = average_pooled(
+        x, 3, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override
     )
+    if is_quantized(self):
+        values, scale, zero = per_tensor(self)
+        return from_steps(in_channels_last(result), scale, zero, values.dtype)
+    kernel = per_dimension(kernel_size, 3, "kernel_size")
+    for d in range(3):
+        assert kernel[d] <= x.size(d - 3), "the kernel {} is larger than the input".format(kernel)
+    return result
 
 
 def adaptive_avg_pool1d(self: Tensor, output_size: List[int]) -> Tensor:

@@ -27,6 +27,8 @@ def pow__number(self: Tensor, exponent: number) -> Tensor:
     dtype = torch.result_type(self, exponent)
     if dtype == torch.bool:
         return self | (not bool(exponent))
+    if working(dtype) != dtype:
+        check_fits(exponent, dtype)
     x = converted(self, working(dtype))
     if surely_equals(exponent, 2.0):
         return converted(x * x, dtype)
@@ -63,6 +65,10 @@ def pow__tensor(self: Tensor, exponent: Tensor) -> Tensor:
         result = torch.where((power >> bit) & 1 == 1, result * base, result)
         base = base * base
     return laid_out_like(model, result)
+
+
+def pow__of_number(self: number, exponent: Tensor) -> Tensor:
+    return nd.dense(pow__tensor(nd.as_tensor(self), exponent))
 
 
 def widest_dtype(is_complex: bool) -> int:

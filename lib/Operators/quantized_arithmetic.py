@@ -8,9 +8,16 @@ from torch import Tensor
 from . import nd
 from .dtype_limits import integer_range
 from .nd import number
-from .promotion import converted
 from .quantized_operands import integers_for
-from .quantized_tensors import centred, from_steps, multiply_add, per_tensor, requantized, single
+from .quantized_tensors import (
+    centred,
+    from_steps,
+    in_own_format,
+    multiply_add,
+    per_tensor,
+    requantized,
+    single,
+)
 
 
 def in_kind(x: Tensor, result: Tensor, scale: float, zero: int, relu: bool = False) -> Tensor:
@@ -21,7 +28,7 @@ def in_kind(x: Tensor, result: Tensor, scale: float, zero: int, relu: bool = Fal
 def addend(x: Tensor) -> Tensor:
     """The real numbers, rounded as LibTorch's addition rounds them."""
     values, scale, zero = per_tensor(x)
-    return multiply_add(converted(values, torch.float32), scale, -zero * single(scale))
+    return multiply_add(in_own_format(values, torch.float32), scale, -zero * single(scale))
 
 
 def quantized_sum(a: Tensor, b: Tensor, scale: float, zero: int, relu: bool) -> Tensor:
@@ -43,7 +50,7 @@ def shifted_by(x: Tensor, amount: number, relu: bool) -> Tensor:
     moved = zero - int(round(float(amount) / scale))
     wider = max(max(high - moved, moved - low), high - low) / (high - low) * scale
     ratio = single(scale) * single(1 / single(wider)) if wider != scale else 1.0
-    steps = (converted(values, torch.float32) - moved) * ratio
+    steps = (in_own_format(values, torch.float32) - moved) * ratio
     return from_steps(steps, wider, min(max(moved, low), high), values.dtype, relu)
 
 

@@ -6,11 +6,13 @@ import torch
 from torch import Tensor
 
 from . import nd
+from .memory_formats import in_channels_last
 from .nd import PackedConvolution
 from .quantized_layers import output_steps, scaled_and_biased, weight_scales
 from .quantized_products import summed_windows
 from .quantized_tensors import (
     centred,
+    channels_last_result,
     from_steps,
     from_whole,
     is_symmetric,
@@ -71,10 +73,11 @@ def static_convolution(
     dtype, relu = per_tensor(x)[0].dtype, form == "relu"
     if form != "transposed" and groups <= 100 and is_symmetric(weight):
         whole = (real_convolution(x, packed, rank) * (1 / single(scale)) + zero).round()
-        return from_whole(whole, scale, zero, dtype, relu)
+        return channels_last_result(from_whole(whole, scale, zero, dtype, relu))
     sums = convolution_sums(x, packed, rank, form == "transposed")
     units = weight_scales(weight, sums.size(1)) * per_tensor(x)[1]
-    return from_steps(output_steps(sums, 1, units, bias, scale), scale, zero, dtype, relu)
+    steps = output_steps(sums, 1, units, bias, scale)
+    return channels_last_result(from_steps(steps, scale, zero, dtype, relu))
 
 
 def dynamic_convolution(
@@ -83,7 +86,7 @@ def dynamic_convolution(
     """LibTorch quantises the result too, with the input's parameters."""
     input = quantize_per_tensor_dynamic(x, torch.quint8, reduce_range)
     _, scale, zero = per_tensor(input)
-    return real_values(static_convolution(input, packed, scale, zero, rank, form))
+    return in_channels_last(real_values(static_convolution(input, packed, scale, zero, rank, form)))
 
 
 def packed_convolution(
@@ -143,14 +146,14 @@ def quantized__conv2d_add(
     x: Tensor, other: Tensor, packed: PackedConvolution, scale: float, zero: int
 ) -> Tensor:
     result = real_convolution(x, packed, 2) + real_values(other)
-    return requantized(result, scale, zero, per_tensor(x)[0].dtype)
+    return channels_last_result(requantized(result, scale, zero, per_tensor(x)[0].dtype))
 
 
 def quantized__conv2d_add_relu(
     x: Tensor, other: Tensor, packed: PackedConvolution, scale: float, zero: int
 ) -> Tensor:
     result = real_convolution(x, packed, 2) + real_values(other)
-    return requantized(result, scale, zero, per_tensor(x)[0].dtype, True)
+    return channels_last_result(requantized(result, scale, zero, per_tensor(x)[0].dtype, True))
 
 
 def quantized__conv1d_dynamic(x: Tensor, packed: PackedConvolution, reduce_range: bool) -> Tensor:

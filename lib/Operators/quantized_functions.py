@@ -6,6 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from . import nd
+from .memory_formats import has_formats, in_channels_last
 from .nd import number
 from .quantized_arithmetic import in_kind
 from .quantized_tensors import centred, from_steps, per_tensor, real_values, single
@@ -38,11 +40,11 @@ def quantized__leaky_relu(
 def quantized__elu(
     x: Tensor, scale: float, zero: int, alpha: number, gain: number, input_gain: number
 ) -> Tensor:
-    return in_kind(x, F.elu(real_values(x), alpha, gain, input_gain), scale, zero)
+    return in_kind(x, nd.dense(F.elu(real_values(x), alpha, gain, input_gain)), scale, zero)
 
 
 def quantized__celu(x: Tensor, scale: float, zero: int, alpha: number) -> Tensor:
-    return in_kind(x, torch.celu(real_values(x), alpha), scale, zero)
+    return in_kind(x, nd.dense(torch.celu(real_values(x), alpha)), scale, zero)
 
 
 def quantized__sigmoid(x: Tensor, scale: float, zero: int) -> Tensor:
@@ -95,7 +97,7 @@ def quantized__batch_norm(
     zero: int,
 ) -> Tensor:
     result = torch.batch_norm(real_values(x), weight, bias, mean, variance, False, 0.0, eps, False)
-    return in_kind(x, result, scale, zero)
+    return in_kind(x, in_channels_last(result) if has_formats(result) else result, scale, zero)
 
 
 def quantized__batch_norm_relu(
@@ -210,7 +212,8 @@ def quantized__group_norm(
     scale: float,
     zero: int,
 ) -> Tensor:
-    return in_kind(x, torch.group_norm(real_values(x), groups, weight, bias, eps), scale, zero)
+    result = torch.group_norm(real_values(x), groups, weight, bias, eps)
+    return in_kind(x, result if x.dim() == 4 else nd.dense(result), scale, zero)
 
 
 def quantized__instance_norm(

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from . import nd
 from .dtype_limits import integer_range
+from .memory_formats import in_format_of
 from .quantized_tensors import (
     centred,
     from_steps,
@@ -51,7 +52,7 @@ def treatment(name: str) -> str:
     ]:  # fmt: skip
         return "move"
     if name in [
-        "avg_pool1d", "avg_pool2d", "avg_pool3d", "adaptive_avg_pool1d", "adaptive_avg_pool2d",
+        "avg_pool1d", "avg_pool2d", "adaptive_avg_pool1d", "adaptive_avg_pool2d",
         "adaptive_avg_pool3d", "mean", "upsample_bilinear2d", "max_pool1d", "relu", "relu_",
     ]:  # fmt: skip
         return "average"
@@ -95,11 +96,23 @@ def implicit_plain_operands(name: str, tensors: List[Tensor]) -> List[Tensor]:
     return [integers_for(x, scale, zero, values.dtype, False) for x in tensors]
 
 
+def quantized_layout(name: str, values: Tensor, result: Tensor) -> Tensor:
+    """Where the quantised kernel lays its result out in another way than the plain one."""
+    if name in ["pixel_shuffle", "pixel_unshuffle", "reflection_pad2d"]:
+        return nd.dense(result)
+    if name in ["flip", "adaptive_avg_pool3d"]:
+        return in_format_of(values, result)
+    if name == "max_pool1d" and result.dim() == 3:
+        return nd.laid_out("any_channels_last", [values], result)
+    return result
+
+
 def quantized_like(name: str, x: Tensor, result: Tensor) -> Tensor:
     values, scale, zero = per_tensor(x)
+    result = quantized_layout(name, values, result)
     if treatment(name) == "move":
         return nd.quantized(result, scale, zero, None)
-    if name in ["avg_pool1d", "avg_pool2d", "avg_pool3d"]:
+    if name in ["avg_pool1d", "avg_pool2d"]:
         return from_steps(result, scale, zero, values.dtype)
     if treatment(name) == "average":
         return from_whole((result + zero).round(), scale, zero, values.dtype)

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from . import nd
 from .dtype_limits import integer_range
+from .memory_formats import in_channels_last, in_format_of
 from .promotion import converted
 from .sizes import check_same_sizes, surely, wrap_dim
 from .views import along
@@ -59,10 +60,20 @@ def is_symmetric(x: Any) -> bool:
     return False
 
 
+def in_own_format(x: Tensor, dtype: int) -> Tensor:
+    """LibTorch's quantised kernels know no layouts but the two formats."""
+    return in_format_of(x, nd.map("cast", [x], dtype))
+
+
+def channels_last_result(x: Tensor) -> Tensor:
+    values, scale, zero = per_tensor(x)
+    return nd.quantized(in_channels_last(values), scale, zero, None)
+
+
 def centred(x: Any) -> Tensor:
     """The integers less their zero point, as floats."""
     values, _, zero, axis = quantized_parts(x)
-    result = converted(values, torch.float32)
+    result = in_own_format(values, torch.float32)
     if is_symmetric(x):
         return result
     return result - spread_parameter(zero, axis, values.size(), torch.float32)
@@ -132,7 +143,7 @@ def _choose_qparams_per_tensor(self: Tensor, reduce_range: bool) -> Tuple[float,
 def quantize_per_tensor(self: Tensor, scale: float, zero_point: int, dtype: int) -> Tensor:
     check_quantizable(self)
     whole = multiply_add(self, 1 / single(scale), float(zero_point)).round()
-    return from_whole(whole, scale, zero_point, integer_dtype(dtype))
+    return from_whole(in_format_of(self, whole), scale, zero_point, integer_dtype(dtype))
 
 
 def quantize_per_tensor__by_tensors(
@@ -171,7 +182,7 @@ def quantize_per_channel(
     assert bool(((zero_points >= low) & (zero_points <= high)).all()), "a zero point is too large"
     factors = [converted(scales, torch.float32).reciprocal(), converted(zero_points, torch.float32)]
     shifted = nd.map("fma", [self] + [along(x, axis, self.size()) for x in factors], torch.float32)
-    values = saturated(shifted.round(), low, integer_dtype(dtype))
+    values = saturated(in_format_of(self, shifted.round()), low, integer_dtype(dtype))
     return nd.quantized(values, scales.to(torch.float64), zero_points.to(torch.int64), axis)
 
 
@@ -203,7 +214,8 @@ def is_quantized(a: Any) -> bool:
 
 
 def int_repr(self: Any) -> Tensor:
-    return quantized_parts(self)[0].clone()
+    values = quantized_parts(self)[0]
+    return in_own_format(values, values.dtype)
 
 
 def q_scale(self: Any) -> float:

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from . import nd
 from .arithmetic import laid_out_like
+from .memory_formats import has_formats, in_format_of
 from .promotion import converted, is_inexact, working
 from .sizes import check_sizes, wrap_dim
 from .views import broadcast, check_broadcast, distinct_dims, origin, window
@@ -44,7 +45,9 @@ def rot90(self: Tensor, k: int, dims: List[int]) -> Tensor:
 def rolled(x: Tensor, shift: int, dim: int) -> Tensor:
     size, d = x.size(dim), wrap_dim(dim, x.dim())
     moved = shift % max(size, 1)
-    return nd.concat([window(x, d, size - moved, moved), window(x, d, 0, size - moved)], d)
+    parts = [window(x, d, size - moved, moved), window(x, d, 0, size - moved)]
+    result = nd.concat(parts, d)
+    return nd.laid_out("all_channels_last", parts, result) if has_formats(x) else result
 
 
 def roll(self: Tensor, shifts: List[int], dims: List[int]) -> Tensor:
@@ -145,20 +148,22 @@ def pixel_shuffle(self: Tensor, upscale_factor: int) -> Tensor:
     check_pixels(self, upscale_factor)
     r = upscale_factor
     x = self.unflatten(-3, [-1, r, r]).movedim([-4, -3], [-3, -1])
-    return nd.dense(x).flatten(-2).flatten(-3, -2)
+    return in_format_of(self, nd.dense(x).flatten(-2).flatten(-3, -2))
 
 
 def pixel_unshuffle(self: Tensor, downscale_factor: int) -> Tensor:
     check_pixels(self, downscale_factor)
     r = downscale_factor
     x = self.unflatten(-2, [-1, r]).unflatten(-1, [-1, r]).movedim([-3, -1], [-4, -3])
-    return nd.dense(x).flatten(-5, -3)
+    return in_format_of(self, nd.dense(x).flatten(-5, -3))
 
 
 def channel_shuffle(self: Tensor, groups: int) -> Tensor:
     assert self.dim() >= 3, "channel_shuffle needs at least 3 dimensions"
     assert groups > 0, "channel_shuffle needs a positive number of groups"
-    return nd.dense(self.unflatten(1, [groups, -1]).transpose(1, 2)).flatten(1, 2)
+    return in_format_of(
+        self, nd.dense(self.unflatten(1, [groups, -1]).transpose(1, 2)).flatten(1, 2)
+    )
 
 
 def native_channel_shuffle(self: Tensor, groups: int) -> Tensor:

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from . import nd
 from .indexing import coordinates, slice_places
-from .memory_formats import channels_first
+from .memory_formats import channels_first, in_format_of
 from .promotion import converted, is_float, widened
 from .sizes import replaced, surely
 from .views import along, origin, other_dims, rearranged
@@ -124,7 +124,7 @@ def to_resampling_order(x: Tensor) -> Tensor:
 
 def from_resampling_order(result: Tensor, x: Tensor) -> Tensor:
     y = converted(result, x.dtype)
-    return nd.dense(y if first_axis(x) == 2 else channels_first(in_memory(y)))
+    return in_format_of(x, y if first_axis(x) == 2 else channels_first(in_memory(y)))
 
 
 def filtered(

@@ -5,7 +5,7 @@ from typing import List, Optional
 from torch import Tensor
 
 from . import nd
-from .convolution import layer_output
+from .convolution import format_models, layer_output
 from .products import contracted
 from .sizes import check_sizes, element_count, per_dimension
 from .views import origin, rearranged, window
@@ -78,7 +78,7 @@ def transposed_layer(
     result = scattered(x, weight, steps, gaps, groups, sizes)
     for d in range(count):
         result = window(result, d + 2, cuts[d], sizes[d] - 2 * cuts[d])
-    return layer_output(result, bias, input.dtype, batched)
+    return layer_output(result, bias, x, format_models(x, weight, groups), batched)
 
 
 def conv_transpose1d(

@@ -1,5 +1,6 @@
-// Makes tensors, and decides by PyTorch's rules what depends on strides that only a run can know.
+// Makes tensors, and the views or copies that depend on strides which only a run can know.
 #include "lib/Runtime/Instance.h"
+#include "lib/Runtime/Strides.h"
 
 namespace quench::runtime {
 namespace {
@@ -16,34 +17,6 @@ Tensor *newHandle(Instance *instance, int32_t detail, const Dimension *dimension
   for (int32_t d = 0; d < tensor->rank(); ++d)
     tensor->dimensions()[d] = dimensions[d];
   return tensor;
-}
-
-bool isEmpty(Tensor *tensor) {
-  for (int32_t d = 0; d < tensor->rank(); ++d)
-    if (tensor->dimensions()[d].size == 0)
-      return true;
-  return false;
-}
-
-bool isRowMajor(Tensor *tensor) {
-  int64_t expected = 1;
-  for (int32_t d = tensor->rank(); d-- > 0;) {
-    Dimension dimension = tensor->dimensions()[d];
-    if (dimension.size != 1 && dimension.stride != expected)
-      return isEmpty(tensor);
-    expected *= dimension.size;
-  }
-  return true;
-}
-
-/// `order` lists the dimensions from the innermost; without it they are row-major.
-void setDenseStrides(Dimension *dimensions, int32_t rank, const int32_t *order = nullptr) {
-  uint64_t stride = 1;
-  for (int32_t i = 0; i < rank; ++i) {
-    Dimension &dimension = dimensions[order ? order[i] : rank - 1 - i];
-    dimension.stride = static_cast<int64_t>(stride);
-    stride *= dimension.size > 1 ? dimension.size : 1;
-  }
 }
 
 template <int64_t Bytes>
@@ -86,45 +59,17 @@ Tensor *copyInto(Instance *instance, Tensor *source, Dimension *dimensions, int3
   return unlessFailed(instance, copy);
 }
 
-/// A view exists if each run of the source's dimensions that is one stretch of memory holds a
-/// whole number of the new dimensions.
-bool setViewStrides(Tensor *source, Dimension *dimensions, int32_t rank) {
-  if (isRowMajor(source)) {
-    setDenseStrides(dimensions, rank);
-    return true;
-  }
-  const Dimension *old = source->dimensions();
-  int32_t next = rank - 1;
-  for (int32_t d = source->rank() - 1; d >= 0;) {
-    if (old[d].size == 1) {
-      --d;
-      continue;
-    }
-    int64_t stride = old[d].stride, run = 1, taken = 1;
-    while (d >= 0 && (old[d].size == 1 || old[d].stride == run * stride))
-      run *= old[d--].size;
-    for (; next >= 0 && (taken < run || dimensions[next].size == 1); --next) {
-      dimensions[next].stride = taken * stride;
-      taken *= dimensions[next].size;
-    }
-    if (taken != run)
-      return false;
-  }
-  return true;
-}
-
-/// Positive if dimension `a` should lie outside `b`. The first input that can tell decides.
-int compareDimensions(const Value *inputs, int64_t count, int32_t a, int32_t b) {
-  for (int64_t i = 0; i < count; ++i) {
-    Dimension x = asTensor(inputs[i])->dimensions()[a], y = asTensor(inputs[i])->dimensions()[b];
-    if (x.stride == 0 || y.stride == 0)
-      continue;
-    if (x.stride != y.stride)
-      return x.stride > y.stride ? 1 : -1;
-    if (x.size > y.size)
-      return 1;
-  }
-  return 0;
+/// The strides must leave no gaps.
+Tensor *copyWithStrides(Instance *instance, Tensor *source, const Dimension *dimensions) {
+  int32_t rank = source->rank(), order[QUENCH_MAX_RANK];
+  findDenseOrder(dimensions, rank, order);
+  Dimension walk[QUENCH_MAX_RANK];
+  for (int32_t place = 0; place < rank; ++place)
+    walk[rank - 1 - place] = source->dimensions()[order[place]];
+  Tensor *copy = newTensor(instance, source->detail, dimensions);
+  if (copy && !isEmpty(copy))
+    gather(instance, copy, source, walk);
+  return unlessFailed(instance, copy);
 }
 
 } // namespace
@@ -197,7 +142,7 @@ QUENCH_SERVICE(reshape) {
     return of(
         newAlias(instance, source, source->data, tensorDetail(source->dtype(), rank), dimensions));
   if (args[1].as.integer)
-    return instance->fail("these sizes cannot view a tensor with these strides; use reshape");
+    return instance->fail(kCannotView);
   return of(copyInto(instance, source, dimensions, rank));
 }
 
@@ -282,34 +227,44 @@ QUENCH_SERVICE(contiguous) {
   return of(isRowMajor(source) ? retain(source) : rowMajorCopy(instance, source));
 }
 
-/// Takes the inputs of an elementwise operator and a dtype, and gives room for its result.
+/// Takes a layout with no gaps and a dtype, and gives room for such a tensor.
 QUENCH_SERVICE(allocate_like) {
-  Tensor *first = asTensor(args[0]);
-  auto dtype = static_cast<int32_t>(args[--count].as.integer);
-  int32_t rank = first->rank(), order[QUENCH_MAX_RANK];
+  Tensor *layout = asTensor(args[0]);
+  auto dtype = static_cast<int32_t>(args[1].as.integer);
+  return instance->failIfCancelled()
+             ? kNone
+             : of(newTensor(instance, tensorDetail(dtype, layout->rank()), layout->dimensions()));
+}
+
+/// Takes a tensor and strides. Gives its elements under those, unless they leave gaps.
+QUENCH_SERVICE(restride) {
+  Tensor *source = asTensor(args[0]);
+  int32_t rank = source->rank(), order[QUENCH_MAX_RANK];
   Dimension dimensions[QUENCH_MAX_RANK];
+  bool moves = false, differs = false;
   for (int32_t d = 0; d < rank; ++d) {
-    dimensions[d] = first->dimensions()[d];
-    order[d] = rank - 1 - d;
+    auto [size, stride] = source->dimensions()[d];
+    dimensions[d] = {size, args[1 + d].as.integer};
+    differs |= stride != dimensions[d].stride;
+    moves |= stride != dimensions[d].stride && size > 1;
   }
-  bool rowMajor = true;
-  for (int64_t i = 0; i < count; ++i)
-    rowMajor &= isRowMajor(asTensor(args[i]));
-  // An insertion sort that passes over dimensions whose order no input tells.
-  for (int32_t i = 1; i < rank && !rowMajor; ++i)
-    for (int32_t moving = i, other = i - 1; other >= 0; --other) {
-      int comparison = compareDimensions(args, count, order[other], order[moving]);
-      if (comparison < 0)
-        break;
-      if (comparison > 0) {
-        int32_t displaced = order[other];
-        order[other] = order[moving];
-        order[moving] = displaced;
-        moving = other;
-      }
-    }
-  setDenseStrides(dimensions, rank, order);
-  return of(newTensor(instance, tensorDetail(dtype, rank), dimensions));
+  if (!differs || !findDenseOrder(dimensions, rank, order))
+    return of(retain(source));
+  if (!moves || isEmpty(source))
+    return of(newAlias(instance, source, source->data, source->detail, dimensions));
+  return of(copyWithStrides(instance, source, dimensions));
+}
+
+/// Takes a tensor, and whether the format that it should suggest is channels last.
+QUENCH_SERVICE(to_format) {
+  Tensor *source = asTensor(args[0]);
+  bool channelsLast = args[1].as.integer;
+  if (suggestsChannelsLast(source) == channelsLast)
+    return of(retain(source));
+  Dimension dimensions[QUENCH_MAX_RANK];
+  __builtin_memcpy(dimensions, source->dimensions(), source->rank() * sizeof(Dimension));
+  setFormat(dimensions, source->rank(), channelsLast);
+  return of(copyWithStrides(instance, source, dimensions));
 }
 
 } // namespace quench::runtime

@@ -6,7 +6,8 @@
 // CHECK: %[[TARGET:.*]] = rt.unbox {{.*}} : !nd.tensor<?x3xf32>
 // CHECK: %[[CAST:.*]] = nd.map cast
 // CHECK: %[[ROWS:.*]] = nd.view %[[CAST]]
-// CHECK: nd.copy %[[TARGET]] = %[[ROWS]]
+// CHECK: %[[CHECKED:.*]] = nd.map like(%[[TARGET]], %{{.*}}, %[[ROWS]]) {{.*}} {nd.apart}
+// CHECK: nd.copy %[[TARGET]] = %[[CHECKED]]
 func.func @forward(%x: !ts.tensor, %row: !ts.tensor) -> !ts.tensor {
   %false = ts.constant(false) : i1
   %same = ts.call "aten::copy_"(%x, %row, %false) : (!ts.tensor, !ts.tensor, i1) -> !ts.tensor

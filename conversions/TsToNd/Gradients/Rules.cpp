@@ -135,9 +135,11 @@ Value Rules::through(OpOperand &use, Value gradient, Kept kept) {
       .Case(
           [&](nd::ReshapeOp) { return rule("reshape_gradient", {g, integers(sizesOf(operand))}); })
       .Case([&](nd::MapOp map) {
-        return rule("map_gradient", {e.text(nd::stringifyFunction(map.getFunction())), which, g,
-                                     allLike(map.getInputs()), like(kept(result), result),
-                                     e.boolean(isWholeOperator(map))});
+        auto models = static_cast<int64_t>(map.countModels());
+        return rule("map_gradient", {e.text(nd::stringifyFunction(map.getFunction())),
+                                     e.integer(use.getOperandNumber() - models), g,
+                                     allLike(map.getInputs().drop_front(models)),
+                                     like(kept(result), result), e.boolean(isWholeOperator(map))});
       })
       .Case([&](nd::GatherOp gather) {
         return rule("gather_gradient",

@@ -1,5 +1,6 @@
 #include "conversions/TsToNd/Gradients/Sharing.h"
 
+#include "dialects/nd/StrideRules.h"
 #include "lib/Support/DType.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -25,10 +26,14 @@ Value itself(Value tensor) {
   return tensor;
 }
 
+static bool convertsFormat(Operation *op) {
+  return isa_and_present<nd::ContiguousOp>(op) && nd::ruleOf(op) != nd::StrideRule::Contiguous;
+}
+
 static bool isRowMajor(Value tensor) {
   Operation *op = itself(tensor).getDefiningOp();
-  if (auto map = dyn_cast_if_present<nd::MapOp>(op))
-    return map.getDense() || map.getType().getRank() < 2;
+  if (!nd::modelsOf(op).empty() || convertsFormat(op))
+    return false;
   if (auto reshape = dyn_cast_if_present<nd::ReshapeOp>(op))
     return isRowMajor(reshape.getSource());
   return nd::isFresh(op) || isa_and_present<nd::ContiguousOp>(op);
@@ -37,8 +42,8 @@ static bool isRowMajor(Value tensor) {
 static bool isSurelyView(Operation *op) {
   if (auto reshape = dyn_cast<nd::ReshapeOp>(op); reshape && reshape.getStrict())
     return true;
-  return isa<nd::ViewOp, nd::CastOp>(op) ||
-         (isa<nd::ReshapeOp, nd::ContiguousOp>(op) && isRowMajor(op->getOperand(0)));
+  return isa<nd::ViewOp, nd::CastOp>(op) || (isa<nd::ReshapeOp, nd::ContiguousOp>(op) &&
+                                             !convertsFormat(op) && isRowMajor(op->getOperand(0)));
 }
 
 Value baseOf(Value tensor) {

@@ -1,0 +1,218 @@
+// Parts the strides that LibTorch would give a tensor from the tensor itself. Afterwards a `like`
+// is left only where the program can tell strides that are not row-major, and its one model is the
+// runtime's layout for it. The tensors that only decide those strides stay free to fuse:
+//
+//   %y = nd.map exp(%x)              %layout = rt.call "result_layout"(<strides of %x>)
+//   %z = nd.map neg(%y)        =>    %y = nd.map exp(%x)
+//   nd.stride %z[0]                  %z = nd.map like(%layout, nd.map neg(%y))
+//
+// The same layouts give `view` its error, and a method's results their strides.
+#include "conversions/NdToLinalg/Overlaps.h"
+#include "conversions/NdToLinalg/Results.h"
+#include "conversions/NdToLinalg/TorchLayouts.h"
+#include "conversions/Passes.h"
+#include "dialects/rt/Rt.h"
+#include "dialects/transforms/ObservedStrides.h"
+#include "lib/Support/DType.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Iterators.h"
+
+namespace quench {
+#define GEN_PASS_DEF_RESOLVESTRIDES
+#include "conversions/Passes.h.inc"
+} // namespace quench
+
+using namespace mlir;
+
+namespace quench::lowering {
+namespace {
+
+/// What makes the last input of a copy, if nothing else can have that.
+Operation *soleValuesOf(nd::MapOp copy, bool throughReshapes = false) {
+  Value values = copy.getInputs().back();
+  if (values.getType() != copy.getType())
+    return nullptr;
+  while (throughReshapes && values.hasOneUse() && values.getDefiningOp<nd::ReshapeOp>())
+    values = values.getDefiningOp()->getOperand(0);
+  bool isSole = nd::isFresh(values.getDefiningOp()) && values.hasOneUse() &&
+                values.getParentBlock() == copy->getBlock();
+  return isSole ? values.getDefiningOp() : nullptr;
+}
+
+class Resolver {
+public:
+  explicit Resolver(ModuleOp module)
+      : module(module), groups(module), observed(module, groups),
+        b(module.getLoc(), module.getContext()), layouts(b) {
+    module.walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (isa<nd::NdDialect>(op->getDialect()) && op->getNumResults() == 1 &&
+          nd::isTensor(op->getResult(0)))
+        ops.push_back(op);
+    });
+  }
+
+  // The analyses know values by their addresses, so nothing is erased before the end.
+  void run() {
+    std::vector<ReturnedTensor> results = findReturnedTensors(module, groups);
+    demandObserved();
+    for (Operation *op : ops)
+      if (needsCheck(op))
+        demand(op->getOperand(0), /*mustKnow=*/false);
+    for (const ReturnedTensor &result : results)
+      demand(result.root, /*mustKnow=*/false);
+
+    for (Value tensor : demanded)
+      if (!TorchLayouts::isDerived(tensor) && (isExact(tensor) || rt::isArgument(tensor))) {
+        b.setInsertionPointAfterValue(tensor);
+        layouts.read(tensor);
+      }
+    for (Operation *op : ops)
+      visit(op);
+    for (const ReturnedTensor &result : results)
+      restride(result);
+    for (auto [op, layout] : laidOut)
+      layOut(op, layout);
+    dropModels();
+  }
+
+private:
+  /// Whether the tensor really gets LibTorch's strides.
+  bool isExact(Value tensor) const {
+    return observed.of(tensor) || exact.contains(groups.of(tensor));
+  }
+
+  bool needsCheck(Operation *op) {
+    auto view = dyn_cast<nd::ReshapeOp>(op);
+    return view && view.getStrict() && !isExact(view) &&
+           !rt::isArgument(nd::rootOf(view.getSource())) && !layouts.onlySplits(view);
+  }
+
+  /// A layout does not pass through control flow or containers. If it must be known behind them,
+  /// the tensors that pass through get it.
+  void demand(Value tensor, bool mustKnow) {
+    SmallVector<Value> pending{tensor};
+    while (!pending.empty()) {
+      Value next = pending.pop_back_val();
+      if (!demanded.insert(next))
+        continue;
+      if (TorchLayouts::isDerived(next))
+        llvm::append_range(pending, TorchLayouts::sourcesOf(next));
+      else if (mustKnow && !rt::isArgument(next) && exact.insert(groups.of(next)).second)
+        llvm::append_range(pending, members.lookup(groups.of(next)));
+    }
+  }
+
+  void demandObserved() {
+    for (Operation *op : ops)
+      if (nd::isFresh(op))
+        members[groups.of(op->getResult(0))].push_back(op->getResult(0));
+    for (Operation *op : ops)
+      if (nd::isFresh(op) && observed.of(op->getResult(0)))
+        demand(op->getResult(0), /*mustKnow=*/true);
+  }
+
+  /// A `like` that gets its layout before its values are computed can have them written in place.
+  static Operation *earliestPlace(Operation *op) {
+    auto like = dyn_cast<nd::MapOp>(op);
+    Operation *values = like && like.countModels() ? soleValuesOf(like) : nullptr;
+    bool isReady = values && llvm::all_of(op->getOperands(), [&](Value operand) {
+                     Operation *origin = operand.getDefiningOp();
+                     return !origin || origin == values || origin->getBlock() != op->getBlock() ||
+                            origin->isBeforeInBlock(values);
+                   });
+    return isReady ? values : op;
+  }
+
+  void visit(Operation *op) {
+    Value result = op->getResult(0);
+    b.setLoc(op->getLoc());
+    b.setInsertionPoint(op);
+    if (needsCheck(op))
+      layouts.checkView(cast<nd::ReshapeOp>(op));
+    if (!demanded.contains(result) || !TorchLayouts::isDerived(result))
+      return;
+    bool isLaidOut = nd::isFresh(op) && isExact(result);
+    if (isLaidOut)
+      b.setInsertionPoint(earliestPlace(op));
+    layouts.derive(result);
+    if (const TorchLayouts::Layout *layout = layouts.find(result); isLaidOut && !layout->isOrdered)
+      laidOut.emplace_back(cast<nd::MapOp>(op), layouts.handleOf(*layout, result.getType()));
+  }
+
+  /// Kernels write a result in row-major order, which nearly always is LibTorch's too.
+  void restride(const ReturnedTensor &result) {
+    const TorchLayouts::Layout *layout = layouts.find(result.root);
+    if (!layout || layout->isOrdered || layout->isRowMajor || isExact(result.root))
+      return;
+    b.setLoc(result.root.getLoc());
+    b.setInsertionPoint(result.uses.front()->getOwner());
+    nd::TensorType type = nd::typeOf(result.root);
+    Value box =
+        b.create<rt::BoxOp>(result.root, QUENCH_TENSOR,
+                            runtime::tensorDetail(dtypeOf(type.getElementType()), type.getRank()));
+    box = layouts.call("restride", {box}, layouts.stridesOf(*layout));
+    result.replaceRoot(b, b.create<rt::UnboxOp>(type, box));
+  }
+
+  void layOut(nd::MapOp map, Value layout) {
+    if (map.countModels()) {
+      map.getInputsMutable().assign({layout, map.getInputs().back()});
+    } else {
+      b.setInsertionPointAfter(map);
+      auto like = b.create<nd::MapOp>(map.getLoc(), map.getType(), nd::Function::Like,
+                                      ValueRange{layout, map}, /*dense=*/false, map.getSizes());
+      map.getResult().replaceAllUsesExcept(like, like);
+      map = like;
+    }
+    map->setAttr(nd::kRuleAttribute, b.getStringAttr(nd::kPreserve));
+    kept.insert(map);
+  }
+
+  /// Any other `like` is a copy, as is a `dense`, and needless if nothing else has its operand.
+  void dropModels() {
+    DenseMap<Operation *, bool> copies; // With whether a reshape can stand in for it.
+    for (Operation *op : ops) {
+      auto map = dyn_cast<nd::MapOp>(op);
+      bool isDenseCopy = map && map.getDense() && map.getFunction() == nd::Function::Cast;
+      if (!map || (!map.countModels() && !isDenseCopy) || kept.contains(map))
+        continue;
+      map.getInputsMutable().erase(0, map.countModels());
+      map.setFunction(nd::Function::Cast);
+      map->removeAttr(nd::kRuleAttribute);
+      copies[map] = !isDenseCopy && !isExact(map) && !groups.isWritten(map);
+    }
+    module.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+      if (op->getNumRegions() == 0 && isOpTriviallyDead(op))
+        op->erase();
+    });
+    module.walk([&](nd::MapOp map) {
+      if (auto copy = copies.find(map); copy != copies.end() && soleValuesOf(map, copy->second)) {
+        map.replaceAllUsesWith(map.getInputs()[0]);
+        map.erase();
+      }
+    });
+  }
+
+  ModuleOp module;
+  AliasGroups groups;
+  ObservedStrides observed;
+  ImplicitLocOpBuilder b;
+  TorchLayouts layouts;
+  std::vector<Operation *> ops; ///< Those of nd that give a tensor, in order.
+  DenseMap<AliasGroups::Group, SmallVector<Value>> members; ///< The new tensors.
+  DenseSet<AliasGroups::Group> exact;
+  SetVector<Value> demanded;
+  std::vector<std::pair<nd::MapOp, Value>> laidOut;
+  DenseSet<Operation *> kept;
+};
+
+struct ResolveStrides : impl::ResolveStridesBase<ResolveStrides> {
+  void runOnOperation() override {
+    checkOverlaps(getOperation());
+    Resolver(getOperation()).run();
+  }
+};
+
+} // namespace
+} // namespace quench::lowering
