@@ -23,6 +23,12 @@ from .sort_items import (
 from .sorting import copy_places, stable_order
 
 
+def as_total(total: Tensor, dtype: int) -> Tensor:
+    """ONNX adds up no bools or bytes, so where the exporter asks for that, PyTorch's sum holds."""
+    is_narrow = dtype in [torch.bool, torch.uint8, torch.int8, torch.int16]
+    return total if is_narrow else converted(total, dtype)
+
+
 def onnx_reduced(kind: str, x: Tensor, axes: Optional[Tensor], keepdims: int, noop: int) -> Tensor:
     """With no axes, it takes all, or with `noop` none."""
     dims, keep = integers_in(axes), keepdims != 0
@@ -35,7 +41,7 @@ def onnx_reduced(kind: str, x: Tensor, axes: Optional[Tensor], keepdims: int, no
     if kind == "mean" or kind == "logsumexp":
         return x.mean(dims, keep) if kind == "mean" else x.logsumexp(dims, keep)
     if kind == "sum":
-        return converted(x.sum(dims, keep), x.dtype)
+        return as_total(x.sum(dims, keep), x.dtype)
     if holds_sizes(x) and x.dim() == 1:
         return size_tensor([element_count(integers_in(x))], [1][: int(keep)], x.dtype)
     for d in dims:
@@ -114,7 +120,7 @@ def onnx__ArgMin(
 
 
 def onnx__CumSum(x: Tensor, axis: Tensor) -> Tensor:
-    return converted(x.cumsum(integers_in(axis)[0]), x.dtype)
+    return as_total(x.cumsum(integers_in(axis)[0]), x.dtype)
 
 
 def onnx__NonZero(X: Tensor) -> Tensor:

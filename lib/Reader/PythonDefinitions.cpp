@@ -26,6 +26,24 @@ std::string takeDotted(Tokens &tokens) {
   return name;
 }
 
+/// Those that numerical libraries have too.
+bool isBuiltIn(StringRef name) {
+  return llvm::is_contained({"abs", "all", "any", "divmod", "max", "min", "pow", "round", "sum"},
+                            name);
+}
+
+/// LibTorch gives `torch`, `math`, `F` and the built-in functions their usual meanings, and looks
+/// for any other function in all of the user's files.
+bool isMisread(StringRef name, StringRef meaning, StringRef next) {
+  if (next == "(")
+    return isBuiltIn(name) || meaning.rsplit('.').second != name || meaning.starts_with("torch.") ||
+           meaning.starts_with("math.");
+  if (next != ".")
+    return false;
+  return name == "F" ? meaning != "torch.nn.functional"
+                     : (name == "torch" || name == "math") && meaning != name;
+}
+
 class Globals {
 public:
   explicit Globals(const Text &text) : text(text) {}
@@ -52,21 +70,14 @@ public:
     }
   }
 
-  /// LibTorch gives `torch`, `math`, `F` and Python's built-in functions their usual meanings.
   void checkUses(Tokens tokens) const {
-    static const llvm::StringMap<StringRef> modules = {
-        {"torch", "torch"}, {"math", "math"}, {"F", "torch.nn.functional"}};
     for (size_t at = 0; at + 1 < tokens.size(); ++at) {
-      StringRef name = tokens[at];
-      if (!isName(name) || (at > 0 && tokens[at - 1] == "."))
+      StringRef name = tokens[at], next = tokens[at + 1];
+      if (at > 0 && tokens[at - 1] == ".")
         continue;
-      auto bound = meanings.find(name);
-      if (bound != meanings.end() &&
-          (tokens[at + 1] == "(" ||
-           (tokens[at + 1] == "." && modules.contains(name) && modules.at(name) != bound->second)))
+      if (meanings.contains(name) && isMisread(name, meanings.at(name), next))
         text.fail(name, "the file gives '" + name + "' a meaning that its functions cannot use");
-      if (tokens[at + 1] == "(" && meanings.contains("*") && !functions.contains(name) &&
-          llvm::is_contained({"abs", "all", "any", "max", "min", "pow", "round", "sum"}, name))
+      if (next == "(" && meanings.contains("*") && isBuiltIn(name) && !functions.contains(name))
         text.fail(name, "an `import *` may have given '" + name + "' another meaning");
     }
   }
@@ -143,7 +154,8 @@ private:
       return;
     // As in `if ready: x = 1`, and not in `x: int = 1`.
     if (targets.size() > 2 && targets.drop_back().back() == ":" &&
-        llvm::is_contained({"if", "elif", "else", "try", "except", "finally", "with"}, targets[0]))
+        llvm::is_contained(
+            {"if", "elif", "else", "try", "except", "finally", "with", "for", "while"}, targets[0]))
       targets = targets.take_back();
     bindTargets(targets);
     statement(value);

@@ -117,6 +117,17 @@ def test_exported_interpolation_is_pytorchs(capfd, opset):
     check_export(capfd, module, opset, [2, 3], torch.randn(1, 2, 26, 11), torch.randn(1, 2, 7, 21))
 
 
+class Mistyped(nn.Module):
+    """The exporter prints other types for these than PyTorch gives."""
+
+    def forward(self, x):
+        return F.max_pool2d(x, 2, 2, 1, ceil_mode=True).relu(), (x > 0).cumsum(2).float()
+
+
+def test_what_onnx_infers_wrongly_is_as_in_pytorch(capfd):
+    check_export(capfd, Mistyped(), 13, [0], torch.randn(1, 2, 7, 5))
+
+
 def test_exported_loops_and_branches(capfd):
     def program(x: Tensor):
         rows = []

@@ -89,6 +89,13 @@ def test_expressions_are_read_as_python_reads_them(tmp_path):
     assert_same(compiled(tmp_path, EXPRESSIONS)(x), want)
 
 
+def test_a_function_is_imported_from_another_of_the_files(tmp_path):
+    (tmp_path / "a.py").write_text("def twice(x):\n    return x * 2\n")
+    (tmp_path / "b.py").write_text("from a import twice\ndef tanh(x):\n    return twice(x)\n")
+    model = quench.compile(script(curves), ["f32[N]"], ops=[tmp_path / "a.py", tmp_path / "b.py"])
+    assert_same(model(torch.ones(2))[0], torch.full([2], 2.0))
+
+
 TANH = "def tanh(x: Tensor) -> Tensor:\n    return F.relu(x) * max(1, 2)\n"
 UNCLEAR = {
     "2: only running the file": "if True:\n    def sinh(x):\n        return x\n",

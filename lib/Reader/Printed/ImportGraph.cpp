@@ -157,7 +157,14 @@ Importer::Values Importer::body(const Block &block) {
 
 void Importer::expectPrinted(const Node &node, mlir::Operation *op) {
   SmallVector<mlir::Attribute> types;
+  // With ceil_mode, ONNX's inference counts a last window that PyTorch and ONNX Runtime leave out.
+  bool isDoubtful = node.attribute("ceil_mode") == "1" ||
+                    llvm::any_of(node.inputs, [&](auto in) { return doubtfulSizes.contains(in); });
   for (auto [name, type] : node.outputs) {
+    if (isDoubtful)
+      doubtfulSizes.insert(name);
+    if (isDoubtful && type.sizes)
+      type.sizes = Sizes(type.sizes->size());
     // Between its nodes, the exporter leaves dtypes as they were before it put in casts, and does
     // not tell a number from a vector of one.
     if (isOnnx && !llvm::is_contained(graph.body.outputs, name)) {

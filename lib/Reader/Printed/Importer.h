@@ -162,6 +162,7 @@ private:
   llvm::StringMap<Instance *> instancesByPath;
   std::map<std::pair<Bytes, DType>, mlir::FlatSymbolRefAttr> storages;
   llvm::StringSet<> enumMembers, boundWeights;
+  llvm::StringSet<> doubtfulSizes; ///< The values whose printed sizes may be wrong.
   std::vector<std::string> missingWeights, unfitWeights;
   std::vector<StringRef> roundedConstants;
   unsigned globals = 0;
