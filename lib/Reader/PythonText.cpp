@@ -18,7 +18,7 @@ size_t after(Tokens tokens, size_t index) {
   int depth = 0;
   do
     depth += nesting(tokens[index++]);
-  while (depth > 0);
+  while (depth > 0 && index < tokens.size());
   return index;
 }
 

@@ -56,7 +56,7 @@ def test_full_gives_floats_in_an_early_version():
 
 def test_a_traced_number_has_no_say_in_the_dtype():
     def program(x: Tensor):
-        return x / 255.0, x // 2.0, x * torch.tensor(0.5, dtype=torch.float64)
+        return x / 255.0, x // 2.0, x.sum().int() // 2, x * torch.tensor(0.5, dtype=torch.float64)
 
     assert_same(compile_text(str(torch.jit.trace(program, A).graph))(A), program(A))
 

@@ -233,8 +233,9 @@ std::optional<Weight> Importer::tensorConstant(Cursor &cursor, const Value &cons
   TensorLiteral literal = parseTensor(cursor, type);
   std::optional<StringRef> name = weightName(constant.name);
   std::optional<Weight> elements = name ? bind(name->str(), type, place) : literal.elements;
-  if (elements && elements->dtype == QUENCH_F64 && elements->sizes.empty())
-    tracedNumbers[constant.name] = elementAt<double>(*elements, 0);
+  if (elements && elements->sizes.empty() &&
+      (elements->dtype == QUENCH_F64 || elements->dtype == QUENCH_I64))
+    tracedNumbers[constant.name] = cast<mlir::TypedAttr>(elementOf(builder, *elements, 0));
   if (name)
     return elements;
   if (literal.isRounded)

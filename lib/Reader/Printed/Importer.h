@@ -154,7 +154,7 @@ private:
   llvm::StringMap<const Node *> firstUsers;
   llvm::StringMap<std::optional<size_t>> ranks;
   llvm::StringMap<std::optional<DType>> dtypes;
-  llvm::StringMap<double> tracedNumbers; ///< Constants of rank 0 and f64, by their names.
+  llvm::StringMap<mlir::TypedAttr> tracedNumbers; ///< Constants of rank 0, and f64 or i64.
   llvm::StringMap<Defined> scope;
   llvm::SmallVector<mlir::Value> gradModes; ///< From before each enclosing `no_grad`.
   llvm::MapVector<StringRef, llvm::SetVector<StringRef>> classes;

@@ -38,6 +38,13 @@ std::optional<int> lastVersionOf(const Graph &graph) {
 
 static bool isInteger(std::optional<DType> dtype) { return dtype && *dtype < QUENCH_F16; }
 
+/// Whether the dtype is of the number's kind, and has fewer than its 64 bits.
+static bool isNarrower(std::optional<DType> dtype, mlir::TypedAttr number) {
+  if (number.getType().isInteger())
+    return isInteger(dtype) && dtype != QUENCH_I64;
+  return dtype == QUENCH_F32 || dtype == QUENCH_F16 || dtype == QUENCH_BF16;
+}
+
 void Importer::keepMeaning(const Node &node, StringRef &kind, Values &in,
                            llvm::SmallVectorImpl<const Type *> &operands) {
   // Up to this version, `/` on integers truncated or raised, and `full` gave floats or raised.
@@ -49,12 +56,9 @@ void Importer::keepMeaning(const Node &node, StringRef &kind, Values &in,
   bool isOld = lastVersion && *lastVersion <= kLastOfOldDivision;
 
   // A trace prints a Python number as a tensor, which would have a say in the result's dtype.
-  if (in.size() > 1 && (result == QUENCH_F32 || result == QUENCH_F16 || result == QUENCH_BF16))
-    for (auto [value, name] : llvm::zip(in, node.inputs))
-      if (auto number = tracedNumbers.find(name); number != tracedNumbers.end())
-        value =
-            impliedCall("printed::number", value.getType(),
-                        constant(builder.getF64FloatAttr(number->second), builder.getF64Type()));
+  for (auto [value, name] : llvm::zip(in, node.inputs))
+    if (mlir::TypedAttr number = tracedNumbers.lookup(name); number && isNarrower(result, number))
+      value = impliedCall("printed::number", value.getType(), constant(number, number.getType()));
 
   bool divides = (kind == "aten::div" || kind == "aten::div_") && in.size() == 2;
   bool floors = (kind == "aten::floor_divide" || kind == "aten::floor_divide_") && in.size() == 2;
