@@ -122,6 +122,7 @@ def test_the_language_survives_print():
     model = compile_text(
         str(scripted.inlined_graph),
         example_inputs=(torch.ones(2), {"k": [1.0]}, 1, (1, torch.ones(1))),
+        debug=True,
     )
     call = (torch.randn(3), {"k": [0.1]}, 7, Pair(5, torch.randn(1)))
     assert_same(model(*call), scripted(*call))
