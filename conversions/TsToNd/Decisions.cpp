@@ -11,6 +11,7 @@ Site Decisions::child(Site parent, const void *operation, int64_t index) {
 void Decisions::begin() {
   stale = false;
   keptKeys.clear();
+  constantsRead.clear();
   for (auto &[site, group] : groups)
     group.read = false;
 }

@@ -65,6 +65,8 @@ public:
   static constexpr int64_t kWholeContainer = -1, kWarning = -2;
   int64_t addSlot(SlotKey key);
   const llvm::MapVector<SlotKey, int64_t> &slots() const { return slotNumbers; }
+  /// The fields and containers whose saved values this evaluation has taken as constants.
+  llvm::DenseSet<SlotKey> constantsRead;
 
 private:
   struct Group {

@@ -76,6 +76,7 @@ Fact Evaluator::savedTensor(ts::TensorAttr attribute) {
 Fact Evaluator::saved(ts::GlobalOp global) {
   if (isa<ts::ObjectType>(global.getType()))
     return make({Kind::Module, model.numberOf(global)});
+  decisions.constantsRead.insert({global, Decisions::kWholeContainer});
   Node node{.kind = kindOf(global), .site = siteOf(decisions, global)};
   if (decisions.isDynamic(node.site)) {
     node.value = savedContainer(global);
@@ -154,8 +155,10 @@ Fact Evaluator::getField(Fact object, StringRef name) {
     return service("get_item", {object, integer(*index)}, fieldForm(decisions, object->site, name),
                    /*pure=*/true);
   ts::GlobalOp global = model.global(object->detail);
-  if (!decisions.slots().contains({global, *index}))
+  if (!decisions.slots().contains({global, *index})) {
+    decisions.constantsRead.insert({global, *index});
     return constant(global.getItems()[*index]);
+  }
   return unbox(readSlot({global, *index}), fieldForm(decisions, siteOf(decisions, global), name));
 }
 
@@ -178,6 +181,19 @@ Fact Evaluator::submodule(Fact container, Fact key) {
   return among(classOf(container->kind, container->detail).getFields().getValue());
 }
 
+/// Each attribute would get its own copy of a virtual container. Nothing in this compilation can
+/// tell, but another that loads its state may change the container.
+static void keepShared(Decisions &decisions, Fact value, Decisions::SlotKey holder) {
+  if (Cell *cell = value->cell) {
+    if (cell->global)
+      return;
+    if (std::exchange(cell->holder, holder).value_or(holder) != holder)
+      decisions.makeDynamic(value->site);
+  }
+  for (Fact item : value->cell ? value->cell->items : value->items)
+    keepShared(decisions, item, holder);
+}
+
 Fact Evaluator::setField(Fact object, StringRef name, Fact value) {
   std::optional<int64_t> index = fieldIndex(classOf(object->kind, object->detail), name);
   if (!index)
@@ -186,6 +202,7 @@ Fact Evaluator::setField(Fact object, StringRef name, Fact value) {
   if (object->is(Kind::Module)) {
     ts::GlobalOp global = model.global(object->detail);
     decisions.widen(siteOf(decisions, global), contents);
+    keepShared(decisions, value, {global, *index});
     builder.create<rt::SetStateOp>(decisions.addSlot({global, *index}), box(value));
   } else if (canChange(object, value)) {
     object->cell->items[*index] = value;

@@ -1,5 +1,5 @@
-// Describes what the generated code assumes about the state. Saved state may be loaded only into a
-// model with the same description.
+// Describes the slots in order, and what the generated code assumes about each. A saved state of
+// format 1 has the hash of this text in place of names, so the text of a program must not change.
 #pragma once
 
 #include "conversions/TsToNd/Decisions.h"
@@ -8,8 +8,5 @@
 namespace quench::evaluation {
 
 std::string describeState(Decisions &decisions, const Model &model);
-
-/// The same in the form that the runtime checks a saved state against.
-std::string encodeStateForms(Decisions &decisions, const Model &model);
 
 } // namespace quench::evaluation

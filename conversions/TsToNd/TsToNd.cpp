@@ -3,6 +3,7 @@
 #include "conversions/TsToNd/CertainErrors.h"
 #include "conversions/TsToNd/Gradients/Differentiate.h"
 #include "conversions/TsToNd/Signature.h"
+#include "conversions/TsToNd/StateAttributes.h"
 #include "conversions/TsToNd/StateLayout.h"
 #include "lib/Support/Limits.h"
 #include "lib/Support/Resources.h"
@@ -27,7 +28,7 @@ std::string symbolOfMethod(StringRef name) { return ("method." + name).str(); }
 class Specializer {
 public:
   Specializer(ModuleOp source, Library &library)
-      : context(source.getContext()), model(source), library(library) {}
+      : context(source.getContext()), model(source), source(source), library(library) {}
 
   /// Gives null if there are refusals.
   OwningOpRef<ModuleOp> run(ArrayRef<Signature> signatures) {
@@ -35,8 +36,8 @@ public:
     if (!output || decisions.optionalVersions != Decisions::Versions::Taken ||
         decisions.slots().empty())
       return output;
-    // Versions may rule out some of the state's types. A saved state names those by their hash,
-    // and must load whether or not the compiler that saved it made versions.
+    // Versions may rule out some of the state's types. A saved state must load whether or not the
+    // compiler that saved it made versions.
     OwningOpRef<ModuleOp> plain = settle(signatures, Decisions::Versions::Forbidden);
     bool differs = plain && plain.get()->getAttr(rt::kStateLayoutAttribute) !=
                                 output.get()->getAttr(rt::kStateLayoutAttribute);
@@ -76,10 +77,14 @@ private:
         refusals = {refusals.back()}; // The others may rest on beliefs that are stale.
         return nullptr;
       }
-      if (takingGradients.size() > known)
+      if (takingGradients.size() > known) {
         forget();
-      else if (!decisions.isStale())
-        return refusals.empty() ? std::move(output) : nullptr;
+      } else if (!decisions.isStale()) {
+        if (!refusals.empty())
+          return nullptr;
+        describeAttributes(source, model, decisions, *output);
+        return output;
+      }
     }
     refusals = {{UnknownLoc::get(context), "the types in this model's containers keep changing"}};
     return nullptr;
@@ -102,13 +107,6 @@ private:
       takingGradients.insert(name);
     if (recorder.isOn && refusals.empty() && !decisions.isStale())
       gradients::differentiate(evaluator, function);
-  }
-
-  void announceStateForms(func::FuncOp initializer) {
-    auto b = ImplicitLocOpBuilder::atBlockBegin(initializer.getLoc(), &initializer.front());
-    Value forms = b.create<rt::StringOp>(encodeStateForms(decisions, model));
-    Value box = b.create<rt::BoxOp>(forms, QUENCH_STRING, 0);
-    b.create<rt::CallOp>(Type(), "describe_state", box, /*pure=*/false);
   }
 
   OwningOpRef<ModuleOp> evaluateOnce(ArrayRef<Signature> signatures) {
@@ -135,8 +133,6 @@ private:
                                              {"function", b.getStringAttr(symbol)},
                                              {"parameters", b.getArrayAttr(parameters)}}));
     }
-    if (!decisions.slots().empty())
-      announceStateForms(output->lookupSymbol<func::FuncOp>(rt::kInitializer));
     output.get()->setAttr(rt::kStateLayoutAttribute,
                           b.getStringAttr(describeState(decisions, model)));
     output.get()->setAttr(rt::kMethodsAttribute, b.getArrayAttr(methods));
@@ -145,6 +141,7 @@ private:
     return output;
   }
 
+  ModuleOp source;
   Library &library;
   Decisions decisions;
   std::vector<Refusal> refusals;

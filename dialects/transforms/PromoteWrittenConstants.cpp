@@ -1,8 +1,13 @@
 // Weights are read-only and shared by all instances. A saved tensor that may be written is instead
 // copied into a state slot when an instance starts.
+//
+// That is the last addition to the state, so the slots with which the runtime tells what has been
+// written follow here too. lib/Runtime/StateDescription.h lists them.
 #include "dialects/Passes.h"
 #include "dialects/rt/Rt.h"
+#include "dialects/rt/State.h"
 #include "dialects/transforms/AliasGroups.h"
+#include "lib/Runtime/StateDescription.h"
 #include "lib/Support/DType.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -15,27 +20,105 @@ using namespace mlir;
 
 namespace {
 
-void copyIntoSlot(func::FuncOp initializer, nd::ConstantOp constant, int64_t slot) {
-  auto builder = ImplicitLocOpBuilder::atBlockBegin(constant.getLoc(), &initializer.front());
-  Value saved = builder.clone(*constant)->getResult(0);
-  Value own = builder.create<nd::MapOp>(saved.getType(), nd::Function::Cast, saved, /*dense=*/true,
-                                        ValueRange());
-  int32_t detail = runtime::tensorDetail(dtypeOf(constant.getType().getElementType()),
-                                         constant.getType().getRank());
-  builder.create<rt::SetStateOp>(slot, builder.create<rt::BoxOp>(own, QUENCH_TENSOR, detail));
-}
+class StateSlots {
+public:
+  StateSlots(ModuleOp module, func::FuncOp initializer, int64_t count)
+      : count(count), initializer(initializer), evaluators(count) {
+    AliasGroups groups(module);
+    module.walk([&](nd::ConstantOp constant) {
+      if (groups.isWritten(constant) || (groups.isReturned(constant) && groups.writesOutside()))
+        written.push_back(constant);
+      else if (groups.isOutside(constant))
+        storable.insert(constant.getElements());
+    });
+    DenseSet<AliasGroups::Group> holders;
+    for (nd::ConstantOp constant : written)
+      holders.insert(groups.of(constant));
+    module.walk([&](Operation *op) {
+      // A store of one element is too cheap to be noted.
+      if (isa<nd::CopyOp, nd::ScatterOp>(op) && holders.contains(groups.of(nd::writtenBy(op))))
+        writes.push_back(op);
+      else if (isa<rt::SetStateOp>(op) && !initializer->isAncestor(op))
+        assignments.push_back(cast<rt::SetStateOp>(op));
+    });
+  }
+
+  /// Gives the types of the new slots, for the layout of format 1.
+  std::string promote() {
+    std::string types;
+    for (nd::ConstantOp constant : written) {
+      auto [slot, added] = copies.try_emplace(constant.getElements(), count);
+      if (added) {
+        ImplicitLocOpBuilder b = atStart(constant.getLoc());
+        Value saved = b.clone(*constant)->getResult(0);
+        addSlot(b, b.create<nd::MapOp>(saved.getType(), nd::Function::Cast, saved, /*dense=*/true,
+                                       ValueRange()));
+        llvm::raw_string_ostream(types) << constant.getType();
+      }
+      ImplicitLocOpBuilder b(constant.getLoc(), constant);
+      Value box = b.create<rt::GetStateOp>(slot->second);
+      constant.replaceAllUsesWith(b.create<rt::UnboxOp>(constant.getType(), box).getResult());
+      constant.erase();
+    }
+    return types;
+  }
+
+  void trackWrites(StringRef description, ArrayAttr storages) {
+    namespace row = runtime::description;
+    SmallVector<int64_t> words{row::kRow, 0, row::Slots::Storages + 2 * std::ssize(storages),
+                               count};
+    for (rt::SetStateOp assignment : assignments) {
+      ImplicitLocOpBuilder b(assignment.getLoc(), assignment);
+      b.create<rt::SetStateOp>(count + assignment.getSlot(),
+                               b.create<rt::BoxOp>(Value(), QUENCH_BOOL, 0));
+    }
+    count += evaluators;
+    for (Operation *write : writes)
+      if (auto root = nd::rootOf(nd::writtenBy(write)).getDefiningOp<rt::UnboxOp>();
+          root && !rt::isArgument(root))
+        ImplicitLocOpBuilder(write->getLoc(), write->getNextNode())
+            .create<rt::CallOp>(Type(), "note_write", root.getBox(), /*pure=*/false);
+
+    ImplicitLocOpBuilder b = atStart(initializer.getLoc());
+    for (ElementsAttr elements : storages.getAsRange<ElementsAttr>()) {
+      bool isNeeded = copies.contains(elements) || (evaluators && storable.contains(elements));
+      words.append({copies.lookup_or(elements, row::kNoSlot), isNeeded ? count : row::kNoSlot});
+      auto type = b.getType<nd::TensorType>(elements.getNumElements(), elements.getElementType());
+      if (isNeeded)
+        addSlot(b, b.create<nd::ConstantOp>(type, elements));
+    }
+    count += row::kPassedOnSlot;
+    StringRef last(reinterpret_cast<char *>(words.data()), words.size_in_bytes());
+    Value whole = b.create<rt::StringOp>((description + last).str());
+    b.create<rt::SetStateOp>(count - row::kDescriptionSlot,
+                             b.create<rt::BoxOp>(whole, QUENCH_STRING, 0));
+  }
+
+  int64_t count;
+
+private:
+  ImplicitLocOpBuilder atStart(Location location) {
+    return ImplicitLocOpBuilder::atBlockBegin(location, &initializer.front());
+  }
+
+  void addSlot(ImplicitLocOpBuilder &b, Value tensor) {
+    nd::TensorType type = nd::typeOf(tensor);
+    int32_t detail = runtime::tensorDetail(dtypeOf(type.getElementType()), type.getRank());
+    b.create<rt::SetStateOp>(count++, b.create<rt::BoxOp>(tensor, QUENCH_TENSOR, detail));
+  }
+
+  func::FuncOp initializer;
+  int64_t evaluators; ///< The number of slots that the evaluator made.
+  SmallVector<nd::ConstantOp> written;
+  DenseSet<Attribute> storable; ///< The other constants that the state may come to view.
+  SmallVector<Operation *> writes;
+  SmallVector<rt::SetStateOp> assignments;
+  DenseMap<Attribute, int64_t> copies;
+};
 
 struct PromoteWrittenConstants : impl::PromoteWrittenConstantsBase<PromoteWrittenConstants> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    AliasGroups groups(module);
-    SmallVector<nd::ConstantOp> written;
-    module.walk([&](nd::ConstantOp constant) {
-      if (groups.isWritten(constant) || (groups.isReturned(constant) && groups.writesOutside()))
-        written.push_back(constant);
-    });
-    if (written.empty())
-      return;
     auto initializer = module.lookupSymbol<func::FuncOp>(rt::kInitializer);
     auto earlier = module->getAttrOfType<IntegerAttr>(rt::kStateSlotsAttribute);
     auto layout = module->getAttrOfType<StringAttr>(rt::kStateLayoutAttribute);
@@ -44,22 +127,14 @@ struct PromoteWrittenConstants : impl::PromoteWrittenConstantsBase<PromoteWritte
       return signalPassFailure();
     }
 
-    int64_t count = earlier.getInt();
-    DenseMap<Attribute, int64_t> slots;
-    std::string description = layout.str();
-    for (nd::ConstantOp constant : written) {
-      auto [slot, added] = slots.try_emplace(constant.getElements(), count);
-      if (added) {
-        copyIntoSlot(initializer, constant, count++);
-        llvm::raw_string_ostream(description) << constant.getType();
-      }
-      ImplicitLocOpBuilder builder(constant.getLoc(), constant);
-      Value box = builder.create<rt::GetStateOp>(slot->second);
-      constant.replaceAllUsesWith(builder.create<rt::UnboxOp>(constant.getType(), box).getResult());
-      constant.erase();
-    }
-    module->setAttr(rt::kStateSlotsAttribute, Builder(module).getI64IntegerAttr(count));
-    module->setAttr(rt::kStateLayoutAttribute, StringAttr::get(&getContext(), description));
+    StateSlots slots(module, initializer, earlier.getInt());
+    Builder b(module);
+    module->setAttr(rt::kStateLayoutAttribute, b.getStringAttr(layout.str() + slots.promote()));
+    auto description = module->removeAttr(rt::kStateDescriptionAttribute);
+    auto storages = module->removeAttr(rt::kStoragesAttribute);
+    if (isa_and_present<StringAttr>(description) && isa_and_present<ArrayAttr>(storages))
+      slots.trackWrites(cast<StringAttr>(description), cast<ArrayAttr>(storages));
+    module->setAttr(rt::kStateSlotsAttribute, b.getI64IntegerAttr(slots.count));
   }
 };
 

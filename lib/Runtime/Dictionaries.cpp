@@ -103,12 +103,12 @@ QUENCH_SERVICE(dict_get) {
 }
 
 QUENCH_SERVICE(dict_set) {
-  assign(instance, asSequence(args[0]), args[1], args[2]);
+  assign(instance, toChange(args[0]), args[1], args[2]);
   return kNone;
 }
 
 QUENCH_SERVICE(dict_pop) {
-  Sequence *dictionary = asSequence(args[0]);
+  Sequence *dictionary = toChange(args[0]);
   Value *value = require(instance, args);
   if (!value)
     return kNone;

@@ -38,7 +38,6 @@ struct QuenchInstance : quench::runtime::Status {
   quench::runtime::ThreadPool pool;
   quench::runtime::Watch watch;
   QuenchValue *state = nullptr;
-  const char *stateForms = nullptr; ///< See StateForms.h.
   bool initialized = false;
   /// Until they are seeded, no two instances draw the same numbers.
   uint64_t randomState =

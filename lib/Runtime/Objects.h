@@ -16,6 +16,7 @@ struct Sequence : Object {
   int64_t length, capacity;
   int64_t *buckets; ///< A large dictionary's hash table: places in `items` plus one, or zero.
   int64_t bucketCount;
+  bool isChanged; ///< By the model's code, since it was made.
 };
 
 constexpr Value kNone = {QUENCH_NONE, 0, {0}};
@@ -34,6 +35,11 @@ inline bool isObject(Value value) { return value.kind >= QUENCH_TENSOR; }
 inline Tensor *asTensor(Value value) { return static_cast<Tensor *>(value.as.reference); }
 inline String *asString(Value value) { return static_cast<String *>(value.as.reference); }
 inline Sequence *asSequence(Value value) { return static_cast<Sequence *>(value.as.reference); }
+/// The same, for a service that changes it.
+inline Sequence *toChange(Value value) {
+  asSequence(value)->isChanged = true;
+  return asSequence(value);
+}
 
 template <typename T>
 T *retain(T *object) {

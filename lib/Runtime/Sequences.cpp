@@ -38,18 +38,19 @@ QUENCH_SERVICE(set_item) {
   if (Value *item = itemAt(instance, args[0], args[1], "list index out of range")) {
     Value old = *item;
     *item = retain(args[2]);
+    toChange(args[0]);
     release(instance, old);
   }
   return kNone;
 }
 
 QUENCH_SERVICE(append) {
-  append(instance, asSequence(args[0]), args[1]);
+  append(instance, toChange(args[0]), args[1]);
   return kNone;
 }
 
 QUENCH_SERVICE(insert) {
-  Sequence *list = asSequence(args[0]);
+  Sequence *list = toChange(args[0]);
   int64_t place = args[1].as.integer + (args[1].as.integer < 0 ? list->length : 0);
   if (append(instance, list, args[2]))
     for (int64_t i = list->length - 1; i > place && i > 0; --i) {
@@ -60,7 +61,7 @@ QUENCH_SERVICE(insert) {
 }
 
 QUENCH_SERVICE(pop) {
-  Sequence *list = asSequence(args[0]);
+  Sequence *list = toChange(args[0]);
   Value *item = itemAt(instance, args[0], args[1],
                        list->length ? "pop index out of range" : "pop from empty list");
   if (!item)

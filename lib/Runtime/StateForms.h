@@ -1,26 +1,34 @@
-// How the compiler tells the runtime what its code assumes that the state holds.
-//
-// The description is 64-bit words. A form is a kind, a detail, a count, and so many operands. Most
-// operands are other forms, by the place of their first word. The first form is a tuple of slots.
-//
-//   tensor                  each size, or -1 where it is open
-//   tuple, complex, object  a form for each item
-//   list                    the least and the most items, and their form
-//   dictionary              the form of keys, that of values, then pairs of a name and another form
-//                           that the value under this name may have
+// Checks a loaded state against what the code assumes that the slots hold.
 #pragma once
 
-#include "quench/quench.h"
+#include "lib/Runtime/Attributes.h"
 
 namespace quench::runtime {
 
-/// The operands are the members.
-constexpr int64_t kUnionForm = -1;
-/// The operands are the bytes of a string.
-constexpr int64_t kNameForm = -2;
-constexpr int64_t kFormHeader = 3;
+class FormChecker {
+public:
+  explicit FormChecker(Instance *instance) : instance(instance), forms(instance) {}
 
-/// Whether the slots hold what the code assumes. It may also fail the instance for lack of memory.
-bool fitsStateForms(QuenchInstance *instance, const QuenchValue *slots);
+  /// The code has this container's items as constants, so no slot may lead to it.
+  void exclude(Sequence *container) { forms.set(container, ofInt(0)); }
+  /// Fails the instance, with the path of the first that does not fit.
+  void checkSlots();
+
+private:
+  void check(Value value, Record form, Record path);
+  bool fits(Value value, Record form);
+  bool hasForm(Value value, Record form);
+  bool containerFits(Sequence *container, Record form);
+  bool itemsFit(Sequence *sequence, Record form);
+  bool entryFits(Value key, Value value, Record dictionary);
+
+  Instance *instance;
+  Table forms; ///< Of the containers that are known to fit.
+
+  /// The innermost value that did not fit.
+  Value misfit = kNone;
+  int64_t depth = 0, misfitDepth = 0;
+  bool isMisfitShared = false;
+};
 
 } // namespace quench::runtime

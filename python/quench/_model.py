@@ -27,7 +27,7 @@ class State:
         replace_files({path: self._instance.save()})
 
     def load(self, path: PathLike) -> None:
-        """Takes a state that this model saved. Raises RunError, and changes nothing, otherwise."""
+        """Takes a state from any compilation of the model. After a RunError nothing has changed."""
         try:
             self._instance.load(Path(path).read_bytes())
         except _native.RunError as error:

@@ -2,7 +2,6 @@
 
 from typing import Dict, List, Optional
 
-import numpy as np
 import pytest
 import torch
 from torch import Tensor, nn
@@ -118,9 +117,10 @@ def test_bad_saved_state_changes_nothing(stream, tmp_path):
         (whole[:-9], "cut off or damaged"),
         (whole[:8], "cut off or damaged"),
         (whole[:40] + b"\xff" + whole[41:], "cut off or damaged"),
+        (b"qnhstat3" + whole[8:], "a newer format"),
         (b"", "not a saved state"),
     ]
-    for (contents, complaint), call in zip(cases, chunks(5)):
+    for (contents, complaint), call in zip(cases, chunks(6)):
         path.write_bytes(contents)
         with pytest.raises(quench.RunError, match=complaint):
             model.state.load(path)
@@ -172,41 +172,3 @@ def test_large_results_of_any_lifetime_keep_their_memory_apart():
     assert all(torch.equal(*pair) for pair in held.values())
     held.clear()
     assert model.state.memory_in_use() == 0
-
-
-def test_saved_state_with_the_right_hash_is_still_checked(tmp_path):
-    class Last(nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.last = torch.ones(2)
-
-        def forward(self, x: Tensor):
-            earlier, self.last = self.last, x
-            return earlier
-
-    model, path = quench.compile(script(Last()), ["f32[2]"]), tmp_path / "state"
-    model(torch.tensor([3.0, 4.0]))
-    model.state.save(path)
-    # After two words: the slots' list in four, a tensor's header, its memory in five, its view.
-    words = np.frombuffer(path.read_bytes()[:-8], np.int64)
-    slots, kind, detail, number, memory, offset, size, stride = 5, 6, 7, 8, 12, 14, 15, 16
-
-    def load(place, word):
-        contents, checksum = (
-            np.where(np.arange(len(words)) == place, word, words).tobytes(),
-            0xCBF29CE484222325,
-        )
-        for byte in contents:
-            checksum = (checksum ^ byte) * 0x100000001B3 % 2**64
-        path.write_bytes(contents + checksum.to_bytes(8, "little"))
-        model.state.load(path)
-
-    damage = [(slots, 2), (kind, 99), (detail, 17 << 8), (number, 0), (number, 5), (memory, 2**40)]
-    for place, word in [*damage, (offset, 4), (size, 3), (stride, -1), (stride, 2**62)]:
-        with pytest.raises(quench.RunError, match="cut off or damaged"):
-            load(place, word)
-    for place, word in [(size, 1), (detail, words[detail] - 3)]:
-        with pytest.raises(quench.RunError, match="a type that this model never stores"):
-            load(place, word)
-    load(stride, 0)
-    assert model(torch.zeros(2)).tolist() == [3, 3]

@@ -11,9 +11,17 @@ static std::string withHash(llvm::StringRef bytes) {
   return bytes.str().append(reinterpret_cast<char *>(&hash), sizeof hash);
 }
 
+/// A view with wide gaps needs more memory than its bytes in the state, so some is refused.
+static void *allocateLittle(void *, size_t bytes) {
+  constexpr size_t kMaxBytes = size_t{16} << 20;
+  return bytes > kMaxBytes ? nullptr : std::malloc(bytes);
+}
+
 void fuzz(llvm::StringRef bytes) {
   const QuenchApi &api = *quench_api();
-  Invocation model(api, api.create(1));
+  QuenchOptions options{sizeof options, /*threads=*/1, allocateLittle,
+                        [](void *, void *memory) { std::free(memory); }};
+  Invocation model(api, api.create_with(&options));
   std::string state = withHash(bytes);
   if (api.load_state(model.instance, state.data(), std::ssize(state)) != 0)
     return;

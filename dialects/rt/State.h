@@ -1,0 +1,13 @@
+// What the evaluator leaves on a module for the pass that completes its state slots.
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+
+namespace quench::rt {
+
+/// The words of lib/Runtime/StateDescription.h as bytes, up to where the row of Slots will be.
+constexpr llvm::StringLiteral kStateDescriptionAttribute = "rt.state_description";
+/// The elements of each storage that the description numbers.
+constexpr llvm::StringLiteral kStoragesAttribute = "rt.storages";
+
+} // namespace quench::rt
