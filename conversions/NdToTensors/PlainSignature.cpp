@@ -5,7 +5,9 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
@@ -88,7 +90,25 @@ static std::string messageOf(Value string) {
   return message + rest.str();
 }
 
+/// Plain tensors are values, so no two arguments are one.
+static void assumeDistinctArguments(func::FuncOp function) {
+  bool found = false;
+  function.walk([&](rt::UnboxOp place) {
+    auto call = place.getBox().getDefiningOp<rt::CallOp>();
+    if (!call || call.getService() != "find_tensor")
+      return;
+    place->replaceAllUsesWith(
+        OpBuilder(place).create<arith::ConstantIntOp>(place.getLoc(), -1, 64));
+    found = true;
+  });
+  RewritePatternSet patterns(function.getContext());
+  scf::IfOp::getCanonicalizationPatterns(patterns, function.getContext());
+  if (found)
+    (void)applyPatternsGreedily(function, std::move(patterns));
+}
+
 static LogicalResult makePlain(func::FuncOp function, DictionaryAttr method) {
+  assumeDistinctArguments(function);
   Block &entry = function.front();
   unsigned boxes = entry.getNumArguments();
   for (auto [index, parameter] : llvm::enumerate(method.getAs<ArrayAttr>("parameters"))) {

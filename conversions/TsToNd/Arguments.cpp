@@ -1,4 +1,5 @@
 // Turns the boxes that the runtime passes to a method into facts, and evaluates it on those.
+#include "conversions/TsToNd/Builtins.h"
 #include "conversions/TsToNd/Quantized.h"
 #include "conversions/TsToNd/Signature.h"
 
@@ -10,16 +11,13 @@ namespace {
 /// A name stands for one symbol wherever the argument is sure to exist.
 class Binder {
 public:
-  explicit Binder(Evaluator &e) : e(e) {}
+  Binder(Evaluator &e, ArgumentCase &assumed) : e(e), assumed(assumed) {}
 
   Fact bind(const Parameter &parameter, Value box) {
-    auto given = [&] {
-      Fact fact = e.unbox(box, formOf(parameter.type));
-      return e.recorder.isOn ? takenApart(parameter.type, fact) : fact;
-    };
+    auto given = [&] { return e.unbox(box, formOf(parameter.type)); };
     if (!parameter.fallback) {
       Fact fact = given();
-      equateNames(parameter.type, fact);
+      bindParts(parameter.type, fact);
       return fact;
     }
     Fact leftOut = e.number(e.builder.create<rt::IsOp>(box, QUENCH_DEFAULT, 0));
@@ -28,27 +26,6 @@ public:
   }
 
 private:
-  /// A gradient is far cheaper if each tensor among the arguments is one value, so a dictionary
-  /// with fixed keys is read once into a virtual one.
-  Fact takenApart(const InputType &type, Fact fact) {
-    if (type.kind == InputType::Tensor) {
-      fact->value.getDefiningOp()->setAttr(gradients::kArgument, e.builder.getUnitAttr());
-      return fact;
-    }
-    std::vector<Fact> items;
-    for (auto [index, item] : llvm::enumerate(type.items))
-      if (type.kind == InputType::Tuple) {
-        items.push_back(takenApart(item, fact->items[index]));
-      } else if (type.kind == InputType::Record) {
-        items.push_back(e.literal(type.keys[index]));
-        items.push_back(
-            takenApart(item, e.service("dict_get", {fact, items.back()}, formOf(item))));
-      }
-    if (type.kind == InputType::Record)
-      return e.container(Kind::Dict, e.decisions.child(fact->site, &type), items);
-    return type.kind == InputType::Tuple ? e.tuple(items) : fact;
-  }
-
   Form formOf(const InputType &type) {
     constexpr Kind kinds[] = {Kind::None,    Kind::Bool, Kind::Int,    Kind::Float,
                               Kind::Complex, Kind::Str,  Kind::Tensor, Kind::List,
@@ -93,13 +70,18 @@ private:
                e.service("dict_get", {record, e.literal(key)}, formOf(type), /*pure=*/true);
   }
 
-  void equateNames(const InputType &type, Fact fact) {
+  void bindParts(const InputType &type, Fact fact) {
+    if (type.kind == InputType::Tensor && e.recorder.isOn) {
+      fact->value.getDefiningOp()->setAttr(gradients::kArgument, e.builder.getUnitAttr());
+      assumed.tensors[&type] = fact;
+    } else if (type.kind == InputType::Record && e.recorder.isOn) {
+      e.keyOrder.remember(e, fact);
+    }
     for (auto [index, item] : llvm::enumerate(type.items))
       if (type.kind == InputType::Tuple)
-        equateNames(item, fact->items[index]);
+        bindParts(item, fact->items[index]);
       else if (type.kind == InputType::Record)
-        equateNames(item, fact->cell ? fact->cell->items[2 * index + 1]
-                                     : entryOf(fact, type.keys[index], item));
+        bindParts(item, entryOf(fact, type.keys[index], item));
     for (auto [size, symbol] : llvm::zip(type.sizes, fact->sizes))
       if (!size.name.empty())
         e.integers.learn(
@@ -107,20 +89,79 @@ private:
   }
 
   Evaluator &e;
+  ArgumentCase &assumed;
   llvm::StringMap<Polynomial> named;
+};
+
+/// A gradient is far cheaper if each tensor among the arguments is one value, so a dictionary with
+/// fixed keys is read into a virtual one, whose changes reach the caller's when the method returns.
+class CallWithGradients {
+public:
+  CallWithGradients(Evaluator &e, const ArgumentCase &assumed) : e(e), assumed(assumed) {}
+
+  Fact invoke(const Signature &signature, Facts arguments) {
+    // To the analysis, a tensor that has been boxed may come out of any container.
+    for (auto [type, tensor] : assumed.tensors)
+      if (assumed.isGeneral && !assumed.sameAs.contains(type))
+        e.box(tensor);
+    SmallVector<Fact> facts(arguments);
+    for (auto [parameter, fact] :
+         llvm::zip(llvm::reverse(signature.parameters), llvm::reverse(facts)))
+      if (!parameter.fallback)
+        fact = takenApart(parameter.type, fact);
+    Fact result = e.invoke(signature.function, facts);
+    for (auto &[callers, copy, items] : dictionaries)
+      if (result->kind <= Kind::Union && (!copy->cell || copy->cell->items != items))
+        e.service("dict_replace", {callers, atRunTime(e, copy)});
+    return result;
+  }
+
+private:
+  Fact takenApart(const InputType &type, Fact fact) {
+    if (type.kind == InputType::Tensor)
+      return assumed.tensors.lookup(assumed.sameAs.lookup_or(&type, &type));
+    std::vector<Fact> items;
+    if (type.kind == InputType::Tuple) {
+      for (auto [item, part] : llvm::zip(type.items, fact->items))
+        items.push_back(takenApart(item, part));
+      return e.tuple(items);
+    }
+    if (type.kind != InputType::Record)
+      return fact;
+    for (auto [key, item] : llvm::zip(type.keys, type.items)) {
+      items.push_back(KeyOrder::givenKey(e, fact, key));
+      items.push_back(takenApart(item, e.givenEntries.at({fact->value, key})));
+      if (assumed.isGeneral)
+        e.givenEntries[{fact->value, key}] = items.back();
+    }
+    if (assumed.isGeneral)
+      return fact;
+    Fact copy = e.container(Kind::Dict, e.decisions.child(e.context, &type), items);
+    dictionaries.push_back({fact, copy, items});
+    return copy;
+  }
+
+  Evaluator &e;
+  const ArgumentCase &assumed;
+  /// The caller's, its copy, and what that held at first.
+  std::vector<std::tuple<Fact, Fact, std::vector<Fact>>> dictionaries;
 };
 
 } // namespace
 
-Fact evaluateMethod(Evaluator &e, const Signature &signature, ValueRange arguments) {
-  e.context = e.decisions.child(Decisions::kRoot, &signature);
+Fact evaluateMethod(Evaluator &e, const Signature &signature, ValueRange arguments,
+                    ArgumentCase &assumed) {
+  e.context = e.decisions.child(Decisions::kRoot, &signature, assumed.number);
   SmallVector<Fact> facts;
   if (ts::GlobalOp self = e.model.root())
     facts.push_back(e.constant(FlatSymbolRefAttr::get(self.getSymNameAttr())));
-  Binder binder(e);
+  Binder binder(e, assumed);
   for (auto [parameter, box] : llvm::zip_equal(signature.parameters, arguments))
     facts.push_back(binder.bind(parameter, box));
-  Fact result = e.invokeInVersions(signature.function, facts);
+  Fact result = e.invokeInVersions(facts, [&](Facts own) {
+    return e.recorder.isOn ? CallWithGradients(e, assumed).invoke(signature, own)
+                           : e.invoke(signature.function, own);
+  });
   if (!holdsQuantized(e, result))
     return result;
   e.builder.setLoc(signature.function->getRegion(0).front().back().getLoc());

@@ -182,6 +182,12 @@ Value Emitter::allocate(Kind kind, Site site, Facts items, int32_t detail) {
   if (kind == Kind::Object)
     arguments.insert(arguments.begin(), integer(detail));
   StringRef name = kind == Kind::List ? "new_list" : kind == Kind::Dict ? "new_dict" : "new_object";
+  if (auto given = static_cast<int64_t>(kind == Kind::Dict ? KeyOrder::countGiven(items) : 0);
+      given > 1) {
+    name = "new_dict_in_order";
+    Fact order = make({.kind = Kind::Union, .value = keyOrder.orderOf(items[0])});
+    arguments.insert(arguments.begin(), {order, integer(given)});
+  }
   return service(name, arguments, {kind}, /*pure=*/true)->value;
 }
 
@@ -200,6 +206,7 @@ static bool holds(Fact fact, const Cell *cell) {
 }
 
 bool Emitter::canChange(Fact container, Fact stored) {
+  keyOrder.noteChange(container);
   if (Cell *cell = container->cell; cell && !cell->copied && !cell->global &&
                                     !(stored && (isOversized(stored) || holds(stored, cell)))) {
     while (mergedInto[cell->region] != cell->region)

@@ -35,6 +35,12 @@ bool hasDefinition(Library &library, ts::OperatorCallOp op);
 Fact callWithoutSchema(Evaluator &evaluator, ts::OperatorCallOp op, mlir::func::FuncOp definition,
                        Facts arguments, llvm::function_ref<Fact(Facts)> call);
 
+/// In a method that takes gradients, marks what LibTorch would save for the model's operator.
+Fact noteSavedTensors(Evaluator &evaluator, ts::OperatorCallOp op, Facts operands, Fact result);
+/// Evaluates a model's operator on numbers, of which one is a Scalar, as LibTorch does.
+Fact callOnScalars(Evaluator &evaluator, ts::OperatorCallOp op, Facts operands,
+                   llvm::function_ref<Fact(Facts)> call);
+
 /// Ends a path that no run takes, though the evaluator could not prove it earlier.
 Fact unreachable(Evaluator &evaluator);
 

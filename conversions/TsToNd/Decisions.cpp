@@ -109,7 +109,7 @@ static bool haveSameKeys(const Form &a, const Form &b) {
   if (a.items.size() != b.items.size())
     return false;
   for (size_t i = 0; a.kind == Kind::Dict && i < a.items.size(); i += 2)
-    if (!isSame(a.items[i].known, b.items[i].known))
+    if (!isSame(a.items[i].known, b.items[i].known) || a.items[i].site != b.items[i].site)
       return false;
   return true;
 }

@@ -13,6 +13,7 @@ static bool isName(Fact key) { return key->is(Kind::Str) && !key->value; }
 
 /// The place of a constant key among a virtual dictionary's items, or their end.
 static auto find(Evaluator &e, Fact dictionary, Fact key) {
+  e.keyOrder.noteRead(dictionary, key);
   std::vector<Fact> &items = dictionary->cell->items;
   auto place = items.begin();
   while (place != items.end() && !equals(e, *place, key)->truth)
@@ -32,7 +33,8 @@ static bool canChangeAt(Evaluator &e, Fact dictionary, Fact key, Fact stored = n
     e.decisions.changeEntry(isName(key) ? std::optional<StringRef>(key->text) : std::nullopt);
   if (!e.isConstant(key))
     e.decisions.makeDynamic(dictionary->site);
-  return e.isConstant(key) && e.canChange(dictionary, stored);
+  return e.isConstant(key) &&
+         e.keyOrder.changesEntry(dictionary, key, [&] { return e.canChange(dictionary, stored); });
 }
 
 static Fact setItem(Evaluator &e, Facts args) {
@@ -42,14 +44,14 @@ static Fact setItem(Evaluator &e, Facts args) {
       key = e.integer(e.constantOf(key).value());
     auto place = find(e, dictionary, key);
     if (place == dictionary->cell->items.end())
-      dictionary->cell->items.insert(place, {key, value});
+      dictionary->cell->items.insert(place, {e.keyOrder.inserted(e, dictionary, key), value});
     else
       place[1] = value;
   } else if (!dictionary->cell) {
     Contents contents{.keys = e.formOf(key)};
     (isName(key) ? contents.named[key->text] : contents.elements) = e.formOf(value);
     e.decisions.widen(dictionary->site, contents);
-    e.service("dict_set", args);
+    e.service("dict_set", {dictionary, e.keyOrder.inserted(e, dictionary, key), value});
   }
   return e.none();
 }
@@ -96,6 +98,7 @@ static Fact pop(Evaluator &e, Facts args) {
 }
 
 static Fact length(Evaluator &e, Facts args) {
+  e.keyOrder.noteRead(args[0]);
   Fact items = args[0]->cell ? lengthOf(e, args[0])
                              : e.service("length", args[0],
                                          {.kind = Kind::Int, .range = {0, runtime::kMaxSize}},
@@ -105,7 +108,7 @@ static Fact length(Evaluator &e, Facts args) {
 
 static Fact keyAt(Evaluator &e, Facts args) {
   if (std::optional<int64_t> index = e.constantOf(args[1]); index && args[0]->cell)
-    return args[0]->cell->items[2 * *index];
+    return e.keyOrder.keyAt(e, args[0], *index);
   Fact dictionary = atRunTime(e, args[0]);
   return e.service("get_item", {dictionary, e.integer(args[1]->integer * 2)},
                    Form(e.decisions.read(dictionary->site).keys));

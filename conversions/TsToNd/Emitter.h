@@ -2,6 +2,7 @@
 #pragma once
 
 #include "conversions/TsToNd/Decisions.h"
+#include "conversions/TsToNd/Gradients/KeyOrder.h"
 #include "conversions/TsToNd/Gradients/Markers.h"
 #include "dialects/rt/Rt.h"
 
@@ -103,6 +104,7 @@ public:
   Decisions &decisions;
   Site context = Decisions::kRoot;
   gradients::Recorder recorder;
+  KeyOrder keyOrder;
 
 protected:
   /// The run-time twin of a container that was saved with the model.

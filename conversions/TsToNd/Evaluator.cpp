@@ -119,7 +119,9 @@ Fact Evaluator::evaluate(Operation &op, Facts in) {
       .Case([&](ts::IsInstanceOp op) { return isInstance(op, in[0]); })
       .Case([&](ts::RaiseOp op) { return raise(op.getException(), in[0]); })
       .Case([&](ts::IfOp op) { return evaluateIf(op, in[0]); })
-      .Case([&](ts::LoopOp op) { return evaluateLoop(op, in); })
+      .Case([&](ts::LoopOp op) {
+        return keyOrder.aroundLoop(*this, op, [&] { return evaluateLoop(op, in); });
+      })
       .Case([&](ts::GetAttrOp op) {
         return split(in[0], [&](Fact object) { return getField(object, op.getName()); });
       })

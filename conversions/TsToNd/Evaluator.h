@@ -71,7 +71,7 @@ public:
   //===-- Versions.cpp ------------------------------------------------------------------------===//
 
   /// Calls a method once for each of its versions. The arguments must just have been bound.
-  Fact invokeInVersions(mlir::func::FuncOp method, Facts arguments);
+  Fact invokeInVersions(Facts arguments, llvm::function_ref<Fact(Facts)> method);
   /// Notes that a rank depends on whether this size is 1. Ends the path if that makes a version.
   Fact preferVersions(Fact size);
 
@@ -170,6 +170,7 @@ private:
   Environment *environment = nullptr;
   mlir::Operation *operation = nullptr;
   ts::OperatorCallOp operatorCall;
+  ts::OperatorCallOp scalarCall; ///< The one that is inside `callOnScalars`.
   /// The call that the user's code made, while the library's code runs for it.
   mlir::Operation *userCall = nullptr;
   std::vector<Fact> contextManagers;                    ///< Of the enclosing `with` statements.

@@ -128,7 +128,8 @@ Fact Evaluator::callDefinition(ts::OperatorCallOp op, Facts arguments,
     int64_t count = 1;
     for (auto &[part, values] : wanted)
       count *= values.high - values.low + 1;
-    return inCopies(count, [&] { return specialize(members, wanted, run); });
+    Fact result = inCopies(count, [&] { return specialize(members, wanted, run); });
+    return noteSavedTensors(*this, op, members, result);
   });
 }
 

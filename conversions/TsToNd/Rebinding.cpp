@@ -11,6 +11,7 @@ namespace quench::evaluation {
 bool Emitter::canRebind(Fact tensor) const { return tensor->isSole && tensor->serial >= loopStart; }
 
 void Emitter::rebind(Fact tensor, Fact contents) {
+  keyOrder.noteChange(tensor);
   Node &node = nodes[tensor->serial];
   if (currentArm && node.serial < currentArm->since.serial)
     currentArm->otherVersions.try_emplace(node.serial, node);

@@ -68,7 +68,7 @@ Fact Evaluator::savedTensor(ts::TensorAttr attribute) {
                                                 ValueRange(), ValueRange()),
                      sizes);
   view->isSole = false;
-  if (recorder.isOn && saved->hasAttr(ts::kRequiresGradAttribute))
+  if (saved->hasAttr(ts::kRequiresGradAttribute))
     view->value.getDefiningOp()->setAttr(gradients::kParameter, builder.getUnitAttr());
   return view;
 }

@@ -19,6 +19,7 @@ Form anyElement(Evaluator &e, Site site) {
 Fact atRunTime(Evaluator &e, Fact container) {
   if (!container->cell)
     return container;
+  e.keyOrder.noteRead(container);
   // This copy is dropped after one use, so the original may go on changing.
   bool copied = container->cell->copied;
   Value value = e.valueOf(container);

@@ -21,7 +21,18 @@ struct Signature {
 /// Combines the types that the user gave with the declared ones.
 llvm::Expected<Signature> resolveSignature(const Model &model, const MethodRequest &request);
 
+/// What a method that takes gradients assumes of a call. A tensor that each call has, as one in a
+/// tuple or under a fixed key, is named by its type in the signature.
+struct ArgumentCase {
+  int64_t number = 0;
+  /// Dictionaries stay the caller's, and any container may hold one of those tensors.
+  bool isGeneral = false;
+  llvm::DenseMap<const InputType *, const InputType *> sameAs; ///< All others are distinct.
+  llvm::MapVector<const InputType *, Fact> tensors;            ///< The evaluation fills this.
+};
+
 /// Evaluates the method on boxed arguments that the runtime has checked, and gives its result.
-Fact evaluateMethod(Evaluator &evaluator, const Signature &signature, mlir::ValueRange arguments);
+Fact evaluateMethod(Evaluator &evaluator, const Signature &signature, mlir::ValueRange arguments,
+                    ArgumentCase &assumed);
 
 } // namespace quench::evaluation

@@ -1,7 +1,8 @@
 // Replaces a ts module by the specialised program for its requested methods.
 #include "conversions/Passes.h"
 #include "conversions/TsToNd/CertainErrors.h"
-#include "conversions/TsToNd/Gradients/Differentiate.h"
+#include "conversions/TsToNd/Gradients/ArgumentCases.h"
+#include "conversions/TsToNd/Gradients/Parameters.h"
 #include "conversions/TsToNd/Signature.h"
 #include "conversions/TsToNd/StateAttributes.h"
 #include "conversions/TsToNd/StateLayout.h"
@@ -90,8 +91,9 @@ private:
     return nullptr;
   }
 
-  void define(ModuleOp output, StringRef name, size_t parameters,
-              function_ref<Fact(Evaluator &, ValueRange)> body) {
+  /// The initialiser has no signature.
+  void define(ModuleOp output, StringRef name, const Signature *signature) {
+    size_t parameters = signature ? signature->parameters.size() : 0;
     Evaluator evaluator(context, decisions, model, library, refusals);
     ImplicitLocOpBuilder &builder = evaluator.builder;
     Type any = rt::AnyType::get(context);
@@ -102,11 +104,22 @@ private:
     gradients::Recorder &recorder = evaluator.recorder;
     if (recorder.isOn = takingGradients.contains(name); recorder.isOn)
       builder.setListener(&recorder);
-    builder.create<func::ReturnOp>(evaluator.box(body(evaluator, function.getArguments())));
+    ArgumentCase plain;
+    if (!signature)
+      evaluator.initializeState();
+    builder.create<func::ReturnOp>(evaluator.box(
+        signature ? evaluateMethod(evaluator, *signature, function.getArguments(), plain)
+                  : evaluator.none()));
     if (recorder.isWanted)
       takingGradients.insert(name);
-    if (recorder.isOn && refusals.empty() && !decisions.isStale())
-      gradients::differentiate(evaluator, function);
+    auto isKept = [&] { return refusals.empty() && !decisions.isStale() && !recorder.isWanted; };
+    if (!isKept())
+      return;
+    if (!recorder.isOn)
+      return gradients::checkParameterQueries(evaluator, function);
+    gradients::Identities identities = gradients::differentiate(evaluator, function);
+    if (isKept())
+      gradients::addArgumentCases(evaluator, library, *signature, plain, identities, function);
   }
 
   OwningOpRef<ModuleOp> evaluateOnce(ArrayRef<Signature> signatures) {
@@ -114,15 +127,11 @@ private:
     refusals.clear();
     Builder b(context);
     OwningOpRef<ModuleOp> output = ModuleOp::create(b.getUnknownLoc());
-    define(*output, rt::kInitializer, 0, [](Evaluator &evaluator, ValueRange) {
-      evaluator.initializeState();
-      return evaluator.none();
-    });
+    define(*output, rt::kInitializer, nullptr);
     SmallVector<Attribute> methods;
     for (const Signature &signature : signatures) {
       std::string symbol = symbolOfMethod(signature.name);
-      define(*output, symbol, signature.parameters.size(),
-             [&](Evaluator &e, ValueRange boxes) { return evaluateMethod(e, signature, boxes); });
+      define(*output, symbol, &signature);
       SmallVector<Attribute> parameters;
       for (const Parameter &parameter : signature.parameters)
         parameters.push_back(

@@ -52,10 +52,10 @@ static std::vector<Fact> ownCopies(Evaluator &e, Facts facts) {
   return copies;
 }
 
-static Fact inVersions(Evaluator &e, ArrayRef<Specialization> sizes, func::FuncOp method,
-                       Facts arguments) {
+static Fact inVersions(Evaluator &e, ArrayRef<Specialization> sizes,
+                       function_ref<Fact(Facts)> method, Facts arguments) {
   if (sizes.empty())
-    return e.invoke(method, arguments);
+    return method(arguments);
   auto version = [&](bool isOne) {
     llvm::SaveAndRestore inside(e.context, e.decisions.child(e.context, nullptr, isOne));
     llvm::SaveAndRestore mode(e.recorder.records);
@@ -66,7 +66,7 @@ static Fact inVersions(Evaluator &e, ArrayRef<Specialization> sizes, func::FuncO
       [&] { return version(true); }, [&] { return version(false); });
 }
 
-Fact Evaluator::invokeInVersions(func::FuncOp method, Facts arguments) {
+Fact Evaluator::invokeInVersions(Facts arguments, function_ref<Fact(Facts)> method) {
   versions = {.site = context, .argumentSymbols = integers.symbolCount()};
   return inVersions(*this, decisions.specializations(context), method, arguments);
 }

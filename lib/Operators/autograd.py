@@ -12,7 +12,7 @@ from torch import Tensor
 from . import nd
 from .promotion import converted, is_inexact
 from .sizes import check_same_sizes, surely
-from .views import alias
+from .views import detach
 
 
 def requires_grad_(self: Tensor, requires_grad: bool) -> Tensor:
@@ -44,7 +44,7 @@ def implicit_differentiable_set_grad_enabled(val: bool) -> None:
 
 def implicit_differentiable_detach(self: Tensor) -> Tensor:
     enabled = nd.set_recording(False)
-    result = alias(self)
+    result = detach(self)
     nd.set_recording(enabled)
     return result
 
@@ -94,10 +94,11 @@ def grad__outputs(
     allow_unused: bool,
 ) -> List[Optional[Tensor]]:
     seeds = output_seeds(outputs, grad_outputs)
+    retains = retain_graph is not None and retain_graph
     if create_graph:
-        pairs = nd.gradients(outputs, seeds, inputs, True)
+        pairs = nd.gradients(outputs, seeds, inputs, retains, True)
     else:
-        pairs = nd.gradients(outputs, seeds, inputs, False)
+        pairs = nd.gradients(outputs, seeds, inputs, retains, False)
     gradients: List[Optional[Tensor]] = []
     for gradient, is_used in pairs:
         assert is_inexact(gradient.dtype), "a tensor of integers or bools has no gradient"
@@ -113,10 +114,11 @@ def backward__several(
     create_graph: bool,
 ) -> None:
     seeds = output_seeds(tensors, grad_tensors)
+    retains = retain_graph is not None and retain_graph
     if create_graph:
-        nd.backward(tensors, seeds, True)
+        nd.backward(tensors, seeds, retains, True)
     else:
-        nd.backward(tensors, seeds, False)
+        nd.backward(tensors, seeds, retains, False)
 
 
 def backward__one(

@@ -81,10 +81,20 @@ def binary_gradient(
     return g * (a.sign() * y.sign()) if which == 0 else torch.zeros_like(g)
 
 
+def is_plain_formula(operator: str) -> bool:
+    """Whether the operator's definition computes nothing that it then discards."""
+    # fmt: off
+    return operator in [
+        "addcdiv", "divide", "float_power", "fmod", "hypot", "pow", "reciprocal", "remainder",
+        "rsqrt", "true_divide",
+    ]
+    # fmt: on
+
+
 def implicit_map_gradient(
-    function: str, which: int, g: Tensor, inputs: List[Tensor], y: Tensor, is_whole: bool
+    function: str, which: int, g: Tensor, inputs: List[Tensor], y: Tensor, operator: str
 ) -> Tensor:
-    """Inside an operator's formula, no gradient times an infinite slope is still no gradient."""
+    """In the side of a formula that is discarded, no gradient times an infinite slope is none."""
     x = inputs[which]
     if function in ["cast", "like", "add"] or (function == "fma" and which == 2):
         return converted(g, x.dtype)
@@ -93,14 +103,14 @@ def implicit_map_gradient(
     if function == "select":
         return torch.where(inputs[0], g, 0) if which == 1 else torch.where(inputs[0], 0, g)
     if function == "abs":
-        return torch.where(x == 0, 0, g * x.sign())
+        return g * x.sign() if operator == "abs" else torch.where(x == 0, 0, g * x.sign())
     if function in ["floor", "ceil", "trunc", "round"]:
         return torch.zeros_like(g)
     if len(inputs) == 1:
         result = unary_gradient(function, g, x, y)
     else:
         result = binary_gradient(function, which, g, inputs[0], inputs[1], y)
-    if is_whole or function in ["max", "min", "tanh", "sin", "cos"]:
+    if function in [operator, "max", "min", "tanh", "sin", "cos"] or is_plain_formula(operator):
         return result
     return torch.where((g == 0) & result.isnan(), 0, result)
 

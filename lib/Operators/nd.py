@@ -193,7 +193,22 @@ def parts(z: number) -> Tuple[float, float]:
     raise NotImplementedError
 
 
+def single(x: number) -> float:
+    """The nearest float32."""
+    raise NotImplementedError
+
+
 def float_bits(x: float) -> int:
+    raise NotImplementedError
+
+
+def detached(view: Tensor) -> Tensor:
+    """Says that a new view does not require a gradient, whatever its source."""
+    raise NotImplementedError
+
+
+def is_parameter(x: Tensor) -> bool:
+    """Whether the tensor is, or views, one that was saved with `requires_grad` set."""
     raise NotImplementedError
 
 
@@ -218,13 +233,13 @@ def retain(x: Tensor) -> None:
 
 
 def gradients(
-    outputs: List[Tensor], seeds: List[Tensor], inputs: List[Tensor], create_graph: bool
+    outputs: List[Tensor], seeds: List[Tensor], inputs: List[Tensor], retain: bool, create: bool
 ) -> List[Tuple[Tensor, bool]]:
     """For each input, its gradient and whether any output depends on it."""
     raise NotImplementedError
 
 
-def backward(outputs: List[Tensor], seeds: List[Tensor], create_graph: bool) -> None:
+def backward(outputs: List[Tensor], seeds: List[Tensor], retain: bool, create: bool) -> None:
     raise NotImplementedError
 
 

@@ -40,7 +40,7 @@ def set_grad_enabled(val: bool) -> None:
 
 
 def requires_grad(a: Tensor) -> bool:
-    return False
+    return nd.is_parameter(a)
 
 
 def is_meta(a: Tensor) -> bool:

@@ -67,11 +67,11 @@ def along(x: Tensor, dim: int, sizes: List[int]) -> Tensor:
 
 
 def data(a: Tensor) -> Tensor:
-    return alias(a)
+    return nd.detached(alias(a))
 
 
 def detach(self: Tensor) -> Tensor:
-    return alias(self)
+    return nd.detached(alias(self))
 
 
 def detach_(self: Tensor) -> Tensor:

@@ -95,6 +95,47 @@ static Value *require(Instance *instance, const Value *args) {
 
 QUENCH_SERVICE(new_dict) { return of(newDictionary(instance, args, count)); }
 
+/// Takes a list of keys, a count, and keys and values in turn. That many of the first entries get
+/// the list's order.
+QUENCH_SERVICE(new_dict_in_order) {
+  Sequence *order = asSequence(args[0]), *dictionary = newDictionary(instance, nullptr, 0);
+  const Value *entries = args + 2, *rest = entries + 2 * args[1].as.integer;
+  bool fits = dictionary;
+  for (int64_t i = 0; i < order->length; ++i)
+    for (const Value *entry = entries; fits && entry < rest; entry += 2)
+      if (equal(*entry, order->items[i]))
+        fits = assign(instance, dictionary, entry[0], entry[1]);
+  for (; fits && rest < args + count; rest += 2)
+    fits = assign(instance, dictionary, rest[0], rest[1]);
+  if (!fits && dictionary)
+    release(instance, dictionary);
+  return fits ? of(dictionary) : kNone;
+}
+
+QUENCH_SERVICE(new_key_list) {
+  Sequence *dictionary = asSequence(args[0]);
+  Sequence *keys = newSequence(instance, QUENCH_LIST, nullptr, 0);
+  for (int64_t i = 0; keys && i < dictionary->length; i += 2)
+    if (!append(instance, keys, dictionary->items[i])) {
+      release(instance, keys);
+      return kNone;
+    }
+  return of(keys);
+}
+
+/// Gives the first dictionary the entries of the second.
+QUENCH_SERVICE(dict_replace) {
+  Sequence *target = asSequence(args[0]), *source = asSequence(args[1]);
+  if (!reserve(instance, target, source->length))
+    return kNone;
+  while (target->length > 0)
+    release(instance, target->items[--target->length]);
+  for (int64_t i = 0; i < source->length; ++i)
+    append(instance, target, source->items[i]);
+  rehash(instance, target);
+  return kNone;
+}
+
 QUENCH_SERVICE(dict_contains) { return ofBool(lookUp(asSequence(args[0]), args[1])); }
 
 QUENCH_SERVICE(dict_get) {

@@ -34,6 +34,22 @@ QUENCH_SERVICE(get_item) {
   return item ? retain(*item) : kNone;
 }
 
+static bool holds(Value value, Tensor *tensor) {
+  if (value.kind >= QUENCH_LIST && value.kind <= QUENCH_DICT)
+    for (int64_t i = 0; i < asSequence(value)->length; ++i)
+      if (holds(asSequence(value)->items[i], tensor))
+        return true;
+  return value.kind == QUENCH_TENSOR && asTensor(value) == tensor;
+}
+
+/// Takes a tensor, and arguments of the call. Gives the first that is or holds it, or -1.
+QUENCH_SERVICE(find_tensor) {
+  for (int64_t i = 1; i < count; ++i)
+    if (holds(args[i], asTensor(args[0])))
+      return ofInt(i - 1);
+  return ofInt(-1);
+}
+
 QUENCH_SERVICE(set_item) {
   if (Value *item = itemAt(instance, args[0], args[1], "list index out of range")) {
     Value old = *item;

@@ -19,6 +19,10 @@ constexpr int64_t kMostCopies = 4096;
 /// For run-time dimensions, dtypes and lengths alone.
 constexpr int64_t kMostSpecializations = 512;
 
+/// Further copies of a method that takes gradients, for calls that pass one tensor twice, and the
+/// operations on elements in all of them.
+constexpr int64_t kMaxArgumentCases = 16, kMaxOperationsInCases = 4000;
+
 /// Of one unrolled loop, and of all that the library unrolls for one operator.
 constexpr int64_t kMostIterations = 1024, kMostInOneOperator = 1 << 16;
 

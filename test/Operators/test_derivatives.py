@@ -50,3 +50,26 @@ def test_samples_that_fall_on_a_pixel():
     grid = F.affine_grid(torch.eye(2, 3)[None], [1, 1, 3, 5], align_corners=True)
     x, weight = torch.randn(1, 1, 3, 5), torch.randn(1, 1, 2, 2)
     compare_gradients(program, x, grid, torch.zeros(1, 8, 2, 4), weight)
+
+
+def test_poles_and_points_outside_the_domain():
+    def program(x: Tensor, y: Tensor, seed: Tensor):
+        x.requires_grad_()
+        results = [x.rsqrt(), 1 / x, x**0.5, x**-0.5, x**-1, x**-2, x.hypot(y), y.fmod(x)]
+        results += [y.remainder(x), y.addcdiv(y, x), x.logit(), x.acosh(), x.erfinv(), x.lgamma()]
+        results += [x.abs().digamma(), torch.special.ndtri(x), torch.special.entr(x)]
+        return [slope(each * seed, x) for each in results]
+
+    points = torch.tensor([-2, -1, -0.3, 0, 0.3, 1, 2])
+    ends = torch.tensor([0.0, 1.0])
+    compare_gradients(program, *[x.clone() for x in torch.cartesian_prod(points, ends, ends).t()])
+
+
+def test_second_derivatives_of_functions_with_poles():
+    def program(x: Tensor):
+        x.requires_grad_()
+        results = [x**-2, x.logit(), (x + 1).acosh(), x.erfinv(), x.lgamma(), x.digamma()]
+        results += [torch.special.ndtri(x), torch.special.entr(x)]
+        return [slope(slope(each, x), x) for each in results]
+
+    compare_gradients(program, torch.tensor([0.1, 0.4, 0.8]))

@@ -120,6 +120,7 @@ void Activity::visitLoop(const Loop &loop) {
 }
 
 void Activity::visitWatch(Operation *op) {
+  note(op->getOpOperand(0));
   Value tensor = itself(op->getOperand(0));
   bool isCertain = sharing.handles(tensor).contains(tensor) &&
                    (op->getBlock() == tensor.getParentBlock() || op->getBlock() == surelyRuns);
@@ -182,7 +183,8 @@ void Activity::visit(Operation *op) {
     return define(unbox, isFetched(unbox) && boxedDetails.contains(detailOf(unbox)));
 
   bool active = false;
-  bool isQuery = isMarker(op, kRequires) || isMarker(op, kTake) || isMarker(op, kBackward);
+  bool isQuery = isMarker(op, kRequires) || isMarker(op, kSaves) || isMarker(op, kTake) ||
+                 isMarker(op, kBackward);
   if (isQuery || isa<nd::ReinterpretOp>(op) || llvm::any_of(op->getResults(), canHaveGradient))
     for (OpOperand &use : op->getOpOperands())
       if (isQuery || isDifferentiable(use))

@@ -1,6 +1,7 @@
 // Markers are resolved in the order of the text, so a gradient of a gradient finds plain code.
 #include "conversions/TsToNd/Gradients/Differentiate.h"
 
+#include "conversions/TsToNd/Gradients/Misuse.h"
 #include "conversions/TsToNd/Gradients/Sweep.h"
 #include "conversions/TsToNd/Gradients/Tapes.h"
 
@@ -17,8 +18,12 @@ public:
   Differentiator(evaluation::Evaluator &evaluator, func::FuncOp function)
       : e(evaluator), b(evaluator.builder), function(function) {}
 
-  void run() {
+  Identities run() {
     uniteSavedTensors();
+    branchOnTensors();
+    Identities identities = findIdentities();
+    checkWritesToLeaves(e, function, parameters);
+    trackSavedTensors(function, parameters);
     for (Operation *marker : markers({kRequires, kTake, kBackward})) {
       branchOnTensors();
       b.setInsertionPoint(marker);
@@ -41,26 +46,33 @@ public:
     }
     pinHandles();
     removeMarkers();
+    return identities;
   }
 
 private:
-  SmallVector<Operation *> markers(ArrayRef<StringRef> names) {
-    SmallVector<Operation *> found;
-    function.walk([&](ts::OperatorCallOp call) {
-      if (llvm::is_contained(names, call.getCallee()))
-        found.push_back(call);
+  SmallVector<Operation *> markers(ArrayRef<StringRef> names) { return markersIn(function, names); }
+
+  Identities findIdentities() {
+    Identities found;
+    if (markers({kRequires, kTake, kBackward}).empty())
+      return found;
+    Sharing sharing(function);
+    auto add = [&](Value tensor, const Sharing::Origins &origins) {
+      if (!canHaveGradient(tensor))
+        return;
+      found.tensors.insert_range(origins);
+      if (origins.contains(nullptr))
+        found.fetchedDetails.insert(detailOf(tensor));
+    };
+    function.walk([&](Operation *op) {
+      if (Value target = nd::writtenBy(op); target && !isDetached(op))
+        add(baseOf(target), sharing.memory(target, false));
+      size_t count = isMarker(op, kTake) ? op->getNumResults() / 2 : isMarker(op, kStored);
+      for (Value tensor : isMarker(op, kWatch) ? op->getOperands().take_front()
+                                               : op->getOperands().take_back(count))
+        add(tensor, sharing.handles(tensor));
     });
     return found;
-  }
-
-  /// The markers of this name that may have been passed on the way to `op`.
-  SmallVector<Operation *> markersBefore(StringRef name, Operation *op, Value renewed = nullptr) {
-    return llvm::filter_to_vector(markers(name), [&](Operation *marker) {
-      for (Operation *in = marker; in != function; in = in->getParentOp())
-        if (isDeadEnd(*in->getBlock()) && !in->getBlock()->findAncestorOpInBlock(*op))
-          return false;
-      return mayRunBefore(marker, op, renewed);
-    });
   }
 
   void refuse(Operation *marker, const Twine &message, const Twine &advice = "") {
@@ -110,46 +122,46 @@ private:
     });
   }
 
-  bool surelyRequires(Value tensor, Operation *at, Sharing &sharing, DenseSet<Value> &failed) {
-    tensor = itself(tensor);
-    bool surely = parameters.contains(tensor);
-    for (Operation *watch : markersBefore(kWatch, at, tensor)) {
-      if (llvm::none_of(sharing.handles(watch->getOperand(0)),
-                        [&](Value handle) { return sharing.handles(tensor).contains(handle); }))
-        continue;
-      if (flagOf(watch) != true)
-        surely = false;
-      else if (itself(watch->getOperand(0)) == tensor)
-        surely |= DominanceInfo().dominates(watch, at);
-    }
-    Operation *op = tensor.getDefiningOp();
-    if (surely || !op || !failed.insert(tensor).second)
-      return surely;
-    auto holds = [&](Value source, Operation *user) {
-      return nd::isTensor(source) && surelyRequires(source, user, sharing, failed);
-    };
-    if (auto branch = dyn_cast<scf::IfOp>(op))
-      surely =
-          llvm::all_of(ArrayRef{branch.thenYield(), branch.elseYield()}, [&](scf::YieldOp end) {
-            return holds(end.getOperand(cast<OpResult>(tensor).getResultNumber()), end);
-          });
-    else if (op->getNumRegions() == 0)
-      surely = llvm::any_of(op->getOpOperands(), [&](OpOperand &use) {
-        return isDifferentiable(use) && holds(use.get(), op);
-      });
-    if (surely)
-      failed.erase(tensor);
-    return surely;
-  }
-
   void answer(Operation *marker) {
     Sharing sharing(function);
-    DenseSet<Value> failed;
-    bool may = Activity(sharing, parameters, nullptr, marker).flows(marker->getOpOperand(0));
-    if (may && !marker->use_empty() &&
-        !surelyRequires(marker->getOperand(0), marker, sharing, failed))
+    OpOperand &tensor = marker->getOpOperand(0);
+    auto may = [&] { return Activity(sharing, parameters, nullptr, marker).flows(tensor); };
+    if (!may())
+      tensor.set(viewedTensor(tensor.get()));
+    bool truth = may();
+    if (truth && !marker->use_empty() &&
+        !Requirements(sharing, parameters).isSure(tensor.get(), marker))
       refuse(marker, "only the run could tell whether this tensor requires a gradient");
-    marker->getResult(0).replaceAllUsesWith(e.valueOf(e.boolean(may)));
+    marker->getResult(0).replaceAllUsesWith(e.valueOf(e.boolean(truth)));
+  }
+
+  /// Raises for an output or an input that does not require a gradient. Where the method does not
+  /// see to it that the inputs do, the caller may have set the flag of any argument or attribute.
+  void checkRequired(Operation *marker, Sharing &sharing, Activity &requiring, size_t outputs) {
+    auto flowsIn = [](Activity &activity) {
+      return [&activity](OpOperand &use) { return activity.flows(use); };
+    };
+    auto results = marker->getOpOperands().take_front(outputs);
+    auto inputs = marker->getOpOperands().drop_front(2 * outputs);
+    // LibTorch's gradients may depend on more than their values do, as that of `relu` does.
+    bool mayBeGradients =
+        std::exchange(hasGraphOfGradient, hasGraphOfGradient || !isDetached(marker));
+    if (mayBeGradients ||
+        (llvm::all_of(results, flowsIn(requiring)) && llvm::all_of(inputs, flowsIn(requiring))))
+      return;
+    Sharing::Origins given;
+    given.insert(nullptr);
+    function.walk([&](Operation *op) {
+      if (op->hasAttr(kArgument) ||
+          (isa<nd::ViewOp>(op) && op->getOperand(0).getDefiningOp<nd::ConstantOp>()))
+        given.insert(op->getResult(0));
+    });
+    Activity possibly(sharing, given, nullptr, marker);
+    bool reliesOnCaller = inputs.empty() || !llvm::all_of(inputs, flowsIn(requiring));
+    if (!llvm::all_of(results, flowsIn(reliesOnCaller ? possibly : requiring)))
+      e.raise("", e.text("an output does not require a gradient"));
+    else if (!llvm::all_of(inputs, flowsIn(possibly)))
+      e.raise("", e.text("an input does not require a gradient"));
   }
 
   /// An input on which the method never calls `requires_grad_` has had that done by the caller.
@@ -157,6 +169,7 @@ private:
                              ArrayRef<Value> inputs) {
     Sharing sharing(function);
     Activity requiring(sharing, parameters, nullptr, marker);
+    checkRequired(marker, sharing, requiring, outputs);
     Sharing::Origins watched, wanted, born;
     for (Operation *watch : markersBefore(kWatch, marker))
       if (flagOf(watch) != false)
@@ -213,12 +226,15 @@ private:
     };
     Sharing sharing(function);
     Activity requiring(sharing, parameters, nullptr, marker);
+    // Unless the caller has set the flag of the arguments whose `.grad` is read, this raises.
+    bool reliesOnCaller = !requiring.flows(marker->getOpOperand(0));
     llvm::MapVector<Value, Value> leaves;
     for (Operation *read : markers({kStored})) {
       Value tensor = itself(read->getOperand(0));
       bool isRetained = isMarked(tensor, kRetain);
+      bool isCallers = reliesOnCaller && tensor.getDefiningOp<rt::UnboxOp>();
       if (!DominanceInfo().properlyDominates(tensor, marker) ||
-          !(isRetained || isMarked(tensor, kWatch)))
+          !(isRetained || isCallers || isMarked(tensor, kWatch)))
         continue;
       if (!isRetained && requiring.isComputed(tensor))
         refuse(read, "`.grad` is read of a tensor that may be no leaf", "call retain_grad on it");
@@ -249,7 +265,7 @@ private:
         op->replaceAllUsesWith(op->getOperands().take_front(op->getNumResults()));
       if (isa<ts::OperatorCallOp>(op))
         return op->erase();
-      for (StringRef name : {kOperator, kArgument, kParameter, kSameSizes})
+      for (StringRef name : {kOperator, kArgument, kParameter, kSameSizes, kDetach})
         op->removeAttr(name);
       // It keeps a detached view from being merged with an equal one, whose handle it would share.
       if (!isa<nd::ViewOp>(op))
@@ -263,12 +279,13 @@ private:
   Sharing::Origins parameters;
   SetVector<Value> pinned;
   DenseMap<Value, Value> cells;
+  bool hasGraphOfGradient = false;
 };
 
 } // namespace
 
-void differentiate(evaluation::Evaluator &evaluator, func::FuncOp function) {
-  Differentiator(evaluator, function).run();
+Identities differentiate(evaluation::Evaluator &evaluator, func::FuncOp function) {
+  return Differentiator(evaluator, function).run();
 }
 
 } // namespace quench::gradients

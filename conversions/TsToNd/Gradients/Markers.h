@@ -17,11 +17,18 @@ constexpr llvm::StringLiteral kBackward = "backward", kStored = "stored";
 /// Takes results, and the tensors that they come from. Gives the same results, whose
 /// derivative is then the one that kRule names.
 constexpr llvm::StringLiteral kDeclared = "declared", kRule = "gradient.rule";
+/// Takes an operator's result, an operand, and maybe the tensor that LibTorch saves if that operand
+/// requires a gradient.
+constexpr llvm::StringLiteral kSaves = "saves";
+/// On a take or a backward that does not retain the graph.
+constexpr llvm::StringLiteral kFrees = "gradient.frees";
 
 /// The user's operator that an operation is part of.
 constexpr llvm::StringLiteral kOperator = "gradient.operator";
 /// No gradient passes through this operation.
 constexpr llvm::StringLiteral kDetached = "gradient.detached";
+/// On the view that `detach` or `.data` gives, in any method.
+constexpr llvm::StringLiteral kDetach = "gradient.detach";
 /// On the rt.unbox that alone reaches an argument, and on the view that is a saved parameter.
 constexpr llvm::StringLiteral kArgument = "gradient.argument", kParameter = "gradient.parameter";
 /// On a view, for each dimension of the source: one of the result with the same size, or -1.
@@ -34,6 +41,12 @@ inline bool isMarker(mlir::Operation *op, llvm::StringRef name) {
 
 inline bool isDetached(mlir::Operation *op) { return op->hasAttr(kDetached); }
 
+/// The name in kOperator, without its overload.
+inline llvm::StringRef operatorOf(mlir::Operation *op) {
+  auto name = op->getAttrOfType<mlir::StringAttr>(kOperator);
+  return name ? name.getValue().split('.').first : "";
+}
+
 /// Tags the operations that a builder makes.
 struct Recorder : mlir::OpBuilder::Listener {
   void enter(ts::OperatorCallOp call);
@@ -44,6 +57,9 @@ struct Recorder : mlir::OpBuilder::Listener {
   bool records = true;   ///< PyTorch's grad mode.
   mlir::StringAttr operatorName;
   bool givesTensors = true;
+  /// The library's `implicit_saved_tensors`, by its arguments.
+  llvm::DenseMap<std::pair<llvm::StringRef, int>, llvm::SmallVector<std::pair<int64_t, int64_t>>>
+      savedTensors;
 };
 
 } // namespace quench::gradients

@@ -1,5 +1,6 @@
 // The primitives of lib/Operators/nd.py that concern gradients. Most emit one marker.
 #include "conversions/TsToNd/Builtins.h"
+#include "conversions/TsToNd/Gradients/Parameters.h"
 
 using namespace mlir;
 
@@ -61,11 +62,18 @@ ts::OperatorCallOp mark(Evaluator &e, StringRef name, ValueRange operands, TypeR
 }
 
 /// Whether the gradient can be differentiated in turn does not depend on the grad mode.
-void setCreatesGraph(Operation *marker, bool creates) {
-  if (creates)
+void setGraphOptions(Evaluator &e, Operation *marker, Fact retains, Fact creates) {
+  if (creates->truth)
     marker->removeAttr(kDetached);
   else
-    marker->setAttr(kDetached, UnitAttr::get(marker->getContext()));
+    marker->setAttr(kDetached, e.builder.getUnitAttr());
+  if (!creates->truth && e.truthOf(retains) == false)
+    marker->setAttr(kFrees, e.builder.getUnitAttr());
+}
+
+Fact detached(Evaluator &e, Facts args) {
+  args[0]->value.getDefiningOp()->setAttr(kDetach, e.builder.getUnitAttr());
+  return args[0];
 }
 
 Fact setRecording(Evaluator &e, Facts args) {
@@ -98,7 +106,7 @@ Fact take(Evaluator &e, Facts args) {
   for (Fact input : inputs)
     types.append({input->value.getType(), e.builder.getI1Type()});
   ts::OperatorCallOp marker = mark(e, kTake, *operands, types);
-  setCreatesGraph(marker, args[3]->truth);
+  setGraphOptions(e, marker, args[3], args[4]);
   SmallVector<Fact> pairs;
   for (auto [index, input] : llvm::enumerate(inputs))
     pairs.push_back(e.tuple({e.tensor(marker.getResult(2 * index), input->sizes),
@@ -110,7 +118,7 @@ Fact backward(Evaluator &e, Facts args) {
   auto operands = operandsFrom(e, args.take_front(2));
   if (!operands)
     return refuseList(e);
-  setCreatesGraph(mark(e, kBackward, *operands), args[2]->truth);
+  setGraphOptions(e, mark(e, kBackward, *operands), args[2], args[3]);
   return e.none();
 }
 
@@ -135,10 +143,43 @@ Fact declared(Evaluator &e, Facts args) {
 
 } // namespace
 
+Fact noteSavedTensors(Evaluator &e, ts::OperatorCallOp op, Facts operands, Fact result) {
+  StringRef name = op.getCallee().split('.').first;
+  if (!e.recorder.isOn || !e.recorder.records || !result->is(Kind::Tensor) ||
+      !name.consume_front("aten::"))
+    return result;
+  bool isInPlace = name.consume_back("_");
+  bool hasBatch = llvm::any_of(operands, [](Fact operand) { return operand->sizes.size() > 2; });
+  auto [known, isNew] = e.recorder.savedTensors.try_emplace({name, hasBatch});
+  if (isNew)
+    if (Fact all = e.callImplicit("saved_tensors", {e.text(name), e.boolean(hasBatch)}); all->cell)
+      for (Fact pair : all->cell->items)
+        known->second.emplace_back(*e.constantOf(pair->items[0]), *e.constantOf(pair->items[1]));
+
+  constexpr int64_t kResult = -1, kCopy = -2;
+  auto tensorAt = [&](int64_t index) {
+    Fact fact = index == kResult               ? result
+                : index < std::ssize(operands) ? operands[index]
+                                               : e.none();
+    return fact->is(Kind::Tensor) ? fact->value : Value();
+  };
+  for (auto [requiring, saved] : known->second) {
+    SmallVector<Value> values{isInPlace ? tensorAt(0) : result->value, tensorAt(requiring)};
+    if (saved != kCopy && !(isInPlace && saved == 0))
+      values.push_back(saved == kResult ? Value(values[0]) : tensorAt(saved));
+    if (!llvm::is_contained(values, Value()))
+      mark(e, kSaves, values);
+  }
+  return result;
+}
+
 ArrayRef<Builtin> gradientBuiltins() {
   constexpr Receiver A = Receiver::Anything;
   static const Builtin builtins[] = {
       {"nd::set_recording", A, recorded<setRecording>},
+      {"nd::detached", A, detached},
+      {"nd::is_parameter", A,
+       [](Evaluator &e, Facts args) { return e.boolean(isParameter(e, args[0]->value)); }},
       {"nd::watch", A, recorded<watch>},
       {"nd::retain", A, recorded<retain>},
       {"nd::is_watched", A, recorded<isWatched>},

@@ -108,13 +108,6 @@ Value Rules::throughView(nd::ViewOp view, Value gradient) {
                  view.getSource());
 }
 
-/// Whether the function is all of the user's operator, and no step in a longer formula.
-static bool isWholeOperator(nd::MapOp map) {
-  auto name = map->getAttrOfType<StringAttr>(kOperator);
-  return name && name.getValue().split("::").second.split('.').first.rtrim('_') ==
-                     nd::stringifyFunction(map.getFunction());
-}
-
 Value Rules::through(OpOperand &use, Value gradient, Kept kept) {
   Value operand = use.get(), result = use.getOwner()->getResult(0);
   if (!nd::isTensor(operand))
@@ -136,10 +129,11 @@ Value Rules::through(OpOperand &use, Value gradient, Kept kept) {
           [&](nd::ReshapeOp) { return rule("reshape_gradient", {g, integers(sizesOf(operand))}); })
       .Case([&](nd::MapOp map) {
         auto models = static_cast<int64_t>(map.countModels());
-        return rule("map_gradient", {e.text(nd::stringifyFunction(map.getFunction())),
-                                     e.integer(use.getOperandNumber() - models), g,
-                                     allLike(map.getInputs().drop_front(models)),
-                                     like(kept(result), result), e.boolean(isWholeOperator(map))});
+        return rule("map_gradient",
+                    {e.text(nd::stringifyFunction(map.getFunction())),
+                     e.integer(use.getOperandNumber() - models), g,
+                     allLike(map.getInputs().drop_front(models)), like(kept(result), result),
+                     e.text(operatorOf(map).split("::").second.rtrim('_'))});
       })
       .Case([&](nd::GatherOp gather) {
         return rule("gather_gradient",
@@ -267,6 +261,13 @@ void Rules::accumulate(Value cell, Adjoint adjoint, Value model) {
     return e.service("set_item", {boxed(cell), e.integer(0), total});
   };
   e.branch(truth(adjoint), add, [&] { return e.none(); });
+}
+
+void Rules::unpackSaved(Value state, Adjoint adjoint, bool frees) {
+  Site site = e.decisions.child(Decisions::kRoot, &kSaves);
+  e.decisions.widen(site, {.elements = {Kind::Int}, .length = {1, 1}});
+  e.callRule("unpack_saved", {e.unbox(state, {.kind = Kind::List, .site = site}), truth(adjoint),
+                              e.boolean(frees)});
 }
 
 } // namespace quench::gradients

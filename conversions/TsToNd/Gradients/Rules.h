@@ -47,6 +47,8 @@ public:
   Adjoint lookUp(mlir::Value table, mlir::Value key, mlir::Value model, bool removes);
   /// Adds to the only item of a boxed list, which starts as None.
   void accumulate(mlir::Value cell, Adjoint adjoint, mlir::Value model);
+  /// Raises if the gradient is present, unless the state says that a saved tensor is intact.
+  void unpackSaved(mlir::Value state, Adjoint adjoint, bool frees);
 
 private:
   using Fact = evaluation::Fact;

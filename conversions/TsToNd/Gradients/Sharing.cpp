@@ -4,6 +4,7 @@
 #include "lib/Support/DType.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 
@@ -30,20 +31,42 @@ static bool convertsFormat(Operation *op) {
   return isa_and_present<nd::ContiguousOp>(op) && nd::ruleOf(op) != nd::StrideRule::Contiguous;
 }
 
+/// For the view that a saved tensor is of its storage.
+static bool showsRowMajor(nd::ViewOp view) {
+  ArrayRef<int64_t> sizes = view.getType().getShape();
+  SmallVector<int64_t> index(sizes.size());
+  int64_t first = view.getMap().compose(index)[0], stride = 1;
+  for (size_t d = sizes.size(); d-- > 0; stride *= sizes[d]) {
+    llvm::SaveAndRestore step(index[d], int64_t{1});
+    if (sizes[d] > 1 && view.getMap().compose(index)[0] - first != stride)
+      return false;
+  }
+  return true;
+}
+
 static bool isRowMajor(Value tensor) {
   Operation *op = itself(tensor).getDefiningOp();
   if (!nd::modelsOf(op).empty() || convertsFormat(op))
     return false;
   if (auto reshape = dyn_cast_if_present<nd::ReshapeOp>(op))
     return isRowMajor(reshape.getSource());
+  if (auto saved = dyn_cast_if_present<nd::ViewOp>(op); saved && op->hasAttr(kParameter))
+    return showsRowMajor(saved);
   return nd::isFresh(op) || isa_and_present<nd::ContiguousOp>(op);
 }
 
-static bool isSurelyView(Operation *op) {
+bool isSurelyView(Operation *op) {
   if (auto reshape = dyn_cast<nd::ReshapeOp>(op); reshape && reshape.getStrict())
     return true;
   return isa<nd::ViewOp, nd::CastOp>(op) || (isa<nd::ReshapeOp, nd::ContiguousOp>(op) &&
                                              !convertsFormat(op) && isRowMajor(op->getOperand(0)));
+}
+
+Value viewedTensor(Value tensor) {
+  Operation *op = tensor.getDefiningOp();
+  bool goesOn = op && !op->hasAttr(kDetach) && isSurelyView(op) &&
+                !op->getOperand(0).getDefiningOp<nd::ConstantOp>();
+  return goesOn ? viewedTensor(op->getOperand(0)) : tensor;
 }
 
 Value baseOf(Value tensor) {
@@ -178,8 +201,15 @@ bool Sharing::mayOverlap(Value tensor, Operation *write) {
 
 bool Sharing::mayChange(Value tensor, Operation *reader, Operation *later) {
   Value base = baseOf(tensor);
+  // The caller may pass two views of one storage.
+  auto isCallers = [&](Value shown) {
+    return llvm::any_of(memory(shown, true), [](Value origin) {
+      return !origin || origin.getDefiningOp<rt::UnboxOp>();
+    });
+  };
   return llvm::any_of(writes, [&](Operation *write) {
-    if (!mayOverlap(tensor, write) || !mayRunBefore(write, later))
+    if (!(mayOverlap(tensor, write) || (isCallers(tensor) && isCallers(nd::writtenBy(write)))) ||
+        !mayRunBefore(write, later))
       return false;
     bool isRenewed = nd::isFresh(base.getDefiningOp()) && base == baseOf(nd::writtenBy(write));
     return write == reader || mayRunBefore(reader, write, isRenewed ? base : Value());

@@ -24,6 +24,9 @@ struct Loop {
 
 /// Without the casts around it.
 mlir::Value itself(mlir::Value tensor);
+bool isSurelyView(mlir::Operation *op);
+/// The tensor whose `requires_grad` this one has as a view of it, also one made under no_grad.
+mlir::Value viewedTensor(mlir::Value tensor);
 /// The tensor that this is sure to be a view of, as far as gradients pass.
 mlir::Value baseOf(mlir::Value tensor);
 /// Whether the value is taken out of a container, a union or the state.

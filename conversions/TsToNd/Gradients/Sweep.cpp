@@ -146,6 +146,14 @@ void Sweep::reverseDeclared(Operation *op) {
     add(use, {gradient, matchPattern(present, m_One()) ? Value() : present});
 }
 
+void Sweep::unpackSaved(Operation *saves) {
+  Value result = itself(saves->getOperand(0));
+  // A pass ends at an input, before the operator that has made or written it.
+  if (pending.contains(result) && activity.flows(saves->getOpOperand(1)) &&
+      !certain.contains(result) && !chosen.contains(result))
+    rules.unpackSaved(saves->getOperand(2), pending[result], marker->hasAttr(kFrees));
+}
+
 void Sweep::reverse(Operation *op) {
   b.setLoc(op->getLoc());
   e.recorder.operatorName = op->getAttrOfType<StringAttr>(kOperator);
@@ -159,6 +167,8 @@ void Sweep::reverse(Operation *op) {
     return reverseWrite(op);
   if (isMarker(op, kDeclared))
     return reverseDeclared(op);
+  if (isMarker(op, kSaves))
+    return unpackSaved(op);
   if (auto box = dyn_cast<rt::BoxOp>(op)) {
     Value tensor = box.getValue();
     if (tensor && depositedDetails.contains(detailOf(tensor)) &&

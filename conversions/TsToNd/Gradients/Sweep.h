@@ -39,6 +39,7 @@ private:
   void reverseBefore(mlir::Operation *end);
   void reverse(mlir::Operation *op);
   void reverseDeclared(mlir::Operation *op);
+  void unpackSaved(mlir::Operation *saves);
   /// Takes the gradient of a tensor at the place of its making.
   std::optional<Adjoint> finish(mlir::Value tensor);
   void offer(mlir::Value tensor, Adjoint adjoint);

@@ -1,0 +1,127 @@
+#include "conversions/TsToNd/Gradients/Misuse.h"
+
+#include "conversions/TsToNd/Gradients/Tapes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Dominance.h"
+
+using namespace mlir;
+
+namespace quench::gradients {
+
+/// The writes of the model's in-place operators, as against those inside other operators.
+static SmallVector<Operation *> inPlaceWrites(func::FuncOp function) {
+  SmallVector<Operation *> writes;
+  function.walk([&](Operation *op) {
+    if (nd::writtenBy(op) && operatorOf(op).ends_with("_"))
+      writes.push_back(op);
+  });
+  return writes;
+}
+
+void checkWritesToLeaves(evaluation::Evaluator &e, func::FuncOp function,
+                         const Sharing::Origins &parameters) {
+  SmallVector<Operation *> writes = inPlaceWrites(function);
+  llvm::erase_if(writes, isDetached);
+  if (writes.empty())
+    return;
+  Sharing sharing(function);
+  Activity requiring(sharing, parameters, nullptr, function.front().getTerminator());
+  Sharing::Origins leaves = parameters;
+  for (Operation *watch : markersIn(function, kWatch))
+    if (flagOf(watch) == true && !requiring.flows(watch->getOpOperand(0)))
+      leaves.insert(itself(watch->getOperand(0)));
+
+  Requirements requirements(sharing, parameters);
+  llvm::erase_if(writes, [&](Operation *write) {
+    for (Value view = nd::writtenBy(write);; view = view.getDefiningOp()->getOperand(0)) {
+      if (leaves.contains(view) && requirements.isFlagged(view, write))
+        return false;
+      if (view == baseOf(view))
+        return true;
+    }
+  });
+  for (Operation *write : writes) {
+    e.builder.setInsertionPoint(write);
+    e.builder.setLoc(write->getLoc());
+    e.raise("",
+            e.text("an in-place operator writes to a leaf that requires a gradient, or to a view "
+                   "of one; use torch.no_grad"));
+  }
+}
+
+/// The tensor whose count of writes this one shares in LibTorch.
+static Value versionedWith(Value tensor) {
+  for (Operation *op = tensor.getDefiningOp();
+       op && isSurelyView(op) && operatorOf(op) != "prim::data" &&
+       !op->getOperand(0).getDefiningOp<nd::ConstantOp>();
+       op = tensor.getDefiningOp())
+    tensor = op->getOperand(0);
+  return tensor;
+}
+
+/// LibTorch removes a write, or a pass, whose outcome nothing reads.
+static bool isReadAfter(Value tensor, Operation *write) {
+  return llvm::any_of(tensor.getUsers(), [&](Operation *user) {
+    if (isSurelyView(user))
+      return isReadAfter(user->getResult(0), write);
+    return !isMarker(user, kSaves) && !isa<nd::SizeOp>(user) && nd::writtenBy(user) != tensor &&
+           (isa<rt::BoxOp>(user) || mayRunBefore(write, user, tensor));
+  });
+}
+
+static bool isIdle(Operation *pass) {
+  return isMarker(pass, kTake) && llvm::none_of(pass->getResults(), [](Value gradient) {
+           return nd::isTensor(gradient) && !gradient.use_empty();
+         });
+}
+
+void trackSavedTensors(func::FuncOp function, const Sharing::Origins &parameters) {
+  SmallVector<Operation *> passes = markersIn(function, {kTake, kBackward});
+  DenseMap<Value, SmallVector<Operation *>> writes;
+  for (Operation *write : inPlaceWrites(function))
+    if (Value whole = versionedWith(nd::writtenBy(write));
+        !nd::isFresh(whole.getDefiningOp()) || isReadAfter(whole, write))
+      writes[whole].push_back(write);
+  for (Operation *pass : passes)
+    if (isIdle(pass))
+      pass->removeAttr(kFrees);
+  Sharing sharing(function);
+  DominanceInfo dominance;
+
+  for (Operation *saves : markersIn(function, kSaves)) {
+    Value result = saves->getOperand(0);
+    auto precedesPass = [&](Operation *op) {
+      return llvm::any_of(passes, [&](Operation *pass) { return mayRunBefore(op, pass, result); });
+    };
+    bool mayBeFreed = llvm::any_of(passes, [&](Operation *pass) {
+      return pass->hasAttr(kFrees) && comesBefore(saves, pass) && precedesPass(pass);
+    });
+    SmallVector<Operation *> later;
+    for (Value saved : saves->getOperands().drop_front(2))
+      for (Operation *write : writes.lookup(versionedWith(saved)))
+        if (dominance.dominates(saves, write) &&
+            llvm::any_of(passes, [&](Operation *pass) { return mayRunBefore(write, pass); }))
+          later.push_back(write);
+    if ((!mayBeFreed && later.empty()) ||
+        !Requirements(sharing, parameters).isSure(saves->getOperand(1), saves)) {
+      saves->erase();
+      continue;
+    }
+
+    ImplicitLocOpBuilder b(saves->getLoc(), saves);
+    auto number = [&](auto value) {
+      return boxed(b, b.create<arith::ConstantIntOp>(static_cast<int64_t>(value), 64));
+    };
+    Value state = service(b, "new_list", number(Saved::Intact));
+    saves->setOperands({result, saves->getOperand(1), state});
+    for (Operation *write : later) {
+      b.setInsertionPoint(write);
+      b.create<rt::CallOp>(Type(), "set_item",
+                           ValueRange{state, number(0), number(Saved::Overwritten)},
+                           /*pure=*/false);
+    }
+  }
+}
+
+} // namespace quench::gradients
