@@ -117,7 +117,28 @@ Fact rounded(Evaluator &e, Facts args) {
   return toInteger(e, anyFloat(args) ? onReals<Op>(e, args) : args[0]);
 }
 
+Fact toSingle(Evaluator &e, Facts args) {
+  Fact number = e.number(realOf(e, args[0]));
+  if (!number->value)
+    return e.real(static_cast<float>(number->real));
+  Value narrow = e.builder.create<arith::TruncFOp>(e.builder.getF32Type(), number->value);
+  return e.number(e.builder.create<arith::ExtFOp>(e.builder.getF64Type(), narrow));
+}
+
 } // namespace
+
+Fact callOnScalars(Evaluator &e, ts::OperatorCallOp op, Facts operands,
+                   function_ref<Fact(Facts)> call) {
+  if (llvm::any_of(operands, [](Fact operand) { return operand->isUnknown(); }))
+    return call(operands);
+  Fact name = e.text(op.getCallee());
+  for (Fact operand : operands)
+    if (Fact checked = e.callImplicit("check_scalar", {name, operand}); checked->is(Kind::Never))
+      return checked;
+  Fact result = call(operands);
+  bool narrows = operands.size() == 1 && isa<ts::NumberType>(op.getResult(0).getType());
+  return narrows && result->kind <= Kind::Union ? e.callImplicit("scalar_result", result) : result;
+}
 
 Fact compareNumbers(Evaluator &e, Comparison comparison, Fact a, Fact b) {
   if (!anyFloat({a, b}))
@@ -161,6 +182,7 @@ ArrayRef<Builtin> numberBuiltins() {
       {"aten::Bool", N, toBool},
       {"aten::Int", N, toInteger},
       {"aten::Float", N, [](Evaluator &e, Facts args) { return e.number(realOf(e, args[0])); }},
+      {"nd::single", N, toSingle},
       {"nd::float_bits", N,
        [](Evaluator &e, Facts args) {
          return e.number(

@@ -2,6 +2,8 @@
 #include "conversions/TsToNd/Builtins.h"
 #include "conversions/TsToNd/Quantized.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 using namespace mlir;
 
 namespace quench::evaluation {
@@ -21,6 +23,18 @@ static Receiver receiverOf(ts::OperatorCallOp op) {
          : isa_and_present<ts::ListType>(first) ? Receiver::List
          : isa_and_present<ts::DictType>(first) ? Receiver::Dict
                                                 : Receiver::Anything;
+}
+
+/// Whether the model's own code calls an operator on numbers, of which one has no declared type.
+static bool takesScalar(ts::OperatorCallOp op) {
+  if (llvm::none_of(op.getOperandTypes(), llvm::IsaPred<ts::NumberType>) ||
+      receiverOf(op) != Receiver::Numbers || op.getNumResults() != 1)
+    return false;
+  // Others, such as `is` and `hash`, take any value.
+  auto [name, overload] = op.getCallee().split('.');
+  return isNumber(op.getResult(0).getType()) && ts::isPyTorchs(name) && !name.contains("::_") &&
+         (overload.empty() || overload.starts_with("Scalar")) &&
+         !isUsers(op->getParentOfType<func::FuncOp>());
 }
 
 static const Builtin *findBuiltin(ts::OperatorCallOp op) {
@@ -164,6 +178,11 @@ Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts arguments) {
     return property;
   if (recorder.isOn && !userCall)
     recorder.enter(op);
+  if (!userCall && op != scalarCall && takesScalar(op))
+    return splitAll(arguments, arguments.size(), [&](Facts members) {
+      llvm::SaveAndRestore inside(scalarCall, op);
+      return callOnScalars(*this, op, members, [&](Facts same) { return callOperator(op, same); });
+    });
   auto [form, symbol, sources] = definitionOf(op);
   func::FuncOp definition;
   if (symbol)

@@ -146,7 +146,7 @@ def doubled_areas(y: Tensor, x: Optional[Tensor], dim: int) -> Tensor:
     if x.dim() == 1:
         assert x.size(0) == y.size(dim), "each of {} samples needs a coordinate".format(y.size(dim))
         return heights * spread(forward_difference(widened(x), 0), dim, heights.size())
-    places = x.reshape([1] * (y.dim() - x.dim()) + x.size())
+    places = x.reshape([1] * max(y.dim() - x.dim(), 0) + x.size())
     return heights * forward_difference(widened(places), dim)
 
 

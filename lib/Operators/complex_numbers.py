@@ -311,11 +311,15 @@ def times_sinh(factor: float, x: float) -> float:
 
 def sinh__complex(a: complex) -> complex:
     x, y = nd.parts(a)
+    if not math.isfinite(y) and (x == 0 or math.isinf(x)):
+        return nd.make_complex(x, math.nan)
     return nd.make_complex(times_sinh(math.cos(y), x), times_cosh(math.sin(y), x))
 
 
 def cosh__complex(a: complex) -> complex:
     x, y = nd.parts(a)
+    if not math.isfinite(y) and (x == 0 or math.isinf(x)):
+        return nd.make_complex(math.nan, 0.0) if x == 0 else nd.make_complex(math.inf, math.nan)
     return nd.make_complex(times_cosh(math.cos(y), x), times_sinh(math.sin(y), x))
 
 
@@ -324,6 +328,8 @@ def tanh__complex(a: complex) -> complex:
     sine, cosine = math.sin(y), math.cos(y)
     if math.isinf(x) and not math.isfinite(y):
         return nd.make_complex(math.copysign(1.0, x), math.copysign(0.0, y))
+    if (x == 0 and not math.isfinite(y)) or (math.isnan(x) and y == 0):
+        return nd.make_complex(x, y * 0)
     if abs(x) > 350 and math.isfinite(y):
         decay = math.exp(-abs(x))
         return nd.make_complex(math.copysign(1.0, x), 4 * sine * cosine * decay * decay)
@@ -353,6 +359,8 @@ def arc_terms(x: float, y: float) -> Tuple[float, float]:
 
     Kahan's products of sqrt(1 + z) and sqrt(1 - z) add only terms of one sign.
     """
+    if x == 0 and math.isnan(y):
+        return 1.0, y
     if hypotenuse(x, y) > 1e150:
         return abs(y), log_hypotenuse(x, y) + math.log(2.0)
     (p, q), (r, s) = root_parts(1 + x, y), root_parts(1 - x, y)
@@ -379,6 +387,8 @@ def acosh__complex(a: complex) -> complex:
 
 def atanh__complex(a: complex) -> complex:
     x, y = nd.parts(a)
+    if x == 0 and math.isnan(y):
+        return a
     gap = hypotenuse(1 - abs(x), y)
     if gap > 1e150:
         size = 0.0 if math.isinf(gap) else abs(x) / gap / gap

@@ -7,10 +7,10 @@ from torch import Tensor
 from torch import device as Device
 
 from . import nd
-from .dtype_limits import check_fills
+from .dtype_limits import check_fills, check_fits
 from .memory_formats import formatted
 from .nd import number
-from .promotion import dtype_of, dtype_or
+from .promotion import converted, dtype_of, dtype_or
 from .sizes import check_sizes
 
 
@@ -211,7 +211,18 @@ def NumToTensor(a: number) -> Tensor:
 
 
 def from_number(value: Any, dtype: Optional[int]) -> Tensor:
-    return nd.fill([], value, dtype_or(dtype, dtype_of(value)))
+    """TorchScript makes a tensor of the number's default dtype first, here and for lists."""
+    natural = dtype_of(value)
+    if natural == torch.int64:
+        return nd.fill([], value, dtype_or(dtype, natural))
+    check_fits(value, natural)
+    return converted(nd.fill([], value, natural), dtype_or(dtype, natural))
+
+
+def as_default_dtype(value: Any) -> number:
+    if isinstance(value, float):
+        return nd.as_number(nd.single(value))
+    return nd.as_number(value)
 
 
 def from_lists(data: List[Any], dtype: Optional[int]) -> Tensor:
@@ -230,7 +241,7 @@ def from_lists(data: List[Any], dtype: Optional[int]) -> Tensor:
         items = inner
     flat = nd.empty([len(items)], dtype_or(dtype, natural))
     for i in range(len(items)):
-        nd.store(flat, [i], items[i])
+        nd.store(flat, [i], as_default_dtype(items[i]))
     return nd.reshape(flat, sizes, False)
 
 

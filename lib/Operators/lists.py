@@ -60,6 +60,7 @@ def add___lists(self: List[Any], b: List[Any]) -> List[Any]:
 
 
 def mul__list_first(l: List[Any], n: int) -> List[Any]:
+    assert n >= 0 or len(l) == 0, "a list cannot be repeated {} times".format(n)
     result: List[Any] = []
     for _ in range(n):
         extend(result, l)

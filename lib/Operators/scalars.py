@@ -3,8 +3,6 @@
 import math
 from typing import Any, Optional, Tuple
 
-import torch
-
 from . import nd
 from .complex_numbers import complex_log_with_base, hypotenuse, is_complex_number
 from .nd import number
@@ -78,15 +76,35 @@ def floor__number(a: number) -> int:
 
 
 def ceil__number(a: number) -> int:
+    if isinstance(a, int):  # The default executor removes the call.
+        return a
     return checked_integer(-(-float(a) // 1.0))
 
 
 def as_float32(x: number) -> float:
-    return float(nd.fill([], x, torch.float32).item())
+    return nd.single(x)
 
 
 def narrowed(x: number) -> float:
     return float(low_32_bits(x)) if isinstance(x, int) else as_float32(nd.as_number(x))
+
+
+def implicit_check_scalar(schema: str, x: Any) -> None:
+    """For an operand of an operator on Scalars, which are numbers of undeclared type."""
+    if schema == "aten::Int.Scalar":
+        if isinstance(x, float):
+            assert x >= -(2.0**31) and x <= 2.0**31 - 1, "{} does not fit in 32 bits".format(x)
+    elif schema != "aten::result_type.Scalar_Scalar":
+        assert not isinstance(x, bool), "the item of a bool tensor is no operand for arithmetic"
+    if schema == "aten::log.Scalar_Scalar":
+        assert not is_complex_number(x), "a logarithm with a base takes no complex Scalar"
+
+
+def implicit_scalar_result(x: number) -> number:
+    """LibTorch narrows a function of one Scalar to 32 bits, unless it is complex."""
+    if isinstance(x, int):
+        return nd.as_number(low_32_bits(x))
+    return nd.as_number(as_float32(x)) if isinstance(x, float) else nd.as_number(x)
 
 
 def divmod__numbers(x: number, y: number) -> Tuple[Any, Any]:

@@ -256,6 +256,7 @@ def rjust(self: str, width: int, fillchar: str) -> str:
 
 
 def center__str(self: str, width: int, fillchar: str) -> str:
+    assert width >= 0, "the width must not be negative"
     room = width - len(self)
     before = (room + width % 2) // 2
     return with_margins(self, before, room - before, fillchar)

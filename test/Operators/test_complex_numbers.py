@@ -34,11 +34,10 @@ def check_parts(parameters, expressions, calls, tolerance):
     model, reference = quench.compile(program, example_inputs=(0, *calls[0])), reloaded(program)
     for (which, expression), call in product(enumerate(expressions), calls):
         got, want = model(which, *call), reference(which, *call)
-        if cmath.isnan(want) and not all(map(cmath.isfinite, call)):
-            same = cmath.isnan(got)
-        else:
-            pairs = [(got.real, want.real), (got.imag, want.imag)]
-            same = all(part_agrees(*pair, tolerance) for pair in pairs)
+        if cmath.isnan(want):  # C leaves the other part's sign open.
+            got, want = (complex(abs(z.real), abs(z.imag)) for z in (got, want))
+        pairs = [(got.real, want.real), (got.imag, want.imag)]
+        same = all(part_agrees(*pair, tolerance) for pair in pairs)
         assert same and type(got) is type(want), f"{expression} on {call}: {got}, expected {want}"
 
 

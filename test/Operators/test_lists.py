@@ -23,7 +23,7 @@ def test_changes_and_slices():
         "del l[n]; l",
         "l *= n; l",
         "l += [n]; l.extend(l); l",
-        "l * abs(n)",
+        "l * n",
         "other = l.copy(); other.append(n); other",
         "torch.select(l, n)",
         "(l[n:], l[:n], l[9223372036854775807:])",

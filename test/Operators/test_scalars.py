@@ -73,6 +73,44 @@ def test_a_number_whose_kind_is_open():
     check_expressions("i: int", [prefix + each for each in expressions], zip([-3, 0, 5]), 1e-6)
 
 
+def test_a_function_of_one_scalar_has_32_bits():
+    names = [*FUNCTIONS, *"floor ceil fabs degrees radians".split()]
+    expressions = [f"math.{name}(a)" for name in names]
+    expressions += ["-a", "abs(a)", "round(a)", "torch.angle(a)", "int(a)", "float(a)", "a + a"]
+    floats = [0.3, -7.25, 2.0**31 - 1, 2.0**31 - 0.5, -(2.0**31), -1e12 - 0.5, 1e300, nan]
+    numbers = [(torch.tensor(x, dtype=torch.float64), torch.tensor(0)) for x in floats]
+    numbers += [(torch.tensor(0.0).double(), torch.tensor(i)) for i in [3, -(2**31), 2**40 + 3]]
+    prefix = "a = (i if bool(i) else x).item(); "
+    check_expressions("x: Tensor, i: Tensor", [prefix + each for each in expressions], numbers)
+
+
+def test_a_tensor_made_of_floats_has_their_32_bits():
+    dtypes = [torch.float64, torch.int64, torch.float32]
+    makers = [
+        f"torch.{name}({x}, dtype={dtype})"
+        for name in ["tensor", "as_tensor"]
+        for x in ["x", "[x]"]
+        for dtype in dtypes
+    ]
+    makers.append("torch.tensor(complex(x, 0.1), dtype=torch.complex128)")
+    check_expressions(
+        "x: float", [f"str({each}.item())" for each in makers], zip([0.1, 2.0**24 + 1])
+    )
+    check_expressions("x: float", ["float(torch.tensor(x))"], zip([1e300, inf]))
+
+
+def test_the_item_of_a_bool_tensor_is_only_an_int():
+    uses = ["a + 1", "2.5 * a", "a == 1", "a < a", "-a", "max(a, 1)", "float(a)", "int(a)"]
+    uses += ["math.sqrt(a)", "torch.ones(1).mul(a).item()", "a"]
+    prefix = "a = (torch.tensor(i > 0) if i < 2 else torch.tensor(i)).item(); "
+    check_expressions("i: int", [f"{prefix}str({use})" for use in uses], zip([0, 1, 2]))
+
+
+def test_a_logarithm_with_a_base_takes_no_complex_scalar():
+    pick = "a = (torch.tensor(complex(x, x)) if x < 1 else torch.tensor(x)).item(); "
+    check_expressions("x: float", [pick + "math.log(a, a)"], zip([0.5, 2.0]))
+
+
 def test_unwrapping():
     expression = "limit = i if i > 0 else None; torch.jit._unwrap_optional(limit)"
     check_expressions("i: int", [expression], zip([1, 0]))

@@ -1,6 +1,9 @@
 from itertools import product
 
-from expressions import check_expressions, check_folded
+import pytest
+
+import quench
+from expressions import check_expressions, check_folded, scripted
 
 TEXTS = ["abcabca", "", "a", "aaaa", " \ta b  c\n", "one\r\ntwo\n\nx\x1cy\v"]
 
@@ -41,6 +44,13 @@ def test_margins():
     expressions += ["s.strip()", "s.zfill(n)", "s.expandtabs(n)"]
     calls = product([*TEXTS, "-1", "a\n\tb\t\r"], ["a", "ca", ""], [0, 1, 4, 5, 12])
     check_expressions("s: str, chars: str, n: int", expressions, calls)
+
+
+def test_centring_in_a_negative_width_raises():
+    # LibTorch appends to the string until it runs out of memory.
+    model = quench.compile(scripted("def program(n: int):\n  return 'ab'.center(n)\n"), ["int"])
+    with pytest.raises(quench.RunError, match="must not be negative"):
+        model(-1)
 
 
 def test_constants_fold():
