@@ -50,6 +50,13 @@ public:
   /// With no key, any string's entry may change.
   void changeEntry(std::optional<llvm::StringRef> key);
 
+  /// Whether any method seeds the random generator, so that all must draw LibTorch's numbers.
+  bool isSeeded() {
+    hasDrawn = true;
+    return seeded;
+  }
+  void seed() { stale |= !std::exchange(seeded, true) && hasDrawn; }
+
   bool mustUnroll(Site loop) const { return unrolled.contains(loop); }
   void unroll(Site loop) { stale |= unrolled.insert(loop).second; }
 
@@ -82,6 +89,7 @@ private:
   llvm::DenseSet<std::pair<Group *, Group *>> merging; ///< A container may hold its like.
   llvm::StringSet<> keptKeys, changedKeys;
   bool changesAnyKey = false;
+  bool seeded = false, hasDrawn = false;
   llvm::DenseSet<Site> unrolled;
   std::unordered_map<Site, std::map<std::pair<int64_t, int64_t>, Range>> specialized;
   llvm::MapVector<SlotKey, int64_t> slotNumbers;

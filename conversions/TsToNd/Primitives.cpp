@@ -104,6 +104,12 @@ Fact strides(Evaluator &e, Facts args) {
   return e.list(all);
 }
 
+Fact streamWords(Evaluator &e, Facts args) {
+  Form words{Kind::Tensor, runtime::tensorDetail(QUENCH_I64, 1)};
+  words.sizes.emplace_back(e.integers.simplify(args[0]->integer));
+  return e.service("stream_words", args, words);
+}
+
 Fact hasSizes(Evaluator &e, Facts args) {
   auto isIt = [&](const Polynomial &size, Fact item) {
     return item->is(Kind::Int) && e.integers.simplify(size) == item->integer;
@@ -455,7 +461,19 @@ ArrayRef<Builtin> primitiveBuiltins() {
 
       {"nd::random_key", A,
        [](Evaluator &e, Facts) { return e.service("random_key", {}, {Kind::Int}); }},
-      {"nd::seed", A, [](Evaluator &e, Facts args) { return e.service("seed", args); }},
+      {"nd::seed", A,
+       [](Evaluator &e, Facts args) {
+         e.decisions.seed();
+         return e.service("seed", args);
+       }},
+      {"nd::is_seeded", A, [](Evaluator &e, Facts) { return e.boolean(e.decisions.isSeeded()); }},
+      {"nd::stream_word", A,
+       [](Evaluator &e, Facts) { return e.service("stream_word", {}, {Kind::Int}); }},
+      {"nd::stream_words", A, streamWords},
+      {"nd::exchange_spare_normal", A,
+       [](Evaluator &e, Facts args) {
+         return e.service("exchange_spare_normal", args, {Kind::Float});
+       }},
 
       {"nd::empty", A, empty},
       {"nd::fill", A, fill},

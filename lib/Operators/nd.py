@@ -265,6 +265,27 @@ def random_key() -> int:
 
 
 def seed(value: int) -> None:
+    """Starts the stream, which is that of LibTorch's CPU generator."""
+    raise NotImplementedError
+
+
+def is_seeded() -> bool:
+    """Whether any method of the model calls `seed`. All must then draw from the stream."""
+    raise NotImplementedError
+
+
+def stream_word() -> int:
+    """The stream's next 64 bits."""
+    raise NotImplementedError
+
+
+def stream_words(count: int, is_wide: bool) -> Tensor:
+    """A vector of int64 with the stream's next words, of 64 bits each or else of 32."""
+    raise NotImplementedError
+
+
+def exchange_spare_normal(spare: float) -> float:
+    """Gives the normal number that the stream has kept for later, and keeps this. NaN is none."""
     raise NotImplementedError
 
 

@@ -14,7 +14,8 @@ from .creation import filled, filled_like
 from .distributions import normal_functional, random__between, uniform
 from .dtype_limits import check_fits, significant_bits
 from .promotion import converted, dtype_or, is_inexact
-from .random_draws import random_bits, top_bits
+from .random_draws import random_words, unsigned_remainder
+from .seeded_draws import stream_shuffle
 
 
 def blank(sizes: List[int], dtype: Optional[int], layout: Optional[int]) -> Tensor:
@@ -254,7 +255,11 @@ def shuffled_range(n: int, dtype: int, layout: Optional[int]) -> Tensor:
     check_fits(max(n - 1, 0), dtype)
     exact = not is_inexact(dtype) or n - 1 <= 1 << significant_bits(dtype)
     assert exact, "the dtype cannot tell {} numbers apart".format(n)
-    places = nd.map("rem", [top_bits(random_bits([n]), 62), nd.iota(n) + 1], torch.int64)
+    if nd.is_seeded() and n < (1 << 32) // 20:
+        nd.copy(order, nd.iota(n))
+        stream_shuffle(order)
+        return converted(order, dtype)
+    places = unsigned_remainder(random_words(order, True), nd.iota(n) + 1)
     for i in range(nd.opaque(n)):
         place = int(nd.load(places, [i]))
         nd.store(order, [i], nd.load(order, [place]))

@@ -293,7 +293,10 @@ int64_t memoryInUse(Instance *instance) {
   return static_cast<int64_t>(instance->heap.bytesInUse());
 }
 
-void seed(Instance *instance, uint64_t number) { instance->randomState = number; }
+void seed(Instance *instance, uint64_t number) {
+  instance->randomState = number;
+  instance->twister.seed(number);
+}
 
 void observe(Instance *instance, void (*observer)(void *, const QuenchLaunch *), void *context) {
   instance->observer = observer;

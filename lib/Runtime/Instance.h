@@ -4,6 +4,7 @@
 #include "lib/Runtime/Device.h"
 #include "lib/Runtime/Text.h"
 #include "lib/Runtime/ThreadPool.h"
+#include "lib/Runtime/Twister.h"
 #include "lib/Runtime/Watch.h"
 
 /// The compiler generates this.
@@ -37,6 +38,7 @@ struct QuenchInstance : quench::runtime::Status {
   quench::runtime::Text error;
   quench::runtime::ThreadPool pool;
   quench::runtime::Watch watch;
+  quench::runtime::Twister twister;
   QuenchValue *state = nullptr;
   bool initialized = false;
   /// Until they are seeded, no two instances draw the same numbers.

@@ -1,19 +1,59 @@
-// An instance's stream of random keys. The operator library expands one key into a whole tensor.
+// An instance's random bits: keys, which the operator library expands into whole tensors, and
+// LibTorch's serial stream, for a model that calls manual_seed.
 #include "lib/Runtime/Instance.h"
 
 namespace quench::runtime {
 
 /// SplitMix64.
-QUENCH_SERVICE(random_key) {
+static uint64_t nextKey(Instance *instance) {
   uint64_t bits = instance->randomState += 0x9e3779b97f4a7c15;
   bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
   bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-  return {QUENCH_INT, 0, {static_cast<int64_t>(bits ^ bits >> 31)}};
+  return bits ^ bits >> 31;
 }
 
+/// A word of 32 or 64 bits. Until the stream is seeded, keys stand in for it.
+static int64_t nextWord(Instance *instance, bool isWide) {
+  Twister &twister = instance->twister;
+  if (!twister.isSeeded())
+    return static_cast<int64_t>(nextKey(instance) >> (isWide ? 0 : 32));
+  uint64_t word = twister.next();
+  return static_cast<int64_t>(isWide ? word << 32 | twister.next() : word);
+}
+
+QUENCH_SERVICE(random_key) { return ofInt(static_cast<int64_t>(nextKey(instance))); }
+
 QUENCH_SERVICE(seed) {
-  instance->randomState = args[0].as.integer;
+  instance->twister.seed(args[0].as.integer);
   return kNone;
+}
+
+QUENCH_SERVICE(stream_word) { return ofInt(nextWord(instance, /*isWide=*/true)); }
+
+/// Takes a count, and whether each word has 64 bits.
+QUENCH_SERVICE(stream_words) {
+  Dimension all{args[0].as.integer, 1};
+  instance->watch.count(all.size);
+  Tensor *words = instance->failIfCancelled()
+                      ? nullptr
+                      : newTensor(instance, tensorDetail(QUENCH_I64, 1), &all);
+  if (!words)
+    return kNone;
+  for (int64_t i = 0; i < all.size; ++i)
+    reinterpret_cast<int64_t *>(words->data)[i] = nextWord(instance, args[1].as.integer != 0);
+  device::filled(instance, words);
+  if (!instance->failed)
+    return of(words);
+  release(instance, words);
+  return kNone;
+}
+
+/// An unseeded stream keeps none, as the children of a fork would share it.
+QUENCH_SERVICE(exchange_spare_normal) {
+  double spare = instance->twister.spareNormal;
+  if (instance->twister.isSeeded())
+    instance->twister.spareNormal = args[0].as.real;
+  return ofReal(spare);
 }
 
 } // namespace quench::runtime

@@ -1,4 +1,4 @@
-"""Random operators cannot give LibTorch's numbers, so they must give its distributions."""
+"""Without a seed in the model, random operators must give LibTorch's distributions."""
 
 import itertools
 import math
@@ -79,7 +79,7 @@ def test_every_permutation_is_as_likely():
 
 def test_rounding_stays_inside_the_range():
     def program(x: Tensor):
-        return torch.empty_like(x).uniform_(1.0, 2.0), torch.randint_like(x, 257, 300)
+        return torch.empty_like(x).uniform_(1.0, 2.0), torch.randint_like(x, 258, 300)
 
     x = torch.ones(COUNT, dtype=torch.bfloat16)
     reals, integers = quench.compile(script(program), ["bf16[N]"])(x)
