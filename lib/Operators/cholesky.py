@@ -51,6 +51,13 @@ def linalg_cholesky_ex(self: Tensor, upper: bool, check_errors: bool) -> Tuple[T
         check_no_failure(info, "cholesky", "the matrix is not positive definite up to row")
     numbers = diagonal_numbers(a)
     factor = torch.where(numbers > 0, a, torch.where(numbers == 0, squares.sqrt().unsqueeze(-2), 0))
+    if not check_errors:
+        # LAPACK stops at the row that fails, and leaves the pivot that it found there.
+        failed = torch.where(info > 0, info - 1, a.size(-1)).unsqueeze(-1).unsqueeze(-1)
+        rows = nd.iota(a.size(-1)).unsqueeze(-1)
+        rest = torch.where(numbers >= 0, self if upper else mT(self), 0)
+        rest = torch.where((rows == failed) & (numbers == 0), squares.unsqueeze(-2), rest)
+        factor = torch.where(rows < failed, factor, rest)
     return column_major(factor if upper else mT(factor)), info
 
 

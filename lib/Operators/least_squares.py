@@ -7,9 +7,17 @@ from torch import Tensor
 
 from . import nd
 from .complex_primitives import squared_modulus
+from .derivatives import differentiated_as
 from .dtype_limits import machine_epsilon
 from .linear_systems import right_hand_sides
-from .matrices import check_matrices, column_major, conjugate_transpose, equation_batch
+from .matrices import (
+    batch_of_matrices,
+    check_matrices,
+    column_major,
+    conjugate_transpose,
+    equation_batch,
+)
+from .pivoted_qr import solved_by_qr
 from .products import matmul
 from .promotion import part_dtype
 from .spectra import linalg_eigh, linalg_eigvalsh, linalg_svd, linalg_svdvals
@@ -85,30 +93,45 @@ def pinverse(self: Tensor, rcond: float) -> Tensor:
     return linalg_pinv__float(self, rcond, False)
 
 
+def solved_by_svd(a: Tensor, b: Tensor, rcond: float) -> Tuple[Tensor, Tensor, Tensor]:
+    """The solutions, the ranks and the singular values."""
+    u, values, vh = linalg_svd(a, False, None)
+    kept = significant_values(a, values, None, as_tolerance(rcond))
+    x = matmul(over_kept_values(vh, values, kept), matmul(conjugate_transpose(u), b))
+    return x, kept.sum([-1]), values
+
+
 def linalg_lstsq(
     self: Tensor, b: Tensor, rcond: Optional[float], driver: Optional[str]
 ) -> Tuple[Tensor, Tensor, Tensor, Tensor]:
-    """Every driver goes through the SVD. The choice decides which results are left empty."""
+    """The driver also decides which results are left empty."""
     check_matrices(self, "lstsq")
     assert self.dim() - b.dim() in [0, 1], "lstsq needs a b of the input's rank, or of one less"
     method = "gelsy" if driver is None else driver.lower()
     assert method in ["gels", "gelsy", "gelsd", "gelss"], "lstsq has no driver {}".format(method)
     sides, are_vectors = right_hand_sides(self, b)
-    equation_batch(self, sides, "lstsq")
-    if method == "gels":
-        rcond = 0.0
-    elif rcond is not None and rcond < 0 and method != "gelsy":
-        rcond = machine_epsilon(self.dtype) / 2
-    u, values, vh = linalg_svd(self, False, None)
-    kept = significant_values(self, values, None, as_tolerance(rcond))
-    x = matmul(over_kept_values(vh, values, kept), matmul(conjugate_transpose(u), sides))
-    residuals = nd.empty([0], part_dtype(self.dtype))
-    if method != "gelsy" and self.size(-2) > self.size(-1):
-        if method == "gels" or bool(kept.all()):
-            residuals = squared_modulus(matmul(self, x) - sides).sum([-2])
+    sides = batch_of_matrices(sides, equation_batch(self, sides, "lstsq"))
+    (m, n), epsilon = self.size()[-2:], machine_epsilon(self.dtype)
+    least = epsilon * max(m, n) if rcond is None else rcond
+    residuals, values = [nd.empty([0], part_dtype(self.dtype)) for _ in range(2)]
+    if method == "gels" or method == "gelsy":
+        x, ranks = solved_by_qr(self, sides, least, method == "gelsy")
+    else:
+        x, ranks, values = solved_by_svd(self, sides, epsilon / 2 if least < 0 else least)
+    if method != "gelsy" and m > n and (method == "gels" or bool((ranks == n).all())):
+        residuals = squared_modulus(matmul(self, x) - sides).sum([-2])
+        if method == "gels":  # For a matrix of zeros, LAPACK clears all of b.
+            residuals = torch.where(ranks.unsqueeze(-1) > 0, residuals, 0)
     return (
         x.select(-1, 0) if are_vectors else column_major(x),
         residuals,
-        nd.empty([0], torch.int64) if method == "gels" else kept.sum([-1]),
-        values if method in ["gelsd", "gelss"] else nd.empty([0], values.dtype),
+        nd.empty([0], torch.int64) if method == "gels" else ranks,
+        values,
     )
+
+
+def implicit_differentiable_solved_by_qr(
+    A: Tensor, b: Tensor, rcond: float, reveals_rank: bool
+) -> Tuple[Tensor, Tensor]:
+    x, ranks = solved_by_qr(A, b, rcond, reveals_rank)
+    return differentiated_as(x, matmul(linalg_pinv__tensors(A, None, None, False), b)), ranks

@@ -71,11 +71,8 @@ def apply_reflections(packed: Tensor, taus: Tensor, c: Tensor, adjoint: bool) ->
         reflect_at_once(block, factors, matrix_rows(c, first, height), adjoint)
 
 
-def geqrf(self: Tensor) -> Tuple[Tensor, Tensor]:
-    check_matrices(self, "QR")
-    a = working_copy(self)
+def factor_by_reflections(a: Tensor, taus: Tensor) -> None:
     m, n = a.size()[-2:]
-    taus = nd.empty(a.size()[:-2] + [min(m, n)], a.dtype)
     for j in range(nd.opaque(taus.size(-1))):
         make_reflection(submatrix(a, j, m - j, j, 1), taus, j)
         depth, width = pending_update(j, taus.size(-1), n)
@@ -84,6 +81,13 @@ def geqrf(self: Tensor) -> Tuple[Tensor, Tensor]:
             block = submatrix(a, first, m - first, first, depth)
             factors = window(taus, taus.dim() - 1, first, depth)
             reflect_at_once(block, factors, submatrix(a, first, m - first, j + 1, width), True)
+
+
+def geqrf(self: Tensor) -> Tuple[Tensor, Tensor]:
+    check_matrices(self, "QR")
+    a = working_copy(self)
+    taus = nd.empty(a.size()[:-2] + [min(a.size(-2), a.size(-1))], a.dtype)
+    factor_by_reflections(a, taus)
     return column_major(a), taus
 
 

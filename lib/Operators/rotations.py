@@ -1,7 +1,11 @@
-"""The implicit QR iterations that diagonalise tridiagonal and bidiagonal matrices.
+"""Tridiagonal and bidiagonal matrices, and the plane rotations that diagonalise them.
 
 Such a matrix is a *band*: a float64 tensor with the diagonal in row 0 and its neighbour in row 1.
-Rotations are gathered in the rows of other matrices, which have no columns if they are unwanted.
+Rotations are gathered in the rows of its *vectors*: one matrix for a symmetric band, and else the
+left and the right one. They have no columns if they are unwanted.
+
+The sign of a vector follows from each rotation that it has gone through. So the algorithms on bands
+take LAPACK's shifts, directions, thresholds and signs, as MKL has them.
 """
 
 import math
@@ -11,7 +15,6 @@ import torch
 from torch import Tensor
 
 from . import nd
-from .dtype_limits import machine_epsilon
 from .views import window
 
 
@@ -19,98 +22,50 @@ def band_at(band: Tensor, row: int, i: int) -> float:
     return float(nd.load(band, [row, i]))
 
 
-def givens_rotation(x: float, y: float) -> Tuple[float, float, float]:
+def plane_length(x: float, y: float) -> float:
+    return math.sqrt(x * x + y * y)
+
+
+def givens_rotation(x: float, y: float, is_negative: bool) -> Tuple[float, float, float]:
     """The cosine and the sine that turn (x, y) into (r, 0), and r."""
-    r = math.sqrt(x * x + y * y)
-    return (x / r, y / r, r) if r > 1e-150 else (1.0, 0.0, x)
+    boost = 2.0**600 if abs(x) + abs(y) < 1e-140 else 1.0
+    r = plane_length(x * boost, y * boost) * (-1.0 if is_negative else 1.0)
+    return (x * boost / r, y * boost / r, r / boost) if y != 0 else (1.0, 0.0, x)
 
 
-def rotate_rows(vectors: Tensor, i: int, j: int, c: float, s: float) -> None:
-    """Row i must come before row j."""
-    if vectors.size(1) > 0:
-        pair = window(vectors, 0, i, 2, j - i)
+def rotate_rows(rows: Tensor, i: int, j: int, c: float, s: float) -> None:
+    if rows.size(1) > 0:
+        first, second, sine = min(i, j), max(i, j), s if i < j else -s
+        pair = window(rows, 0, first, 2, second - first)
         is_first = nd.iota(2).unsqueeze(1) == 0
-        a, b, d = [nd.fill([], factor, vectors.dtype) for factor in [c, s, -s]]
-        x, y = window(vectors, 0, i, 1), window(vectors, 0, j, 1)
+        a, b, d = [nd.fill([], factor, rows.dtype) for factor in [c, sine, -sine]]
+        x, y = window(rows, 0, first, 1), window(rows, 0, second, 1)
         nd.copy(pair, torch.where(is_first, a * x + b * y, d * x + a * y))
 
 
-def unreduced_start(band: Tensor, last: int) -> int:
-    """Where the block that ends at `last` begins. The band's largest element is about 1."""
-    first, epsilon = last, machine_epsilon(band.dtype)
-    while first > 0:
-        beside = abs(band_at(band, 0, first - 1)) + abs(band_at(band, 0, first))
-        if abs(band_at(band, 1, first - 1)) <= epsilon * (beside + epsilon):
-            nd.store(band, [1, first - 1], 0.0)
-            break
-        first -= 1
-    return first
+def side_of(vectors: Tensor, side: int) -> Tensor:
+    return nd.view(vectors, vectors.size()[1:], [side, 0, 0], [(0, 1, 1), (1, 2, 1)])
 
 
-def wilkinson_shift(a: float, b: float, c: float) -> float:
-    """The eigenvalue of [[a, b], [b, c]] that is nearer to c."""
-    half = (a - c) / 2
-    return c - b * b / (half + math.copysign(math.sqrt(half * half + b * b), half))
+def mirror_band(band: Tensor, first: int, last: int) -> None:
+    """Reverses a block, so that one sweep serves for both directions."""
+    for row in range(2):
+        for i in range((last - row - first + 1) >> 1):
+            element = band_at(band, row, first + i)
+            nd.store(band, [row, first + i], band_at(band, row, last - row - i))
+            nd.store(band, [row, last - row - i], element)
 
 
-def tridiagonal_sweep(band: Tensor, first: int, last: int, vectors: Tensor) -> None:
-    corner = band_at(band, 0, last - 1), band_at(band, 1, last - 1), band_at(band, 0, last)
-    p, q = band_at(band, 0, first), band_at(band, 1, first)
-    x, bulge = p - wilkinson_shift(corner[0], corner[1], corner[2]), q
-    for i in range(first, last):
-        c, s, r = givens_rotation(x, bulge)
-        rotate_rows(vectors, i, i + 1, c, s)
-        if i > first:
-            nd.store(band, [1, i - 1], r)
-        below, beyond = band_at(band, 0, i + 1), band_at(band, 1, i + 1)
-        t = s * (below - p) + 2 * c * q
-        nd.store(band, [0, i], p + s * t)
-        x, bulge = c * t - q, s * beyond
-        p, q = below - s * t, c * beyond
-    nd.store(band, [1, last - 1], x)
-    nd.store(band, [0, last], p)
+def rotate_neighbours(rows: Tensor, i: int, mirror: int, c: float, s: float) -> None:
+    """Rows i and i + 1. Unless `mirror` is 0, the band's place i stands for row `mirror - i`."""
+    row = mirror - i if mirror > 0 else i
+    rotate_rows(rows, row, row - 1 if mirror > 0 else row + 1, c, s)
 
 
-def bidiagonal_sweep(band: Tensor, first: int, last: int, left: Tensor, right: Tensor) -> None:
-    """The tridiagonal sweep of `B^T B`, made on `B` alone."""
-    f, g, h = band_at(band, 0, last - 1), band_at(band, 1, last - 1), band_at(band, 0, last)
-    above = band_at(band, 1, last - 2) if last - 1 > first else 0.0
-    shift = wilkinson_shift(f * f + above * above, f * g, g * g + h * h)
-    p, q = band_at(band, 0, first), band_at(band, 1, first)
-    x, bulge = p * p - shift, p * q
-    for i in range(first, last):
-        c, s, r = givens_rotation(x, bulge)
-        rotate_rows(right, i, i + 1, c, s)
-        if i > first:
-            nd.store(band, [1, i - 1], r)
-        below, beyond = band_at(band, 0, i + 1), band_at(band, 1, i + 1)
-        p, q, bulge, below = c * p + s * q, c * q - s * p, s * below, c * below
-        c, s, r = givens_rotation(p, bulge)
-        rotate_rows(left, i, i + 1, c, s)
-        nd.store(band, [0, i], r)
-        x, bulge = c * q + s * below, s * beyond
-        p, q = c * below - s * q, c * beyond
-    nd.store(band, [1, last - 1], x)
-    nd.store(band, [0, last], p)
-
-
-def split_at_zero(band: Tensor, first: int, last: int, left: Tensor) -> bool:
-    """A sweep cannot pass a zero on the diagonal. If there is one, this empties its row."""
-    i, epsilon = first, machine_epsilon(band.dtype)
-    while i < last and abs(band_at(band, 0, i)) > epsilon * abs(band_at(band, 1, i)):
-        i += 1
-    if i == last:
-        return False
-    stray = band_at(band, 1, i)
-    nd.store(band, [0, i], 0.0)
-    nd.store(band, [1, i], 0.0)
-    for j in range(i + 1, last + 1):
-        c, s, r = givens_rotation(band_at(band, 0, j), -stray)
-        rotate_rows(left, i, j, c, s)
-        stray = s * band_at(band, 1, j)
-        nd.store(band, [0, j], r)
-        nd.store(band, [1, j], c * band_at(band, 1, j))
-    return True
+def band_block(band: Tensor, vectors: Tensor, first: int, size: int) -> Tuple[Tensor, Tensor]:
+    width = min(size, vectors.size(2))
+    square = window(window(vectors, 1, first, size), 2, min(first, vectors.size(2)), width)
+    return window(band, 1, first, size), square
 
 
 def band_unit(band: Tensor) -> float:
@@ -122,25 +77,7 @@ def band_unit(band: Tensor) -> float:
     return largest + poison
 
 
-def diagonalise_band(band: Tensor, symmetric: bool, left: Tensor, right: Tensor) -> None:
-    """A symmetric band uses only `left`. One that is not finite makes every result NaN."""
-    n, unit = nd.opaque(band.size(1)), band_unit(band)
-    for i in range(n):
+def scale_band(band: Tensor, factor: float, divisor: float) -> None:
+    for i in range(nd.opaque(band.size(1))):
         for row in range(2):
-            nd.store(band, [row, i], band_at(band, row, i) / unit)
-        for vectors in [left, right]:
-            for j in range(nd.opaque(vectors.size(1))):
-                nd.store(vectors, [i, j], float(i == j) + 0 * unit)
-    last, sweeps = n - 1, 0
-    while last > 0 and unit == unit:
-        first = unreduced_start(band, last)
-        sweeps += 1
-        assert sweeps <= 64 * n, "the QR iteration did not converge"
-        if first == last:
-            last -= 1
-        elif symmetric:
-            tridiagonal_sweep(band, first, last, left)
-        elif not split_at_zero(band, first, last, left):
-            bidiagonal_sweep(band, first, last, left, right)
-    for i in range(n):
-        nd.store(band, [0, i], band_at(band, 0, i) * unit)
+            nd.store(band, [row, i], band_at(band, row, i) * factor / divisor)

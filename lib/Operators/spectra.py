@@ -1,6 +1,6 @@
 """Eigenvalues of Hermitian matrices, and singular values, with their vectors.
 
-Reflections reduce each matrix to a real band, and rotations then diagonalise that.
+Reflections reduce each matrix to a real band, which is then diagonalised.
 """
 
 from typing import Optional, Tuple
@@ -9,9 +9,11 @@ import torch
 from torch import Tensor
 
 from . import nd
+from .band_spectra import diagonalise_band
 from .complex_primitives import real_part
 from .complex_tensors import conj_physical
 from .diagonals import diagonal_numbers
+from .dtype_limits import machine_epsilon
 from .lu import reordered_rows
 from .matrices import (
     check_matrices,
@@ -29,8 +31,7 @@ from .matrices import (
     working_copy,
 )
 from .promotion import converted, part_dtype
-from .reflections import apply_reflections, make_reflection
-from .rotations import diagonalise_band
+from .reflections import apply_reflections, factor_by_reflections, make_reflection
 from .views import mT, window
 
 
@@ -71,19 +72,21 @@ def bidiagonalise(a: Tensor) -> Tuple[Tensor, Tensor]:
     return left, right
 
 
-def diagonalised(a: Tensor, symmetric: bool, vectors: bool) -> Tuple[Tensor, Tensor, Tensor]:
-    """The unsorted values of a stack's upper bands, and their left and right vectors as rows."""
+def diagonalised(
+    a: Tensor, sides: int, is_turned: bool, wants_vectors: bool
+) -> Tuple[Tensor, Tensor]:
+    """The sorted values of a stack's upper bands, and their vectors as [matrix, side, row, :]."""
     count, _, n = a.size()
     bands = nd.fill([count, 2, n], 0, torch.float64)
     for offset in range(2):
         line = converted(real_part(a.diagonal(offset, 1, 2)), torch.float64)
         nd.copy(window(bands.select(1, offset), 1, 0, line.size(1)), line)
     dtype = part_dtype(a.dtype)
-    left = nd.empty([count, n, n if vectors else 0], dtype)
-    right = nd.empty([count, n, n if vectors and not symmetric else 0], dtype)
+    vectors = nd.empty([count, sides, n, n if wants_vectors else 0], dtype)
+    order = nd.empty([count, n], torch.int64)
     for i in range(nd.opaque(count)):
-        diagonalise_band(bands[i], symmetric, left[i], right[i])
-    return converted(bands.select(1, 0), dtype), left, right
+        diagonalise_band(bands[i], vectors[i], order[i], is_turned, machine_epsilon(dtype) / 2)
+    return converted(bands.select(1, 0), dtype), reordered_rows(vectors, order.unsqueeze(1))
 
 
 def unreduced_vectors(rows: Tensor, packed: Tensor, taus: Tensor, width: int, skip: int) -> Tensor:
@@ -104,16 +107,18 @@ def _linalg_eigh(A: Tensor, UPLO: str, compute_v: bool) -> Tuple[Tensor, Tensor]
     numbers = diagonal_numbers(A)
     given = numbers < 0 if UPLO in ["L", "l"] else numbers > 0
     mirrored = torch.where(numbers == 0, real_part(A), conjugate_transpose(A))
-    a = stacked_copy(torch.where(given, A, mirrored))
+    whole, is_upper = torch.where(given, A, mirrored), UPLO in ["U", "u"]
+    # LAPACK reduces an upper triangle from its last column on.
+    a = stacked_copy(whole.flip([-2, -1]) if is_upper else whole)
     assert a.size(1) <= 2 or not bool(a.isnan().any()), "eigh cannot converge on a NaN"
     taus = tridiagonalise(a)
-    unsorted, rows, _ = diagonalised(mT(a), True, compute_v)
-    values, order = torch.sort(unsorted, stable=True, dim=-1, descending=False)
-    batch = A.size()[:-2]
+    values, sides = diagonalised(mT(a), 1, is_upper, compute_v)
+    batch, rows = A.size()[:-2], sides.select(1, 0)
     if not compute_v:
-        return unstacked(values, batch), nd.empty([0], A.dtype)
-    vectors = unreduced_vectors(reordered_rows(rows, order), a, taus, a.size(2), 1)
-    return unstacked(values, batch), column_major(unstacked(vectors, batch))
+        return nd.dense(unstacked(values, batch)), nd.empty([0], A.dtype)
+    vectors = unreduced_vectors(rows.flip([2]) if is_upper else rows, a, taus, a.size(2), 1)
+    vectors = unstacked(vectors.flip([1]) if is_upper else vectors, batch)
+    return nd.dense(unstacked(values, batch)), column_major(vectors)
 
 
 def linalg_eigh(self: Tensor, UPLO: str) -> Tuple[Tensor, Tensor]:
@@ -132,16 +137,27 @@ def _linalg_svd(
     assert not bool(A.isnan().any()), "svd cannot converge on a NaN"
     batch, m, n = A.size()[:-2], A.size(-2), A.size(-1)
     long, short = max(m, n), min(m, n)
-    a = stacked_copy(submatrix(mT(A) if m < n else A, 0, long, 0, short))
+    tall = stacked_copy(submatrix(mT(A) if m < n else A, 0, long, 0, short))
+    # From these proportions on, MKL decomposes the triangle of a QR factorisation instead.
+    is_long = compute_uv and m != n and (n >= 20 * m if m < n else m >= 3 * n // 2)
+    a, outer_taus = tall, nd.empty([tall.size(0), short], A.dtype)
+    if is_long:
+        factor_by_reflections(tall, outer_taus)
+        triangle = matrix_rows(tall, 0, short).triu()
+        a = stacked_copy(mT(triangle) if m < n else triangle)
     left_taus, right_taus = bidiagonalise(a)
-    signed, left, right = diagonalised(a, False, compute_uv)
-    values, order = torch.sort(signed.abs(), stable=True, dim=-1, descending=True)
+    is_lower = compute_uv and m < n and not is_long
+    values, sides = diagonalised(a, 2, is_lower, compute_uv)
+    values = nd.dense(values)
     if not compute_uv:
         return nd.empty([0], A.dtype), unstacked(values, batch), nd.empty([0], A.dtype)
-    left = reordered_rows(torch.where(signed.unsqueeze(2) < 0, -left, left), order)
-    q = unreduced_vectors(left, a, left_taus, long if full_matrices else short, 0)
-    square = mT(matrix_rows(a, 0, short))
-    p = unreduced_vectors(reordered_rows(right, order), square, right_taus, short, 1)
+    width = long if full_matrices else short
+    left, right = sides.select(1, int(is_lower)), sides.select(1, int(not is_lower))
+    q = unreduced_vectors(left, a, left_taus, short if is_long else width, 0)
+    p = unreduced_vectors(right, mT(matrix_rows(a, 0, short)), right_taus, short, 1)
+    if is_long:
+        q, p = (p, q) if m < n else (q, p)
+        q = unreduced_vectors(mT(submatrix(q, 0, short, 0, short)), tall, outer_taus, width, 0)
     u = submatrix(p if m < n else q, 0, m, 0, m if full_matrices else short)
     v = submatrix(q if m < n else p, 0, n, 0, n if full_matrices else short)
     vh = column_major(unstacked(mT(v), batch))

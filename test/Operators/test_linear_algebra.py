@@ -85,6 +85,10 @@ def hard_matrices(dtype):
     grades = torch.logspace(0, -40, 9, dtype=torch.float64)
     yield from (a * 0, a * 1e200, a * 1e-200, a * grades, a * grades.flip(0), a[..., :2] @ a[:, :2])
     yield from (a.triu(1), a.triu(1).tril(1), torch.ones(1, 40, 40, dtype=dtype))
+    b = random(1, 60, 60, dtype=dtype)
+    yield from (b * torch.logspace(0, -30, 60, dtype=torch.float64), b[..., :3] @ b[:, :3])
+    yield from (torch.linalg.qr(b).Q, b.triu(1).tril(1), torch.ones_like(b).triu().tril(1))
+    yield torch.block_diag(b[0, :30, :30], b[0, :2, :2] * 0, b[0, :30, :30])[None]
     yield from (
         torch.eye(5, dtype=dtype).roll(1, 0)[None],
         a.triu().tril(1) * (grades != grades[4]),
@@ -112,6 +116,69 @@ def test_vectors_have_their_defining_properties():
     infinite = torch.full((1, 4, 4), math.inf, dtype=dtype)
     (_, singular, _), (values, _) = model(infinite, infinite)
     assert singular.isnan().all() and values.isnan().all()
+
+
+def test_real_vectors_have_lapacks_signs():
+    """The sizes reach each way to a band, and one, two and three levels of halving."""
+
+    def program(a, h, triangle: str):
+        return torch.linalg.svd(a), torch.linalg.eigh(h, triangle)
+
+    model = quench.compile(script(program), ["f64[?,?,?]", "f64[?,?,?]", "str"])
+    squares = [(n, n) for n in (1, 2, 3, 8, 25, 26, 53, 110)]
+    others = [(4, 1), (1, 4), (8, 6), (9, 6), (3, 59), (3, 60), (30, 41), (70, 30)]
+    for m, n in squares + others:
+        a, h = random(3, m, n), random(3, min(m, n), min(m, n))
+        for triangle in "LU":
+            ours, theirs = model(a, h, triangle), program(a, h, triangle)
+            for got, want in zip([*ours[0], *ours[1]], [*theirs[0], *theirs[1]]):
+                assert torch.allclose(got, want, rtol=0, atol=1e-8), (m, n, triangle)
+    ties = torch.tensor([[1.0, 2, 1, -2, 1, 3]]).double().diag_embed()
+    assert_same(model(ties, ties, "L"), tuple(map(tuple, program(ties, ties, "L"))))
+
+
+def test_a_failed_cholesky_factor_stops_where_lapacks_does():
+    a = positive(4, 5)
+    for i in range(3):
+        a[i, 2 * i, 2 * i] = -1
+    compare(
+        "torch.linalg.cholesky_ex(a, upper=upper)", dict(a=a, upper=False), dict(a=a, upper=True)
+    )
+
+
+def truncated(a, rank):
+    """The projection onto so many columns, each the farthest from the span of those before."""
+    rest = a
+    for _ in range(rank):
+        column = rest[:, rest.norm(dim=0).argmax(), None]
+        rest = rest - column @ column.mH @ rest / column.norm() ** 2
+    return a - rest
+
+
+def test_the_default_driver_of_lstsq_truncates_a_pivoted_triangle():
+    """LibTorch is no reference where the rank falls short: it passes LAPACK undefined pivots."""
+
+    def program(a, b, rcond: float):
+        return torch.linalg.lstsq(a, b, rcond)
+
+    graded = random(2, 9, 5, dtype=torch.complex128) * torch.tensor([1e-5, 1, 5, 1e-4, 3])
+    b = random(2, 9, 2, dtype=torch.complex128)
+    calls = [(graded, b), (graded.mT, b[:, :5]), (graded * 1e200, b), (graded[:, :, :0], b)]
+    model = check(program, None, *((*call, 1e-12) for call in calls))
+    for a, rank in [(graded, 3), (graded.mT, 3), (graded[..., 1:3] @ b.mT, 2), (graded * 0, 0)]:
+        x, _, ranks, _ = model(a, b[:, : a.size(1)], 1e-3)
+        assert ranks.tolist() == [rank, rank]
+        kept = torch.stack([truncated(each, rank) for each in a])
+        assert_same(x, torch.linalg.pinv(kept, rtol=1e-9) @ b[:, : a.size(1)])
+
+
+def test_the_driver_gels_needs_full_rank():
+    a = random(6, 3)
+    lacking = a * torch.tensor([1, 0, 1])
+    compare(
+        "torch.linalg.lstsq(a, a.new_ones(a.size(0)), driver='gels')",
+        *(dict(a=b) for b in (a, a.T, lacking, lacking.T, a * 0)),
+    )
 
 
 def test_nan_has_no_decomposition():
