@@ -1,5 +1,6 @@
 // Translates types, classes and saved values.
 #include "dialects/ts/Storage.h"
+#include "lib/Reader/DeadDraws.h"
 #include "lib/Reader/Fits.h"
 #include "lib/Reader/Importer.h"
 #include "lib/Reader/PackedWeights.h"
@@ -34,8 +35,16 @@ Importer::Importer(mlir::MLIRContext *context)
 }
 
 mlir::OwningOpRef<mlir::ModuleOp> Importer::finish() {
-  for (; !pending.empty(); pending.pop_front())
-    define(pending.front());
+  bool isSeeded = false;
+  for (size_t index = 0; index < pending.size(); ++index) { // Each may mention more.
+    isSeeded |= callsManualSeed(pending[index].graph);
+    define(pending[index]);
+  }
+  for (size_t index = 0; isSeeded && index < pending.size(); ++index)
+    if (std::shared_ptr<jit::Graph> pruned = withoutDeadDraws(*pending[index].graph)) {
+      module->lookupSymbol(pending[index].name)->erase();
+      define({pending[index].name, pruned, pending[index].schema});
+    }
   return std::move(module);
 }
 

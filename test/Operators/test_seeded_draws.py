@@ -102,6 +102,21 @@ def test_a_draw_before_the_seed_in_the_program_follows_it_in_a_loop():
     check(program, ["int"], (3,))
 
 
+def with_unused_noise(x: Tensor):
+    return x + 1, torch.randn_like(x)
+
+
+def test_a_draw_that_nothing_uses_takes_no_numbers():
+    def program(x: Tensor):
+        torch.manual_seed(3)
+        y, _ = with_unused_noise(x)
+        with_unused_noise(y)
+        return with_unused_noise(y)
+
+    scripted, x = script(program), torch.ones(4)
+    assert_same(quench.compile(scripted, ["f32[N]"])(x), scripted(x))
+
+
 def test_instances_differ_until_they_are_seeded():
     def program(seeds: bool):
         if seeds:

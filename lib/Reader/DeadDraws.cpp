@@ -1,0 +1,41 @@
+#include "lib/Reader/DeadDraws.h"
+
+#include <torch/csrc/jit/passes/constant_propagation.h>
+#include <torch/csrc/jit/passes/dead_code_elimination.h>
+#include <torch/csrc/jit/passes/inliner.h>
+#include <torch/csrc/jit/passes/lower_tuples.h>
+#include <torch/csrc/jit/passes/peephole.h>
+#include <torch/csrc/jit/runtime/graph_iterator.h>
+
+namespace quench {
+
+namespace jit = torch::jit;
+
+template <typename Predicate>
+static int64_t countNodes(std::shared_ptr<jit::Graph> graph, Predicate counts) {
+  int64_t count = 0;
+  jit::DepthFirstGraphNodeIterator nodes(graph);
+  while (jit::Node *node = nodes.next())
+    count += counts(node);
+  return count;
+}
+
+bool callsManualSeed(const std::shared_ptr<jit::Graph> &graph) {
+  return countNodes(graph, [](jit::Node *node) { return node->kind() == c10::aten::manual_seed; });
+}
+
+std::shared_ptr<jit::Graph> withoutDeadDraws(jit::Graph &graph) {
+  auto draws = [](jit::Node *node) { return node->isNondeterministic(); };
+  std::shared_ptr<jit::Graph> pruned = graph.copy();
+  jit::Inline(*pruned);
+  int64_t all = countNodes(pruned, draws);
+  if (all == 0)
+    return nullptr;
+  jit::ConstantPropagationImmutableTypes(pruned);
+  jit::PeepholeOptimize(pruned, /*disable_shape_peepholes=*/true);
+  jit::LowerSimpleTuples(pruned);
+  jit::EliminateDeadCode(pruned);
+  return countNodes(pruned, draws) < all ? pruned : nullptr;
+}
+
+} // namespace quench

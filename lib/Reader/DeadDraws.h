@@ -1,0 +1,13 @@
+// LibTorch draws no random numbers that nothing uses, which moves a seeded model's later ones.
+#pragma once
+
+#include <torch/csrc/jit/ir/ir.h>
+
+namespace quench {
+
+bool callsManualSeed(const std::shared_ptr<torch::jit::Graph> &graph);
+
+/// The graph as LibTorch's executor inlines and prunes it, if that drops a draw. Otherwise null.
+std::shared_ptr<torch::jit::Graph> withoutDeadDraws(torch::jit::Graph &graph);
+
+} // namespace quench
