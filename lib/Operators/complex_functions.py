@@ -36,9 +36,10 @@ def complex_quotient(top: Tensor, bottom: Tensor) -> Tensor:
     by_zero = is_flat & (u == 0)
     slope = torch.where(by_zero, 0, short / long)
     scale = torch.where(by_zero, 0, long + short * slope).reciprocal()
+    p, q = torch.where(by_zero, 0, x * slope), torch.where(by_zero, 0, y * slope)
     return from_parts(
-        torch.where(is_flat, x + y * slope, x * slope + y) * scale,
-        torch.where(is_flat, y - x * slope, y * slope - x) * scale,
+        torch.where(is_flat, x + q, p + y) * scale,
+        torch.where(is_flat, y - p, q - x) * scale,
     )
 
 
@@ -83,27 +84,52 @@ def complex_log(z: Tensor) -> Tensor:
     return from_parts(log_modulus(x, y), y.atan2(x))
 
 
+def direction_parts(z: Tensor) -> Tuple[Tensor, Tensor]:
+    """An infinite number keeps only the signs of its infinite parts. Any other NaN is 0."""
+    x, y = split_parts(z)
+    is_infinite = x.isinf() | y.isinf()
+    u, v = [
+        torch.where(a.isinf(), a.sign(), torch.where(is_infinite | a.isnan(), 0, a)) for a in [x, y]
+    ]
+    return u, v
+
+
+def complex_power(z: Tensor, w: Tensor) -> Tensor:
+    """In the exponent, as in C, a product with an infinite factor is infinite."""
+    logarithm = complex_log(z)
+    (a, b), (c, d) = direction_parts(w), direction_parts(logarithm)
+    x, y = split_parts(w * logarithm)
+    is_lost = x.isnan() & y.isnan() & (w.isinf() | logarithm.isinf())
+    x = torch.where(is_lost, (a * c - b * d) * math.inf, x)
+    return complex_exp(from_parts(x, torch.where(is_lost, (a * d + b * c) * math.inf, y)))
+
+
 def complex_log1p(z: Tensor) -> Tensor:
     x, y = split_parts(z)
     small = (x * (x + 2) + y * y).log1p() * 0.5
     size = torch.where(x.abs() + y.abs() < 0.5, small, log_modulus(x + 1, y))
-    return from_parts(size, y.atan2(x + 1))
+    return from_parts(torch.where(x.isnan() | y.isnan(), math.nan, size), y.atan2(x + 1))
 
 
 # Hyperbolic functions
 
 
+def times_cosine(size: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """The size is a hyperbolic function of x. An infinite x wins over an undefined angle."""
+    return torch.where(x.isinf() & ~y.isfinite(), math.inf, y.cos() * size)
+
+
 def complex_sinh(z: Tensor) -> Tensor:
     x, y = split_parts(z)
     return from_parts(
-        torch.where(x == 0, x, y.cos() * x.sinh()), scaled_unless_zero(y.sin(), x.cosh())
+        torch.where(x == 0, x, times_cosine(x.sinh(), x, y)), scaled_unless_zero(y.sin(), x.cosh())
     )
 
 
 def complex_cosh(z: Tensor) -> Tensor:
     x, y = split_parts(z)
     return from_parts(
-        y.cos() * x.cosh(), torch.where(x == 0, x, scaled_unless_zero(y.sin(), x.sinh()))
+        times_cosine(x.cosh(), x, y), torch.where(x == 0, x, scaled_unless_zero(y.sin(), x.sinh()))
     )
 
 
@@ -140,13 +166,13 @@ def complex_asin(z: Tensor) -> Tensor:
 def complex_acos(z: Tensor) -> Tensor:
     x, y = split_parts(z)
     across, height = arc_parts(x, y)
-    return from_parts(across.atan2(x), height.copysign(-y))
+    return from_parts(torch.where(x == 0, math.pi / 2, across.atan2(x)), height.copysign(-y))
 
 
 def complex_acosh(z: Tensor) -> Tensor:
     x, y = split_parts(z)
     across, height = arc_parts(x, y)
-    return from_parts(height, across.atan2(x).copysign(y))
+    return from_parts(height, torch.where(x == 0, math.pi / 2, across.atan2(x)).copysign(y))
 
 
 def complex_atanh(z: Tensor) -> Tensor:

@@ -16,6 +16,7 @@ from .complex_functions import (
     complex_expm1,
     complex_log,
     complex_log1p,
+    complex_power,
     complex_quotient,
     complex_sinh,
     complex_sqrt,
@@ -70,7 +71,7 @@ def map_complex_pair(function: str, z: Tensor, w: Tensor) -> Tensor:
     if function == "div":
         return complex_quotient(z, w)
     if function == "pow":
-        return (w * z.log()).exp()
+        return complex_power(z, w)
     if function == "eq":
         return (a == c) & (b == d)
     if function != "ne":

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from . import nd
-from .indexing import checked_index, index_vector
-from .promotion import converted, is_float, widened, working
+from .indexing import checked_index, coordinates, index_vector
+from .promotion import converted, is_float, promote_types, widened, working
 from .sizes import check_same_sizes
 from .views import along, broadcast
 
@@ -42,8 +42,8 @@ def _no_grad_embedding_renorm_(
 
 def reduce_bag(
     total: Tensor, weight: Tensor, rows: Tensor, mode: int, factors: Optional[Tensor], padding: int
-) -> None:
-    """The total starts as zeros. The modes are the sum, the mean and the maximum."""
+) -> int:
+    """Counts the rows. The total starts as zeros. The modes are the sum, mean and maximum."""
     count = 0
     for i in range(nd.opaque(rows.size(0))):
         row = int(nd.load(rows, [i]))
@@ -52,12 +52,26 @@ def reduce_bag(
             if factors is not None:
                 vector = vector * float(nd.load(factors, [i]))
             if mode == 2 and count > 0:
-                total.copy_(total.maximum(vector))
+                total.copy_(torch.where(vector > total, vector, total))
             else:
                 total.add_(vector)
             count += 1
     if mode == 1:
         total.div_(max(count, 1))
+    return count
+
+
+def rows_of_maxima(
+    maxima: Tensor, weight: Tensor, rows: Tensor, bounds: Tensor, longest: int, padding: int
+) -> Tensor:
+    """The first row of each bag that holds each maximum, or else 0. Unused, it costs nothing."""
+    bag, column, step = coordinates(maxima.size() + [longest])
+    start, end = [nd.gather(bounds.select(1, i), [bag]) for i in range(2)]
+    row = nd.gather(rows, [(start + step).clamp_max(rows.size(0) - 1)])
+    element, best = widened(nd.gather(weight, [row, column])), maxima.unsqueeze(2)
+    is_hit = ((element == best) | best.isnan()) & (row != padding) & (start + step < end)
+    first = nd.reduce("min", torch.where(is_hit, start + step, rows.size(0)), 1)
+    return nd.gather(nd.pad(rows, [rows.size(0) + 1], [0], 0), [first.clamp_max(rows.size(0))])
 
 
 def embedding_bag__padded(
@@ -71,7 +85,7 @@ def embedding_bag__padded(
     include_last_offset: bool,
     padding_idx: Optional[int],
 ) -> Tuple[Tensor, Tensor, Tensor, Tensor]:
-    """The last three results are only for LibTorch's backward pass, and are empty here."""
+    """Also gives each index's bag, the bags' sizes, and the rows that hold the maxima."""
     assert weight.dim() == 2 and is_float(weight.dtype), "the weight must be a matrix of floats"
     assert indices.dim() in [1, 2] and offsets.dim() == 1, "the indices or offsets have a bad rank"
     assert mode >= 0 and mode <= 2, "embedding_bag has no mode {}".format(mode)
@@ -89,14 +103,31 @@ def embedding_bag__padded(
         assert per_sample_weights.dtype == weight.dtype, "per_sample_weights has another dtype"
         check_same_sizes(per_sample_weights.size(), rows.size(), "per_sample_weights")
     result = nd.fill([bags, weight.size(1)], 0, working(weight.dtype))
+    owners, bounds = nd.fill(rows.size(), bags, torch.int64), nd.empty([bags, 2], torch.int64)
+    counts, longest = nd.empty([bags], torch.int64), 0
     for bag in range(nd.opaque(bags)):
         start = int(nd.load(starts, [bag]))
         end = int(nd.load(starts, [bag + 1])) if bag + 1 < starts.size(0) else rows.size(0)
         assert start <= end, "the offsets must not decrease"
         factors = None if per_sample_weights is None else per_sample_weights[start:end]
-        reduce_bag(result[bag], weight, rows[start:end], mode, factors, padding)
-    nothing = nd.empty([0], indices.dtype)
-    return converted(result, weight.dtype), nothing, nothing, nothing
+        nd.store(
+            counts, [bag], reduce_bag(result[bag], weight, rows[start:end], mode, factors, padding)
+        )
+        nd.store(bounds, [bag, 0], start)
+        nd.store(bounds, [bag, 1], end)
+        for i in range(start, end):
+            nd.store(owners, [i], bag)
+        longest = max(longest, end - start)
+    # LibTorch's kernel for plain sums finds no bags, and none of those for sums counts.
+    if mode == 0 and padding < 0 and weight.dtype != torch.float64:
+        owners = owners[:0]
+    counts = nd.fill(starts.size(), 0, torch.int64) if mode == 0 else counts
+    sources = counts
+    if mode == 2:
+        sources = rows_of_maxima(result, weight, rows, bounds, nd.as_size(longest), padding)
+    dtype = promote_types(indices.dtype, offsets.dtype)
+    owners, counts, sources = [x.to(dtype, copy=True) for x in [owners, counts, sources]]
+    return converted(result, weight.dtype), owners, counts, sources
 
 
 def embedding_bag(

@@ -13,7 +13,7 @@ from .creation import check_layout
 from .fourier_stages import counting, fourier_sums
 from .promotion import converted, dtype_or, floating, is_float, is_narrow_float
 from .sizes import check_sizes, element_count
-from .views import distinct_dims, other_dims, rearranged, window
+from .views import along, distinct_dims, other_dims, rearranged, window
 
 
 def signal_parts(x: Tensor) -> List[Tensor]:
@@ -43,7 +43,11 @@ def transform_axes(
         lengths = [lengths[i] if s[i] == -1 else s[i] for i in range(len(dims))]
     for n in lengths:
         assert n > 0, "a Fourier transform cannot have the length {}".format(n)
-    check_sizes([x.size(d) for d in other_dims(x.dim(), dims)] + lengths)
+    batch = [x.size(d) for d in other_dims(x.dim(), dims)]
+    check_sizes(batch + lengths)
+    assert len(dims) == 0 or element_count(batch) > 0, (
+        "a Fourier transform cannot take an empty batch"
+    )
     return dims, lengths
 
 
@@ -66,10 +70,17 @@ def is_own_mirror(count: int, n: int) -> Tensor:
 
 def spectrum_along(parts: List[Tensor], dim: int, n: int, sign: int, count: int) -> List[Tensor]:
     a, b = fourier_sums(first_samples(parts, dim, n), n, sign, 2, count)
-    if len(parts) == 1:
-        # A rounding error's sign would turn the angle of a negative bin from pi to -pi.
-        b = torch.where(is_own_mirror(count, n), math.copysign(0.0, -sign), b)
     return [a.transpose(dim, -1), b.transpose(dim, -1)]
+
+
+def with_real_bins(
+    z: List[Tensor], dims: List[int], lengths: List[int], zero: float
+) -> List[Tensor]:
+    """Of a real signal. A rounding error's sign would turn a negative bin's angle to -pi."""
+    is_real = nd.fill([], True, torch.bool)
+    for d, n in zip(dims, lengths):
+        is_real = is_real & along(is_own_mirror(z[1].size(d), n), d, z[1].size())
+    return [z[0], torch.where(is_real, zero, z[1])]
 
 
 def real_signal_along(parts: List[Tensor], dim: int, n: int, sign: int) -> List[Tensor]:
@@ -98,7 +109,12 @@ def finished_transform(
 
 
 def full_transform(
-    x: Tensor, s: Optional[List[int]], dim: Optional[List[int]], norm: Optional[str], sign: int
+    x: Tensor,
+    s: Optional[List[int]],
+    dim: Optional[List[int]],
+    norm: Optional[str],
+    sign: int,
+    zero: float = 0.0,
 ) -> Tensor:
     dims, lengths = transform_axes(x, s, dim, False)
     z = signal_parts(x)
@@ -106,6 +122,8 @@ def full_transform(
         z = spectrum_along(z, dims[i], lengths[i], sign, lengths[i])
     if len(z) == 1:
         z = [z[0], torch.zeros_like(z[0])]
+    elif not x.is_complex():
+        z = with_real_bins(z, dims, lengths, zero)
     return finished_transform(z, dims, lengths, sign, norm)
 
 
@@ -118,6 +136,7 @@ def transform_of_real(
     z = spectrum_along(signal_parts(x), dims[-1], lengths[-1], sign, lengths[-1] // 2 + 1)
     for i in range(len(dims) - 1):
         z = spectrum_along(z, dims[i], lengths[i], sign, lengths[i])
+    z = with_real_bins(z, dims, lengths, math.copysign(0.0, -sign))
     return finished_transform(z, dims, lengths, sign, norm)
 
 
@@ -148,7 +167,8 @@ def fft_fftn(
 
 
 def fft_ifft(self: Tensor, n: Optional[int], dim: int, norm: Optional[str]) -> Tensor:
-    return full_transform(self, sole_length(n), [dim], norm, 1)
+    """LibTorch conjugates the forward transform of a real signal, and so its zeros."""
+    return full_transform(self, sole_length(n), [dim], norm, 1, math.copysign(0.0, -1.0))
 
 
 def fft_ifft2(self: Tensor, s: Optional[List[int]], dim: List[int], norm: Optional[str]) -> Tensor:

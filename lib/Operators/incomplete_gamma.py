@@ -52,11 +52,15 @@ def incomplete_gamma(first: Tensor, second: Tensor, wants_upper: bool) -> Tensor
     if largest > 200:
         is_near = (a > 200) & ((x - a).abs() < a * 0.5)
         tail = torch.where(is_near, uniform_gamma_tail(a, x, is_upper), tail)
-    tail = torch.where(a.isinf() | x.isinf(), 0, tail)
-    is_defined = (a >= 0) & (x >= 0) & ((a != x) | ((a > 0) & a.isfinite()))
     result = torch.where(is_upper if wants_upper else ~is_upper, tail, 1 - tail)
-    result = torch.where(a == 0, 0 if wants_upper else 1, result)
-    return converted(torch.where(is_defined, result, math.nan), dtype)
+    # At a limit, the other argument may even be NaN.
+    is_none, is_all = (x == 0) | a.isinf(), (a == 0) | x.isinf()
+    result = torch.where(
+        is_none | is_all, converted(is_none if wants_upper else is_all, a.dtype), result
+    )
+    is_undefined = (a < 0) | (x < 0) | (is_none & is_all) | ((a == 0) & x.isnan())
+    is_undefined = is_undefined | ((a.isnan() | x.isnan()) & (is_none == is_all))
+    return converted(torch.where(is_undefined, math.nan, result), dtype)
 
 
 def igamma(self: Tensor, other: Tensor) -> Tensor:

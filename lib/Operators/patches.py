@@ -7,7 +7,6 @@ from torch import Tensor
 from . import nd
 from .creation import filled
 from .padding import constant_pad_nd
-from .promotion import converted, widened, working
 from .sizes import check_sizes, check_spatial
 from .views import origin, window
 
@@ -67,12 +66,12 @@ def col2im(
     counts = patch_counts(output_size, kernel_size, dilation, padding, stride)
     columns = self.unflatten(-1, counts).unflatten(-3, [-1, kernel_size[0], kernel_size[1]])
     sizes = columns.size()[:-4] + [output_size[d] + 2 * padding[d] for d in range(2)]
-    image = filled(sizes, 0, working(self.dtype), None)
+    image = filled(sizes, 0, self.dtype, None)
     patches = patches_of(image, kernel_size, counts, dilation, stride)
     for i in range(nd.opaque(kernel_size[0])):
         for j in range(nd.opaque(kernel_size[1])):
             sums = patches.select(-4, i).select(-3, j)
-            nd.copy(sums, sums + widened(columns.select(-4, i).select(-3, j)))
+            nd.copy(sums, sums + columns.select(-4, i).select(-3, j))
     for d in range(2):
         image = window(image, image.dim() - 2 + d, padding[d], output_size[d])
-    return nd.dense(converted(image, self.dtype))
+    return nd.dense(image)

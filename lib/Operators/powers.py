@@ -44,12 +44,17 @@ def pow__number(self: Tensor, exponent: number) -> Tensor:
         return converted(x.reciprocal(), dtype)
     if surely_equals(exponent, -2.0):
         return converted((x * x).reciprocal(), dtype)
-    if surely_equals(exponent, 0.5):
-        return converted(x.sqrt(), dtype)
-    if surely_equals(exponent, -0.5):
-        return converted(x.rsqrt(), dtype)
+    # LibTorch takes these powers as roots, but in float16. That shows at minus infinity and -0.0.
+    is_half = dtype == torch.float16
+    if surely_equals(exponent, 0.5) or surely_equals(exponent, -0.5):
+        x = torch.where((x == 0) | x.isinf(), x.abs(), x) if is_half else x
+        return converted(x.sqrt() if surely_equals(exponent, 0.5) else x.rsqrt(), dtype)
     power = nd.fill(x.size(), exponent, x.dtype)
     result = converted(nd.map("pow", [x, power], x.dtype), dtype)
+    if not (is_half or is_complex_dtype(dtype) or nd.is_known(exponent)):
+        is_root = nd.fill([], abs(float(exponent)) == 0.5, torch.bool)
+        root = torch.where(x == -math.inf, math.nan, torch.where(x.signbit(), -result, result))
+        return torch.where(is_root, root, result)
     return torch.where(power == 0, 1, result) if is_complex_dtype(dtype) else result
 
 

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from . import nd
 from .nd import number
-from .promotion import converted, is_inexact, widened
+from .promotion import converted, is_inexact, is_narrow_float, widened
 from .sizes import broadcast_sizes, check_same_sizes, surely
 from .views import broadcast, check_broadcast, origin
 
@@ -90,9 +90,20 @@ def added_product(x: Tensor, product: Tensor, beta: number, alpha: number) -> Te
     return converted(result, x.dtype)
 
 
+def unless_skipped(product: Tensor, alpha: number, is_blas: bool) -> Tensor:
+    """With an alpha of 0, the BLAS leaves out the product and its NaNs."""
+    is_skipped = nd.parts(alpha)[0] == 0 and nd.parts(alpha)[1] == 0 and is_blas
+    if surely(not is_skipped):
+        return product
+    return torch.where(nd.fill([], is_skipped, torch.bool), 0, product)
+
+
 def added_matmul(x: Tensor, a: Tensor, b: Tensor, beta: number, alpha: number) -> Tensor:
     assert x.dtype == a.dtype, "a product and what is added to it have different dtypes"
-    return added_product(x, wide_product(a, b), beta, alpha)
+    # LibTorch's own loops take 16-bit floats, complex vectors, and batches of small matrices.
+    is_small = a.dim() == 3 and a.size(1) * a.size(2) * b.size(2) < 400
+    is_own = is_narrow_float(x.dtype) or (x.is_complex() and b.dim() == 1) or is_small
+    return added_product(x, unless_skipped(wide_product(a, b), alpha, not is_own), beta, alpha)
 
 
 def addmm(self: Tensor, mat1: Tensor, mat2: Tensor, beta: number, alpha: number) -> Tensor:

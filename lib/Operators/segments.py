@@ -8,7 +8,7 @@ from torch import Tensor
 
 from . import nd
 from .nd import number
-from .promotion import is_float
+from .promotion import is_float, is_narrow_float
 from .scans import as_lines
 from .sizes import check_same_sizes, replaced, wrap_dim
 from .sort_items import dim_as_rows
@@ -40,6 +40,9 @@ def reduced_segments(
                 total = nd.as_number(neutral if initial is None else float(initial))
                 for i in range(start, end):
                     total = combined(step, total, nd.load(lines, [outer, i, inner]))
+                    if is_narrow_float(lines.dtype):  # LibTorch rounds at each step.
+                        nd.store(result, [outer, segment, inner], total)
+                        total = nd.load(result, [outer, segment, inner])
                 mean = float(total) / (end - start) if end > start else float(total)
                 if reduce == "mean":
                     total = nd.as_number(math.nan if end == start and initial is None else mean)

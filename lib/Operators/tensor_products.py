@@ -8,8 +8,8 @@ from torch import Tensor
 from . import nd
 from .complex_tensors import conj_physical
 from .nd import number
-from .products import added_product, contracted, dot, matmul, mm, outer
-from .promotion import common_dtype, converted, is_inexact, widened
+from .products import added_product, contracted, dot, matmul, mm, outer, unless_skipped
+from .promotion import common_dtype, converted, is_inexact, is_narrow_float, widened
 from .sizes import broadcast_sizes, element_count, surely, wrap_dim
 from .views import broadcast, distinct_dims, other_dims, rearranged
 
@@ -42,7 +42,14 @@ def addbmm(self: Tensor, batch1: Tensor, batch2: Tensor, beta: number, alpha: nu
     fits = batch1.size(0) == batch2.size(0) and batch1.size(2) == batch2.size(1)
     assert fits, "sizes {} and {} cannot be multiplied".format(batch1.size(), batch2.size())
     assert self.dtype == batch1.dtype, "a product and what is added to it have different dtypes"
-    return added_product(self, contracted(batch1.transpose(0, 1), batch2, 0), beta, alpha)
+    if is_narrow_float(self.dtype):  # LibTorch rounds the sum after each matrix.
+        first = contracted(batch1[:1].transpose(0, 1), batch2[:1], 0)
+        total = nd.dense(added_product(self, first, beta, alpha))
+        for i in range(1, nd.opaque(batch1.size(0))):
+            nd.copy(total, added_product(total, contracted(batch1[i], batch2[i], 0), 1, alpha))
+        return total
+    product = contracted(batch1.transpose(0, 1), batch2, 0)
+    return added_product(self, unless_skipped(product, alpha, True), beta, alpha)
 
 
 def vdot(self: Tensor, other: Tensor) -> Tensor:

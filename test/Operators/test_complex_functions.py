@@ -1,3 +1,5 @@
+import math
+
 import torch
 
 from formulas import compare, sample
@@ -19,6 +21,21 @@ def test_functions_on_both_sides_of_their_branch_cuts():
         ";".join(f"z.{name}()" for name in FUNCTIONS.split()),
         dict(z=torch.complex(parts[:, None], parts).flatten()),
         same=each_by_its_modulus,
+    )
+
+
+def part_by_part(got, want, where):
+    got, want = (torch.view_as_real(z.cfloat()) for z in (got, want))
+    torch.testing.assert_close(got, want, equal_nan=True, msg=lambda text: f"{where}: {text}")
+
+
+def test_infinite_and_nan_parts():
+    parts = torch.tensor([0.0, -0.0, 1, -2, math.inf, -math.inf, math.nan])
+    names = "sin cos sinh cosh tanh acos acosh log1p exp sqrt"
+    compare(
+        ";".join(f"z.{name}()" for name in names.split()) + "; z / z.flip(0); z ** z.flip(0); 2**z",
+        dict(z=torch.complex(parts[:, None], parts).flatten()),
+        same=part_by_part,
     )
 
 

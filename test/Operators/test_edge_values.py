@@ -1,0 +1,69 @@
+"""Values at which LibTorch's kernels depart from an operator's plain formula."""
+
+import math
+
+import pytest
+import torch
+
+from formulas import EDGES, FLOATS, compare, sample
+from harness import assert_same
+
+
+def same_with_signs(got, want, where):
+    assert_same(got, want, where)
+    assert torch.equal(got.signbit() | got.isnan(), want.signbit() | want.isnan()), where
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+def test_half_powers_are_roots_but_in_float16(dtype):
+    x = torch.tensor(EDGES, dtype=dtype)
+    calls = [dict(x=x, p=p) for p in (0.5, -0.5, 1.5)]
+    compare("x ** 0.5; x ** -0.5; x ** p", *calls, same=same_with_signs)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+def test_an_alpha_of_zero_drops_the_nans_of_a_product(dtype):
+    compare(
+        """x.addmm(x / 0, x, alpha=alpha); x[0].addmv(x / 0, x[0], beta=0, alpha=alpha)
+        x.baddbmm(x[None] / 0, x[None], alpha=alpha); x.addbmm(x[None] / 0, x[None], alpha=0)""",
+        *(dict(x=torch.eye(n, dtype=dtype), alpha=alpha) for n in (3, 9) for alpha in (0, 2)),
+    )
+
+
+def test_16_bit_sums_that_round_at_each_step():
+    compare(
+        """x.histc(2); F.fold(x.expand(300, 300), [1, 599], [1, 300])
+        x[:1].addbmm(x[:, None, None], x[:, None, None])
+        torch.segment_reduce(x, 'sum', lengths=torch.tensor([20, 280]))""",
+        dict(x=torch.ones(300, dtype=FLOATS[3])),
+    )
+
+
+def test_incomplete_gamma_at_its_limits():
+    x = torch.tensor([math.nan, 0, 1, math.inf, -1])
+    compare("x[:, None].igamma(x); x[:, None].igammac(x)", dict(x=x))
+
+
+def test_an_empty_batch_has_no_fourier_transform():
+    compare("", dict(x=sample(0, 4)), rejected="torch.fft.rfft(x); torch.fft.ifftn(x, dim=[1])")
+
+
+def test_real_bins_of_a_spectrum_have_libtorchs_angle():
+    compare(
+        """torch.fft.ifft(x)[:, 0].angle(); torch.fft.ifftn(x, dim=[1])[:, 0].angle()
+        torch.fft.rfft2(x)[0, 0].angle(); torch.fft.ifft2(x)[0, 0].angle()
+        torch.fft.ihfft2(x)[0, 0].angle(); torch.fft.fft2(x)[0, 0].angle()""",
+        *(dict(x=-sample(4, n).abs()) for n in (6, 128)),
+    )
+
+
+@pytest.mark.parametrize("mode", range(3))
+def test_all_results_of_embedding_bag(mode):
+    weight = sample(5, 7)
+    weight[2, 0] = math.nan
+    call = dict(w=weight, i=torch.tensor([1, 2, 4, 0, 3, 2]), o=torch.tensor([0, 2, 2, 6]))
+    compare(
+        f"""torch.embedding_bag(w, i, o, False, {mode}, False, None, False)
+        torch.embedding_bag(w, i, o, False, {mode}, False, None, True, 1)""",
+        call,
+    )
