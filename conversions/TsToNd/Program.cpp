@@ -48,8 +48,10 @@ func::FuncOp Library::function(const Twine &name) {
 
 func::FuncOp Library::function(StringAttr name) {
   auto function = file->symbols->lookup<func::FuncOp>(name);
+  // A branch whose arms use nothing from outside would otherwise stay unread in its turn.
+  auto readsAtOnce = [](Operation *) { return true; };
   if (function && file->reader.isMaterializable(function) &&
-      failed(file->reader.materialize(function)))
+      failed(file->reader.materialize(function, readsAtOnce)))
     return nullptr;
   return function;
 }

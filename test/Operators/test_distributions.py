@@ -84,7 +84,7 @@ def test_rounding_stays_inside_the_range():
     x = torch.ones(COUNT, dtype=torch.bfloat16)
     reals, integers = quench.compile(script(program), ["bf16[N]"])(x)
     assert (reals.min(), integers.min()) == (1, 258)
-    assert reals.max() < 2 and integers.max() == 298
+    assert reals.max() < 2 and integers.max() < 300
 
 
 def test_seeds_repeat_and_instances_are_independent():

@@ -36,11 +36,11 @@ def layouts():
 def test_uniform_numbers_and_integers():
     assert_drawn_alike(
         """torch.rand(x.size()); torch.rand_like(x, dtype=torch.float64); x.uniform_(-3.0, 0.7)
-        torch.rand_like(x.bfloat16()); torch.rand_like(x, dtype=torch.complex64)
+        torch.rand_like(x, dtype=torch.bfloat16); torch.rand_like(x, dtype=torch.complex64)
         torch.randint_like(x, -3, 4); torch.randint(1 << 28, x.size()); x.int().random_()
         x.long().random_(); x.long().random_(-1 << 63, None); x.random_().long()
         torch.randint(-1 << 62, 3 << 61, x.size()); torch.randint(3 << 61, x.size())
-        torch.randint_like(x.bfloat16(), 1025, 1100).long(); torch.randperm(x.numel())""",
+        torch.randint_like(x, 1027, 1101, dtype=torch.bfloat16).long(); torch.randperm(x.numel())""",
         *layouts(),
     )
 
