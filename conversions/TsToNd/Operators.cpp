@@ -172,6 +172,17 @@ static Fact laidOut(Evaluator &e, StringRef schema, Facts arguments, Fact result
                         {e.text(schema.split('.').first), e.list(operands), result});
 }
 
+/// Whether the call has raised because LibTorch has no kernel for it. It has all for f32 and f64.
+static bool lacksKernel(Evaluator &e, StringRef schema, Facts arguments) {
+  auto operands =
+      llvm::filter_to_vector(arguments, [](Fact argument) { return argument->is(Kind::Tensor); });
+  auto isUsual = [](Fact x) { return x->dtype() == QUENCH_F32 || x->dtype() == QUENCH_F64; };
+  if (operands.empty() || llvm::any_of(operands, isUsual) || !schema.consume_front("aten::"))
+    return false;
+  return e.callImplicit("check_kernel", {e.text(schema.split('.').first), e.list(operands)})
+      ->is(Kind::Never);
+}
+
 Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts arguments) {
   StringRef name = op.getCallee();
   if (Fact property = userCall ? knownProperty(*this, name, arguments) : nullptr)
@@ -243,10 +254,15 @@ Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts arguments) {
       Fact result = builtin->evaluate(*this, members);
       return result ? result : unsupported();
     });
+  auto define = [&](Facts members) {
+    bool isHeldToLibTorch = !userCall && !isUsers(definition);
+    return isHeldToLibTorch && lacksKernel(*this, name, members) ? never()
+                                                                 : callLibrary(definition, members);
+  };
   if (form == ts::Definition::Plain) {
     auto run = [&](Facts bound) {
       return callDefinition(op, bound, [&](Facts members) {
-        Fact result = callLibrary(definition, members);
+        Fact result = define(members);
         return userCall || isUsers(definition) ? result : laidOut(*this, name, members, result);
       });
     };
@@ -259,7 +275,7 @@ Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts arguments) {
   if (form == ts::Definition::Out)
     return writeOut(op, definition, sources, arguments);
   Fact outcome = callDefinition(op, arguments, [&](Facts members) {
-    Fact result = callLibrary(definition, members);
+    Fact result = define(members);
     if (result->is(Kind::Never) || result->isUnknown())
       return result;
     auto inputs = llvm::filter_to_vector(members.drop_front(),

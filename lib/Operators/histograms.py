@@ -7,10 +7,9 @@ import torch
 from torch import Tensor
 
 from . import nd
-from .dtype_limits import significant_bits
 from .indexing import spread
 from .nd import number
-from .promotion import category, converted, is_float, is_narrow_float
+from .promotion import category, converted, is_float
 from .sizes import check_same_sizes, check_sizes, element_count
 from .sort_items import dim_as_rows
 
@@ -70,10 +69,7 @@ def histc(self: Tensor, bins: int, min: number, max: number) -> Tensor:
     left, right = nd.fill([], low, x.dtype), nd.fill([], high, x.dtype)
     places = even_bin_numbers(x, left, right, bins)
     inside = (x >= left) & (x <= right)
-    counts = tallied(torch.where(inside, places, bins), bins, None)
-    if is_narrow_float(x.dtype):  # LibTorch counts in the dtype, until adding 1 changes nothing.
-        counts = counts.clamp_max(1 << significant_bits(x.dtype))
-    return converted(counts, x.dtype)
+    return converted(tallied(torch.where(inside, places, bins), bins, None), x.dtype)
 
 
 def even_edges(x: Tensor, count: int, bounds: Optional[List[float]], axis: int) -> Tensor:

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from formulas import EDGES, FLOATS, compare, sample
-from harness import assert_same
+from harness import assert_same, check, raises
 
 
 def same_with_signs(got, want, where):
@@ -32,7 +32,7 @@ def test_an_alpha_of_zero_drops_the_nans_of_a_product(dtype):
 
 def test_16_bit_sums_that_round_at_each_step():
     compare(
-        """x.histc(2); F.fold(x.expand(300, 300), [1, 599], [1, 300])
+        """F.fold(x.expand(300, 300), [1, 599], [1, 300])
         x[:1].addbmm(x[:, None, None], x[:, None, None])
         torch.segment_reduce(x, 'sum', lengths=torch.tensor([20, 280]))""",
         dict(x=torch.ones(300, dtype=FLOATS[3])),
@@ -67,3 +67,23 @@ def test_all_results_of_embedding_bag(mode):
         torch.embedding_bag(w, i, o, False, {mode}, False, None, True, 1)""",
         call,
     )
+
+
+@pytest.mark.parametrize(
+    ("dtype", "formula"),
+    [
+        (torch.bool, "x.median()"),
+        (torch.bool, "x.addcmul_(x, x)"),
+        (torch.int64, "torch.ops.aten.upsample_nearest1d(x[None], [3])"),
+        (torch.bfloat16, "torch.special.zeta(x, x)"),
+        (torch.complex64, "x.xlogy(x)"),
+    ],
+)
+def test_a_dtype_for_which_libtorch_has_no_kernel_raises(dtype, formula):
+    module = torch.jit.script(type("Formula", (torch.nn.Module,), {})())
+    module.define(f"def forward(self, x):\n  return {formula}\n")
+    check(module, None, raises(torch.eye(2).to(dtype)))
+
+
+def test_promotion_may_lead_to_a_dtype_with_a_kernel():
+    compare("x.addcmul(x.long(), x); x.long().igamma(x.half())", dict(x=torch.eye(2).bool()))

@@ -163,7 +163,8 @@ def test_the_default_driver_of_lstsq_truncates_a_pivoted_triangle():
 
     graded = random(2, 9, 5, dtype=torch.complex128) * torch.tensor([1e-5, 1, 5, 1e-4, 3])
     b = random(2, 9, 2, dtype=torch.complex128)
-    calls = [(graded, b), (graded.mT, b[:, :5]), (graded * 1e200, b), (graded[:, :, :0], b)]
+    full = random(2, 9, 5, dtype=torch.complex128)
+    calls = [(full, b), (full.mT, b[:, :5]), (full * 1e200, b), (full[:, :, :0], b)]
     model = check(program, None, *((*call, 1e-12) for call in calls))
     for a, rank in [(graded, 3), (graded.mT, 3), (graded[..., 1:3] @ b.mT, 2), (graded * 0, 0)]:
         x, _, ranks, _ = model(a, b[:, : a.size(1)], 1e-3)

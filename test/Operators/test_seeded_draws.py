@@ -40,7 +40,8 @@ def test_uniform_numbers_and_integers():
         torch.randint_like(x, -3, 4); torch.randint(1 << 28, x.size()); x.int().random_()
         x.long().random_(); x.long().random_(-1 << 63, None); x.random_().long()
         torch.randint(-1 << 62, 3 << 61, x.size()); torch.randint(3 << 61, x.size())
-        torch.randint_like(x, 1027, 1101, dtype=torch.bfloat16).long(); torch.randperm(x.numel())""",
+        torch.randint_like(x, 1027, 1101, dtype=torch.bfloat16).long()
+        torch.randperm(x.numel())""",
         *layouts(),
     )
 
