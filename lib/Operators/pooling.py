@@ -88,6 +88,16 @@ def window_maxima(windows: Tensor, offsets: Tensor, count: int, area: int) -> Tu
     return converted(best, windows.dtype), nd.dense(chosen.abs())
 
 
+def window_starts(plane: List[int], axes: List[Tuple[int, int, int, int, int]]) -> Tensor:
+    """The index of a dilated window that meets no element: its first place past the padding."""
+    starts = nd.fill([], 0, torch.int64)
+    for d in range(len(axes)):
+        _, step, pad, gap, places = axes[d]
+        start = nd.iota(places) * step - pad
+        starts = starts.unsqueeze(-1) * plane[d] + torch.where(start < 0, start % gap, start)
+    return starts
+
+
 def max_pooled(
     x: Tensor,
     count: int,
@@ -103,6 +113,8 @@ def max_pooled(
     area = nd.as_size(element_count(plane))
     offsets = pool_windows(nd.reshape(nd.iota(area), plane, False), axes, ceil_mode, area)
     best, chosen = window_maxima(windows, offsets, count, area)
+    if not surely(max(dilation) == 1):
+        chosen = torch.where(chosen == area, window_starts(plane, axes), chosen)
     return pooled_layout(x, True, count, best), pooled_layout(x, True, count, chosen)
 
 

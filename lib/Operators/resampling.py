@@ -186,6 +186,15 @@ def nearest_places(size: int, count: int, step: float, exact: bool, dtype: int) 
     return converted(converted(position, torch.float32), torch.int64).clamp(0, size - 1)
 
 
+def kernels_may_differ(dtype: int, scales: List[Optional[float]], exact: bool) -> bool:
+    """In f32, only a scale just above 1 or 2 can give the size of that factor, but other places."""
+    differ = dtype == torch.float64
+    for scale in scales:
+        if scale is not None and not exact:
+            differ = differ or (scale > 1 and scale < 1.5) or (scale > 2 and scale < 2.5)
+    return differ
+
+
 def nearest_neighbours(
     x: Tensor, counts: List[int], scales: List[Optional[float]], exact: bool
 ) -> Tensor:
@@ -193,8 +202,12 @@ def nearest_neighbours(
     factors = [whole_factor(x.size(2 + d), counts[d], scales[d]) for d in range(len(counts))]
     if first == 1 and 0 not in factors:
         return from_resampling_order(repeated_elements(source, first, factors), x)
-    # LibTorch's kernel for small images counts in f32, and knows two factors by the sizes alone.
+    # LibTorch's kernel for small or channels-last images counts in f32, and knows two factors by
+    # the sizes alone.
     small = len(counts) == 2 and sum(counts) <= 128
+    if len(counts) > 1 and 0 in factors and kernels_may_differ(x.dtype, scales, exact):
+        layout = torch.channels_last if len(counts) == 2 else torch.channels_last_3d
+        small = small or (x.size(1) > 3 and x.is_contiguous(memory_format=layout))
     sizes = source.size()[:first] + counts + source.size()[first + len(counts) :]
     places = coordinates(sizes)
     for d in range(len(counts)):

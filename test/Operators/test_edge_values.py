@@ -87,3 +87,23 @@ def test_a_dtype_for_which_libtorch_has_no_kernel_raises(dtype, formula):
 
 def test_promotion_may_lead_to_a_dtype_with_a_kernel():
     compare("x.addcmul(x.long(), x); x.long().igamma(x.half())", dict(x=torch.eye(2).bool()))
+
+
+def test_the_index_of_a_window_that_meets_no_element():
+    compare(
+        """F.max_pool2d_with_indices(x, [2, 2], [1, 1], [1, 1], [1, 3])
+        F.max_pool3d_with_indices(x[None], [2, 2, 2], [1, 1, 1], [1, 1, 1], [3, 2, 3])""",
+        dict(x=sample(2, 4, 2)),
+    )
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_nearest_interpolation_by_the_kernel_that_the_layout_picks(dtype):
+    images = [sample(1, channels, 70, 9, dtype=dtype) for channels in (3, 4)]
+    images += [x.contiguous(memory_format=torch.channels_last) for x in images]
+    compare(
+        """F.interpolate(x, scale_factor=[2.01, 1.1]); F.interpolate(x, scale_factor=[2.3, 1.7])
+        F.interpolate(x, [154, 33], mode='nearest-exact')
+        F.interpolate(x[:, :, None], scale_factor=[1.0, 1.01, 2.1])""",
+        *(dict(x=x) for x in images),
+    )
