@@ -52,10 +52,12 @@ public:
 
   /// Whether any method seeds the random generator, so that all must draw LibTorch's numbers.
   bool isSeeded() {
-    hasDrawn = true;
+    ++draws;
     return seeded;
   }
-  void seed() { stale |= !std::exchange(seeded, true) && hasDrawn; }
+  void seed() { stale |= !std::exchange(seeded, true) && draws > 0; }
+  /// Grows with each draw from LibTorch's stream that is evaluated.
+  int64_t seededDraws() const { return seeded ? draws : 0; }
 
   bool mustUnroll(Site loop) const { return unrolled.contains(loop); }
   void unroll(Site loop) { stale |= unrolled.insert(loop).second; }
@@ -89,7 +91,8 @@ private:
   llvm::DenseSet<std::pair<Group *, Group *>> merging; ///< A container may hold its like.
   llvm::StringSet<> keptKeys, changedKeys;
   bool changesAnyKey = false;
-  bool seeded = false, hasDrawn = false;
+  bool seeded = false;
+  int64_t draws = 0;
   llvm::DenseSet<Site> unrolled;
   std::unordered_map<Site, std::map<std::pair<int64_t, int64_t>, Range>> specialized;
   llvm::MapVector<SlotKey, int64_t> slotNumbers;

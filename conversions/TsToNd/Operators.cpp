@@ -87,6 +87,7 @@ Fact Evaluator::writeOut(ts::OperatorCallOp op, func::FuncOp function, ArrayRef<
                          Facts arguments) {
   return callDefinition(op, arguments, [&](Facts members) {
     Facts outs = members.take_back(op.getNumResults());
+    int64_t draws = decisions.seededDraws();
     Fact result = callLibrary(function, llvm::map_to_vector(sources, [&](int64_t source) {
                                 return source >= 0              ? members[source]
                                        : source == ts::kLeftOut ? none()
@@ -96,6 +97,9 @@ Fact Evaluator::writeOut(ts::OperatorCallOp op, func::FuncOp function, ArrayRef<
       return result;
     for (auto [out, value] :
          llvm::zip(outs, outs.size() == 1 ? Facts(result) : Facts(result->items))) {
+      if (decisions.seededDraws() > draws &&
+          callImplicit("check_drawn_out", {out})->is(Kind::Never))
+        return never();
       bool canResize = canRebind(out);
       Fact written = callImplicit(canResize ? "resize_out" : "write_out", {out, value});
       if (written->is(Kind::Never))

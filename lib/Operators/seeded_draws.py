@@ -20,6 +20,11 @@ def manual_seed(seed: int) -> None:
     nd.seed(seed)
 
 
+def implicit_check_drawn_out(out: Tensor) -> None:
+    """LibTorch draws by the addresses of `out`, of which the functional form knows nothing."""
+    assert out.is_contiguous(), "after manual_seed, a random operator needs a contiguous `out=`"
+
+
 def in_row_order(draws: Tensor, sizes: List[int]) -> Tensor:
     return nd.view(
         draws, sizes, [0], [(d, 0, element_count(sizes[d + 1 :])) for d in range(len(sizes))]

@@ -2,6 +2,7 @@
 
 from typing import List
 
+import pytest
 import torch
 from torch import Tensor, nn
 
@@ -116,6 +117,16 @@ def test_a_draw_that_nothing_uses_takes_no_numbers():
 
     scripted, x = script(program), torch.ones(4)
     assert_same(quench.compile(scripted, ["f32[N]"])(x), scripted(x))
+
+
+def test_out_must_be_contiguous():
+    def program(x: Tensor):
+        torch.manual_seed(2)
+        return torch.randn(x.size(), out=x)
+
+    model = check(program, ["f32[M,N]"], (torch.ones(5, 4),))
+    with pytest.raises(quench.RunError, match="contiguous"):
+        model(torch.ones(5, 4).t())
 
 
 def test_instances_differ_until_they_are_seeded():
