@@ -23,6 +23,30 @@ namespace row = runtime::description;
 /// out of the description.
 constexpr size_t kMaxPlainItems = 64;
 
+/// Of a weight that a compilation holds only in case a loaded state views it.
+constexpr int64_t kMaxStorableElements = 1 << 14;
+
+/// Guesses the names of the attributes of which some method stores a view, as in
+/// `self.hidden = self.start.expand(batch, -1)`.
+DenseSet<Attribute> storedAttributes(ModuleOp source) {
+  DenseSet<Attribute> names;
+  SetVector<Value> values;
+  source.walk([&](ts::SetAttrOp assignment) { values.insert(assignment.getValue()); });
+  for (size_t next = 0; next < values.size(); ++next) {
+    Operation *origin = values[next].getDefiningOp();
+    if (auto read = dyn_cast_if_present<ts::GetAttrOp>(origin))
+      names.insert(read.getNameAttr());
+    else if (isa_and_present<ts::IfOp>(origin))
+      for (Region &arm : origin->getRegions())
+        values.insert(
+            arm.front().back().getOperand(cast<OpResult>(values[next]).getResultNumber()));
+    else if (origin)
+      values.insert_range(origin->getOperands().take_front(
+          isa<ts::BuildOp>(origin) ? origin->getNumOperands() : 1));
+  }
+  return names;
+}
+
 /// Whether the value holds nothing that has an identity.
 bool isPlain(Attribute value) {
   if (auto tuple = dyn_cast<ts::TupleAttr>(value))
@@ -58,6 +82,8 @@ public:
         built.insert(model.classOf(op->getResult(0).getType()));
     });
     output.walk([&](nd::ConstantOp constant) { used.insert(constant.getElements()); });
+    if (!decisions.slots().empty())
+      findStorable();
   }
 
   void describe(ModuleOp output) {
@@ -88,6 +114,7 @@ public:
     Builder b(output);
     output->setAttr(rt::kStateDescriptionAttribute, b.getStringAttr(records.bytes()));
     output->setAttr(rt::kStoragesAttribute, b.getArrayAttr(elements));
+    output->setAttr(rt::kStorableAttribute, b.getArrayAttr(storable));
   }
 
 private:
@@ -97,6 +124,25 @@ private:
     std::string path;
     ts::TensorAttr tensor;
   };
+
+  ElementsAttr storageOf(ts::TensorAttr tensor) const {
+    return model.lookUp<ts::StorageOp>(tensor.getStorage().getValue()).getElements();
+  }
+
+  void findStorable() {
+    DenseSet<Attribute> names = storedAttributes(source);
+    for (ts::GlobalOp global : source.getOps<ts::GlobalOp>()) {
+      if (!isa<ts::ObjectType>(global.getType()))
+        continue;
+      for (auto [name, value] :
+           llvm::zip(model.classOf(global.getType()).getFields(), global.getItems()))
+        if (auto tensor = dyn_cast<ts::TensorAttr>(value);
+            tensor && names.contains(name) &&
+            storageOf(tensor).getNumElements() <= kMaxStorableElements)
+          storable.push_back(storageOf(tensor));
+    }
+    used.insert_range(storable);
+  }
 
   int64_t slotOf(Decisions::SlotKey key) const {
     const auto *found = decisions.slots().find(key);
@@ -157,8 +203,7 @@ private:
   }
 
   int64_t addTensor(ts::TensorAttr tensor, const std::string &path) {
-    ElementsAttr elements =
-        model.lookUp<ts::StorageOp>(tensor.getStorage().getValue()).getElements();
+    ElementsAttr elements = storageOf(tensor);
     DType dtype = dtypeOf(elements.getElementType());
     ArrayRef<int64_t> sizes = tensor.getSizes();
     int32_t detail = runtime::tensorDetail(dtype, std::ssize(sizes));
@@ -335,6 +380,8 @@ private:
   DenseSet<Attribute> assigned;
   SetVector<ts::ClassOp> built;
   DenseSet<Attribute> used, viewed; ///< Storages: by the compiled code, and by a tensor's node.
+
+  SmallVector<Attribute> storable;
 
   using Entry = std::pair<const std::string, int64_t>;
   std::map<std::string, int64_t> attributes, named;

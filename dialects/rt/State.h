@@ -9,5 +9,7 @@ namespace quench::rt {
 constexpr llvm::StringLiteral kStateDescriptionAttribute = "rt.state_description";
 /// The elements of each storage that the description numbers.
 constexpr llvm::StringLiteral kStoragesAttribute = "rt.storages";
+/// Those among them that a loaded state may view, also if no compiled method stores them.
+constexpr llvm::StringLiteral kStorableAttribute = "rt.storable";
 
 } // namespace quench::rt

@@ -25,7 +25,9 @@ public:
   StateSlots(ModuleOp module, func::FuncOp initializer, int64_t count)
       : count(count), initializer(initializer), evaluators(count) {
     AliasGroups groups(module);
+    writesOutside = groups.writesOutside();
     module.walk([&](nd::ConstantOp constant) {
+      read.insert(constant.getElements());
       if (groups.isWritten(constant) || (groups.isReturned(constant) && groups.writesOutside()))
         written.push_back(constant);
       else if (groups.isOutside(constant))
@@ -49,10 +51,7 @@ public:
     for (nd::ConstantOp constant : written) {
       auto [slot, added] = copies.try_emplace(constant.getElements(), count);
       if (added) {
-        ImplicitLocOpBuilder b = atStart(constant.getLoc());
-        Value saved = b.clone(*constant)->getResult(0);
-        addSlot(b, b.create<nd::MapOp>(saved.getType(), nd::Function::Cast, saved, /*dense=*/true,
-                                       ValueRange()));
+        addCopy(constant.getElements(), constant.getLoc());
         llvm::raw_string_ostream(types) << constant.getType();
       }
       ImplicitLocOpBuilder b(constant.getLoc(), constant);
@@ -63,7 +62,7 @@ public:
     return types;
   }
 
-  void trackWrites(StringRef description, ArrayAttr storages) {
+  void trackWrites(StringRef description, ArrayAttr storages, ArrayAttr wanted) {
     namespace row = runtime::description;
     SmallVector<int64_t> words{row::kRow, 0, row::Slots::Storages + 2 * std::ssize(storages),
                                count};
@@ -79,13 +78,19 @@ public:
         ImplicitLocOpBuilder(write->getLoc(), write->getNextNode())
             .create<rt::CallOp>(Type(), "note_write", root.getBox(), /*pure=*/false);
 
+    // A write through the state would have to reach the code that takes the weight as a constant.
+    for (ElementsAttr elements : wanted.getAsRange<ElementsAttr>())
+      if (!writesOutside)
+        storable.insert(elements);
+      else if (!read.contains(elements) && copies.try_emplace(elements, count).second)
+        addCopy(elements, initializer.getLoc());
+
     ImplicitLocOpBuilder b = atStart(initializer.getLoc());
     for (ElementsAttr elements : storages.getAsRange<ElementsAttr>()) {
       bool isNeeded = copies.contains(elements) || (evaluators && storable.contains(elements));
       words.append({copies.lookup_or(elements, row::kNoSlot), isNeeded ? count : row::kNoSlot});
-      auto type = b.getType<nd::TensorType>(elements.getNumElements(), elements.getElementType());
       if (isNeeded)
-        addSlot(b, b.create<nd::ConstantOp>(type, elements));
+        addSlot(b, constantOf(b, elements));
     }
     count += row::kPassedOnSlot;
     StringRef last(reinterpret_cast<char *>(words.data()), words.size_in_bytes());
@@ -101,6 +106,19 @@ private:
     return ImplicitLocOpBuilder::atBlockBegin(location, &initializer.front());
   }
 
+  static Value constantOf(ImplicitLocOpBuilder &b, ElementsAttr elements) {
+    auto type =
+        b.getType<nd::TensorType>(elements.getShapedType().getShape(), elements.getElementType());
+    return b.create<nd::ConstantOp>(type, elements);
+  }
+
+  void addCopy(ElementsAttr elements, Location location) {
+    ImplicitLocOpBuilder b = atStart(location);
+    Value saved = constantOf(b, elements);
+    addSlot(b, b.create<nd::MapOp>(saved.getType(), nd::Function::Cast, saved, /*dense=*/true,
+                                   ValueRange()));
+  }
+
   void addSlot(ImplicitLocOpBuilder &b, Value tensor) {
     nd::TensorType type = nd::typeOf(tensor);
     int32_t detail = runtime::tensorDetail(dtypeOf(type.getElementType()), type.getRank());
@@ -109,6 +127,8 @@ private:
 
   func::FuncOp initializer;
   int64_t evaluators; ///< The number of slots that the evaluator made.
+  bool writesOutside;
+  DenseSet<Attribute> read;
   SmallVector<nd::ConstantOp> written;
   DenseSet<Attribute> storable; ///< The other constants that the state may come to view.
   SmallVector<Operation *> writes;
@@ -130,10 +150,14 @@ struct PromoteWrittenConstants : impl::PromoteWrittenConstantsBase<PromoteWritte
     StateSlots slots(module, initializer, earlier.getInt());
     Builder b(module);
     module->setAttr(rt::kStateLayoutAttribute, b.getStringAttr(layout.str() + slots.promote()));
-    auto description = module->removeAttr(rt::kStateDescriptionAttribute);
-    auto storages = module->removeAttr(rt::kStoragesAttribute);
-    if (isa_and_present<StringAttr>(description) && isa_and_present<ArrayAttr>(storages))
-      slots.trackWrites(cast<StringAttr>(description), cast<ArrayAttr>(storages));
+    auto take = [&](StringRef name) {
+      return dyn_cast_if_present<ArrayAttr>(module->removeAttr(name));
+    };
+    auto description =
+        dyn_cast_if_present<StringAttr>(module->removeAttr(rt::kStateDescriptionAttribute));
+    ArrayAttr storages = take(rt::kStoragesAttribute), storable = take(rt::kStorableAttribute);
+    if (description && storages && storable)
+      slots.trackWrites(description, storages, storable);
     module->setAttr(rt::kStateSlotsAttribute, b.getI64IntegerAttr(slots.count));
   }
 };

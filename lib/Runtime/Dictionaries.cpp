@@ -125,7 +125,7 @@ QUENCH_SERVICE(new_key_list) {
 
 /// Gives the first dictionary the entries of the second.
 QUENCH_SERVICE(dict_replace) {
-  Sequence *target = asSequence(args[0]), *source = asSequence(args[1]);
+  Sequence *target = toChange(args[0]), *source = asSequence(args[1]);
   if (!reserve(instance, target, source->length))
     return kNone;
   while (target->length > 0)

@@ -123,9 +123,9 @@ def instance(*request, **options):
     return compilation(*request, **options).instance()
 
 
-def play(model, reference, methods):
+def play(model, reference, methods, sizes=(2, 3)):
     for name in methods.split():
-        x = torch.randn(2, 3)
+        x = torch.randn(sizes)
         assert_same(model[name](x), getattr(reference, name)(x), name)
 
 
@@ -242,6 +242,42 @@ def test_it_keeps_retrained_weights_and_brings_what_was_written(path):
     (bias, h, start, threshold), _, _ = moved(old, new, path).report(1)
     assert_same((bias, threshold), (before.bias.detach() * 0.5, before.thresholds[1]))
     assert not h.any() and not start.any()
+
+
+class Recurrent(nn.Module):
+    def __init__(self, in_place, width=3):
+        super().__init__()
+        self.first = nn.Parameter(torch.randn(2, width), requires_grad=False)
+        self.h, self.in_place = torch.zeros(3), in_place
+
+    def forward(self, x: Tensor):
+        self.h = self.h.add_(x) if self.in_place else self.h + x
+        return self.h * 2
+
+    @torch.jit.export
+    def start(self, x: Tensor):
+        self.h = self.first[1, :3]
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_it_may_view_a_weight_that_only_another_method_stores(in_place, path):
+    scripted = script(Recurrent(in_place))
+    model = quench.compile(scripted, methods={"start": ["f32[3]"], "forward": ["f32[3]"]})
+    other, reference = quench.compile(scripted, ["f32[3]"]), reloaded(scripted)
+    play_rows = functools.partial(play, sizes=[3])
+    play_rows(model, reference, "start")
+    play_rows(moved(model, other, path), reference, "forward forward")
+    play_rows(moved(other, model, path), reference, "forward start forward")
+
+
+def test_a_large_weight_that_the_compilation_lacks_is_named(path):
+    scripted = script(Recurrent(False, width=50_000))
+    model = quench.compile(scripted, methods={"start": ["f32[3]"]})
+    model.start(torch.ones(3))
+    with pytest.raises(
+        quench.RunError, match="'h' of the saved state refers to the model's 'first'"
+    ):
+        moved(model, quench.compile(scripted, ["f32[3]"]), path)
 
 
 class Keeper(nn.Module):
