@@ -11,6 +11,7 @@
 #include "conversions/NdToLinalg/Results.h"
 #include "conversions/NdToLinalg/TorchLayouts.h"
 #include "conversions/Passes.h"
+#include "dialects/nd/Reshapes.h"
 #include "dialects/rt/Rt.h"
 #include "dialects/transforms/ObservedStrides.h"
 #include "lib/Support/DType.h"
@@ -28,12 +29,20 @@ using namespace mlir;
 namespace quench::lowering {
 namespace {
 
+/// Which aliases may lie between a copy and the new tensor that takes its place.
+enum class Between { Nothing, Reshapes, ReshapesAndPermutations };
+
 /// What makes the last input of a copy, if nothing else can have that.
-Operation *soleValuesOf(nd::MapOp copy, bool throughReshapes = false) {
+Operation *soleValuesOf(nd::MapOp copy, Between between = Between::Nothing) {
+  auto mayLieBetween = [&](Operation *op) {
+    auto view = dyn_cast_if_present<nd::ViewOp>(op);
+    return view ? between == Between::ReshapesAndPermutations && nd::isOneToOne(view)
+                : between != Between::Nothing && isa_and_present<nd::ReshapeOp>(op);
+  };
   Value values = copy.getInputs().back();
   if (values.getType() != copy.getType())
     return nullptr;
-  while (throughReshapes && values.hasOneUse() && values.getDefiningOp<nd::ReshapeOp>())
+  while (values.hasOneUse() && mayLieBetween(values.getDefiningOp()))
     values = values.getDefiningOp()->getOperand(0);
   bool isSole = nd::isFresh(values.getDefiningOp()) && values.hasOneUse() &&
                 values.getParentBlock() == copy->getBlock();
@@ -45,9 +54,9 @@ public:
   explicit Resolver(ModuleOp module)
       : module(module), groups(module), observed(module, groups),
         b(module.getLoc(), module.getContext()), layouts(b) {
-    module.walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (isa<nd::NdDialect>(op->getDialect()) && op->getNumResults() == 1 &&
-          nd::isTensor(op->getResult(0)))
+    module.walk([&](Operation *op) {
+      if (isa<scf::IfOp>(op) || (isa<nd::NdDialect>(op->getDialect()) && op->getNumResults() == 1 &&
+                                 nd::isTensor(op->getResult(0))))
         ops.push_back(op);
     });
   }
@@ -68,11 +77,13 @@ public:
         layouts.read(tensor);
       }
     for (Operation *op : ops)
-      visit(op);
+      isa<scf::IfOp>(op) ? visitBranch(cast<scf::IfOp>(op)) : visit(op);
     for (const ReturnedTensor &result : results)
       restride(result);
     for (auto [op, layout] : laidOut)
       layOut(op, layout);
+    std::erase_if(ops, llvm::IsaPred<scf::IfOp>);
+    layouts.passThroughBranches();
     dropModels();
   }
 
@@ -88,8 +99,8 @@ private:
            !rt::isArgument(nd::rootOf(view.getSource())) && !layouts.onlySplits(view);
   }
 
-  /// A layout does not pass through control flow or containers. If it must be known behind them,
-  /// the tensors that pass through get it.
+  /// If a layout must be known behind control flow or a container, the tensors that pass through
+  /// get it. Otherwise it is followed through branches, and lost at the rest.
   void demand(Value tensor, bool mustKnow) {
     SmallVector<Value> pending{tensor};
     while (!pending.empty()) {
@@ -100,6 +111,8 @@ private:
         llvm::append_range(pending, TorchLayouts::sourcesOf(next));
       else if (mustKnow && !rt::isArgument(next) && exact.insert(groups.of(next)).second)
         llvm::append_range(pending, members.lookup(groups.of(next)));
+      else if (!isExact(next) && next.getDefiningOp<scf::IfOp>())
+        llvm::append_range(pending, TorchLayouts::choicesOf(next));
     }
   }
 
@@ -122,6 +135,13 @@ private:
                             origin->isBeforeInBlock(values);
                    });
     return isReady ? values : op;
+  }
+
+  void visitBranch(scf::IfOp branch) {
+    b.setLoc(branch.getLoc());
+    for (Value result : branch.getResults())
+      if (demanded.contains(result) && !isExact(result))
+        layouts.join(result);
   }
 
   void visit(Operation *op) {
@@ -169,18 +189,28 @@ private:
     kept.insert(map);
   }
 
+  /// A result, and a layer's output, must stay free to be stored in the order of its own
+  /// dimensions.
+  Between whatMayLieBefore(nd::MapOp copy) const {
+    if (copy.getDense() || isExact(copy) || groups.isWritten(copy))
+      return Between::Nothing;
+    return groups.isReturned(copy) || nd::ruleOf(copy) >= nd::StrideRule::AnyChannelsLast
+               ? Between::Reshapes
+               : Between::ReshapesAndPermutations;
+  }
+
   /// Any other `like` is a copy, as is a `dense`, and needless if nothing else has its operand.
   void dropModels() {
-    DenseMap<Operation *, bool> copies; // With whether a reshape can stand in for it.
+    DenseMap<Operation *, Between> copies;
     for (Operation *op : ops) {
       auto map = dyn_cast<nd::MapOp>(op);
       bool isDenseCopy = map && map.getDense() && map.getFunction() == nd::Function::Cast;
       if (!map || (!map.countModels() && !isDenseCopy) || kept.contains(map))
         continue;
+      copies[map] = whatMayLieBefore(map);
       map.getInputsMutable().erase(0, map.countModels());
       map.setFunction(nd::Function::Cast);
       map->removeAttr(nd::kRuleAttribute);
-      copies[map] = !isDenseCopy && !isExact(map) && !groups.isWritten(map);
     }
     module.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
       if (op->getNumRegions() == 0 && isOpTriviallyDead(op))

@@ -44,6 +44,8 @@ static bool wrapsNumbers(nd::Function function) {
 
 bool TorchLayouts::isDerived(Value tensor) {
   Operation *op = tensor.getDefiningOp();
+  if (auto bytes = dyn_cast_if_present<nd::ReinterpretOp>(op))
+    return bytes.getType().getRank() == bytes.getSource().getType().getRank();
   return nd::isFresh(op) ||
          isa_and_present<nd::ConstantOp, nd::ViewOp, nd::CastOp, nd::ReshapeOp, nd::ContiguousOp>(
              op);
@@ -63,14 +65,65 @@ Layout TorchLayouts::rowMajor(const Polynomials &sizes) {
   return {sizes, denseStrides(sizes), nullptr, true, true, true};
 }
 
+Polynomials TorchLayouts::readSizes(Value tensor) {
+  Polynomials sizes;
+  for (auto [d, size] : llvm::enumerate(nd::typeOf(tensor).getShape()))
+    sizes.push_back(ShapedType::isDynamic(size) ? symbols.of(b.create<nd::SizeOp>(tensor, d))
+                                                : size);
+  return sizes;
+}
+
 void TorchLayouts::read(Value tensor) {
-  Layout layout;
-  for (auto [d, size] : llvm::enumerate(nd::typeOf(tensor).getShape())) {
-    layout.sizes.push_back(ShapedType::isDynamic(size) ? symbols.of(b.create<nd::SizeOp>(tensor, d))
-                                                       : size);
+  Layout layout{readSizes(tensor)};
+  for (size_t d = 0; d < layout.sizes.size(); ++d)
     layout.strides.push_back(symbols.of(b.create<nd::StrideOp>(tensor, d)));
-  }
   layouts[tensor] = layout;
+}
+
+std::array<Value, 2> TorchLayouts::choicesOf(Value result) {
+  auto branch = result.getDefiningOp<scf::IfOp>();
+  unsigned index = cast<OpResult>(result).getResultNumber();
+  return {branch.thenYield().getOperand(index), branch.elseYield().getOperand(index)};
+}
+
+void TorchLayouts::join(Value result) {
+  auto branch = result.getDefiningOp<scf::IfOp>();
+  const Layout *first = find(choicesOf(result)[0]), *second = find(choicesOf(result)[1]);
+  if (!first || !second)
+    return;
+  b.setInsertionPointAfter(branch);
+  Layout layout = rowMajor(readSizes(result));
+  layout.isOrdered = first->isOrdered && second->isOrdered;
+  layout.isRowMajor = first->isRowMajor && second->isRowMajor;
+  if (!layout.isOrdered || !layout.isRowMajor) {
+    layout.strides.clear();
+    layout.isDense = false;
+    layout.box = b.create<rt::PlaceholderOp>(b.getType<rt::AnyType>());
+    b.setInsertionPoint(branch.thenYield());
+    Value box = boxOf(*first);
+    b.setInsertionPoint(branch.elseYield());
+    choices.push_back({branch.thenYield(), layout.box, box, boxOf(*second)});
+  }
+  layouts[result] = layout;
+}
+
+// A later branch may yield an earlier one's placeholder, and so comes first.
+void TorchLayouts::passThroughBranches() {
+  for (Choice &choice : llvm::reverse(choices)) {
+    auto branch = cast<scf::IfOp>(choice.thenYield->getParentOp());
+    branch.thenYield().getResultsMutable().append(choice.first);
+    branch.elseYield().getResultsMutable().append(choice.second);
+    b.setLoc(branch.getLoc());
+    b.setInsertionPoint(branch);
+    auto wider = b.create<scf::IfOp>(choice.thenYield.getOperandTypes(), branch.getCondition(),
+                                     /*addThenBlock=*/false,
+                                     /*addElseBlock=*/false);
+    wider.getThenRegion().takeBody(branch.getThenRegion());
+    wider.getElseRegion().takeBody(branch.getElseRegion());
+    branch.replaceAllUsesWith(wider.getResults().drop_back());
+    choice.placeholder.replaceAllUsesWith(wider.getResults().back());
+    branch.erase();
+  }
 }
 
 void TorchLayouts::derive(Value tensor) {
@@ -151,6 +204,8 @@ Layout TorchLayouts::mapped(nd::MapOp map, const Polynomials &sizes) {
     return elementwise(map, models, sizes);
   case StrideRule::AllChannelsLast:
     return llvm::any_of(models, isOrdered) ? rowMajor(sizes) : byRule(rule, models, sizes);
+  case StrideRule::OrderIfRowsAreDense:
+    return models[0]->isOrdered ? rowMajor(sizes) : byRule(rule, models, sizes);
   default:
     llvm::erase_if(models, isOrdered);
     if (models.empty())

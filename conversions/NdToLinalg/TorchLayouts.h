@@ -6,6 +6,7 @@
 
 #include "conversions/NdToLinalg/Strided.h"
 #include "dialects/nd/StrideRules.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace quench::lowering {
 
@@ -30,9 +31,15 @@ public:
   /// Whether the tensor's layout follows from those of `sourcesOf` it, and not from control flow.
   static bool isDerived(mlir::Value tensor);
   static mlir::ValueRange sourcesOf(mlir::Value tensor);
+  /// What the two sides of a branch give for this result.
+  static std::array<mlir::Value, 2> choicesOf(mlir::Value result);
 
   /// Does nothing unless the layouts that it takes are known.
   void derive(mlir::Value tensor);
+  /// The same for a result of a branch.
+  void join(mlir::Value result);
+  /// Replaces the branches that `join` needs further results of. It comes last.
+  void passThroughBranches();
   /// For a tensor that really has LibTorch's strides.
   void read(mlir::Value tensor);
   /// Null if it is not known. Valid until the next is added.
@@ -52,6 +59,7 @@ public:
 
 private:
   static Layout rowMajor(const Polynomials &sizes);
+  Polynomials readSizes(mlir::Value tensor);
   mlir::Value boxOf(const Layout &layout);
   Layout viewed(nd::ViewOp view, const Layout &source, const Polynomials &sizes);
   Layout reshaped(const Layout &source, const Polynomials &sizes, bool mustView);
@@ -64,6 +72,12 @@ private:
   mlir::ImplicitLocOpBuilder &b;
   Symbols symbols;
   llvm::DenseMap<mlir::Value, Layout> layouts;
+  /// A placeholder for a branch's layout, and the layouts of its two sides.
+  struct Choice {
+    mlir::scf::YieldOp thenYield;
+    mlir::Value placeholder, first, second;
+  };
+  std::vector<Choice> choices;
 };
 
 } // namespace quench::lowering

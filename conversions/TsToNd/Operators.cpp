@@ -255,6 +255,12 @@ Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts arguments) {
 
   if (builtin)
     return splitAll(arguments, builtin->splitArguments, [&](Facts members) {
+      // An error of the runtime's own would not leave the enclosing `with` statements.
+      if (!userCall && !contextManagers.empty() && members.size() > 1 &&
+          (builtin->receiver == Receiver::List || builtin->receiver == Receiver::Dict) &&
+          callImplicit("check_item", {text(name.split('.').first), members[0], members[1]})
+              ->is(Kind::Never))
+        return never();
       Fact result = builtin->evaluate(*this, members);
       return result ? result : unsupported();
     });

@@ -25,6 +25,7 @@ inline std::optional<StrideRule> ruleNamed(llvm::StringRef name) {
       .Case("any_channels_last", StrideRule::AnyChannelsLast)
       .Case("all_channels_last", StrideRule::AllChannelsLast)
       .Case("dense_format", StrideRule::DenseFormat)
+      .Case("order_if_rows_are_dense", StrideRule::OrderIfRowsAreDense)
       .Default(std::nullopt);
 }
 

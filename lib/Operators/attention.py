@@ -116,6 +116,8 @@ def scaled_dot_product_attention(
     check_no_dropout(dropout_p, True)
     fits = attn_mask is None or attn_mask.dtype in [torch.bool, torch.float32, query.dtype]
     assert fits, "the mask has the wrong dtype"
+    is_flash = query.dim() == 4 and key.dim() == 4 and value.dim() == 4
+    is_flash = is_flash and (attn_mask is None or attn_mask.dim() in [2, 4])
     q, k, v = attention_operands(query, key, value, enable_gqa)
     assert q.size(-1) == k.size(-1), "queries and keys have different sizes"
     assert k.size(-2) == v.size(-2), "there must be a value for each key"
@@ -124,7 +126,14 @@ def scaled_dot_product_attention(
     if attn_mask is not None:
         check_broadcast(attn_mask, q.size()[:-1] + [k.size(-2)])
         attn_mask = broadcast(attn_mask, q.size()[:-1] + [k.size(-2)])
-    return converted(attended_in_pieces(q, k, v, attn_mask, is_causal, scale), query.dtype)
+    result = converted(attended_in_pieces(q, k, v, attn_mask, is_causal, scale), query.dtype)
+    if not is_flash:
+        return result
+    # LibTorch's flash kernel keeps the query's layout. A step of 0 rules that out.
+    step = int(query.size(0) == key.size(0)) * int(value.size(3) == query.size(3))
+    step *= int(enable_gqa or query.size(1) == key.size(1))
+    model = window(query, 3, 0, query.size(3), step)
+    return nd.laid_out("order_if_rows_are_dense", [model, key, value], result)
 
 
 def shared_heads(x: Tensor, heads: int) -> Tensor:

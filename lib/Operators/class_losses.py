@@ -54,7 +54,7 @@ def likelihood_loss(
     losses, total = torch.where(counts, losses, 0), shares.sum()
     if reduction == 1:
         return losses.sum() / total, total
-    return losses.sum() if reduction == 2 or log_p.dim() == 1 else losses, total
+    return losses.sum() if reduction == 2 or log_p.dim() == 1 else nd.dense(losses), total
 
 
 def nll_loss_nd(

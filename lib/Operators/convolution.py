@@ -104,7 +104,7 @@ def layer_output(
     return result if batched else result.select(0, 0)
 
 
-def format_models(x: Tensor, weight: Tensor, groups: int) -> List[Tensor]:
+def format_models(x: Tensor, weight: Tensor, groups: int, suits_onednn: bool) -> List[Tensor]:
     """The result is channels last if one of these is.
 
     In 3 dimensions only oneDNN's kernels keep that format, and LibTorch gives them no small work.
@@ -112,12 +112,12 @@ def format_models(x: Tensor, weight: Tensor, groups: int) -> List[Tensor]:
     models: List[Tensor] = []
     if x.dim() < 5:
         models = [weight] if x.dim() == 3 else [x, weight]
-    elif is_narrow_float(x.dtype):
-        models = [x, weight]
-    elif x.dtype == torch.float32:
+    elif is_narrow_float(x.dtype) or x.dtype == torch.float32:
         is_large = int(groups > 1) + int(min(weight.size(3), weight.size(4)) > 3)
         is_large += int(x.size(0) > 1) + int(element_count(x.size()[:4]) > 20480)
-        models = [window(y, 1, 0, y.size(1), int(is_large > 0)) for y in [x, weight]]
+        is_large += int(is_narrow_float(x.dtype))
+        step = int(is_large > 0) * int(suits_onednn)  # A stride of 0 suggests no format.
+        models = [window(y, 1, 0, y.size(1), step) for y in [x, weight]]
     return models
 
 
@@ -148,7 +148,7 @@ def convolution_layer(
         result = convolved_3_by_3(x, weight, starts, ends)
     else:
         result = convolved(zero_padded(x, starts, ends), weight, steps, gaps, groups)
-    return layer_output(result, bias, x, format_models(x, weight, groups), batched)
+    return layer_output(result, bias, x, format_models(x, weight, groups, True), batched)
 
 
 def named_padding_layer(

@@ -9,7 +9,7 @@ from typing import Any, Dict, List, Tuple
 from torch import Tensor
 
 from . import nd
-from .lists import list__copy
+from .lists import implicit_check_item, list__copy
 
 
 def keys__dict(self: Any) -> List[Any]:
@@ -58,6 +58,7 @@ def popitem(self: Any) -> Tuple[Any, Any]:
 
 
 def Delete__key(self: Any, key: Any) -> None:
+    implicit_check_item("aten::pop", self, key)
     nd.as_dict(self).pop(nd.as_str(key))
 
 

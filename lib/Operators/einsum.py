@@ -105,6 +105,53 @@ def labelled_product(
     return converted(product, a.dtype).reshape(outer + height + width), batch + rows + columns
 
 
+def factor_model(x: Tensor, own: List[int], wanted: List[int], sizes: List[int]) -> Tensor:
+    """LibTorch first sums over the labels that only this operand has."""
+    kept: List[int] = []
+    for label in wanted:
+        if label in own:
+            kept.append(label)
+    if len(own) > len(kept):
+        return by_labels(nd.empty(label_sizes(kept, [x], [own]), x.dtype), kept, wanted, sizes)
+    return by_labels(x, own, wanted, sizes)
+
+
+def product_layout(
+    a: Tensor,
+    left: List[int],
+    b: Tensor,
+    right: List[int],
+    wanted: List[int],
+    in_memory: List[int],
+    result: Tensor,
+) -> Tensor:
+    """LibTorch's last product is elementwise if it sums over nothing, and otherwise a batch of
+    matrices, which it transposes if all columns are wanted before all rows."""
+    sizes, sums = result.size(), False
+    for label in left:
+        sums = sums or (label in right and label not in wanted)
+    if not sums:
+        models = [factor_model(a, left, wanted, sizes), factor_model(b, right, wanted, sizes)]
+        return nd.laid_out("with_number", models, result)
+    batch: List[int] = []
+    rows: List[int] = []
+    columns: List[int] = []
+    transposes = True
+    for label in wanted:
+        if label in left and label in right:
+            batch.append(label)
+        elif label in left:
+            rows.append(label)
+        else:
+            columns.append(label)
+            transposes = transposes and len(rows) == 0
+    order = batch + (columns + rows if transposes else rows + columns)
+    if order == in_memory:
+        return result
+    room = nd.empty(label_sizes(order, [result], [wanted]), result.dtype)
+    return nd.laid_out("preserve", [by_labels(room, order, wanted, sizes)], result)
+
+
 def path_step(path: Optional[List[int]], step: int, count: int) -> Tuple[int, int]:
     """Which two of the remaining operands to multiply. Their product then comes last."""
     if path is not None and nd.is_known(path):
@@ -146,6 +193,9 @@ def einsum(equation: str, tensors: List[Tensor], path: Optional[List[int]]) -> T
         for later in labels:
             needed += later
         product, kept = labelled_product(a, left, b, right, needed)
+        if step == len(tensors) - 2:
+            result = by_labels(product, kept, wanted, label_sizes(wanted, [product], [kept]))
+            return product_layout(a, left, b, right, wanted, kept, result)
         operands.append(product)
         labels.append(kept)
     x, current = operands[0], labels[0]

@@ -13,7 +13,7 @@ from .creation import check_layout
 from .fourier_stages import counting, fourier_sums
 from .promotion import converted, dtype_or, floating, is_float, is_narrow_float
 from .sizes import check_sizes, element_count
-from .views import along, distinct_dims, other_dims, rearranged, window
+from .views import along, distinct_dims, origin, other_dims, rearranged, window
 
 
 def signal_parts(x: Tensor) -> List[Tensor]:
@@ -93,9 +93,15 @@ def real_signal_along(parts: List[Tensor], dim: int, n: int, sign: int) -> List[
 
 
 def finished_transform(
-    parts: List[Tensor], dims: List[int], lengths: List[int], sign: int, norm: Optional[str]
+    source: Tensor,
+    parts: List[Tensor],
+    dims: List[int],
+    lengths: List[int],
+    sign: int,
+    norm: Optional[str],
 ) -> Tensor:
-    """Scales the sums. In LibTorch's result, the transformed dimensions lie innermost."""
+    """Scales the sums. In LibTorch's result, the transformed dimensions lie innermost, and the
+    others in the source's order."""
     mode = "backward" if norm is None else norm
     assert mode in ["backward", "forward", "ortho"], "there is no normalization {}".format(mode)
     scale = 1.0
@@ -105,7 +111,12 @@ def finished_transform(
         scale = 1 / element_count(lengths)
     x = parts[0] * scale if len(parts) == 1 else from_parts(parts[0] * scale, parts[1] * scale)
     order = other_dims(x.dim(), dims) + dims
-    return rearranged(nd.dense(rearranged(x, order)), [order.index(d) for d in range(x.dim())])
+    values = rearranged(x, order)
+    walks = [(d, order[d], 1) for d in range(x.dim() - len(dims))]
+    batches = nd.view(source, values.size(), origin(source), walks)
+    return rearranged(
+        nd.laid_out("with_number", [batches], values), [order.index(d) for d in range(x.dim())]
+    )
 
 
 def full_transform(
@@ -124,7 +135,7 @@ def full_transform(
         z = [z[0], torch.zeros_like(z[0])]
     elif not x.is_complex():
         z = with_real_bins(z, dims, lengths, zero)
-    return finished_transform(z, dims, lengths, sign, norm)
+    return finished_transform(x, z, dims, lengths, sign, norm)
 
 
 def transform_of_real(
@@ -137,7 +148,7 @@ def transform_of_real(
     for i in range(len(dims) - 1):
         z = spectrum_along(z, dims[i], lengths[i], sign, lengths[i])
     z = with_real_bins(z, dims, lengths, math.copysign(0.0, -sign))
-    return finished_transform(z, dims, lengths, sign, norm)
+    return finished_transform(x, z, dims, lengths, sign, norm)
 
 
 def transform_to_real(
@@ -149,7 +160,7 @@ def transform_to_real(
     for i in range(len(dims) - 1):
         z = spectrum_along(z, dims[i], lengths[i], sign, lengths[i])
     signal = real_signal_along(z, dims[-1], lengths[-1], sign)
-    return finished_transform(signal, dims, lengths, sign, norm)
+    return finished_transform(x, signal, dims, lengths, sign, norm)
 
 
 def fft_fft(self: Tensor, n: Optional[int], dim: int, norm: Optional[str]) -> Tensor:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from . import nd
+from .arithmetic import laid_out_like
 from .copies import implicit_assign
 from .fitted_polynomials import fitted_lgamma, fitted_stirling
 from .promotion import converted, floating
@@ -114,7 +115,7 @@ def polygamma(n: int, self: Tensor) -> Tensor:
         return converted(trigamma(x), floating(self.dtype))
     zeta = hurwitz_zeta(nd.fill([], n + 1, torch.float64), converted(x, torch.float64))
     factor = math.gamma(n + 1) if n % 2 == 1 else -math.gamma(n + 1)
-    return converted(zeta * factor, floating(self.dtype))
+    return laid_out_like(self, converted(zeta * factor, floating(self.dtype)))
 
 
 def polygamma_(self: Tensor, n: int) -> Tensor:

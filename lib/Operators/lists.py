@@ -84,7 +84,20 @@ def select__list(list: List[Any], idx: int) -> Any:
     return list[idx]
 
 
+def implicit_check_item(name: str, container: Any, key: Any) -> None:
+    """Raises where the operator would find no item under this index or key."""
+    if isinstance(container, list):
+        if name in ["aten::__getitem__", "aten::_set_item", "aten::pop"]:
+            index, length = int(nd.as_number(key)), len(nd.as_list(container))
+            if index < -length or index >= length:
+                raise IndexError("list index out of range")
+    elif name in ["aten::__getitem__", "aten::pop"]:
+        if nd.as_str(key) not in nd.as_dict(container):
+            raise KeyError("{}".format(key))
+
+
 def Delete__item(self: List[Any], idx: int) -> None:
+    implicit_check_item("aten::pop", self, idx)
     self.pop(idx)
 
 

@@ -10,6 +10,7 @@ from typing import List, Optional
 import torch
 from torch import Tensor
 
+from . import nd
 from .activations import activation_input
 from .promotion import common_dtype, converted, is_float, is_narrow_float, widened
 from .sizes import check_same_sizes
@@ -76,7 +77,8 @@ def binary_cross_entropy(
     p, y = activation_input(self), widened(target)
     valid = (p >= 0) & (p <= 1) & (y >= 0) & (y <= 1)
     assert bool(valid.all()), "binary_cross_entropy needs probabilities between 0 and 1"
-    return total_loss(weighted_losses(cross_entropies(p, y), weight), reduction, [self])
+    losses = nd.laid_out("preserve", [self], weighted_losses(cross_entropies(p, y), weight))
+    return total_loss(losses, reduction, [self])
 
 
 def binary_cross_entropy_with_logits(

@@ -113,7 +113,7 @@ def put_(self: Tensor, index: Tensor, source: Tensor, accumulate: bool) -> Tenso
 def put(self: Tensor, index: Tensor, source: Tensor, accumulate: bool) -> Tensor:
     result = nd.dense(self)
     put_(result.view([-1]), index, source, accumulate)
-    return result
+    return nd.laid_out("preserve", [self], result)
 
 
 def masked_scatter(self: Tensor, mask: Tensor, source: Tensor) -> Tensor:

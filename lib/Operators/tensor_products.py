@@ -34,7 +34,8 @@ def addr(self: Tensor, vec1: Tensor, vec2: Tensor, beta: number, alpha: number) 
     assert dtype == torch.bool or not has_bool, "alpha and beta can be bools only for bools"
     assert is_inexact(dtype) or not has_float, "alpha and beta must be integers here"
     product = outer(widened(converted(vec1, dtype)), widened(converted(vec2, dtype)))
-    return added_product(converted(self, dtype), product, beta, alpha)
+    result = added_product(converted(self, dtype), product, beta, alpha)
+    return nd.map("like", [broadcast(self, result.size()), result], dtype)
 
 
 def addbmm(self: Tensor, batch1: Tensor, batch2: Tensor, beta: number, alpha: number) -> Tensor:
@@ -91,7 +92,7 @@ def kron(self: Tensor, other: Tensor) -> Tensor:
     for d in range(-rank, 0):
         left += [self.dim() + d, -1]
         right += [-1, other.dim() + d]
-    pairs = nd.dense(rearranged(self, left) * rearranged(other, right))
+    pairs = rearranged(self, left) * rearranged(other, right)
     sizes = [pairs.size(2 * d) * pairs.size(2 * d + 1) for d in range(rank)]
     return nd.reshape(pairs, sizes, False)
 

@@ -78,7 +78,8 @@ def transposed_layer(
     result = scattered(x, weight, steps, gaps, groups, sizes)
     for d in range(count):
         result = window(result, d + 2, cuts[d], sizes[d] - 2 * cuts[d])
-    return layer_output(result, bias, x, format_models(x, weight, groups), batched)
+    suits_onednn = max([extras[d] - steps[d] for d in range(count)]) < 0
+    return layer_output(result, bias, x, format_models(x, weight, groups, suits_onednn), batched)
 
 
 def conv_transpose1d(

@@ -66,7 +66,7 @@ def unique_slices(x: Tensor, dim: int, consecutive: bool) -> Tuple[Tensor, Tenso
     opens = nd.pad((ordered[1:] != ordered[:-1]).any(1), [size], [min(size, 1)], True)
     runs = opens.cumsum(0) - 1
     values = nd.gather(x, slice_places(x.size(), d, nd.gather(order, [nonzero_offsets(opens)])))
-    return values, unsorted(runs, order), runs.bincount()
+    return nd.dense(values.movedim(d, 0)).movedim(0, d), unsorted(runs, order), runs.bincount()
 
 
 def unique_dim(

@@ -6,6 +6,7 @@ from typing import List, Optional, Tuple
 import torch
 from torch import Tensor
 
+from . import nd
 from .complex_primitives import squared_modulus
 from .nd import number
 from .promotion import (
@@ -108,7 +109,8 @@ def norm_except_dim(v: Tensor, pow: int, dim: int) -> Tensor:
 
 
 def _weight_norm(v: Tensor, g: Tensor, dim: int) -> Tensor:
-    return converted(v * (g / norm_except_dim(widened(v), 2, dim)), torch.result_type(v, g))
+    result = converted(v * (g / norm_except_dim(widened(v), 2, dim)), torch.result_type(v, g))
+    return nd.dense(result) if dim == 0 or dim == v.dim() - 1 else result
 
 
 def _weight_norm_interface(v: Tensor, g: Tensor, dim: int) -> Tuple[Tensor, Tensor]:

@@ -20,6 +20,8 @@ enum class StrideRule {
   AllChannelsLast,
   /// The format that the model has with no gaps, row-major first, or else the one that it suggests.
   DenseFormat,
+  /// The first model's order if the last stride of each model is 1, and otherwise row-major.
+  OrderIfRowsAreDense,
 };
 
 } // namespace quench::runtime

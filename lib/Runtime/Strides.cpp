@@ -116,6 +116,10 @@ void setStrides(Dimension *dimensions, int32_t rank, StrideRule rule, Models mod
     return setFormat(dimensions, rank, models.countIf(suggestsChannelsLast) > 0);
   case StrideRule::AllChannelsLast:
     return setFormat(dimensions, rank, models.all(suggestsChannelsLast));
+  case StrideRule::OrderIfRowsAreDense:
+    return models.all([&](Tensor *model) { return model->dimensions()[rank - 1].stride == 1; })
+               ? setSortedStrides(dimensions, rank, {models.first, 1})
+               : setDenseStrides(dimensions, rank);
   case StrideRule::DenseFormat:
     return setFormat(dimensions, rank,
                      !isRowMajor(models[0]) &&

@@ -1,5 +1,5 @@
-#include "lib/Runtime/Halves.h"
 #include "lib/Runtime/Instance.h"
+#include "lib/Runtime/TensorTable.h"
 
 namespace quench::runtime {
 
@@ -63,51 +63,6 @@ void Text::addComplex(double real, double imaginary, int digits) {
   *this << "j";
 }
 
-template <typename T>
-static T read(const char *place) {
-  return *reinterpret_cast<const T *>(place);
-}
-
-static Value elementAt(int32_t dtype, const char *place) {
-  // clang-format off
-  switch (dtype) {
-  case QUENCH_B8: return ofBool(*place);
-  case QUENCH_U8: return ofInt(read<uint8_t>(place));
-  case QUENCH_I8: return ofInt(read<int8_t>(place));
-  case QUENCH_I16: return ofInt(read<int16_t>(place));
-  case QUENCH_I32: return ofInt(read<int32_t>(place));
-  case QUENCH_I64: return ofInt(read<int64_t>(place));
-  case QUENCH_F16: return ofReal(halfToReal(read<uint16_t>(place)));
-  case QUENCH_BF16: return ofReal(__builtin_bit_cast(float, uint32_t{read<uint16_t>(place)} << 16));
-  case QUENCH_F32: return ofReal(read<float>(place));
-  case QUENCH_F64: return ofReal(read<double>(place));
-  default: return kNone;
-  }
-  // clang-format on
-}
-
-void Text::addElement(int32_t dtype, const char *place) {
-  constexpr int kDigits = 6;
-  if (dtype == QUENCH_C64 || dtype == QUENCH_C128) {
-    int32_t part = dtype == QUENCH_C64 ? QUENCH_F32 : QUENCH_F64;
-    return addComplex(elementAt(part, place).as.real,
-                      elementAt(part, place + elementBytes(part)).as.real, kDigits);
-  }
-  Value element = elementAt(dtype, place);
-  element.kind == QUENCH_FLOAT ? addReal(element.as.real, kDigits) : void(*this << element);
-}
-
-void Text::addElements(Tensor *tensor, const char *first, int32_t dimension) {
-  if (dimension == tensor->rank())
-    return addElement(tensor->dtype(), first);
-  auto [size, stride] = tensor->dimensions()[dimension];
-  *this << "[";
-  for (int64_t i = 0; i < size; ++i)
-    (*this << (i ? ", " : ""))
-        .addElements(tensor, first + i * stride * elementBytes(tensor->dtype()), dimension + 1);
-  *this << "]";
-}
-
 void Text::addItems(Sequence *sequence, const char *open, const char *close) {
   *this << open;
   for (int64_t i = 0; i < sequence->length; ++i) {
@@ -143,13 +98,12 @@ Text &Text::operator<<(Value value) {
   case QUENCH_STRING:
     return add(asString(value)->bytes(), asString(value)->length);
   case QUENCH_TENSOR:
-    addType(asTensor(value));
     // While an error is being worded, no other can be noticed, and so the GPU is left alone.
     if (instance->failed && instance->gpu)
-      return *this;
+      return addType(asTensor(value));
     if (char *data = device::readable(instance, asTensor(value));
         !instance->failed || !instance->gpu)
-      (*this << " ").addElements(asTensor(value), data, 0);
+      addTensorTable(*this, asTensor(value), data);
     return *this;
   case QUENCH_LIST:
     addItems(asSequence(value), "[", "]");

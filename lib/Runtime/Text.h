@@ -1,4 +1,4 @@
-// Builds strings and messages, and prints values into them: all but tensors as LibTorch does.
+// Builds strings and messages, and prints values into them as LibTorch does.
 #pragma once
 
 #include "lib/Runtime/Objects.h"
@@ -30,8 +30,6 @@ public:
 private:
   void addReal(double real, int digits = 17);
   void addComplex(double real, double imaginary, int digits = 17);
-  void addElement(int32_t dtype, const char *place);
-  void addElements(Tensor *tensor, const char *first, int32_t dimension);
   void addItems(Sequence *sequence, const char *open, const char *close);
 
   Instance *instance;

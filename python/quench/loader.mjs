@@ -107,6 +107,9 @@ async function readModule(stream) {
 /** As C's "%.*g". */
 function formatReal(value, digits) {
   if (!Number.isFinite(value)) return value > 0 ? "inf" : value < 0 ? "-inf" : "nan";
+  // JavaScript rounds a tie away from zero, and C to the even digit.
+  const tie = new RegExp(`^(-?\\d\\.\\d{${digits - 1}})(?<=[02468]\\.?)50*(e.*)$`).exec(value.toExponential(100));
+  if (tie) value = Number(tie[1] + tie[2]);
   const trimmed = (text) => (text.includes(".") ? text.replace(/\.?0*$/, "") : text);
   const [fraction, power] = value.toExponential(digits - 1).split("e");
   if (power >= -4 && power < digits) return trimmed(value.toFixed(digits - 1 - power));

@@ -72,3 +72,13 @@ def test_common_divisors_and_steps():
         dict(x=sample(5, 1, dtype=torch.int8) * 14, y=sample(7, dtype=torch.int8)),
         rejected="x.heaviside(y.long()); x.float().float_power_(2)",
     )
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.int64])
+def test_a_number_must_fit_the_dtype(dtype):
+    compare(
+        """x.clamp(max=v); F.hardtanh(x, 0.0, v); torch.where(x > 0, x, v); x.masked_fill(x > 0, v)
+        x.masked_fill(x > 0, torch.tensor(v, dtype=torch.float64)); x.abs().pow(v)
+        torch.threshold(x, v, 0); torch.threshold(x, 0, v)""",
+        *[dict(x=sample(5, dtype=dtype), v=v) for v in (2.0, 1e19, 1e39)],
+    )

@@ -2,6 +2,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, randn
 
+from formulas import compare, sample
 from harness import check, raises
 
 
@@ -69,3 +70,11 @@ def test_adaptive_maxima():
     x = randn(2, 7, 19).round()
     calls = [(x, 5), (x, 23), (x.sqrt(), 4), (randn(1, 1, 1), 1)]
     check(program, None, *calls, raises(x, -1), raises(randn(1, 0, 3), 2))
+
+
+def test_the_kernel_of_avg_pool3d_must_fit_without_padding():
+    compare(
+        "F.avg_pool3d(x, [2, 2, 2], [1, 1, 1], [1, 1, 1])",
+        dict(x=sample(1, 2, 2, 3, 3)),
+        rejected="F.avg_pool3d(x, [3, 3, 3], [1, 1, 1], [1, 1, 1])",
+    )

@@ -1,7 +1,7 @@
 """Branches, loops, exceptions, and the operators on which other importers stop."""
 
 import warnings
-from typing import List, Optional, Tuple
+from typing import Any, Dict, List, Optional, Tuple
 
 import pytest
 import torch
@@ -214,3 +214,28 @@ def test_integer_reasoning_respects_wrapping_and_signs():
 
     edges = [0, 1, -1, 3, -7, 2**62, 2**63 - 1, -(2**63)]
     check(program, None, *[(a, b) for a in edges for b in edges])
+
+
+@torch.jit.script
+class Counting:
+    def __init__(self, exits: Tensor):
+        self.exits = exits
+
+    def __enter__(self):
+        return 0
+
+    def __exit__(self, kind: Any, value: Any, traceback: Any):
+        self.exits.add_(1)
+
+
+def test_a_missing_item_leaves_a_with_statement():
+    def program(exits: Tensor, items: List[int], table: Dict[str, int], which: int, key: str):
+        with Counting(exits):
+            items[which] = items[which + 1] + table[key]
+            del items[2 * which]
+            return table.pop(key + key)
+
+    table = {"a": 1, "aa": 2}
+    wrong = [(3, "a"), (0, "b"), (2, "a"), (0, "aa")]
+    calls = [raises(torch.zeros(1), [1, 2, 3, 4], table, *each) for each in wrong]
+    check(program, None, (torch.zeros(1), [1, 2, 3, 4], table, 0, "a"), *calls)

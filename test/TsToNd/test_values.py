@@ -193,15 +193,24 @@ def test_print(capfd):
     assert ours == theirs
 
 
-def test_print_shows_a_tensors_type_and_elements(capfd):
-    def program(x: Tensor):
-        print(x.t() / 4, x.half()[0], x > 1)
+def test_a_tensor_is_written_as_libtorchs_table():
+    def program(xs: List[Tensor], cube: Tensor, scale: float):
+        texts = [str([cube, cube.half()[:0], cube[0].to(torch.bfloat16), cube[0, 0, 0] > 1])]
+        for x in xs:
+            y = x * scale
+            texts += [str(y), "{} and {}".format(y[0], y[-1, -1]), str(y[None]), str(y.long())]
+        return texts
 
-    quench.compile(script(program), ["i64[1,2]"])(torch.tensor([[1, 8]]))
-    assert (
-        capfd.readouterr().out
-        == "f32[2,1] [[0.25], [2.]] f16[2] [1., 8.] bool[1,2] [[False, True]]\n"
-    )
+    steps = torch.arange(30, dtype=torch.float64).view(2, 15)
+    edges = torch.tensor([[-0.0, 1.25, torch.inf]], dtype=torch.float64)
+    xs, cube = [steps, (steps + 1).t() / 7, steps - 28.1, edges[:, :2]], steps.view(2, 1, 3, 5)
+    scales = [1.0, 1e-3, 3e-7, 1e4 / 3, 1e6, 1e12, 1e-120]
+    check(program, None, *[(xs, cube, scale) for scale in scales])
+
+    def of_edges(x: Tensor):
+        return str(x), str(x[0, 2]), str(x[:, 2:])
+
+    check(of_edges, None, (edges,), (-edges,))
 
 
 def test_default_and_keyword_arguments():
