@@ -90,3 +90,13 @@ def test_what_needs_the_runtime_is_refused_by_line(tmp_path, program):
     done = emit(tmp_path, program, "f32[N]")
     assert done.returncode == 1 and not done.stdout
     assert re.search(r"side_exit.py:\d+:\d+: error: plain linalg cannot express", done.stderr)
+
+
+def test_the_arguments_of_a_gradient_are_distinct_values(tmp_path):
+    def program(x: Tensor, y: Tensor):
+        gradient = torch.autograd.grad([(x.requires_grad_() * y).sum()], [x])[0]
+        assert gradient is not None
+        return gradient
+
+    done = emit(tmp_path, program, "f32[N]", "f32[N]")
+    assert done.returncode == 0 and not re.search(r"\b(nd|rt|ts)\.", done.stdout), done.stderr

@@ -159,3 +159,16 @@ def test_too_many_ways_to_pass_a_tensor_twice_raise():
     assert model((x, y, y, y, y, x)) == 2
     with pytest.raises(quench.RunError, match="pass a clone"):
         model((x,) * 6)
+
+
+def test_an_input_is_not_taken_for_an_entry_of_other_sizes():
+    def program(data: dict[str, Tensor], doubles: bool):
+        start = data["a"].requires_grad_()
+        if doubles:
+            data["a"] = start + start
+        return gradient(data["a"].cos() * data["b"].prod(), start), data
+
+    model = quench.compile(script(program), ["{a:f32[N,4],b:f32[N,1]}", "bool"])
+    for doubles in False, True:
+        data = {"b": torch.randn(2, 1), "a": torch.randn(2, 4)}
+        assert_same(model(dict(data), doubles), program(data, doubles))

@@ -91,6 +91,8 @@ void Sweep::reverseBefore(Operation *end) {
 void Sweep::offer(Value tensor, Adjoint adjoint) {
   for (auto [input, box] : chosen) {
     if (detailOf(input) != detailOf(tensor) ||
+        failed(
+            verifyCompatibleShape(nd::typeOf(input).getShape(), nd::typeOf(tensor).getShape())) ||
         (!isa<BlockArgument>(tensor) && !sharing.handles(input).contains(tensor)))
       continue;
     ImplicitLocOpBuilder forward(tensor.getLoc(), tensor.getContext());
