@@ -14,17 +14,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from differential.program import Program, module_of
 
-# Where LibTorch raises one of these, Quench may give a result.
-LENIENT = [
-    "not implemented for",
-    "view size is not compatible",
-    "some elements of the input tensor and the written-to tensor",
-    "without overflow",
-    "smaller than kernel size",
-    "MKL FFT error",
-    "but got None",
-    "expected bool",
-]
+# What LibTorch raises when its interpreter has lost a value.
+LOST_VALUE = "but got None|expected bool"
 SCATTERS = {"scatter_add_", "index_add_", "index_fill_", "index_put_"}
 SUMS = {"sum", "cumsum", "cumsum_", "mm", "bmm", "mv", "dot", "addmm", "convolution", "addcmul"}
 
@@ -80,8 +71,6 @@ class Referee(TorchDispatchMode):
             self.excuse = "a sum rounds"
         if name in ("_to_copy", "copy_") and leaves_range(tensors[-1], result.dtype):
             self.excuse = "a conversion overflows"
-        if name in ("convolution", "bmm") and tensors[0].dtype != tensors[1].dtype:
-            self.excuse = "the dtypes of an empty product differ"  # Any other has raised.
         if name == "div" and result.is_floating_point() and not bool(tensors[-1].all()):
             self.excuse = "the sign of a zero shows"
         return result

@@ -20,7 +20,7 @@ from torch.utils._pytree import tree_map_only
 import quench
 from closeness import wrong_elements
 from differential.program import Program, brief, module_of
-from differential.referee import LENIENT, Rounder, excuse, last_result
+from differential.referee import LOST_VALUE, Rounder, excuse, last_result
 
 SECONDS = 300
 # Of f32 in a program that rounds, relative to an element or else to a typical one.
@@ -28,7 +28,7 @@ TOLERANCE = 5e-5
 # The limits of docs/limits.md, which a random program may pass.
 LIMITS = r"at most \d+|more than \d+|keep changing"
 # What docs/gradients.md says is refused.
-REFUSED = "another tensor that is read later may share the memory"
+REFUSED = "may share the memory that it writes|changes a tensor with respect to which"
 # Where Quench raises this, LibTorch may give a result.
 STRICT = "the padding leaves no output"
 # The attributes that a program may write.
@@ -160,12 +160,12 @@ def judge(program: Program, method: Any, expected: list[Effects], setting: Setti
     for number, (call, theirs) in enumerate(zip(program.calls, expected, strict=True)):
         ours, tolerance = effects(method, program, call), 1e-6 if program.is_exact else TOLERANCE
         found = disagreement(ours, theirs, tolerance)
-        is_lenient = any(text in (theirs[2] or "") for text in LENIENT)
-        if not found and not is_lenient:
+        is_lost = re.search(LOST_VALUE, theirs[2] or "")
+        if not found and not is_lost:
             outcome.counts["calls that both reject" if ours[2] else "calls that agree"] += 1
             continue
         shown = replace(program, calls=program.calls[: number + 1])
-        if not found or is_lenient or re.search(f"{LIMITS}|{STRICT}", ours[2] or ""):
+        if not found or is_lost or re.search(f"{LIMITS}|{STRICT}", ours[2] or ""):
             outcome.counts["calls with a stated difference"] += 1
         elif excuse(shown):
             outcome.counts["calls with no defined result"] += 1
