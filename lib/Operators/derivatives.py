@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from . import nd
-from .activations import activation_input, hardtanh, log_sigmoid, relu, sigmoid
+from .activations import activation_input, hardsigmoid, hardtanh, log_sigmoid, relu, sigmoid
 from .arithmetic import clamp
 from .bessel_functions import i0, special_i1, special_i1e
 from .distances import _euclidean_dist, row_lengths
@@ -74,12 +74,16 @@ def implicit_differentiable_clamp(
         twin = torch.where(twin < converted(min, y.dtype), converted(min, y.dtype), twin)
     if max is not None:
         twin = torch.where(twin > converted(max, y.dtype), converted(max, y.dtype), twin)
-    return differentiated_as(y, twin)
+    return differentiated_as(y, torch.where(y.isnan(), 0, twin))
 
 
 def implicit_differentiable_hardtanh(self: Tensor, min_val: number, max_val: number) -> Tensor:
     y = hardtanh(self, min_val, max_val)
     return differentiated_as(y, torch.where((self <= min_val) | (self >= max_val), 0, self))
+
+
+def implicit_differentiable_hardsigmoid(self: Tensor) -> Tensor:
+    return differentiated_as(hardsigmoid(self), torch.where(self.abs() < 3, self / 6, 0))
 
 
 def implicit_differentiable_sigmoid(self: Tensor) -> Tensor:

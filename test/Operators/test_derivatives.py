@@ -1,11 +1,14 @@
 """Derivatives at the points where an operator's definition changes from one formula to another."""
 
+import math
+
 import torch
 import torch.nn.functional as F
 import torchvision
 from torch import Tensor
 
 import quench
+from formulas import listed
 from harness import assert_same, script
 
 
@@ -73,3 +76,25 @@ def test_second_derivatives_of_functions_with_poles():
         return [slope(slope(each, x), x) for each in results]
 
     compare_gradients(program, torch.tensor([0.1, 0.4, 0.8]))
+
+
+PIECEWISE = """
+x.clamp(-2, 3); x.clamp(min=0); x.clamp_max(1); x.clamp(y - 1, y + 1); y.clamp(min=x); y.clamp(max=x)
+x.relu(); F.hardtanh(x); F.relu6(x); F.leaky_relu(x); F.elu(x); F.threshold(x, 0.5, 2.0); x.abs()
+F.hardshrink(x); F.softshrink(x); F.hardsigmoid(x); x.maximum(y); y.minimum(x); x.fmax(y); y.fmin(x)
+x.nan_to_num(); x.max(); x.min(); x.max(0)[0]; x.nansum(); x.sign(); F.prelu(x, y[:1])
+"""
+
+
+def test_piecewise_functions_at_nan_and_the_infinities():
+    module = torch.jit.script(type("Piecewise", (torch.nn.Module,), {})())
+    slopes = ", ".join(f"slope({text}, x)" for text in listed(PIECEWISE))
+    module.define(f"def forward(self, x, y):\n  x.requires_grad_()\n  return [{slopes}]\n")
+    x, y = torch.tensor([math.nan, math.inf, -math.inf, 0.75]), torch.full([4], 0.25)
+    got, want = quench.compile(module, example_inputs=(x, y))(x, y), module(x, y)
+    wrong = [
+        f"{text}: {ours}, expected {theirs}"
+        for text, ours, theirs in zip(listed(PIECEWISE), got, want, strict=True)
+        if not torch.allclose(ours, theirs, equal_nan=True)
+    ]
+    assert not wrong, "\n".join(wrong)
