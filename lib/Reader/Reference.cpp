@@ -6,10 +6,13 @@
 #include "lib/Reader/Importer.h"
 
 #include <ATen/Context.h>
+#include <ATen/core/grad_mode.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/randint.h>
 #include <ATen/ops/randn.h>
 #include <ATen/ops/scalar_tensor.h>
+#include <torch/csrc/jit/passes/inliner.h>
+#include <torch/csrc/jit/runtime/graph_iterator.h>
 #include <torch/csrc/jit/serialization/import.h>
 
 namespace quench {
@@ -206,6 +209,18 @@ void collect(const IValue &ours, const IValue &theirs, IValue perturbed, const s
   found.push_back(difference);
 }
 
+/// As docs/gradients.md defines it. Any other method is deployed under no_grad.
+bool takesGradients(jit::Graph &graph) {
+  std::shared_ptr<jit::Graph> inlined = graph.copy();
+  jit::Inline(*inlined);
+  jit::DepthFirstGraphNodeIterator nodes(inlined);
+  while (jit::Node *node = nodes.next())
+    if (llvm::is_contained({"requires_grad_", "grad", "backward"},
+                           llvm::StringRef(node->kind().toUnqualString())))
+      return true;
+  return false;
+}
+
 class Archive : public Reference {
 public:
   Archive(const std::string &path, std::string method)
@@ -276,10 +291,12 @@ public:
 private:
   /// On the default executor, as users call it.
   IValue call(const std::vector<IValue> &arguments) {
+    at::NoGradGuard copying;
     jit::Module fresh = module.deepcopy();
-    // Gradients stay on for models that take them; their parameters then need none.
+    auto originals = module.parameters().begin();
     for (at::Tensor parameter : fresh.parameters())
-      parameter.set_requires_grad(false);
+      parameter.set_requires_grad((*originals++).requires_grad());
+    at::AutoGradMode recording(takesGradients(*module.get_method(method).graph()));
     return fresh.get_method(method)(arguments);
   }
 

@@ -151,3 +151,21 @@ def test_the_reference_is_the_default_executor(tmp_path):
     pixels = torch.ones(3, dtype=torch.uint8)
     torch.jit.trace(lambda x: x / 255.0, pixels).save(str(tmp_path / "model.pt"))
     assert " f32[3] " in output_of("quench", "verify", tmp_path / "model.pt", "--input=u8[3]")
+
+
+def test_parameters_require_gradients_in_a_method_that_takes_them(tmp_path):
+    class Model(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.scale = nn.Parameter(torch.randn(3))
+
+        def forward(self, x: Tensor):
+            return torch.autograd.grad([(x * self.scale).sin().sum()], [self.scale])
+
+        @torch.jit.export
+        def step(self, x: Tensor):
+            return self.scale.add_(x), self.scale.requires_grad
+
+    script(Model()).save(tmp_path / "model.pt")
+    for method in ("forward", "step"):
+        output_of("quench", "verify", tmp_path / "model.pt", "--method", method, "--input=f32[3]")
