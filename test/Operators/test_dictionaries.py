@@ -55,7 +55,7 @@ def test_a_literal_keeps_the_types_of_its_values():
 def test_tensors_are_keys_by_identity():
     def program(x, y):
         table = {x: 1, y: 2}
-        return table.values(), table.get(x, 0), table.get(x + 0, 0), table.keys()
+        return table.values(), table.get(x, 0), table.get(x.clone(), 0), table.keys()
 
     check(program, None, (torch.ones(3), torch.ones(3)))
 
