@@ -1,5 +1,7 @@
 """What the passes of LibTorch's default executor change in a program's meaning."""
 
+import math
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -8,7 +10,7 @@ from torch import Tensor, nn
 import formulas
 import quench
 from formulas import sample
-from harness import check, raises, refusal, script
+from harness import assert_same, check, raises, refusal, script
 
 
 class Scaled(nn.Module):
@@ -62,6 +64,14 @@ def test_an_implicit_expand_is_dropped():
         return x.expand([2, 3], implicit=True)
 
     check(program, None, (sample(3),))
+
+
+def test_the_optimisers_plain_faults_are_not_followed():
+    def program(x: Tensor, w: Tensor, n: int, r: float):
+        return (x > 0) * 1, (x > 0) + 0, n / 1, r == r, torch.conv1d(x, w).dim()
+
+    call = sample(1, 2), sample(1, 1, 1), 3, math.nan
+    assert_same(quench.compile(script(program), example_inputs=call)(*call), program(*call))
 
 
 def projected(x: Tensor, w: Tensor):

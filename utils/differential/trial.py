@@ -165,7 +165,7 @@ def judge(program: Program, method: Any, expected: list[Effects], setting: Setti
             outcome.counts["calls that both reject" if ours[2] else "calls that agree"] += 1
             continue
         shown = replace(program, calls=program.calls[: number + 1])
-        if not found or is_lost or re.search(f"{LIMITS}|{STRICT}", ours[2] or ""):
+        if not found or is_lost or re.search(f"{LIMITS}|{REFUSED}|{STRICT}", ours[2] or ""):
             outcome.counts["calls with a stated difference"] += 1
         elif excuse(shown):
             outcome.counts["calls with no defined result"] += 1
