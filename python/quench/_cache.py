@@ -6,8 +6,9 @@ import contextlib
 import hashlib
 import os
 import re
+import stat
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from quench._files import mapped, replace_files
@@ -30,21 +31,39 @@ def _processor() -> list[str]:
     return re.findall(r"^(?:vendor_id|cpu family|model|flags)\s*:.*", first, re.MULTILINE)
 
 
+def _stamps(path: Path) -> Iterator[tuple[int, ...]]:
+    """These change when a file is written or replaced, even if it is then put back as it was."""
+    for step in (*path.absolute().parents, path):
+        facts = step.lstat()
+        is_folder = stat.S_ISDIR(facts.st_mode)  # Other files come and go there.
+        yield facts.st_dev, facts.st_ino, 0 if is_folder else facts.st_ctime_ns
+        if stat.S_ISLNK(facts.st_mode):
+            yield from _stamps(step.parent / step.readlink())
+
+
 class Entry:
     """A cache that cannot be read or written is no error, and only saves no time."""
 
     def __init__(self, program: Path, options: Sequence[str], files: Sequence[Path]) -> None:
+        self._program, self._options, self._files = program, options, files
         self.path: Path | None = None
         with contextlib.suppress(OSError, RuntimeError):
             if (folder := _folder()) and all(file.is_file() for file in files):
-                compiler = [program, *sorted(program.parents[1].glob("share/quench/*"))]
-                versions = [(part.stat().st_size, part.stat().st_mtime_ns) for part in compiler]
-                facts = [options, versions, _processor(), os.environ.get("QUENCH_SANITIZE")]
-                key = hashlib.sha256(repr(facts).encode())
-                for path in files:
-                    with open(path, "rb") as file:
-                        key.update(hashlib.file_digest(file, "sha256").digest())
-                self.path = folder / f"{key.hexdigest()}.model"
+                self._stamps = self._present_stamps()
+                self.path = folder / f"{self._key()}.model"
+
+    def _present_stamps(self) -> list[tuple[int, ...]]:
+        return [stamp for path in self._files for stamp in _stamps(path)]
+
+    def _key(self) -> str:
+        compiler = [self._program, *sorted(self._program.parents[1].glob("share/quench/*"))]
+        versions = [(part.stat().st_size, part.stat().st_mtime_ns) for part in compiler]
+        facts = [self._options, versions, _processor(), os.environ.get("QUENCH_SANITIZE")]
+        key = hashlib.sha256(repr(facts).encode())
+        for path in self._files:
+            with open(path, "rb") as file:
+                key.update(hashlib.file_digest(file, "sha256").digest())
+        return key.hexdigest()
 
     def warnings(self) -> str | None:
         """What the compiler said, or None if the model is not there."""
@@ -55,8 +74,17 @@ class Entry:
         return None
 
     def store(self, model: Path, warnings: str) -> None:
-        with contextlib.suppress(OSError):
-            if self.path and model.stat().st_size <= MOST_BYTES:
+        """Does nothing if a file has changed, as the compiler may have read either version.
+
+        The stamps alone would miss a write through a mapping, or within one tick of the clock.
+        """
+        with contextlib.suppress(OSError, RuntimeError):
+            if (
+                self.path
+                and model.stat().st_size <= MOST_BYTES
+                and self.path.stem == self._key()
+                and self._stamps == self._present_stamps()
+            ):
                 self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 replace_files(
                     {self.path: mapped(model), self.path.with_suffix(".txt"): warnings.encode()}

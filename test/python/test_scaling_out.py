@@ -3,12 +3,14 @@
 import copy
 import multiprocessing
 import pickle
+from pathlib import Path
 
 import pytest
 import torch
 from torch import Tensor, nn
 
 import quench
+from commands import ROOT
 from harness import script
 from quench import _cache, _compiler
 
@@ -56,6 +58,39 @@ def test_the_cache_goes_by_contents_and_options(compilations, tmp_path, monkeypa
     assert len(list((tmp_path / "cache").glob("*.model"))) == 1
     monkeypatch.setenv("QUENCH_MODEL_CACHE", str(tmp_path / "a.pt" / "no folder"))
     assert result(1.0, "a.pt") == (256, 5)
+
+
+@pytest.mark.parametrize("kind", ["model", "weights", "ops"])
+@pytest.mark.parametrize("change", ["replaced", "put back", "relinked and back"])
+def test_the_cache_keeps_nothing_of_a_file_that_changed_meanwhile(
+    compilations, tmp_path, monkeypatch, kind, change
+):
+    def swap():
+        if change == "relinked and back":
+            link.with_name("new").symlink_to(
+                "first" if link.readlink().name == "other" else "other"
+            )
+            link.with_name("new").replace(link)
+        else:
+            for source, target in [("first", "new"), ("other", "first"), ("new", "other")]:
+                (tmp_path / source).replace(tmp_path / target)
+
+    def run(command):
+        if is_changing:
+            swap()
+        Path(command[-1]).write_bytes((ROOT / "test/fixtures/0.3.so").read_bytes())
+        if is_changing and change != "replaced":
+            swap()
+        return ""
+
+    for name in ("first", "other", "steady"):
+        (tmp_path / name).write_text(name)
+    (link := tmp_path / "latest").symlink_to("first")
+    files = dict.fromkeys(["model", "weights", "ops"], tmp_path / "steady") | {kind: link}
+    monkeypatch.setattr(_compiler, "_run", run)
+    for is_changing in (True, False):
+        quench.compile(**files)
+        assert any(tmp_path.glob("cache/*.model")) != is_changing
 
 
 def test_a_module_that_is_scripted_again_is_found(compilations):
