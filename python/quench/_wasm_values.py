@@ -21,6 +21,7 @@ class Arguments:
     ) -> None:
         self._tensors: list[tuple[int, dict[str, Any], Any]] = []
         self._stretches: list[list[int]] = []
+        self._sent: list[bytes] = []
         self._known: dict[int, dict[str, Any]] = {}
         self._saw_torch = False
         given = dict(enumerate(positional))
@@ -48,12 +49,23 @@ class Arguments:
                 blob=len(self._stretches) - 1, start=stretch[0] % 8 + address - stretch[0]
             )
         # A blob is aligned as its memory is.
-        return [bytes(begin % 8) + _memory(begin, end).raw for begin, end in self._stretches]
+        self._sent = [bytes(begin % 8) + _memory(begin, end).raw for begin, end in self._stretches]
+        return self._sent
 
     def write_back(self, blobs: list[bytearray]) -> None:
-        for (begin, end), blob in zip(self._stretches, blobs, strict=False):
-            if (after := blob[begin % 8 :]) != _memory(begin, end).raw:
-                _memory(begin, end).raw = bytes(after)
+        """Copies only the elements that the model has changed, as others may write meanwhile."""
+        changed = [blob != sent for blob, sent in zip(blobs, self._sent, strict=False)]
+        for address, tensor, value in self._tensors:
+            if not changed[tensor["blob"]] or not tensor["bytes"]:
+                continue
+            import numpy
+
+            after = _elements(tensor, blobs[tensor["blob"]], tensor["start"])
+            differs = after != _elements(tensor, self._sent[tensor["blob"]], tensor["start"])
+            target = _elements(tensor, _memory(address, address + tensor["bytes"]), 0)
+            target[differs] = after[differs]
+            if differs.any() and not isinstance(value, numpy.ndarray):
+                sys.modules["torch"].autograd.graph.increment_version(value)
 
     def decode(self, value: Any, blobs: list[bytearray]) -> Any:
         kind, contents = value
@@ -116,7 +128,7 @@ class Arguments:
         before = -sum(step for step in reach if step < 0)
         count = 0 if 0 in shape else sum(map(abs, reach)) + 1
         tensor = {"dtype": dtype, "shape": shape, "strides": strides, "offset": before}
-        tensor.update(bytes=count * width, number=len(self._tensors))
+        tensor.update(width=width, bytes=count * width, number=len(self._tensors))
         self._tensors.append((address - before * width, tensor, value))
         return tensor
 
@@ -134,6 +146,16 @@ class Arguments:
         import numpy
 
         return numpy.frombuffer(blob, name).reshape(tensor["shape"])
+
+
+def _elements(tensor: dict[str, Any], memory: Any, start: int) -> Any:
+    """A NumPy view of the tensor's bits, where its lowest element is at `start`."""
+    import numpy
+
+    width = tensor["width"]
+    bits = f"u{width}" if width <= 8 else f"V{width}"
+    strides = [stride * width for stride in tensor["strides"]]
+    return numpy.ndarray(tensor["shape"], bits, memory, start + tensor["offset"] * width, strides)
 
 
 def _memory(begin: int, end: int) -> Any:

@@ -69,7 +69,7 @@ export interface Instance {
   state: State;
   /** Another model with the same weights in memory, and fresh state. */
   instance(): Model;
-  /** Frees the state for other instances. */
+  /** Frees the state for other instances at once. Otherwise the garbage collector does, some time after the model is dropped. */
   dispose(): void;
 }
 

@@ -6,7 +6,9 @@
 const FORMAT = 1;
 const KIND = { none: 0, bool: 1, int: 2, float: 3, default: 4, device: 5, tensor: 8, str: 9, list: 10, tuple: 11, dict: 12, complex: 14 };
 // The order of QuenchApi's functions in quench.h.
-const API = "method create destroy call error resetState makeTensor makeString makeContainer release tensor string items lend endLoan saveState loadState memoryInUse seed".split(" ");
+const API = "method create destroy call error resetState makeTensor makeString makeContainer release tensor string items lend endLoan saveState loadState memoryInUse seed observe format target unusable createWith setStream makeDeviceTensor lendDevice transfer watch releaseMemory keepMemory hasState base wasWritten".split(" ");
+// How many of them each version of the table has.
+const API_LENGTHS = { 1: 18, 2: 20, 3: 28, 4: 29 };
 // Each dtype's number, its array, and how many of that array's items make an element.
 const DTYPES = {
   u8: [0, Uint8Array, 1], i8: [1, Int8Array, 1], i16: [2, Int16Array, 1], i32: [3, Int32Array, 1],
@@ -14,6 +16,7 @@ const DTYPES = {
   f16: [5, Uint16Array, 1], bf16: [15, Uint16Array, 1], bool: [11, Uint8Array, 1],
   c64: [9, Float32Array, 2], c128: [10, Float64Array, 2],
 };
+const BITS = { 1: Uint8Array, 2: Uint16Array, 4: Int32Array, 8: BigInt64Array };
 // The layouts of QuenchValue and QuenchTensor.
 const VALUE_BYTES = 16, MAX_RANK = 16, SIZES = 16, STRIDES = SIZES + 8 * MAX_RANK, TENSOR_BYTES = STRIDES + 8 * MAX_RANK;
 const PAGE = 65536;
@@ -147,7 +150,10 @@ class Engine {
       engine.bytes(start + done, piece.length).set(piece);
       report();
     });
-    engine.api = Object.fromEntries(API.map((name, i) => [name, __indirect_function_table.get(engine.view.getUint32(quench_api() + 4 + 4 * i, true))]));
+    const word = (i) => engine.view.getUint32(quench_api() + 4 * i, true);
+    const functions = API.slice(0, API_LENGTHS[word(0)]).flatMap((name, i) => (name === "format" || name === "target" ? [] : [[name, __indirect_function_table.get(word(1 + i))]]));
+    engine.api = Object.fromEntries(functions);
+    engine.dropped = new FinalizationRegistry(engine.api.destroy);
     // Room for a QuenchTensor, two values and a count.
     engine.tensor = quench_scratch();
     [engine.first, engine.second, engine.count] = [0, 1, 2].map((i) => engine.tensor + TENSOR_BYTES + i * VALUE_BYTES);
@@ -349,10 +355,12 @@ class Call {
       tensor.stretch.end = Math.max(tensor.stretch.end, byteOffset + byteLength);
     }
     for (const stretch of this.stretches) {
-      const skew = stretch.begin % 8;
-      stretch.bytes = new Uint8Array(stretch.buffer, stretch.begin, stretch.end - stretch.begin);
-      [stretch.address, stretch.owner] = this.allocate(skew + stretch.bytes.length);
-      this.engine.bytes((stretch.address += skew), stretch.bytes.length).set(stretch.bytes);
+      const skew = stretch.begin % 8; // Each copy is aligned as the caller's memory is.
+      [stretch.address, stretch.owner] = this.allocate(skew + stretch.end - stretch.begin);
+      stretch.before = new Uint8Array(skew + stretch.end - stretch.begin);
+      stretch.before.set(new Uint8Array(stretch.buffer, stretch.begin, stretch.end - stretch.begin), skew);
+      stretch.begin -= skew;
+      this.engine.bytes(stretch.address, stretch.before.length).set(stretch.before);
     }
   }
 
@@ -370,15 +378,21 @@ class Call {
     return value;
   }
 
-  /** What the model has written to its arguments reaches the caller's arrays. */
+  /** Copies only the elements that the model has changed, as others may write to the arrays meanwhile. */
   writeBack() {
-    for (const { bytes, address } of this.stretches) bytes.set(this.engine.bytes(address, bytes.length));
-    for (const { dtype, data, given } of this.tensors) {
-      if (given === data) continue;
-      const before = fromPlainArray(given, dtype, 64), room = 8 * given.BYTES_PER_ELEMENT || 54;
-      data.forEach((x, i) => {
-        if (!Object.is(x, before[i])) given[i] = dtype === "i64" && typeof given[i] !== "bigint" ? Number(wholeNumber(x, room)) : x;
-      });
+    const { engine, api } = this;
+    const written = new Set(this.stretches.filter(({ owner }) => api.wasWritten?.(engine.write(engine.first, owner)) ?? true));
+    // Any number of tensors may lie in one array.
+    for (const { dtype, data, given, stretch } of new Map(this.tensors.map((tensor) => [tensor.data, tensor])).values()) {
+      if (!written.has(stretch)) continue;
+      const start = data.byteOffset - stretch.begin, Bits = BITS[data.BYTES_PER_ELEMENT], room = 8 * given.BYTES_PER_ELEMENT || 54;
+      const before = new Bits(stretch.before.buffer, start, data.length), after = new Bits(engine.view.buffer, stretch.address + start, data.length);
+      const target = new Bits(data.buffer, data.byteOffset, data.length);
+      for (let i = 0; i < after.length; ++i) {
+        if (after[i] === before[i]) continue;
+        target[i] = after[i];
+        if (given !== data) given[i] = dtype === "i64" && typeof given[i] !== "bigint" ? Number(wholeNumber(data[i], room)) : data[i];
+      }
     }
   }
 
@@ -459,6 +473,8 @@ function instantiate(engine) {
       call.end();
     }
   };
+  // Each method and the state refer to this function, and may outlive the model.
+  engine.dropped.register(withCall, instance, withCall);
   const methods = Object.fromEntries(engine.methods.map(({ name }, index) => [name, (...args) => withCall((call) => call.run(index, args))]));
   const model = (...args) => (methods.forward ?? fail(`no method 'forward' was compiled; there are: ${Object.keys(methods).join(", ")}`))(...args);
   Object.assign(model, {
@@ -472,6 +488,7 @@ function instantiate(engine) {
     },
     instance: () => instantiate(engine),
     dispose() {
+      engine.dropped.unregister(withCall);
       api.destroy(instance);
       instance = 0;
     },

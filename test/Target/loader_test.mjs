@@ -27,6 +27,37 @@ test("writes reach the caller's array, whatever its kind", async () => {
   raises(() => model.twice(Int32Array.of(2 ** 30)), /does not fit in 32 bits/);
 });
 
+test("what others write during a call stays", async () => {
+  for (const data of [new Float32Array(6).fill(1), new Float32Array(new SharedArrayBuffer(28), 4).fill(1), Array(6).fill(1)]) {
+    const other = Float32Array.of(1);
+    const model = await load(file, { print: () => data.fill((other[0] = 7), 1) });
+    model.first({ data, shape: [3], strides: [2] }, other);
+    assert.deepEqual([...data, ...other], [2, 7, 7, 7, 7, 7, 7]);
+  }
+});
+
+test("a dropped instance is freed, but not while a method or its state is held", async () => {
+  let memory;
+  const { instantiate } = WebAssembly;
+  WebAssembly.instantiate = async (...given) => {
+    const made = await instantiate(...given);
+    ({ memory } = made.instance.exports);
+    return made;
+  };
+  const model = await load(file).finally(() => (WebAssembly.instantiate = instantiate));
+  const { forward } = model.instance(), { state } = model.instance(), sizes = [];
+  forward([1, 2]);
+  for (let round = 0; round < 8; ++round) {
+    for (let i = 0; i < 300; ++i) model.instance()([1]);
+    model.instance().dispose();
+    for (let turn = 0; turn < 3; ++turn) await new Promise((resolve) => setTimeout(resolve, globalThis.gc()));
+    sizes.push(memory.buffer.byteLength);
+  }
+  assert.ok(sizes.at(-1) - sizes[1] < 1 << 20, `${sizes}`);
+  assert.deepEqual(forward([1])[1], [2, 1]);
+  state.reset();
+});
+
 test("with --int32, what does not fit is an error", async () => {
   const model = await load(`${folder}/narrow.wasm`);
   assert.deepEqual(model([3], 7)[0].scaled, { dtype: "i64", shape: [1], data: Int32Array.of(21) });

@@ -64,6 +64,11 @@ class Store(nn.Module):
         ids.mul_(2)
 
     @torch.jit.export
+    def first(self, x: Tensor, y: Tensor):
+        print("meanwhile")
+        x[0] += y[0]
+
+    @torch.jit.export
     def spread(self, count: int):
         return self.table[1:2].expand(count).amax()
 
@@ -75,12 +80,17 @@ def store(tmp_path_factory):
         folder / "narrow.wasm", script(Store()), "--input=i64[N]", "--target=wasm", "--int32"
     )
     types = ["--input=i64[N]", "--method=twice", "--input=i64[N]"]
+    types += ["--method=first", "--input=f32[N]", "--input=f32[M]"]
     return compile_to(folder / "store.wasm", script(Store()), *types)
 
 
 def test_the_loader_in_node(store):
     assert "# fail 0" in output_of(
-        "node", "--test-reporter=tap", Path(__file__).with_name("loader_test.mjs"), store.parent
+        "node",
+        "--expose-gc",
+        "--test-reporter=tap",
+        Path(__file__).with_name("loader_test.mjs"),
+        store.parent,
     )
     assert (
         '"forward"<R extends Result = Result>(ids_: TensorLike<"i64">, scale_?: number | bigint)'
@@ -101,6 +111,19 @@ def test_python_saves_the_same_files_and_pickles_the_state(store, tmp_path):
     (tmp_path / "cut.wasm").write_bytes(store.read_bytes()[:-1])
     with pytest.raises(quench.RunError, match="cut off"):
         quench.load(tmp_path / "cut.wasm")
+
+
+def test_what_another_thread_writes_during_a_call_stays(store, monkeypatch):
+    model, whole, other = quench.load(store), torch.ones(6), torch.ones(1)
+    ask = model._instance._ask
+
+    def ask_and_write(*given, **details):
+        whole[1:] = other[0] = 7
+        return ask(*given, **details)
+
+    monkeypatch.setattr(model._instance, "_ask", ask_and_write)
+    model.first(whole[::2], other)
+    assert whole.tolist() == [2, 7, 7, 7, 7, 7] and other.item() == 7
 
 
 def test_a_users_own_file_beside_the_output_is_not_overwritten(store, tmp_path):
