@@ -5,10 +5,9 @@ quench_library(QuenchDriver Driver QuenchHost QuenchPrinted QuenchTarget QuenchT
 set_source_files_properties(Driver/CommandLine.cpp PROPERTIES
   COMPILE_DEFINITIONS QUENCH_VERSION="${PROJECT_VERSION}")
 
-add_library(QuenchHost STATIC Host/LoadedModel.cpp)
-target_include_directories(QuenchHost PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(QuenchHost PUBLIC ${CMAKE_DL_LIBS})
-set_target_properties(QuenchHost PROPERTIES POSITION_INDEPENDENT_CODE ON)
+add_library(QuenchHost INTERFACE)
+target_include_directories(QuenchHost INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(QuenchHost INTERFACE ${CMAKE_DL_LIBS})
 
 add_subdirectory(Reader)
 add_subdirectory(Runtime)

@@ -1,4 +1,5 @@
 // Recognises each kernel's kind, and replaces its linalg operations by vector loops.
+#include "conversions/KernelCode/Roles.h"
 #include "conversions/KernelCode/Transcendentals.h"
 #include "conversions/LinalgToCpu/Schedules.h"
 #include "conversions/Passes.h"
@@ -91,6 +92,7 @@ void lower(func::FuncOp function, const Cpu &cpu) {
 /// The kernel itself becomes the first CPU's variant.
 void lowerForEach(func::FuncOp function, ArrayRef<Cpu> cpus) {
   OpBuilder b(function);
+  function->setAttr(rt::kRolesAttribute, b.getStringAttr(kernel::rolesOf(function)));
   SmallVector<func::FuncOp> variants{function};
   SmallVector<Attribute> names;
   while (variants.size() < cpus.size()) {

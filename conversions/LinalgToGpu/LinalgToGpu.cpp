@@ -1,10 +1,10 @@
 // Replaces each kernel by functions of the gpu dialect, and by functions that tell the host how
 // many blocks each of those needs.
+#include "conversions/KernelCode/Roles.h"
 #include "conversions/KernelCode/Transcendentals.h"
 #include "conversions/LinalgToGpu/GridCode.h"
 #include "conversions/Passes.h"
 #include "dialects/rt/Rt.h"
-#include "lib/Runtime/Layout.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -23,24 +23,6 @@ namespace {
 
 /// The driver takes 4 KB of parameters.
 constexpr unsigned kMostArguments = 511;
-
-std::string rolesOf(func::FuncOp kernel) {
-  using Role = runtime::GpuKernel::Role;
-  std::string roles;
-  for (Type type : kernel.getArgumentTypes())
-    roles += isa<MemRefType>(type) ? Role::Read : Role::Number;
-  auto write = [&](Value memref) {
-    if (auto view = memref.getDefiningOp<memref::ReinterpretCastOp>())
-      roles[cast<BlockArgument>(view.getSource()).getArgNumber()] = Role::Written;
-  };
-  kernel.walk([&](Operation *op) {
-    if (auto generic = dyn_cast<linalg::GenericOp>(op))
-      llvm::for_each(generic.getOutputs(), write);
-    else if (isa<memref::StoreOp, memref::GenericAtomicRMWOp>(op))
-      llvm::for_each(op->getOperands(), write);
-  });
-  return roles;
-}
 
 struct LinalgToGpu : impl::LinalgToGpuBase<LinalgToGpu> {
   using LinalgToGpuBase::LinalgToGpuBase;
@@ -105,7 +87,7 @@ struct LinalgToGpu : impl::LinalgToGpuBase<LinalgToGpu> {
       name.empty() ? counter.erase() : emitGrid(kernel, number, name, onGpu);
     }
     kernel->setAttr(rt::kGridsAttribute, b.getArrayAttr(grids));
-    kernel->setAttr(rt::kRolesAttribute, b.getStringAttr(rolesOf(kernel)));
+    kernel->setAttr(rt::kRolesAttribute, b.getStringAttr(quench::kernel::rolesOf(kernel)));
     kernel.eraseBody();
   }
 

@@ -28,6 +28,7 @@ public:
 
   void run() {
     SmallVector<Operation *> ops;
+    function.walk([&](Operation *op) { findWrites(op); });
     for (Block &block : function) {
       llvm::for_each(block.getArguments(), [&](Value value) { retype(value); });
       for (Operation &op : block) {
@@ -47,6 +48,38 @@ public:
   }
 
 private:
+  /// Whether the memory is certainly not the caller's.
+  static bool isAllocatedHere(Value tensor) {
+    while (isa_and_present<nd::CastOp, rt::AliasOp>(tensor.getDefiningOp()))
+      tensor = tensor.getDefiningOp()->getOperand(0);
+    return isa_and_present<rt::AllocateOp>(tensor.getDefiningOp());
+  }
+
+  void findWrites(Operation *op) {
+    SmallVector<OpOperand *> targets;
+    if (auto store = dyn_cast<rt::StoreOp>(op))
+      targets.push_back(&store.getBaseMutable());
+    if (auto launched = dyn_cast<rt::LaunchOp>(op))
+      if (auto roles =
+              symbols.lookup(launched.getKernel())->getAttrOfType<StringAttr>(rt::kRolesAttribute))
+        for (auto [role, argument] : llvm::zip(roles.getValue(), launched.getArgumentsMutable()))
+          if (role == runtime::GpuKernel::Written)
+            targets.push_back(&argument);
+    for (OpOperand *target : targets)
+      if (!isAllocatedHere(target->get()))
+        writes.insert(target);
+  }
+
+  /// An inline store, as a loop on the host may write one element in each round.
+  void noteWrite(Value tensor) {
+    int64_t word = tables.cpus[0].pointerBytes();
+    Value owner = load(pointer, tensor, kDataOffset + word);
+    Value isOwner =
+        b.create<LLVM::ICmpOp>(LLVM::ICmpPredicate::eq, owner, b.create<LLVM::ZeroOp>(pointer));
+    store(b.create<LLVM::ConstantOp>(b.getI8Type(), 1),
+          b.create<LLVM::SelectOp>(isOwner, tensor, owner), runtime::Tensor::isWrittenOffset(word));
+  }
+
   void retype(Value value) {
     if (auto tensor = dyn_cast<nd::TensorType>(value.getType()))
       details[value] = runtime::tensorDetail(dtypeOf(tensor.getElementType()), tensor.getRank());
@@ -71,6 +104,9 @@ private:
   }
 
   void replace(Operation *op) {
+    for (OpOperand &operand : op->getOpOperands())
+      if (writes.erase(&operand))
+        noteWrite(operand.get());
     Value value = lower(op);
     if (op->getNumResults()) {
       if (auto detail = details.find(op->getResult(0)); detail != details.end())
@@ -329,6 +365,7 @@ private:
   Value instance, result, scratch;
   int64_t scratchBytes = kValueBytes;
   DenseMap<Value, int32_t> details; ///< Of the values that were tensors.
+  DenseSet<OpOperand *> writes;     ///< The targets that may be the caller's memory.
   DenseMap<std::pair<Value, Block *>, Block *> cleanUps;
 };
 

@@ -89,9 +89,9 @@ StringAttr Tables::tensor(ElementsAttr elements) {
   Address data{b.getStringAttr(rt::kWeights), static_cast<int64_t>(weightBytes)};
   weightBytes += elements.getNumElements() * runtime::elementBytes(dtype);
   weights.push_back(elements);
-  return name = define("tensor",
-                       {kImmortal, tagOf(QUENCH_TENSOR, runtime::tensorDetail(dtype, 1)), data,
-                        Address{}, Address{}, Address{}, Address{}, elements.getNumElements(), 1});
+  return name = define("tensor", {kImmortal, tagOf(QUENCH_TENSOR, runtime::tensorDetail(dtype, 1)),
+                                  data, Address{}, Address{}, Address{}, Address{}, Address{},
+                                  elements.getNumElements(), 1});
 }
 
 StringAttr Tables::variants(ArrayAttr functions) {

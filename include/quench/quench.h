@@ -13,7 +13,7 @@
 extern "C" {
 #endif
 
-#define QUENCH_API_VERSION 4
+#define QUENCH_API_VERSION 5
 /* Rises only if a file can no longer be used as the earlier ones are. Refuse a higher one. */
 #define QUENCH_FORMAT 1
 #define QUENCH_MAX_RANK 16
@@ -130,7 +130,8 @@ typedef struct QuenchApi {
   /* Returns null past the last method. */
   const QuenchMethod *(*method)(int64_t index);
 
-  /* With 0 threads, uses every core that the process may run on. Returns null without memory. */
+  /* With 0 threads, uses every core that the process may run on, up to its CPU quota. Returns null
+   * without memory. */
   QuenchInstance *(*create)(int32_t threads);
   void (*destroy)(QuenchInstance *instance);
 
@@ -141,7 +142,8 @@ typedef struct QuenchApi {
   int (*reset_state)(QuenchInstance *instance);
 
   /* Wraps the caller's memory with no copy. `done`, if not null, is called once: when the model
-   * has let go of the memory, or at once on failure. */
+   * has let go of the memory, or at once on failure. Until then the memory must stay where it is,
+   * also after the call: the model may keep the tensor. See move_tensor. */
   int (*make_tensor)(QuenchInstance *instance, const QuenchTensor *tensor,
                      void (*done)(void *context), void *context, QuenchValue *result);
   int (*make_string)(QuenchInstance *instance, const char *utf8, int64_t bytes,
@@ -204,6 +206,35 @@ typedef struct QuenchApi {
    * between kernels and in loops. Any answer but 0 ends the call with an error. It must not use the
    * instance. Null stops the asking. */
   void (*watch)(QuenchInstance *instance, int (*is_cancelled)(void *context), void *context);
+
+  /* From version 5. */
+
+  /* Gives the memory that the instance has kept for later calls back to its source. */
+  void (*release_memory)(QuenchInstance *instance);
+  /* Unless `keeps` is set, the instance does that by itself after a run of calls that need far less
+   * than it holds. At first it is set if one thread was asked for, or an allocator was given. */
+  void (*keep_memory)(QuenchInstance *instance, int keeps);
+
+  /* Gives 0 only if no call leaves anything behind for the next, but for the random generator. */
+  int (*has_state)(void);
+
+  /* The tensor, borrowed, that owns the memory which this one views. For the caller's memory, that
+   * is the one from make_tensor. */
+  QuenchValue (*base)(QuenchValue tensor);
+  /* Whether the model has written to the memory of a tensor from make_tensor since the last time
+   * that this was asked. */
+  int (*was_written)(QuenchValue tensor);
+
+  /* These two are for an argument that the state has kept. Both tensors are from make_tensor.
+   * `from` may have been released, as long as its `done` has not come, and its memory may be gone.
+   * Values that the caller holds are not changed. */
+
+  /* The memory has moved: `to` has the same dtype, sizes and strides, and takes the place of `from`
+   * in the state, also under each view of it. */
+  int (*move_tensor)(QuenchInstance *instance, QuenchValue from, QuenchValue to);
+  /* `to` takes the place of `from` in the state, but views of `from` stay. Fails, and changes
+   * nothing, if the model was not compiled to keep a tensor of that type there. */
+  int (*replace_tensor)(QuenchInstance *instance, QuenchValue from, QuenchValue to);
 } QuenchApi;
 
 const QuenchApi *quench_api(void);

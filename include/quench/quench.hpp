@@ -1,6 +1,7 @@
 // A header-only C++17 wrapper of quench.h. docs/c-api.md has a worked example.
 #pragma once
 
+#include "quench/load.hpp"
 #include "quench/quench.h"
 
 #include <atomic>
@@ -14,8 +15,6 @@
 #include <type_traits>
 #include <utility>
 #include <vector>
-
-#include <dlfcn.h>
 
 namespace quench {
 
@@ -204,38 +203,29 @@ private:
 class Model {
 public:
   /// One that is linked into the program, as in `Model(vad_api())`.
-  explicit Model(const QuenchApi *table) : api(table, [](const QuenchApi *) {}) { check(); }
-
-  /// A shared library. Loading it runs its code.
-  explicit Model(const std::string &path) {
-    std::string file = path.find('/') == std::string::npos ? "./" + path : path;
-    void *handle = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (!handle)
-      throw Error(dlerror());
-    std::shared_ptr<void> library(handle, dlclose);
-    auto *entry = reinterpret_cast<const QuenchApi *(*)()>(dlsym(handle, "quench_api"));
-    if (!entry)
-      throw Error(path + " is a library, but not a model that Quench compiled");
-    api = std::shared_ptr<const QuenchApi>(library, entry());
-    check();
-  }
-
-private:
-  friend class Instance;
-  void check() const {
+  explicit Model(const QuenchApi *table) : api(table, [](const QuenchApi *) {}) {
     if (api->version >= 3 && api->format > QUENCH_FORMAT)
       throw Error("the model has a newer format than this program's quench.h");
     if (const char *problem = api->version >= 3 ? api->unusable() : nullptr)
       throw Error(problem);
   }
 
+  /// A shared library, as the file is at present. Loading it runs its code.
+  explicit Model(const std::string &path) {
+    std::string problem;
+    if (api = loadModel(path, problem); !api)
+      throw Error(problem);
+  }
+
+private:
+  friend class Instance;
   std::shared_ptr<const QuenchApi> api;
 };
 
 /// A model's state, memory and threads. Give each thread its own.
 class Instance {
 public:
-  /// With 0 threads, uses every core.
+  /// With 0 threads, uses every core, up to the CPU quota.
   explicit Instance(const Model &model, int32_t threads = 1) : api(model.api.get()) {
     own(model, api->create(threads));
   }
@@ -306,6 +296,13 @@ public:
   void seed(uint64_t number) {
     if (api->version >= 2) // No earlier model draws random numbers.
       api->seed(raw(), number);
+  }
+
+  /// Gives back the memory that the instance has kept for later calls, which are then not warm.
+  void releaseMemory() {
+    if (api->version < 5)
+      throw Error("the model is too old to release its memory; compile it again");
+    api->release_memory(raw());
   }
 
   /// While another thread or a signal handler has set the flag, a long call ends with an Error. The

@@ -4,10 +4,10 @@
 #include "dialects/rt/Rt.h"
 #include "dialects/transforms/ObservedStrides.h"
 #include "lib/Driver/Pipelines.h"
-#include "lib/Host/LoadedModel.h"
 #include "lib/Support/DType.h"
 #include "lib/Support/Files.h"
 #include "lib/Target/Outputs.h"
+#include "quench/load.hpp"
 
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/IRMapping.h"

@@ -1,5 +1,6 @@
 // The C interface of include/quench/quench.h.
 #include "lib/Runtime/Instance.h"
+#include "lib/Runtime/StateDescription.h"
 #include "lib/Runtime/Variants.h"
 
 struct QuenchLoan {
@@ -96,15 +97,35 @@ Instance *create(int32_t threads) {
   return createWith(&options);
 }
 
+void releaseMemory(Instance *instance) {
+  collectLoans(instance);
+  if (instance->frame)
+    instance->heap.source.free(instance->frame);
+  instance->frame = nullptr;
+  instance->frameBytes = 0;
+  device::releaseMemory(instance);
+  instance->heap.release();
+}
+
+void keepMemory(Instance *instance, int keeps) { instance->keepsMemory = keeps; }
+
 void destroy(Instance *instance) {
   if (!instance)
     return;
   instance->pool.stop();
   clearState(instance);
-  collectLoans(instance);
   instance->error.clear();
-  instance->heap.trim();
+  releaseMemory(instance);
   letGo(instance);
+}
+
+/// Otherwise all children of one process would draw the same numbers.
+void reseedAfterFork(Instance *instance) {
+  if (instance->forkCount == platform::forkCount())
+    return;
+  instance->forkCount = platform::forkCount();
+  if (!instance->isSeeded)
+    instance->randomState = platform::entropy();
 }
 
 int call(Instance *instance, int64_t index, const Value *given, int64_t count, Value *result) {
@@ -123,6 +144,7 @@ int call(Instance *instance, int64_t index, const Value *given, int64_t count, V
   collectLoans(instance);
   if (!instance->initialized && resetState(instance))
     return 1;
+  reseedAfterFork(instance);
 
   auto *arguments = static_cast<Value *>(__builtin_alloca((wanted + 1) * sizeof(Value)));
   for (int64_t i = 0; i < wanted; ++i) {
@@ -140,6 +162,8 @@ int call(Instance *instance, int64_t index, const Value *given, int64_t count, V
     release(instance, *result);
     *result = kNone;
   }
+  if (!instance->keepsMemory && instance->heap.endCall())
+    releaseMemory(instance);
   return finish(instance);
 }
 
@@ -294,6 +318,7 @@ int64_t memoryInUse(Instance *instance) {
 }
 
 void seed(Instance *instance, uint64_t number) {
+  instance->isSeeded = true;
   instance->randomState = number;
   instance->twister.seed(number);
 }
@@ -305,6 +330,27 @@ void observe(Instance *instance, void (*observer)(void *, const QuenchLaunch *),
 
 void watch(Instance *instance, int (*isCancelled)(void *), void *context) {
   instance->watch = {isCancelled, context};
+}
+
+int hasState() { return quench_model.stateSlots > description::kPassedOnSlot; }
+
+Value base(Value tensor) { return of(ownerOf(asTensor(tensor))); }
+
+int wasWritten(Value tensor) {
+  Tensor *owner = ownerOf(asTensor(tensor));
+  if (!owner->isWritten)
+    return 0;
+  owner->isWritten = false;
+  return 1;
+}
+
+template <auto Change>
+int changeKept(Instance *instance, Value from, Value to) {
+  if (from.kind != QUENCH_TENSOR || to.kind != QUENCH_TENSOR)
+    instance->fail("only a tensor can take a tensor's place");
+  else if (instance->initialized)
+    Change(instance, from, to);
+  return finish(instance);
 }
 
 void setStream(Instance *instance, void *stream) { instance->stream = stream; }
@@ -348,6 +394,13 @@ extern "C" __attribute__((visibility("default"))) const QuenchApi *quench_api() 
                                     makeTensorOn,
                                     lend<Side::Device>,
                                     transfer,
-                                    watch};
+                                    watch,
+                                    releaseMemory,
+                                    keepMemory,
+                                    hasState,
+                                    base,
+                                    wasWritten,
+                                    changeKept<moveTensor>,
+                                    changeKept<replaceTensor>};
   return &api;
 }

@@ -15,6 +15,7 @@ public:
   void free(void *memory, size_t bytes);
   /// Gives what is unused back to the system.
   void trim();
+  void forgetPeak() { peakBytes = liveBytes; }
 
 private:
   /// A range of addresses, described at its own start.

@@ -38,6 +38,8 @@ bool gather(Instance *instance, Tensor *target, Tensor *source, const Dimension 
 void beginCall(Instance *instance, const Value *arguments, int64_t count);
 void endCall(Instance *instance, Value result);
 
+/// Frees the memory on the GPU that is kept for later calls.
+void releaseMemory(Instance *instance);
 void close(Instance *instance);
 
 } // namespace device

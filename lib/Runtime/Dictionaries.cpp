@@ -29,7 +29,7 @@ static int64_t &bucketOf(Sequence *dictionary, Value key) {
 }
 
 /// Without memory for a table, the dictionary is merely slow.
-static void rehash(Instance *instance, Sequence *dictionary) {
+void rehash(Instance *instance, Sequence *dictionary) {
   instance->heap.free(dictionary->buckets);
   dictionary->buckets = nullptr;
   dictionary->bucketCount = 0;

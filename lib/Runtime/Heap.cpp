@@ -4,6 +4,14 @@ namespace quench::runtime {
 
 /// A block of this size comes from the arena, and has its size in place of a class.
 constexpr size_t kLargeBytes = 32 << 10;
+/// Less than this is not worth the system calls and the page faults of giving it back.
+constexpr size_t kMinExcessBytes = size_t{16} << 20;
+
+void Heap::count(size_t bytes) {
+  liveBytes += bytes;
+  callPeakBytes = liveBytes > callPeakBytes ? liveBytes : callPeakBytes;
+  peakBytes = liveBytes > peakBytes ? liveBytes : peakBytes;
+}
 
 void *Heap::allocate(uint64_t bytes) {
   // With 32-bit addresses, this also keeps every index below 2^31.
@@ -12,7 +20,7 @@ void *Heap::allocate(uint64_t bytes) {
   if (bytes >= kLargeBytes && !kSanitized && !source.isCallers()) {
     size_t rounded = (sizeof(Block) + bytes + Arena::kGrain - 1) / Arena::kGrain * Arena::kGrain;
     void *memory = arena.allocate(rounded);
-    liveBytes += memory ? rounded : 0;
+    count(memory ? rounded : 0);
     return memory ? new (memory) Block{nullptr, rounded} + 1 : nullptr;
   }
   size_t sizeClass = classOf(bytes), rounded = bytesOf(sizeClass);
@@ -34,8 +42,7 @@ void *Heap::allocate(uint64_t bytes) {
     }
     block->sizeClass = sizeClass;
   }
-  liveBytes += rounded;
-  peakBytes = liveBytes > peakBytes ? liveBytes : peakBytes;
+  count(rounded);
   return block + 1;
 }
 
@@ -63,6 +70,25 @@ void Heap::trim() {
     }
   keptBytes = 0;
   arena.trim();
+}
+
+void Heap::release() {
+  bool hasManyBlocks = keptBytes > kMinExcessBytes && !source.isCallers();
+  trim();
+  if (hasManyBlocks)
+    platform::releaseFreed();
+  arena.forgetPeak();
+  peakBytes = callPeakBytes = liveBytes;
+  smallCalls = 0;
+}
+
+bool Heap::endCall() {
+  // Sizes that merely vary from call to call then keep their memory.
+  constexpr int32_t kMinSmallCalls = 16;
+  bool isSmall = peakBytes - callPeakBytes > callPeakBytes + kMinExcessBytes;
+  smallCalls = isSmall ? smallCalls + 1 : 0;
+  callPeakBytes = liveBytes;
+  return smallCalls >= kMinSmallCalls;
 }
 
 } // namespace quench::runtime

@@ -46,6 +46,10 @@ public:
   void free(void *memory);
   /// Gives the kept blocks back to their source.
   void trim();
+  /// Also has them return to the system, and starts afresh to learn what calls need.
+  void release();
+  /// Gives whether this call is the last of a run that has needed far less than is kept.
+  bool endCall();
   size_t bytesInUse() const { return liveBytes; }
 
   const Source source;
@@ -56,8 +60,12 @@ private:
     size_t sizeClass;
   };
 
+  void count(size_t bytes);
+
   Block *kept[kSizeClasses] = {};
-  size_t liveBytes = 0, peakBytes = 0, keptBytes = 0;
+  size_t liveBytes = 0, keptBytes = 0;
+  size_t peakBytes = 0, callPeakBytes = 0; ///< Since the last release, and the last call.
+  int32_t smallCalls = 0;
 #ifdef __wasm__ // It has one thread, and an instance's pages must outlive it.
   static inline Arena arena;
 #else

@@ -12,7 +12,8 @@ extern "C" const quench::runtime::Model quench_model;
 
 struct QuenchInstance : quench::runtime::Status {
   explicit QuenchInstance(const QuenchOptions &options)
-      : Status{}, heap(quench::runtime::Source(options)), error(this), pool(options) {}
+      : Status{}, heap(quench::runtime::Source(options)), error(this), pool(options),
+        keepsMemory(options.threads == 1 || heap.source.isCallers()) {}
 
   /// Starts the message of an error, which generated code will notice.
   quench::runtime::Text &fail() {
@@ -41,9 +42,15 @@ struct QuenchInstance : quench::runtime::Status {
   quench::runtime::Twister twister;
   QuenchValue *state = nullptr;
   bool initialized = false;
+  bool keepsMemory;
+  /// The variables of a long host function, which would not fit a small stack.
+  void *frame = nullptr;
+  int64_t frameBytes = 0;
   /// Until they are seeded, no two instances draw the same numbers.
   uint64_t randomState =
       quench::runtime::platform::nanoseconds() ^ reinterpret_cast<uintptr_t>(this) << 20;
+  bool isSeeded = false;
+  uint32_t forkCount = quench::runtime::platform::forkCount();
   void (*observer)(void *, const QuenchLaunch *) = nullptr;
   void *observerContext = nullptr;
   quench::runtime::Gpu *gpu = nullptr; ///< Opened on first use.
@@ -59,6 +66,10 @@ namespace quench::runtime {
 /// Checks the arguments against the method's types, and turns a narrower number into the wider one
 /// that is wanted. Otherwise fails the instance.
 bool checkArguments(Instance *instance, const Method &method, Value *arguments);
+
+/// As QuenchApi has them. Each may fail the instance.
+void moveTensor(Instance *instance, Value from, Value to);
+void replaceTensor(Instance *instance, Value from, Value to);
 
 Value saveState(Instance *instance);
 /// The state must have been initialised.

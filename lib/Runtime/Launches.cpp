@@ -19,6 +19,20 @@ extern "C" void quench_rt_launch(Instance *instance, Kernel *kernel, const void 
   instance->observer(instance->observerContext, &launch);
 }
 
+/// Gives room for a host function's variables, or null after failing the instance. No host function
+/// calls another, so they all share it.
+extern "C" void *quench_rt_frame(Instance *instance, int64_t bytes) {
+  if (bytes <= instance->frameBytes)
+    return instance->frame;
+  if (instance->frame)
+    instance->heap.source.free(instance->frame);
+  instance->frame = instance->heap.source.allocate(bytes);
+  instance->frameBytes = instance->frame ? bytes : 0;
+  if (!instance->frame)
+    instance->failForMemory();
+  return instance->frame;
+}
+
 QUENCH_SERVICE(poll) {
   instance->watch.count(0);
   instance->failIfCancelled();

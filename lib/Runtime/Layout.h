@@ -36,9 +36,11 @@ struct Tensor : Object {
   void (*done)(void *);
   void *context;
   Mirror *mirror; ///< An owner's copy on a GPU.
+  bool isWritten; ///< Of an owner; see QuenchApi::was_written.
 
   /// The size of all this where a pointer has so many bytes.
-  static constexpr int64_t bytes(int64_t pointer) { return 16 + (5 * pointer + 7) / 8 * 8; }
+  static constexpr int64_t bytes(int64_t pointer) { return 16 + (6 * pointer + 7) / 8 * 8; }
+  static constexpr int64_t isWrittenOffset(int64_t pointer) { return 16 + 5 * pointer; }
   int32_t dtype() const { return detail & 0xff; }
   int32_t rank() const { return detail >> 8; }
   Dimension *dimensions() { return reinterpret_cast<Dimension *>(this + 1); }

@@ -73,6 +73,8 @@ Sequence *newDictionary(Instance *instance, const Value *keysAndValues, int64_t 
 Value *lookUp(Sequence *dictionary, Value key);
 /// Retains both.
 bool assign(Instance *instance, Sequence *dictionary, Value key, Value value);
+/// After the keys have been changed in place.
+void rehash(Instance *instance, Sequence *dictionary);
 
 /// The strides must leave no gaps.
 Tensor *newTensor(Instance *instance, int32_t detail, const Dimension *dimensions);

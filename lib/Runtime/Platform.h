@@ -11,6 +11,8 @@ namespace quench::runtime::platform {
 /// Aligned to 16 bytes; null without memory.
 void *allocate(size_t bytes);
 void free(void *memory);
+/// Has what `free` was given return to the system.
+void releaseFreed();
 
 /// WebAssembly's memory is one range that only grows.
 #ifdef __wasm__
@@ -45,7 +47,17 @@ bool start(Thread &thread, void *(*body)(void *), void *argument);
 void join(Thread &thread);
 
 int64_t nanoseconds();
+/// Bits that differ from process to process, and from time to time. They are no secret.
+uint64_t entropy();
 
+/// Differs between a process and the child of its fork. It makes no system call.
+uint32_t forkCount();
+
+/// How this thread rounds, and whether it flushes subnormal numbers.
+uint64_t floatMode();
+void setFloatMode(uint64_t mode);
+
+/// The cores that this thread may run on, or fewer if the process has time only for fewer.
 int32_t coreCount();
 int32_t currentCore();
 /// Moves this thread to another core, if it is on this one and may run elsewhere.
@@ -58,18 +70,19 @@ void wake(int32_t *word);
 
 /// For what all instances share, which no warm call on a CPU touches.
 struct Lock {
-  bool isHeld;
+  uint32_t holder; ///< One more than the holder's forkCount, or 0. A fork leaves a holder behind.
 };
 
 class Holding {
 public:
   explicit Holding(Lock &lock) : lock(lock) {
-    while (__atomic_test_and_set(&lock.isHeld, __ATOMIC_ACQUIRE))
+    uint32_t mark = forkCount() + 1;
+    while (__atomic_exchange_n(&lock.holder, mark, __ATOMIC_ACQUIRE) == mark)
       yield();
   }
   Holding(const Holding &) = delete;
   Holding &operator=(const Holding &) = delete;
-  ~Holding() { __atomic_clear(&lock.isHeld, __ATOMIC_RELEASE); }
+  ~Holding() { __atomic_store_n(&lock.holder, 0, __ATOMIC_RELEASE); }
 
 private:
   Lock &lock;

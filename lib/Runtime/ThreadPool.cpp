@@ -27,6 +27,25 @@ void announce(int32_t *state, int32_t news) {
 
 void spin(int64_t round) { round % kPausesPerYield == 0 ? platform::yield() : platform::pause(); }
 
+/// Has a thread round as the caller does, for as long as it does the caller's work.
+class FloatMode {
+public:
+  explicit FloatMode(uint64_t wanted) : own(platform::floatMode()), differs(wanted != own) {
+    if (differs)
+      platform::setFloatMode(wanted);
+  }
+  FloatMode(const FloatMode &) = delete;
+  FloatMode &operator=(const FloatMode &) = delete;
+  ~FloatMode() {
+    if (differs)
+      platform::setFloatMode(own);
+  }
+
+private:
+  uint64_t own;
+  bool differs;
+};
+
 } // namespace
 
 struct ThreadPool::Job {
@@ -34,6 +53,7 @@ struct ThreadPool::Job {
   const void *arguments;
   int64_t parts, slices;
   bool backwards;
+  uint64_t floatMode;
 };
 
 /// The first is the caller's own, and has no thread.
@@ -87,6 +107,7 @@ void *ThreadPool::serve(void *argument) {
       return nullptr;
     if (state == Offered && change(&worker.state, Offered, Busy)) {
       platform::leaveCore(worker.callerCore);
+      FloatMode mode(worker.job.floatMode);
       worker.run(worker.job);
       __atomic_store_n(&worker.state, Idle, __ATOMIC_RELEASE);
       round = 0;
@@ -139,9 +160,11 @@ void ThreadPool::run(Kernel *kernel, const void *arguments, int64_t work, bool s
     return;
   }
 
+  job.floatMode = platform::floatMode();
   if (parallel) {
     auto task = [](void *argument, int64_t part) {
       const Job &work = *static_cast<Job *>(argument);
+      FloatMode mode(work.floatMode);
       work.kernel(work.arguments, part, work.parts);
     };
     return parallel(pool, task, &job, parts);

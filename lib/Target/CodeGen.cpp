@@ -3,6 +3,7 @@
 #include "dialects/rt/Rt.h"
 #include "lib/Support/Progress.h"
 #include "lib/Target/GpuCode.h"
+#include "lib/Target/HostFrames.h"
 #include "lib/Target/Machine.h"
 #include "lib/Target/Pieces.h"
 
@@ -52,6 +53,8 @@ translate(mlir::ModuleOp module, const CodeOptions &options, LLVMContext &contex
     if (options.sanitize)
       function.addFnAttr(Attribute::SanitizeAddress);
     mlir::Operation *source = symbols.lookup(function.getName());
+    if (source && !function.isDeclaration() && !source->hasAttr(rt::kKernelAttribute))
+      markAsHost(function);
     auto variant =
         source ? source->getAttrOfType<mlir::IntegerAttr>(rt::kVariantAttribute) : nullptr;
     specialize(function, variant ? options.target.cpus[variant.getInt()] : common);
@@ -72,6 +75,8 @@ static void emit(Module &code, const CodeOptions &options, std::optional<CodeGen
   std::unique_ptr<TargetMachine> machine =
       machineFor(options.target.common(), options.optimize || isCompact);
   runOptimizer(code, *machine, options.optimize, options.sanitize);
+  if (!options.sanitize) // The sanitizer has laid out the frame, with guards between the variables.
+    moveHostFrames(code, machine->getOptLevel() == CodeGenOptLevel::None);
   type ? runBackEnd(code, *machine, *type, output) : code.print(output, nullptr);
 }
 

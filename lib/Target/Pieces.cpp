@@ -1,5 +1,7 @@
 #include "lib/Target/Pieces.h"
 
+#include "lib/Target/HostFrames.h"
+
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/Dominators.h"
@@ -34,7 +36,8 @@ static void outlineScalarLoops(Function &host) {
       regions.emplace_back(loop->getBlocks());
   CodeExtractorAnalysisCache cache(host);
   for (const std::vector<BasicBlock *> &region : regions)
-    CodeExtractor(region).extractCodeRegion(cache);
+    if (Function *outlined = CodeExtractor(region).extractCodeRegion(cache))
+      unmarkAsHost(*outlined);
 }
 
 std::vector<SmallString<0>> cutIntoPieces(Module &code) {

@@ -1,11 +1,9 @@
 // quench._native: loads compiled models and calls them. It needs neither torch nor the compiler.
-#include "lib/Host/LoadedModel.h"
-#include "python/native/Cancellation.h"
+#include "python/native/Session.h"
 #include "python/native/Values.h"
+#include "quench/load.hpp"
 
 #include <nanobind/stl/string.h>
-
-#include <mutex>
 
 namespace quench::python {
 namespace {
@@ -34,22 +32,17 @@ struct LoadedLibrary {
 class Instance {
 public:
   Instance(const LoadedLibrary &library, int32_t threads)
-      : api(library.api), instance(api->create(threads)) {
-    if (!instance)
-      throw std::bad_alloc();
-  }
-  Instance(const Instance &) = delete;
-  Instance &operator=(const Instance &) = delete;
-  ~Instance() { api->destroy(instance); }
+      : api(library.api), session(api, threads) {}
 
   nb::object call(int64_t index, const nb::tuple &positional, const nb::dict &keywords) {
-    std::unique_lock lock = acquire();
+    std::unique_lock lock = acquireState();
     const QuenchMethod &method = *api->method(index);
     std::vector<nb::handle> objects(positional.begin(), positional.end());
     for (auto [name, object] : keywords)
       place(method, nb::cast<std::string>(name), object, objects);
 
-    Call values(api, instance);
+    Call values(api, session->instance, session->torchArguments);
+    values.holdKeptArguments();
     std::vector<QuenchValue> arguments;
     for (nb::handle object : objects) {
       try {
@@ -64,58 +57,92 @@ public:
     QuenchValue result;
     int status = 0;
     {
-      cancellation.begin();
+      session->cancellation.begin();
       nb::gil_scoped_release others;
       watch(Cancellation::isDue);
-      status = api->call(instance, index, arguments.data(), std::ssize(arguments), &result);
+      status =
+          api->call(session->instance, index, arguments.data(), std::ssize(arguments), &result);
       watch(nullptr); // The other functions keep the GIL, and are short.
     }
-    cancellation.rethrowInterrupt();
-    return values.toPython(values.hold(status, result));
+    if (status == 0)
+      values.hold(status, result);
+    session->torchArguments.reportWrites();
+    session->cancellation.rethrowInterrupt();
+    check(status);
+    return values.toPython(result);
   }
 
   void cancel() {
     if (api->version < 4)
       throw RunError("the model is too old to be cancelled; compile it again");
-    cancellation.request();
+    session->cancellation.request();
   }
 
   void reset() {
-    std::unique_lock lock = acquire();
-    if (api->reset_state(instance) != 0)
-      throw RunError(api->error(instance));
+    std::unique_lock lock = session->acquire();
+    replaceState(api->reset_state(session->instance));
   }
 
   nb::bytes save() {
-    std::unique_lock lock = acquire();
-    Call values(api, instance);
+    std::unique_lock lock = acquireState();
+    Call values(api, session->instance, session->torchArguments);
+    session->torchArguments.follow();
     QuenchValue saved;
     int64_t count = 0;
-    const char *bytes = api->string(values.hold(api->save_state(instance, &saved), saved), &count);
+    const char *bytes =
+        api->string(values.hold(api->save_state(session->instance, &saved), saved), &count);
     return nb::bytes(bytes, count);
   }
 
   void load(const nb::bytes &saved) {
-    std::unique_lock lock = acquire();
-    if (api->load_state(instance, saved.c_str(), static_cast<int64_t>(saved.size())) != 0)
-      throw RunError(api->error(instance));
+    std::unique_lock lock = session->acquire();
+    session->wasSeededOrLoaded = true;
+    replaceState(
+        api->load_state(session->instance, saved.c_str(), static_cast<int64_t>(saved.size())));
   }
 
   void seed(uint64_t number) {
-    std::unique_lock lock = acquire();
+    std::unique_lock lock = session->acquire();
+    session->wasSeededOrLoaded = true;
     if (api->version >= 2) // No earlier model draws random numbers.
-      api->seed(instance, number);
+      api->seed(session->instance, number);
   }
 
   int64_t memoryInUse() {
-    std::unique_lock lock = acquire();
-    return api->memory_in_use(instance);
+    std::unique_lock lock = session->acquire();
+    return api->memory_in_use(session->instance);
+  }
+
+  void releaseMemory() {
+    if (api->version < 5)
+      throw RunError("the model is too old to release its memory; compile it again");
+    std::unique_lock lock = session->acquire();
+    api->release_memory(session->instance);
   }
 
 private:
+  void check(int status) const {
+    if (status != 0)
+      throw RunError(api->error(session->instance));
+  }
+
+  std::unique_lock<std::timed_mutex> acquireState() {
+    std::unique_lock lock = session->acquire();
+    if (session->hasLostState)
+      throw RunError("the state was lost, as the process was forked during another thread's call; "
+                     "reset or load it");
+    return lock;
+  }
+
+  void replaceState(int status) {
+    session->torchArguments.settle();
+    check(status);
+    session->hasLostState = false;
+  }
+
   void watch(int (*isCancelled)(void *)) {
     if (api->version >= 4)
-      api->watch(instance, isCancelled, &cancellation);
+      api->watch(session->instance, isCancelled, &session->cancellation);
   }
 
   static void place(const QuenchMethod &method, const std::string &name, nb::handle object,
@@ -130,20 +157,8 @@ private:
     throw RunError(std::string(method.name) + " has no argument '" + name + "'");
   }
 
-  /// Waits without the GIL, which the thread that is ahead will need.
-  std::unique_lock<std::mutex> acquire() {
-    std::unique_lock lock(busy, std::try_to_lock);
-    if (!lock) {
-      nb::gil_scoped_release others;
-      lock.lock();
-    }
-    return lock;
-  }
-
   Library api;
-  QuenchInstance *instance;
-  std::mutex busy;
-  Cancellation cancellation;
+  ForkSafeSession session;
 };
 
 } // namespace
@@ -166,5 +181,7 @@ NB_MODULE(_native, module) {
       .def("save", &Instance::save)
       .def("load", &Instance::load)
       .def("seed", &Instance::seed)
-      .def("memory_in_use", &Instance::memoryInUse);
+      .def("memory_in_use", &Instance::memoryInUse)
+      .def("release_memory", &Instance::releaseMemory);
+  ForkSafeSession::registerHooks();
 }

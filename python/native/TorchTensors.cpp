@@ -10,6 +10,8 @@ TorchTensors::TorchTensors(nb::handle torch) {
   type = reinterpret_cast<PyTypeObject *>(tensor.ptr());
   isNeg = nb::object(tensor.attr("is_neg")).release();
   isConj = nb::object(tensor.attr("is_conj")).release();
+  incrementVersion =
+      nb::object(torch.attr("autograd").attr("graph").attr("increment_version")).release();
   nb::object table = nb::getattr(tensor, "__dlpack_c_exchange_api__", nb::none());
   if (!PyCapsule_IsValid(table.ptr(), "dlpack_exchange_api"))
     return;
@@ -25,7 +27,7 @@ const TorchTensors *TorchTensors::loaded() {
   if (known)
     return known;
   nb::handle torch = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
-  if (torch && nb::hasattr(torch, "Tensor"))
+  if (torch && nb::hasattr(torch, "Tensor") && nb::hasattr(torch, "autograd"))
     known = new TorchTensors(torch);
   return known;
 }

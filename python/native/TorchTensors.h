@@ -16,6 +16,9 @@ public:
   /// The tensor with any lazy negation or conjugation carried out.
   nanobind::object resolved(nanobind::handle tensor) const;
 
+  /// Raises the version by which autograd notices that a tensor it has saved was changed.
+  void countWrite(nanobind::handle tensor) const { incrementVersion(tensor); }
+
   /// The CUstream that torch is using on this GPU.
   void *currentStream(int32_t gpu) const;
 
@@ -25,7 +28,7 @@ private:
   explicit TorchTensors(nanobind::handle torch);
 
   PyTypeObject *type;
-  nanobind::handle isNeg, isConj;
+  nanobind::handle isNeg, isConj, incrementVersion;
 };
 
 } // namespace quench::python

@@ -1,126 +1,10 @@
 #include "python/native/Values.h"
 
-#include "python/native/TorchTensors.h"
-
-#include <nanobind/ndarray.h>
-
 #include <algorithm>
 #include <string>
 
 namespace quench::python {
 namespace {
-
-using Code = nb::dlpack::dtype_code;
-struct DType {
-  QuenchDType ours;
-  Code code;
-  uint8_t bits;
-
-  nb::dlpack::dtype theirs() const { return {static_cast<uint8_t>(code), bits, 1}; }
-};
-constexpr DType kDTypes[] = {{QUENCH_F32, Code::Float, 32},   {QUENCH_I64, Code::Int, 64},
-                             {QUENCH_B8, Code::Bool, 8},      {QUENCH_U8, Code::UInt, 8},
-                             {QUENCH_I8, Code::Int, 8},       {QUENCH_I16, Code::Int, 16},
-                             {QUENCH_I32, Code::Int, 32},     {QUENCH_F16, Code::Float, 16},
-                             {QUENCH_F64, Code::Float, 64},   {QUENCH_BF16, Code::Bfloat, 16},
-                             {QUENCH_C64, Code::Complex, 64}, {QUENCH_C128, Code::Complex, 128}};
-
-/// The module if something else has imported it, and otherwise null.
-nb::handle loaded(const char *name) { return PyDict_GetItemString(PyImport_GetModuleDict(), name); }
-
-bool isInstance(nb::handle object, const char *module, const char *type) {
-  return loaded(module) && nb::isinstance(object, loaded(module).attr(type));
-}
-
-/// An object with the same elements that DLPack can describe.
-nb::object exportable(nb::handle object, bool isTorch) {
-  if (!isTorch) {
-    // The model may write to its arguments.
-    bool isFrozen = isInstance(object, "numpy", "ndarray") &&
-                    !nb::cast<bool>(object.attr("flags").attr("writeable"));
-    return isFrozen ? object.attr("copy")() : nb::borrow(object);
-  }
-  try {
-    return loaded("torch").attr("_C").attr("_to_dlpack")(object.attr("detach")());
-  } catch (const nb::python_error &error) {
-    throw RunError(std::string("the tensor cannot be shared: ") + nb::str(error.value()).c_str());
-  }
-}
-
-/// A capsule with a copy of an array that DLPack marks as read-only, or else None.
-nb::object writableCopy(nb::handle object) {
-  if (nb::ndarray<nb::ro> frozen; !nb::try_cast(object, frozen, /*convert=*/false))
-    return nb::none();
-  try {
-    return object.attr("__dlpack__")(nb::arg("max_version") = nb::make_tuple(1, 0),
-                                     nb::arg("copy") = true);
-  } catch (const nb::python_error &) {
-    return nb::none();
-  }
-}
-
-/// Another library's elements, which stay valid until `done` is called.
-struct Borrowed {
-  QuenchTensor tensor;
-  void (*done)(void *);
-  void *context;
-  int32_t gpu; ///< Negative for the host's memory.
-};
-
-/// `object` serves only the message.
-void describe(const DLTensor &theirs, nb::handle object, Borrowed &borrowed) {
-  QuenchTensor &ours = borrowed.tensor;
-  nb::dlpack::dtype given{theirs.dtype.code, theirs.dtype.bits, theirs.dtype.lanes};
-  const auto *dtype = std::ranges::find(kDTypes, given, &DType::theirs);
-  DLDeviceType place = theirs.device.device_type;
-  borrowed.gpu = place == kDLCUDA || place == kDLCUDAManaged ? theirs.device.device_id : -1;
-  if (borrowed.gpu < 0 && place != kDLCPU && place != kDLCUDAHost)
-    throw RunError("the tensor is neither on the CPU nor on an NVIDIA GPU");
-  if (dtype == std::end(kDTypes))
-    throw RunError(std::string("dtype ") +
-                   nb::str(nb::handle(nb::getattr(object, "dtype", nb::none()))).c_str() +
-                   " is not supported");
-  ours.data = static_cast<char *>(theirs.data) + theirs.byte_offset;
-  ours.dtype = dtype->ours;
-  ours.rank = theirs.ndim;
-  std::copy_n(theirs.shape, std::min(ours.rank, QUENCH_MAX_RANK), ours.sizes);
-  std::copy_n(theirs.strides, std::min(ours.rank, QUENCH_MAX_RANK), ours.strides);
-}
-
-/// Fails quietly, so that the slower way can say what is wrong.
-bool borrowByExchange(const DLPackExchangeAPI &exchange, nb::handle tensor, Borrowed &borrowed) {
-  DLManagedTensorVersioned *managed = nullptr;
-  if (exchange.managed_tensor_from_py_object_no_sync(tensor.ptr(), &managed) != 0) {
-    PyErr_Clear();
-    return false;
-  }
-  borrowed.done = [](void *context) {
-    auto *self = static_cast<DLManagedTensorVersioned *>(context);
-    if (self->deleter)
-      self->deleter(self);
-  };
-  std::unique_ptr<void, void (*)(void *)> guard(managed, borrowed.done);
-  describe(managed->dl_tensor, tensor, borrowed);
-  borrowed.context = guard.release();
-  return true;
-}
-
-void borrowByCapsule(nb::handle object, bool isTorch, Borrowed &borrowed) {
-  auto array = std::make_unique<nb::ndarray<>>();
-  if (!nb::try_cast(exportable(object, isTorch), *array, /*convert=*/false) &&
-      !nb::try_cast(writableCopy(object), *array, /*convert=*/false))
-    throw RunError(std::string("a model cannot take this ") + nb::inst_name(object).c_str());
-  nb::dlpack::dtype dtype = array->dtype();
-  describe({array->data(),
-            {static_cast<DLDeviceType>(array->device_type()), array->device_id()},
-            static_cast<int32_t>(array->ndim()),
-            {dtype.code, dtype.bits, dtype.lanes},
-            const_cast<int64_t *>(array->shape_ptr()),
-            const_cast<int64_t *>(array->stride_ptr())},
-           object, borrowed);
-  borrowed.done = [](void *context) { delete static_cast<nb::ndarray<> *>(context); };
-  borrowed.context = array.release();
-}
 
 /// A result's elements. It keeps the library loaded, since that holds the code which frees them.
 struct Lent {
@@ -161,7 +45,7 @@ nb::object giveByExchange(const DLPackExchangeAPI &exchange, std::unique_ptr<Len
 /// A torch tensor if `torch` is not null, and else NumPy's or CuPy's array.
 nb::object give(const TorchTensors *torch, std::unique_ptr<Lent> lent, DLDevice device) {
   QuenchTensor &tensor = lent->tensor;
-  nb::dlpack::dtype dtype = std::ranges::find(kDTypes, tensor.dtype, &DType::ours)->theirs();
+  nb::dlpack::dtype dtype = DType::of(tensor.dtype).theirs();
   if (torch && torch->exchange)
     return giveByExchange(*torch->exchange, std::move(lent), dtype, device);
 
@@ -185,7 +69,7 @@ nb::object give(const TorchTensors *torch, std::unique_ptr<Lent> lent, DLDevice 
 /// DLPack allows a negative stride, but torch aborts on one. Gives the dimensions that it reverses.
 nb::list turnForwards(QuenchTensor &tensor) {
   nb::list reversed;
-  int64_t width = std::ranges::find(kDTypes, tensor.dtype, &DType::ours)->bits / 8;
+  int64_t width = DType::of(tensor.dtype).bits / 8;
   for (int32_t d = 0; d < tensor.rank; ++d)
     if (int64_t &stride = tensor.strides[d]; stride < 0) {
       int64_t last = std::max<int64_t>(tensor.sizes[d] - 1, 0);
@@ -201,6 +85,15 @@ nb::list turnForwards(QuenchTensor &tensor) {
 Call::~Call() {
   for (QuenchValue value : held)
     library->release(instance, value);
+  torchArguments.settle();
+}
+
+void Call::holdKeptArguments() {
+  torchArguments.follow();
+  QuenchValue list;
+  if (std::vector<QuenchValue> kept = torchArguments.values(); !kept.empty())
+    hold(library->make_container(instance, QUENCH_LIST, kept.data(), std::ssize(kept), &list),
+         list);
 }
 
 QuenchValue Call::hold(int status, const QuenchValue &value) {
@@ -217,25 +110,17 @@ QuenchValue Call::tensorFromPython(nb::handle object) {
   bool isTorch = torch && torch->isTensor(object);
   sawTorch |= isTorch;
   nb::object plain = isTorch ? torch->resolved(object) : nb::borrow(object);
-  Borrowed borrowed;
-  if (!isTorch || !torch->exchange || !borrowByExchange(*torch->exchange, plain, borrowed))
-    borrowByCapsule(plain, isTorch, borrowed);
-  QuenchValue value;
-  if (borrowed.gpu < 0) {
-    hold(library->make_tensor(instance, &borrowed.tensor, borrowed.done, borrowed.context, &value),
-         value);
-  } else {
-    std::unique_ptr<void, void (*)(void *)> guard(borrowed.context, borrowed.done);
+  Borrowed borrowed(plain, isTorch ? torch : nullptr);
+  if (borrowed.gpu >= 0) {
     if (library->version < 3)
       throw RunError("the model was not compiled for a GPU; use --target cuda");
     // Others export for the null stream, as DLPack has it when no stream is named.
     if (isTorch || gpu < 0)
       library->set_stream(instance, isTorch ? torch->currentStream(borrowed.gpu) : nullptr);
     gpu = borrowed.gpu;
-    hold(library->make_device_tensor(instance, &borrowed.tensor, gpu, borrowed.done,
-                                     guard.release(), &value),
-         value);
   }
+  QuenchValue value = held.emplace_back(isTorch ? torchArguments.add(object, plain, borrowed)
+                                                : borrowed.handTo(*library, instance));
   // A long list of tensors must not make the search above quadratic.
   if (constexpr size_t kRemembered = 64; tensors.size() < kRemembered)
     tensors.emplace_back(value.as.reference, nb::borrow(object));
@@ -291,13 +176,22 @@ nb::object Call::tensorToPython(QuenchValue value) {
   for (auto &[reference, argument] : tensors)
     if (reference == value.as.reference)
       return argument;
+  const TorchTensors *torch = sawTorch || tensors.empty() ? TorchTensors::loaded() : nullptr;
+  if (nb::object view = torch ? torchArguments.viewFor(value, gpu) : nb::object())
+    return view;
+  nb::object result = lend(value, torch);
+  // Only a tensor on the same storage would follow that when it moves.
+  bool mayDangle = gpu < 0 && torchArguments.isViewedBy(value);
+  return mayDangle ? result.attr(torch ? "clone" : "copy")() : result;
+}
+
+nb::object Call::lend(QuenchValue value, const TorchTensors *torch) {
   auto lent = std::make_unique<Lent>(library);
   QuenchTensor &tensor = lent->tensor;
   DLDevice device{gpu < 0 ? kDLCPU : kDLCUDA, std::max(gpu, 0)};
   if (lent->loan = (gpu < 0 ? library->lend : library->lend_device)(instance, value, &tensor);
       !lent->loan)
     throw RunError(library->error(instance));
-  const TorchTensors *torch = sawTorch || tensors.empty() ? TorchTensors::loaded() : nullptr;
   if (!torch)
     return give(nullptr, std::move(lent), device);
   nb::list reversed = turnForwards(tensor);

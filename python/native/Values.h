@@ -1,31 +1,23 @@
 // Converts between Python's objects and a model's values. Tensors cross by DLPack, with no copy.
 #pragma once
 
-#include "quench/quench.h"
+#include "python/native/TorchArguments.h"
 
-#include <nanobind/nanobind.h>
-
-#include <memory>
-#include <stdexcept>
 #include <vector>
 
 namespace quench::python {
 
-namespace nb = nanobind;
-
-struct RunError : std::runtime_error {
-  using runtime_error::runtime_error;
-};
-
-using Library = std::shared_ptr<const QuenchApi>;
-
 /// The values of one call, which are released with it.
 class Call {
 public:
-  Call(const Library &library, QuenchInstance *instance) : library(library), instance(instance) {}
+  Call(const Library &library, QuenchInstance *instance, TorchArguments &torchArguments)
+      : library(library), instance(instance), torchArguments(torchArguments) {}
   Call(const Call &) = delete;
   Call &operator=(const Call &) = delete;
   ~Call();
+
+  /// Before the model runs. It may write to an earlier call's argument, and then let go of it.
+  void holdKeptArguments();
 
   QuenchValue fromPython(nb::handle object, int depth = 0);
   /// Tensors become what the arguments were. Without any, they are torch's if torch is loaded.
@@ -37,9 +29,11 @@ public:
 private:
   QuenchValue tensorFromPython(nb::handle object);
   nb::object tensorToPython(QuenchValue value);
+  nb::object lend(QuenchValue value, const TorchTensors *torch);
 
   const Library &library;
   QuenchInstance *instance;
+  TorchArguments &torchArguments;
   std::vector<QuenchValue> held;
   /// Each tensor argument, so that one which is returned comes back as the same object.
   std::vector<std::pair<void *, nb::object>> tensors;

@@ -41,6 +41,10 @@ class State:
         """The bytes that the state and all results that are still alive take."""
         return self._instance.memory_in_use()
 
+    def release_memory(self) -> None:
+        """Gives the memory that is kept for later calls back to the system. The state stays."""
+        self._instance.release_memory()
+
 
 class Model:
     """Call it to run `forward`; its other compiled methods are attributes and items.
@@ -109,7 +113,10 @@ class Model:
 
 
 def load(path: PathLike, threads: int | None = None) -> Model:
-    """Loads a compiled model, which by default uses every core. Raises RunError for a bad file."""
+    """Loads a compiled model, which by default uses every core, up to a container's CPU quota.
+
+    Raises RunError for a bad file.
+    """
     return Model(Image(path), threads)
 
 

@@ -74,7 +74,7 @@ class Instance:
     def __init__(self, library: Library) -> None:
         self._library = library
         self._methods = library.methods()
-        self._lock = threading.Lock()
+        self._locks: dict[int, threading.Lock] = {}  # By process, as a fork may copy a held one.
         self._owner: int | None = None
         self._is_calling = self._is_cancelled = self._has_lost_state = False
 
@@ -86,7 +86,7 @@ class Instance:
         return arguments.decode(self._result(reply), blobs)
 
     def cancel(self) -> None:
-        if self._is_calling:
+        if self._is_calling and self._owner == os.getpid():
             self._is_cancelled = True
             self._process.kill()
 
@@ -108,6 +108,9 @@ class Instance:
 
     def memory_in_use(self) -> int:
         return int(self._result(self._ask("memory")[0])[1])
+
+    def release_memory(self) -> None:
+        raise RunError("WebAssembly's memory cannot shrink; drop the model to release it")
 
     @staticmethod
     def _result(reply: dict[str, Any]) -> Any:
@@ -138,7 +141,7 @@ class Instance:
     def _ask(
         self, command: str, blobs: Sequence[Any] = (), **details: Any
     ) -> tuple[dict[str, Any], list[bytearray]]:
-        with self._lock:
+        with self._locks.setdefault(os.getpid(), threading.Lock()):
             if self._owner not in (None, os.getpid()):
                 raise RunError("a WebAssembly model that has run stays in its process; pickle it")
             if self._has_lost_state and command in ("call", "save"):

@@ -10,11 +10,14 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
+#include <map>
 #include <thread>
 
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 constexpr int64_t kRows = 300, kWidth = 64;
@@ -96,7 +99,70 @@ static void ownAllocatorAndPool() {
   CHECK(failures > 2 && tasks == 3);
 }
 
+static void loading(const char *shared, const char *other) {
+  namespace fs = std::filesystem;
+  if (fs::copy_file(shared, "loaded.so"); true) {
+    quench::Model model("loaded.so");
+    quench::Instance old(model);
+    fs::remove("loaded.so");
+    fs::copy_file(other, "loaded.so");
+    model = quench::Model("loaded.so");
+    CHECK(quench::Instance(model).call("total").toDouble() == 0 && old.call("api").toInt() == 0);
+  }
+  // The libraries are gone, and must have left no handler for a fork behind.
+  int status = 1;
+  CHECK(fork() ? wait(&status) > 0 && status == 0 : (_exit(0), false));
+  fs::resize_file("loaded.so", fs::file_size("loaded.so") / 2);
+  try {
+    quench::Model cut("loaded.so");
+    CHECK(false);
+  } catch (const quench::Error &error) {
+    CHECK(std::strstr(error.what(), "loaded.so is cut off"));
+  }
+}
+
+static void moving(const char *keeper) {
+  std::string problem;
+  std::shared_ptr<const QuenchApi> api = quench::loadModel(keeper, problem);
+  quench::Instance model{quench::Model(api.get())};
+  float first[] = {1, 2, 3}, second[] = {10, 20, 30};
+  int ended = 0;
+  auto wrap = [&](const quench::Tensor &tensor) {
+    QuenchValue value;
+    auto done = [](void *count) { ++*static_cast<int *>(count); };
+    CHECK(api->make_tensor(model.raw(), &tensor, done, &ended, &value) == 0);
+    return value;
+  };
+  QuenchValue from = wrap({first, {3}}), shorter = wrap({second, {2}}), to = wrap({second, {3}});
+  model(quench::View(api.get(), from));
+  CHECK(api->has_state() && !layer_api()->has_state() && !api->was_written(from));
+  api->release(model.raw(), from);
+  CHECK(api->move_tensor(model.raw(), from, shorter) != 0 && ended == 0);
+  CHECK(api->move_tensor(model.raw(), from, to) == 0 && ended == 1);
+  CHECK(model.call("total").toDouble() == 50 && second[1] == 0);
+  CHECK(api->was_written(to) && !api->was_written(to));
+  api->release(model.raw(), shorter);
+  api->release(model.raw(), to);
+}
+
+static void releasing() {
+  static std::map<void *, size_t> live;
+  QuenchOptions options{};
+  options.allocate = [](void *, size_t bytes) {
+    return live.emplace(std::malloc(bytes), bytes).first->first;
+  };
+  options.deallocate = [](void *, void *memory) { live.erase(memory), std::free(memory); };
+  options.threads = 1;
+  quench::Instance layer(quench::Model(layer_api()), options);
+  runLayer(layer);
+  CHECK(live.size() > 1);
+  layer.releaseMemory();
+  CHECK(live.size() == 1);
+  runLayer(layer);
+}
+
 /// From the second call on, any system call kills the process, and the allocator gives nothing.
+/// That holds for a large call too, however many small ones have come since the last.
 static void realTime() {
   static bool isWarm = false;
   QuenchOptions options{};
@@ -104,7 +170,12 @@ static void realTime() {
   options.allocate = [](void *, size_t bytes) { return isWarm ? nullptr : std::malloc(bytes); };
   options.deallocate = [](void *, void *memory) { CHECK(!isWarm && memory); };
   quench::Instance usual{quench::Model(layer_api())}, own(quench::Model(layer_api()), options);
-  for (int call = 0; call < 100; ++call) {
+  constexpr int64_t kManyRows = 200000;
+  std::vector<float> many(kManyRows * kWidth);
+  for (int call = 0; call <= 100; ++call) {
+    for (quench::Instance *layer : {&usual, &own})
+      if (call % 100 == 0)
+        (*layer)(quench::Tensor(many.data(), {kManyRows, kWidth}));
     runLayer(usual);
     runLayer(own);
     CHECK(std::exchange(isWarm, true) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0);
@@ -117,6 +188,12 @@ int main(int, char **arguments) {
   std::string_view part = arguments[1];
   if (part == "wrapper")
     wrapper(arguments[2]);
+  else if (part == "loading")
+    loading(arguments[2], arguments[3]);
+  else if (part == "moving")
+    moving(arguments[3]);
+  else if (part == "releasing")
+    releasing();
   else
     (part == "cancelling" ? cancelling : part == "own" ? ownAllocatorAndPool : realTime)();
   std::puts("done");

@@ -26,6 +26,21 @@ class Counter(nn.Module):
         return self.count
 
 
+class Keeper(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.rest = torch.zeros(1)
+
+    def forward(self, x: torch.Tensor):
+        self.rest = x[1:]
+
+    @torch.jit.export
+    def total(self):
+        total = float(self.rest.sum())
+        self.rest.zero_()
+        return total
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("embedding")
@@ -35,6 +50,7 @@ def folder(tmp_path_factory):
     compile_to(folder / "layers.a", script(nn.Sequential(layer, layer)), "--input=f32[B,64]")
     for name in ("counter.a", "counter.so"):
         compile_to(folder / name, script(Counter()))
+    compile_to(folder / "keeper.so", script(Keeper()), "--input=f32[N]")
     flags = ["-std=c++17", "-Wall", "-Wextra", "-Werror", "-I.", f"-I{ROOT / 'include'}"]
     output_of(
         "clang++",
@@ -48,9 +64,11 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("part", ["wrapper", "cancelling", "own", "real time"])
+@pytest.mark.parametrize(
+    "part", ["wrapper", "cancelling", "own", "real time", "loading", "moving", "releasing"]
+)
 def test_embedding(folder, part):
-    assert output_of("./a.out", part, "counter.so", cwd=folder) == "done\n"
+    assert output_of("./a.out", part, "counter.so", "keeper.so", cwd=folder) == "done\n"
 
 
 def test_a_static_library_has_one_global_symbol(folder):

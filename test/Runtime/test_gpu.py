@@ -115,7 +115,7 @@ def test_saved_state_has_what_the_caller_last_wrote_on_the_gpu(library, tmp_path
 
 
 class ThroughC(Compiled):
-    PLACES = Compiled.PLACES | {"create_with": 24, "set_stream": 25}
+    PLACES = Compiled.PLACES | {"create_with": 24, "set_stream": 25, "observe": 20}
     RESULTS = Compiled.RESULTS | {"create_with": ctypes.c_void_p}
 
 
@@ -126,6 +126,37 @@ def test_a_stream_may_be_destroyed_before_the_next_is_set(built, tmp_path, monke
         monkeypatch.setenv("QUENCH_EMULATED_STREAM", str(stream))
         model.api["set_stream"](model.instance, ctypes.c_void_p(stream))
         np.testing.assert_allclose(model(*pair), reference(torch.ones(3), torch.ones(3)))
+
+
+@pytest.mark.parametrize("overlaps", [False, True])
+def test_what_others_write_during_a_call_stays(tmp_path, overlaps):
+    def program(x: Tensor, y: Tensor):
+        total = y + 1  # The argument is on the GPU before it is written.
+        x[1:].mul_(2)
+        return total
+
+    def meanwhile(*_):
+        whole[1::2] = whole[0] = whole[1] + 1
+
+    options = ["--input=f32[N]", "--input=f32[M]", "--target=cuda-emulated"]
+    contents = compile_to(tmp_path / "built.so", script(program), *options).read_bytes()
+    model, whole = ThroughC(contents, tmp_path / "model.so"), np.ones(8, np.float32)
+    observer = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(meanwhile)
+    model.api["observe"](model.instance, observer, None)
+    model(whole[::2], whole[3:] if overlaps else whole.copy())
+    assert whole.tolist() == [3, 3, 2, 3, 2, 3, 2, 3]
+
+
+def test_memory_on_the_gpu_is_released(library, monkeypatch):
+    monkeypatch.setenv("QUENCH_EMULATED_MEMORY", str(4 << 20))
+    first = quench.load(library)
+    second, x = first.instance(), torch.ones(120_000)
+    first(x.clone(), x.clone())
+    first.state.reset()
+    with pytest.raises(quench.RunError, match="out of GPU memory"):
+        second(x.clone(), x.clone())
+    first.state.release_memory()
+    assert second(x.clone(), x.clone())[0] == 3
 
 
 def test_pinned_memory_stays_as_it_is_until_the_gpu_has_read_it(tmp_path):

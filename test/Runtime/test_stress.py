@@ -77,7 +77,7 @@ def test_the_pool_and_concurrent_instances_have_no_races(tmp_path):
     runtime = ROOT / "lib" / "Runtime"
     parts = [
         *runtime.glob("*.cpp"),
-        *(runtime / "Platforms" / f"{n}.cpp" for n in ("Linux", "NoDevice")),
+        *(runtime / "Platforms" / f"{n}.cpp" for n in ("Linux", "LinuxQuota", "NoDevice")),
     ]
     clang = [*CLANG, "-fsanitize=thread", "-Wno-override-module"]
     output_of(*clang, "-c", "-nostdinc++", *parts, "model.ll", cwd=tmp_path)

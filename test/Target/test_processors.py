@@ -2,9 +2,7 @@
 
 import os
 import re
-import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +11,9 @@ import torch
 from torch import Tensor, nn
 
 import quench
+from aarch64 import cross_built
 from commands import compile_to, output_of, run
 from harness import assert_same, script
-
-SYSROOT = Path(sys.prefix, "aarch64-conda-linux-gnu/sysroot")
 
 
 class Network(nn.Module):
@@ -85,32 +82,7 @@ def test_aarch64_matches_under_qemu(network, tmp_path):
     module, x, want = network
     compile_to(tmp_path / "model.a", module, "--input=f32[N]", "--cpu=aarch64")
     assert re.search(r"fmla\s+v\d+\.4s", output_of("llvm-objdump", "-d", tmp_path / "model.a"))
-    start = [SYSROOT / "usr/lib64" / name for name in ("Scrt1.o", "crti.o", "crtn.o")]
-    cross = [
-        "--target=aarch64-linux-gnu",
-        f"--sysroot={SYSROOT}",
-        "-fuse-ld=lld",
-        "-nostdlib",
-        *start,
-    ]
-    output_of(
-        "clang",
-        *cross,
-        Path(__file__).with_name("run_vector.c"),
-        "-I.",
-        "model.a",
-        "-lc",
-        "-lm",
-        cwd=tmp_path,
-    )
-    command = [
-        shutil.which("qemu-execve-aarch64") or "qemu-aarch64",  # Builds of the package differ.
-        "-L",
-        SYSROOT,
-        "-E",
-        f"LD_LIBRARY_PATH={SYSROOT / 'lib64'}",
-        tmp_path / "a.out",
-    ]
+    command = cross_built(Path(__file__).with_name("run_vector.c"), tmp_path)
     output = subprocess.run(
         command, input=x.numpy().tobytes(), capture_output=True, check=True
     ).stdout

@@ -1,9 +1,9 @@
 #include "tools/quench/Inspect.h"
 
 #include "lib/Driver/Summary.h"
-#include "lib/Host/LoadedModel.h"
 #include "lib/Support/Files.h"
 #include "lib/Support/Printable.h"
+#include "quench/load.hpp"
 
 #include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Support/DataExtractor.h"

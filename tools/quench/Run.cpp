@@ -1,7 +1,7 @@
 #include "tools/quench/Run.h"
 
-#include "lib/Host/LoadedModel.h"
 #include "lib/Support/Files.h"
+#include "quench/load.hpp"
 #include "tools/quench/Literals.h"
 #include "tools/quench/NumPy.h"
 #include "tools/quench/Times.h"

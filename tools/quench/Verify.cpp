@@ -1,9 +1,9 @@
 #include "tools/quench/Verify.h"
 
 #include "lib/Driver/Compile.h"
-#include "lib/Host/LoadedModel.h"
 #include "lib/Support/Files.h"
 #include "lib/Support/Printable.h"
+#include "quench/load.hpp"
 #include "tools/quench/ArgumentTypes.h"
 #include "tools/quench/Literals.h"
 

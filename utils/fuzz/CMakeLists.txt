@@ -31,7 +31,7 @@ quench_fuzzed(FuzzedWeights
 quench_fuzzed(FuzzedGraphs lib/Reader/Printed/*.cpp)
 quench_fuzzed(FuzzedLiterals tools/quench/Literals.cpp tools/quench/NumPy.cpp)
 quench_fuzzed(FuzzedRuntime
-  lib/Runtime/*.cpp lib/Runtime/Platforms/Linux.cpp lib/Runtime/Platforms/NoDevice.cpp)
+  lib/Runtime/*.cpp lib/Runtime/Platforms/Linux*.cpp lib/Runtime/Platforms/NoDevice.cpp)
 target_compile_options(FuzzedRuntime PRIVATE -nostdinc++ -fno-exceptions -fno-rtti)
 
 set(model ${CMAKE_CURRENT_BINARY_DIR}/stateful)

@@ -178,6 +178,12 @@ void Gpu::trim() {
   keptBytes = 0;
 }
 
+void Gpu::releaseMemory() {
+  if (keptBytes > 0)
+    trim();
+  peakBytes = liveBytes;
+}
+
 Block *Gpu::allocate(size_t bytes) {
   constexpr size_t kLeastBlock = 512, kAlwaysKept = size_t{256} << 20;
   size_t sizeClass = classOf(bytes < kLeastBlock ? kLeastBlock : bytes), size = bytesOf(sizeClass);

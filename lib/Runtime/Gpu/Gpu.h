@@ -23,6 +23,7 @@ public:
 
   Block *allocate(size_t bytes);
   void free(Block *block);
+  void releaseMemory();
 
   /// The driver stages pageable memory at once. It reads pinned memory later, and so that must not
   /// change before `finishUploads`.

@@ -13,7 +13,7 @@ Mirror *Mirror::make(Instance *instance, char *base, size_t bytes, size_t elemen
   void *memory = instance->heap.allocate(sizeof(Mirror));
   if (!memory)
     instance->failForMemory();
-  return memory ? new (memory) Mirror{base, bytes, skew, base} : nullptr;
+  return memory ? new (memory) Mirror{base, bytes, elementBytes, skew, base} : nullptr;
 }
 
 Mirror *Mirror::of(Instance *instance, Tensor *tensor) {
@@ -21,7 +21,7 @@ Mirror *Mirror::of(Instance *instance, Tensor *tensor) {
   if (!owner->mirror) {
     Span span(owner);
     owner->mirror = make(instance, owner->data + span.begin, span.end - span.begin,
-                         elementBytes(owner->dtype()));
+                         runtime::elementBytes(owner->dtype()));
   }
   return owner->mirror && owner->mirror->group ? owner->mirror->group : owner->mirror;
 }
@@ -31,7 +31,39 @@ void Mirror::destroy(Instance *instance) {
     instance->gpu->free(block);
   if (host != base)
     instance->heap.free(host);
+  instance->heap.free(baseline);
   instance->heap.free(this);
+}
+
+/// Also brings the GPU's side up to date.
+bool Mirror::takeBaseline(Instance *instance) {
+  if (!baseline && !(baseline = static_cast<char *>(instance->heap.allocate(2 * bytes)))) {
+    instance->failForMemory();
+    return false;
+  }
+  if (current != Side::Host)
+    return instance->gpu->download(baseline, device, bytes);
+  __builtin_memcpy(baseline, host, bytes);
+  return instance->gpu->upload(device, baseline, bytes);
+}
+
+template <size_t Width>
+static void copyChanges(char *target, const char *before, const char *after, size_t bytes) {
+  for (size_t i = 0; i < bytes; i += Width)
+    if (__builtin_memcmp(before + i, after + i, Width) != 0)
+      __builtin_memcpy(target + i, after + i, Width);
+}
+
+bool Mirror::mergeWrites(Instance *instance) {
+  if (!instance->gpu->download(baseline + bytes, device, bytes))
+    return false;
+  using Copy = void(char *, const char *, const char *, size_t);
+  constexpr Copy *byWidth[] = {copyChanges<1>, copyChanges<2>, copyChanges<4>, copyChanges<8>,
+                               copyChanges<16>};
+  byWidth[__builtin_ctzll(elementBytes)](host, baseline, baseline + bytes, bytes);
+  instance->heap.free(baseline);
+  baseline = nullptr;
+  return true;
 }
 
 bool Mirror::toHost(Instance *instance) {
@@ -41,7 +73,7 @@ bool Mirror::toHost(Instance *instance) {
     instance->failForMemory();
     return false;
   }
-  if (!instance->gpu->download(host, device, bytes))
+  if (!(baseline ? mergeWrites(instance) : instance->gpu->download(host, device, bytes)))
     return false;
   current = Side::Neither;
   hostEpoch = instance->gpu->epoch;
@@ -57,8 +89,12 @@ bool Mirror::toDevice(Instance *instance, bool writes) {
       return false;
     device = block->memory + skew;
   }
-  if (current == Side::Host && bytes > 0 && !gpu->upload(device, host, bytes, mayBePinned))
+  if (writes && shared == Side::Host && current != Side::Device && bytes > 0) {
+    if (!takeBaseline(instance))
+      return false;
+  } else if (current == Side::Host && bytes > 0 && !gpu->upload(device, host, bytes, mayBePinned)) {
     return false;
+  }
   if (writes) {
     singles = 0;
     gpu->epoch += shared == Side::Device;
@@ -134,6 +170,11 @@ char *device::onHost(Tensor *tensor) {
 void device::filled(Instance *instance, Tensor *owner) {
   if (Mirror *mirror = Mirror::of(instance, owner))
     mirror->current = Side::Host;
+}
+
+void device::releaseMemory(Instance *instance) {
+  if (instance->gpu)
+    instance->gpu->releaseMemory();
 }
 
 void device::close(Instance *instance) {

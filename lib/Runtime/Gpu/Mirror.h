@@ -10,7 +10,7 @@ struct Mirror {
   /// That of the tensor's owner, or of the group that it is in. A weight has none.
   static Mirror *of(Instance *instance, Tensor *tensor);
   /// Of memory whose contents do not matter yet.
-  static Mirror *make(Instance *instance, char *base, size_t bytes, size_t elementBytes = 1);
+  static Mirror *make(Instance *instance, char *base, size_t bytes, size_t elementBytes);
   void destroy(Instance *instance);
 
   bool isOnHost(const Gpu *gpu) const {
@@ -21,6 +21,7 @@ struct Mirror {
 
   char *base; ///< The `data` of its tensors counts from here.
   size_t bytes;
+  size_t elementBytes;
   size_t skew;          ///< How far into its block the GPU's side starts.
   char *host = nullptr; ///< `base`, unless that is an address on the GPU.
   cuda::Pointer device = 0;
@@ -32,6 +33,13 @@ struct Mirror {
   int64_t hostEpoch = 0;
   int32_t singles = 0;     ///< Elements that the host has fetched or sent one at a time.
   Mirror *group = nullptr; ///< Stands in during a call in which this overlaps another.
+  /// While the GPU writes to memory that the caller shares: what that held before, and then as much
+  /// room. Only what differs from it is copied back, as others may write to the rest meanwhile.
+  char *baseline = nullptr;
+
+private:
+  bool takeBaseline(Instance *instance);
+  bool mergeWrites(Instance *instance);
 };
 
 /// The GPU's address of the tensor's first element, or zero after a failure.

@@ -35,10 +35,15 @@ void groupOverlaps(Instance *instance, Sequence *guests) {
     for (; next < guests->length && mirrorAt(guests, next)->base < end; ++next)
       if (Mirror *mirror = mirrorAt(guests, next); mirror->base + mirror->bytes > end)
         end = mirror->base + mirror->bytes;
-    Mirror *group = next - first > 1 ? Mirror::make(instance, base, end - base) : nullptr;
+    // The widest element that all the members are made of.
+    size_t widths = 0;
+    for (int64_t i = first; i < next; ++i)
+      widths |= mirrorAt(guests, i)->elementBytes | (mirrorAt(guests, i)->base - base);
+    Mirror *group = next - first > 1 ? Mirror::make(instance, base, end - base, 1) : nullptr;
     for (int64_t i = first; group && i < next; ++i) {
       mirrorAt(guests, i)->group = group;
-      group->current = Side::Host;
+      group->current = group->shared = Side::Host;
+      group->elementBytes = widths & -widths;
       group->mayBePinned = true;
     }
   }

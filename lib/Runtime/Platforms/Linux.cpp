@@ -1,8 +1,10 @@
 // The platform layer over Linux and its C library.
 #include "lib/Runtime/Platform.h"
+#include "lib/Runtime/Platforms/LinuxQuota.h"
 
 #include <linux/futex.h>
 #include <locale.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
@@ -12,10 +14,16 @@
 #include <time.h>
 #include <unistd.h>
 
+// What pthread_atfork and a library's start files call. A model is linked with neither.
+extern "C" int __register_atfork(void (*before)(), void (*parent)(), void (*child)(),
+                                 void *library);
+extern "C" void __cxa_finalize(void *library);
+
 namespace quench::runtime::platform {
 
 void *allocate(size_t bytes) { return malloc(bytes); }
 void free(void *memory) { ::free(memory); }
+void releaseFreed() { malloc_trim(0); }
 
 void *reserve(size_t bytes) {
   void *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -74,11 +82,34 @@ int64_t nanoseconds() {
   return now.tv_sec * 1'000'000'000 + now.tv_nsec;
 }
 
+uint64_t entropy() { return nanoseconds() ^ static_cast<uint64_t>(getpid()) << 40; }
+
+static uint32_t forks = 0;
+
+__attribute__((constructor)) static void countForks() {
+  __register_atfork(nullptr, nullptr, [] { ++forks; }, &forks);
+}
+__attribute__((destructor)) static void stopCountingForks() { __cxa_finalize(&forks); }
+
+uint32_t forkCount() { return forks; }
+
+#ifdef __x86_64__
+uint64_t floatMode() {
+  constexpr uint32_t kExceptionFlags = 0x3f;
+  return __builtin_ia32_stmxcsr() & ~kExceptionFlags;
+}
+void setFloatMode(uint64_t mode) { __builtin_ia32_ldmxcsr(static_cast<uint32_t>(mode)); }
+#else
+uint64_t floatMode() { return __builtin_arm_rsr64("fpcr"); }
+void setFloatMode(uint64_t mode) { __builtin_arm_wsr64("fpcr", mode); }
+#endif
+
 int32_t coreCount() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) != 0)
-    return static_cast<int32_t>(sysconf(_SC_NPROCESSORS_ONLN));
-  return CPU_COUNT(&cores);
+  cpu_set_t allowed;
+  int64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                      ? CPU_COUNT(&allowed)
+                      : sysconf(_SC_NPROCESSORS_ONLN);
+  return static_cast<int32_t>(limitToQuota(cores, "/proc/self/cgroup", "/proc/self/mountinfo"));
 }
 
 int32_t currentCore() { return sched_getcpu(); }

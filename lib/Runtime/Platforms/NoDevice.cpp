@@ -31,6 +31,7 @@ char *share(Instance *instance, Tensor *tensor, Side side) {
 bool gather(Instance *, Tensor *, Tensor *, const Dimension *) { return false; }
 void beginCall(Instance *, const Value *, int64_t) {}
 void endCall(Instance *, Value) {}
+void releaseMemory(Instance *) {}
 void close(Instance *) {}
 
 } // namespace quench::runtime::device

@@ -26,6 +26,8 @@ void free(void *memory) {
   small.free(start, *static_cast<size_t *>(start));
 }
 
+void releaseFreed() {}
+
 void *reserve(size_t bytes) {
   constexpr size_t kPage = 1 << 16;
   size_t first = __builtin_wasm_memory_grow(0, bytes / kPage);
@@ -47,9 +49,13 @@ double parseReal(const char *text, int64_t &length) {
 }
 
 int64_t nanoseconds() { return static_cast<int64_t>(quench_milliseconds() * 1e6); }
+uint64_t entropy() { return nanoseconds(); }
 
 bool start(Thread &, void *(*)(void *), void *) { return false; }
 void join(Thread &) {}
+uint32_t forkCount() { return 0; }
+uint64_t floatMode() { return 0; }
+void setFloatMode(uint64_t) {}
 int32_t coreCount() { return 1; }
 int32_t currentCore() { return 0; }
 void leaveCore(int32_t) {}

@@ -1,17 +1,24 @@
-#include "lib/Host/LoadedModel.h"
+// Opens a compiled model's shared library, for quench.hpp, the Python package and the tools.
+#pragma once
 
-#include <atomic>
+#include "quench/quench.h"
+
+#include <cerrno>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <memory>
+#include <string>
 
 #include <dlfcn.h>
 #include <elf.h>
+#include <sys/stat.h>
 
 namespace quench {
+namespace detail {
 
-/// The loader maps a file without looking at its length, and a cut-off one would crash the process.
-static std::string inspect(const std::string &path) {
+/// dlopen maps a file without looking at its length, and a cut-off one would crash the process.
+inline std::string problemWithFile(const std::string &path) {
   std::error_code error;
   uint64_t size = std::filesystem::file_size(path, error);
   if (error)
@@ -32,32 +39,48 @@ static std::string inspect(const std::string &path) {
   // The section table is the last thing in the file.
   if (!file || header.e_shoff > size || size - header.e_shoff < header.e_shnum * sizeof(Elf64_Shdr))
     return "is cut off";
+#ifdef __aarch64__
+  if (header.e_machine == EM_X86_64)
+    return "was compiled for x86-64, and this machine is AArch64";
+#else
   if (header.e_machine == EM_AARCH64)
     return "was compiled for AArch64, and this machine is x86-64";
+#endif
   return "";
 }
 
-/// The loader knows a library by the text of its path, and would give the old one for a file that
-/// has been compiled again. A new spelling makes it look at the file.
-static std::string freshSpelling(const std::string &path) {
-  static std::atomic<uint64_t> loads = 0;
-  std::string spelling;
-  for (uint64_t bits = ++loads; bits != 0; bits /= 2)
+/// dlopen knows a library by the text of its path, and would give the old one for a file that has
+/// been compiled again. This spelling of the path differs between the two files.
+inline std::string spellingFor(const std::string &path) {
+  struct stat file{};
+  stat(path.c_str(), &file);
+  std::string identity = std::to_string(file.st_dev) + " " + std::to_string(file.st_ino) + " " +
+                         std::to_string(file.st_ctim.tv_nsec),
+              spelling;
+  for (size_t bits = std::hash<std::string>()(identity); bits != 0; bits /= 2)
     spelling += bits % 2 ? "/." : "/./";
-  return spelling + std::filesystem::absolute(path).string();
+  std::error_code ignored;
+  return spelling + std::filesystem::absolute(path, ignored).string();
 }
 
-std::shared_ptr<const QuenchApi> loadModel(const std::string &path, std::string &problem,
-                                           bool toRun) {
+} // namespace detail
+
+/// The library stays mapped while the pointer lives. Gives null, and a message in `problem`, if the
+/// file is not a whole compiled model or, if it is `toRun`, needs a newer processor.
+inline std::shared_ptr<const QuenchApi> loadModel(const std::string &path, std::string &problem,
+                                                  bool toRun = true) {
   auto fail = [&](const std::string &why) {
     problem = path + " " + why;
     return nullptr;
   };
-  if (std::string why = inspect(path); !why.empty())
+  if (std::string why = detail::problemWithFile(path); !why.empty())
     return fail(why);
-  void *handle = dlopen(freshSpelling(path).c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (!handle)
-    return fail(std::string("cannot be loaded: ") + dlerror());
+  std::string spelling = detail::spellingFor(path);
+  void *handle = dlopen(spelling.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!handle) {
+    std::string why = dlerror();
+    return fail("cannot be loaded: " + why.substr(why.find(spelling) ? 0 : spelling.size() + 2));
+  }
   std::shared_ptr<void> library(handle, dlclose);
   auto *entry = reinterpret_cast<decltype(&quench_api)>(dlsym(handle, "quench_api"));
   if (!entry)

@@ -1,0 +1,13 @@
+// Tells which of its arguments a kernel reads, and which it writes.
+#pragma once
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+#include <string>
+
+namespace quench::kernel {
+
+/// A GpuKernel::Role for each argument of a kernel that still has its linalg operations.
+std::string rolesOf(mlir::func::FuncOp kernel);
+
+} // namespace quench::kernel
