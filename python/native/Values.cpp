@@ -103,9 +103,8 @@ QuenchValue Call::hold(int status, const QuenchValue &value) {
 }
 
 QuenchValue Call::tensorFromPython(nb::handle object) {
-  for (auto &[reference, earlier] : tensors)
-    if (earlier.is(object))
-      return *std::ranges::find(held, reference, [](QuenchValue v) { return v.as.reference; });
+  if (auto earlier = tensors.find(object.ptr()); earlier != tensors.end())
+    return earlier->second;
   const TorchTensors *torch = TorchTensors::loaded();
   bool isTorch = torch && torch->isTensor(object);
   sawTorch |= isTorch;
@@ -121,9 +120,8 @@ QuenchValue Call::tensorFromPython(nb::handle object) {
   }
   QuenchValue value = held.emplace_back(isTorch ? torchArguments.add(object, plain, borrowed)
                                                 : borrowed.handTo(*library, instance));
-  // A long list of tensors must not make the search above quadratic.
-  if (constexpr size_t kRemembered = 64; tensors.size() < kRemembered)
-    tensors.emplace_back(value.as.reference, nb::borrow(object));
+  if (objects.emplace(value.as.reference, nb::borrow(object)).second)
+    tensors.emplace(object.ptr(), value);
   return value;
 }
 
@@ -173,9 +171,8 @@ QuenchValue Call::fromPython(nb::handle object, int depth) {
 }
 
 nb::object Call::tensorToPython(QuenchValue value) {
-  for (auto &[reference, argument] : tensors)
-    if (reference == value.as.reference)
-      return argument;
+  if (auto argument = objects.find(value.as.reference); argument != objects.end())
+    return argument->second;
   const TorchTensors *torch = sawTorch || tensors.empty() ? TorchTensors::loaded() : nullptr;
   if (nb::object view = torch ? torchArguments.viewFor(value, gpu) : nb::object())
     return view;

@@ -3,6 +3,7 @@
 
 #include "python/native/TorchArguments.h"
 
+#include <unordered_map>
 #include <vector>
 
 namespace quench::python {
@@ -36,7 +37,9 @@ private:
   TorchArguments &torchArguments;
   std::vector<QuenchValue> held;
   /// Each tensor argument, so that one which is returned comes back as the same object.
-  std::vector<std::pair<void *, nb::object>> tensors;
+  /// The tensor arguments, both ways: an object that is passed twice, or returned, is one tensor.
+  std::unordered_map<void *, nb::object> objects;
+  std::unordered_map<PyObject *, QuenchValue> tensors;
   bool sawTorch = false;
   int32_t gpu = -1; ///< The one that arguments lie on, and then the results too.
 };

@@ -20,8 +20,6 @@ const BITS = { 1: Uint8Array, 2: Uint16Array, 4: Int32Array, 8: BigInt64Array };
 // The layouts of QuenchValue and QuenchTensor.
 const VALUE_BYTES = 16, MAX_RANK = 16, SIZES = 16, STRIDES = SIZES + 8 * MAX_RANK, TENSOR_BYTES = STRIDES + 8 * MAX_RANK;
 const PAGE = 65536;
-// A long list of tensors must not make the search for repeated ones quadratic.
-const REMEMBERED = 64;
 const encoder = new TextEncoder(), decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
 export class RunError extends Error {
@@ -276,6 +274,7 @@ function asTensor(x, wanted, bits) {
 class Call {
   held = [];
   tensors = [];
+  byObject = new Map();
   stretches = [];
 
   constructor(engine, instance) {
@@ -335,8 +334,13 @@ class Call {
       case "tuple": return container(KIND[kind], Array.from(x, (item, i) => this.plan(item, items[kind === "list" ? 0 : i])));
       case "tensor": {
         // An object that is passed twice is one tensor.
-        let tensor = isTensor(x) && this.tensors.slice(0, REMEMBERED).find((earlier) => earlier.object === x && earlier.wanted === dtype);
-        if (!tensor) this.tensors.push((tensor = { ...asTensor(x, dtype, this.bits), object: x, wanted: dtype }));
+        const byDtype = this.byObject.get(x) ?? new Map();
+        if (isTensor(x)) this.byObject.set(x, byDtype);
+        if (!byDtype.has(dtype)) {
+          byDtype.set(dtype, asTensor(x, dtype, this.bits));
+          this.tensors.push(byDtype.get(dtype));
+        }
+        const tensor = byDtype.get(dtype);
         return () => (tensor.value ??= this.makeTensor(tensor));
       }
       default:

@@ -101,3 +101,12 @@ def test_torch_is_given_no_negative_strides(model):
 def test_what_cannot_be_read_is_refused(model, make, complaint):
     with pytest.raises(quench.RunError, match=f"argument 'x'.*{complaint}"):
         model(make(), ZERO)
+
+
+@pytest.mark.parametrize("target", ["cpu", "wasm"])
+def test_a_tensor_that_is_passed_twice_is_one_however_many_there_are(target):
+    def program(tensors: list[Tensor]):
+        return len({x: 0 for x in tensors})
+
+    tensors = [torch.ones(1) for _ in range(200)]
+    assert quench.compile(script(program), ["List[f32[1]]"], target=target)(tensors * 2) == 200
