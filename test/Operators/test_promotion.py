@@ -8,8 +8,8 @@ from formulas import DTYPES, compare, sample
 def test_every_pair_of_dtypes_and_ranks():
     tensors = {f"v{i}": sample(1, dtype=dtype) for i, dtype in enumerate(DTYPES)}
     tensors |= {f"s{i}": sample(dtype=dtype) for i, dtype in enumerate(DTYPES)}
-    rows = [[f"({a} * {b}).dtype" for b in [*tensors, "2", "2.5", "True"]] for a in tensors]
-    compare(";".join(f"[{', '.join(row)}]" for row in rows), tensors)
+    rows = [[f"({a} * {b}).dtype" for b in [*tensors, "2", "2.5", "flag"]] for a in tensors]
+    compare(";".join(f"[{', '.join(row)}]" for row in rows), tensors | {"flag": True})
 
 
 def test_conversions_between_all_dtypes():

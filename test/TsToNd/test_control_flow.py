@@ -61,7 +61,7 @@ def test_warn_is_given_once_with_its_line(capfd):
             warnings.warn("long input")  # noqa: B028
         return x + 1
 
-    model = check(program, ["f32[N]"], (torch.randn(1),))
+    model = check(program, ["f32[N]"], (torch.randn(1),), debug=True)
     assert "long input" not in capfd.readouterr().err
     assert model(torch.zeros(3)).tolist() == model(torch.zeros(3)).tolist() == [1, 1, 1]
     printed = capfd.readouterr().err
@@ -162,8 +162,10 @@ def test_exception_has_its_message_and_line_and_the_model_goes_on(monkeypatch):
             raise ValueError("{} rows are too many".format(x.size(0)))
         return x[1]
 
-    model = check(program, ["f32[N]"], raises(torch.zeros(3)), (torch.randn(2),))
-    with pytest.raises(quench.RunError, match=r"ValueError: 4 rows are too many\n.*flow.py:\d+"):
+    model = check(program, ["f32[N]"], raises(torch.zeros(3)), (torch.randn(2),), debug=True)
+    with pytest.raises(
+        quench.RunError, match=r"ValueError: 4 rows are too many\n.*flow.py:\d+: raise"
+    ):
         model(torch.zeros(4))
     with pytest.raises(quench.RunError, match=r"IndexError: index 1 .*\n.*: return x\[1\]"):
         model(torch.zeros(1))

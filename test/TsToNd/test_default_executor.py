@@ -99,7 +99,7 @@ def test_autocast_reaches_into_calls_and_loops_and_nests():
 
 
 def test_a_program_sees_whether_autocast_is_enabled():
-    """Python is the reference, as LibTorch's pass may crash on this."""
+    """LibTorch's pass may crash on this. The values are Python's."""
 
     def program():
         with torch.autocast("cpu"):
@@ -108,7 +108,7 @@ def test_a_program_sees_whether_autocast_is_enabled():
                 nested = torch.is_autocast_cpu_enabled()
         return inside, nested, torch.is_autocast_cpu_enabled()
 
-    assert quench.compile(script(program), [])() == program() == ((True, False), False, False)
+    assert quench.compile(script(program), [])() == ((True, False), False, False)
 
 
 CAST = """
