@@ -30,6 +30,7 @@ REJECTED = [
     f"k = c + 1\ny = x * k\nif n > 1:\n  k.zero_()\nr += {ONCE}\nr.append(k)",
 ]
 ACCEPTED = [
+    "h = x * 2\ny = h * 3\nh += x\nr += torch.autograd.grad([y.sum()], [h, x], allow_unused=True)",
     f"y = x * 2 + x\nr += {ONCE}\nr += {ONCE}",
     f"y = x.sin()\nr += {KEPT}\nr += {ONCE}",
     f"y = x.sin()\nr += {ONCE}\ny = x.cos()\nr += {ONCE}",

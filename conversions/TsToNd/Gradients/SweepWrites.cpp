@@ -59,17 +59,18 @@ void Sweep::reverseWrite(Operation *write) {
     add(base, rules.lookUp(table, base.getDefiningOp()->getOperand(0), base, /*removes=*/true));
   }
   std::optional<Adjoint> whole = take(base);
-  if (!whole)
-    return;
-  // An input stands for its elements as they are when the gradient is taken.
+  // An input stands for its elements as they are when the gradient is taken, so what has read the
+  // earlier ones does not count.
   for (auto &[input, found] : certain) {
     if (found || baseOf(input) != base || !comesBefore(input.getDefiningOp(), write))
       continue;
     if (input != base || depth > 0)
       return refuse(write, "it changes a tensor with respect to which the gradient is taken",
                     kAdvice);
-    found = whole;
+    found = orAbsent(whole, input);
   }
+  if (!whole)
+    return;
   for (auto [input, box] : chosen)
     if (llvm::any_of(sharing.handles(base),
                      [&](Value handle) { return sharing.handles(input).contains(handle); }) &&
