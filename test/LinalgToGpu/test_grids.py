@@ -132,7 +132,7 @@ def test_ptx_assembles_with_no_spills_and_host_loops_are_listed(tmp_path):
         middle = x.median()
         return products, middle, x.sum(0).sin(), x.double().erf()
 
-    options = ["--input=f32[N,N]", "--input=f16[N,N]", "--target=cuda", "--tf32"]
+    options = ["--input=f32[N,N]", "--input=f16[N,N]", "--target=cuda", "--tf32", "-g"]
     library = compile_to(tmp_path / "model.so", script(program), *options)
     for instruction in [
         "f32.f16.f16.f32",

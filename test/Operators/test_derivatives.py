@@ -79,7 +79,8 @@ def test_second_derivatives_of_functions_with_poles():
 
 
 PIECEWISE = """
-x.clamp(-2, 3); x.clamp(min=0); x.clamp_max(1); x.clamp(y - 1, y + 1); y.clamp(min=x); y.clamp(max=x)
+x.clamp(-2, 3); x.clamp(min=0); x.clamp_max(1); x.clamp(y - 1, y + 1)
+y.clamp(min=x); y.clamp(max=x)
 x.relu(); F.hardtanh(x); F.relu6(x); F.leaky_relu(x); F.elu(x); F.threshold(x, 0.5, 2.0); x.abs()
 F.hardshrink(x); F.softshrink(x); F.hardsigmoid(x); x.maximum(y); y.minimum(x); x.fmax(y); y.fmin(x)
 x.nan_to_num(); x.max(); x.min(); x.max(0)[0]; x.nansum(); x.sign(); F.prelu(x, y[:1])

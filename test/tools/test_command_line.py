@@ -33,7 +33,7 @@ def folder(tmp_path_factory):
     (folder / "cut.npy").write_bytes((folder / "x.npy").read_bytes()[:-1])
     types = ["f32[B,3]", "List[float]", "Dict[str,int]", "Optional[f32[B]]"]
     compiled = run(
-        folder, "compile", "model.pt", "-o", "model.so", *(f"--input={t}" for t in types)
+        folder, "compile", "model.pt", "-o", "model.so", "-g", *(f"--input={t}" for t in types)
     )
     assert (compiled.returncode, compiled.stdout, compiled.stderr) == (0, "", "")
     (folder / "cut.so").write_bytes((folder / "model.so").read_bytes()[:5000])

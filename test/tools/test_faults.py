@@ -133,6 +133,7 @@ def test_the_disk_is_full_in_python(folder):
     program = """
 import resource, torch, quench
 model, scripted = quench.load("model.so"), torch.jit.load("model.pt")
+model(torch.ones(1))  # A state holds only what has been written.
 resource.setrlimit(resource.RLIMIT_FSIZE, (2**17, 2**17))
 for attempt in (
     lambda: model.save("model.so"),

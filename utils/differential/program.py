@@ -118,7 +118,7 @@ def traced(program: Program) -> Any:
         return tuple(x for x in tree_leaves(result) if isinstance(x, Tensor))
 
     arguments = tuple(example[name] for name in program.parameters())
-    return torch.jit.trace(function, arguments, check_trace=False)  # type: ignore[no-untyped-call]
+    return torch.jit.trace(function, arguments, check_trace=False)
 
 
 def module_of(programs: Sequence[Program]) -> Any:

@@ -20,7 +20,7 @@ from torch.utils._pytree import tree_map_only
 import quench
 from closeness import wrong_elements
 from differential.program import Program, brief, module_of
-from differential.referee import LOST_VALUE, Rounder, excuse, last_result
+from differential.referee import LOST_VALUE, UNMARKED, Rounder, excuse, last_result
 
 SECONDS = 300
 # Of f32 in a program that rounds, relative to an element or else to a typical one.
@@ -28,7 +28,9 @@ TOLERANCE = 5e-5
 # The limits of docs/limits.md, which a random program may pass.
 LIMITS = r"at most \d+|more than \d+|keep changing"
 # What docs/gradients.md says is refused.
-REFUSED = "may share the memory that it writes|changes a tensor with respect to which"
+REFUSED = (
+    r"cannot differentiate \S+ (another tensor|a container may hold|it (may )?changes? a tensor)"
+)
 # Where Quench raises this, LibTorch may give a result.
 STRICT = "the padding leaves no output"
 # The attributes that a program may write.
@@ -160,6 +162,8 @@ def judge(program: Program, method: Any, expected: list[Effects], setting: Setti
     for number, (call, theirs) in enumerate(zip(program.calls, expected, strict=True)):
         ours, tolerance = effects(method, program, call), 1e-6 if program.is_exact else TOLERANCE
         found = disagreement(ours, theirs, tolerance)
+        if getattr(method, "is_refused", False) and theirs[2]:
+            found = None  # It has no effects to compare.
         is_lost = re.search(LOST_VALUE, theirs[2] or "")
         if not found and not is_lost:
             outcome.counts["calls that both reject" if ours[2] else "calls that agree"] += 1
@@ -167,6 +171,8 @@ def judge(program: Program, method: Any, expected: list[Effects], setting: Setti
         shown = replace(program, calls=program.calls[: number + 1])
         if not found or is_lost or re.search(f"{LIMITS}|{REFUSED}|{STRICT}", ours[2] or ""):
             outcome.counts["calls with a stated difference"] += 1
+        elif UNMARKED in (theirs[2] or ""):
+            outcome.counts["calls that differentiate an unmarked tensor"] += 1
         elif excuse(shown):
             outcome.counts["calls with no defined result"] += 1
         elif is_optimisers_fault(shown, ours, tolerance):
@@ -210,6 +216,7 @@ def rejecting(message: str) -> Any:
     def method(*_: Any) -> None:
         raise quench.RunError(message)
 
+    vars(method)["is_refused"] = True
     return method
 
 
