@@ -20,7 +20,7 @@ from torch.utils._pytree import tree_map_only
 import quench
 from closeness import wrong_elements
 from differential.program import Program, brief, module_of
-from differential.referee import LOST_VALUE, UNMARKED, Rounder, excuse, last_result
+from differential.referee import AUTOGRAD, LOST_VALUE, Rounder, excuse, last_result
 
 SECONDS = 300
 # Of f32 in a program that rounds, relative to an element or else to a typical one.
@@ -36,7 +36,8 @@ STRICT = "the padding leaves no output"
 # The attributes that a program may write.
 STATE = {"cache", "steps", "history", "last", "bias"}
 # TorchScript may narrow an Optional to either member, and then rejects an assignment of the other.
-REFINED = "previously had type (Tensor|NoneType) but is now being assigned"
+# It also fails on some `with` blocks that a `break` skips.
+REFINED = r"previously had type (Tensor|NoneType) but is now being assigned|uses\(\)\.empty\(\)"
 
 # A call's result, the arguments' memory afterwards, and the message of its error, if any.
 Effects = tuple[Any, list[Tensor], str | None]
@@ -146,7 +147,7 @@ def depends_on(mode: Any, program: Program, tolerance: float) -> bool:
     return changed is not None and bool(difference(changed, last_result(program), tolerance))
 
 
-def is_optimisers_fault(program: Program, ours: Effects, tolerance: float) -> bool:
+def agrees_unoptimised(program: Program, ours: Effects, tolerance: float) -> bool:
     """Whether LibTorch agrees once its passes are off. Only autocast needs those to mean anything:
     a trace that has not been saved still knows its numbers from its tensors."""
     if "autocast" in program.body:
@@ -171,12 +172,12 @@ def judge(program: Program, method: Any, expected: list[Effects], setting: Setti
         shown = replace(program, calls=program.calls[: number + 1])
         if not found or is_lost or re.search(f"{LIMITS}|{REFUSED}|{STRICT}", ours[2] or ""):
             outcome.counts["calls with a stated difference"] += 1
-        elif UNMARKED in (theirs[2] or ""):
-            outcome.counts["calls that differentiate an unmarked tensor"] += 1
+        elif found[0] == "does not raise" and re.search(AUTOGRAD, found[1]):
+            outcome.counts["calls that only LibTorch's autograd rejects"] += 1
         elif excuse(shown):
             outcome.counts["calls with no defined result"] += 1
-        elif is_optimisers_fault(shown, ours, tolerance):
-            outcome.counts["calls that LibTorch's optimiser gets wrong"] += 1
+        elif agrees_unoptimised(shown, ours, tolerance):
+            outcome.counts["calls that agree without LibTorch's optimiser"] += 1
         elif not program.is_exact and depends_on(Rounder, shown, TOLERANCE / 4):
             outcome.counts["calls that rounding decides"] += 1
         else:
