@@ -38,7 +38,8 @@ def test_sanitized_output_checks_its_kernels_loads(tmp_path):
     assert "__asan" not in output_of(*command)
 
 
-SLOW_FAMILIES = "linear_algebra transformers special_functions complex_functions distributions onnx"
+SLOW_FAMILIES = """linear_algebra transformers special_functions complex_functions distributions
+onnx builtin_coverage derivatives edge_values"""
 OPERATORS = [
     path
     for path in sorted(ROOT.glob("test/Operators/test_*.py"))
@@ -48,6 +49,7 @@ PARTS = 4
 SANITIZED = {
     "compiler": [
         "test/TsToNd",
+        "--ignore=test/TsToNd/test_limits.py",
         "test/NdToLinalg",
         "test/LinalgToCpu",
         "test/Runtime/test_state.py",

@@ -60,11 +60,13 @@ def timings(exhibit: Exhibit, folder: Path, want: object, threads: int) -> list[
     return [*cells, f"{best / times['Quench']:.2f}"]
 
 
-def measure(exhibit: Exhibit, folder: Path, threads: int | None) -> tuple[list[str], bool]:
+def measure(
+    exhibit: Exhibit, folder: Path, threads: int | None, precision: str
+) -> tuple[list[str], bool]:
     """A row's cells after the name, and whether the results match."""
     exhibit.model.save(folder / "model.pt")
     start = sum(os.times()[2:4])
-    model = quench.compile(folder / "model.pt", exhibit.inputs)
+    model = quench.compile(folder / "model.pt", exhibit.inputs, precision=precision)
     seconds = sum(os.times()[2:4]) - start
     model.save(folder / "model.so")
     reference = torch.jit.load(folder / "model.pt")
@@ -86,6 +88,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=" ".join(known))
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--precision", choices=["full", "fast"], default="full")
     parser.add_argument("--untimed", action="store_true", help="only compile and compare")
     parser.add_argument("--keep", type=Path, help="leave each model's files in a folder here")
     options = parser.parse_args()
@@ -107,7 +110,7 @@ def main() -> int:
             folder.mkdir(parents=True, exist_ok=True)
             try:
                 threads = None if options.untimed else options.threads
-                cells, matches = measure(known[name](), folder, threads)
+                cells, matches = measure(known[name](), folder, threads, options.precision)
             except (quench.CompileError, quench.RunError) as error:
                 print(error, file=sys.stderr)
                 cells, matches = ["fails"], False
