@@ -129,9 +129,11 @@ private:
   Value sumOf(const Operand &left, Value row, const Operand &right, Value column, Value slice) {
     ImplicitLocOpBuilder &b = code.b;
     Value zero = b.create<arith::ConstantOp>(b.getZeroAttr(product.sumType));
-    return code.sumInRuns(
-        slice, product.depth, code.index(kSlices * kStepsAtOnce), kRunSteps / kStepsAtOnce, zero,
-        [&](Value first, ValueRange in) {
+    // It adds up runs of terms in one loop, as the two of sumInRuns would spill registers.
+    Value span = code.index(kSlices * kRunSteps), stride = code.index(kSlices * kStepsAtOnce);
+    bool isLong = getConstantIntValue(product.depth).value_or(INT64_MAX) > kSlices * kRunSteps;
+    Values sums = code.loop(
+        slice, product.depth, stride, Values(1 + isLong, zero), [&](Value first, ValueRange in) {
           Value sum = in[0];
           for (int64_t step = 0; step < kStepsAtOnce; ++step) {
             Value k = code.add(first, code.index(step * kSlices));
@@ -142,8 +144,13 @@ private:
                                       [&](unsigned number) { return inputs[number]; })[0];
             sum = code.select(code.isLess(k, product.depth), next, sum);
           }
-          return Values{sum};
-        })[0];
+          if (!isLong)
+            return Values{sum};
+          Value endsRun = code.isLess(code.remainder(first, span), stride);
+          Value total = b.create<arith::AddFOp>(in[1], sum);
+          return Values{code.select(endsRun, zero, sum), code.select(endsRun, total, in[1])};
+        });
+    return isLong ? b.create<arith::AddFOp>(sums[0], sums[1]).getResult() : sums[0];
   }
 
   Product product;
