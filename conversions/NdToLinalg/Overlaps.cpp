@@ -1,5 +1,6 @@
 #include "conversions/NdToLinalg/Overlaps.h"
 
+#include "conversions/NdToLinalg/Aliases.h"
 #include "dialects/nd/StrideRules.h"
 #include "dialects/rt/Rt.h"
 #include "dialects/transforms/AliasGroups.h"
@@ -11,14 +12,6 @@
 using namespace mlir;
 
 namespace quench::lowering {
-
-static Value baseOf(Value tensor) {
-  while (
-      isa_and_present<nd::ViewOp, nd::CastOp, nd::ReshapeOp, nd::ContiguousOp, nd::ReinterpretOp>(
-          tensor.getDefiningOp()))
-    tensor = tensor.getDefiningOp()->getOperand(0);
-  return tensor;
-}
 
 static Value boxed(ImplicitLocOpBuilder &b, Value tensor) {
   nd::TensorType type = nd::typeOf(tensor);

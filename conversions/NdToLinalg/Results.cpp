@@ -1,5 +1,6 @@
 #include "conversions/NdToLinalg/Results.h"
 
+#include "conversions/NdToLinalg/Aliases.h"
 #include "dialects/rt/Rt.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -10,11 +11,6 @@ using namespace mlir;
 namespace quench::lowering {
 
 using UsesByRoot = llvm::MapVector<Value, SmallVector<OpOperand *>>;
-
-static bool isAlias(Operation *op) {
-  return isa_and_present<nd::ViewOp, nd::CastOp, nd::ReshapeOp, nd::ContiguousOp,
-                         nd::ReinterpretOp>(op);
-}
 
 /// Goes back through the branches, boxes and new containers that serve this use alone.
 static void collect(OpOperand &use, UsesByRoot &found) {
@@ -63,9 +59,7 @@ std::vector<ReturnedTensor> findReturnedTensors(ModuleOp module, const AliasGrou
     });
     auto turnOf = [&](OpOperand *use) { return turns.at(use->getOwner()); };
     for (auto &[root, uses] : found) {
-      Value base = root;
-      while (isAlias(base.getDefiningOp()))
-        base = base.getDefiningOp()->getOperand(0);
+      Value base = baseOf(root);
       llvm::stable_sort(uses, [&](OpOperand *x, OpOperand *y) { return turnOf(x) < turnOf(y); });
       auto blockOf = [](OpOperand *use) { return use->getOwner()->getBlock(); };
       if (nd::isFresh(base.getDefiningOp()) && countEscapes(base) == uses.size() &&

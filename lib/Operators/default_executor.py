@@ -11,6 +11,7 @@ from torch import Tensor
 
 from . import nd
 from .arithmetic import surely_equals
+from .missing_kernels import is_listed
 from .nd import number
 from .products import addmm
 from .promotion import is_narrow_float
@@ -73,7 +74,7 @@ def autocast_narrows(name: str) -> bool:
     products = " addbmm addmm addmv addr baddbmm bmm linear matmul mm mv prelu "
     convolutions = " _convolution conv1d conv2d conv3d conv_tbc conv_transpose1d convolution "
     cells = " gru_cell lstm_cell rnn_relu_cell rnn_tanh_cell "
-    return " " + name + " " in products + convolutions + cells
+    return is_listed(name, products + convolutions + cells)
 
 
 def autocast_widens(name: str, has_dtype: bool) -> bool:
@@ -88,7 +89,7 @@ def autocast_widens(name: str, has_dtype: bool) -> bool:
     )
     if not has_dtype:
         names += "cumprod cumsum log_softmax prod sum "
-    return " " + name + " " in names
+    return is_listed(name, names)
 
 
 def implicit_autocast_operand(
