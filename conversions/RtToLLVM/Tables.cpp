@@ -20,6 +20,7 @@ Tables::Tables(ModuleOp module, std::vector<Cpu> cpus)
       b(ImplicitLocOpBuilder::atBlockBegin(module.getLoc(), module.getBody())) {
   declare(b.getStringAttr(rt::kWeights));
   declare(placeholder());
+  module.walk([&](rt::CallOp call) { usesStorages |= rt::seesStorage(call.getService()); });
 }
 
 void Tables::declare(StringAttr name) {
@@ -89,9 +90,10 @@ StringAttr Tables::tensor(ElementsAttr elements) {
   Address data{b.getStringAttr(rt::kWeights), static_cast<int64_t>(weightBytes)};
   weightBytes += elements.getNumElements() * runtime::elementBytes(dtype);
   weights.push_back(elements);
-  return name = define("tensor", {kImmortal, tagOf(QUENCH_TENSOR, runtime::tensorDetail(dtype, 1)),
-                                  data, Address{}, Address{}, Address{}, Address{}, Address{},
-                                  elements.getNumElements(), 1});
+  return name = define("tensor",
+                       {kImmortal, tagOf(QUENCH_TENSOR, runtime::tensorDetail(dtype, 1)), data,
+                        Address{}, Address{}, Address{}, Address{}, Address{}, Address{}, Address{},
+                        Address{}, Address{}, elements.getNumElements(), 1});
 }
 
 StringAttr Tables::variants(ArrayAttr functions) {
@@ -181,7 +183,7 @@ void Tables::finish() {
               module->getAttrOfType<StringAttr>(rt::kStateLayoutAttribute).getValue())),
           Address{b.getStringAttr(rt::kInitializer)}, Address{define("cpus", variants)},
           std::ssize(cpus), static_cast<int64_t>(weightBytes), gridCount,
-          Address{define("transfers", places)}, std::ssize(transfers)},
+          Address{define("transfers", places)}, std::ssize(transfers), int64_t{usesStorages}},
          /*isPrivate=*/false);
 }
 

@@ -1,5 +1,5 @@
 // Turns the boxes that the runtime passes to a method into facts, and evaluates it on those.
-#include "conversions/TsToNd/Builtins.h"
+#include "conversions/TsToNd/Handles.h"
 #include "conversions/TsToNd/Quantized.h"
 #include "conversions/TsToNd/Signature.h"
 
@@ -36,6 +36,7 @@ private:
       items.push_back(formOf(item));
     if (type.kind == InputType::Tensor) {
       form.detail = runtime::tensorDetail(type.dtype, std::ssize(type.sizes));
+      form.site = siteOfArguments(e.decisions, form.detail);
       for (const InputType::Size &size : type.sizes)
         form.sizes.emplace_back(size.fixed);
     } else if (type.kind == InputType::Complex) {

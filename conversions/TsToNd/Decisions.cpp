@@ -10,6 +10,10 @@ Site Decisions::child(Site parent, const void *operation, int64_t index) {
 
 void Decisions::begin() {
   stale = false;
+  if (sharing == Sharing::Wanted) { // The tensors in the groups have no sites.
+    groups.clear();
+    sharing = Sharing::On;
+  }
   keptKeys.clear();
   constantsRead.clear();
   for (auto &[site, group] : groups)
@@ -72,12 +76,30 @@ const Contents &Decisions::read(Site site) {
 
 void Decisions::makeDynamic(Site site) { stale |= !std::exchange(groupOf(site).dynamic, true); }
 
+Form Decisions::withSuccessors(const Form &form) {
+  if (!sharesTensors())
+    return form;
+  if (form.kind == Kind::Tensor)
+    return isDynamic(form.site) ? join(form, Form(read(form.site).elements)) : form;
+  Form result = form;
+  for (size_t i = 0; i < form.items.size(); ++i)
+    if (form.kind == Kind::Union)
+      result = join(result, withSuccessors(form.items[i]));
+    else
+      result.items[i] = withSuccessors(form.items[i]);
+  return result;
+}
+
 void Decisions::widen(Site site, const Contents &more) {
+  // A dictionary finds a tensor by its handle, which must therefore have no successor.
+  for (const Form &key : more.keys.members())
+    if (key.kind == Kind::Tensor && key.site != kRoot)
+      merge(key.site, kRoot);
   Contents &contents = groupOf(site).contents;
   Range length = contents.length.hull(more.length);
   bool changed = std::exchange(contents.length, length) != length;
   auto add = [&](Form &form, const Form &other) {
-    Form joined = join(form, storable(other));
+    Form joined = join(form, withSuccessors(storable(other)));
     changed |= !isSameForm(joined, form);
     form = std::move(joined);
   };
@@ -99,7 +121,8 @@ void Decisions::merge(Site a, Site b) {
   widen(b, first);
   merging.erase(both);
   Group &leader = groupOf(a), &follower = groupOf(b); // Widening may have merged either.
-  stale |= leader.dynamic != follower.dynamic;
+  // The changes of tensors are noted under their group's leader.
+  stale |= leader.dynamic != follower.dynamic || (sharesTensors() && follower.dynamic);
   leader.dynamic |= follower.dynamic;
   leader.read |= follower.read;
   follower.leader = leader.leader;
@@ -116,7 +139,7 @@ static bool haveSameKeys(const Form &a, const Form &b) {
 
 Form Decisions::joinAlike(const Form &a, const Form &b) {
   Form result{.kind = a.kind, .detail = a.detail, .range = a.range.hull(b.range), .site = a.site};
-  if (isContainer(a.kind))
+  if (isContainer(a.kind) || (a.kind == Kind::Tensor && a.site != b.site))
     merge(a.site, b.site);
   for (auto [x, y] : llvm::zip(a.sizes, b.sizes))
     result.sizes.push_back(x == y ? x : std::nullopt);
@@ -153,7 +176,7 @@ Form Decisions::join(const Form &a, const Form &b) {
 bool Decisions::isSameForm(const Form &a, const Form &b) {
   return a.kind == b.kind && a.detail == b.detail && isSame(a.known, b.known) &&
          a.range == b.range && a.sizes == b.sizes && a.isVirtual == b.isVirtual &&
-         (!isContainer(a.kind) || &groupOf(a.site) == &groupOf(b.site)) &&
+         (a.site == b.site || &groupOf(a.site) == &groupOf(b.site)) &&
          std::ranges::equal(a.items, b.items,
                             [&](const Form &x, const Form &y) { return isSameForm(x, y); });
 }

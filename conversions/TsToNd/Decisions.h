@@ -45,6 +45,18 @@ public:
   bool isDynamic(Site site) { return groups.contains(site) && groupOf(site).dynamic; }
   void makeDynamic(Site site);
 
+  /// Whether tensors have sites too, as Handles.h says. A dynamic group's `elements` are then what
+  /// its tensors may become.
+  bool sharesTensors() const { return sharing == Sharing::On; }
+  void shareTensors() { stale = true, sharing = Sharing::Wanted; }
+  Site leaderOf(Site site) { return groupOf(site).leader; }
+  /// The form with all that its tensors may become.
+  Form withSuccessors(const Form &form);
+  /// The first of the ranks that have been given for this operator.
+  int64_t firstRank(Site op, int64_t rank) {
+    return firstRanks.try_emplace(op, rank).first->second;
+  }
+
   /// Whether the program never replaces or removes this key's entry in any run-time dictionary.
   bool keepsEntry(llvm::StringRef key);
   /// With no key, any string's entry may change.
@@ -91,6 +103,8 @@ private:
   llvm::DenseSet<std::pair<Group *, Group *>> merging; ///< A container may hold its like.
   llvm::StringSet<> keptKeys, changedKeys;
   bool changesAnyKey = false;
+  enum class Sharing { Off, Wanted, On } sharing = Sharing::Off;
+  llvm::DenseMap<Site, int64_t> firstRanks;
   bool seeded = false;
   int64_t draws = 0;
   llvm::DenseSet<Site> unrolled;

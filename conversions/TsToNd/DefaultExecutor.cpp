@@ -40,6 +40,8 @@ static Fact itemOf(Evaluator &e, ts::TensorAttr tensor) {
 
 Fact Evaluator::graphConstant(Attribute attribute) {
   Fact fact = constant(attribute);
+  if (fact->is(Kind::Tensor))
+    fact->site = Decisions::kRoot; // No slot of the state could hold its handle.
   if (auto tensor = dyn_cast<ts::TensorAttr>(attribute); tensor && tensor.getSizes().empty())
     scalarConstants[fact] = tensor;
   return fact;

@@ -95,7 +95,8 @@ public:
 
   //===-- Rebinding.cpp -----------------------------------------------------------------------===//
 
-  bool canRebind(Fact tensor) const;
+  bool isInCurrentLoop(Fact fact) const { return fact->serial >= loopStart; }
+  bool canRebind(Fact tensor) const { return tensor->isSole && isInCurrentLoop(tensor); }
   /// Makes every holder of the tensor see `contents` from now on.
   void rebind(Fact tensor, Fact contents);
 
@@ -105,6 +106,9 @@ public:
   Site context = Decisions::kRoot;
   gradients::Recorder recorder;
   KeyOrder keyOrder;
+  /// Counts the changes of Handles.h so far, and has the count at each group's last one.
+  int64_t changes = 0;
+  llvm::DenseMap<Site, int64_t> lastChanges;
 
 protected:
   /// The run-time twin of a container that was saved with the model.

@@ -187,6 +187,7 @@ private:
   llvm::DenseMap<std::tuple<mlir::Operation *, Fact, Fact, Fact>, Fact> constantResults;
   /// The slots that are filled so far, while the initialiser is being built.
   std::optional<llvm::DenseSet<Decisions::SlotKey>> initialized;
+  llvm::DenseMap<mlir::Attribute, Fact> savedHandles; ///< Those that it has made; see Handles.h.
 };
 
 } // namespace quench::evaluation

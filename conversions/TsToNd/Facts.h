@@ -82,12 +82,13 @@ struct Node {
   llvm::SmallVector<Polynomial, 0> sizes;
   bool wrapsNumber = false;    ///< A tensor that promotes as a Python number does.
   mutable bool isSole = false; ///< No other fact, container or caller holds this tensor's handle.
+  mutable int64_t seen = 0;    ///< How many changes of handles this tensor is known to reflect.
   std::optional<std::vector<Fact>> numbers; ///< The elements of a small tensor that never changes.
 
   std::vector<Fact> items; ///< Of a tuple or a complex number.
   std::vector<Form> members;
   Cell *cell = nullptr;
-  Site site = 0;
+  mutable Site site = 0;
 
   DType dtype() const { return static_cast<DType>(detail & 0xff); }
   bool is(Kind wanted) const { return kind == wanted; }

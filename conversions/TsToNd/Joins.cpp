@@ -148,7 +148,9 @@ Fact Emitter::split(Fact fact, function_ref<Fact(Fact)> use) {
     auto take = [&] {
       llvm::SaveAndRestore inside(
           context, decisions.child(context, nullptr, int64_t{member.detail} << 8 | kind));
-      return use(unbox(fact->value, member));
+      Fact chosen = unbox(fact->value, member);
+      chosen->seen = fact->seen;
+      return use(chosen);
     };
     if (members.size() == 1)
       return take();
@@ -194,9 +196,14 @@ std::optional<Fact> Emitter::loop(const Polynomial &first, const Polynomial &lim
   Mark before = mark();
   llvm::SaveAndRestore inLoop(loopStart, before.serial);
   Form form = formOf(carried);
+  // A change of a tensor in the body concerns the uses before it too, in the next iteration.
+  auto countChanged = [this, start = changes] {
+    return llvm::count_if(lastChanges, [&](const auto &group) { return group.second > start; });
+  };
   for (int attempt = 0, gains = 0; attempt < kMostAttempts && gains <= kMostRankGains; ++attempt) {
     SmallVector<Type> types{builder.getI64Type()};
     holeTypes(form, types);
+    auto changed = countChanged();
     Arm arm;
     arm.block->addArguments(types, SmallVector<Location>(types.size(), builder.getLoc()));
     evaluate(arm, before, [&] {
@@ -208,7 +215,7 @@ std::optional<Fact> Emitter::loop(const Polynomial &first, const Polynomial &lim
     });
     Form wider = decisions.join(form, arm.form);
     forgetRanges(wider);
-    if (decisions.isSameForm(wider, form))
+    if (decisions.isSameForm(wider, form) && countChanged() == changed)
       return emitLoop(first, limit, carried, form, arm);
     gains += gainsRank(form, wider);
     form = std::move(wider);

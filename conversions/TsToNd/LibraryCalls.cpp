@@ -1,6 +1,6 @@
 // Calls the functions of the operator library, with arguments that each have one kind, dtype and
 // rank.
-#include "conversions/TsToNd/Builtins.h"
+#include "conversions/TsToNd/Handles.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -23,18 +23,21 @@ Fact Evaluator::splitAll(Facts facts, size_t count, function_ref<Fact(Facts)> us
   return use(facts);
 }
 
-/// Whether this is a virtual list of tensors with unions among them, in few combinations.
-static bool isWorthSplitting(Fact argument, Type declared) {
-  constexpr double kMostCombinations = 32;
+static bool isListOfTensors(Type declared) {
   auto list = dyn_cast<ts::ListType>(declared);
-  if (!list || !argument->cell)
+  auto optional = list ? dyn_cast<ts::UnionType>(list.getElement()) : nullptr;
+  return list && isa<ts::TensorType>(optional ? optional.getMembers()[0] : list.getElement());
+}
+
+/// Whether this is a virtual list with unions among its items, in few combinations.
+static bool isWorthSplitting(Fact list) {
+  constexpr double kMostCombinations = 32;
+  if (!list->cell)
     return false;
-  auto optional = dyn_cast<ts::UnionType>(list.getElement());
   double combinations = 1;
-  for (Fact item : argument->cell->items)
+  for (Fact item : list->cell->items)
     combinations *= static_cast<double>(std::max<size_t>(item->members.size(), 1));
-  return isa<ts::TensorType>(optional ? optional.getMembers()[0] : list.getElement()) &&
-         combinations > 1 && combinations <= kMostCombinations;
+  return combinations > 1 && combinations <= kMostCombinations;
 }
 
 /// Each such value has just one fact.
@@ -67,12 +70,15 @@ Fact Evaluator::callLibrary(func::FuncOp function, Facts arguments) {
   return splitAll(arguments, arguments.size(), [&](Facts members) {
     SmallVector<Fact> bound(members);
     // An operator only reads a list of tensors, so it may as well get a copy.
-    for (size_t index = 0; index < bound.size() && !userCall && !isUsers(function); ++index)
-      if (isWorthSplitting(bound[index], function.getArgumentTypes()[index]))
+    for (size_t index = 0; index < bound.size() && !userCall && !isUsers(function); ++index) {
+      if (!isListOfTensors(function.getArgumentTypes()[index]))
+        continue;
+      if (bound[index] = withItemsUpToDate(*this, bound[index]); isWorthSplitting(bound[index]))
         return splitAll(bound[index]->cell->items, Builtin::kAll, [&](Facts items) {
           bound[index] = list(items);
           return callLibrary(function, bound);
         });
+    }
     for (auto [argument, declared] : llvm::zip(bound, function.getArgumentTypes())) {
       auto optional = dyn_cast<ts::UnionType>(declared);
       Type type = optional ? optional.getMembers()[0] : declared;

@@ -1,5 +1,5 @@
 // Finds and runs the definition of a called operator.
-#include "conversions/TsToNd/Builtins.h"
+#include "conversions/TsToNd/Handles.h"
 #include "conversions/TsToNd/Quantized.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -42,7 +42,7 @@ static const Builtin *findBuiltin(ts::OperatorCallOp op) {
     llvm::StringMap<SmallVector<const Builtin *>> table;
     for (ArrayRef<Builtin> family :
          {numberBuiltins(), stringBuiltins(), sequenceBuiltins(), dictionaryBuiltins(),
-          comparisonBuiltins(), primitiveBuiltins(), gradientBuiltins()})
+          comparisonBuiltins(), primitiveBuiltins(), handleBuiltins(), gradientBuiltins()})
       for (const Builtin &builtin : family)
         table[builtin.name].push_back(&builtin);
     return table;
@@ -70,17 +70,36 @@ Fact unreachable(Evaluator &evaluator) {
   return evaluator.raise("", evaluator.text("a value does not have the type that its use needs"));
 }
 
+static int64_t highestRank(const Form &form) {
+  int64_t rank = 0;
+  for (const Form &member : form.members())
+    rank = std::max<int64_t>(rank, std::ssize(member.sizes));
+  return rank;
+}
+
 Fact Evaluator::reshapeInPlace(ts::OperatorCallOp op, func::FuncOp view, Facts arguments) {
+  // A shared tensor's ranks must not grow with each evaluation, so the operator adds a dimension
+  // only to those that it has met at first, and to one more.
+  int64_t maxRank = decisions.firstRank(here(), highestRank(formOf(arguments[0]))) + 2;
+  auto run = [&](Facts members) { return callLibrary(view, members); };
+  auto change = [&](Fact tensor, Fact result) {
+    if (result->is(Kind::Never) || result->isUnknown())
+      return result;
+    bool fits = canRebind(tensor) ||
+                highestRank(formOf(result)) <= std::max(maxRank, highestRank(formOf(tensor)));
+    return require(boolean(fits), "",
+                   "a tensor has gained more dimensions in place than the model was compiled for")
+               ? changeInPlace(*this, tensor, result)
+               : never();
+  };
+  if (!arguments[0]->is(Kind::Union))
+    return change(arguments[0], callDefinition(op, arguments, run));
   if (!canRebind(arguments[0]))
-    return refuse(op.getCallee() + " cannot change a tensor that is an argument, an attribute, in "
-                                   "a run-time container, or carried by a loop or a branch",
-                  "assign the result of the operator without the underscore");
-  Fact result =
-      callDefinition(op, arguments, [&](Facts members) { return callLibrary(view, members); });
-  if (result->is(Kind::Never) || result->isUnknown())
-    return result;
-  rebind(arguments[0], result);
-  return arguments[0];
+    return callDefinition(op, arguments,
+                          [&](Facts members) { return change(members[0], run(members)); });
+  Fact result = callDefinition(op, arguments, run);
+  arguments[0]->isSole = true; // Its members have served only this operator.
+  return change(arguments[0], result);
 }
 
 Fact Evaluator::writeOut(ts::OperatorCallOp op, func::FuncOp function, ArrayRef<int64_t> sources,
@@ -95,19 +114,19 @@ Fact Evaluator::writeOut(ts::OperatorCallOp op, func::FuncOp function, ArrayRef<
                               }));
     if (result->is(Kind::Never) || result->isUnknown())
       return result;
+    auto inputs = llvm::filter_to_vector(members.drop_back(outs.size()),
+                                         [](Fact member) { return member->is(Kind::Tensor); });
+    SmallVector<Fact> written;
     for (auto [out, value] :
          llvm::zip(outs, outs.size() == 1 ? Facts(result) : Facts(result->items))) {
       if (decisions.seededDraws() > draws &&
           callImplicit("check_drawn_out", {out})->is(Kind::Never))
         return never();
-      bool canResize = canRebind(out);
-      Fact written = callImplicit(canResize ? "resize_out" : "write_out", {out, value});
-      if (written->is(Kind::Never))
-        return written;
-      if (canResize && written != out)
-        rebind(out, written);
+      written.push_back(callImplicit("write_out", {upToDate(*this, out), list(inputs), value}));
+      if (written.back()->is(Kind::Never))
+        return never();
     }
-    return outs.size() == 1 ? outs[0] : tuple(outs);
+    return written.size() == 1 ? written[0] : tuple(written);
   });
 }
 
@@ -193,6 +212,9 @@ Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts arguments) {
     return property;
   if (recorder.isOn && !userCall)
     recorder.enter(op);
+  SmallVector<Fact> latest;
+  if (changes > 0 && !userCall)
+    arguments = latest = llvm::map_to_vector(arguments, [&](Fact x) { return upToDate(*this, x); });
   if (!userCall && op != scalarCall && takesScalar(op))
     return splitAll(arguments, arguments.size(), [&](Facts members) {
       llvm::SaveAndRestore inside(scalarCall, op);
@@ -262,6 +284,9 @@ Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts arguments) {
               ->is(Kind::Never))
         return never();
       Fact result = builtin->evaluate(*this, members);
+      if (result && result->isSole && result->site == Decisions::kRoot &&
+          !llvm::is_contained(members, result) && name.starts_with("nd::"))
+        return withSite(*this, result, here());
       return result ? result : unsupported();
     });
   auto define = [&](Facts members) {

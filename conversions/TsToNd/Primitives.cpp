@@ -1,5 +1,5 @@
 // The functions of lib/Operators/nd.py, which documents them. Most emit one nd operation.
-#include "conversions/TsToNd/Builtins.h"
+#include "conversions/TsToNd/Handles.h"
 #include "conversions/TsToNd/Quantized.h"
 #include "dialects/nd/StrideRules.h"
 #include "dialects/ts/Options.h"
@@ -330,19 +330,19 @@ Fact reshape(Evaluator &e, Facts args) {
   return in.emit<nd::ReshapeOp>(args[0]->dtype(), in.integers(1), args[0]->value, args[2]->truth);
 }
 
-Fact contiguous(Evaluator &e, Facts args) {
+Fact contiguousBy(Evaluator &e, Fact source, StringRef rule) {
   Fact result =
-      Arguments(e, args).emit<nd::ContiguousOp>(args[0]->dtype(), args[0]->sizes, args[0]->value);
-  result->isSole = args[0]->isSole = false; // They may be the same tensor.
-  return result;
+      Arguments(e, {}).emit<nd::ContiguousOp>(source->dtype(), source->sizes, source->value);
+  if (!rule.empty())
+    result->value.getDefiningOp()->setAttr(nd::kRuleAttribute, e.builder.getStringAttr(rule));
+  result->isSole = source->isSole = false; // They may be the same tensor.
+  return withSite(e, result, source->site, source);
 }
 
+Fact contiguous(Evaluator &e, Facts args) { return contiguousBy(e, args[0], ""); }
+
 Fact toFormat(Evaluator &e, Facts args) {
-  Fact result = contiguous(e, args);
-  result->value.getDefiningOp()->setAttr(
-      nd::kRuleAttribute,
-      e.builder.getStringAttr(args[1]->truth ? "to_channels_last" : "to_row_major"));
-  return result;
+  return contiguousBy(e, args[0], args[1]->truth ? "to_channels_last" : "to_row_major");
 }
 
 Fact reinterpret(Evaluator &e, Facts args) {

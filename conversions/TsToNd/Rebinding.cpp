@@ -8,8 +8,6 @@ using namespace mlir;
 
 namespace quench::evaluation {
 
-bool Emitter::canRebind(Fact tensor) const { return tensor->isSole && tensor->serial >= loopStart; }
-
 void Emitter::rebind(Fact tensor, Fact contents) {
   keyOrder.noteChange(tensor);
   Node &node = nodes[tensor->serial];

@@ -1,6 +1,6 @@
 // Evaluates constants and fields. What was saved with the model is a constant until something
 // changes it, and from then on lives in a state slot.
-#include "conversions/TsToNd/Builtins.h"
+#include "conversions/TsToNd/Handles.h"
 #include "conversions/TsToNd/Quantized.h"
 #include "dialects/ts/Storage.h"
 
@@ -53,6 +53,8 @@ Fact Evaluator::constant(Attribute attribute) {
 }
 
 Fact Evaluator::savedTensor(ts::TensorAttr attribute) {
+  if (Fact handle = savedHandles.lookup(attribute))
+    return handle;
   auto saved = model.lookUp<ts::StorageOp>(attribute.getStorage().getValue());
   ElementsAttr elements = saved.getElements();
   DType dtype = dtypeOf(elements.getElementType());
@@ -70,7 +72,12 @@ Fact Evaluator::savedTensor(ts::TensorAttr attribute) {
   view->isSole = false;
   if (saved->hasAttr(ts::kRequiresGradAttribute))
     view->value.getDefiningOp()->setAttr(gradients::kParameter, builder.getUnitAttr());
-  return view;
+  // Only the initialiser gives such a tensor its handle, which the methods take from the state.
+  bool isChanged = holdsChangedTensor(decisions, attribute);
+  if (saved->hasAttr(ts::kHasTwinsAttribute) || (isChanged && !initialized && !decisions.isStale()))
+    return view;
+  view = withSite(*this, view, siteOf(attribute));
+  return isChanged && initialized ? savedHandles[attribute] = view : view;
 }
 
 Fact Evaluator::saved(ts::GlobalOp global) {
@@ -78,6 +85,8 @@ Fact Evaluator::saved(ts::GlobalOp global) {
     return make({Kind::Module, model.numberOf(global)});
   decisions.constantsRead.insert({global, Decisions::kWholeContainer});
   Node node{.kind = kindOf(global), .site = siteOf(decisions, global)};
+  if (holdsChangedTensor(decisions, global.getItems()))
+    decisions.makeDynamic(node.site);
   if (decisions.isDynamic(node.site)) {
     node.value = savedContainer(global);
   } else {
@@ -156,6 +165,8 @@ Fact Evaluator::getField(Fact object, StringRef name) {
                    /*pure=*/true);
   ts::GlobalOp global = model.global(object->detail);
   if (!decisions.slots().contains({global, *index})) {
+    if (holdsChangedTensor(decisions, global.getItems()[*index]))
+      decisions.addSlot({global, *index}); // The next evaluation reads it from there.
     decisions.constantsRead.insert({global, *index});
     return constant(global.getItems()[*index]);
   }

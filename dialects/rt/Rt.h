@@ -44,6 +44,11 @@ constexpr llvm::StringLiteral kInitializer = "initialize";
 /// Whether the value is what the caller passed for one of the function's arguments.
 bool isArgument(mlir::Value value);
 
+/// Whether the service can tell how its tensors lie in memory, and which handles are one.
+inline bool seesStorage(llvm::StringRef service) {
+  return service.starts_with("storage") || service.starts_with("handle_");
+}
+
 inline bool isCounted(mlir::Type type) {
   return mlir::isa<nd::TensorType, ObjectType, AnyType>(type);
 }

@@ -11,7 +11,7 @@ namespace quench {
 ObservedStrides::ObservedStrides(ModuleOp module, const AliasGroups &groups) : groups(groups) {
   module.walk([&](Operation *op) {
     auto call = dyn_cast<rt::CallOp>(op);
-    if ((call && call.getService() == "check_overlap") ||
+    if ((call && (call.getService() == "check_overlap" || rt::seesStorage(call.getService()))) ||
         (isa<nd::StrideOp>(op) && !rt::isArgument(op->getOperand(0))) ||
         (isa<nd::ReshapeOp, nd::ContiguousOp, nd::ReinterpretOp>(op) &&
          groups.isWritten(op->getOperand(0))))

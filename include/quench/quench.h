@@ -13,7 +13,7 @@
 extern "C" {
 #endif
 
-#define QUENCH_API_VERSION 5
+#define QUENCH_API_VERSION 6
 /* Rises only if a file can no longer be used as the earlier ones are. Refuse a higher one. */
 #define QUENCH_FORMAT 1
 #define QUENCH_MAX_RANK 16
@@ -235,6 +235,19 @@ typedef struct QuenchApi {
   /* `to` takes the place of `from` in the state, but views of `from` stay. Fails, and changes
    * nothing, if the model was not compiled to keep a tensor of that type there. */
   int (*replace_tensor)(QuenchInstance *instance, QuenchValue from, QuenchValue to);
+
+  /* From version 6. */
+
+  /* Gives 0 unless the model looks at storages, as `as_strided` does, or changes a tensor's sizes
+   * or strides in place. Otherwise the next two can be left out. */
+  int (*uses_storages)(void);
+  /* At first, the storage of a tensor from make_tensor starts at its first element, and `resize_`
+   * may move the tensor to a larger one, in the instance's memory. */
+  void (*set_storage)(QuenchValue tensor, int64_t bytes_before, int may_grow);
+  /* Gives None, or a list with each tensor from make_tensor whose sizes, strides or storage the
+   * last call has changed, followed by what it has become. Release it. A list that is not taken
+   * holds them until the next call. */
+  QuenchValue (*take_changes)(QuenchInstance *instance);
 } QuenchApi;
 
 const QuenchApi *quench_api(void);

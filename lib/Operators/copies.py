@@ -12,7 +12,7 @@ from .dtype_limits import check_fills
 from .memory_formats import check_format, formatted, has_formats
 from .nd import number
 from .promotion import category, converted, dtype_or
-from .sizes import check_same_sizes, surely
+from .sizes import check_same_sizes
 from .views import broadcast, check_broadcast
 
 
@@ -142,25 +142,6 @@ def implicit_assign(self: Tensor, result: Tensor) -> None:
 
 def implicit_assign_from(self: Tensor, inputs: List[Tensor], result: Tensor) -> None:
     implicit_assign(self, nd.apart(self, inputs, result))
-
-
-def implicit_write_out(out: Tensor, result: Tensor) -> None:
-    """For an `out=` tensor whose other holders could not be told of new sizes."""
-    if out.dim() != result.dim() or surely(out.numel() == 0) and not surely(result.numel() == 0):
-        nd.refuse("an `out=` tensor that is an argument or an attribute cannot be resized")
-    implicit_assign(out, result)
-
-
-def implicit_resize_out(out: Tensor, result: Tensor) -> Tensor:
-    """Gives what the `out=` tensor becomes. PyTorch deprecates resizing one that has elements."""
-    if out.dim() == result.dim() and not surely(out.numel() == 0):
-        implicit_assign(out, result)
-        return out
-    assert out.numel() == 0, "the `out=` tensor has sizes {}, not {}".format(
-        out.size(), result.size()
-    )
-    assert category(result.dtype) <= category(out.dtype), "the result cannot be cast to `out=`"
-    return nd.map("cast", [result], out.dtype)
 
 
 def copy_(self: Tensor, src: Tensor, non_blocking: bool) -> Tensor:

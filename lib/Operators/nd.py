@@ -354,6 +354,38 @@ def pad(x: Tensor, sizes: List[int], starts: List[int], value: Any) -> Tensor:
     raise NotImplementedError
 
 
+# Handles and storages
+
+
+def storage(x: Tensor) -> Tensor:
+    """A vector over the tensor's storage. Of the caller's, it covers just an argument's span."""
+    raise NotImplementedError
+
+
+def storage_offset(x: Tensor) -> int:
+    raise NotImplementedError
+
+
+def grow_storage(x: Tensor, larger: Tensor) -> None:
+    """Moves every view of the tensor's storage to a new vector, which starts with a copy of it."""
+    raise NotImplementedError
+
+
+def is_new(x: Tensor) -> bool:
+    """Whether the tensor plainly is an operator's result with a storage of its own."""
+    raise NotImplementedError
+
+
+def can_become(x: Tensor) -> bool:
+    """Whether `become` would not be refused."""
+    raise NotImplementedError
+
+
+def become(x: Tensor, view: Tensor) -> Tensor:
+    """Makes the tensor this new view, for all who hold it. From then on, use the result."""
+    raise NotImplementedError
+
+
 # Aliases, elements and writes
 
 

@@ -1,6 +1,6 @@
 """Operators that address memory by strides."""
 
-from typing import List, Optional, Tuple
+from typing import List, Optional
 
 import torch
 from torch import Tensor
@@ -8,15 +8,15 @@ from torch import device as Device
 
 from . import nd
 from .creation import filled
-from .promotion import dtype_or
+from .derivatives import differentiated_as
+from .promotion import dtype_or, is_inexact
 from .sizes import check_sizes, element_count
 from .view_copies import overwrite
-from .views import origin
+from .writes import write_places
 
 
 def storage_offset(self: Tensor) -> int:
-    nd.refuse("a tensor's offset in its storage is not known; slice, and give no storage_offset")
-    return 0
+    return nd.storage_offset(self)
 
 
 def memory_span(sizes: List[int], strides: List[int]) -> int:
@@ -34,41 +34,43 @@ def memory_span(sizes: List[int], strides: List[int]) -> int:
     return span if element_count(sizes) > 0 else 0
 
 
-def finest_step(x: Tensor) -> Tuple[int, int]:
-    """The dimension that moves the least through memory, and its stride."""
-    finest, least = -1, 1
-    for d in range(x.dim()):
-        if x.size(d) > 1 and x.stride(d) > 0 and (finest < 0 or x.stride(d) < least):
-            finest, least = d, x.stride(d)
-    return finest, least
+def strided(memory: Tensor, sizes: List[int], strides: List[int], start: int) -> Tensor:
+    return nd.view(memory, sizes, [start], [(d, 0, strides[d]) for d in range(len(sizes))])
 
 
-def restrided(x: Tensor, sizes: List[int], strides: List[int], start: int) -> Tensor:
-    """Counts from the tensor's first element. Nothing past its last is known to exist."""
-    span = memory_span(sizes, strides)
-    fits = span == 0 or (start >= 0 and start <= memory_span(x.size(), x.stride()) - span)
-    assert fits, "as_strided reaches outside a tensor of sizes {}".format(x.size())
-    finest, unit = finest_step(x)
-    moves = [strides[d] if sizes[d] > 1 and span > 0 else 0 for d in range(len(sizes))]
-    first = start if span > 0 else 0
-    for move in moves + [first]:
-        assert move % unit == 0, "as_strided reaches between elements {} apart".format(unit)
-    starts = [first // unit if e == finest else 0 for e in range(x.dim())]
-    walks: List[Tuple[int, int, int]] = []
-    for e in range(x.dim()):
-        walks += [(d, e, moves[d] // unit if e == finest else 0) for d in range(len(sizes))]
-    # The walks run past the end of a dimension, which only a tensor that is in memory allows.
-    return nd.view(nd.reinterpret(x, x.dtype), sizes, starts, walks)
-
-
-def relative_offset(x: Tensor, offset: Optional[int]) -> int:
-    return 0 if offset is None else offset - storage_offset(x)
+def restrided(x: Tensor, sizes: List[int], strides: List[int], offset: int) -> Tensor:
+    """Another view of the tensor's storage."""
+    span, memory = memory_span(sizes, strides), nd.storage(x)
+    assert offset >= 0 and offset < 1 << 48, "the storage offset {} is invalid".format(offset)
+    start = offset - nd.storage_offset(memory)
+    fits = span == 0 or (start >= 0 and start <= memory.size(0) - span)
+    assert fits, "sizes {}, strides {} and offset {} reach outside a storage or an argument".format(
+        sizes, strides, offset
+    )
+    return strided(memory, sizes, strides, start)
 
 
 def as_strided(
     self: Tensor, size: List[int], stride: List[int], storage_offset: Optional[int]
 ) -> Tensor:
-    return restrided(self, size, stride, relative_offset(self, storage_offset))
+    offset = nd.storage_offset(self) if storage_offset is None else storage_offset
+    return restrided(self, size, stride, offset)
+
+
+def offsets_in(memory: Tensor, view: Tensor) -> Tensor:
+    start = nd.storage_offset(view) - nd.storage_offset(memory)
+    return strided(nd.iota(memory.size(0)), view.size(), view.stride(), start)
+
+
+def implicit_differentiable_as_strided(
+    self: Tensor, size: List[int], stride: List[int], storage_offset: Optional[int]
+) -> Tensor:
+    result, memory = as_strided(self, size, stride, storage_offset), nd.storage(self)
+    if not is_inexact(self.dtype):
+        return result
+    own = nd.fill(memory.size(), 0, self.dtype)
+    write_places(own, [offsets_in(memory, self)], self, "replace")
+    return differentiated_as(result, nd.gather(own, [offsets_in(memory, result)]))
 
 
 def as_strided_scatter(
@@ -78,19 +80,19 @@ def as_strided_scatter(
     for d in range(self.dim()):
         is_expanded = is_expanded or (self.size(d) > 1 and self.stride(d) == 0)
     if is_expanded:
-        result, start = self.clone(), 0 if storage_offset is None else storage_offset
+        result, before = self.clone(), 0
     else:
         result = strided_zeros(self.size(), self.stride(), self.dtype, None).copy_(self)
-        start = relative_offset(self, storage_offset)
-    overwrite(restrided(result, size, stride, start), src)
+        before = 0 if storage_offset is None else nd.storage_offset(self)
+    start = 0 if storage_offset is None else storage_offset - before
+    overwrite(restrided(nd.reinterpret(result, result.dtype), size, stride, start), src)
     return result
 
 
 def strided_zeros(
     sizes: List[int], strides: List[int], dtype: int, layout: Optional[int]
 ) -> Tensor:
-    memory = filled([memory_span(sizes, strides)], 0, dtype, layout)
-    return nd.view(memory, sizes, origin(memory), [(d, 0, strides[d]) for d in range(len(sizes))])
+    return strided(filled([memory_span(sizes, strides)], 0, dtype, layout), sizes, strides, 0)
 
 
 def empty_strided(

@@ -215,9 +215,12 @@ mlir::Attribute Importer::tensor(const at::Tensor &tensor) {
     if (tensor.requires_grad())
       op->setAttr(ts::kRequiresGradAttribute, declarations.getUnitAttr());
   }
-  return ts::TensorAttr::get(context, symbol, tensor.storage_offset(),
-                             declarations.getDenseI64ArrayAttr(tensor.sizes().vec()),
-                             declarations.getDenseI64ArrayAttr(tensor.strides().vec()));
+  auto view = ts::TensorAttr::get(context, symbol, tensor.storage_offset(),
+                                  declarations.getDenseI64ArrayAttr(tensor.sizes().vec()),
+                                  declarations.getDenseI64ArrayAttr(tensor.strides().vec()));
+  if (!viewers.try_emplace(view, tensor).first->second.is_same(tensor))
+    module->lookupSymbol(symbol)->setAttr(ts::kHasTwinsAttribute, declarations.getUnitAttr());
+  return view;
 }
 
 mlir::ArrayAttr Importer::constants(ArrayRef<c10::IValue> values) {

@@ -74,6 +74,7 @@ private:
   std::deque<PendingFunction> pending;
   std::map<std::pair<const void *, std::string>, mlir::FlatSymbolRefAttr> identities;
   std::map<const void *, mlir::Attribute> convertedTensors;
+  llvm::DenseMap<mlir::Attribute, at::Tensor> viewers; ///< The first tensor with each attribute.
   std::vector<c10::IValue> identified; ///< Kept alive, so that no address in `identities` recurs.
 };
 

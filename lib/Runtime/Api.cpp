@@ -1,5 +1,5 @@
 // The C interface of include/quench/quench.h.
-#include "lib/Runtime/Instance.h"
+#include "lib/Runtime/Handles.h"
 #include "lib/Runtime/StateDescription.h"
 #include "lib/Runtime/Variants.h"
 
@@ -97,6 +97,12 @@ Instance *create(int32_t threads) {
   return createWith(&options);
 }
 
+Value takeChanges(Instance *instance) {
+  Value changes = of(instance->changes);
+  instance->changes = nullptr;
+  return changes;
+}
+
 void releaseMemory(Instance *instance) {
   collectLoans(instance);
   if (instance->frame)
@@ -114,6 +120,7 @@ void destroy(Instance *instance) {
     return;
   instance->pool.stop();
   clearState(instance);
+  release(instance, takeChanges(instance));
   instance->error.clear();
   releaseMemory(instance);
   letGo(instance);
@@ -142,6 +149,7 @@ int call(Instance *instance, int64_t index, const Value *given, int64_t count, V
     return finish(instance);
   }
   collectLoans(instance);
+  release(instance, takeChanges(instance));
   if (!instance->initialized && resetState(instance))
     return 1;
   reseedAfterFork(instance);
@@ -155,7 +163,9 @@ int call(Instance *instance, int64_t index, const Value *given, int64_t count, V
   if (!checkArguments(instance, callee, arguments))
     return finish(instance);
   device::beginCall(instance, arguments, wanted);
-  if (!instance->failed)
+  if (!instance->failed && quench_model.usesStorages)
+    callWithHandles(instance, callee, arguments, result);
+  else if (!instance->failed)
     callee.function(instance, arguments, result);
   device::endCall(instance, *result);
   if (instance->failed) {
@@ -208,6 +218,7 @@ int makeTensorOn(Instance *instance, const QuenchTensor *description, int32_t or
   if (tensor)
     device::adopt(instance, tensor, ordinal);
   if (!instance->failed) {
+    tensor->isGiven = true;
     tensor->done = done;
     tensor->context = context;
     return finish(instance, tensor, result);
@@ -353,6 +364,13 @@ int changeKept(Instance *instance, Value from, Value to) {
   return finish(instance);
 }
 
+int usesStorages() { return quench_model.usesStorages != 0; }
+
+void setStorage(Value tensor, int64_t bytesBefore, int mayGrow) {
+  ownerOf(asTensor(tensor))->bytesBefore = static_cast<intptr_t>(bytesBefore);
+  ownerOf(asTensor(tensor))->isFixed = !mayGrow;
+}
+
 void setStream(Instance *instance, void *stream) { instance->stream = stream; }
 
 const QuenchTransfer *transfer(int64_t index) {
@@ -401,6 +419,9 @@ extern "C" __attribute__((visibility("default"))) const QuenchApi *quench_api() 
                                     base,
                                     wasWritten,
                                     changeKept<moveTensor>,
-                                    changeKept<replaceTensor>};
+                                    changeKept<replaceTensor>,
+                                    usesStorages,
+                                    setStorage,
+                                    takeChanges};
   return &api;
 }

@@ -43,6 +43,8 @@ struct QuenchInstance : quench::runtime::Status {
   QuenchValue *state = nullptr;
   bool initialized = false;
   bool keepsMemory;
+  bool hasSuccessors = false;                   ///< Whether this call has changed any handle.
+  quench::runtime::Sequence *changes = nullptr; ///< For QuenchApi::take_changes.
   /// The variables of a long host function, which would not fit a small stack.
   void *frame = nullptr;
   int64_t frameBytes = 0;

@@ -1,23 +1,9 @@
 // Has the state follow an argument that it has kept, when the caller moves or replaces that.
-#include "lib/Runtime/Instance.h"
+#include "lib/Runtime/Handles.h"
 #include "lib/Runtime/StateForms.h"
 
 namespace quench::runtime {
 namespace {
-
-/// `visit` takes the place of each tensor, and gives whether it has put another one there.
-template <typename Visit>
-void forTensors(Instance *instance, Value *items, int64_t count, Sequence *parent,
-                const Visit &visit) {
-  for (int64_t i = 0; i < count; ++i)
-    if (items[i].kind == QUENCH_TENSOR) {
-      if (visit(items[i]) && parent && parent->kind == QUENCH_DICT && i % 2 == 0)
-        rehash(instance, parent);
-    } else if (isObject(items[i]) && items[i].kind != QUENCH_STRING) {
-      Sequence *inner = asSequence(items[i]);
-      forTensors(instance, inner->items, inner->length, inner, visit);
-    }
-}
 
 template <typename Visit>
 void forStateTensors(Instance *instance, const Visit &visit) {
@@ -52,8 +38,7 @@ void moveTensor(Instance *instance, Value from, Value to) {
   forStateTensors(instance, [&](Value place) {
     if (Tensor *view = asTensor(place); view->owner == old) {
       view->data = moved->data + (view->data - old->data);
-      view->owner = retain(ownerOf(moved));
-      release(instance, old);
+      setOwner(instance, view, ownerOf(moved));
     }
     return false;
   });

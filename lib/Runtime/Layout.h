@@ -37,9 +37,16 @@ struct Tensor : Object {
   void *context;
   Mirror *mirror; ///< An owner's copy on a GPU.
   bool isWritten; ///< Of an owner; see QuenchApi::was_written.
+  bool isGiven;   ///< By make_tensor.
+  bool isFixed;   ///< An owner whose storage cannot grow.
+
+  // These serve only a model that uses storages; see Handles.cpp.
+  Tensor *successor;
+  Tensor *nextView, **linkToView; ///< The handles on an owner's memory, in a list from that owner.
+  intptr_t bytesBefore;           ///< Of an owner: the caller's storage starts so much earlier.
 
   /// The size of all this where a pointer has so many bytes.
-  static constexpr int64_t bytes(int64_t pointer) { return 16 + (6 * pointer + 7) / 8 * 8; }
+  static constexpr int64_t bytes(int64_t pointer) { return 16 + 10 * pointer; }
   static constexpr int64_t isWrittenOffset(int64_t pointer) { return 16 + 5 * pointer; }
   int32_t dtype() const { return detail & 0xff; }
   int32_t rank() const { return detail >> 8; }
@@ -110,6 +117,7 @@ struct Model {
   int64_t gridCount;
   const QuenchTransfer *transfers;
   int64_t transferCount;
+  int64_t usesStorages; ///< Whether it calls a service of Handles.cpp.
 };
 
 /// Does share number `part` of `parts` of a kernel's work.

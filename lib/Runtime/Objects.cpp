@@ -13,13 +13,14 @@ Object *newObject(Instance *instance, uint64_t bytes, int32_t kind, int32_t deta
   return new (memory) Object{1, kind, detail};
 }
 
-void release(Instance *instance, Object *object) {
-  if (object->references < 0 || --object->references > 0)
-    return;
+/// Gives the successor, which is still to be released. Their chain may be too long for a recursion.
+static Tensor *destroy(Instance *instance, Object *object) {
+  Tensor *successor = nullptr;
   if (object->kind == QUENCH_TENSOR) {
     auto *tensor = static_cast<Tensor *>(object);
+    successor = tensor->successor;
     if (tensor->owner)
-      release(instance, tensor->owner);
+      setOwner(instance, tensor, nullptr);
     if (tensor->mirror)
       device::forget(instance, tensor);
     if (tensor->done)
@@ -32,6 +33,12 @@ void release(Instance *instance, Object *object) {
     instance->heap.free(sequence->buckets);
   }
   instance->heap.free(object);
+  return successor;
+}
+
+void release(Instance *instance, Object *object) {
+  while (object && object->references >= 0 && --object->references == 0)
+    object = destroy(instance, object);
 }
 
 void release(Instance *instance, Value value) {

@@ -81,6 +81,8 @@ Tensor *newTensor(Instance *instance, int32_t detail, const Dimension *dimension
 /// Keeps `base` alive, unless it is null.
 Tensor *newAlias(Instance *instance, Tensor *base, void *data, int32_t detail,
                  const Dimension *dimensions);
+/// Retains the owner, which may be null, and releases the one before.
+void setOwner(Instance *instance, Tensor *tensor, Tensor *owner);
 Tensor *rowMajorCopy(Instance *instance, Tensor *source);
 inline Tensor *ownerOf(Tensor *tensor) { return tensor->owner ? tensor->owner : tensor; }
 

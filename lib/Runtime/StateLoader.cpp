@@ -220,8 +220,7 @@ private:
     tensor->data = binding.storage->data + binding.begin + offset;
     for (int32_t d = 0; binding.onlyView && d < tensor->rank(); ++d)
       tensor->dimensions()[d] = dimensionOf(binding.onlyView, d);
-    tensor->owner = retain(ownerOf(binding.storage));
-    release(instance, memory);
+    setOwner(instance, tensor, ownerOf(binding.storage));
   }
 
   /// An attribute for which the saved state has no value must keep its initial one.

@@ -105,12 +105,30 @@ Tensor *newTensor(Instance *instance, int32_t detail, const Dimension *dimension
   return tensor;
 }
 
+void setOwner(Instance *instance, Tensor *tensor, Tensor *owner) {
+  if (Tensor **link = tensor->linkToView) {
+    if (*link = tensor->nextView; *link)
+      (*link)->linkToView = link;
+    tensor->linkToView = nullptr;
+  }
+  if (quench_model.usesStorages && owner && owner->references >= 0) {
+    if (tensor->nextView = owner->nextView; tensor->nextView)
+      tensor->nextView->linkToView = &tensor->nextView;
+    tensor->linkToView = &owner->nextView;
+    owner->nextView = tensor;
+  }
+  Tensor *before = tensor->owner;
+  tensor->owner = owner ? retain(owner) : nullptr;
+  if (before)
+    release(instance, before);
+}
+
 Tensor *newAlias(Instance *instance, Tensor *base, void *data, int32_t detail,
                  const Dimension *dimensions) {
   Tensor *tensor = newHandle(instance, detail, dimensions, 0);
   if (tensor) {
     tensor->data = static_cast<char *>(data);
-    tensor->owner = base ? retain(ownerOf(base)) : nullptr;
+    setOwner(instance, tensor, base ? ownerOf(base) : nullptr);
   }
   return tensor;
 }

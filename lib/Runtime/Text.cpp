@@ -1,4 +1,4 @@
-#include "lib/Runtime/Instance.h"
+#include "lib/Runtime/Handles.h"
 #include "lib/Runtime/TensorTable.h"
 
 namespace quench::runtime {
@@ -98,6 +98,7 @@ Text &Text::operator<<(Value value) {
   case QUENCH_STRING:
     return add(asString(value)->bytes(), asString(value)->length);
   case QUENCH_TENSOR:
+    value = of(current(asTensor(value)));
     // While an error is being worded, no other can be noticed, and so the GPU is left alone.
     if (instance->failed && instance->gpu)
       return addType(asTensor(value));

@@ -66,9 +66,12 @@ public:
     }
     if (status == 0)
       values.hold(status, result);
+    std::string error = status == 0 ? "" : api->error(session->instance);
     session->torchArguments.reportWrites();
+    values.reportChanges();
     session->cancellation.rethrowInterrupt();
-    check(status);
+    if (status != 0)
+      throw RunError(error);
     return values.toPython(result);
   }
 

@@ -21,9 +21,23 @@ static int64_t offsetInStorage(nb::handle tensor, const QuenchTensor &descriptio
   return nb::cast<int64_t>(tensor.attr("storage_offset")()) * widthOf(description);
 }
 
+/// A tensor that grows leaves its storage, so nothing else may be there.
+static bool mayGrow(nb::handle tensor, const QuenchTensor &description) {
+  constexpr int64_t kTensorAndStorageObject = 2;
+  nb::object storage = tensor.attr("untyped_storage")();
+  nb::object users = loaded("torch").attr("_C").attr("_storage_Use_Count")(storage.attr("_cdata"));
+  int64_t span = spanOf(description);
+  return nb::cast<int64_t>(users) <= kTensorAndStorageObject &&
+         offsetInStorage(tensor, description) == 0 &&
+         (span == 0 || span == nb::cast<int64_t>(storage.attr("nbytes")()));
+}
+
 QuenchValue TorchArguments::add(nb::handle given, nb::handle tensor, Borrowed &borrowed) {
   std::weak_ptr<void> lease = borrowed.lease;
   QuenchValue value = borrowed.handTo(api, instance);
+  if (usesStorages)
+    api.set_storage(value, offsetInStorage(tensor, borrowed.tensor),
+                    mayGrow(tensor, borrowed.tensor));
   arguments.insert_or_assign(value.as.reference,
                              Argument{value, borrowed, std::move(lease), nb::borrow(tensor),
                                       given.is(tensor) ? nb::object() : nb::borrow(given)});
@@ -99,6 +113,18 @@ void TorchArguments::reportWrites() {
     else
       TorchTensors::loaded()->countWrite(argument.tensor);
   }
+}
+
+nb::object TorchArguments::letGoOf(QuenchValue value) {
+  auto found = arguments.find(value.as.reference);
+  if (found == arguments.end() || found->second.lease.expired())
+    return {};
+  Argument &argument = found->second;
+  if (argument.lazy)
+    throw RunError("the model changes the sizes or strides of a lazily conjugated or negated "
+                   "argument; resolve that first");
+  argument.alias = argument.tensor.attr("detach")();
+  return std::exchange(argument.tensor, argument.alias);
 }
 
 void TorchArguments::settle() noexcept {

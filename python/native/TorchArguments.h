@@ -14,7 +14,8 @@ namespace quench::python {
 
 class TorchArguments {
 public:
-  TorchArguments(const QuenchApi &api, QuenchInstance *instance) : api(api), instance(instance) {}
+  TorchArguments(const QuenchApi &api, QuenchInstance *instance)
+      : usesStorages(api.version >= 6 && api.uses_storages()), api(api), instance(instance) {}
 
   /// Gives the value, which the caller must release. `tensor` is `given`, or a copy of it with a
   /// lazy negation or conjugation carried out.
@@ -25,12 +26,17 @@ public:
   /// The values that `reportWrites` will ask about, which must be held until then.
   std::vector<QuenchValue> values() const;
   void reportWrites();
+  /// For an argument that the model has made another view. Gives the caller's tensor, if it is
+  /// torch's, and from then on follows only its storage.
+  nb::object letGoOf(QuenchValue value);
   /// After values have been released: forgets what the instance has let go of.
   void settle() noexcept;
 
   bool isViewedBy(QuenchValue result) const { return baseOf(result); }
   /// The result as a view of its argument, or null if it is none that torch can make on this GPU.
   nb::object viewFor(QuenchValue result, int32_t gpu) const;
+
+  const bool usesStorages;
 
 private:
   struct Argument {

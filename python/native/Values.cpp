@@ -96,6 +96,25 @@ void Call::holdKeptArguments() {
          list);
 }
 
+void Call::reportChanges() {
+  if (!torchArguments.usesStorages)
+    return;
+  QuenchValue changes = held.emplace_back(library->take_changes(instance));
+  int64_t count = 0;
+  const QuenchValue *items =
+      changes.kind == QUENCH_NONE ? nullptr : library->items(changes, &count);
+  // One argument may have become a view of another, so all views are made first.
+  std::vector<std::pair<nb::object, nb::object>> views;
+  for (int64_t i = 0; i < count; i += 2)
+    if (nb::object tensor = torchArguments.letGoOf(items[i])) {
+      sawTorch = true;
+      views.emplace_back(tensor, tensorToPython(items[i + 1]));
+      objects[items[i + 1].as.reference] = tensor;
+    }
+  for (auto &[tensor, view] : views)
+    tensor.attr("set_")(view);
+}
+
 QuenchValue Call::hold(int status, const QuenchValue &value) {
   if (status != 0)
     throw RunError(library->error(instance));

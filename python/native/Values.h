@@ -20,6 +20,9 @@ public:
   /// Before the model runs. It may write to an earlier call's argument, and then let go of it.
   void holdKeptArguments();
 
+  /// After it has run. Gives each torch argument the sizes, strides and storage that it now has.
+  void reportChanges();
+
   QuenchValue fromPython(nb::handle object, int depth = 0);
   /// Tensors become what the arguments were. Without any, they are torch's if torch is loaded.
   nb::object toPython(QuenchValue value);

@@ -83,6 +83,7 @@ class Instance:
         arguments = Arguments(name, list(parameters), positional, keywords)
         reply, blobs = self._ask("call", arguments.blobs(), method=name, args=arguments.encoded)
         arguments.write_back(blobs)
+        arguments.apply_changes(reply["changes"], blobs)
         return arguments.decode(self._result(reply), blobs)
 
     def cancel(self) -> None:

@@ -23,6 +23,7 @@ class Arguments:
         self._stretches: list[list[int]] = []
         self._sent: list[bytes] = []
         self._known: dict[int, dict[str, Any]] = {}
+        self._given: list[Any] = []
         self._saw_torch = False
         given = dict(enumerate(positional))
         for name, value in keywords.items():
@@ -67,6 +68,21 @@ class Arguments:
             if differs.any() and not isinstance(value, numpy.ndarray):
                 sys.modules["torch"].autograd.graph.increment_version(value)
 
+    def apply_changes(self, changes: list[Any], blobs: list[bytearray]) -> None:
+        """Gives each torch argument the sizes and strides that the model has given it."""
+        for number, (kind, now) in changes:
+            _, before, value = self._tensors[number]
+            if "storage" not in before:
+                continue
+            given = self._given[number]
+            if given.is_conj() or given.is_neg():
+                raise RunError("the model reshapes a lazily conjugated or negated argument")
+            if kind == "view":
+                offset = value.storage_offset() + now["offset"]
+                given.set_(value.as_strided(now["shape"], now["strides"], offset))
+            else:
+                given.set_(self.decode([kind, now], blobs))
+
     def decode(self, value: Any, blobs: list[bytearray]) -> Any:
         kind, contents = value
         if kind == "tensor":
@@ -101,14 +117,17 @@ class Arguments:
             return [kind, [self._encode(item, depth + 1) for item in value]]
         if id(value) not in self._known:
             self._known[id(value)] = self._encode_tensor(value)
+            self._given.append(value)
         return ["tensor", self._known[id(value)]]
 
     def _encode_tensor(self, value: Any) -> dict[str, Any]:
         torch = sys.modules.get("torch")
+        tensor: dict[str, Any] = {}
         if torch and isinstance(value, torch.Tensor):
             self._saw_torch = True
             if not value.is_cpu or value.layout != torch.strided:
                 raise RunError("the tensor is not a dense one on the CPU")
+            tensor["storage"] = _storage_of(value)
             value = value.detach().resolve_conj().resolve_neg()
             address, width, strides = value.data_ptr(), value.element_size(), list(value.stride())
         elif hasattr(value, "__dlpack__"):
@@ -127,7 +146,7 @@ class Arguments:
         reach = [] if 0 in shape else [(n - 1) * s for n, s in zip(shape, strides, strict=True)]
         before = -sum(step for step in reach if step < 0)
         count = 0 if 0 in shape else sum(map(abs, reach)) + 1
-        tensor = {"dtype": dtype, "shape": shape, "strides": strides, "offset": before}
+        tensor.update(dtype=dtype, shape=shape, strides=strides, offset=before)
         tensor.update(width=width, bytes=count * width, number=len(self._tensors))
         self._tensors.append((address - before * width, tensor, value))
         return tensor
@@ -146,6 +165,16 @@ class Arguments:
         import numpy
 
         return numpy.frombuffer(blob, name).reshape(tensor["shape"])
+
+
+def _storage_of(tensor: Any) -> dict[str, Any]:
+    """A tensor that grows leaves its storage, so the model must know if anything else is there."""
+    storage = tensor.untyped_storage()
+    users = sys.modules["torch"]._C._storage_Use_Count(storage._cdata)  # With `storage` itself.
+    return {
+        "bytesBefore": tensor.storage_offset() * tensor.element_size(),
+        "isShared": users > 2 or tensor.nbytes not in (0, storage.nbytes()),
+    }
 
 
 def _elements(tensor: dict[str, Any], memory: Any, start: int) -> Any:

@@ -6,9 +6,9 @@
 const FORMAT = 1;
 const KIND = { none: 0, bool: 1, int: 2, float: 3, default: 4, device: 5, tensor: 8, str: 9, list: 10, tuple: 11, dict: 12, complex: 14 };
 // The order of QuenchApi's functions in quench.h.
-const API = "method create destroy call error resetState makeTensor makeString makeContainer release tensor string items lend endLoan saveState loadState memoryInUse seed observe format target unusable createWith setStream makeDeviceTensor lendDevice transfer watch releaseMemory keepMemory hasState base wasWritten".split(" ");
+const API = "method create destroy call error resetState makeTensor makeString makeContainer release tensor string items lend endLoan saveState loadState memoryInUse seed observe format target unusable createWith setStream makeDeviceTensor lendDevice transfer watch releaseMemory keepMemory hasState base wasWritten moveTensor replaceTensor usesStorages setStorage takeChanges".split(" ");
 // How many of them each version of the table has.
-const API_LENGTHS = { 1: 18, 2: 20, 3: 28, 4: 29 };
+const API_LENGTHS = { 1: 18, 2: 20, 3: 28, 4: 29, 5: 36 };
 // Each dtype's number, its array, and how many of that array's items make an element.
 const DTYPES = {
   u8: [0, Uint8Array, 1], i8: [1, Int8Array, 1], i16: [2, Int16Array, 1], i32: [3, Int32Array, 1],
@@ -205,6 +205,7 @@ class Engine {
 
 const isNumber = (x) => typeof x === "number" || typeof x === "bigint";
 const isTensor = (x) => ArrayBuffer.isView(x) || (Array.isArray(x.shape) && x.data?.length !== undefined);
+const addressOf = ([, , payload]) => BigInt.asUintN(32, payload);
 const isInteger = (dtype) => /^[iu]/.test(dtype);
 
 function kindsFor(x) {
@@ -267,7 +268,7 @@ function asTensor(x, wanted, bits) {
   const reach = (sign) => shape.reduce((all, size, d) => all + (strides[d] * sign > 0 ? (size - 1) * strides[d] : 0), offset);
   const fits = x.strides ? shape.includes(0) || (reach(-1) >= 0 && (reach(1) + 1) * parts <= data.length) : (offset + shape.reduce((a, b) => a * b, 1)) * parts === data.length && offset >= 0;
   if (!fits) fail(`${data.length} numbers do not fit the shape [${shape}]`);
-  return { dtype, shape, strides, offset, data, given: x.data };
+  return { dtype, shape, strides, offset, data, given: x.data, object: x };
 }
 
 /** The values that one call has made, which are released with it. */
@@ -354,12 +355,14 @@ class Call {
     const last = new Map();
     for (const tensor of this.tensors.sort((a, b) => a.data.byteOffset - b.data.byteOffset)) {
       const { buffer, byteOffset, byteLength } = tensor.data;
-      if (!(last.get(buffer)?.end > byteOffset)) last.set(buffer, this.stretches[this.stretches.push({ buffer, begin: byteOffset, end: 0 }) - 1]);
-      tensor.stretch = last.get(buffer);
-      tensor.stretch.end = Math.max(tensor.stretch.end, byteOffset + byteLength);
+      if (!(last.get(buffer)?.end > byteOffset)) last.set(buffer, this.stretches[this.stretches.push({ buffer, begin: byteOffset, end: 0, width: 1, count: 0 }) - 1]);
+      const stretch = (tensor.stretch = last.get(buffer));
+      stretch.end = Math.max(stretch.end, byteOffset + byteLength);
+      stretch.width = Math.max(stretch.width, tensor.data.BYTES_PER_ELEMENT);
+      stretch.count += 1;
     }
     for (const stretch of this.stretches) {
-      const skew = stretch.begin % 8; // Each copy is aligned as the caller's memory is.
+      const skew = stretch.begin % stretch.width; // Each array in the copy must be aligned.
       [stretch.address, stretch.owner] = this.allocate(skew + stretch.end - stretch.begin);
       stretch.before = new Uint8Array(skew + stretch.end - stretch.begin);
       stretch.before.set(new Uint8Array(stretch.buffer, stretch.begin, stretch.end - stretch.begin), skew);
@@ -368,9 +371,10 @@ class Call {
     }
   }
 
-  makeTensor({ dtype, shape, strides, offset, data, stretch }) {
+  makeTensor({ dtype, shape, strides, offset, data, stretch, object: { storage } }) {
     const { engine } = this, { view, tensor } = engine, [code, Items, parts] = DTYPES[dtype];
-    view.setUint32(tensor, stretch.address + data.byteOffset - stretch.begin + offset * parts * Items.BYTES_PER_ELEMENT, true);
+    const start = data.byteOffset - stretch.begin + offset * parts * Items.BYTES_PER_ELEMENT;
+    view.setUint32(tensor, stretch.address + start, true);
     view.setInt32(tensor + 4, code, true);
     view.setInt32(tensor + 8, shape.length, true);
     shape.forEach((size, d) => {
@@ -379,7 +383,28 @@ class Call {
     });
     const value = this.make("makeTensor", tensor, 0, 0);
     engine.exports.quench_attach(engine.first, engine.write(engine.second, stretch.owner));
+    // Python tells of the storage that `data` is a part of.
+    this.api.setStorage?.(engine.first, BigInt(storage ? storage.bytesBefore - start : 0), stretch.count === 1 && !storage?.isShared);
     return value;
+  }
+
+  /** Gives an argument's object the shape that the model has given the tensor, and a copy if that has left its array. */
+  reportChanges() {
+    const { engine, api } = this;
+    if (!api.usesStorages?.()) return;
+    api.takeChanges(engine.first, this.instance);
+    const changes = this.hold();
+    if (changes[0] === KIND.none) return;
+    const [list, length] = this.contents("items", changes), byHandle = new Map(this.tensors.map((tensor) => [addressOf(tensor.value), tensor]));
+    for (let i = 0; i < length; i += 2) {
+      const tensor = byHandle.get(addressOf(engine.read(list + i * VALUE_BYTES))), now = engine.read(list + (i + 1) * VALUE_BYTES);
+      if (!tensor || Object.isFrozen(tensor.object)) continue;
+      const { data, stretch, object } = tensor, { dtype, shape, strides, address } = this.describe(now), parts = DTYPES[dtype][2];
+      const offset = (address - stretch.address + stretch.begin - data.byteOffset) / (parts * data.BYTES_PER_ELEMENT);
+      const last = shape.reduce((all, size, d) => all + (size - 1) * strides[d], offset);
+      const stays = offset >= 0 && (last + 1) * parts <= data.length && !shape.includes(0);
+      Object.assign(object, stays ? { shape, strides, offset } : { ...this.takeTensor(now), strides: undefined, offset: 0 });
+    }
   }
 
   /** Copies only the elements that the model has changed, as others may write to the arrays meanwhile. */
@@ -405,13 +430,18 @@ class Call {
     return [address, Number(engine.view.getBigInt64(engine.count, true))];
   }
 
-  takeTensor(value) {
+  describe(value) {
     const { engine } = this, { tensor } = engine;
     this.api.tensor(engine.write(engine.first, value), tensor);
     const { view } = engine, numbers = (start) => Array.from({ length: view.getInt32(tensor + 8, true) }, (_, d) => Number(view.getBigInt64(tensor + start + 8 * d, true)));
     const dtype = Object.keys(DTYPES).find((name) => DTYPES[name][0] === view.getInt32(tensor + 4, true));
-    const [, Items, parts] = DTYPES[dtype], shape = numbers(SIZES), strides = numbers(STRIDES), dense = denseStrides(shape);
-    const all = new Items(view.buffer), data = new Items(shape.reduce((a, b) => a * b, parts));
+    return { dtype, shape: numbers(SIZES), strides: numbers(STRIDES), address: view.getUint32(tensor, true) };
+  }
+
+  takeTensor(value) {
+    const { engine } = this, { dtype, shape, strides, address } = this.describe(value);
+    const [, Items, parts] = DTYPES[dtype], dense = denseStrides(shape);
+    const all = new Items(engine.view.buffer), data = new Items(shape.reduce((a, b) => a * b, parts));
     const denseFrom = shape.findLastIndex((size, d) => size > 1 && strides[d] !== dense[d]) + 1;
     const run = parts * (dense[denseFrom - 1] ?? data.length / parts);
     const copy = (from, to, d) => {
@@ -419,7 +449,7 @@ class Call {
       else if (run === 1) data[to] = all[from];
       else data.set(all.subarray(from, from + run), to);
     };
-    if (data.length) copy(view.getUint32(tensor, true) / Items.BYTES_PER_ELEMENT, 0, 0);
+    if (data.length) copy(address / Items.BYTES_PER_ELEMENT, 0, 0);
     return { dtype, shape, data: dtype === "i64" && engine.int32 ? Int32Array.from(data, (x) => Number(wholeNumber(x, 32))) : data };
   }
 
@@ -458,6 +488,7 @@ class Call {
       return this.take(this.make("call", BigInt(index), ...values));
     } finally {
       this.writeBack();
+      this.reportChanges();
     }
   }
 }

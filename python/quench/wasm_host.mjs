@@ -40,7 +40,7 @@ function decode([kind, x], blobs, tensors) {
     case "dict": return new Map(all());
     case "tensor": {
       const Items = ARRAYS[x.dtype];
-      return (tensors[x.number] ??= { ...x, data: new Items(blobs[x.blob].buffer, x.start, x.bytes / Items.BYTES_PER_ELEMENT) });
+      return (tensors[x.number] ??= { ...x, sentShape: x.shape, data: new Items(blobs[x.blob].buffer, x.start, x.bytes / Items.BYTES_PER_ELEMENT) });
     }
     default: return x;
   }
@@ -58,12 +58,18 @@ function encode(x, blobs) {
   return ["tensor", { dtype: x.dtype, shape: x.shape, blob: blobs.push(data) - 1 }];
 }
 
+/** The arguments that the loader has given another shape: each as a view of its array, or as a copy. */
+function changesOf(tensors, blobs) {
+  const changed = tensors.filter((x) => x.shape !== x.sentShape);
+  return changed.map(({ number, shape, strides, offset, dtype, data }) => [number, strides ? ["view", { shape, strides, offset }] : encode({ dtype, shape, data }, blobs)]);
+}
+
 let model;
 const commands = {
   async open(_, [file]) {
     model = await load(file, { exact: true, print: (text, isWarning) => write(isWarning ? 2 : 1, Buffer.from(text)) });
   },
-  call: ({ method, args }, given) => model.methods[method](...decode(["list", args], given, [])),
+  call: ({ method, args }, given, tensors) => model.methods[method](...decode(["list", args], given, tensors)),
   reset: () => model.state.reset(),
   save: () => ({ dtype: "u8", shape: [], data: model.state.save() }),
   load: (_, [bytes]) => model.state.load(bytes),
@@ -74,10 +80,13 @@ const commands = {
 for (;;) {
   const [message, given] = receive();
   const blobs = message.command === "call" ? [...given] : [];
+  const tensors = [];
+  let reply;
   try {
-    send({ result: encode(await commands[message.command](message, given), blobs) }, blobs);
+    reply = { result: encode(await commands[message.command](message, given, tensors), blobs) };
   } catch (error) {
     if (!(error instanceof RunError)) throw error;
-    send({ error: error.message }, blobs);
+    reply = { error: error.message };
   }
+  send({ ...reply, changes: changesOf(tensors, blobs) }, blobs);
 }

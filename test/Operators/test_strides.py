@@ -1,9 +1,10 @@
 import pytest
 import torch
+from torch import Tensor
 
 import quench
 from formulas import compare, sample, stepped
-from harness import check, refusal, script
+from harness import assert_same, check, script
 
 
 def test_as_strided_follows_memory():
@@ -19,18 +20,37 @@ def test_as_strided_follows_memory():
     )
 
 
-def test_as_strided_stays_within_its_argument():
-    def program(x, stride: int):
-        return x.as_strided([2], [stride])
+def test_offsets_count_from_the_start_of_the_storage():
+    compare(
+        """(x + 1)[1:].as_strided([2, 2], [1, 3], n); (x * 2)[1:, n:].storage_offset()
+        x.clone()[2, 1].as_strided([3], [2]); x.as_strided_scatter(x[0, :3] * 9, [3], [4], n)
+        x.clone().view(torch.int16)[1:].storage_offset(); x[1:].as_strided([2], [1], n).add_(1)""",
+        dict(x=sample(3, 5), n=2),
+        dict(x=sample(5, 3).t(), n=0),
+        rejected="(x + 1).as_strided([2], [1], 14); (x + 1).as_strided([2], [1], -1)",
+    )
 
-    def offset(x):
-        return x.as_strided([2], [1], 1)
+
+def test_as_strided_stays_within_its_argument():
+    def program(x, stride: int, offset: int):
+        return x.as_strided([2], [stride], offset), x[1:].storage_offset()
+
+    x = torch.arange(20.0)[4:10:2]
+    model = check(program, None, (x, 1, 4), (x, 3, 5))
+    for stride, offset in (1, 3), (6, 4), (2**62, 4):
+        with pytest.raises(quench.RunError):
+            model(x, stride, offset)
+
+
+def test_gradient_through_as_strided():
+    def program(x: Tensor, offset: int):
+        frames = (x.requires_grad_() * 2)[1:].as_strided([3, 2], [1, 1], offset)
+        return torch.autograd.grad([frames.sin().sum()], [x])[0]
 
     model = quench.compile(script(program), ["f32[?]", "int"])
-    for stride in (1, 6, 2**62):
-        with pytest.raises(quench.RunError):
-            model(torch.zeros(20)[:6:2], stride)
-    assert "offset in its storage" in refusal(offset, ["f32[?]"])
+    x = sample(7)
+    for offset in 1, 3:
+        assert_same(model(x, offset), program(x.clone(), offset))
 
 
 def test_formulas_of_several_steps_keep_their_first_operands_layout():

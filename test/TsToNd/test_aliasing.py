@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 import quench
-from harness import check, raises, refusal
+from harness import check, raises
 
 
 def layouts():
@@ -132,20 +132,6 @@ def test_shape_changed_in_place_on_some_paths():
 
     x = torch.randn(2, 3)
     check(program, None, *[(x, a, b) for a in (False, True) for b in (False, True)])
-
-
-def test_shape_change_that_another_holder_would_miss_is_refused():
-    def on_argument(x: Tensor):
-        return x.unsqueeze_(0)
-
-    def in_a_list(x: Tensor):
-        y = x + 1
-        held = [y for _ in range(x.size(0))]
-        y.unsqueeze_(0)
-        return held
-
-    for program in (on_argument, in_a_list):
-        assert "aten::unsqueeze_ cannot change a tensor" in refusal(program, ["f32[N]"])
 
 
 def test_result_that_views_an_argument_shares_its_memory():

@@ -14,7 +14,7 @@ extern "C" char *quench_buffer(Instance *instance, double bytes, Value *result) 
 
 /// Has a tensor from make_tensor keep alive the buffer that it lies in.
 extern "C" void quench_attach(const Value *tensor, const Value *buffer) {
-  asTensor(*tensor)->owner = retain(asTensor(*buffer));
+  setOwner(nullptr, asTensor(*tensor), asTensor(*buffer)); // There is none to release.
 }
 
 /// Room for the loader to pass structures in.
