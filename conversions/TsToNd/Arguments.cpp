@@ -154,7 +154,7 @@ Fact evaluateMethod(Evaluator &e, const Signature &signature, ValueRange argumen
                     ArgumentCase &assumed) {
   e.context = e.decisions.child(Decisions::kRoot, &signature, assumed.number);
   SmallVector<Fact> facts;
-  if (ts::GlobalOp self = e.model.root())
+  if (ts::GlobalOp self = signature.self)
     facts.push_back(e.constant(FlatSymbolRefAttr::get(self.getSymNameAttr())));
   Binder binder(e, assumed);
   for (auto [parameter, box] : llvm::zip_equal(signature.parameters, arguments))

@@ -133,18 +133,13 @@ std::string draftCommand(const MethodRequest &request, func::FuncOp function, un
 } // namespace
 
 llvm::Expected<Signature> resolveSignature(const Model &model, const MethodRequest &request) {
-  Signature signature{request.name};
-  std::vector<std::string> others, declarations;
-  for (auto [name, function] : model.methods()) {
-    others.push_back(name.str());
-    if (name == request.name)
-      signature.function = function;
-  }
+  llvm::Expected<Method> method = findMethod(model, request.name);
+  if (!method)
+    return method.takeError();
+  Signature signature{*method};
   func::FuncOp function = signature.function;
-  if (!function)
-    return llvm::createStringError(fmt::format("the model has no method '{}'; it has: {}",
-                                               request.name, fmt::join(others, ", ")));
 
+  std::vector<std::string> declarations;
   unsigned first = model.root() ? 1 : 0;
   ArrayRef<Type> declared = function.getArgumentTypes();
   for (unsigned index = first; index < declared.size(); ++index)

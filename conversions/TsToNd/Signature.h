@@ -2,6 +2,7 @@
 #pragma once
 
 #include "conversions/TsToNd/Evaluator.h"
+#include "conversions/TsToNd/Methods.h"
 #include "lib/Support/InputType.h"
 
 namespace quench::evaluation {
@@ -12,9 +13,7 @@ struct Parameter {
   mlir::Attribute fallback; ///< The default value, if the type admits it.
 };
 
-struct Signature {
-  std::string name;
-  mlir::func::FuncOp function;
+struct Signature : Method {
   std::vector<Parameter> parameters; ///< Without `self`.
 };
 

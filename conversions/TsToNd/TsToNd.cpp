@@ -157,15 +157,22 @@ private:
   llvm::StringSet<> takingGradients; ///< Functions of the output.
 };
 
-/// Adds each public method that needs no types, unless it or another then fails to compile.
+/// Adds each public method that needs no types, unless it or another then fails to compile. They
+/// are those of the outermost module, and of each submodule that has been asked for.
 void addOtherMethods(Specializer &specializer, std::vector<Signature> &signatures,
                      OwningOpRef<ModuleOp> &output) {
-  for (auto [name, function] : specializer.model.methods()) {
-    if (name.starts_with("_") ||
-        llvm::any_of(signatures, [&](Signature &s) { return s.name == name; }))
+  std::set<std::string> prefixes{""};
+  for (const Signature &signature : signatures)
+    prefixes.insert(signature.prefix().str());
+  std::vector<Method> methods;
+  for (const std::string &prefix : prefixes)
+    llvm::append_range(methods, methodsOf(specializer.model, prefix));
+  for (const Method &method : methods) {
+    if (!method.isPublic() ||
+        llvm::any_of(signatures, [&](Signature &s) { return s.name == method.name; }))
       continue;
     std::optional<Signature> signature =
-        llvm::expectedToOptional(resolveSignature(specializer.model, {name.str()}));
+        llvm::expectedToOptional(resolveSignature(specializer.model, {method.name}));
     if (!signature)
       continue;
     signatures.push_back(std::move(*signature));

@@ -1,6 +1,7 @@
 #include "lib/Driver/Summary.h"
 
 #include "conversions/TsToNd/Builtins.h"
+#include "conversions/TsToNd/Methods.h"
 #include "lib/Driver/ReadModel.h"
 #include "lib/Support/Resources.h"
 #include "lib/Support/SourceLines.h"
@@ -17,9 +18,8 @@ std::string utf8(StringRef text) { return json::isUTF8(text) ? text.str() : json
 
 json::Array methodsOf(const Model &model) {
   json::Array methods;
-  for (auto [name, function] : model.methods()) {
-    if (name.starts_with("_"))
-      continue;
+  for (const evaluation::Method &entry : evaluation::entryPointsOf(model)) {
+    func::FuncOp function = entry.function;
     json::Array arguments;
     for (unsigned index = model.root() ? 1 : 0; index < function.getNumArguments(); ++index) {
       auto own = function.getArgAttrOfType<StringAttr>(index, ts::kNameAttribute);
@@ -29,7 +29,7 @@ json::Array methodsOf(const Model &model) {
           {"type", utf8(printed ? printed.str() : ts::spell(function.getArgumentTypes()[index]))},
           {"default", function.getArgAttr(index, ts::kDefaultAttribute) != nullptr}});
     }
-    json::Object method{{"name", utf8(name)}, {"arguments", std::move(arguments)}};
+    json::Object method{{"name", utf8(entry.name)}, {"arguments", std::move(arguments)}};
     if (function.getNumResults() == 1)
       method["result"] = utf8(ts::spell(function.getResultTypes()[0]));
     methods.push_back(std::move(method));

@@ -221,6 +221,13 @@ bool takesGradients(jit::Graph &graph) {
   return false;
 }
 
+/// Takes a path such as `encoder.forward`.
+jit::Method methodOf(jit::Object object, llvm::StringRef path) {
+  for (; path.contains('.'); path = path.split('.').second)
+    object = object.attr(path.split('.').first.str()).toObject();
+  return object.get_method(path.str());
+}
+
 class Archive : public Reference {
 public:
   Archive(const std::string &path, std::string method)
@@ -248,7 +255,7 @@ public:
                      llvm::ArrayRef<QuenchValue> arguments) override {
     Comparison comparison;
     llvm::ArrayRef<c10::Argument> declared =
-        llvm::ArrayRef(module.get_method(method).function().getSchema().arguments()).drop_front();
+        llvm::ArrayRef(methodOf(module, method).function().getSchema().arguments()).drop_front();
     std::vector<IValue> given, perturbed;
     IValue wanted;
     try {
@@ -296,8 +303,8 @@ private:
     auto originals = module.parameters().begin();
     for (at::Tensor parameter : fresh.parameters())
       parameter.set_requires_grad((*originals++).requires_grad());
-    at::AutoGradMode recording(takesGradients(*module.get_method(method).graph()));
-    return fresh.get_method(method)(arguments);
+    at::AutoGradMode recording(takesGradients(*methodOf(module, method).graph()));
+    return methodOf(fresh, method)(arguments);
   }
 
   /// Gives nothing if the model rejects such arguments.

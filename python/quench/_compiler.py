@@ -136,7 +136,7 @@ def compile(
 
     `inputs` gives the types of `forward`'s arguments, as in `["f32[T,B,240]", "i64[B]"]`.
     `example_inputs` takes their dtypes and ranks from a tuple of values, and leaves sizes open.
-    `methods` maps the names of several methods to their types.
+    `methods` maps the names of several methods, such as "encoder.forward", to their types.
     `weights` are those of a printed graph: a path, or a mapping from names to tensors or arrays.
     `ops` names Python files of TorchScript functions that add or replace operators.
     `target` is "cpu", "cuda", "cuda-emulated" or "wasm". It, `cpu`, `precision`, `optimize`,

@@ -53,6 +53,7 @@ class Image:
         self.methods: list[tuple[str, dict[str, str]]] = (
             self._library.methods() if self._library else []
         )
+        self.numbers = {name: index for index, (name, _) in enumerate(self.methods)}
 
     def instance(self, threads: int | None) -> Any:
         if self.problem:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -46,8 +45,59 @@ class State:
         self._instance.release_memory()
 
 
-class Model:
-    """Call it to run `forward`; its other compiled methods are attributes and items.
+class Module:
+    """Call it to run `forward`; its other compiled methods and its submodules are attributes."""
+
+    def __init__(self, image: Image, instance: _native.Instance, prefix: str) -> None:
+        self._image = image
+        self._instance = instance
+        self._prefix = prefix
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        index = self._image.numbers.get(self._prefix + "forward")
+        if index is None:
+            raise _native.RunError(self._missing("forward"))
+        return self._instance.call(index, args, kwargs)
+
+    def __getitem__(self, name: str | int) -> Any:
+        """Also takes a path such as "encoder.forward", and the place in a ModuleList."""
+        path = f"{self._prefix}{name}"
+        if path in self._image.numbers:
+            instance, index = self._instance, self._image.numbers[path]
+            return lambda *args, **kwargs: instance.call(index, args, kwargs)
+        if any(method.startswith(f"{path}.") for method in self._image.numbers):
+            return Module(self._image, self._instance, f"{path}.")
+        raise KeyError(self._missing(name))
+
+    def __getattr__(self, name: str) -> Any:
+        if "_prefix" not in vars(self):
+            raise AttributeError(name)
+        try:
+            return self[name]
+        except KeyError as error:
+            raise AttributeError(*error.args) from None
+
+    def __repr__(self) -> str:
+        signatures = (
+            f"{name}({', '.join(f'{key}: {kind}' for key, kind in parameters.items())})"
+            for name, parameters in self._image.methods
+            if name.startswith(self._prefix)
+        )
+        return f"<quench.{type(self).__name__} {'; '.join(signatures)}>"
+
+    def __dir__(self) -> list[str]:
+        below = (name for name in self._image.numbers if name.startswith(self._prefix))
+        own = {name.removeprefix(self._prefix).partition(".")[0] for name in below}
+        return [*super().__dir__(), *own]
+
+    def _missing(self, name: str | int) -> str:
+        known = ", ".join(self._image.numbers)
+        missing = f"no method '{self._prefix}{name}' was compiled; there are: {known}"
+        return self._image.problem or missing
+
+
+class Model(Module):
+    """The outermost module, with the state that all its methods and submodules share.
 
     Calls from several threads take turns. Give each thread an `instance()` to run them together.
     A pickle or a copy holds the compiled code, the weights and the present state.
@@ -56,39 +106,9 @@ class Model:
     def __init__(self, image: Image, threads: int | None) -> None:
         if threads is not None and threads < 1:
             raise ValueError(f"threads must be at least 1, not {threads}")
-        self._image = image
+        super().__init__(image, image.instance(threads), "")
         self._threads = threads
-        self._instance: _native.Instance = image.instance(threads)
-        self._methods = {name: index for index, (name, _) in enumerate(image.methods)}
         self.state = State(self._instance)
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if "forward" not in self._methods:
-            raise _native.RunError(self._missing("forward"))
-        return self._instance.call(self._methods["forward"], args, kwargs)
-
-    def __getitem__(self, name: str) -> Callable[..., Any]:
-        if name not in self._methods:
-            raise KeyError(self._missing(name))
-        instance, index = self._instance, self._methods[name]
-        return lambda *args, **kwargs: instance.call(index, args, kwargs)
-
-    def __getattr__(self, name: str) -> Callable[..., Any]:
-        if "_methods" not in vars(self):
-            raise AttributeError(name)
-        if name not in self._methods:
-            raise AttributeError(self._missing(name))
-        return self[name]
-
-    def __repr__(self) -> str:
-        signatures = (
-            f"{name}({', '.join(f'{key}: {kind}' for key, kind in parameters.items())})"
-            for name, parameters in self._image.methods
-        )
-        return f"<quench.Model {'; '.join(signatures)}>"
-
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self._methods]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self._image, self._threads), self._instance.save()
@@ -106,10 +126,6 @@ class Model:
         WebAssembly gets its JavaScript loader and its TypeScript declarations beside it.
         """
         self._image.save(path)
-
-    def _missing(self, name: str) -> str:
-        known = ", ".join(self._methods)
-        return self._image.problem or f"no method '{name}' was compiled; there are: {known}"
 
 
 def load(path: PathLike, threads: int | None = None) -> Model:

@@ -73,8 +73,13 @@ export interface Instance {
   dispose(): void;
 }
 
-/** Calling it runs `forward`. */
-export type Model = Instance & Omit<Methods, keyof Instance | keyof Function | "then"> & (Methods extends { forward: infer F } ? F : unknown);
+type Below<M, Name extends string> = { [Path in keyof M as Path extends `${Name}.${infer Rest}` ? Rest : never]: M[Path] };
+type First<Path> = Path extends `${infer Name}.${string}` ? Name : Path;
+/** Calling it runs `forward`. Its other methods and its submodules are properties. */
+export type Module<M, Taken = never> = (M extends { forward: infer F } ? F : unknown) & {
+  [Name in Exclude<First<keyof M> & string, Taken | keyof Function | "then">]: Name extends keyof M ? M[Name] : Module<Below<M, Name>>;
+};
+export type Model = Instance & Module<Methods, keyof Instance>;
 
 export interface Options {
   /** Called as the bytes arrive. */

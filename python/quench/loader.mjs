@@ -495,6 +495,18 @@ class Call {
 
 //===-- The model -----------------------------------------------------------------------------===//
 
+/** A function that runs `forward`, with the other methods and the submodules as its properties. */
+function moduleOf(methods, prefix, properties = {}) {
+  const paths = Object.keys(methods), forward = methods[`${prefix}forward`];
+  const module = Object.assign((...args) => (forward ?? fail(`no method '${prefix}forward' was compiled; there are: ${paths.join(", ")}`))(...args), properties);
+  for (const path of paths.filter((each) => each.startsWith(prefix))) {
+    const [name, ...rest] = path.slice(prefix.length).split(".");
+    // `await` would call a method named `then`.
+    if (!(name in module) && name !== "then") module[name] = rest.length ? moduleOf(methods, `${prefix}${name}.`) : methods[path];
+  }
+  return module;
+}
+
 function instantiate(engine) {
   const { api } = engine;
   let instance = api.create(1) || fail("out of memory");
@@ -511,8 +523,7 @@ function instantiate(engine) {
   // Each method and the state refer to this function, and may outlive the model.
   engine.dropped.register(withCall, instance, withCall);
   const methods = Object.fromEntries(engine.methods.map(({ name }, index) => [name, (...args) => withCall((call) => call.run(index, args))]));
-  const model = (...args) => (methods.forward ?? fail(`no method 'forward' was compiled; there are: ${Object.keys(methods).join(", ")}`))(...args);
-  Object.assign(model, {
+  return moduleOf(methods, "", {
     methods,
     state: {
       reset: () => withCall((call) => call.check(api.resetState(instance))),
@@ -528,9 +539,6 @@ function instantiate(engine) {
       instance = 0;
     },
   });
-  // `await` would call a method named `then`.
-  for (const [name, method] of Object.entries(methods)) if (!(name in model) && name !== "then") model[name] = method;
-  return model;
 }
 
 export async function load(source = import.meta.url.replace(/\.mjs([?#].*)?$/, ".wasm"), options = {}) {

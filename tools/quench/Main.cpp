@@ -29,7 +29,8 @@ libm. OUT ends in .so, in .a (with a C header beside it) or in .wasm (with a Jav
                     f32[B,T,240]  a tensor; a size is a number, a name or ?
                     int  float  bool  str  None  List[T]  Tuple[T,U]  Optional[T]
                     Union[T,U]  Dict[K,T]  {key:T,other:U}
-  --method NAME   the method that the following types belong to (default: forward)
+  --method NAME   the method that the following types belong to (default: forward), or a submodule's,
+                  as in encoder.forward
   --weights FILE  a state dict or a .npz file with the weights of a printed graph, by name
   --ops FILE      TorchScript functions that add or replace operators
   --target NAME   cpu, cuda, cuda-emulated or wasm (default: wasm for a .wasm file, or else cpu)
