@@ -66,7 +66,9 @@ def _run(command: list[str]) -> str:
         raise RuntimeError("the compiler was killed, perhaps for lack of memory")
     if child.returncode in (-signal.SIGHUP, -signal.SIGINT, -signal.SIGTERM):
         raise RuntimeError("the compiler was interrupted")
-    if child.returncode not in (0, 1, 2):  # A fault of ours, and no verdict on the model.
+    if child.returncode == 3:  # This and a crash are faults of ours, and no verdict on the model.
+        raise RuntimeError(errors)
+    if child.returncode not in (0, 1, 2):
         raise RuntimeError(f"the compiler crashed with status {child.returncode}\n{errors}")
     if child.returncode != 0:
         raise CompileError(_in_python_terms(errors))

@@ -292,7 +292,8 @@ def isolated(programs: Sequence[Program], settings: Sequence[Setting]) -> Outcom
         except LeakError as error:
             sender.send(("leaks", str(error)))
         except Exception as error:
-            kind = "compiler crash" if "compiler crashed" in str(error) else "ill-formed"
+            is_ours = "compiler crashed" in str(error) or "bug in Quench" in str(error)
+            kind = "compiler crash" if is_ours else "ill-formed"
             sender.send((kind, f"{type(error).__name__}: {str(error).strip()[:500]}"))
 
     first: Any
