@@ -12,7 +12,7 @@ import sys
 import unittest
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
@@ -142,7 +142,13 @@ def fault_in(case: Case, got: list[Tensor | None]) -> str | None:
     return None
 
 
-def outcomes(entries: list[list[Case]]) -> Iterator[tuple[str, str, str]]:
+def outcome_of(case: Case, method: Any) -> str | None:
+    return fault_in(case, method(*copies(case.arguments)))
+
+
+def outcomes(
+    entries: list[list[Case]], judge: Callable[[Case, Any], str | None] = outcome_of
+) -> Iterator[tuple[str, str, str]]:
     """Compiles the entries together, and in halves if that fails."""
     cases = {f"case{n}": case for n, case in enumerate(sum(entries, []))}
     module = new_module(**{f"{name}_": case.module for name, case in cases.items()})
@@ -152,24 +158,41 @@ def outcomes(entries: list[list[Case]]) -> Iterator[tuple[str, str, str]]:
     try:
         methods = {name: [type_of(x) for x in case.arguments] for name, case in cases.items()}
         model = quench.compile(module, methods=methods)
-    except quench.CompileError as error:
+    except (quench.CompileError, RuntimeError) as error:
         if len(entries) > 1:
-            yield from outcomes(entries[: len(entries) // 2])
-            yield from outcomes(entries[len(entries) // 2 :])
+            yield from outcomes(entries[: len(entries) // 2], judge)
+            yield from outcomes(entries[len(entries) // 2 :], judge)
         else:
             reason = str(error).splitlines()[0].partition("error: ")[2]
-            has_line = re.search(r":\d+:\d+: error: (?!')", str(error))
+            has_line = type(error) is not RuntimeError and re.search(r":\d+: error: ", str(error))
             yield entries[0][0].entry, "refused" if has_line else "wrong", reason or str(error)
         return
     faults: dict[str, str | None] = {}
     for name, case in cases.items():
         try:
-            fault = fault_in(case, model[name](*copies(case.arguments)))
+            fault = judge(case, model[name])
         except quench.RunError as error:
             fault = str(error).splitlines()[0]
         faults[case.entry] = faults.get(case.entry) or fault
     for entry, fault in faults.items():
         yield entry, "wrong" if fault else "passed", fault or ""
+
+
+def differentiable_entries(match: str) -> list[Any]:
+    warnings.filterwarnings("ignore")
+    torch.set_num_threads(1)
+    # PyTorch's test utilities import `expecttest` for a base class that nothing here uses.
+    sys.modules.setdefault("expecttest", SimpleNamespace(TestCase=unittest.TestCase))  # type: ignore
+    from torch.testing._internal.common_methods_invocations import op_db
+
+    return [
+        op
+        for op in op_db
+        if op.supports_autograd
+        and torch.float64 in op.supported_backward_dtypes("cpu")
+        and re.search(match, op.full_name)
+        and not LEFT_OUT.search(op.full_name)
+    ]
 
 
 def main() -> int:
@@ -180,20 +203,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--batch", type=int, default=12, help="entries in one compilation")
     options = parser.parse_args()
-    warnings.filterwarnings("ignore")
-    torch.set_num_threads(1)
-    # PyTorch's test utilities import `expecttest` for a base class that nothing here uses.
-    sys.modules.setdefault("expecttest", SimpleNamespace(TestCase=unittest.TestCase))  # type: ignore
-    from torch.testing._internal.common_methods_invocations import op_db
-
-    ops = [
-        op
-        for op in op_db
-        if op.supports_autograd
-        and torch.float64 in op.supported_backward_dtypes("cpu")
-        and re.search(options.match, op.full_name)
-        and not LEFT_OUT.search(op.full_name)
-    ]
+    ops = differentiable_entries(options.match)
     counts: Counter[str] = Counter()
     for start in range(0, len(ops), options.batch):
         entries = [cases_of(op, options) for op in ops[start : start + options.batch]]

@@ -103,13 +103,24 @@ Values VectorCode::evaluate(linalg::GenericOp op, ValueRange wanted, const Point
            values.contains(value);
   };
 
+  auto rampOf = [&](Value place) {
+    return ramps.lookup_or(place, std::pair(values.lookupOrDefault(place), index(0)));
+  };
   auto isVector = [&](Value value) {
     return isa<VectorType>(values.lookupOrDefault(value).getType());
   };
   for (Operation &step : op.getBody()->without_terminator()) {
-    if (llvm::all_of(wanted, isDone))
+    if (!wanted.empty() && llvm::all_of(wanted, isDone))
       break;
     loadInputs(step.getOperands());
+    if (auto write = dyn_cast<memref::StoreOp>(step)) {
+      Buffer row = bufferOf(write.getMemRef());
+      auto [first, rise] = rampOf(write.getIndices()[0]);
+      row.offset = add(row.offset, first);
+      row.strides = {rise};
+      store(values.lookupOrDefault(write.getValue()), row, {{index(0)}, 0, points.mask});
+      continue;
+    }
     Value result = step.getResult(0);
     if (auto counter = dyn_cast<linalg::IndexOp>(step)) {
       Value first = points.indices[counter.getDim()];
@@ -119,9 +130,7 @@ Values VectorCode::evaluate(linalg::GenericOp op, ValueRange wanted, const Point
         ramps[result] = {first, index(1)};
     } else if (auto read = dyn_cast<memref::LoadOp>(step)) {
       Buffer buffer = bufferOf(read.getMemRef());
-      Value place = read.getIndices()[0];
-      auto [first, rise] =
-          ramps.lookup_or(place, std::pair(values.lookupOrDefault(place), index(0)));
+      auto [first, rise] = rampOf(read.getIndices()[0]);
       if (isa<VectorType>(first.getType()))
         values.map(result, gather(buffer.flat, buffer.offset, first, points.mask));
       else

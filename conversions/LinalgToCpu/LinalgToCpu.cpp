@@ -31,24 +31,51 @@ void emitElementwise(VectorCode &code, linalg::GenericOp op) {
 
 namespace {
 
-/// A register of the widest operand, unless the innermost loop is known to be shorter. A simple
-/// reduction takes several, since each step has to wait for the one before.
+/// A register of the widest operand that moves, unless the innermost loop is known to be shorter. A
+/// simple reduction takes several, since each step has to wait for the one before.
 int64_t lanesFor(const Cpu &cpu, linalg::GenericOp op) {
   int64_t bytes = sizeof(float);
+  bool reduces = op.getNumReductionLoops() && !op.getOutputs().empty();
   for (Value operand : op->getOperands())
-    bytes = std::max<int64_t>(bytes, getElementTypeOrSelf(operand).getIntOrFloatBitWidth() / 8);
+    if (reduces || cast<MemRefType>(operand.getType()).getStridesAndOffset().first.back() != 0)
+      bytes = std::max<int64_t>(bytes, getElementTypeOrSelf(operand).getIntOrFloatBitWidth() / 8);
   Value longest =
       op->hasAttr(rt::kKeepsInnermostAttribute) ? op.getOutputs()[0] : op->getOperand(0);
   int64_t lanes = cpu.vectorBytes / bytes,
           size = cast<MemRefType>(longest.getType()).getShape().back();
   if (constexpr size_t kSimpleBody = 12;
-      op.getNumReductionLoops() && op.getBody()->getOperations().size() <= kSimpleBody)
+      reduces && op.getBody()->getOperations().size() <= kSimpleBody)
     lanes *= 4;
   return size > 0 && size < lanes ? static_cast<int64_t>(llvm::PowerOf2Ceil(size)) : lanes;
 }
 
-/// One thread runs all of it, so nothing needs to be atomic.
-void emitScatter(kernel::IndexCode code, linalg::GenericOp op) {
+/// Each part takes some columns of all rows, so that the writes to one place keep their order.
+void emitRows(VectorCode &code, linalg::GenericOp op, const Values &sizes, size_t rowLoops) {
+  ValueRange outer = ValueRange(sizes).drop_back(rowLoops);
+  ValueRange inner = ValueRange(sizes).take_back(rowLoops).drop_back();
+  Value width = sizes.back(), lanes = code.index(code.lanes), zero = code.index(0);
+  auto [first, last] = code.share(inner.empty() ? code.divideUp(width, lanes) : inner.front());
+  auto line = [&](const Values &indices, Value begin, Value end) {
+    return code.strip(indices, width, begin, end, {}, [&](const Points &points, ValueRange) {
+      return code.evaluate(op, {}, points);
+    });
+  };
+  code.when(code.isLess(first, last), [&] {
+    code.nest(outer, {}, {}, [&](const Values &row, ValueRange) {
+      if (inner.empty())
+        return line(row, code.multiply(first, lanes), code.min(code.multiply(last, lanes), width));
+      return code.loop(first, last, 1, {}, [&](Value column, ValueRange) {
+        Values start = row;
+        start.push_back(column);
+        return code.nest(inner.drop_front(), start, {},
+                         [&](const Values &all, ValueRange) { return line(all, zero, width); });
+      });
+    });
+  });
+}
+
+/// One thread makes all writes to a place, so nothing needs to be atomic.
+void emitScatter(VectorCode &code, linalg::GenericOp op) {
   ImplicitLocOpBuilder &b = code.b;
   for (auto atomic :
        llvm::make_early_inc_range(op.getBody()->getOps<memref::GenericAtomicRMWOp>())) {
@@ -61,7 +88,10 @@ void emitScatter(kernel::IndexCode code, linalg::GenericOp op) {
     b.create<memref::StoreOp>(result[0], atomic.getMemref(), atomic.getIndices());
     atomic.erase();
   }
-  code.nest(code.bufferOf(op.getInputs()[0]).sizes, {}, {},
+  Values sizes = code.bufferOf(op.getInputs()[0]).sizes;
+  if (auto rowLoops = op->getAttrOfType<IntegerAttr>(kernel::kRowLoopsAttribute))
+    return emitRows(code, op, sizes, rowLoops.getInt());
+  code.nest(sizes, {}, {},
             [&](const Values &indices, ValueRange) { return code.evaluateAt(op, {}, indices); });
 }
 
@@ -72,9 +102,7 @@ void lower(func::FuncOp function, const Cpu &cpu) {
   function.setType(b.getFunctionType(body.getArgumentTypes(), {}));
 
   kernel::Parts parts(body);
-  if (parts.kind == kernel::Parts::Scatter) {
-    emitScatter(kernel::IndexCode(b), parts.main);
-  } else if (parts.kind == kernel::Parts::Contraction) {
+  if (parts.kind == kernel::Parts::Contraction) {
     VectorCode code(b, body.getArguments(),
                     cpu.vectorBytes * 8 /
                         getElementTypeOrSelf(parts.main.getOutputs()[0]).getIntOrFloatBitWidth());
@@ -82,6 +110,8 @@ void lower(func::FuncOp function, const Cpu &cpu) {
   } else if (VectorCode code(b, body.getArguments(), lanesFor(cpu, parts.main));
              parts.kind == kernel::Parts::Reduction) {
     emitReduction(code, parts.main, parts.neutral);
+  } else if (parts.kind == kernel::Parts::Scatter) {
+    emitScatter(code, parts.main);
   } else {
     emitElementwise(code, parts.main);
   }

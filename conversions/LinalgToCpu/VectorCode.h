@@ -42,7 +42,8 @@ public:
   mlir::Value spread(mlir::Value value);
   void store(mlir::Value value, const Buffer &buffer, const Points &points);
 
-  /// Computes values of the body of `op`. If the first input is given, it is not loaded.
+  /// Computes values of the body of `op`, or with none runs all of it. If the first input is given,
+  /// it is not loaded.
   Values evaluate(mlir::linalg::GenericOp op, mlir::ValueRange wanted, const Points &points,
                   mlir::Value firstInput = nullptr);
 

@@ -2,6 +2,7 @@
 
 #include "dialects/nd/Costs.h"
 #include "dialects/nd/Reshapes.h"
+#include "dialects/nd/Reuse.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 using namespace mlir;
@@ -225,7 +226,8 @@ void FusionPlan::plan(Block &block) {
         plan(inner);
     if (nd::isFresh(&op))
       plan(&op);
-    if (Value target = nd::writtenBy(&op))
+    // A read that came after such a copy would keep it from taking over the memory.
+    if (Value target = op.hasAttr(nd::kReusesAttribute) ? op.getOperand(0) : nd::writtenBy(&op))
       for (Operation *around = &op; !isa<func::FuncOp>(around); around = around->getParentOp())
         nextWrite[{around->getBlock(), groups.of(target)}] = around;
   }

@@ -1,5 +1,6 @@
 #include "conversions/NdToLinalg/Kernels.h"
 
+#include "conversions/KernelCode/Roles.h"
 #include "conversions/NdToLinalg/Elements.h"
 #include "dialects/nd/Costs.h"
 #include "dialects/rt/Rt.h"
@@ -18,6 +19,12 @@ namespace quench::lowering {
 
 using utils::IteratorType;
 
+nd::Function functionOf(nd::Reduction reduction) {
+  constexpr nd::Function functions[] = {nd::Function::Add, nd::Function::Mul, nd::Function::Max,
+                                        nd::Function::Min};
+  return functions[static_cast<int>(reduction)];
+}
+
 SmallVector<Linear *> Kernel::functions() {
   SmallVector<Linear *> all{&place};
   for (Term &term : terms)
@@ -25,6 +32,20 @@ SmallVector<Linear *> Kernel::functions() {
       all.push_back(&term.place);
   for (auto &[term, other] : otherResults)
     all.push_back(&other);
+  return all;
+}
+
+std::vector<Polynomials> Kernel::walks() const {
+  std::vector<Polynomials> all;
+  for (const Term &term : terms) {
+    bool isPlaced = term.kind == Term::Load || term.kind == Term::Index;
+    Polynomials walk = isPlaced ? term.place.steps : Polynomials(sizes.size());
+    for (auto [number, operand] : llvm::enumerate(term.operands))
+      for (auto [step, moves] : llvm::zip(walk, all[operand]))
+        if (Polynomial rise = terms[operand].kind == Term::Index ? moves : 1; moves != 0)
+          step = term.kind == Term::Gather ? step + term.strides[number] * rise : 1;
+    all.push_back(walk);
+  }
   return all;
 }
 
@@ -47,8 +68,10 @@ static Polynomial bytesOf(const Kernel &kernel) {
   Polynomial all =
       bytes(kernel.place, kernel.terms.back().element) * (std::ssize(kernel.otherResults) + 1);
   for (const Term &term : kernel.terms)
-    if (term.kind == Term::Load || term.kind == Term::Gather)
-      all = all + bytes(term.kind == Term::Load ? term.place : kernel.place, term.element);
+    if (term.kind == Term::Load)
+      all = all + bytes(term.place, term.element);
+    else if (term.kind == Term::Gather || term.kind == Term::Scatter)
+      all = all + product(kernel.sizes) * runtime::elementBytes(dtypeOf(term.element));
   return all;
 }
 
@@ -251,13 +274,25 @@ void Kernels::reduction(Kernel kernel, nd::Reduction reduction, const Order &kep
   builder.launch(product(kernel.sizes) * costOf(kernel), bytesOf(kernel));
 }
 
-void Kernels::scatter(Kernel kernel) {
+void Kernels::scatter(Kernel kernel, size_t rowLoops) {
   if (llvm::is_contained(kernel.sizes, 0))
     return;
-  regroup(kernel.sizes, kernel.functions(), ascending(0, kernel.sizes.size()));
+  size_t loops = kernel.sizes.size();
+  SmallVector<Order> groups{ascending(0, loops - rowLoops)};
+  if (rowLoops)
+    groups.push_back(ascending(loops - rowLoops, loops));
+  int64_t inRow = regroup(kernel.sizes, kernel.functions(), groups).back();
   Builder builder(*this);
-  builder.generic(kernel, nullptr);
-  builder.launch(/*work=*/0, bytesOf(kernel)); // One thread keeps the order.
+  Operation *op = builder.generic(kernel, nullptr);
+  if (!rowLoops)
+    return builder.launch(/*work=*/0, bytesOf(kernel)); // One thread keeps the order.
+  op->setAttr(quench::kernel::kRowLoopsAttribute, builder.b.getI64IntegerAttr(inRow));
+  // Each part takes some columns of all rows, so the pool must not cut its shares into slices.
+  constexpr int64_t kMaxUnslicedWork = 1 << 20;
+  Value work = symbols.emit(host, product(kernel.sizes) * costOf(kernel));
+  builder.launch(
+      symbols.of(host.createOrFold<arith::MinSIOp>(work, symbols.emit(host, kMaxUnslicedWork))),
+      bytesOf(kernel));
 }
 
 void Kernels::contraction(Kernel kernel, Contraction operands) {

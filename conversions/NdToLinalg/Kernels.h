@@ -27,6 +27,8 @@ struct Term {
   Polynomials strides;
 };
 
+nd::Function functionOf(nd::Reduction reduction);
+
 /// Computes the last of `terms` at each point of a loop nest, for the element of `target` there.
 struct Kernel {
   Polynomials sizes;
@@ -41,6 +43,9 @@ struct Kernel {
     return terms.size() - 1;
   }
   llvm::SmallVector<Linear *> functions();
+  /// For each term, its steps through memory. An index that is read or computed is taken to rise by
+  /// one along every loop that it depends on.
+  std::vector<Polynomials> walks() const;
 };
 
 /// A product of bytes takes this many neighbours along the depth in one step.
@@ -64,8 +69,9 @@ public:
   /// The target's place does not depend on the `reduced` loops.
   void reduction(Kernel kernel, nd::Reduction reduction, const Order &kept, const Order &reduced,
                  bool keepsInnermost);
-  /// The last term is a Scatter, and the loops keep their order.
-  void scatter(Kernel kernel);
+  /// The last term is a Scatter, and the loops keep their order. Points that differ in one of the
+  /// last `rowLoops` never write to the same place.
+  void scatter(Kernel kernel, size_t rowLoops);
   /// The kernel's loops are those of the contraction's result.
   void contraction(Kernel kernel, Contraction operands);
 

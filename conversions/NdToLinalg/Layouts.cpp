@@ -26,22 +26,6 @@ Order Lowering::orderOf(ArrayRef<Polynomial> steps) {
   return order;
 }
 
-/// For each term, its steps through memory. A gather's index is taken to rise by one along every
-/// loop that it depends on.
-static std::vector<Polynomials> walksOf(const Kernel &kernel) {
-  std::vector<Polynomials> walks;
-  for (const Term &term : kernel.terms) {
-    bool isPlaced = term.kind == Term::Load || term.kind == Term::Index;
-    Polynomials walk = isPlaced ? term.place.steps : Polynomials(kernel.sizes.size());
-    for (auto [number, operand] : llvm::enumerate(term.operands))
-      for (auto [step, moves] : llvm::zip(walk, walks[operand]))
-        if (moves != 0)
-          step = term.kind == Term::Gather ? step + term.strides[number] : 1;
-    walks.push_back(walk);
-  }
-  return walks;
-}
-
 /// A contraction's own order, or else that of the input which spans the most loops.
 Order Lowering::preferredOrder(const Expression &expression) {
   Polynomials steps(expression.kernel.sizes.size());
@@ -50,7 +34,7 @@ Order Lowering::preferredOrder(const Expression &expression) {
                 .address(expression.product)
                 .steps;
   else
-    for (auto [term, walk] : llvm::zip(expression.kernel.terms, walksOf(expression.kernel)))
+    for (auto [term, walk] : llvm::zip(expression.kernel.terms, expression.kernel.walks()))
       if ((term.kind == Term::Load || term.kind == Term::Gather) &&
           llvm::count(walk, 0) < llvm::count(steps, 0))
         steps = walk;

@@ -34,6 +34,7 @@ private:
   Polynomials polynomials(mlir::ValueRange values);
   Polynomials sizesOf(mlir::Value tensor);
   mlir::Value handleOf(mlir::Value tensor);
+  mlir::Value boxOf(mlir::Value tensor);
   void lowerView(nd::ViewOp op);
   void forward(mlir::Value source, mlir::Value result);
   bool hasOpenStrides(const Strided &tensor) const;
@@ -55,6 +56,7 @@ private:
   void write(Expression expression, mlir::Value target, const Linear &place);
   void fill(mlir::Value number, const Strided &target);
   void lowerFresh(mlir::Operation *op);
+  bool reuseOperand(mlir::Operation *copy);
   /// Reduces the loops after the first `rank`. `resultIn` gives memory for an order of those.
   void reduce(Expression expression, nd::Reduction reduction, int64_t rank,
               llvm::function_ref<Strided(const Order &)> resultIn);
@@ -63,10 +65,18 @@ private:
   bool extendsInLoop(nd::ConcatOp op) const;
   void lowerPad(nd::PadOp op);
   void lowerCopy(nd::CopyOp op);
-  void lowerScatter(nd::ScatterOp op);
   void refuseOverlap(const Strided &target);
   void refuseLongLoop(const Polynomial &count);
   void raiseIf(mlir::Value condition, llvm::StringRef message);
+
+  //===-- Indexed.cpp -------------------------------------------------------------------------===//
+
+  /// The index as a function of the loops, if it is a view of an iota.
+  std::optional<Linear> counterOf(mlir::Value index, const Access &access);
+  /// The Gather of these elements. If some indices count, its last operand is their sum.
+  Term expressPlaces(mlir::Value tensor, mlir::ValueRange indices, const Access &access,
+                     Expression &expression);
+  void lowerScatter(nd::ScatterOp op);
 
   //===-- Layouts.cpp -------------------------------------------------------------------------===//
 

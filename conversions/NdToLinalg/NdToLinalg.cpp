@@ -124,15 +124,15 @@ Value Lowering::handleOf(Value tensor) {
   return b.create<nd::CastOp>(tensor.getType(), strided.handle, open);
 }
 
+Value Lowering::boxOf(Value tensor) {
+  nd::TensorType type = nd::typeOf(tensor);
+  return b.create<rt::BoxOp>(handleOf(tensor), QUENCH_TENSOR,
+                             runtime::tensorDetail(dtypeOf(type.getElementType()), type.getRank()));
+}
+
 Strided Lowering::callService(StringRef name, ValueRange tensors, ArrayRef<Polynomial> integers,
                               Value result) {
-  SmallVector<Value> boxes;
-  for (Value tensor : tensors) {
-    nd::TensorType type = nd::typeOf(tensor);
-    boxes.push_back(
-        b.create<rt::BoxOp>(handleOf(tensor), QUENCH_TENSOR,
-                            runtime::tensorDetail(dtypeOf(type.getElementType()), type.getRank())));
-  }
+  auto boxes = llvm::map_to_vector(tensors, [&](Value tensor) { return boxOf(tensor); });
   for (Value integer : symbols.emit(b, integers))
     boxes.push_back(b.create<rt::BoxOp>(integer, QUENCH_INT, 0));
   Value box = b.create<rt::CallOp>(b.getType<rt::AnyType>(), name, boxes, false).getResult();

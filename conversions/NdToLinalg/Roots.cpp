@@ -1,5 +1,6 @@
 // Gathers what is fused into each kernel's root, and launches it.
 #include "conversions/NdToLinalg/Lowering.h"
+#include "dialects/nd/Reuse.h"
 #include "dialects/rt/Rt.h"
 #include "lib/Support/DType.h"
 
@@ -11,12 +12,6 @@
 using namespace mlir;
 
 namespace quench::lowering {
-
-static nd::Function functionOf(nd::Reduction reduction) {
-  constexpr nd::Function functions[] = {nd::Function::Add, nd::Function::Mul, nd::Function::Max,
-                                        nd::Function::Min};
-  return functions[static_cast<int>(reduction)];
-}
 
 size_t Lowering::express(Value tensor, const Access &access, Expression &expression) {
   Operation *op = tensor.getDefiningOp();
@@ -82,13 +77,7 @@ size_t Lowering::expressComputed(Operation *op, const Access &access, Expression
         addOperands(map.getInputs().drop_front(map.countModels()));
       })
       .Case([&](nd::GatherOp gather) {
-        const Strided &source = memory.at(gather.getSource());
-        term = {.kind = Term::Gather,
-                .element = term.element,
-                .value = source.handle,
-                .place = {source.offset},
-                .strides = source.strides};
-        addOperands(gather.getIndices());
+        term = expressPlaces(gather.getSource(), gather.getIndices(), access, expression);
       })
       .Case([&](nd::ContractOp contraction) {
         term.kind = Term::Product;
@@ -141,12 +130,30 @@ void Lowering::lowerFresh(Operation *op) {
     lowerConcat(concat);
   } else if (auto pad = dyn_cast<nd::PadOp>(op)) {
     lowerPad(pad);
-  } else {
+  } else if (!op->hasAttr(nd::kReusesAttribute) || !reuseOperand(op)) {
     Expression expression{{sizesOf(op->getResult(0))}};
     expressComputed(op, Access::identity(expression.kernel.sizes.size()), expression);
     Strided result = allocateResult(op, preferredOrder(expression));
     write(std::move(expression), result.handle, result.address());
   }
+}
+
+/// Gives false if a kernel has to make the copy in any case.
+bool Lowering::reuseOperand(Operation *copy) {
+  Value source = copy->getOperand(0), result = copy->getResult(0);
+  if (plan.isComputedAtUse(nd::rootOf(source).getDefiningOp()))
+    return false;
+  Polynomials sizes = sizesOf(result), strides = denseStrides(sizes);
+  if (const Strided &old = memory.at(source);
+      !hasOpenStrides(old) && old.strides != denseStrides(old.sizes))
+    return false;
+  // The box must hold a reference of its own, and so must not be merged with an equal one.
+  Value box = boxOf(source);
+  box.getDefiningOp()->setAttr(nd::kReusesAttribute, b.getI64IntegerAttr(memory.size()));
+  auto call = b.create<rt::CallOp>(b.getType<rt::AnyType>(), "reuse", box, false);
+  memory[result] = {b.create<rt::UnboxOp>(result.getType(), call.getResult()), 0, sizes, strides};
+  whole.insert(result);
+  return true;
 }
 
 void Lowering::reduce(Expression expression, nd::Reduction reduction, int64_t rank,
@@ -272,26 +279,6 @@ void Lowering::raiseIf(Value condition, StringRef message) {
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(b.create<scf::IfOp>(condition, /*withElseRegion=*/false).thenBlock());
   b.create<rt::RaiseOp>("", b.create<rt::StringOp>(message));
-}
-
-void Lowering::lowerScatter(nd::ScatterOp op) {
-  Strided target = memory.at(op.getTarget());
-  Expression expression{{sizesOf(op.getSource())}};
-  Kernel &kernel = expression.kernel;
-  Term write{.kind = Term::Scatter,
-             .element = op.getTarget().getType().getElementType(),
-             .value = target.handle,
-             .place = {target.offset},
-             .function = op.getReduction() ? functionOf(*op.getReduction()) : nd::Function::Cast,
-             .strides = target.strides};
-  for (Value input : llvm::concat<Value>(llvm::to_vector_of<Value>(op.getIndices()),
-                                         SmallVector<Value>{op.getSource()}))
-    write.operands.push_back(express(input, Access::identity(kernel.sizes.size()), expression));
-  kernel.add(std::move(write));
-  kernel.target = target.handle;
-  kernel.place = {0, Polynomials(kernel.sizes.size())};
-  refuseLongLoop(product(kernel.sizes));
-  kernels.scatter(std::move(kernel));
 }
 
 void Lowering::lowerCopy(nd::CopyOp op) {

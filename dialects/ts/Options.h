@@ -7,6 +7,8 @@ namespace quench::ts {
 
 /// `--precision fast`.
 constexpr llvm::StringLiteral kFastPrecisionAttribute = "ts.fast_precision";
+/// `--emit linalg`, which has no form for a write to a part of a tensor.
+constexpr llvm::StringLiteral kSideExitAttribute = "ts.side_exit";
 /// `-g`.
 constexpr llvm::StringLiteral kDebugAttribute = "ts.debug";
 

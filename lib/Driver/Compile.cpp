@@ -3,6 +3,7 @@
 #include "conversions/Passes.h"
 #include "dialects/rt/Rt.h"
 #include "dialects/ts/Options.h"
+#include "lib/Driver/CheckedRun.h"
 #include "lib/Driver/Pipelines.h"
 #include "lib/Driver/ReadModel.h"
 #include "lib/Support/Files.h"
@@ -148,6 +149,8 @@ int Compilation::run() const {
     module.get()->setAttr(rt::kOnGpuAttribute, UnitAttr::get(&context));
   if (fastPrecision)
     module.get()->setAttr(ts::kFastPrecisionAttribute, UnitAttr::get(&context));
+  if (stage == Stage::Linalg)
+    module.get()->setAttr(ts::kSideExitAttribute, UnitAttr::get(&context));
   if (debug)
     module.get()->setAttr(ts::kDebugAttribute, UnitAttr::get(&context));
 
@@ -163,10 +166,10 @@ int Compilation::run() const {
   if (stage >= Stage::LLVM)
     addTargetPipeline(passes, target, optimize);
   passes.addInstrumentation(std::make_unique<PassProgress>());
-  LogicalResult outcome = passes.run(*module);
+  int status = runChecked(passes, *module);
   showProgress("");
-  if (failed(outcome))
-    return kBadInput;
+  if (status != 0)
+    return status;
   llvm::Error error = write(*module, *this);
   showProgress("");
   return exitStatus(std::move(error));

@@ -238,26 +238,34 @@ def implicit_cumsum_gradients(
     return [given[0].flip([-1]).cumsum(-1).flip([-1])]
 
 
-def scanned_by_doubling(x: Tensor, dim: int, operation: str) -> Tensor:
-    """Each round combines an element with the one that lies twice as far before it."""
+def take_in_earlier(y: Tensor, dim: int, first: int, gap: int, operation: str) -> None:
+    """Combines each element from `first` on, at steps of two gaps, with that one gap before it."""
+    count = nd.as_size((y.size(dim) - first + 2 * gap - 1) // (2 * gap))
+    late, early = [window(y, dim, start, count, 2 * gap) for start in [first, first - gap]]
+    nd.copy(late, late * early if operation == "product" else late.logaddexp(early))
+
+
+def scanned_by_halving(x: Tensor, dim: int, operation: str) -> Tensor:
+    """Brent and Kung's scan, whose rounds together visit each element twice."""
     if x.dim() == 0 or not is_inexact(x.dtype):
         return x
-    d, size, gap = wrap_dim(dim, x.dim()), x.size(dim), 1
-    while gap < size:
-        late, early = window(x, d, gap, size - gap), window(x, d, 0, size - gap)
-        both = late * early if operation == "product" else late.logaddexp(early)
-        x = nd.concat([window(x, d, 0, gap), both], d)
+    y, d, gap = nd.dense(x), wrap_dim(dim, x.dim()), 1
+    while 2 * gap <= nd.opaque(y.size(d)):
+        take_in_earlier(y, d, 2 * gap - 1, gap, operation)
         gap *= 2
-    return x
+    while gap > 1:
+        gap = gap // 2
+        take_in_earlier(y, d, 3 * gap - 1, gap, operation)
+    return y
 
 
 def implicit_differentiable_cumprod(self: Tensor, dim: int, dtype: Optional[int]) -> Tensor:
     y = cumprod(self, dim, dtype)
-    return differentiated_as(y, scanned_by_doubling(summand(self, dtype), dim, "product"))
+    return differentiated_as(y, scanned_by_halving(summand(self, dtype), dim, "product"))
 
 
 def implicit_differentiable_logcumsumexp(self: Tensor, dim: int) -> Tensor:
-    return differentiated_as(logcumsumexp(self, dim), scanned_by_doubling(self, dim, "logsumexp"))
+    return differentiated_as(logcumsumexp(self, dim), scanned_by_halving(self, dim, "logsumexp"))
 
 
 def implicit_differentiable_cummax(self: Tensor, dim: int) -> Tuple[Tensor, Tensor]:

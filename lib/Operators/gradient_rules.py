@@ -29,10 +29,6 @@ def implicit_gradient_sum(a: Tensor, has_a: bool, b: Tensor, has_b: bool) -> Ten
     return where_present(a, has_a) + where_present(b, has_b)
 
 
-def implicit_merged_gradient(mask: Tensor, inside: Tensor, outside: Tensor) -> Tensor:
-    return torch.where(mask != 0, inside, outside)
-
-
 def unary_gradient(function: str, g: Tensor, x: Tensor, y: Tensor) -> Tensor:
     if function == "sqrt":
         return g / (y * 2)
@@ -168,14 +164,16 @@ def implicit_gather_gradient(g: Tensor, sizes: List[int], places: List[Tensor]) 
     return converted(total, g.dtype)
 
 
+def implicit_add_gather_gradient(total: Tensor, g: Tensor, places: List[Tensor]) -> None:
+    nd.scatter(total, places, g, "sum")
+
+
 def implicit_scatter_gradients(
     reduction: str, g: Tensor, before: Tensor, places: List[Tensor], values: Tensor
 ) -> Tuple[Tensor, Tensor]:
-    """Those of the target as it was before, and of the values."""
-    if reduction == "sum":
+    """Those of the target before, and of the values. The compiler clears replaced places."""
+    if reduction == "sum" or reduction == "replace":
         return g, nd.gather(g, places)
-    if reduction == "replace":
-        return with_writes(g, places, nd.fill([], 0, g.dtype), "replace"), nd.gather(g, places)
     if reduction == "product":
         factors = torch.where(values == 0, 1, values)
         product = g * with_writes(torch.ones_like(g), places, factors, "prod")

@@ -23,14 +23,7 @@ from .promotion import converted, is_narrow_float, widened
 from .reshaping import atleast_1d
 from .sizes import broadcast_sizes, surely, wrap_dim
 from .views import box, broadcast, check_broadcast, origin
-from .writes import (
-    averaged,
-    repeated_number,
-    starting_values,
-    write_along,
-    write_places,
-    write_slices,
-)
+from .writes import averaged, repeated_number, starting_values, write_along, write_places
 
 
 def filled_by_mask(x: Tensor, indices: List[Optional[Tensor]], value: Tensor) -> bool:
@@ -56,12 +49,7 @@ def write_indexed(
     dims, tensors = index_tensors(x, indices)
     places = indexed_places(x, dims, tensors)
     check_broadcast(values, places[0].size())
-    if len(dims) == 1 and tensors[0].dim() == 1 and dims[0] < x.dim() - 1:
-        d = dims[0]
-        index = nd.view(places[d], tensors[0].size(), origin(x), [(0, d, 1)])
-        write_slices(x, d, index, values, reduction)
-    else:
-        write_places(x, places, values, reduction)
+    write_places(x, places, values, reduction)
 
 
 def index_put_(

@@ -56,15 +56,14 @@ def overlapping_dims(sizes: List[int], walks: List[Tuple[int, int, int]]) -> Lis
     return dims
 
 
-def added_in_pieces(
+def add_in_pieces(
+    total: Tensor,
     g: Tensor,
-    sizes: List[int],
     starts: List[int],
     walks: List[Tuple[int, int, int]],
     looped: List[int],
-) -> Tensor:
+) -> None:
     """A piece has one place in each looped dimension, and so shows no element twice."""
-    total = nd.fill(sizes, 0, g.dtype)
     counts = [g.size(d) if d in looped else 1 for d in range(g.dim())]
     extent = [1 if d in looped else g.size(d) for d in range(g.dim())]
     for piece in range(nd.opaque(element_count(counts))):
@@ -77,7 +76,13 @@ def added_in_pieces(
             first[e] += place[d] * step
         part = nd.view(total, extent, first, walks)
         nd.copy(part, part + box(g, place, extent))
-    return total
+
+
+def implicit_add_view_gradient(
+    total: Tensor, g: Tensor, starts: List[int], walks: List[Tuple[int, int, int]]
+) -> None:
+    summed, moving, doubtful = without_broadcasts(g, walks)
+    add_in_pieces(total, summed, starts, moving, overlapping_dims(summed.size(), moving) + doubtful)
 
 
 def implicit_view_gradient(
@@ -91,7 +96,9 @@ def implicit_view_gradient(
         is_box = is_box and surely(step == 1) and d not in dims
         dims[e] = d
     if not is_box:
-        return added_in_pieces(summed, sizes, starts, moving, looped)
+        total = nd.fill(sizes, 0, g.dtype)
+        add_in_pieces(total, summed, starts, moving, looped)
+        return total
     inside = rearranged(summed, dims)
     is_whole = True
     for e in range(len(sizes)):

@@ -15,7 +15,7 @@ from .indexing import checked_index, coordinates, slice_places
 from .nd import number
 from .promotion import converted, is_inexact
 from .reshaping import atleast_1d
-from .sizes import element_count, replaced
+from .sizes import element_count
 from .views import broadcast
 
 
@@ -71,25 +71,9 @@ def write_along(target: Tensor, dim: int, index: Tensor, values: Tensor, reducti
     write_places(target, places, values, reduction)
 
 
-def combined_slices(reduction: str, old: Tensor, new: Tensor) -> Tensor:
-    if reduction == "sum":
-        return old + new
-    if reduction == "prod":
-        return old * new
-    if reduction == "replace":
-        return new
-    return torch.maximum(old, new) if reduction == "amax" else torch.minimum(old, new)
-
-
 def write_slices(target: Tensor, dim: int, index: Tensor, values: Tensor, reduction: str) -> None:
-    """Takes checked indices. A kernel for each slice pays once a slice fills a few vectors."""
-    if nd.on_gpu() or element_count(target.size()[dim + 1 :]) < 16 or target.numel() == 0:
-        write_places(target, slice_places(target.size(), dim, index), values, reduction)
-        return
-    source = values_for(target, values, replaced(target.size(), dim, index.size(0)))
-    for i in range(nd.opaque(index.size(0))):
-        part = target.select(dim, int(nd.load(index, [i])))
-        nd.copy(part, combined_slices(reduction, part, source.select(dim, i)))
+    """Takes checked indices."""
+    write_places(target, slice_places(target.size(), dim, index), values, reduction)
 
 
 def repeated_number(value: number, sizes: List[int], dtype: int) -> Tensor:

@@ -240,6 +240,16 @@ QUENCH_SERVICE(extend) {
   return of(result);
 }
 
+/// Gives a row-major tensor with the same elements, to which nothing else refers.
+QUENCH_SERVICE(reuse) {
+  Tensor *source = asTensor(args[0]), *owner = ownerOf(source);
+  // The memory of the instance's own tensors follows their handles.
+  bool isOwn = reinterpret_cast<uintptr_t>(owner->data) - reinterpret_cast<uintptr_t>(owner) <
+               handleBytes(owner->detail) + kAlignment;
+  bool isFree = isOwn && !owner->done && owner->references == 1 && source->references == 1;
+  return of(isFree && isRowMajor(source) ? retain(source) : rowMajorCopy(instance, source));
+}
+
 QUENCH_SERVICE(contiguous) {
   Tensor *source = asTensor(args[0]);
   return of(isRowMajor(source) ? retain(source) : rowMajorCopy(instance, source));

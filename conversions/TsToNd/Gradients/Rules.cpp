@@ -78,7 +78,7 @@ Value Rules::valueOf(Fact result, Value model) {
 
 //===-- Primitives ----------------------------------------------------------------------------===//
 
-Value Rules::throughView(nd::ViewOp view, Value gradient) {
+Rules::Walks Rules::walksOf(nd::ViewOp view) {
   // The index with one dimension at 1, or with none, and all others at 0.
   std::function<Polynomial(AffineExpr, int64_t)> at = [&](AffineExpr index, int64_t one) {
     if (auto both = dyn_cast<AffineBinaryOpExpr>(index)) {
@@ -91,20 +91,35 @@ Value Rules::throughView(nd::ViewOp view, Value gradient) {
       return Polynomial(dimension.getPosition() == one ? 1 : 0);
     return Polynomial(cast<AffineConstantExpr>(index).getValue());
   };
-  Polynomials shown = sizesOf(view), whole = sizesOf(view.getSource()), starts;
+  Polynomials shown = sizesOf(view);
+  Walks walks{sizesOf(view.getSource())};
   auto same = view->getAttrOfType<DenseI64ArrayAttr>(kSameSizes);
-  SmallVector<Fact> walks;
   for (auto [along, index] : llvm::enumerate(view.getMap().getResults())) {
     if (same && same[along] >= 0)
-      whole[along] = shown[same[along]];
-    starts.push_back(at(index, -1));
+      walks.whole[along] = shown[same[along]];
+    walks.starts.push_back(at(index, -1));
     for (int64_t dimension = 0; dimension < std::ssize(shown); ++dimension)
-      if (Polynomial step = at(index, dimension) - starts.back(); step != 0)
-        walks.push_back(e.tuple(
-            {e.integer(dimension), e.integer(static_cast<int64_t>(along)), e.integer(step)}));
+      if (Polynomial step = at(index, dimension) - walks.starts.back(); step != 0)
+        walks.steps.emplace_back(dimension, along, step);
   }
-  return valueOf(e.callRule("view_gradient", {like(gradient, view), integers(whole),
-                                              integers(starts), e.list(walks)}),
+  return walks;
+}
+
+Fact Rules::listed(const Walks &walks) {
+  return e.list(llvm::map_to_vector(walks.steps, [&](const auto &walk) {
+    auto &[dimension, along, step] = walk;
+    return e.tuple({e.integer(dimension), e.integer(along), e.integer(step)});
+  }));
+}
+
+Fact Rules::places(ValueRange indices, Value model, Kept kept) {
+  return e.list(llvm::map_to_vector(indices, [&](Value x) { return like(kept(x), model); }));
+}
+
+Value Rules::throughView(nd::ViewOp view, Value gradient) {
+  Walks walks = walksOf(view);
+  return valueOf(e.callRule("view_gradient", {like(gradient, view), integers(walks.whole),
+                                              integers(walks.starts), listed(walks)}),
                  view.getSource());
 }
 
@@ -189,13 +204,11 @@ SmallVector<Value> Rules::throughDeclared(Operation *marker, ValueRange gradient
 
 std::pair<Value, Value> Rules::throughScatter(nd::ScatterOp op, Value gradient, Kept kept) {
   Value target = op.getTarget(), values = op.getSource();
-  auto places =
-      llvm::map_to_vector(op.getIndices(), [&](Value index) { return like(kept(index), values); });
   std::optional<nd::Reduction> reduction = op.getReduction();
   Fact both = e.callRule("scatter_gradients",
                          {e.text(reduction ? nd::stringifyReduction(*reduction) : "replace"),
-                          like(gradient, target), like(kept(target), target), e.list(places),
-                          like(kept(values), values)});
+                          like(gradient, target), like(kept(target), target),
+                          places(op.getIndices(), values, kept), like(kept(values), values)});
   bool ended = both->items.empty();
   return {valueOf(ended ? both : both->items[0], target),
           valueOf(ended ? both : both->items[1], values)};
@@ -219,12 +232,6 @@ Adjoint Rules::sum(Adjoint a, Adjoint b, Value model) {
   return {valueOf(total, model), a.present && b.present
                                      ? e.builder.createOrFold<arith::OrIOp>(a.present, b.present)
                                      : Value()};
-}
-
-Value Rules::merged(Value mask, Value inside, Value outside, Value model) {
-  return valueOf(
-      e.callRule("merged_gradient", {like(mask, model), like(inside, model), like(outside, model)}),
-      model);
 }
 
 Value Rules::retyped(Value tensor, Value model) {

@@ -26,16 +26,28 @@ public:
   /// The gradients of a declared marker's first inputs, from those of its results.
   llvm::SmallVector<mlir::Value> throughDeclared(mlir::Operation *marker,
                                                  mlir::ValueRange gradients, Kept kept);
-  /// The gradients of a scatter's earlier target and of its values.
+  /// The gradients of a scatter's earlier target, but for `clearPlaces`, and of its values.
   std::pair<mlir::Value, mlir::Value> throughScatter(nd::ScatterOp op, mlir::Value gradient,
                                                      Kept kept);
+
+  /// Whether the operation is a gather, or a view that may leave out much of its source.
+  bool readsPart(mlir::Operation *op);
+  /// The same view or reshape, of another tensor.
+  mlir::Value repeated(mlir::Operation *step, mlir::Value source);
+  /// `whole` after `write` has changed the part to which the views and reshapes lead. It costs only
+  /// that part, unless `whole` is needed again.
+  mlir::Value changed(mlir::Value whole, mlir::Value model, llvm::ArrayRef<mlir::Operation *> steps,
+                      llvm::function_ref<void(mlir::Value)> write);
+  /// Adds to the total what the operand of `read` gets, to which the steps lead from the model.
+  Adjoint sumInPart(Adjoint total, mlir::Value model, llvm::ArrayRef<mlir::Operation *> steps,
+                    mlir::Operation *read, Adjoint adjoint, Kept kept);
+  /// Writes zeros where the scatter has written.
+  void clearPlaces(nd::ScatterOp op, mlir::Value gradient, Kept kept);
 
   mlir::Value filled(mlir::Value model, int64_t number);
   /// A new tensor, which holds zeros if the gradient is not present.
   mlir::Value settled(Adjoint adjoint, mlir::Value model);
   Adjoint sum(Adjoint a, Adjoint b, mlir::Value model);
-  /// `inside` where the mask is not zero, and elsewhere `outside`.
-  mlir::Value merged(mlir::Value mask, mlir::Value inside, mlir::Value outside, mlir::Value model);
   /// The same tensor under the model's type.
   mlir::Value retyped(mlir::Value tensor, mlir::Value model);
   /// The operands for the open sizes in the model's type.
@@ -53,6 +65,12 @@ public:
 private:
   using Fact = evaluation::Fact;
 
+  /// A view in the terms of nd.py, with the sizes of its source.
+  struct Walks {
+    Polynomials whole, starts;
+    llvm::SmallVector<std::tuple<int64_t, int64_t, Polynomial>> steps;
+  };
+
   Polynomial integer(mlir::Value value, evaluation::Range range = {});
   Polynomials sizesOf(mlir::Value model);
   Fact integers(llvm::ArrayRef<Polynomial> numbers);
@@ -61,6 +79,9 @@ private:
   Fact boxed(mlir::Value box);
   evaluation::Form formOf(mlir::Value model);
   mlir::Value valueOf(Fact result, mlir::Value model);
+  Walks walksOf(nd::ViewOp view);
+  Fact listed(const Walks &walks);
+  Fact places(mlir::ValueRange indices, mlir::Value model, Kept kept);
   mlir::Value throughView(nd::ViewOp view, mlir::Value gradient);
 
   evaluation::Evaluator &e;

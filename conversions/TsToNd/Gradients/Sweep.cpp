@@ -194,7 +194,7 @@ void Sweep::reverse(Operation *op) {
   if (isa<nd::ReinterpretOp>(op))
     return refuse(op, "it works on the bits of its numbers");
   for (OpOperand &use : op->getOpOperands()) {
-    if (!activity.flows(use))
+    if (!activity.flows(use) || addToPart(op, *adjoint))
       continue;
     Value gradient = rules.through(use, adjoint->value, [&](Value x) { return kept(x, op); });
     if (!gradient)

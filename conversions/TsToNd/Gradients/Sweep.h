@@ -48,6 +48,9 @@ private:
   //===-- SweepWrites.cpp ---------------------------------------------------------------------===//
 
   bool isActiveWrite(mlir::Operation *op);
+  bool mayPassOver(mlir::Value alias);
+  /// Reverses a read of a part, if a tensor that it is a part of has a gradient already.
+  bool addToPart(mlir::Operation *read, Adjoint adjoint);
   void gatherViews(mlir::Value base);
   void gatherAliases(mlir::Operation *write);
   void reverseWrite(mlir::Operation *write);

@@ -119,12 +119,14 @@ SetVector<Value> Sweep::outerTensorsOf(Operation *loop) {
       if (op != loop && nd::isTensor(use.get()) && activity.flows(use))
         tensors.insert(itself(use.get()));
   });
-  // Around a write, a gradient may move from a view to its base.
+  // Around a write, a gradient moves from a view to its base, and only that is carried.
   if (!written.empty())
     for (Value tensor : llvm::to_vector(tensors))
       tensors.insert(baseOf(tensor));
   tensors.insert_range(written);
-  tensors.remove_if([&](Value tensor) { return isInside(tensor, loop); });
+  tensors.remove_if([&](Value tensor) {
+    return isInside(tensor, loop) || (baseOf(tensor) != tensor && written.contains(baseOf(tensor)));
+  });
   return tensors;
 }
 
@@ -161,6 +163,9 @@ void Sweep::reverseLoop(Operation *op, const Loop &loop) {
   reverseBefore(loop.body->getTerminator());
 
   b.setLoc(op->getLoc());
+  for (Value tensor : llvm::to_vector(llvm::make_first_range(pending)))
+    if (!outer.contains(tensor) && outer.contains(baseOf(tensor)))
+      gatherViews(baseOf(tensor));
   for (size_t place : carried)
     appendPair(next, take(loop.arguments[place]), loop.arguments[place]);
   for (auto [index, tensor] : llvm::enumerate(outer)) {

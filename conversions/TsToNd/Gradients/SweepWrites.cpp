@@ -1,8 +1,6 @@
-// The steps through writes. The part of a gradient that belongs to overwritten elements goes to
-// what was written, so all that later reads have sent to any view must first gather at the base.
+// The steps through writes, and through reads of parts. The gradient of overwritten elements goes
+// to what was written, so all that later reads have sent to any view must first gather at the base.
 #include "conversions/TsToNd/Gradients/Sweep.h"
-
-#include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
 
@@ -15,6 +13,52 @@ bool Sweep::isActiveWrite(Operation *op) {
          llvm::any_of(op->getOpOperands(), [&](OpOperand &use) { return activity.flows(use); });
 }
 
+/// Whether each dimension takes a fixed step along one of the source, which no other walks.
+static bool showsEachOnce(nd::ViewOp view) {
+  SmallVector<int64_t> unmoved(view.getType().getShape());
+  for (AffineExpr index : view.getMap().getResults()) {
+    int walkers = 0;
+    for (auto [dimension, size] : llvm::enumerate(view.getType().getShape()))
+      if (size != 1 && index.isFunctionOfDim(dimension)) {
+        unmoved[dimension] = 1;
+        ++walkers;
+      }
+    if (walkers > 1 || !index.isPureAffine())
+      return false;
+  }
+  return llvm::all_of(unmoved, [](int64_t size) { return size == 1; });
+}
+
+/// Whether the gradient of a part of this tensor can go straight to the one that it shows.
+bool Sweep::mayPassOver(Value alias) {
+  Operation *op = alias.getDefiningOp();
+  auto view = dyn_cast_if_present<nd::ViewOp>(op);
+  if (view ? !showsEachOnce(view) : !isa_and_present<nd::ReshapeOp, nd::ContiguousOp>(op))
+    return false;
+  auto mayBeIt = [&](Value input) { return sharing.handles(input).contains(alias); };
+  if (certain.contains(alias) || llvm::any_of(llvm::make_first_range(chosen), mayBeIt) ||
+      llvm::any_of(alias.getUsers(), [](Operation *user) { return isMarker(user, kSaves); }))
+    return false;
+  return baseOf(alias) != alias ||
+         (activity.flows(op->getOpOperand(0)) && !sharing.mayChange(alias, op, marker));
+}
+
+bool Sweep::addToPart(Operation *read, Adjoint adjoint) {
+  if (!rules.readsPart(read))
+    return false;
+  SmallVector<Operation *> steps;
+  Value whole = itself(read->getOperand(0));
+  for (; !pending.contains(whole); whole = itself(whole.getDefiningOp()->getOperand(0))) {
+    if (!mayPassOver(whole))
+      return false;
+    if (!whole.getDefiningOp<nd::ContiguousOp>())
+      steps.insert(steps.begin(), whole.getDefiningOp());
+  }
+  pending[whole] = rules.sumInPart(pending[whole], whole, steps, read, adjoint,
+                                   [&](Value x) { return kept(x, read); });
+  return true;
+}
+
 void Sweep::gatherViews(Value base) {
   auto isView = [&](auto &entry) { return entry.first != base && baseOf(entry.first) == base; };
   for (auto *found = llvm::find_if(pending, isView); found != pending.end();
@@ -22,7 +66,8 @@ void Sweep::gatherViews(Value base) {
     auto [view, adjoint] = *found;
     pending.erase(found);
     OpOperand &source = view.getDefiningOp()->getOpOperand(0);
-    add(source.get(), {rules.through(source, adjoint.value, {}), adjoint.present});
+    if (!addToPart(source.getOwner(), adjoint))
+      add(source.get(), {rules.through(source, adjoint.value, {}), adjoint.present});
   }
 }
 
@@ -80,33 +125,30 @@ void Sweep::reverseWrite(Operation *write) {
   if (isa<nd::StoreOp>(write))
     return refuse(write, "it works element by element, and declares no derivative");
 
-  SmallVector<Operation *> steps; // From the target up to the base.
+  SmallVector<Operation *> steps; // From the base to the target.
   for (Value view = target; view != base; view = view.getDefiningOp()->getOperand(0))
     if (isa<nd::ViewOp, nd::ReshapeOp>(view.getDefiningOp()))
-      steps.push_back(view.getDefiningOp());
+      steps.insert(steps.begin(), view.getDefiningOp());
   Value part = whole->value;
-  for (Operation *step : llvm::reverse(steps)) {
-    IRMapping onGradient;
-    onGradient.map(step->getOperand(0), part);
-    part = b.clone(*step, onGradient)->getResult(0);
-    if (auto reshape = part.getDefiningOp<nd::ReshapeOp>())
-      reshape.setStrict(false);
-  }
-  auto spread = [&](Value gradient) {
-    for (Operation *step : steps)
-      gradient = rules.through(step->getOpOperand(0), gradient, {});
-    return gradient;
-  };
+  for (Operation *step : steps)
+    part = rules.repeated(step, part);
 
   auto scatter = dyn_cast<nd::ScatterOp>(write);
-  auto [before, written] =
-      scatter ? rules.throughScatter(scatter, part, [&](Value x) { return kept(x, write); })
-              : std::pair(rules.filled(target, 0), part);
+  auto keep = [&](Value x) { return kept(x, write); };
+  // A view would keep the whole gradient alive, which the change below would then have to copy.
+  auto [before, written] = scatter
+                               ? rules.throughScatter(scatter, part, keep)
+                               : std::pair(rules.filled(target, 0),
+                                           steps.empty() ? part : rules.settled({part}, target));
   if (activity.flows(write->getOpOperand(0))) {
-    if (before == part)
+    if (scatter && !scatter.getReduction())
+      before = rules.changed(whole->value, base, steps,
+                             [&](Value to) { rules.clearPlaces(scatter, to, keep); });
+    else if (before == part)
       before = whole->value;
     else if (!steps.empty())
-      before = rules.merged(spread(rules.filled(target, 1)), spread(before), whole->value, base);
+      before = rules.changed(whole->value, base, steps,
+                             [&](Value to) { b.create<nd::CopyOp>(to, before); });
     add(base, {before, whole->present});
   }
   add(write->getOpOperand(1), {written, whole->present});
