@@ -1,6 +1,6 @@
 // Turns the boxes that the runtime passes to a method into facts, and evaluates it on those.
+#include "conversions/TsToNd/Encoded.h"
 #include "conversions/TsToNd/Handles.h"
-#include "conversions/TsToNd/Quantized.h"
 #include "conversions/TsToNd/Signature.h"
 
 using namespace mlir;
@@ -163,11 +163,12 @@ Fact evaluateMethod(Evaluator &e, const Signature &signature, ValueRange argumen
     return e.recorder.isOn ? CallWithGradients(e, assumed).invoke(signature, own)
                            : e.invoke(signature.function, own);
   });
-  if (!holdsQuantized(e, result))
+  const Encoding *encoding = encodingWithin(e, result);
+  if (!encoding)
     return result;
   e.builder.setLoc(signature.function->getRegion(0).front().back().getLoc());
-  return e.refuse(signature.name + " returns a quantised tensor, which is not supported",
-                  "return its dequantize() or its int_repr()");
+  return e.refuse(signature.name + " returns " + encoding->noun + ", which is not supported",
+                  encoding->advice);
 }
 
 } // namespace quench::evaluation

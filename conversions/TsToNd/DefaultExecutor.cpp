@@ -2,7 +2,7 @@
 // constants into numbers and put casts into autocast blocks. lib/Operators/default_executor.py says
 // which operators they do that for.
 #include "conversions/TsToNd/Builtins.h"
-#include "conversions/TsToNd/Quantized.h"
+#include "conversions/TsToNd/Encoded.h"
 #include "dialects/ts/Storage.h"
 
 #include "mlir/IR/DialectResourceBlobManager.h"
@@ -63,7 +63,7 @@ Fact Evaluator::autocastBlocks() {
 }
 
 static bool mayBeTensor(Fact fact) {
-  return fact->is(Kind::Tensor) ||
+  return fact->is(Kind::Tensor) || isEncodedTensor(*fact) ||
          llvm::any_of(fact->members, [](const Form &form) { return form.kind == Kind::Tensor; });
 }
 
@@ -84,7 +84,7 @@ Fact Evaluator::rewriteOperands(ts::OperatorCallOp op, func::FuncOp definition,
       if (truthOf(asNumber) == true)
         operand = itemOf(*this, scalar);
     }
-    if (inAutocast && mayBeTensor(operand) && !holdsQuantized(*this, operand)) {
+    if (inAutocast && mayBeTensor(operand)) {
       operand = callImplicit("autocast_operand",
                              {text(op.getCallee().split('.').first), operand, boolean(hasDtype)});
       if (operand->is(Kind::Never))

@@ -1,5 +1,6 @@
 // Calls the functions of the operator library, with arguments that each have one kind, dtype and
 // rank.
+#include "conversions/TsToNd/Encoded.h"
 #include "conversions/TsToNd/Handles.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -134,7 +135,9 @@ Fact Evaluator::callDefinition(ts::OperatorCallOp op, Facts arguments,
     int64_t count = 1;
     for (auto &[part, values] : wanted)
       count *= values.high - values.low + 1;
-    Fact result = inCopies(count, [&] { return specialize(members, wanted, run); });
+    Fact result = callWithGenerator(*this, members, [&] {
+      return inCopies(count, [&] { return specialize(members, wanted, run); });
+    });
     return noteSavedTensors(*this, op, members, result);
   });
 }

@@ -1,6 +1,6 @@
 // Finds and runs the definition of a called operator.
+#include "conversions/TsToNd/Encoded.h"
 #include "conversions/TsToNd/Handles.h"
-#include "conversions/TsToNd/Quantized.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -263,17 +263,19 @@ Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts arguments) {
     return unknown();
   }
 
-  if (definition && !isUsers(definition) && !name.starts_with("quantized::") &&
-      needsPlainTensors(*this, definition, arguments)) {
-    if (form == ts::Definition::Out || form == ts::Definition::InPlaceView)
-      return refuse(name + " is not supported on quantised tensors");
+  if (definition && !isUsers(definition) && unexpectedEncoding(*this, name, definition, arguments))
     return splitAll(arguments, arguments.size(), [&](Facts members) {
       auto call = [&](Facts plain) { return callOperator(op, plain); };
-      return needsPlainTensors(*this, definition, members)
-                 ? callOnPlainTensors(*this, name, members, call)
-                 : call(members);
+      const Encoding *encoding = unexpectedEncoding(*this, name, definition, members);
+      if (!encoding)
+        return call(members);
+      if (form == ts::Definition::Out || form == ts::Definition::InPlaceView)
+        return refuse(name + " is not supported on " + encoding->noun);
+      func::FuncOp own = library.function("implicit_" + encoding->family + "_" + symbol.getValue());
+      if (!own || form != ts::Definition::Plain)
+        return callOnPlainTensors(*this, name, *encoding, members, call);
+      return callDefinition(op, members, [&](Facts bound) { return callLibrary(own, bound); });
     });
-  }
 
   if (builtin)
     return splitAll(arguments, builtin->splitArguments, [&](Facts members) {

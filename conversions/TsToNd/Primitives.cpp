@@ -1,8 +1,9 @@
 // The functions of lib/Operators/nd.py, which documents them. Most emit one nd operation.
+#include "conversions/TsToNd/Encoded.h"
 #include "conversions/TsToNd/Handles.h"
-#include "conversions/TsToNd/Quantized.h"
 #include "dialects/nd/StrideRules.h"
 #include "dialects/ts/Options.h"
+#include "lib/Runtime/Twister.h"
 #include "lib/Support/Limits.h"
 
 using namespace mlir;
@@ -108,6 +109,12 @@ Fact streamWords(Evaluator &e, Facts args) {
   Form words{Kind::Tensor, runtime::tensorDetail(QUENCH_I64, 1)};
   words.sizes.emplace_back(e.integers.simplify(args[0]->integer));
   return e.service("stream_words", args, words);
+}
+
+Fact leaveStream(Evaluator &e, Facts) {
+  Form state{Kind::Tensor, runtime::tensorDetail(QUENCH_I64, 1)};
+  state.sizes.emplace_back(runtime::kTwisterElements);
+  return e.service("leave_stream", {}, state);
 }
 
 Fact hasSizes(Evaluator &e, Facts args) {
@@ -446,10 +453,19 @@ ArrayRef<Builtin> primitiveBuiltins() {
        [](Evaluator &e, Facts args) {
          return args[0]->numbers ? e.list(*args[0]->numbers) : e.none();
        }},
-      {"nd::quantized", A, quantizedTensor},
+      {"nd::encoded", A,
+       [](Evaluator &e, Facts args) { return encoded(e, args[0]->text, args[1]->items); }},
+      {"nd::encoding", A,
+       [](Evaluator &e, Facts args) {
+         const Encoding *encoding = encodingWithin(e, args[0]);
+         return e.text(encoding ? StringRef(encoding->name) : "");
+       }},
+      {"nd::decoded", A, [](Evaluator &e, Facts args) { return e.list(args[0]->items); }},
+      {"nd::sparse_parts", A, [](Evaluator &e, Facts args) { return e.tuple(args[0]->items); }},
+      {"nd::quantized", A, [](Evaluator &e, Facts args) { return encoded(e, "quantized", args); }},
       {"nd::quantization", A,
        [](Evaluator &e, Facts args) {
-         return isQuantized(*args[0]) ? e.tuple(args[0]->items) : e.none();
+         return hasEncoding(*args[0], "quantized") ? e.tuple(args[0]->items) : e.none();
        }},
       {"nd::as_list", A, itself},
       {"nd::as_dict", A, itself},
@@ -470,6 +486,12 @@ ArrayRef<Builtin> primitiveBuiltins() {
       {"nd::stream_word", A,
        [](Evaluator &e, Facts) { return e.service("stream_word", {}, {Kind::Int}); }},
       {"nd::stream_words", A, streamWords},
+      {"nd::enter_stream", A,
+       [](Evaluator &e, Facts args) {
+         e.decisions.seed();
+         return e.service("enter_stream", args);
+       }},
+      {"nd::leave_stream", A, leaveStream},
       {"nd::exchange_spare_normal", A,
        [](Evaluator &e, Facts args) {
          return e.service("exchange_spare_normal", args, {Kind::Float});

@@ -1,7 +1,7 @@
 // Evaluates constants and fields. What was saved with the model is a constant until something
 // changes it, and from then on lives in a state slot.
+#include "conversions/TsToNd/Encoded.h"
 #include "conversions/TsToNd/Handles.h"
-#include "conversions/TsToNd/Quantized.h"
 #include "dialects/ts/Storage.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -38,8 +38,9 @@ Fact Evaluator::constant(Attribute attribute) {
       .Case([&](ts::DeviceAttr device) { return make({Kind::Device, device.getNumber()}); })
       .Case([&](ts::TensorAttr saved) { return savedTensor(saved); })
       .Case([&](ts::TupleAttr saved) { return tuple(constants(*this, saved.getItems())); })
-      .Case([&](DictionaryAttr quantized) {
-        return quantizedTensor(*this, constants(*this, quantized.getAs<ArrayAttr>("quantized")));
+      .Case([&](DictionaryAttr parts) {
+        return encoded(*this, parts.begin()->getName(),
+                       constants(*this, cast<ArrayAttr>(parts.begin()->getValue())));
       })
       .Case([&](ArrayAttr items) { return list(constants(*this, items)); })
       .Case([&](FlatSymbolRefAttr name) {

@@ -1,6 +1,6 @@
 #include "conversions/TsToNd/StateAttributes.h"
 
-#include "conversions/TsToNd/Quantized.h"
+#include "conversions/TsToNd/Encoded.h"
 #include "conversions/TsToNd/StateRecords.h"
 #include "dialects/rt/State.h"
 #include "lib/Runtime/StateDescription.h"
@@ -179,9 +179,9 @@ private:
           SmallVector<int64_t> items = addItems(tuple.getItems(), path);
           return records.add(QUENCH_TUPLE, std::ssize(items), items);
         })
-        .Case([&](DictionaryAttr quantized) {
-          return records.add(QUENCH_TUPLE, kQuantizedDetail,
-                             addItems(quantized.getAs<ArrayAttr>("quantized"), path));
+        .Case([&](DictionaryAttr parts) {
+          return records.add(QUENCH_TUPLE, detailOfEncoding(parts.begin()->getName()),
+                             addItems(cast<ArrayAttr>(parts.begin()->getValue()), path));
         })
         .Case([&](FlatSymbolRefAttr symbol) {
           auto global = model.lookUp<ts::GlobalOp>(symbol.getValue());

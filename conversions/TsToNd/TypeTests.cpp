@@ -1,6 +1,6 @@
 // Compares facts with declared types: for isinstance, for casts, and for each operand.
 #include "conversions/TsToNd/Builtins.h"
-#include "conversions/TsToNd/Quantized.h"
+#include "conversions/TsToNd/Encoded.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -15,7 +15,9 @@ static ArrayRef<Type> membersOf(const Type &type) {
 
 /// Does not look inside containers.
 bool Evaluator::hasKindOf(const Form &form, Type type) {
-  Kind kind = isQuantized(form) ? Kind::Tensor : form.kind;
+  if (hasEncoding(form, "generator") && !isa<ts::UnionType, ts::AnyType>(type))
+    return type == ts::OpaqueType::get(type.getContext(), "Generator");
+  Kind kind = isEncodedTensor(form) ? Kind::Tensor : form.kind;
   return TypeSwitch<Type, bool>(type)
       .Case([&](IntegerType t) { return kind == (t.getWidth() == 1 ? Kind::Bool : Kind::Int); })
       .Case([&](FloatType) { return kind == Kind::Float; })

@@ -8,7 +8,6 @@ from torch import Tensor
 
 from . import nd
 from .activations import activation_input
-from .dropout import check_no_dropout
 from .promotion import converted
 from .reductions import reduced
 from .sizes import broadcast_sizes, element_count, surely
@@ -113,7 +112,6 @@ def scaled_dot_product_attention(
     scale: Optional[float],
     enable_gqa: bool,
 ) -> Tensor:
-    check_no_dropout(dropout_p, True)
     fits = attn_mask is None or attn_mask.dtype in [torch.bool, torch.float32, query.dtype]
     assert fits, "the mask has the wrong dtype"
     is_flash = query.dim() == 4 and key.dim() == 4 and value.dim() == 4
@@ -121,6 +119,9 @@ def scaled_dot_product_attention(
     q, k, v = attention_operands(query, key, value, enable_gqa)
     assert q.size(-1) == k.size(-1), "queries and keys have different sizes"
     assert k.size(-2) == v.size(-2), "there must be a value for each key"
+    if dropout_p > 0:
+        weights = attention_weights(attention_scores(q, k, attn_mask, is_causal, scale))
+        return converted(torch.dropout(nd.dense(weights), dropout_p, True).matmul(v), query.dtype)
     batch = broadcast_sizes(broadcast_sizes(q.size()[:-2], k.size()[:-2]), v.size()[:-2])
     q, k, v = [broadcast(x, batch + x.size()[-2:]) for x in [q, k, v]]
     if attn_mask is not None:

@@ -1,6 +1,6 @@
 """Devices, and the operators that a model has from being saved for CUDA or MKLDNN.
 
-Every tensor stays strided, and where it is.
+Every tensor stays where it is.
 """
 
 from typing import List, Optional
@@ -68,10 +68,6 @@ def cudnn_convolution_add_relu(
 ) -> Tensor:
     result = mkldnn_convolution(self, weight, bias, padding, stride, dilation, groups)
     return (result + z if alpha is None else torch.add(result, z, alpha=alpha)).relu()
-
-
-def to_mkldnn(self: Tensor, dtype: Optional[int]) -> Tensor:
-    return nd.dense(self.to(dtype_or(dtype, self.dtype)))
 
 
 def to_dense(self: Tensor, dtype: Optional[int], masked_grad: Optional[bool]) -> Tensor:

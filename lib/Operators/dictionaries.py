@@ -10,16 +10,18 @@ from torch import Tensor
 
 from . import nd
 from .lists import implicit_check_item, list__copy
+from .sparse_tensors import sparse_values
 
 
 def keys__dict(self: Any) -> List[Any]:
     return [nd.key_at(self, i) for i in range(len(nd.as_dict(self)))]
 
 
-def values__dict(self: Any) -> List[Any]:
-    if isinstance(self, Tensor):
-        nd.refuse("sparse tensors are not supported")
-    return [nd.as_dict(self)[nd.as_str(key)] for key in keys__dict(self)]
+def values__dict(self: Any) -> Any:
+    if isinstance(self, Tensor):  # Its overload has the same argument.
+        return sparse_values(self)
+    items = [nd.as_dict(self)[nd.as_str(key)] for key in keys__dict(self)]
+    return items
 
 
 def items__dict(self: Any) -> List[Tuple[Any, Any]]:

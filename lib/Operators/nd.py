@@ -109,11 +109,33 @@ def numbers(x: Tensor) -> Optional[List[Any]]:
     raise NotImplementedError
 
 
-def quantized(values: Tensor, scale: Any, zero_point: Any, axis: Optional[int]) -> Tensor:
-    """A quantised tensor, which no other primitive takes.
+def encoded(encoding: str, parts: Any) -> Tensor:
+    """A value that the library takes apart, and no other primitive takes. The parts are a tuple.
 
-    With an axis, the scale is a vector along it, and so is the zero point unless it is an int.
+    "quantized"                              the arguments of `quantized`
+    "sparse_coo", "sparse_csr", "sparse_csc" as `sparse_parts` gives them
+    "mkldnn"                                 a plain tensor
+    "generator"                              what `leave_stream` gives, and the seed as a tensor
     """
+    raise NotImplementedError
+
+
+def encoding(x: Any) -> str:
+    """Empty for a plain value."""
+    raise NotImplementedError
+
+
+def decoded(x: Any) -> List[Tensor]:
+    raise NotImplementedError
+
+
+def sparse_parts(x: Any) -> Tuple[Tensor, Optional[Tensor], Tensor, List[int], bool]:
+    """The indices, the starts if it is compressed, the values, the sizes, and `is_coalesced`."""
+    raise NotImplementedError
+
+
+def quantized(values: Tensor, scale: Any, zero_point: Any, axis: Optional[int]) -> Tensor:
+    """With an axis, the scale is a vector along it, and so is a zero point that is no int."""
     raise NotImplementedError
 
 
@@ -270,7 +292,7 @@ def seed(value: int) -> None:
 
 
 def is_seeded() -> bool:
-    """Whether any method of the model calls `seed`. All must then draw from the stream."""
+    """Whether any method of the model calls `seed` or has a generator. All then use the stream."""
     raise NotImplementedError
 
 
@@ -281,6 +303,16 @@ def stream_word() -> int:
 
 def stream_words(count: int, is_wide: bool) -> Tensor:
     """A vector of int64 with the stream's next words, of 64 bits each or else of 32."""
+    raise NotImplementedError
+
+
+def enter_stream(state: Optional[Tensor]) -> None:
+    """Puts another stream in the instance's place. The state is contiguous, or `seed` follows."""
+    raise NotImplementedError
+
+
+def leave_stream() -> Tensor:
+    """Goes back to the instance's stream, and gives the other's state."""
     raise NotImplementedError
 
 

@@ -195,5 +195,6 @@ def onnx__Dropout(
     data: Tensor, ratio: Optional[Tensor] = None, training_mode: Optional[Tensor] = None
 ) -> Tuple[Tensor, Tensor]:
     if training_mode is not None and integers_in(training_mode)[0] != 0:
-        nd.refuse("the model was exported in training mode")
+        result, kept = torch.native_dropout(data, 0.5 if ratio is None else float(ratio), True)
+        return result, kept.to(torch.bool)
     return data, nd.fill(data.size(), True, torch.bool)

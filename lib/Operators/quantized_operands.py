@@ -1,6 +1,6 @@
 """How the operators on plain tensors serve quantised ones.
 
-The compiler calls `implicit_plain_operand` for each quantised argument, then the operator, and
+The compiler calls `implicit_quantized_operand` for each quantised argument, then the operator, and
 then `implicit_quantized_result`. The name is the operator's, without its overload.
 """
 
@@ -12,6 +12,7 @@ from torch import Tensor
 from . import nd
 from .dtype_limits import integer_range
 from .memory_formats import in_format_of
+from .properties import is_query
 from .quantized_tensors import (
     centred,
     from_steps,
@@ -33,11 +34,7 @@ def treatment(name: str) -> str:
     "real"     the real numbers; the result is quantised like the first argument
     "test"     the real numbers; the result stays as it is
     """
-    if name in [
-        "size", "dim", "numel", "len", "shape", "stride", "is_contiguous", "dtype", "device",
-        "layout", "element_size", "is_floating_point", "is_complex", "is_cuda", "is_cpu",
-        "is_nested", "is_sparse", "is_mkldnn", "requires_grad", "sym_size", "sym_numel",
-    ]:  # fmt: skip
+    if is_query(name) or name in ["stride", "is_contiguous", "requires_grad"]:
         return "query"
     if name in [
         "view", "reshape", "flatten", "unflatten", "squeeze", "unsqueeze", "permute", "transpose",
@@ -69,7 +66,13 @@ def treatment(name: str) -> str:
     return "move"
 
 
-def implicit_plain_operand(name: str, x: Tensor) -> Tensor:
+def implicit_quantized_operand(name: str, operand: Any) -> Any:
+    if isinstance(operand, list):
+        return plain_operands(name, [nd.as_tensor(item) for item in nd.as_list(operand)])
+    return plain_operand(name, nd.as_tensor(operand))
+
+
+def plain_operand(name: str, x: Tensor) -> Tensor:
     kind = treatment(name)
     if kind == "query":
         return quantized_parts(x)[0]
@@ -89,7 +92,7 @@ def integers_for(x: Tensor, scale: float, zero: int, dtype: int, relu: bool) -> 
     return per_tensor(requantized(real_values(x), scale, zero, dtype, relu))[0]
 
 
-def implicit_plain_operands(name: str, tensors: List[Tensor]) -> List[Tensor]:
+def plain_operands(name: str, tensors: List[Tensor]) -> List[Tensor]:
     if name not in ["cat", "concat", "stack"]:
         nd.refuse("lists of quantised tensors are not supported; dequantize() them first")
     values, scale, zero = per_tensor(tensors[0])

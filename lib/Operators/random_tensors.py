@@ -1,6 +1,6 @@
 """Operators that make a random tensor from sizes.
 
-A generator argument is always None, as no operator here makes a generator.
+None reads its generator, which the compiler has entered: see generators.py.
 """
 
 from typing import Any, List, Optional

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from . import nd
-from .dropout import check_no_dropout
 from .packed_sequences import packed_pass
 from .quantized_layers import dynamic_linear
 from .sizes import check_same_sizes
@@ -154,7 +153,6 @@ def stacked_passes(
     reduce_range: bool = False,
 ) -> Tuple[Tensor, List[Tensor]]:
     """Packed sequences come with their batch sizes, and have a batch dimension of size 1."""
-    check_no_dropout(dropout, train and layers > 1)
     check_states(cell, hx)
     assert input.dim() == 3, "a recurrent layer needs a tensor of rank 3"
     x = input.transpose(0, 1) if batch_first else input
@@ -180,6 +178,8 @@ def stacked_passes(
             outputs.append(output)
             finals.append(final)
         x = torch.cat(outputs, 2) if bidirectional else outputs[0]
+        if train and layer < layers - 1:
+            x = torch.dropout(x, dropout, True)
     states = [torch.stack([final[i] for final in finals]) for i in range(len(hx))]
     return x.transpose(0, 1) if batch_first else x, states
 

@@ -12,7 +12,7 @@ from .promotion import is_float, is_narrow_float
 from .scans import as_lines
 from .sizes import check_same_sizes, replaced, wrap_dim
 from .sort_items import dim_as_rows
-from .writes import combined
+from .writes import combined, repeated_number
 
 
 def segment_offsets(lengths: Tensor, size: int, unsafe: bool) -> Tensor:
@@ -21,6 +21,14 @@ def segment_offsets(lengths: Tensor, size: int, unsafe: bool) -> Tensor:
         assert bool((lengths >= 0).all()), "a segment's length cannot be negative"
         assert bool((lengths.sum([-1]) == size).all()), "the lengths must add up to {}".format(size)
     return nd.pad(ends, ends.size()[:-1] + [ends.size(-1) + 1], [0] * (ends.dim() - 1) + [1], 0)
+
+
+def segment_numbers(starts: Tensor, count: int) -> Tensor:
+    """For each of `count` elements, how many starts along the last dimension are not past it."""
+    assert bool((starts.diff() >= 0).all()), "segments must start in ascending order"
+    marks = nd.fill(starts.size()[:-1] + [count + 1], 0, torch.int64)
+    marks.scatter_add_(-1, starts, repeated_number(1, starts.size(), torch.int64))
+    return marks.cumsum(-1).narrow(-1, 0, count)
 
 
 def reduced_segments(

@@ -13,7 +13,6 @@ from torch import Tensor
 
 from . import nd
 from .attention import attention_operands, attention_scores, attention_weights
-from .dropout import check_no_dropout
 from .promotion import converted, is_float
 from .sizes import check_same_sizes, surely
 
@@ -30,11 +29,14 @@ def _scaled_dot_product_attention_math(
     enable_gqa: bool,
 ) -> Tuple[Tensor, Tensor]:
     """This form adds even a mask of bools to the scores."""
-    check_no_dropout(dropout_p, True)
     assert attn_mask is None or not is_causal, "causal attention takes no mask"
     q, k, v = attention_operands(query, key, value, enable_gqa)
     bias = None if attn_mask is None else converted(attn_mask, q.dtype)
     weights = attention_weights(attention_scores(q, k, bias, is_causal, scale))
+    if dropout_p > 0 and dropout_mask is not None:
+        weights, v = weights.masked_fill(dropout_mask.logical_not(), 0), v / (1 - dropout_p)
+    elif dropout_p > 0:
+        weights = torch.dropout(nd.dense(weights), dropout_p, True)
     return converted(weights.matmul(v), query.dtype), converted(weights, query.dtype)
 
 
@@ -48,6 +50,7 @@ def _scaled_dot_product_flash_attention_for_cpu(
     scale: Optional[float],
 ) -> Tuple[Tensor, Tensor]:
     assert query.dim() == 4 and key.dim() == 4 and value.dim() == 4, "flash attention needs rank 4"
+    assert dropout_p == 0, "flash attention has no dropout on a CPU"
     assert attn_mask is None or is_float(attn_mask.dtype), "the mask must be of floats"
     shared = not surely(key.size(1) == query.size(1))
     result = torch.scaled_dot_product_attention(

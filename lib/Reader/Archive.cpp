@@ -7,6 +7,7 @@
 #include "lib/Reader/OtherFormats.h"
 #include "lib/Reader/Reader.h"
 #include "lib/Reader/Storages.h"
+#include "lib/Reader/TrainingMode.h"
 #include "lib/Support/Faults.h"
 #include "lib/Support/Limits.h"
 #include "lib/Support/Printable.h"
@@ -168,6 +169,10 @@ mlir::OwningOpRef<mlir::ModuleOp> importArchive(mlir::MLIRContext *context, cons
   if (!model.type()->getForwardHooks().empty() || !model.type()->getForwardPreHooks().empty())
     throw BadFile("has forward hooks on its outermost module, which are not supported; wrap it "
                   "in another module");
+  if (dependsOnTrainingMode(model))
+    mlir::emitWarning(mlir::UnknownLoc::get(context))
+        << "the model was saved in training mode, which probably was not meant; call .eval() on "
+           "it before saving or tracing";
   std::set<const void *> counted;
   for (const at::Tensor &parameter : model.parameters())
     if (counted.insert(parameter.unsafeGetTensorImpl()).second)

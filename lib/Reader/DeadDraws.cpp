@@ -20,12 +20,17 @@ static int64_t countNodes(std::shared_ptr<jit::Graph> graph, Predicate counts) {
   return count;
 }
 
-bool callsManualSeed(const std::shared_ptr<jit::Graph> &graph) {
-  return countNodes(graph, [](jit::Node *node) { return node->kind() == c10::aten::manual_seed; });
+bool isSeeded(const std::shared_ptr<jit::Graph> &graph) {
+  return countNodes(graph, [](jit::Node *node) {
+    return node->kind() == c10::aten::manual_seed ||
+           (node->outputs().size() == 1 && node->output()->type()->cast<c10::GeneratorType>());
+  });
 }
 
 std::shared_ptr<jit::Graph> withoutDeadDraws(jit::Graph &graph) {
-  auto draws = [](jit::Node *node) { return node->isNondeterministic(); };
+  auto draws = [](jit::Node *node) {
+    return node->isNondeterministic() || node->kind() == c10::Symbol::aten("Generator");
+  };
   std::shared_ptr<jit::Graph> pruned = graph.copy();
   jit::Inline(*pruned);
   int64_t all = countNodes(pruned, draws);

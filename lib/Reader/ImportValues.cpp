@@ -1,6 +1,7 @@
 // Translates types, classes and saved values.
 #include "dialects/ts/Storage.h"
 #include "lib/Reader/DeadDraws.h"
+#include "lib/Reader/Encodings.h"
 #include "lib/Reader/Fits.h"
 #include "lib/Reader/Importer.h"
 #include "lib/Reader/PackedWeights.h"
@@ -35,12 +36,12 @@ Importer::Importer(mlir::MLIRContext *context)
 }
 
 mlir::OwningOpRef<mlir::ModuleOp> Importer::finish() {
-  bool isSeeded = false;
+  bool hasSeed = false;
   for (size_t index = 0; index < pending.size(); ++index) { // Each may mention more.
-    isSeeded |= callsManualSeed(pending[index].graph);
+    hasSeed |= isSeeded(pending[index].graph);
     define(pending[index]);
   }
-  for (size_t index = 0; isSeeded && index < pending.size(); ++index)
+  for (size_t index = 0; hasSeed && index < pending.size(); ++index)
     if (std::shared_ptr<jit::Graph> pruned = withoutDeadDraws(*pending[index].graph)) {
       module->lookupSymbol(pending[index].name)->erase();
       define({pending[index].name, pruned, pending[index].schema});
@@ -153,35 +154,20 @@ mlir::Type Importer::type(const c10::TypePtr &type) {
   }
 }
 
-/// Has the arguments of `nd.quantized`.
-mlir::Attribute Importer::quantizedTensor(const at::Tensor &tensor) {
-  std::vector<c10::IValue> parts{tensor.int_repr()};
-  if (tensor.qscheme() == c10::kPerTensorAffine) {
-    parts.insert(parts.end(), {tensor.q_scale(), tensor.q_zero_point(), c10::IValue()});
-  } else {
-    // These may view memory that packed weights own, and the model does not outlive the import.
-    at::Tensor scales = tensor.q_per_channel_scales().clone();
-    at::Tensor zeros = tensor.q_per_channel_zero_points().clone();
-    bool isSymmetric = !zeros.is_floating_point() && !zeros.any().item<bool>();
-    parts.insert(parts.end(),
-                 {scales, isSymmetric ? c10::IValue(0) : zeros, tensor.q_per_channel_axis()});
+mlir::Attribute Importer::encoded(StringRef encoding, const c10::IValue &value) {
+  auto [known, isNew] = encodedValues.try_emplace(value.internalToPointer());
+  if (isNew) {
+    identified.push_back(value);
+    known->second = declarations.getDictionaryAttr({{encoding, constants(partsOf(value))}});
   }
-  return declarations.getDictionaryAttr({{"quantized", constants(parts)}});
+  return known->second;
 }
 
 mlir::Attribute Importer::tensor(const at::Tensor &tensor) {
   if (!tensor.defined())
     return mlir::UnitAttr::get(context);
-  if (tensor.is_mkldnn() ||
-      llvm::is_contained({c10::kQUInt8, c10::kQInt8, c10::kQInt32}, tensor.scalar_type())) {
-    auto [known, isNew] = convertedTensors.try_emplace(tensor.unsafeGetTensorImpl());
-    if (isNew) {
-      identified.emplace_back(tensor);
-      known->second =
-          tensor.is_mkldnn() ? this->tensor(tensor.to_dense()) : quantizedTensor(tensor);
-    }
-    return known->second;
-  }
+  if (StringRef encoding = encodingOf(tensor); !encoding.empty())
+    return encoded(encoding, tensor);
   auto dtype = static_cast<int>(tensor.scalar_type());
   const char *name = runtime::dtypeName(dtype);
   if (!name || tensor.layout() != c10::kStrided || tensor.is_conj() || tensor.is_neg() ||
@@ -271,6 +257,8 @@ mlir::Attribute Importer::constant(const c10::IValue &value) {
                                             (value.toDevice().index() + 1));
   if (value.isTensor())
     return tensor(value.toTensor());
+  if (value.isGenerator())
+    return encoded("generator", value);
   if (value.isTuple())
     return ts::TupleAttr::get(context, constants(value.toTupleRef().elements().vec()));
   if (value.isList())

@@ -59,7 +59,7 @@ private:
   void declareClass(llvm::StringRef name, llvm::ArrayRef<llvm::StringRef> fields,
                     llvm::ArrayRef<mlir::NamedAttribute> methods);
   mlir::Attribute tensor(const at::Tensor &tensor);
-  mlir::Attribute quantizedTensor(const at::Tensor &tensor);
+  mlir::Attribute encoded(llvm::StringRef encoding, const c10::IValue &value);
   mlir::Attribute global(const c10::IValue &value, llvm::ArrayRef<c10::IValue> items);
   mlir::ArrayAttr constants(llvm::ArrayRef<c10::IValue> values);
   void define(const PendingFunction &function);
@@ -73,7 +73,7 @@ private:
   llvm::DenseMap<jit::Function *, mlir::FlatSymbolRefAttr> functions;
   std::deque<PendingFunction> pending;
   std::map<std::pair<const void *, std::string>, mlir::FlatSymbolRefAttr> identities;
-  std::map<const void *, mlir::Attribute> convertedTensors;
+  std::map<const void *, mlir::Attribute> encodedValues;
   llvm::DenseMap<mlir::Attribute, at::Tensor> viewers; ///< The first tensor with each attribute.
   std::vector<c10::IValue> identified; ///< Kept alive, so that no address in `identities` recurs.
 };

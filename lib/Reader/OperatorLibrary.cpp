@@ -91,7 +91,8 @@ public:
     auto [stem, suffix] = whole.rsplit("__");
     std::string name = (stem.empty() || suffix.empty() ? whole : stem).str();
     if (name != whole && overloadsOf(name).empty()) {
-      operators[name + "::" + suffix.str()] = {Fit::Exact, symbol};
+      StringRef space = stem.rtrim('_'); // The operator's own name may start with one.
+      operators[(space + "::" + whole.drop_front(space.size() + 2)).str()] = {Fit::Exact, symbol};
       return true;
     }
     bool matched = false;

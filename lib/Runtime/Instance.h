@@ -19,6 +19,7 @@ struct QuenchInstance : quench::runtime::Status {
   quench::runtime::Text &fail() {
     failed = 1;
     where = nullptr;
+    usesGenerator = false;
     error.clear();
     return error;
   }
@@ -40,6 +41,9 @@ struct QuenchInstance : quench::runtime::Status {
   quench::runtime::ThreadPool pool;
   quench::runtime::Watch watch;
   quench::runtime::Twister twister;
+  /// Takes the twister's place during an operator that is given a torch.Generator.
+  quench::runtime::Twister generator;
+  bool usesGenerator = false;
   QuenchValue *state = nullptr;
   bool initialized = false;
   bool keepsMemory;

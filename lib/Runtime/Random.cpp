@@ -1,5 +1,5 @@
 // An instance's random bits: keys, which the operator library expands into whole tensors, and
-// LibTorch's serial stream, for a model that calls manual_seed.
+// LibTorch's serial stream, for a model that calls manual_seed or has a generator.
 #include "lib/Runtime/Instance.h"
 
 namespace quench::runtime {
@@ -12,9 +12,22 @@ static uint64_t nextKey(Instance *instance) {
   return bits ^ bits >> 31;
 }
 
+static Twister &streamOf(Instance *instance) {
+  return instance->usesGenerator ? instance->generator : instance->twister;
+}
+
+/// Takes a new tensor that the host has written.
+static Value finished(Instance *instance, Tensor *tensor) {
+  device::filled(instance, tensor);
+  if (!instance->failed)
+    return of(tensor);
+  release(instance, tensor);
+  return kNone;
+}
+
 /// A word of 32 or 64 bits. Until the stream is seeded, keys stand in for it.
 static int64_t nextWord(Instance *instance, bool isWide) {
-  Twister &twister = instance->twister;
+  Twister &twister = streamOf(instance);
   if (!twister.isSeeded())
     return static_cast<int64_t>(nextKey(instance) >> (isWide ? 0 : 32));
   uint64_t word = twister.next();
@@ -24,7 +37,7 @@ static int64_t nextWord(Instance *instance, bool isWide) {
 QUENCH_SERVICE(random_key) { return ofInt(static_cast<int64_t>(nextKey(instance))); }
 
 QUENCH_SERVICE(seed) {
-  instance->twister.seed(args[0].as.integer);
+  streamOf(instance).seed(args[0].as.integer);
   return kNone;
 }
 
@@ -41,18 +54,34 @@ QUENCH_SERVICE(stream_words) {
     return kNone;
   for (int64_t i = 0; i < all.size; ++i)
     reinterpret_cast<int64_t *>(words->data)[i] = nextWord(instance, args[1].as.integer != 0);
-  device::filled(instance, words);
-  if (!instance->failed)
-    return of(words);
-  release(instance, words);
+  return finished(instance, words);
+}
+
+/// Takes a generator's contiguous state, or None before a seed.
+QUENCH_SERVICE(enter_stream) {
+  const char *state = isObject(args[0]) ? device::readable(instance, asTensor(args[0])) : nullptr;
+  if (state)
+    __builtin_memcpy(&instance->generator, state, sizeof(Twister));
+  instance->usesGenerator = !instance->failed;
   return kNone;
+}
+
+QUENCH_SERVICE(leave_stream) {
+  instance->usesGenerator = false;
+  Dimension all{kTwisterElements, 1};
+  Tensor *state = newTensor(instance, tensorDetail(QUENCH_I64, 1), &all);
+  if (!state)
+    return kNone;
+  __builtin_memcpy(state->data, &instance->generator, sizeof(Twister));
+  return finished(instance, state);
 }
 
 /// An unseeded stream keeps none, as the children of a fork would share it.
 QUENCH_SERVICE(exchange_spare_normal) {
-  double spare = instance->twister.spareNormal;
-  if (instance->twister.isSeeded())
-    instance->twister.spareNormal = args[0].as.real;
+  Twister &twister = streamOf(instance);
+  double spare = twister.spareNormal;
+  if (twister.isSeeded())
+    twister.spareNormal = args[0].as.real;
   return ofReal(spare);
 }
 

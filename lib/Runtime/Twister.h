@@ -18,7 +18,7 @@ public:
   bool isSeeded() const { return used >= 0; }
 
   uint32_t next() {
-    if (used == kWords)
+    if (used >= kWords)
       twist();
     uint32_t bits = words[used++];
     bits ^= bits >> 11;
@@ -44,5 +44,8 @@ private:
   uint32_t words[kWords] = {};
   int32_t used = -1;
 };
+
+/// A torch.Generator keeps the bytes of its Twister in a vector of this many int64.
+constexpr int64_t kTwisterElements = sizeof(Twister) / sizeof(int64_t);
 
 } // namespace quench::runtime

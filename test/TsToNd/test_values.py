@@ -270,10 +270,6 @@ def test_traced_and_frozen_modules(save):
     check(saved, ["f32[B,5]"], (x,), (torch.randn(1, 5),))
 
 
-def test_training_mode_is_refused_with_the_way_out():
-    assert ".eval()" in refusal(torch.jit.script(nn.Dropout(0.5)), ["f32[N]"])
-
-
 def test_lists_that_have_met_keep_their_own_element_types():
     def program(flags: list[bool], counts: list[int], pairs: list[tuple[int, int]], n: int):
         either: Union[list[bool], list[int], list[tuple[int, int]]] = flags
