@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 
 LIBRARY = Path(__file__).resolve().parents[1] / "lib" / "Operators"
-NAMESPACES = ("onnx", "torchvision")
+NAMESPACES = ("onnx", "torch_scatter", "torchaudio", "torchvision")
 
 HEAD = """# Operators
 
@@ -30,8 +30,8 @@ def operators_in(tree: ast.Module, known: set[str]) -> set[str]:
             name = stem if stem and suffix else function.name
             if function.name.startswith("quantized__"):
                 names.add("quantized::" + function.name.split("__")[1])
-            elif name in NAMESPACES:
-                names.add(f"{name}::{suffix}")
+            elif function.name.partition("__")[0] in NAMESPACES:
+                names.add(function.name.replace("__", "::", 1))
             elif name.removeprefix("implicit_") in known:
                 names.add(name.removeprefix("implicit_"))
     return names

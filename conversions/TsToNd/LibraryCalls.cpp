@@ -135,9 +135,9 @@ Fact Evaluator::callDefinition(ts::OperatorCallOp op, Facts arguments,
     int64_t count = 1;
     for (auto &[part, values] : wanted)
       count *= values.high - values.low + 1;
-    Fact result = callWithGenerator(*this, members, [&] {
-      return inCopies(count, [&] { return specialize(members, wanted, run); });
-    });
+    auto copies = [&] { return inCopies(count, [&] { return specialize(members, wanted, run); }); };
+    Fact result =
+        ts::isPyTorchs(op.getCallee()) ? callWithGenerator(*this, members, copies) : copies();
     return noteSavedTensors(*this, op, members, result);
   });
 }

@@ -314,3 +314,17 @@ def _convolution__old(
     return convolution(
         input, weight, bias, stride, padding, dilation, transposed, output_padding, groups
     )
+
+
+def conv_tbc(self: Tensor, weight: Tensor, bias: Tensor, pad: int) -> Tensor:
+    """The input is [time, batch, channels], and the weight [kernel, inputs, outputs]."""
+    assert self.dim() == 3 and weight.dim() == 3, "conv_tbc needs an input and a weight of rank 3"
+    kernel, channels, outputs = weight.size()
+    assert self.size(2) == channels, "expected {} channels, got {}".format(channels, self.size(2))
+    check_same_sizes(bias.size(), [outputs], "the bias")
+    x = torch.constant_pad_nd(self, [0, 0, 0, 0, pad, pad])
+    steps = x.size(0) - kernel + 1
+    assert steps >= 0, "the kernel of size {} is larger than the input".format(kernel)
+    walks = [(0, 0, 1), (1, 1, 1), (2, 0, 1), (3, 2, 1)]
+    windows = nd.view(x, [steps, x.size(1), kernel, channels], origin(x), walks)
+    return nd.dense(converted(contracted(windows, weight, 0) + converted(bias, x.dtype), x.dtype))

@@ -8,8 +8,9 @@ from torch import Tensor
 from . import nd
 from .products import contracted
 from .promotion import converted, is_inexact
-from .sizes import broadcast_sizes, element_count
-from .views import origin
+from .reductions import summand
+from .sizes import broadcast_sizes, element_count, wrap_dim
+from .views import origin, other_dims
 
 
 def subscript_terms(equation: str) -> Tuple[List[List[int]], bool]:
@@ -78,9 +79,6 @@ def labelled_product(
     a: Tensor, left: List[int], b: Tensor, right: List[int], needed: List[int]
 ) -> Tuple[Tensor, List[int]]:
     """Sums over each label that is not needed later."""
-    if a.dtype != b.dtype or not (is_inexact(a.dtype) or a.dtype == torch.int64):
-        # In LibTorch, the result's dtype then depends on which sizes are 1.
-        nd.refuse("einsum needs operands of one dtype: floating-point, complex or int64")
     batch: List[int] = []
     rows: List[int] = []
     columns: List[int] = []
@@ -101,8 +99,29 @@ def labelled_product(
     x = by_labels(a, left, batch + rows + summed, outer + height + depth)
     y = by_labels(b, right, batch + summed + columns, outer + depth + width)
     k, n = element_count(depth), element_count(width)
+    if a.dtype == torch.bool:
+        x, y = converted(x, torch.uint8), converted(y, torch.uint8)
     product = contracted(x.reshape(outer + height + [k]), y.reshape(outer + [k, n]), len(batch))
     return converted(product, a.dtype).reshape(outer + height + width), batch + rows + columns
+
+
+def promoted_factors(
+    a: Tensor, left: List[int], b: Tensor, right: List[int], needed: List[int]
+) -> Tuple[Tensor, Tensor]:
+    """LibTorch sums an operand alone where the other has size 1, and so widens its integers. It
+    then multiplies matrices of one dtype, or promotes if nothing is left to sum."""
+    sums_a, sums_b, sums_both = False, False, False
+    for label in left + right:
+        if label not in needed:
+            in_a = label_sizes([label], [a], [left])[0] != 1
+            in_b = label_sizes([label], [b], [right])[0] != 1
+            sums_a, sums_b = sums_a or (in_a and not in_b), sums_b or (in_b and not in_a)
+            sums_both = sums_both or (in_a and in_b)
+    x, y = summand(a, None) if sums_a else a, summand(b, None) if sums_b else b
+    fits = not sums_both or (x.dtype == y.dtype and x.dtype != torch.bool)
+    assert fits, "the factors of a product need one dtype, which is not bool"
+    dtype = torch.promote_types(x.dtype, y.dtype)
+    return converted(x, dtype), converted(y, dtype)
 
 
 def factor_model(x: Tensor, own: List[int], wanted: List[int], sizes: List[int]) -> Tensor:
@@ -192,6 +211,10 @@ def einsum(equation: str, tensors: List[Tensor], path: Optional[List[int]]) -> T
         needed = wanted[:]
         for later in labels:
             needed += later
+        if a.dtype != b.dtype or not (is_inexact(a.dtype) or a.dtype == torch.int64):
+            if len(tensors) > 2:  # The dtype would depend on sizes of 1 in later operands.
+                nd.refuse("einsum of three or more operands needs one dtype, and no narrow integer")
+            a, b = promoted_factors(a, left, b, right, needed)
         product, kept = labelled_product(a, left, b, right, needed)
         if step == len(tensors) - 2:
             result = by_labels(product, kept, wanted, label_sizes(wanted, [product], [kept]))
@@ -218,3 +241,30 @@ def lone_letters(labels: List[int]) -> List[int]:
                 smaller += int(letter < labels[d])
             letters.insert(smaller, labels[d])
     return letters
+
+
+def _trilinear(
+    i1: Tensor,
+    i2: Tensor,
+    i3: Tensor,
+    expand1: List[int],
+    expand2: List[int],
+    expand3: List[int],
+    sumdim: List[int],
+    unroll_dim: int,
+) -> Tensor:
+    """Each factor lacks the dimensions that are listed for it. The others serve as its labels."""
+    rank = i1.dim() + len(expand1)
+    assert unroll_dim >= 0 and unroll_dim < rank, "the dimension to unroll is out of range"
+    first, second, third, wanted = [
+        other_dims(rank, [wrap_dim(d, rank) for d in dims])
+        for dims in [expand1, expand2, expand3, sumdim]
+    ]
+    fits = len(first) == i1.dim() and len(second) == i2.dim() and len(third) == i3.dim()
+    assert fits, "the expanded factors must have one rank"
+    for d in range(rank):
+        assert d in first + second + third, "each dimension must belong to some factor"
+    assert i1.dtype == i2.dtype and i1.dtype == i3.dtype, "the factors have different dtypes"
+    pair, labels = labelled_product(i1, first, i2, second, wanted + third)
+    product, kept = labelled_product(pair, labels, i3, third, wanted)
+    return nd.dense(by_labels(product, kept, wanted, label_sizes(wanted, [product], [kept])))

@@ -112,6 +112,26 @@ def tap_sum(x: Tensor, dim: int, places: Tensor, weights: Tensor) -> Tensor:
     return total
 
 
+def merged_weights(places: Tensor, weights: Tensor) -> Tuple[Tensor, Tensor]:
+    """At an edge, the last tap on a place takes all their weights. Also gives the running sums."""
+    sums = [weights[0]]
+    for tap in range(1, places.size(0)):
+        sums.append(weights[tap] + torch.where(places[tap] == places[tap - 1], sums[-1], 0))
+    is_last = places != torch.constant_pad_nd(places, [0, 0, -1, 1], -1)
+    return torch.where(is_last, torch.stack(sums), 0), torch.stack(sums)
+
+
+def byte_tap_sum(x: Tensor, dim: int, places: Tensor, weights: Tensor, merges: bool) -> Tensor:
+    """In fixed point, with as many bits as let each weight fit into an int16."""
+    final, passing = merged_weights(places, weights) if merges else (weights, weights)
+    largest, bits = float(passing.max()), 0
+    while bits < 22 and 0.5 + largest * (2 << bits) < 32768:
+        bits += 1
+    whole = converted(final * (1 << bits) + torch.where(final < 0, -0.5, 0.5), torch.int32)
+    total = tap_sum(x, dim, places, whole) + ((1 << bits) >> 1)
+    return converted((total >> bits).clamp(0, 255), torch.uint8)
+
+
 def first_axis(x: Tensor) -> int:
     """Where resampling keeps the spatial axes. A tensor with many channels, and a fixed number of
     them, is taken to be a convolution's, whose channels lie last in memory."""
@@ -136,12 +156,11 @@ def filtered(
     antialias: bool,
 ) -> Tensor:
     """The radius is 1 for a linear filter, 2 for a cubic one and 3 for Lanczos's."""
-    if x.dtype == torch.uint8:
-        nd.refuse("only nearest interpolation takes uint8; convert the image to floats")
-    assert is_float(x.dtype), "interpolation needs a floating-point tensor"
-    result, dtype = to_resampling_order(x), widened(x).dtype
+    is_bytes = x.dtype == torch.uint8 and len(counts) == 2
+    assert is_bytes or is_float(x.dtype), "interpolation needs floats, or an image of uint8"
+    result, dtype = to_resampling_order(x), torch.float64 if is_bytes else widened(x).dtype
     # The last axis may need slow gathers, so its turn is when the tensor is smallest.
-    grows = surely(counts[0] >= x.size(2))
+    grows = is_bytes or surely(counts[0] >= x.size(2))  # Bytes are rounded after each axis.
     for turn in range(len(counts)):
         d = len(counts) - 1 - turn if grows else turn
         size, count = x.size(2 + d), counts[d]
@@ -152,7 +171,10 @@ def filtered(
             places, weights = interpolation_taps(
                 size, count, step, radius == 2, align_corners, dtype
             )
-        if not surely(step == 1 and count == size):
+        if is_bytes:
+            if count != size:
+                result = byte_tap_sum(result, first_axis(x) + d, places, weights, not antialias)
+        elif not surely(step == 1 and count == size):
             result = tap_sum(result, first_axis(x) + d, places, weights)
     return from_resampling_order(result, x)
 

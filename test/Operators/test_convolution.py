@@ -63,3 +63,13 @@ def test_traced_layers_of_static_sizes():
     )
     x = sample(2, 3, 9, 11)
     check(torch.jit.trace(layers, x), ["f32[2,3,9,11]"], (x,))
+
+
+def test_time_batch_channel_order():
+    compare(
+        "torch.conv_tbc(x, w, w[0, 0], p)",
+        *(
+            dict(x=stepped(t, 2, 5), w=sample(3, 5, 17), p=p)
+            for t, p in [(9, 0), (1, 4), (7, -1), (2, 0), (1, 0)]
+        ),
+    )

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from formulas import compare, sample, stepped
-from harness import check, raises, refusal
+from harness import check, raises
 
 
 def test_sizes_given_at_run_time():
@@ -61,8 +61,14 @@ def test_the_operators_of_old_archives():
     )
 
 
-def test_bytes_are_not_blended():
-    def program(x: Tensor):
-        return F.interpolate(x, [2, 2], mode="bilinear")
-
-    assert "uint8" in refusal(program, ["u8[1,3,H,W]"])
+def test_bytes_are_blended_in_fixed_point():
+    compare(
+        """F.interpolate(x, [h, w], mode="bilinear"); F.interpolate(x, None, 1.3, "bicubic")
+        F.interpolate(x, [h, w], mode="bicubic", align_corners=True)
+        F.interpolate(x, [h, w], mode="bicubic", antialias=True)""",
+        *(
+            dict(x=torch.randint(256, sizes, dtype=torch.uint8), h=h, w=w)
+            for sizes, h, w in [((2, 3, 19, 30), 7, 11), ((1, 5, 1, 6), 3, 17), ((1, 1, 4, 9), 4, 2)]
+        ),
+        rejected='F.interpolate(x[0], [w], mode="linear")',
+    )
