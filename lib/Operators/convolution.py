@@ -325,6 +325,9 @@ def conv_tbc(self: Tensor, weight: Tensor, bias: Tensor, pad: int) -> Tensor:
     x = torch.constant_pad_nd(self, [0, 0, 0, 0, pad, pad])
     steps = x.size(0) - kernel + 1
     assert steps >= 0, "the kernel of size {} is larger than the input".format(kernel)
+    is_flat = min(steps, self.size(0)) <= 1 or self.size(1) <= 1 or channels * kernel == 0
+    fits = is_flat or self.stride(0) == self.stride(1) * self.size(1)
+    assert fits, "conv_tbc needs strides that let it view time and batch as one dimension"
     walks = [(0, 0, 1), (1, 1, 1), (2, 0, 1), (3, 2, 1)]
     windows = nd.view(x, [steps, x.size(1), kernel, channels], origin(x), walks)
     return nd.dense(converted(contracted(windows, weight, 0) + converted(bias, x.dtype), x.dtype))

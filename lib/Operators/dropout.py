@@ -53,7 +53,9 @@ def feature_alpha_dropout(input: Tensor, p: float, train: bool) -> Tensor:
 def thinned_in_place(
     x: Tensor, p: float, train: bool, by_channel: bool, keeps_moments: bool
 ) -> Tensor:
-    nd.copy(x, thinned(x, p, train, by_channel, keeps_moments))
+    result = thinned(x, p, train, by_channel, keeps_moments)
+    if train and p > 0:
+        nd.copy(x, result)
     return x
 
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from . import nd
-from .complex_primitives import from_parts, over_real_tensor, real_part, squared_modulus
+from .complex_primitives import from_parts, over_real_tensor, squared_modulus
 from .complex_tensors import conj_physical
 from .diagonals import diagonal_numbers
 from .dtype_limits import machine_epsilon
@@ -28,19 +28,19 @@ from .matrices import (
     unit_lower_triangle,
     unstacked,
 )
-from .promotion import complex_dtype, converted, part_dtype
-from .schur_forms import iterate_hessenberg, size_at
+from .promotion import complex_dtype, converted, is_complex_dtype, part_dtype
+from .schur_forms import complex_at, iterate_hessenberg, set_complex, size_at
 from .sizes import element_count
 from .spectra import annihilate_column
 from .views import mT, window
 
 
 def exchange_lines(h: Tensor, i: int, j: int) -> None:
-    for a in [h, mT(h)]:
+    for a in [h, h.transpose(0, 1)]:
         for k in range(nd.opaque(a.size(1))):
-            element = nd.load(a, [i, k])
-            nd.store(a, [i, k], nd.load(a, [j, k]))
-            nd.store(a, [j, k], element)
+            element = complex_at(a, i, k)
+            set_complex(a, i, k, complex_at(a, j, k))
+            set_complex(a, j, k, element)
 
 
 def is_isolated(h: Tensor, i: int, first: int, last: int) -> bool:
@@ -54,7 +54,7 @@ def is_isolated(h: Tensor, i: int, first: int, last: int) -> bool:
 def isolate_eigenvalues(h: Tensor) -> Tuple[int, int]:
     """Permutes the matrix so that it is triangular outside the rows that this gives."""
     first, last = 0, nd.opaque(h.size(1)) - 1
-    i = last
+    i, columns = last, h.transpose(0, 1)
     while i >= 0:
         if is_isolated(h, i, 0, last):
             exchange_lines(h, i, last)
@@ -62,7 +62,7 @@ def isolate_eigenvalues(h: Tensor) -> Tuple[int, int]:
         i -= 1
     j = 0
     while j <= last:
-        if is_isolated(mT(h), j, first, last):
+        if is_isolated(columns, j, first, last):
             exchange_lines(h, j, first)
             j, first = first, first + 1
         j += 1
@@ -72,31 +72,32 @@ def isolate_eigenvalues(h: Tensor) -> Tuple[int, int]:
 def row_length(h: Tensor, i: int, first: int, last: int) -> float:
     total = 0.0
     for j in range(first, last + 1):
-        real, imaginary = nd.parts(nd.load(h, [i, j]))
+        real, imaginary = nd.parts(complex_at(h, i, j))
         total += real * real + imaginary * imaginary
     return math.sqrt(total)
 
 
 def scale_row(h: Tensor, i: int, factor: float) -> None:
     for j in range(nd.opaque(h.size(1))):
-        nd.store(h, [i, j], nd.load(h, [i, j]) * factor)
+        set_complex(h, i, j, complex_at(h, i, j) * factor)
 
 
 def balance_matrix(h: Tensor) -> None:
     """Scales by powers of 2 until each row is about as long as its column."""
     first, last = isolate_eigenvalues(h)
-    has_changed = True
+    columns, has_changed = h.transpose(0, 1), True
     while has_changed:
         has_changed = False
         for i in range(first, last + 1):
-            row, column, factor = row_length(h, i, first, last), row_length(mT(h), i, first, last), 1.0
+            row, column = row_length(h, i, first, last), row_length(columns, i, first, last)
+            factor = 1.0
             while column > 0 and 2 * column * factor < row / factor:
                 factor *= 2
             while row > 0 and column * factor >= 2 * row / factor:
                 factor /= 2
             if column * factor + row / factor < 0.95 * (column + row):
                 scale_row(h, i, 1 / factor)
-                scale_row(mT(h), i, factor)
+                scale_row(columns, i, factor)
                 has_changed = True
 
 
@@ -108,7 +109,9 @@ def reduce_to_hessenberg(a: Tensor) -> None:
         annihilate_column(lower, taus, 0)
         column, right = window(lower, 2, 0, 1), trailing_matrix(a, 0, j + 1)
         v = unit_lower_triangle(column)
-        nd.copy(right, right - taus.unsqueeze(2) * matrix_product(right, v) * conjugate_transpose(v))
+        nd.copy(
+            right, right - taus.unsqueeze(2) * matrix_product(right, v) * conjugate_transpose(v)
+        )
         nd.copy(column, torch.where(diagonal_numbers(column) < 0, 0, column))
 
 
@@ -125,11 +128,12 @@ def schur_stack(x: Tensor, wants_vectors: bool) -> Tuple[Tensor, Tensor]:
     nd.copy(square, over_real_tensor(square, units.view([count, 1, 1])))
     if wants_vectors:
         nd.copy(matrix_rows(a, n, n), identity_matrices([count], n, n, dtype))
+    parts = torch.view_as_real(a) if a.is_complex() else a.unsqueeze(3)
     for i in range(nd.opaque(count)):
-        balance_matrix(a[i])
+        balance_matrix(parts[i])
     reduce_to_hessenberg(a)
     for i in range(nd.opaque(count)):
-        iterate_hessenberg(a[i], machine_epsilon(part_dtype(x.dtype)))
+        iterate_hessenberg(parts[i], machine_epsilon(part_dtype(x.dtype)))
     return a, units.unsqueeze(1)
 
 
@@ -169,13 +173,14 @@ def substitute_eigenvectors(t: Tensor, x: Tensor, values: Tensor, epsilon: float
     n = nd.opaque(t.size(0))
     end = n
     while end > 0:
-        size = 2 if end > 1 and size_at(t, end - 1, end - 2) != 0 else 1
+        is_pair = not t.is_complex() and end > 1 and float(nd.load(t, [end - 1, end - 2])) != 0
+        size = 2 if is_pair else 1
         top, width = end - size, n - end
         later, shifts = submatrix(x, end, width, end, width), window(values, 0, end, width)
         sums = -matrix_product(converted(submatrix(t, top, size, end, width), x.dtype), later)
         least = (shifts.abs() * epsilon).clamp(min=1e-140)
         divisor = t[top, top] - shifts
-        if not t.is_complex() and size == 2:  # By Cramer's rule. The diagonal is equal.
+        if is_pair:  # By Cramer's rule. The diagonal is equal.
             above, below = t[top, top + 1], t[top + 1, top]
             crossed = torch.stack([above * sums[1], below * sums[0]])
             sums, divisor = sums * divisor - crossed, divisor * divisor - above * below
@@ -183,12 +188,14 @@ def substitute_eigenvectors(t: Tensor, x: Tensor, values: Tensor, epsilon: float
         rows = sums / torch.where(divisor.abs() < least, least, divisor)
         nd.copy(submatrix(x, top, size, end, width), rows)
         columns = trailing_matrix(x, top, end)
-        nd.copy(columns, over_real_tensor(columns, nd.reduce("max", mT(rows).abs(), 1).clamp(min=1)))
+        nd.copy(
+            columns, over_real_tensor(columns, nd.reduce("max", mT(rows).abs(), 1).clamp(min=1))
+        )
         end = top
 
 
-def normalised_eigenvectors(v: Tensor, values: Tensor, is_real: bool) -> Tensor:
-    """Each has length 1 and a real largest element, whose sign a real matrix leaves as it is."""
+def normalised_eigenvectors(v: Tensor, values: Tensor, dtype: int) -> Tensor:
+    """Each has length 1 and a real largest element. For a real matrix, that has MKL's sign."""
     n = v.size(1)
     sizes = v.abs()
     places = nd.pad(sizes, [v.size(0), n + 1, n], [0, 0, 0], 0).argmax(1, True)
@@ -196,9 +203,10 @@ def normalised_eigenvectors(v: Tensor, values: Tensor, is_real: bool) -> Tensor:
     turned = v / largest
     turned = torch.where(nd.iota(n).unsqueeze(1) == places, 1, turned)
     unit = over_real_tensor(turned, squared_modulus(turned).sum([1], True).sqrt())
-    if not is_real:
+    if is_complex_dtype(dtype):
         return unit
-    unit = torch.where(real_part(largest) < 0, -unit, unit)
+    is_negative = largest.real < (0 if dtype == torch.float32 else -1) * largest.imag.abs()
+    unit = torch.where(is_negative, -unit, unit)
     return torch.where(values.imag.unsqueeze(1) < 0, conj_physical(unit.roll([1], [2])), unit)
 
 
@@ -221,6 +229,6 @@ def linalg_eig(self: Tensor) -> Tuple[Tensor, Tensor]:
     for i in range(nd.opaque(a.size(0))):
         substitute_eigenvectors(t[i], x[i], values[i], machine_epsilon(part_dtype(dtype)))
     vectors = matrix_product(converted(matrix_rows(a, n, n), x.dtype), x)
-    vectors = converted(normalised_eigenvectors(vectors, values, not self.is_complex()), dtype)
+    vectors = converted(normalised_eigenvectors(vectors, values, self.dtype), dtype)
     scaled = nd.dense(unstacked(converted(values * units, dtype), batch))
     return scaled, column_major(unstacked(vectors, batch))

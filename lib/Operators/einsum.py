@@ -99,29 +99,27 @@ def labelled_product(
     x = by_labels(a, left, batch + rows + summed, outer + height + depth)
     y = by_labels(b, right, batch + summed + columns, outer + depth + width)
     k, n = element_count(depth), element_count(width)
-    if a.dtype == torch.bool:
-        x, y = converted(x, torch.uint8), converted(y, torch.uint8)
     product = contracted(x.reshape(outer + height + [k]), y.reshape(outer + [k, n]), len(batch))
     return converted(product, a.dtype).reshape(outer + height + width), batch + rows + columns
 
 
-def promoted_factors(
-    a: Tensor, left: List[int], b: Tensor, right: List[int], needed: List[int]
-) -> Tuple[Tensor, Tensor]:
-    """LibTorch sums an operand alone where the other has size 1, and so widens its integers. It
+def widens_integers(
+    a: Tensor, left: List[int], b: Tensor, right: List[int], wanted: List[int]
+) -> bool:
+    """LibTorch sums an operand alone where the other has size 1, which gives integers 64 bits. It
     then multiplies matrices of one dtype, or promotes if nothing is left to sum."""
     sums_a, sums_b, sums_both = False, False, False
     for label in left + right:
-        if label not in needed:
-            in_a = label_sizes([label], [a], [left])[0] != 1
-            in_b = label_sizes([label], [b], [right])[0] != 1
-            sums_a, sums_b = sums_a or (in_a and not in_b), sums_b or (in_b and not in_a)
-            sums_both = sums_both or (in_a and in_b)
-    x, y = summand(a, None) if sums_a else a, summand(b, None) if sums_b else b
-    fits = not sums_both or (x.dtype == y.dtype and x.dtype != torch.bool)
+        if label not in wanted:
+            has_a = label_sizes([label], [a], [left])[0] != 1
+            has_b = label_sizes([label], [b], [right])[0] != 1
+            sums_a, sums_b = sums_a or (has_a and not has_b), sums_b or (has_b and not has_a)
+            sums_both = sums_both or (has_a and has_b)
+    first = summand(a, None).dtype if sums_a else a.dtype
+    second = summand(b, None).dtype if sums_b else b.dtype
+    fits = not sums_both or (first == second and first != torch.bool)
     assert fits, "the factors of a product need one dtype, which is not bool"
-    dtype = torch.promote_types(x.dtype, y.dtype)
-    return converted(x, dtype), converted(y, dtype)
+    return sums_a or sums_b
 
 
 def factor_model(x: Tensor, own: List[int], wanted: List[int], sizes: List[int]) -> Tensor:
@@ -211,14 +209,19 @@ def einsum(equation: str, tensors: List[Tensor], path: Optional[List[int]]) -> T
         needed = wanted[:]
         for later in labels:
             needed += later
-        if a.dtype != b.dtype or not (is_inexact(a.dtype) or a.dtype == torch.int64):
+        dtype = torch.promote_types(a.dtype, b.dtype)
+        wide, is_widened = dtype if is_inexact(dtype) else torch.int64, True
+        if a.dtype != wide or b.dtype != wide:
             if len(tensors) > 2:  # The dtype would depend on sizes of 1 in later operands.
                 nd.refuse("einsum of three or more operands needs one dtype, and no narrow integer")
-            a, b = promoted_factors(a, left, b, right, needed)
-        product, kept = labelled_product(a, left, b, right, needed)
+            is_widened = widens_integers(a, left, b, right, wanted)
+        product, kept = labelled_product(
+            converted(a, wide), left, converted(b, wide), right, needed
+        )
         if step == len(tensors) - 2:
             result = by_labels(product, kept, wanted, label_sizes(wanted, [product], [kept]))
-            return product_layout(a, left, b, right, wanted, kept, result)
+            result = product_layout(a, left, b, right, wanted, kept, result)
+            return result if dtype == wide or is_widened else converted(result, dtype)
         operands.append(product)
         labels.append(kept)
     x, current = operands[0], labels[0]

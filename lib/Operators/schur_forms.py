@@ -1,8 +1,9 @@
 """The QR iteration, which takes a Hessenberg matrix to its Schur form.
 
-The matrix `h` is square, of float64 or complex128, with elements up to about 1. Further rows below
-it take part in each operation on columns, and so gather the transformation. The order of the
-eigenvalues follows from the shifts and the tests for convergence, which are LAPACK's.
+The matrix `h` is square, with elements up to about 1, whose one or two parts of float64 lie along a
+third dimension. Further rows below it take part in each operation on columns, and so gather the
+transformation. The order of the eigenvalues follows from the shifts and the tests for convergence,
+which are LAPACK's.
 """
 
 import math
@@ -11,37 +12,50 @@ from typing import Tuple
 from torch import Tensor
 
 from . import nd
-from .complex_numbers import Complex__number, sqrt__complex
-from .nd import number
+from .complex_numbers import sqrt__complex
 from .rotations import plane_length
 
 
 def real_at(h: Tensor, i: int, j: int) -> float:
-    return float(nd.load(h, [i, j]))
+    return float(nd.load(h, [i, j, 0]))
 
 
 def complex_at(h: Tensor, i: int, j: int) -> complex:
-    return Complex__number(nd.load(h, [i, j]))
+    imaginary = float(nd.load(h, [i, j, 1])) if h.size(2) == 2 else 0.0
+    return nd.make_complex(real_at(h, i, j), imaginary)
 
 
-def taxicab_length(z: number) -> float:
+def set_real(h: Tensor, i: int, j: int, x: float) -> None:
+    nd.store(h, [i, j, 0], x)
+
+
+def set_complex(h: Tensor, i: int, j: int, z: complex) -> None:
+    real, imaginary = nd.parts(z)
+    set_real(h, i, j, real)
+    if h.size(2) == 2:
+        nd.store(h, [i, j, 1], imaginary)
+
+
+def taxicab_length(z: complex) -> float:
     real, imaginary = nd.parts(z)
     return abs(real) + abs(imaginary)
 
 
 def size_at(h: Tensor, i: int, j: int) -> float:
-    return taxicab_length(nd.load(h, [i, j]))
+    return taxicab_length(complex_at(h, i, j))
 
 
 def deflates_at(h: Tensor, k: int, epsilon: float) -> bool:
     """Whether the element left of the diagonal in row k is negligible, by Ahues and Tisseur."""
-    below, above, corner = size_at(h, k, k - 1), size_at(h, k - 1, k), size_at(h, k, k)
+    z, corner = complex_at(h, k, k - 1), size_at(h, k, k)
+    below = abs(z) if h.size(2) == 2 else size_at(h, k, k - 1)  # LAPACK keeps it real.
+    product = taxicab_length(z * complex_at(h, k - 1, k))
     near = size_at(h, k - 1, k - 1) + corner
     if near == 0:
         near = size_at(h, k - 1, k - 2) if k > 1 else 0.0
         near += size_at(h, k + 1, k) if k + 1 < h.size(1) else 0.0
-    gap = taxicab_length(nd.load(h, [k - 1, k - 1]) - nd.load(h, [k, k]))
-    is_small = below <= epsilon * near and below * above <= max(epsilon * corner * gap, 1e-300)
+    gap = taxicab_length(complex_at(h, k - 1, k - 1) - complex_at(h, k, k))
+    is_small = below <= epsilon * near and product <= max(epsilon * corner * gap, 1e-300)
     return is_small or below <= 1e-290
 
 
@@ -59,16 +73,16 @@ def reflect_real(h: Tensor, k: int, last: int, tau: float, v1: float, v2: float)
     for j in range(k, h.size(1)):
         x, y, z = real_at(h, k, j), real_at(h, k + 1, j), real_at(h, third, j)
         t = tau * (x + v1 * y + v2 * z)
-        nd.store(h, [third, j], z - t * v2)
-        nd.store(h, [k + 1, j], y - t * v1)
-        nd.store(h, [k, j], x - t)
+        set_real(h, third, j, z - t * v2)
+        set_real(h, k + 1, j, y - t * v1)
+        set_real(h, k, j, x - t)
     i = 0
     while i < h.size(0):
         x, y, z = real_at(h, i, k), real_at(h, i, k + 1), real_at(h, i, third)
         t = tau * (x + v1 * y + v2 * z)
-        nd.store(h, [i, third], z - t * v2)
-        nd.store(h, [i, k + 1], y - t * v1)
-        nd.store(h, [i, k], x - t)
+        set_real(h, i, third, z - t * v2)
+        set_real(h, i, k + 1, y - t * v1)
+        set_real(h, i, k, x - t)
         i = next_row(h, i, min(k + 3, last))
 
 
@@ -88,7 +102,11 @@ def first_bulge(h: Tensor, k: int, real: float, imaginary: float) -> Tuple[float
     """The direction of column k of the product of the two shifted matrices."""
     shifted, below = real_at(h, k, k) - real, real_at(h, k + 1, k)
     unit = abs(shifted) + imaginary + abs(below)
-    x = below / unit * real_at(h, k, k + 1) + shifted / unit * shifted + imaginary / unit * imaginary
+    x = (
+        below / unit * real_at(h, k, k + 1)
+        + shifted / unit * shifted
+        + imaginary / unit * imaginary
+    )
     y = below / unit * (shifted + real_at(h, k + 1, k + 1) - real)
     return x, y, below / unit * real_at(h, k + 2, k + 1)
 
@@ -110,13 +128,15 @@ def real_sweep(h: Tensor, first: int, last: int, sweeps: int, epsilon: float) ->
             z = real_at(h, k + 2, k - 1) if k + 2 <= last else 0.0
         if y != 0 or z != 0:
             unit = abs(x) + abs(y) + abs(z)
-            image = -math.copysign(unit * plane_length(x / unit, plane_length(y / unit, z / unit)), x)
+            image = -math.copysign(
+                unit * plane_length(x / unit, plane_length(y / unit, z / unit)), x
+            )
             if k > start:
-                nd.store(h, [min(k + 2, last), k - 1], 0.0)
-                nd.store(h, [k + 1, k - 1], 0.0)
-                nd.store(h, [k, k - 1], image)
+                set_real(h, min(k + 2, last), k - 1, 0.0)
+                set_real(h, k + 1, k - 1, 0.0)
+                set_real(h, k, k - 1, image)
             elif k > first:
-                nd.store(h, [k, k - 1], real_at(h, k, k - 1) * (x / image))
+                set_real(h, k, k - 1, real_at(h, k, k - 1) * (x / image))
             reflect_real(h, k, last, 1 - x / image, y / (x - image), z / (x - image))
 
 
@@ -127,13 +147,13 @@ def rotate_real(h: Tensor, k: int, x: float, y: float) -> None:
     c, s = x / length, y / length
     for j in range(k, h.size(1)):
         p, q = real_at(h, k, j), real_at(h, k + 1, j)
-        nd.store(h, [k, j], c * p + s * q)
-        nd.store(h, [k + 1, j], c * q - s * p)
+        set_real(h, k, j, c * p + s * q)
+        set_real(h, k + 1, j, c * q - s * p)
     i = 0
     while i < h.size(0):
         p, q = real_at(h, i, k), real_at(h, i, k + 1)
-        nd.store(h, [i, k], c * p + s * q)
-        nd.store(h, [i, k + 1], c * q - s * p)
+        set_real(h, i, k, c * p + s * q)
+        set_real(h, i, k + 1, c * q - s * p)
         i = next_row(h, i, k + 1)
 
 
@@ -151,10 +171,10 @@ def standardise_block(h: Tensor, k: int) -> None:
                 y = d - a if b + c >= 0 else a - d
             rotate_real(h, k, x, y)
             if square < 0:
-                nd.store(h, [k, k], (a + d) / 2)
-                nd.store(h, [k + 1, k + 1], (a + d) / 2)
+                set_real(h, k, k, (a + d) / 2)
+                set_real(h, k + 1, k + 1, (a + d) / 2)
             else:
-                nd.store(h, [k + 1, k], 0.0)
+                set_real(h, k + 1, k, 0.0)
 
 
 # Complex matrices
@@ -178,11 +198,20 @@ def conjugate_number(z: complex) -> complex:
     return nd.make_complex(real, -imaginary)
 
 
-def complex_sweep(h: Tensor, first: int, last: int, sweeps: int) -> None:
-    x = complex_at(h, first, first) - single_shift(h, first, last, sweeps)
-    y = complex_at(h, first + 1, first)
-    for k in range(first, last):
-        if k > first:
+def may_start_at(h: Tensor, k: int, shift: complex, epsilon: float) -> bool:
+    """Whether a bulge from row k would not reach the column before."""
+    spill = abs(complex_at(h, k, k - 1)) * abs(complex_at(h, k + 1, k))
+    near = size_at(h, k, k) + size_at(h, k + 1, k + 1)
+    return spill <= epsilon * taxicab_length(complex_at(h, k, k) - shift) * near
+
+
+def complex_sweep(h: Tensor, first: int, last: int, sweeps: int, epsilon: float) -> None:
+    shift, start = single_shift(h, first, last, sweeps), last - 1
+    while start > first and not may_start_at(h, start, shift, epsilon):
+        start -= 1
+    x, y = complex_at(h, start, start) - shift, complex_at(h, start + 1, start)
+    for k in range(start, last):
+        if k > start:
             x, y = complex_at(h, k, k - 1), complex_at(h, k + 1, k - 1)
         length = abs(nd.make_complex(abs(x), abs(y)))
         if length > 1e-300:
@@ -190,13 +219,13 @@ def complex_sweep(h: Tensor, first: int, last: int, sweeps: int) -> None:
             c_bar, s_bar = conjugate_number(c), conjugate_number(s)
             for j in range(max(k - 1, first), h.size(1)):
                 p, q = complex_at(h, k, j), complex_at(h, k + 1, j)
-                nd.store(h, [k, j], c_bar * p + s_bar * q)
-                nd.store(h, [k + 1, j], c * q - s * p if j >= k else nd.make_complex(0.0, 0.0))
+                set_complex(h, k, j, c_bar * p + s_bar * q)
+                set_complex(h, k + 1, j, c * q - s * p if j >= k else nd.make_complex(0.0, 0.0))
             i = 0
             while i < h.size(0):
                 p, q = complex_at(h, i, k), complex_at(h, i, k + 1)
-                nd.store(h, [i, k], c * p + s * q)
-                nd.store(h, [i, k + 1], c_bar * q - s_bar * p)
+                set_complex(h, i, k, c * p + s * q)
+                set_complex(h, i, k + 1, c_bar * q - s_bar * p)
                 i = next_row(h, i, min(k + 2, last))
 
 
@@ -208,13 +237,13 @@ def iterate_hessenberg(h: Tensor, epsilon: float) -> None:
         while first > 0 and not deflates_at(h, first, epsilon):
             first -= 1
         if first > 0:
-            nd.store(h, [first, first - 1], 0.0)
+            set_complex(h, first, first - 1, nd.make_complex(0.0, 0.0))
         sweeps += 1
         assert sweeps <= 30 * max(h.size(1), 10), "the QR iteration did not converge"
         if first == last:
             last, sweeps = last - 1, 0
-        elif h.is_complex():
-            complex_sweep(h, first, last, sweeps)
+        elif h.size(2) == 2:
+            complex_sweep(h, first, last, sweeps, epsilon)
         elif first == last - 1:
             standardise_block(h, first)
             last, sweeps = last - 2, 0

@@ -85,7 +85,7 @@ def implicit_sparse_transpose(self: Tensor, dim0: int, dim1: int) -> Tensor:
         return nd.encoded(other, (indices, starts, values, sizes, True))
     assert max(a, b) < sparse_dim(self), "only sparse dimensions can be transposed"
     swapped = torch.stack([indices[d] for d in order[: sparse_dim(self)]])
-    return coo(swapped, values.clone(), sizes, is_coalesced and self.numel() == 0)
+    return coo(swapped, values.clone(), sizes, is_coalesced and values.size(0) == 0)
 
 
 def implicit_sparse_t(self: Tensor) -> Tensor:

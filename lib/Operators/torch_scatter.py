@@ -66,7 +66,9 @@ def keep_extremes(room: Tensor, dim: int, groups: Tensor, src: Tensor, reduction
     best = room.detach().scatter_reduce(dim, groups, torch.where(improves, x, first), reduction)
     wins = improves & (x == best.gather(dim, groups))
     candidates = torch.where(wins, coordinates(x.size())[dim], beyond)
-    places = nd.fill(room.size(), beyond, torch.int64).scatter_reduce(dim, groups, candidates, "amin")
+    places = nd.fill(room.size(), beyond, torch.int64).scatter_reduce(
+        dim, groups, candidates, "amin"
+    )
     extended = nd.pad(src, replaced(src.size(), dim, beyond + 1), [0] * src.dim(), 0)
     nd.copy(room, torch.where(places < beyond, extended.gather(dim, places), room))
     return places

@@ -80,8 +80,13 @@ def torchaudio___overdrive_core_loop(
         before, level = float(nd.load(last_in, [channel])), float(nd.load(last_out, [channel]))
         for i in range(nd.opaque(waveform.size(1))):
             now = float(nd.load(shaped, [channel, i]))
-            before, level = now, rounded_like(output, rounded_like(output, now - before) + 0.995 * level)
-            nd.store(output, [channel, i], float(nd.load(waveform, [channel, i])) / 2 + 0.75 * level)
+            before, level = (
+                now,
+                rounded_like(output, rounded_like(output, now - before) + 0.995 * level),
+            )
+            nd.store(
+                output, [channel, i], float(nd.load(waveform, [channel, i])) / 2 + 0.75 * level
+            )
         nd.store(last_in, [channel], before)
         nd.store(last_out, [channel], level)
     return last_in, last_out, output

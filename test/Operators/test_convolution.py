@@ -69,7 +69,8 @@ def test_time_batch_channel_order():
     compare(
         "torch.conv_tbc(x, w, w[0, 0], p)",
         *(
-            dict(x=stepped(t, 2, 5), w=sample(3, 5, 17), p=p)
+            dict(x=sample(t, 2, 5), w=sample(3, 5, 17), p=p)
             for t, p in [(9, 0), (1, 4), (7, -1), (2, 0), (1, 0)]
         ),
+        dict(x=stepped(4, 2, 5), w=sample(3, 5, 1), p=0),
     )

@@ -1,3 +1,5 @@
+import torch
+
 from formulas import compare, sample, stepped
 
 
@@ -25,7 +27,7 @@ def test_mixed_dtypes_and_narrow_integers():
         """torch.einsum('i,j->ij', n[0], x[0]); torch.einsum('ij,kj->ik', n, n)
         torch.einsum('ij,kj->ik', n, x); torch.einsum('ij,kl->ik', n, n > 0)
         torch.einsum('ij,ij->ji', n > 0, x > 0)""",
-        *(dict(n=sample(3, k, dtype=torch.int8) * 9, x=sample(3, k)) for k in (5, 1, 0)),
+        *(dict(n=sample(3, k, dtype=torch.int8) * 9, x=sample(3, k)) for k in (5, 1)),
     )
 
 

@@ -68,7 +68,11 @@ def test_bytes_are_blended_in_fixed_point():
         F.interpolate(x, [h, w], mode="bicubic", antialias=True)""",
         *(
             dict(x=torch.randint(256, sizes, dtype=torch.uint8), h=h, w=w)
-            for sizes, h, w in [((2, 3, 19, 30), 7, 11), ((1, 5, 1, 6), 3, 17), ((1, 1, 4, 9), 4, 2)]
+            for sizes, h, w in [
+                ((2, 3, 19, 30), 7, 11),
+                ((1, 5, 1, 6), 3, 17),
+                ((1, 1, 4, 9), 4, 2),
+            ]
         ),
         rejected='F.interpolate(x[0], [w], mode="linear")',
     )

@@ -72,7 +72,8 @@ def test_other_distributions():
 
 def test_dropout():
     assert_drawn_alike(
-        """torch.dropout(x, 0.3, True); torch.dropout(x, 1.0, True); torch.native_dropout(x, 0.6, True)
+        """torch.dropout(x, 0.3, True); torch.dropout(x, 1.0, True)
+        torch.native_dropout(x, 0.6, True)
         torch.alpha_dropout_(x, 0.2, True); torch.dropout(x.half(), seed / 9, True)
         torch.feature_alpha_dropout(x.expand(2, 3, -1, -1), 0.5, True)""",
         *layouts(),

@@ -40,7 +40,9 @@ def scatter(kind, src, index, dim, out, size, rounding="floor"):
         elif src[at] < result[to] if kind == "min" else src[at] > result[to]:
             result[to], places[to] = src[at], at[dim]
     if kind == "mean":
-        result.div_(counts.clamp(min=1), rounding_mode=None if src.is_floating_point() else rounding)
+        result.div_(
+            counts.clamp(min=1), rounding_mode=None if src.is_floating_point() else rounding
+        )
     if kind in ("min", "max"):
         return result.masked_fill_((result == start) & (out is None), 0), places
     return result
@@ -60,7 +62,8 @@ def segment_csr(kind, src, indptr, out):
     results = segment_coo(kind, src, stretches(indptr, src.size(dim)), None, count + 2)
     if kind in ("min", "max"):
         return tuple(result.narrow(dim, 1, count) for result in results)
-    return results.narrow(dim, 1, count) if out is None else out.copy_(results.narrow(dim, 1, count))
+    values = results.narrow(dim, 1, count)
+    return values if out is None else out.copy_(values) if src.numel() else out
 
 
 def gather_coo(src, index, out):
@@ -74,7 +77,9 @@ def gather_csr(src, indptr, out):
 
 def define(name, more, reference):
     results = "(Tensor, Tensor)" if "_min" in name or "_max" in name else "Tensor"
-    LIBRARY.define(f"{name}(Tensor src, Tensor index, {more}) -> {results}", alias_analysis="CONSERVATIVE")
+    LIBRARY.define(
+        f"{name}(Tensor src, Tensor index, {more}) -> {results}", alias_analysis="CONSERVATIVE"
+    )
     LIBRARY.impl(name, reference, "CPU")
 
 
