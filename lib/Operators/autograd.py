@@ -74,8 +74,11 @@ def output_seeds(outputs: List[Tensor], given: Optional[List[Optional[Tensor]]])
             seed = given[i]
         if seed is None:
             assert output.numel() == 1, "an output of several elements needs its gradient given"
+            assert not output.is_complex(), "a complex output needs its gradient given"
             seeds.append(nd.fill(output.size(), 1, output.dtype))
         else:
+            fits = seed.is_complex() == output.is_complex()
+            assert fits, "an output and its gradient must both be real, or both complex"
             # LibTorch sums a gradient that the output broadcasts to.
             summed = (
                 seed if surely(seed.size() == output.size()) else seed.sum_to_size(output.size())

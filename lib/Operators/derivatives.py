@@ -15,6 +15,7 @@ from .arithmetic import clamp
 from .bessel_functions import i0, special_i1, special_i1e
 from .distances import _euclidean_dist, row_lengths
 from .error_functions import erfc__tensor
+from .float_bits import frexp__tensor, nextafter
 from .functions import asinh, atanh, sign, sinc
 from .indexing import elements_along, spread
 from .moments import std__corrected
@@ -24,6 +25,7 @@ from .pooling import window_maxima
 from .powers import logaddexp, logaddexp2, times_logarithm
 from .promotion import converted, is_inexact, widened
 from .reductions import extreme_with_index, reduced, summand
+from .reshaping import view__dtype
 from .scans import cummax, cummin, cumprod, cumsum, logcumsumexp
 from .sizes import wrap_dim
 from .vector_norms import magnitude
@@ -40,7 +42,7 @@ def implicit_slope_gradients(
 ) -> List[Tensor]:
     g = given[0]
     slope = box(inputs[1], origin(g), g.size())
-    return [converted(g * slope, inputs[0].dtype)]
+    return [converted(g * slope.conj_physical(), inputs[0].dtype)]
 
 
 def differentiated_as(y: Tensor, twin: Tensor) -> Tensor:
@@ -93,7 +95,7 @@ def implicit_differentiable_sigmoid(self: Tensor) -> Tensor:
 def implicit_sigmoid_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
-    y = widened(results[0])
+    y = widened(results[0]).conj_physical()
     return [converted(given[0] * (y * (-y + 1)), inputs[0].dtype)]
 
 
@@ -160,6 +162,20 @@ def implicit_differentiable_logaddexp(self: Tensor, other: Tensor) -> Tensor:
 def implicit_differentiable_logaddexp2(self: Tensor, other: Tensor) -> Tensor:
     unit = math.log(2.0)
     return differentiated_as(logaddexp2(self, other), logaddexp(self * unit, other * unit) / unit)
+
+
+def implicit_differentiable_view__dtype(self: Tensor, dtype: int) -> Tensor:
+    return view__dtype(self.detach(), dtype)
+
+
+def implicit_differentiable_nextafter(self: Tensor, other: Tensor) -> Tensor:
+    y = nextafter(self.detach(), other.detach())
+    return differentiated_as(y, torch.where(self != other, self, 0) + other.sign())
+
+
+def implicit_differentiable_frexp__tensor(self: Tensor) -> Tuple[Tensor, Tensor]:
+    fraction, exponent = frexp__tensor(self.detach())
+    return differentiated_as(fraction, self / exponent.exp2()), exponent
 
 
 # Reductions

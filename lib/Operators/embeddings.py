@@ -50,7 +50,7 @@ def reduce_bag(
         if row != padding:
             vector = widened(weight[row])
             if factors is not None:
-                vector = vector * float(nd.load(factors, [i]))
+                vector = vector * widened(factors[i])
             if mode == 2 and count > 0:
                 total.copy_(torch.where(vector > total, vector, total))
             else:

@@ -10,11 +10,13 @@ import torch
 from torch import Tensor
 
 from . import nd
+from .complex_primitives import from_parts, split_parts
 from .indexing import spread
 from .products import contracted
 from .promotion import converted, widened
 from .sizes import element_count, surely
 from .views import box, broadcast, mT, origin, other_dims, rearranged
+from .writes import add_at
 
 
 def where_present(g: Tensor, is_present: bool) -> Tensor:
@@ -94,6 +96,11 @@ def implicit_map_gradient(
     x = inputs[which]
     if function in ["cast", "like", "add"] or (function == "fma" and which == 2):
         return converted(g, x.dtype)
+    if function == "complex":
+        return split_parts(g)[0] if which == 0 else split_parts(g)[1]
+    if function == "real" or function == "imag":
+        zeros = nd.fill(g.size(), 0, g.dtype)
+        return from_parts(g, zeros) if function == "real" else from_parts(zeros, g)
     if function == "sub" or function == "neg":
         return g if function == "sub" and which == 0 else -g
     if function == "select":
@@ -160,12 +167,12 @@ def with_writes(target: Tensor, places: List[Tensor], values: Tensor, reduction:
 
 def implicit_gather_gradient(g: Tensor, sizes: List[int], places: List[Tensor]) -> Tensor:
     total = nd.fill(sizes, 0, widened(g).dtype)
-    nd.scatter(total, places, widened(g), "sum")
+    add_at(total, places, widened(g))
     return converted(total, g.dtype)
 
 
 def implicit_add_gather_gradient(total: Tensor, g: Tensor, places: List[Tensor]) -> None:
-    nd.scatter(total, places, g, "sum")
+    add_at(total, places, g)
 
 
 def implicit_scatter_gradients(

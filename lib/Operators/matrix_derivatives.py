@@ -7,21 +7,21 @@ from torch import Tensor
 
 from . import nd
 from .cholesky import cholesky_solve, linalg_cholesky_ex
+from .complex_primitives import split_parts
 from .diagonals import diagonal_numbers
 from .least_squares import linalg_pinv__tensors
 from .linear_systems import linalg_det, linalg_inv_ex, linalg_slogdet
 from .lu import lu_factors, pivot_order, reordered_rows
-from .matrices import batch_of_matrices, matrix_product, submatrix
+from .matrices import batch_of_matrices, conjugate_transpose, main_diagonal, matrix_product, submatrix
 from .spectra import _linalg_eigh, _linalg_svd
-from .views import mT
 
 
 def implicit_differentiable_linalg_cholesky_ex(
     self: Tensor, upper: bool, check_errors: bool
 ) -> Tuple[Tensor, Tensor]:
     factor, info = linalg_cholesky_ex(self, upper, check_errors)
-    lower = nd.declared("cholesky", [mT(factor) if upper else factor], [self])[0]
-    return mT(lower) if upper else lower, info
+    lower = nd.declared("cholesky", [conjugate_transpose(factor) if upper else factor], [self])[0]
+    return conjugate_transpose(lower) if upper else lower, info
 
 
 def solved(a: Tensor, b: Tensor, upper: bool, left: bool, unit: bool = False) -> Tensor:
@@ -32,15 +32,15 @@ def implicit_cholesky_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
     lower = results[0]
-    inner = matrix_product(mT(lower), given[0]).tril()
-    middle = (inner + mT(inner.tril(-1))) / 2
-    return [solved(lower, solved(mT(lower), middle, True, True), False, False)]
+    inner = matrix_product(conjugate_transpose(lower), given[0]).tril()
+    middle = (inner + conjugate_transpose(inner.tril(-1))) / 2
+    return [solved(lower, solved(conjugate_transpose(lower), middle, True, True), False, False)]
 
 
 def implicit_differentiable_cholesky_solve(self: Tensor, input2: Tensor, upper: bool) -> Tensor:
     """LibTorch takes the factor to be a full matrix here."""
     x = cholesky_solve(self, input2, upper)
-    given = [batch_of_matrices(a, x.size()[:-2]) for a in [self, mT(input2) if upper else input2]]
+    given = [batch_of_matrices(a, x.size()[:-2]) for a in [self, conjugate_transpose(input2) if upper else input2]]
     return nd.declared("cholesky_solve", [x], given)[0]
 
 
@@ -48,8 +48,8 @@ def implicit_cholesky_solve_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
     sides = torch.cholesky_solve(given[0], inputs[1])
-    outer = matrix_product(sides, mT(results[0]))
-    return [sides, -matrix_product(outer + mT(outer), inputs[1])]
+    outer = matrix_product(sides, conjugate_transpose(results[0]))
+    return [sides, -matrix_product(outer + conjugate_transpose(outer), inputs[1])]
 
 
 def implicit_differentiable_linalg_inv_ex(A: Tensor, check_errors: bool) -> Tuple[Tensor, Tensor]:
@@ -60,7 +60,7 @@ def implicit_differentiable_linalg_inv_ex(A: Tensor, check_errors: bool) -> Tupl
 def implicit_inverse_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
-    return [-matrix_product(matrix_product(mT(results[0]), given[0]), mT(results[0]))]
+    return [-matrix_product(matrix_product(conjugate_transpose(results[0]), given[0]), conjugate_transpose(results[0]))]
 
 
 def implicit_differentiable_linalg_pinv__tensors(
@@ -74,8 +74,8 @@ def implicit_pseudoinverse_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
     a, p, g = inputs[0], results[0], given[0]
-    left, right = mT(g) @ p @ mT(p), mT(p) @ p @ mT(g)
-    return [left - a @ (p @ left) + right - right @ p @ a - mT(p) @ g @ mT(p)]
+    left, right = conjugate_transpose(g) @ p @ conjugate_transpose(p), conjugate_transpose(p) @ p @ conjugate_transpose(g)
+    return [left - a @ (p @ left) + right - right @ p @ a - conjugate_transpose(p) @ g @ conjugate_transpose(p)]
 
 
 def implicit_differentiable_linalg_det(A: Tensor) -> Tensor:
@@ -86,21 +86,25 @@ def implicit_determinant_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
     """As in LibTorch, that of a singular matrix is zero."""
-    value = results[0][..., None, None]
-    cofactors = torch.where(value == 0, 0, value * mT(linalg_inv_ex(inputs[0], False)[0]))
+    value = results[0][..., None, None].conj_physical()
+    cofactors = torch.where(value == 0, 0, value * conjugate_transpose(linalg_inv_ex(inputs[0], False)[0]))
     is_number = nd.fill([], inputs[0].size(-1) == 1, torch.bool)
     return [given[0][..., None, None] * torch.where(is_number, 1, cofactors)]
 
 
 def implicit_differentiable_linalg_slogdet(A: Tensor) -> Tuple[Tensor, Tensor]:
     sign, logarithm = linalg_slogdet(A)
-    return sign.detach(), nd.declared("log_determinant", [logarithm], [A])[0]
+    sign, logarithm = nd.declared("log_determinant", [sign, logarithm], [A])
+    return sign if A.is_complex() else sign.detach(), logarithm
 
 
 def implicit_log_determinant_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
-    return [given[0][..., None, None] * mT(linalg_inv_ex(inputs[0], False)[0])]
+    g = given[1]
+    if given[0].is_complex():
+        g = torch.complex(g, split_parts(given[0] * results[0].conj_physical())[1])
+    return [g[..., None, None] * conjugate_transpose(linalg_inv_ex(inputs[0], False)[0])]
 
 
 def implicit_differentiable_lu_factors(matrices: Tensor) -> Tuple[Tensor, Tensor]:
@@ -120,9 +124,9 @@ def implicit_unpivoted_lu_gradients(
     numbers = diagonal_numbers(lu)
     lower = torch.where(numbers == 0, 1, lu.tril())
     upper = torch.where((numbers == 0) & (nd.iota(size) >= min(m, n)), 1, lu.triu())
-    below, above = matrix_product(mT(lower), g.tril(-1)), matrix_product(g.triu(), mT(upper))
+    below, above = matrix_product(conjugate_transpose(lower), g.tril(-1)), matrix_product(g.triu(), conjugate_transpose(upper))
     middle = torch.where(numbers < 0, below, above)
-    whole = solved(mT(upper), solved(mT(lower), middle, True, True, True), False, False)
+    whole = solved(conjugate_transpose(upper), solved(conjugate_transpose(lower), middle, True, True, True), False, False)
     return [submatrix(whole, 0, m, 0, n)]
 
 
@@ -134,8 +138,16 @@ def implicit_differentiable__linalg_eigh(
     return values, vectors if compute_v else nd.empty([0], A.dtype)
 
 
+def check_phases_do_not_matter(turns: Tensor) -> None:
+    if turns.is_complex():
+        matters = bool((split_parts(main_diagonal(turns))[1].abs() > 1e-2).any())
+        assert not matters, "an output depends on the phase of a complex vector, which is arbitrary"
+
+
 def over_gaps(a: Tensor, values: Tensor) -> Tensor:
     """Divides by the differences of the values. Where nothing is to divide, these may be 0."""
+    if a.is_complex():
+        a = torch.where(diagonal_numbers(a) == 0, 0, a)
     gaps = values.unsqueeze(-2) - values.unsqueeze(-1)
     return a / torch.where((gaps == 0) & (a == 0), 1, gaps)
 
@@ -144,9 +156,10 @@ def implicit_eigh_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
     values, vectors = results
-    turns = matrix_product(mT(vectors), given[1])
-    middle = over_gaps((turns - mT(turns)) / 2, values) + given[0].diag_embed()
-    return [matrix_product(matrix_product(vectors, middle), mT(vectors))]
+    turns = matrix_product(conjugate_transpose(vectors), given[1])
+    check_phases_do_not_matter(turns)
+    middle = over_gaps((turns - conjugate_transpose(turns)) / 2, values) + given[0].diag_embed()
+    return [matrix_product(matrix_product(vectors, middle), conjugate_transpose(vectors))]
 
 
 def implicit_differentiable__linalg_svd(
@@ -165,13 +178,17 @@ def implicit_svd_gradients(
     values = results[1]
     m, n, k = inputs[0].size(-2), inputs[0].size(-1), values.size(-1)
     u, gu = [submatrix(x, 0, m, 0, k) for x in [results[0], given[0]]]
-    v, gv = [submatrix(mT(x), 0, n, 0, k) for x in [results[2], given[2]]]
-    left, right = matrix_product(mT(u), gu), matrix_product(mT(v), gv)
-    turns = (left - mT(left)) * values.unsqueeze(-2) + values.unsqueeze(-1) * (right - mT(right))
+    v, gv = [submatrix(conjugate_transpose(x), 0, n, 0, k) for x in [results[2], given[2]]]
+    left, right = matrix_product(conjugate_transpose(u), gu), matrix_product(conjugate_transpose(v), gv)
+    turns = (left - conjugate_transpose(left)) * values.unsqueeze(-2) + values.unsqueeze(-1) * (right - conjugate_transpose(right))
     middle = over_gaps(turns, values * values) + given[1].diag_embed()
     # The parts of the vectors' gradients that lie outside the space which the vectors span.
     divisors = torch.where(values == 0, 1, values).unsqueeze(-2)
+    if u.is_complex():
+        check_phases_do_not_matter(left + right)
+        phases = (left - conjugate_transpose(left)) / (divisors * 2)
+        middle = middle + torch.where(diagonal_numbers(left) == 0, phases, 0)
     outside_u = (gu - matrix_product(u, left)) / divisors
     outside_v = (gv - matrix_product(v, right)) / divisors
-    inner = matrix_product(matrix_product(u, middle) + outside_u, mT(v))
-    return [inner + matrix_product(u, mT(outside_v))]
+    inner = matrix_product(matrix_product(u, middle) + outside_u, conjugate_transpose(v))
+    return [inner + matrix_product(u, conjugate_transpose(outside_v))]

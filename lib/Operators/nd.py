@@ -273,7 +273,7 @@ def declared(rule: str, results: List[Tensor], inputs: List[Tensor]) -> List[Ten
     """The same results, whose derivative no longer follows from how they were computed.
 
     `implicit_<rule>_gradients(given, results, inputs)` gives the gradients of the first inputs from
-    those of the results.
+    those of the results. It takes the text after a colon in `rule` as a fourth argument.
     """
     raise NotImplementedError
 

@@ -27,7 +27,8 @@ def implicit_differentiable_pow__number(self: Tensor, exponent: number) -> Tenso
 
 def implicit_differentiable_acosh(self: Tensor) -> Tensor:
     x = as_real(self)
-    return with_slope(acosh(self), self, (x * x - 1).rsqrt())
+    slope = (x + 1).rsqrt() * (x - 1).rsqrt() if x.is_complex() else (x * x - 1).rsqrt()
+    return with_slope(acosh(self), self, slope)
 
 
 def implicit_differentiable_logit(self: Tensor, eps: Optional[float]) -> Tensor:

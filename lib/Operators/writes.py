@@ -10,10 +10,11 @@ from torch import Tensor
 
 from . import nd
 from .complex_numbers import Complex__number, is_complex_number
+from .complex_primitives import split_parts
 from .dtype_limits import check_fits
 from .indexing import checked_index, coordinates, slice_places
 from .nd import number
-from .promotion import converted, is_inexact
+from .promotion import converted, is_inexact, part_dtype
 from .reshaping import atleast_1d
 from .sizes import element_count
 from .views import broadcast
@@ -47,6 +48,15 @@ def last_values(target: Tensor, places: List[Tensor], values: Tensor) -> Tensor:
     return nd.gather(values.flatten(), [nd.gather(last, places)])
 
 
+def add_at(target: Tensor, places: List[Tensor], values: Tensor) -> None:
+    if not target.is_complex():
+        nd.scatter(target, places, values, "sum")
+        return
+    parts, (x, y) = nd.reinterpret(target, part_dtype(target.dtype)), split_parts(values)
+    nd.scatter(parts.select(-1, 0), places, x, "sum")
+    nd.scatter(parts.select(-1, 1), places, y, "sum")
+
+
 def reduce_complex(target: Tensor, places: List[Tensor], values: Tensor, reduction: str) -> None:
     places, source = [place.flatten() for place in places], values.flatten()
     for i in range(nd.opaque(source.size(0))):
@@ -59,7 +69,9 @@ def write_places(target: Tensor, places: List[Tensor], values: Tensor, reduction
     source = values_for(target, values, places[0].size())
     if reduction == "replace" and nd.on_gpu():
         source = last_values(target, places, source)
-    if reduction != "replace" and target.is_complex():
+    if reduction == "sum":
+        add_at(target, places, source)
+    elif reduction != "replace" and target.is_complex():
         reduce_complex(target, places, source, reduction)
     else:
         nd.scatter(target, places, source, reduction)

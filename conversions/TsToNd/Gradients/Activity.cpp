@@ -190,7 +190,7 @@ void Activity::visit(Operation *op) {
       if (isQuery || isDifferentiable(use))
         active |= note(use);
   // Floats that are made of bits may come from any that were taken apart.
-  if (isa<nd::ReinterpretOp>(op))
+  if (isa<nd::ReinterpretOp>(op) && !viewsParts(op))
     active = tookBits |= active;
   for (Value result : op->getResults())
     define(result, active && !isDetached(op));

@@ -142,6 +142,7 @@ Value Rules::through(OpOperand &use, Value gradient, Kept kept) {
       .Case([&](nd::ViewOp view) { return throughView(view, gradient); })
       .Case(
           [&](nd::ReshapeOp) { return rule("reshape_gradient", {g, integers(sizesOf(operand))}); })
+      .Case([&](nd::ReinterpretOp) { return rule("parts_gradient", g); })
       .Case([&](nd::MapOp map) {
         auto models = static_cast<int64_t>(map.countModels());
         return rule("map_gradient",
@@ -194,8 +195,11 @@ SmallVector<Value> Rules::throughDeclared(Operation *marker, ValueRange gradient
   ValueRange operands = marker->getOperands().drop_front(results.size());
   for (Value operand : operands)
     inputs.push_back(like(kept(operand), operand));
-  Fact all = e.callRule((marker->getAttrOfType<StringAttr>(kRule).getValue() + "_gradients").str(),
-                        {e.list(given), e.list(results), e.list(inputs)});
+  auto [rule, variant] = marker->getAttrOfType<StringAttr>(kRule).getValue().split(':');
+  SmallVector<Fact> arguments{e.list(given), e.list(results), e.list(inputs)};
+  if (!variant.empty())
+    arguments.push_back(e.text(variant));
+  Fact all = e.callRule((rule + "_gradients").str(), arguments);
   SmallVector<Value> values;
   for (auto [gradient, input] : llvm::zip(all->cell ? all->cell->items : all->items, operands))
     values.push_back(valueOf(gradient, input));

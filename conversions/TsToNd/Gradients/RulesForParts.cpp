@@ -53,7 +53,7 @@ Value Rules::repeated(Operation *step, Value source) {
 Value Rules::changed(Value whole, Value model, ArrayRef<Operation *> steps,
                      function_ref<void(Value)> write) {
   // A reshape of a gradient may be a copy, so no write goes through one.
-  if (!steps.empty() && isa<nd::ReshapeOp>(steps[0]))
+  if (!steps.empty() && !isa<nd::ViewOp>(steps[0]))
     return through(
         steps[0]->getOpOperand(0),
         changed(repeated(steps[0], whole), steps[0]->getResult(0), steps.drop_front(), write), {});

@@ -55,7 +55,20 @@ static bool isRowMajor(Value tensor) {
   return nd::isFresh(op) || isa_and_present<nd::ContiguousOp>(op);
 }
 
+static Type partType(Value tensor) {
+  Type element = nd::typeOf(tensor).getElementType();
+  auto complex = dyn_cast<ComplexType>(element);
+  return complex ? complex.getElementType() : element;
+}
+
+bool viewsParts(Operation *op) {
+  return isa<nd::ReinterpretOp>(op) && partType(op->getOperand(0)) == partType(op->getResult(0)) &&
+         detailOf(op->getOperand(0)) != detailOf(op->getResult(0));
+}
+
 bool isSurelyView(Operation *op) {
+  if (viewsParts(op))
+    return true;
   if (auto reshape = dyn_cast<nd::ReshapeOp>(op); reshape && reshape.getStrict())
     return true;
   return isa<nd::ViewOp, nd::CastOp>(op) || (isa<nd::ReshapeOp, nd::ContiguousOp>(op) &&
@@ -171,7 +184,7 @@ const Sharing::Origins &Sharing::origins(Value tensor, Level level) {
 SmallVector<rt::BoxOp> Sharing::boxesBefore(Operation *op, Value like) {
   Value base = baseOf(like);
   return llvm::filter_to_vector(boxes, [&](rt::BoxOp box) {
-    return nd::typeOf(box.getValue()).getElementType() == nd::typeOf(like).getElementType() &&
+    return partType(box.getValue()) == partType(like) &&
            mayRunBefore(box, op, nd::isFresh(base.getDefiningOp()) ? base : Value());
   });
 }
@@ -194,7 +207,7 @@ bool Sharing::mayOverlap(Value tensor, Operation *write) {
   const Origins &read = memory(tensor, true), &written = memory(target, true);
   if (llvm::any_of(read, [&](Value origin) { return origin && written.contains(origin); }))
     return true;
-  return nd::typeOf(tensor).getElementType() == nd::typeOf(target).getElementType() &&
+  return partType(tensor) == partType(target) &&
          ((read.contains(nullptr) && isStored(target, write)) ||
           (written.contains(nullptr) && isStored(tensor, write)));
 }

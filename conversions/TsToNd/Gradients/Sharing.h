@@ -24,6 +24,8 @@ struct Loop {
 
 /// Without the casts around it.
 mlir::Value itself(mlir::Value tensor);
+/// Whether the operation shows a complex tensor as its parts, or the other way round.
+bool viewsParts(mlir::Operation *op);
 bool isSurelyView(mlir::Operation *op);
 /// The tensor whose `requires_grad` this one has as a view of it, also one made under no_grad.
 mlir::Value viewedTensor(mlir::Value tensor);

@@ -11,10 +11,6 @@ using namespace mlir;
 
 namespace quench::gradients {
 
-static constexpr StringLiteral kComplex = "gradients do not pass through complex numbers";
-
-static bool isComplex(Value value) { return isa<ComplexType>(getElementTypeOrSelf(value)); }
-
 SmallVector<Adjoint> Sweep::run(size_t outputs, ArrayRef<Value> inputs) {
   table = service(b, "new_dict", {});
   for (Value input : inputs)
@@ -131,8 +127,6 @@ void Sweep::reverseDeclared(Operation *op) {
   if (llvm::count(adjoints, std::nullopt) == std::ssize(adjoints) ||
       llvm::none_of(op->getOpOperands(), [&](OpOperand &use) { return activity.flows(use); }))
     return;
-  if (llvm::any_of(op->getOperands(), isComplex))
-    return refuse(op, kComplex);
   SmallVector<Value> given;
   Value present = e.valueOf(e.boolean(false));
   for (auto [adjoint, result] : llvm::zip(adjoints, op->getResults())) {
@@ -189,9 +183,7 @@ void Sweep::reverse(Operation *op) {
   if (!activity.isComputed(result) &&
       llvm::none_of(op->getOpOperands(), [&](OpOperand &use) { return activity.flows(use); }))
     return;
-  if (isComplex(result) || llvm::any_of(op->getOperands(), isComplex))
-    return refuse(op, kComplex);
-  if (isa<nd::ReinterpretOp>(op))
+  if (isa<nd::ReinterpretOp>(op) && !viewsParts(op))
     return refuse(op, "it works on the bits of its numbers");
   for (OpOperand &use : op->getOpOperands()) {
     if (!activity.flows(use) || addToPart(op, *adjoint))

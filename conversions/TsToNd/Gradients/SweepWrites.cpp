@@ -127,7 +127,7 @@ void Sweep::reverseWrite(Operation *write) {
 
   SmallVector<Operation *> steps; // From the base to the target.
   for (Value view = target; view != base; view = view.getDefiningOp()->getOperand(0))
-    if (isa<nd::ViewOp, nd::ReshapeOp>(view.getDefiningOp()))
+    if (isa<nd::ViewOp, nd::ReshapeOp, nd::ReinterpretOp>(view.getDefiningOp()))
       steps.insert(steps.begin(), view.getDefiningOp());
   Value part = whole->value;
   for (Operation *step : steps)
