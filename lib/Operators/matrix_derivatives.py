@@ -12,7 +12,13 @@ from .diagonals import diagonal_numbers
 from .least_squares import linalg_pinv__tensors
 from .linear_systems import linalg_det, linalg_inv_ex, linalg_slogdet
 from .lu import lu_factors, pivot_order, reordered_rows
-from .matrices import batch_of_matrices, conjugate_transpose, main_diagonal, matrix_product, submatrix
+from .matrices import (
+    batch_of_matrices,
+    conjugate_transpose,
+    main_diagonal,
+    matrix_product,
+    submatrix,
+)
 from .spectra import _linalg_eigh, _linalg_svd
 
 
@@ -40,7 +46,10 @@ def implicit_cholesky_gradients(
 def implicit_differentiable_cholesky_solve(self: Tensor, input2: Tensor, upper: bool) -> Tensor:
     """LibTorch takes the factor to be a full matrix here."""
     x = cholesky_solve(self, input2, upper)
-    given = [batch_of_matrices(a, x.size()[:-2]) for a in [self, conjugate_transpose(input2) if upper else input2]]
+    given = [
+        batch_of_matrices(a, x.size()[:-2])
+        for a in [self, conjugate_transpose(input2) if upper else input2]
+    ]
     return nd.declared("cholesky_solve", [x], given)[0]
 
 
@@ -60,7 +69,12 @@ def implicit_differentiable_linalg_inv_ex(A: Tensor, check_errors: bool) -> Tupl
 def implicit_inverse_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
-    return [-matrix_product(matrix_product(conjugate_transpose(results[0]), given[0]), conjugate_transpose(results[0]))]
+    return [
+        -matrix_product(
+            matrix_product(conjugate_transpose(results[0]), given[0]),
+            conjugate_transpose(results[0]),
+        )
+    ]
 
 
 def implicit_differentiable_linalg_pinv__tensors(
@@ -74,8 +88,17 @@ def implicit_pseudoinverse_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
     a, p, g = inputs[0], results[0], given[0]
-    left, right = conjugate_transpose(g) @ p @ conjugate_transpose(p), conjugate_transpose(p) @ p @ conjugate_transpose(g)
-    return [left - a @ (p @ left) + right - right @ p @ a - conjugate_transpose(p) @ g @ conjugate_transpose(p)]
+    left, right = (
+        conjugate_transpose(g) @ p @ conjugate_transpose(p),
+        conjugate_transpose(p) @ p @ conjugate_transpose(g),
+    )
+    return [
+        left
+        - a @ (p @ left)
+        + right
+        - right @ p @ a
+        - conjugate_transpose(p) @ g @ conjugate_transpose(p)
+    ]
 
 
 def implicit_differentiable_linalg_det(A: Tensor) -> Tensor:
@@ -87,7 +110,9 @@ def implicit_determinant_gradients(
 ) -> List[Tensor]:
     """As in LibTorch, that of a singular matrix is zero."""
     value = results[0][..., None, None].conj_physical()
-    cofactors = torch.where(value == 0, 0, value * conjugate_transpose(linalg_inv_ex(inputs[0], False)[0]))
+    cofactors = torch.where(
+        value == 0, 0, value * conjugate_transpose(linalg_inv_ex(inputs[0], False)[0])
+    )
     is_number = nd.fill([], inputs[0].size(-1) == 1, torch.bool)
     return [given[0][..., None, None] * torch.where(is_number, 1, cofactors)]
 
@@ -124,9 +149,17 @@ def implicit_unpivoted_lu_gradients(
     numbers = diagonal_numbers(lu)
     lower = torch.where(numbers == 0, 1, lu.tril())
     upper = torch.where((numbers == 0) & (nd.iota(size) >= min(m, n)), 1, lu.triu())
-    below, above = matrix_product(conjugate_transpose(lower), g.tril(-1)), matrix_product(g.triu(), conjugate_transpose(upper))
+    below, above = (
+        matrix_product(conjugate_transpose(lower), g.tril(-1)),
+        matrix_product(g.triu(), conjugate_transpose(upper)),
+    )
     middle = torch.where(numbers < 0, below, above)
-    whole = solved(conjugate_transpose(upper), solved(conjugate_transpose(lower), middle, True, True, True), False, False)
+    whole = solved(
+        conjugate_transpose(upper),
+        solved(conjugate_transpose(lower), middle, True, True, True),
+        False,
+        False,
+    )
     return [submatrix(whole, 0, m, 0, n)]
 
 
@@ -179,8 +212,13 @@ def implicit_svd_gradients(
     m, n, k = inputs[0].size(-2), inputs[0].size(-1), values.size(-1)
     u, gu = [submatrix(x, 0, m, 0, k) for x in [results[0], given[0]]]
     v, gv = [submatrix(conjugate_transpose(x), 0, n, 0, k) for x in [results[2], given[2]]]
-    left, right = matrix_product(conjugate_transpose(u), gu), matrix_product(conjugate_transpose(v), gv)
-    turns = (left - conjugate_transpose(left)) * values.unsqueeze(-2) + values.unsqueeze(-1) * (right - conjugate_transpose(right))
+    left, right = (
+        matrix_product(conjugate_transpose(u), gu),
+        matrix_product(conjugate_transpose(v), gv),
+    )
+    turns = (left - conjugate_transpose(left)) * values.unsqueeze(-2) + values.unsqueeze(-1) * (
+        right - conjugate_transpose(right)
+    )
     middle = over_gaps(turns, values * values) + given[1].diag_embed()
     # The parts of the vectors' gradients that lie outside the space which the vectors span.
     divisors = torch.where(values == 0, 1, values).unsqueeze(-2)

@@ -214,18 +214,6 @@ def test_dictionary_argument_in_an_archive_and_a_printed_graph():
             assert_same(model(copy.deepcopy(given)), outcome(scripted, (given,), ()))
 
 
-def through_complex_numbers(x: Tensor, n: int):
-    return gradient(torch.complex(x.requires_grad_(), x).abs(), x)
-
-
-def into_earlier_iterations(x: Tensor, n: int):
-    h, total = x.requires_grad_() * 2, x * 0
-    for _ in range(n):
-        h = h.sin()
-        total = total + gradient(h, x)
-    return total
-
-
 def write_under_another_name(x: Tensor, n: int):
     a, b = x.requires_grad_() * 2, x * 3
     (a if n > 0 else b).mul_(2)
@@ -242,8 +230,6 @@ def mode_by_path(x: Tensor, n: int):
 @pytest.mark.parametrize(
     ("program", "message", "line"),
     [
-        (through_complex_numbers, "cannot differentiate aten::abs", "torch.complex("),
-        (into_earlier_iterations, "earlier iterations", "torch.autograd.grad("),
         (write_under_another_name, "cannot differentiate aten::mul_", ".mul_(2)"),
         (mode_by_path, "grad mode", "set_grad_enabled"),
     ],

@@ -1,4 +1,4 @@
-// Markers are resolved in the order of the text, so a gradient of a gradient finds plain code.
+// Markers are resolved one by one, so a gradient of a gradient finds plain code.
 #include "conversions/TsToNd/Gradients/Differentiate.h"
 
 #include "conversions/TsToNd/Gradients/Misuse.h"
@@ -24,7 +24,7 @@ public:
     Identities identities = findIdentities();
     checkWritesToLeaves(e, function, parameters);
     trackSavedTensors(function, parameters);
-    for (Operation *marker : markers({kRequires, kTake, kBackward})) {
+    for (Operation *marker : markersInOrder()) {
       branchOnTensors();
       b.setInsertionPoint(marker);
       b.setLoc(marker->getLoc());
@@ -51,6 +51,19 @@ public:
 
 private:
   SmallVector<Operation *> markers(ArrayRef<StringRef> names) { return markersIn(function, names); }
+
+  /// A pass in a loop may go through those that follow it, by way of an earlier iteration. So there
+  /// the ones that nothing can go through come last.
+  SmallVector<Operation *> markersInOrder() {
+    SmallVector<Operation *> all = markers({kRequires, kTake, kBackward});
+    for (auto *begin = all.begin(), *end = begin; begin != all.end(); begin = end) {
+      Operation *loop = outermostLoopAround(*begin);
+      end = std::find_if(begin + 1, all.end(),
+                         [&](Operation *op) { return !loop || !loop->isAncestor(op); });
+      std::stable_partition(begin, end, std::not_fn(isDetached));
+    }
+    return all;
+  }
 
   Identities findIdentities() {
     Identities found;
@@ -130,7 +143,7 @@ private:
       tensor.set(viewedTensor(tensor.get()));
     bool truth = may();
     if (truth && !marker->use_empty() &&
-        !Requirements(sharing, parameters).isSure(tensor.get(), marker))
+        !Requirements(function, sharing, parameters).isSure(tensor.get(), marker))
       refuse(marker, "only the run could tell whether this tensor requires a gradient");
     marker->getResult(0).replaceAllUsesWith(e.valueOf(e.boolean(truth)));
   }
@@ -194,6 +207,9 @@ private:
     for (auto [adjoint, input] : llvm::zip(adjoints, marker->getOperands().take_back(count)))
       results.append(
           {rules.retyped(rules.settled(adjoint, input), input), rules.presence(adjoint)});
+    for (auto [old, result] : llvm::zip(marker->getResults(), results))
+      if (pinned.remove(old))
+        pinned.insert(itself(result));
     marker->replaceAllUsesWith(results);
   }
 

@@ -32,7 +32,7 @@ void checkWritesToLeaves(evaluation::Evaluator &e, func::FuncOp function,
     if (flagOf(watch) == true && !requiring.flows(watch->getOpOperand(0)))
       leaves.insert(itself(watch->getOperand(0)));
 
-  Requirements requirements(sharing, parameters);
+  Requirements requirements(function, sharing, parameters);
   llvm::erase_if(writes, [&](Operation *write) {
     for (Value view = nd::writtenBy(write);; view = view.getDefiningOp()->getOperand(0)) {
       if (leaves.contains(view) && requirements.isFlagged(view, write))
@@ -88,14 +88,25 @@ void trackSavedTensors(func::FuncOp function, const Sharing::Origins &parameters
       pass->removeAttr(kFrees);
   Sharing sharing(function);
   DominanceInfo dominance;
+  Requirements requirements(function, sharing, parameters);
+  Activity requiring(sharing, parameters, nullptr, function.front().getTerminator());
+  auto outlivesItsIteration = [&](Operation *op) {
+    for (; op; op = op->getParentOp())
+      if (std::optional<Loop> loop = Loop::of(op))
+        for (OpOperand &next : loop->next)
+          if (requiring.isComputed(itself(next.get())))
+            return true;
+    return false;
+  };
 
   for (Operation *saves : markersIn(function, kSaves)) {
     Value result = saves->getOperand(0);
+    Value renewed = outlivesItsIteration(saves) ? Value() : result;
     auto precedesPass = [&](Operation *op) {
-      return llvm::any_of(passes, [&](Operation *pass) { return mayRunBefore(op, pass, result); });
+      return llvm::any_of(passes, [&](Operation *pass) { return mayRunBefore(op, pass, renewed); });
     };
     bool mayBeFreed = llvm::any_of(passes, [&](Operation *pass) {
-      return pass->hasAttr(kFrees) && comesBefore(saves, pass) && precedesPass(pass);
+      return pass->hasAttr(kFrees) && mayRunBefore(saves, pass, renewed) && precedesPass(pass);
     });
     SmallVector<Operation *> later;
     for (Value saved : saves->getOperands().drop_front(2))
@@ -103,8 +114,7 @@ void trackSavedTensors(func::FuncOp function, const Sharing::Origins &parameters
         if (dominance.dominates(saves, write) &&
             llvm::any_of(passes, [&](Operation *pass) { return mayRunBefore(write, pass); }))
           later.push_back(write);
-    if ((!mayBeFreed && later.empty()) ||
-        !Requirements(sharing, parameters).isSure(saves->getOperand(1), saves)) {
+    if ((!mayBeFreed && later.empty()) || !requirements.isSure(saves->getOperand(1), saves)) {
       saves->erase();
       continue;
     }

@@ -1,7 +1,6 @@
 #include "conversions/TsToNd/Gradients/Requirements.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/Dominance.h"
 
 using namespace mlir;
 
@@ -16,26 +15,39 @@ SmallVector<Operation *> markersIn(Operation *function, ArrayRef<StringRef> name
   return found;
 }
 
-SmallVector<Operation *> markersBefore(StringRef name, Operation *op, Value renewed) {
-  auto function = op->getParentOfType<func::FuncOp>();
-  return llvm::filter_to_vector(markersIn(function, name), [&](Operation *marker) {
-    for (Operation *in = marker; in != function; in = in->getParentOp())
-      if (isDeadEnd(*in->getBlock()) && !in->getBlock()->findAncestorOpInBlock(*op))
-        return false;
-    return mayRunBefore(marker, op, renewed);
+bool mayLeadTo(Operation *earlier, Operation *op, Value renewed) {
+  for (Operation *in = earlier; !isa<func::FuncOp>(in); in = in->getParentOp())
+    if (!isa<func::FuncOp>(in->getParentOp()) && !in->getBlock()->findAncestorOpInBlock(*op) &&
+        isDeadEnd(*in->getBlock()))
+      return false;
+  return mayRunBefore(earlier, op, renewed);
+}
+
+SmallVector<Operation *> markersBefore(StringRef name, Operation *op) {
+  return llvm::filter_to_vector(markersIn(op->getParentOfType<func::FuncOp>(), name),
+                                [&](Operation *marker) { return mayLeadTo(marker, op); });
+}
+
+Requirements::Requirements(func::FuncOp function, Sharing &sharing,
+                           const Sharing::Origins &parameters)
+    : sharing(sharing), parameters(parameters), watches(markersIn(function, kWatch)) {
+  function.walk([&](Operation *op) {
+    if (Value target = nd::writtenBy(op); target && !isDetached(op))
+      writes[baseOf(target)].push_back(op);
   });
 }
 
 bool Requirements::isFlagged(Value tensor, Operation *at) {
   bool surely = parameters.contains(tensor);
-  for (Operation *watch : markersBefore(kWatch, at, tensor)) {
+  for (Operation *watch : watches) {
     if (llvm::none_of(sharing.handles(watch->getOperand(0)),
-                      [&](Value handle) { return sharing.handles(tensor).contains(handle); }))
+                      [&](Value handle) { return sharing.handles(tensor).contains(handle); }) ||
+        !mayLeadTo(watch, at, tensor))
       continue;
     if (flagOf(watch) != true)
       surely = false;
     else if (itself(watch->getOperand(0)) == tensor)
-      surely |= DominanceInfo().dominates(watch, at);
+      surely |= dominance.dominates(watch, at);
   }
   return surely;
 }
@@ -46,7 +58,17 @@ bool Requirements::isSure(Value tensor, Operation *at) {
   tensor = itself(tensor);
   if (carried.contains(tensor) || isFlagged(tensor, at))
     return true;
-  return failed.insert(tensor).second && isComputedFromSure(tensor) && failed.erase(tensor);
+  if (failed.insert(tensor).second && isComputedFromSure(tensor))
+    return failed.erase(tensor);
+  auto found = writes.find(baseOf(tensor));
+  return found != writes.end() && llvm::any_of(found->second, [&](Operation *write) {
+           return dominance.properlyDominates(write, at) && writesSure(write);
+         });
+}
+
+bool Requirements::writesSure(Operation *write) {
+  return failedWrites.insert(write).second && isDifferentiable(write->getOpOperand(1)) &&
+         isSure(write->getOperand(1), write) && failedWrites.erase(write);
 }
 
 bool Requirements::isComputedFromSure(Value tensor) {

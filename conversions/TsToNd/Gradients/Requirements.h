@@ -3,30 +3,37 @@
 
 #include "conversions/TsToNd/Gradients/Activity.h"
 
+#include "mlir/IR/Dominance.h"
+
 namespace quench::gradients {
 
 llvm::SmallVector<mlir::Operation *> markersIn(mlir::Operation *function,
                                                llvm::ArrayRef<llvm::StringRef> names);
-/// The markers of this name that may have been passed on the way to `op`.
-llvm::SmallVector<mlir::Operation *> markersBefore(llvm::StringRef name, mlir::Operation *op,
-                                                   mlir::Value renewed = nullptr);
+/// Whether `earlier` may have been passed on the way to `op`.
+bool mayLeadTo(mlir::Operation *earlier, mlir::Operation *op, mlir::Value renewed = nullptr);
+llvm::SmallVector<mlir::Operation *> markersBefore(llvm::StringRef name, mlir::Operation *op);
 
 class Requirements {
 public:
-  Requirements(Sharing &sharing, const Sharing::Origins &parameters)
-      : sharing(sharing), parameters(parameters) {}
+  Requirements(mlir::func::FuncOp function, Sharing &sharing, const Sharing::Origins &parameters);
 
   /// Whether the tensor is a parameter or has had its flag set, on every way to `at`.
   bool isFlagged(mlir::Value tensor, mlir::Operation *at);
-  /// The same, or it is computed from such a tensor.
+  /// The same, or it is computed from such a tensor, or has had one written into it.
   bool isSure(mlir::Value tensor, mlir::Operation *at);
 
 private:
   bool isComputedFromSure(mlir::Value tensor);
+  bool writesSure(mlir::Operation *write);
 
   Sharing &sharing;
   const Sharing::Origins &parameters;
+  llvm::SmallVector<mlir::Operation *> watches;
+  /// Those that are recorded, by the base of their target.
+  llvm::DenseMap<mlir::Value, llvm::SmallVector<mlir::Operation *>> writes;
+  mlir::DominanceInfo dominance;
   llvm::DenseSet<mlir::Value> failed, carried;
+  llvm::DenseSet<mlir::Operation *> failedWrites;
 };
 
 } // namespace quench::gradients

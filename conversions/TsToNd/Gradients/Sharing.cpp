@@ -103,6 +103,13 @@ bool isInside(Value value, Operation *op) {
   return op->isAncestor(value.getParentBlock()->getParentOp());
 }
 
+Operation *outermostLoopAround(Operation *op) {
+  Operation *loop = nullptr;
+  for (op = op->getParentOp(); op; op = op->getParentOp())
+    loop = Loop::of(op) ? op : loop;
+  return loop;
+}
+
 bool isDeadEnd(Block &block) {
   return !isa<func::FuncOp>(block.getParentOp()) && !block.getOps<rt::RaiseOp>().empty();
 }

@@ -34,6 +34,7 @@ mlir::Value baseOf(mlir::Value tensor);
 /// Whether the value is taken out of a container, a union or the state.
 bool isFetched(mlir::Value value);
 bool isInside(mlir::Value value, mlir::Operation *op);
+mlir::Operation *outermostLoopAround(mlir::Operation *op);
 /// Whether the block raises, so that nothing outside it sees what it has done.
 bool isDeadEnd(mlir::Block &block);
 /// By their places in the text. An operation comes before what it contains.

@@ -12,6 +12,9 @@ using namespace mlir;
 namespace quench::gradients {
 
 SmallVector<Adjoint> Sweep::run(size_t outputs, ArrayRef<Value> inputs) {
+  // The code is made apart, since the walk may pass the marker's own place in an earlier iteration.
+  Block code;
+  b.setInsertionPointToEnd(&code);
   table = service(b, "new_dict", {});
   for (Value input : inputs)
     if (sharing.handles(input).contains(input))
@@ -26,6 +29,8 @@ SmallVector<Adjoint> Sweep::run(size_t outputs, ArrayRef<Value> inputs) {
     if (std::optional<Loop> loop = Loop::of(op->getParentOp()))
       leaveLoop(op->getParentOp(), *loop);
   }
+  marker->getBlock()->getOperations().splice(marker->getIterator(), code.getOperations());
+  b.setInsertionPoint(marker);
   b.setLoc(marker->getLoc());
   return llvm::map_to_vector(inputs, [&](Value input) {
     return certain.contains(input) ? orAbsent(certain[input], input)
@@ -100,7 +105,7 @@ void Sweep::offer(Value tensor, Adjoint adjoint) {
     Value isIt = b.create<rt::UnboxOp>(b.getI1Type(), service(b, "identical", {key, box}));
     rules.deposit(table, box,
                   {adjoint.value, b.createOrFold<arith::AndIOp>(isIt, rules.presence(adjoint))},
-                  input);
+                  tensor);
     // Two inputs that are one tensor share an entry.
     adjoint.present =
         b.createOrFold<arith::SelectOp>(isIt, e.valueOf(e.boolean(false)), rules.presence(adjoint));
@@ -119,6 +124,7 @@ std::optional<Adjoint> Sweep::finish(Value tensor) {
 
 void Sweep::deposit(Value fetched, Adjoint adjoint) {
   depositedDetails.insert(detailOf(fetched));
+  deposited.insert(fetched);
   rules.deposit(table, fetched.getDefiningOp()->getOperand(0), adjoint, fetched);
 }
 
@@ -142,10 +148,21 @@ void Sweep::reverseDeclared(Operation *op) {
     add(use, {gradient, matchPattern(present, m_One()) ? Value() : present});
 }
 
+void Sweep::reversePass(Operation *op) {
+  static constexpr StringLiteral kReason =
+      "the gradient would pass through those of earlier iterations, and so gain an order with each";
+  if (isMarker(op, kBackward) && !isDetached(op) && !deposited.empty())
+    return refuse(marker, kReason, "take it after the loop, or do without create_graph");
+  // Each variable of the loop has a gradient here, of which only the run knows if it is present.
+  for (Value result : op->getResults())
+    if (std::optional<Adjoint> adjoint = finish(result); adjoint && activity.isComputed(result))
+      e.require(e.negate(e.number(rules.presence(*adjoint))), "", kReason);
+}
+
 void Sweep::unpackSaved(Operation *saves) {
   Value result = itself(saves->getOperand(0));
   // A pass ends at an input, before the operator that has made or written it.
-  if (pending.contains(result) && activity.flows(saves->getOpOperand(1)) &&
+  if (checksSavedTensors && pending.contains(result) && activity.flows(saves->getOpOperand(1)) &&
       !certain.contains(result) && !chosen.contains(result))
     rules.unpackSaved(saves->getOperand(2), pending[result], marker->hasAttr(kFrees));
 }
@@ -165,6 +182,8 @@ void Sweep::reverse(Operation *op) {
     return reverseDeclared(op);
   if (isMarker(op, kSaves))
     return unpackSaved(op);
+  if (isMarker(op, kTake) || isMarker(op, kBackward))
+    return reversePass(op);
   if (auto box = dyn_cast<rt::BoxOp>(op)) {
     Value tensor = box.getValue();
     if (tensor && depositedDetails.contains(detailOf(tensor)) &&

@@ -39,6 +39,8 @@ private:
   void reverseBefore(mlir::Operation *end);
   void reverse(mlir::Operation *op);
   void reverseDeclared(mlir::Operation *op);
+  /// For a take or a backward of an earlier iteration, which is still a marker.
+  void reversePass(mlir::Operation *op);
   void unpackSaved(mlir::Operation *saves);
   /// Takes the gradient of a tensor at the place of its making.
   std::optional<Adjoint> finish(mlir::Value tensor);
@@ -57,13 +59,30 @@ private:
 
   //===-- SweepRegions.cpp --------------------------------------------------------------------===//
 
+  /// Whether a gradient has reached what the write may change.
+  bool awaits(mlir::Operation *write);
   bool needsReversal(mlir::Operation *op);
   mlir::Value newTape(mlir::Operation *op);
   void appendPair(llvm::SmallVectorImpl<mlir::Value> &values, std::optional<Adjoint> adjoint,
                   mlir::Value tensor);
   void reverseBranch(mlir::scf::IfOp op);
   llvm::SetVector<mlir::Value> outerTensorsOf(mlir::Operation *loop);
-  void reverseLoop(mlir::Operation *op, const Loop &loop);
+  /// The last two are for a loop around the marker. The last stops when no variable has a gradient.
+  enum class Iterations { All, Earlier, EarlierAsNeeded };
+  void reverseLoop(mlir::Operation *op, const Loop &loop, Iterations which = Iterations::All);
+
+  //===-- SweepIterations.cpp -----------------------------------------------------------------===//
+
+  /// Whether a later iteration may take the boxed tensor out again, and have sent it a gradient.
+  bool mayBeFetchedLater(rt::BoxOp box, mlir::Operation *loop);
+  bool reachesBackThroughMemory(mlir::Operation *loop);
+  bool feedsAnother(const Loop &loop, size_t index);
+  bool isMadeInside(mlir::Value tensor, mlir::Operation *loop);
+  /// Whether no earlier iteration leads from one of the inputs to another awaited variable.
+  bool endsAtVariables(const Loop &loop, llvm::ArrayRef<size_t> awaited,
+                       llvm::ArrayRef<mlir::Value> inputs);
+  /// For a gradient that has the tensor's sizes only if the condition holds.
+  Adjoint onlyIf(mlir::Value condition, Adjoint adjoint, mlir::Value tensor);
   /// For a loop around the marker, at the start of the current iteration.
   void leaveLoop(mlir::Operation *op, const Loop &loop);
 
@@ -82,6 +101,8 @@ private:
   llvm::MapVector<mlir::Value, mlir::Value> chosen;
   mlir::Value table;
   llvm::DenseSet<int32_t> depositedDetails;
+  llvm::DenseSet<mlir::Value> deposited;
+  bool checksSavedTensors = true;
   int depth = 0; ///< Of reversed branches and loops.
 };
 

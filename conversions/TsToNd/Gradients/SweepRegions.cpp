@@ -23,16 +23,17 @@ static Adjoint pairAt(ValueRange values, size_t index) {
   return {values[2 * index], values[2 * index + 1]};
 }
 
+bool Sweep::awaits(Operation *write) {
+  return (!depositedDetails.empty() && sharing.isStored(nd::writtenBy(write), write)) ||
+         llvm::any_of(pending, [&](auto &entry) { return sharing.mayOverlap(entry.first, write); });
+}
+
 bool Sweep::needsReversal(Operation *op) {
   auto isAwaited = [&](Operation *inner) {
     if (auto box = dyn_cast<rt::BoxOp>(inner))
       return box.getValue() && depositedDetails.contains(detailOf(box.getValue())) &&
              activity.flows(box->getOpOperand(0));
-    if (!isActiveWrite(inner))
-      return false;
-    return (!depositedDetails.empty() && sharing.isStored(nd::writtenBy(inner), inner)) ||
-           llvm::any_of(pending,
-                        [&](auto &entry) { return sharing.mayOverlap(entry.first, inner); });
+    return isActiveWrite(inner) && awaits(inner);
   };
   return llvm::any_of(op->getResults(), [&](Value result) { return pending.contains(result); }) ||
          containsAny(op, isAwaited);
@@ -130,11 +131,27 @@ SetVector<Value> Sweep::outerTensorsOf(Operation *loop) {
   return tensors;
 }
 
-void Sweep::reverseLoop(Operation *op, const Loop &loop) {
+/// A counted loop with an empty body, which ends early once none of the first pairs is present.
+static scf::WhileOp whilePresent(ImplicitLocOpBuilder &b, Value count, ValueRange initial,
+                                 size_t pairs) {
+  SmallVector<Value> operands{b.create<arith::ConstantIntOp>(0, 64)};
+  llvm::append_range(operands, initial);
+  auto test = [&](OpBuilder &inner, Location at, ValueRange values) {
+    Value any = inner.create<arith::ConstantIntOp>(at, 0, 1);
+    for (size_t index = 0; index < pairs; ++index)
+      any = inner.createOrFold<arith::OrIOp>(at, pairAt(values.drop_front(), index).present, any);
+    Value below = inner.create<arith::CmpIOp>(at, arith::CmpIPredicate::slt, values[0], count);
+    inner.create<scf::ConditionOp>(at, inner.create<arith::AndIOp>(at, below, any), values);
+  };
+  return b.create<scf::WhileOp>(ValueRange(operands).getTypes(), operands, test, nullptr);
+}
+
+void Sweep::reverseLoop(Operation *op, const Loop &loop, Iterations which) {
   llvm::SaveAndRestore inside(depth, depth + 1);
   SmallVector<size_t> carried;
   SmallVector<Value> initial, next;
-  for (auto [index, result] : llvm::enumerate(loop.results))
+  for (auto [index, result] :
+       llvm::enumerate(which == Iterations::All ? loop.results : loop.arguments))
     if (pending.contains(result) || activity.isActive(loop.arguments[index])) {
       carried.push_back(index);
       appendPair(initial, take(result), result);
@@ -147,13 +164,18 @@ void Sweep::reverseLoop(Operation *op, const Loop &loop) {
   b.setLoc(op->getLoc());
   Value tape = newTape(op), one = e.integers.emit(1);
   Value count = b.create<rt::UnboxOp>(b.getI64Type(), service(b, "length", tape));
-  auto reversed = b.create<scf::ForOp>(e.integers.emit(0), count, one, initial,
-                                       [](OpBuilder &, Location, Value, ValueRange) {});
+  bool mayStop = which == Iterations::EarlierAsNeeded;
+  Operation *reversed = mayStop
+                            ? whilePresent(b, count, initial, carried.size()).getOperation()
+                            : b.create<scf::ForOp>(e.integers.emit(0), count, one, initial,
+                                                   [](OpBuilder &, Location, Value, ValueRange) {});
+  Block &body = reversed->getRegions().back().front();
   OpBuilder::InsertionGuard guard(b);
-  b.setInsertionPointToEnd(reversed.getBody());
-  Value iteration =
-      b.create<arith::SubIOp>(b.create<arith::SubIOp>(count, one), reversed.getInductionVar());
-  ValueRange arguments = reversed.getRegionIterArgs();
+  b.setInsertionPointToEnd(&body);
+  Value done = body.getArgument(0);
+  Value iteration = b.create<arith::SubIOp>(b.create<arith::SubIOp>(count, one), done);
+  ValueRange arguments = body.getArguments().drop_front();
+  ValueRange results = reversed->getResults().take_back(initial.size());
   pending.clear();
   for (auto [index, tensor] : llvm::enumerate(outer))
     pending[tensor] = pairAt(arguments, carried.size() + index);
@@ -174,50 +196,23 @@ void Sweep::reverseLoop(Operation *op, const Loop &loop) {
       continue;
     }
     appendPair(next, take(tensor), tensor);
-    before[tensor] = pairAt(reversed.getResults(), carried.size() + index);
+    before[tensor] = pairAt(results, carried.size() + index);
   }
+  if (mayStop)
+    next.insert(next.begin(), b.create<arith::AddIOp>(done, one));
   b.create<scf::YieldOp>(next);
-  connectByTape(tape, iteration, *loop.body, *reversed.getBody(), !isDetached(marker));
+  connectByTape(tape, iteration, *loop.body, body, !isDetached(marker));
 
   pending = std::move(before);
   b.setInsertionPointAfter(reversed);
-  for (auto [index, place] : llvm::enumerate(carried))
-    add(loop.initial[place], pairAt(reversed.getResults(), index));
-}
-
-void Sweep::leaveLoop(Operation *op, const Loop &loop) {
-  auto isMadeInside = [&](Value tensor) {
-    return llvm::all_of(sharing.handles(tensor),
-                        [&](Value handle) { return handle && isInside(handle, op); });
-  };
-  auto isRenewed = [&](Value input) {
-    auto argument = llvm::find(loop.arguments, input);
-    return isMadeInside(argument == loop.arguments.end()
-                            ? input
-                            : loop.next[argument - loop.arguments.begin()].get());
-  };
-  bool reachesBack = containsAny(op, [&](Operation *inner) {
-    if (auto box = dyn_cast<rt::BoxOp>(inner))
-      return box.getValue() && depositedDetails.contains(detailOf(box.getValue())) &&
-             activity.isComputed(itself(box.getValue())) &&
-             llvm::any_of(box->getUsers(), llvm::IsaPred<rt::CallOp, rt::SetStateOp>) &&
-             !llvm::all_of(box->getUsers(), [&](Operation *user) {
-               auto call = dyn_cast<rt::CallOp>(user);
-               return call && call.getService().starts_with("new_");
-             });
-    return isActiveWrite(inner) && llvm::any_of(pending, [&](auto &entry) {
-             return sharing.mayOverlap(entry.first, inner);
-           });
-  });
-  for (Value argument : loop.arguments)
-    if (std::optional<Adjoint> adjoint = take(argument)) {
-      reachesBack = true;
-      offer(argument, *adjoint);
-    }
-  if (reachesBack && !(llvm::all_of(llvm::make_first_range(certain), isRenewed) &&
-                       llvm::all_of(llvm::make_first_range(chosen), isRenewed)))
-    refuse(marker, "the gradient would reach into earlier iterations of a loop around it",
-           "take it after the loop, or detach what the loop carries");
+  for (auto [index, place] : llvm::enumerate(carried)) {
+    Adjoint adjoint = pairAt(results, index);
+    if (mayStop && activity.flows(loop.initial[place]))
+      adjoint =
+          onlyIf(b.create<arith::CmpIOp>(arith::CmpIPredicate::eq, reversed->getResult(0), count),
+                 adjoint, loop.initial[place].get());
+    add(loop.initial[place], adjoint);
+  }
 }
 
 } // namespace quench::gradients
