@@ -32,7 +32,7 @@ LEFT_OUT = re.compile(
 UNSIGNED = re.compile(r"svd$|eigh$")
 TYPES = {
     torch.bool: "bool", torch.uint8: "u8", torch.int32: "i32", torch.int64: "i64",
-    torch.float32: "f32", torch.float64: "f64",
+    torch.float32: "f32", torch.float64: "f64", torch.complex128: "c128",
 }  # fmt: skip
 
 
@@ -52,7 +52,7 @@ class Sample(torch.nn.Module):
         results = [
             y for y in pytree.tree_leaves(self.op(first, *args, **kwargs)) if y.requires_grad
         ]
-        return tuple(y * y if UNSIGNED.search(self.op.name) else y for y in results)
+        return tuple(y * y.conj() if UNSIGNED.search(self.op.name) else y for y in results)
 
 
 @dataclass
@@ -71,10 +71,14 @@ def source_of(flags: list[bool], outputs: int, order: int) -> str:
     lines = [f"def forward(self, {', '.join(tensors + seeds)}):"]
     lines += [f"{x}.requires_grad_()" for x in wanted]
     lines += [f"y = self.sample({', '.join(tensors)})"]
-    total = " + ".join(f"(y[{i}] * {seed}).sum()" for i, seed in enumerate(seeds))
+    total = " + ".join(f"(y[{i}] * {seed}).sum().real" for i, seed in enumerate(seeds))
     if order == 2:
         lines += [f"first = {take.format(f'[{total}]', True)}", "total = x0.new_zeros([]).double()"]
-        lines += ["for g in first:", "  if g is not None:", "    total = total + (g * g).sum()"]
+        lines += [
+            "for g in first:",
+            "  if g is not None:",
+            "    total = total + (g * g).sum().real",
+        ]
         total = "total"
     return "\n  ".join([*lines, f"return {take.format(f'[{total}]', False)}\n"])
 
@@ -107,7 +111,7 @@ def case_of(op: Any, sample: Any, order: int) -> Case:
 
 def cases_of(op: Any, options: argparse.Namespace) -> list[Case]:
     torch.manual_seed(options.seed)
-    samples = list(op.sample_inputs("cpu", torch.float64, requires_grad=True, set_seed=False))
+    samples = list(op.sample_inputs("cpu", options.dtype, requires_grad=True, set_seed=False))
     random.Random(options.seed).shuffle(samples)
     samples = [sample for sample in samples if not sample.kwargs.get("dropout_p")]
     samples.sort(key=lambda s: torch.is_tensor(s.input) and s.input.numel() < 2)
@@ -189,7 +193,7 @@ def differentiable_entries(match: str) -> list[Any]:
         op
         for op in op_db
         if op.supports_autograd
-        and torch.float64 in op.supported_backward_dtypes("cpu")
+        and options.dtype in op.supported_backward_dtypes("cpu")
         and re.search(match, op.full_name)
         and not LEFT_OUT.search(op.full_name)
     ]
@@ -202,7 +206,9 @@ def main() -> int:
     parser.add_argument("--order", type=int, choices=[1, 2], default=1)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--batch", type=int, default=12, help="entries in one compilation")
+    parser.add_argument("--complex", action="store_true", help="in place of real samples")
     options = parser.parse_args()
+    options.dtype = torch.complex128 if options.complex else torch.float64
     ops = differentiable_entries(options.match)
     counts: Counter[str] = Counter()
     for start in range(0, len(ops), options.batch):

@@ -13,9 +13,13 @@ from .derivatives import differentiated_as
 from .embeddings import embedding
 from .fake_quantization import fake_quantized
 from .losses import cross_entropies, total_loss
+from .nd import number
 from .normalisation import move_towards
 from .promotion import converted, is_inexact, widened
+from .segments import reduced_segments
+from .sizes import replaced
 from .slice_writes import index_fill_
+from .views import broadcast
 from .writes import repeated_number, starting_values
 
 
@@ -104,3 +108,24 @@ def implicit_differentiable_ctc_loss(
     if reduction == 1:
         losses = losses / target_lengths.reshape(losses.size()).clamp(min=1)
     return total_loss(losses, reduction, [log_probs])
+
+
+def implicit_differentiable_reduced_segments(
+    lines: Tensor, offsets: Tensor, reduce: str, initial: Optional[number]
+) -> Tensor:
+    """What lies before the first segment, or after the last, goes to one more at that end."""
+    y = reduced_segments(lines, offsets, reduce, initial)
+    padded = nd.pad(y.detach(), replaced(y.size(), 1, y.size(1) + 2), [0, 1, 0], 0)
+    places = broadcast(nd.iota(lines.size(1)), lines.size()[:2])
+    owners = torch.searchsorted(converted(offsets, torch.int64), places, right=True)
+    owners, zeros = broadcast(owners.unsqueeze(2), lines.size()), torch.zeros_like(padded)
+    if reduce == "prod":
+        start = zeros + (1.0 if initial is None else float(initial))
+        return differentiated_as(y, start.scatter_reduce(1, owners, lines, "prod")[:, 1:-1])
+    counts = torch.ones_like(lines, dtype=torch.bool)
+    if reduce == "max" or reduce == "min":
+        counts = (lines == padded.gather(1, owners)) | lines.isnan()
+    twin = zeros.scatter_add(1, owners, torch.where(counts, lines, 0))
+    if reduce != "sum":
+        twin = twin / zeros.scatter_add(1, owners, converted(counts, y.dtype)).clamp(min=1)
+    return differentiated_as(y, twin[:, 1:-1])

@@ -9,6 +9,7 @@ from . import nd
 from .cholesky import cholesky_solve, linalg_cholesky_ex
 from .complex_primitives import split_parts
 from .diagonals import diagonal_numbers
+from .eigensystems import linalg_eig
 from .least_squares import linalg_pinv__tensors
 from .linear_systems import linalg_det, linalg_inv_ex, linalg_slogdet
 from .lu import lu_factors, pivot_order, reordered_rows
@@ -19,6 +20,7 @@ from .matrices import (
     matrix_product,
     submatrix,
 )
+from .promotion import converted
 from .spectra import _linalg_eigh, _linalg_svd
 
 
@@ -230,3 +232,27 @@ def implicit_svd_gradients(
     outside_v = (gv - matrix_product(v, right)) / divisors
     inner = matrix_product(matrix_product(u, middle) + outside_u, conjugate_transpose(v))
     return [inner + matrix_product(u, conjugate_transpose(outside_v))]
+
+
+def implicit_differentiable_linalg_eig(self: Tensor) -> Tuple[Tensor, Tensor]:
+    values, vectors = linalg_eig(self)
+    values, vectors = nd.declared("eig", [values, vectors], [self])
+    return values, vectors
+
+
+def implicit_differentiable_linalg_eigvals(self: Tensor) -> Tensor:
+    return linalg_eig(self)[0]
+
+
+def implicit_eig_gradients(
+    given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
+) -> List[Tensor]:
+    """A vector has a length of 1, so the part of its gradient along itself does not count."""
+    values, vectors = results
+    rows = conjugate_transpose(vectors)
+    turns = matrix_product(rows, given[1])
+    check_phases_do_not_matter(turns)
+    along = vectors * split_parts(main_diagonal(turns))[0].unsqueeze(-2)
+    middle = over_gaps(turns - matrix_product(rows, along), values.conj_physical())
+    whole = torch.linalg_solve(rows, matrix_product(middle + given[0].diag_embed(), rows))
+    return [converted(whole, inputs[0].dtype)]

@@ -33,6 +33,7 @@ MATRICES = [
     "torch.linalg.solve(z, w) + torch.linalg.inv(z) * torch.linalg.det(w)",
     "torch.linalg.cholesky(z @ z.mH + torch.eye(3)) * torch.linalg.slogdet(w)[0]",
     "torch.linalg.eigh(z + z.mH)[1].abs() * torch.linalg.eigvalsh(w + w.mH)",
+    "e, v = torch.linalg.eig(z); (v * e.exp()) @ v.inverse() + torch.linalg.eigvals(x).abs().sum()",
     "u, s, v = torch.linalg.svd(z); u @ v * s",
 ]
 

@@ -99,3 +99,17 @@ def test_piecewise_functions_at_nan_and_the_infinities():
         if not torch.allclose(ours, theirs, equal_nan=True)
     ]
     assert not wrong, "\n".join(wrong)
+
+
+def test_segments_bags_and_the_parts_of_a_float():
+    def program(x: Tensor, lengths: Tensor):
+        x.requires_grad_()
+        kinds = ["sum", "mean", "max", "prod"]
+        results = [torch.segment_reduce(x, kind, lengths=lengths, initial=0.5) for kind in kinds]
+        rows, offsets = torch.tensor([0, 2, 2, 1, 4]), lengths.cumsum(0) - lengths
+        results.append(F.embedding_bag(rows, x, offsets, mode="sum", per_sample_weights=x[:, 0]))
+        results += [torch.frexp(x)[0], x.nextafter(x.flip(0))]
+        return [slope(each.exp(), x) for each in results]
+
+    x = torch.tensor([[1.0, 0.2], [1.0, -3.0], [0.0, 2.0], [0.7, 1.5], [-1.0, 0.1]])
+    compare_gradients(program, x, torch.tensor([2, 0, 3]))

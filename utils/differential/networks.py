@@ -78,8 +78,6 @@ class NetworkWriter(Writer):
 
     def layer(self, depth: int) -> str:
         form = self.random.choice(LAYERS)
-        if self.takes_gradients and "fft" in form:  # Refused, as docs/gradients.md says.
-            raise NoFit
         x = self.variable("T") if form.count("#") > 1 else self.expression("T", depth - 1)
         shape = [*eval(x, self.values).shape]
         if len(shape) < 2 or "_(" in x:
