@@ -182,7 +182,7 @@ def outcomes(
         yield entry, "wrong" if fault else "passed", fault or ""
 
 
-def differentiable_entries(match: str) -> list[Any]:
+def differentiable_entries(match: str, dtype: torch.dtype = torch.float64) -> list[Any]:
     warnings.filterwarnings("ignore")
     torch.set_num_threads(1)
     # PyTorch's test utilities import `expecttest` for a base class that nothing here uses.
@@ -193,7 +193,7 @@ def differentiable_entries(match: str) -> list[Any]:
         op
         for op in op_db
         if op.supports_autograd
-        and options.dtype in op.supported_backward_dtypes("cpu")
+        and dtype in op.supported_backward_dtypes("cpu")
         and re.search(match, op.full_name)
         and not LEFT_OUT.search(op.full_name)
     ]
@@ -209,7 +209,7 @@ def main() -> int:
     parser.add_argument("--complex", action="store_true", help="in place of real samples")
     options = parser.parse_args()
     options.dtype = torch.complex128 if options.complex else torch.float64
-    ops = differentiable_entries(options.match)
+    ops = differentiable_entries(options.match, options.dtype)
     counts: Counter[str] = Counter()
     for start in range(0, len(ops), options.batch):
         entries = [cases_of(op, options) for op in ops[start : start + options.batch]]
