@@ -66,8 +66,7 @@ def disagreement(ours, theirs, call, must_raise, same):
             ours(*our_arguments)
         except quench.RunError:
             return None
-        # That LibTorch lacks a kernel for some dtype is no part of an operator's meaning.
-        return None if "not implemented for" in reason else f"must raise {reason}"
+        return f"must raise {reason}"
     if must_raise:
         return "LibTorch accepts it"
     try:

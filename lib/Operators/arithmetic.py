@@ -257,6 +257,12 @@ def clamp_max(self: Tensor, max: Tensor) -> Tensor:
 def clamp(self: Tensor, min: Optional[Tensor], max: Optional[Tensor]) -> Tensor:
     assert min is not None or max is not None, "clamp needs a min or a max"
     dtype = common_dtype([self, self if min is None else min, self if max is None else max])
+    if dtype == torch.bool:
+        bound = max if min is None else min
+        has_kernel = (
+            bound is not None and not nd.wraps_number(bound) and (min is None or max is None)
+        )
+        assert has_kernel, "bools can be clamped only by one tensor"
     x = converted(self, dtype)
     raised = x if min is None else maximum(x, as_element(min, dtype))
     return raised if max is None else minimum(raised, as_element(max, dtype))

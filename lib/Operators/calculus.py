@@ -170,6 +170,7 @@ def trapezoid__step(y: Tensor, dx: number, dim: int) -> Tensor:
     if y.size(d) == 0:
         return integral_of_nothing(y, d)
     check_real_step(dx)
+    assert y.dtype != torch.bool, "bools cannot be integrated"
     samples = converted(y, working(floating(y.dtype)))
     return converted(doubled_areas(samples, None, d).sum([d]) * (dx / 2), floating(y.dtype))
 

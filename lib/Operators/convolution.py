@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from . import nd
+from .missing_kernels import check_spaced_kernel
 from .products import contracted
 from .promotion import converted, is_narrow_float
 from .sizes import check_same_sizes, check_sizes, element_count, per_dimension, surely
@@ -143,6 +144,8 @@ def convolution_layer(
     assert (x.numel() > 0 or x.size(0) == 0) and channels > 0, "only the batch may be empty"
     starts, ends = per_dimension(before, count, "padding"), per_dimension(after, count, "padding")
     steps, gaps = per_dimension(stride, count, "stride"), per_dimension(dilation, count, "dilation")
+    if max(gaps) > 1:
+        check_spaced_kernel(x)
     sizes = [starts[d] + x.size(d + 2) + ends[d] for d in range(count)]
     if x.dtype == weight.dtype and suits_winograd(sizes, weight, steps, gaps, groups):
         result = convolved_3_by_3(x, weight, starts, ends)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from . import nd
 from .products import matmul
-from .promotion import converted, is_float, widened
+from .promotion import converted, is_float, is_narrow_float, widened
 from .views import mT, window
 
 
@@ -39,6 +39,8 @@ def cdist(x1: Tensor, x2: Tensor, p: float, compute_mode: Optional[int]) -> Tens
     if p == 2 and (mode == 1 or (mode == 0 and max(x1.size(-2), x2.size(-2)) > 25)):
         lengths = _euclidean_dist(x1, x2)
     else:
+        has_kernel = not is_narrow_float(x1.dtype) or x1.numel() == 0 or x2.numel() == 0
+        assert has_kernel, "cdist takes 16-bit floats only where it multiplies matrices"
         gaps = widened(x1.unsqueeze(-2)) - widened(x2.unsqueeze(-3))
         if p == math.inf:  # LibTorch's maximum skips a NaN here, but not in pdist.
             gaps = torch.where(gaps.isnan(), 0, gaps)

@@ -193,6 +193,7 @@ def rrelu_with_noise_functional(
     assert lower <= upper, "rrelu's lower slope cannot be above its upper one"
     if not training:
         return torch.leaky_relu(self, (float(lower) + float(upper)) / 2), noise.clone()
+    assert self.dtype != torch.float16, "LibTorch has no kernel of rrelu in training for float16"
     check_same_sizes(noise.size(), self.size(), "rrelu's noise")
     slopes = torch.where(self <= 0, random_slopes(self, float(lower), float(upper)), 1)
     return self * slopes, slopes

@@ -112,9 +112,7 @@ def round__even(self: Tensor) -> Tensor:
 
 
 def round__decimals(self: Tensor, decimals: int) -> Tensor:
-    assert is_float(self.dtype) or decimals == 0, "only floats have decimals to round to"
-    if not is_float(self.dtype):
-        return self.round()
+    assert is_float(self.dtype), "only floats have decimals to round to"
     x, scale = as_real(self), 10.0 ** max(decimals, -decimals)
     result = (x / scale).round() * scale if decimals < 0 else (x * scale).round() / scale
     return converted(result, self.dtype)

@@ -126,7 +126,8 @@ def margin_ranking_loss(
 
 
 def hinge_embedding_loss(self: Tensor, target: Tensor, margin: float, reduction: int) -> Tensor:
-    apart = torch.where(target != 1, (margin - self).clamp(min=0), 0)
+    gaps = margin - self if self.is_floating_point() else torch.full_like(self, margin) - self
+    apart = torch.where(target != 1, gaps.clamp(min=0), 0)
     return total_loss(apart + torch.where(target != -1, self, 0), reduction, [self])
 
 

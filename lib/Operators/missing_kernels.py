@@ -19,8 +19,8 @@ def lacks_integers(name: str, is_bool: bool) -> bool:
     names = "_histogramdd_bin_edges _prelu_kernel igamma igammac max_unpool2d max_unpool3d"
     names += " special_gammainc special_gammaincc"
     if is_bool:
-        names += " addcmul bucketize geometric kthvalue median nanmedian searchsorted threshold"
-        return is_listed(name, names + " trace")
+        names += " addcmul bucketize geometric index_reduce kthvalue median nanmedian searchsorted"
+        return is_listed(name, names + " threshold trace")
     return is_listed(name, names + " col2im im2col")
 
 
@@ -37,13 +37,13 @@ def lacks_16_bits(name: str) -> bool:
 
 def lacks_complex(name: str) -> bool:
     names = "_weight_norm special_xlog1py special_xlogy unique_consecutive unique_dim"
+    names += " geometric index_reduce max_unpool2d max_unpool3d nanmean nansum"
     return is_listed(name, names + " unique_dim_consecutive xlogy")
 
 
 def lacks_kernel(name: str, dtype: int) -> bool:
     if name.startswith("upsample_nearest") or name.startswith("_upsample_nearest"):
-        # A quantised tensor arrives as its integers.
-        return category(dtype) != 2 and dtype not in [torch.uint8, torch.int8, torch.int32]
+        return category(dtype) != 2 and dtype != torch.uint8
     if category(dtype) < 2:
         return lacks_integers(name, dtype == torch.bool)
     if category(dtype) == 3:
@@ -51,12 +51,19 @@ def lacks_kernel(name: str, dtype: int) -> bool:
     return is_narrow_float(dtype) and lacks_16_bits(name)
 
 
+def check_spaced_kernel(x: Tensor) -> None:
+    """For a convolution that is dilated or transposed."""
+    has_kernel = category(x.dtype) >= 2 or x.dtype == torch.int64 or x.size(0) == 0
+    assert has_kernel, "a dilated or transposed convolution takes no integers but int64"
+
+
 def implicit_check_kernel(name: str, operands: List[Tensor]) -> None:
     """An operator with nothing to do may never look for its kernel."""
     base, first = name[:-1] if name.endswith("_") else name, operands[0]
     is_missing = lacks_kernel(base, first.dtype)
+    promotes = not base.startswith("max_unpool") and base != "index_reduce"
     for x in operands[1:]:  # Promotion may lead to a dtype that has one.
         is_alike = x.dtype == first.dtype or category(x.dtype) < category(first.dtype)
-        is_missing = is_missing and is_alike
+        is_missing = is_missing and (is_alike or not promotes)
     if is_missing:
         assert first.numel() == 0, "LibTorch has no kernel of {} for this dtype".format(name)

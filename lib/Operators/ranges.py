@@ -118,6 +118,7 @@ def spaced(start: number, end: number, steps: int, dtype: int) -> Tensor:
     """In double precision, between the ends as the dtype holds them."""
     check_sizes([steps])
     if steps > 1:
+        assert dtype != torch.bool, "there are no steps between bools"
         check_fits(start, dtype)
         check_fits(end, dtype)
     a, b = nd.parts(start)

@@ -24,9 +24,8 @@ def minus_product(model: Tensor, total: float, a: number, b: number) -> float:
     return rounded_like(model, total - rounded_like(model, float(a) * float(b)))
 
 
-def feed_back(x: Tensor, taps: Tensor, y: Tensor) -> None:
+def feed_back(x: Tensor, taps: Tensor, y: Tensor, order: int) -> None:
     """On vectors. Only one product and one difference wait for the step before."""
-    order = taps.size(0) - 1
     latest = float(nd.load(y, [max(order - 1, 0)]))
     for i in range(nd.opaque(x.size(0))):
         total = float(nd.load(x, [i]))
@@ -50,7 +49,12 @@ def torchaudio___lfilter_core_loop(waveform: Tensor, a_flipped: Tensor, padded: 
         assert x.is_contiguous(), "lfilter's loop needs contiguous tensors"
     for item in range(nd.opaque(batch if samples > 0 else 0)):
         for channel in range(nd.opaque(channels)):
-            feed_back(waveform[item, channel], a_flipped[channel], padded[item, channel])
+            x, taps, y = waveform[item, channel], a_flipped[channel], padded[item, channel]
+            for order in range(9):  # Unrolled, even if only the run knows the order.
+                if taps.size(0) == order + 1:
+                    feed_back(x, taps, y, order)
+            if taps.size(0) > 9:
+                feed_back(x, taps, y, taps.size(0) - 1)
     return padded
 
 

@@ -6,6 +6,7 @@ from torch import Tensor
 
 from . import nd
 from .convolution import format_models, layer_output
+from .missing_kernels import check_spaced_kernel
 from .products import contracted
 from .sizes import check_sizes, element_count, per_dimension
 from .views import origin, rearranged, window
@@ -54,6 +55,7 @@ def transposed_layer(
         input.size()
     )
     x = input if batched else input.unsqueeze(0)
+    check_spaced_kernel(x)
     assert groups > 0 and weight.size(0) % groups == 0, "the groups do not divide the channels"
     assert x.size(1) == weight.size(0), "expected {} channels, got {}".format(
         weight.size(0), x.size(1)

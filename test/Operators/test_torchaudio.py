@@ -62,7 +62,7 @@ def test_the_loop_at_any_order():
 
     x, a, earlier = call(2, 4)
     faults = raises(x, a[:, 1:].clone(), earlier), raises(x.mT.contiguous().mT, a, earlier)
-    check(resumed, None, call(5, 19), call(1, 1), call(0, 4), call(2, 0), *faults)
+    check(resumed, None, call(5, 19), call(11, 30), call(1, 1), call(0, 4), call(2, 0), *faults)
 
 
 def test_the_whole_filter_and_overdrive():
