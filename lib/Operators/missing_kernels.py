@@ -19,7 +19,7 @@ def lacks_integers(name: str, is_bool: bool) -> bool:
     names = "_histogramdd_bin_edges _prelu_kernel igamma igammac max_unpool2d max_unpool3d"
     names += " special_gammainc special_gammaincc"
     if is_bool:
-        names += " addcmul bucketize geometric index_reduce kthvalue median nanmedian searchsorted"
+        names += " addcmul bucketize geometric kthvalue median nanmedian searchsorted"
         return is_listed(name, names + " threshold trace")
     return is_listed(name, names + " col2im im2col")
 
@@ -37,7 +37,7 @@ def lacks_16_bits(name: str) -> bool:
 
 def lacks_complex(name: str) -> bool:
     names = "_weight_norm special_xlog1py special_xlogy unique_consecutive unique_dim"
-    names += " geometric index_reduce max_unpool2d max_unpool3d nanmean nansum"
+    names += " geometric max_unpool2d max_unpool3d nanmean nansum"
     return is_listed(name, names + " unique_dim_consecutive xlogy")
 
 
@@ -61,7 +61,7 @@ def implicit_check_kernel(name: str, operands: List[Tensor]) -> None:
     """An operator with nothing to do may never look for its kernel."""
     base, first = name[:-1] if name.endswith("_") else name, operands[0]
     is_missing = lacks_kernel(base, first.dtype)
-    promotes = not base.startswith("max_unpool") and base != "index_reduce"
+    promotes = not base.startswith("max_unpool")
     for x in operands[1:]:  # Promotion may lead to a dtype that has one.
         is_alike = x.dtype == first.dtype or category(x.dtype) < category(first.dtype)
         is_missing = is_missing and (is_alike or not promotes)

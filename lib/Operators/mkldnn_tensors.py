@@ -6,6 +6,7 @@ from torch import Tensor
 
 from . import nd
 from .missing_kernels import is_listed
+from .nd import number
 from .promotion import converted, dtype_or
 from .properties import is_query
 
@@ -32,3 +33,17 @@ def implicit_mkldnn_result(name: str, first: Any, operand: Any, result: Any) -> 
     x = nd.as_tensor(result)
     x = nd.dense(x) if name == "to_dense" or name == "transpose" else x
     return x if name == "to_dense" else nd.encoded("mkldnn", (x,))
+
+
+def mkldnn_elements(x: Tensor) -> Tensor:
+    assert nd.encoding(x) == "mkldnn", "both operands must be MKLDNN tensors"
+    return nd.decoded(x)[0]
+
+
+def implicit_mkldnn_add(self: Tensor, other: Tensor, alpha: number) -> Tensor:
+    return to_mkldnn(mkldnn_elements(self).add(mkldnn_elements(other), alpha=alpha), None)
+
+
+def implicit_mkldnn_mul(self: Tensor, other: Tensor) -> Tensor:
+    factor = other if other.dim() == 0 else mkldnn_elements(other)
+    return to_mkldnn(mkldnn_elements(self) * factor, None)

@@ -81,7 +81,9 @@ def plain_operand(name: str, x: Tensor) -> Tensor:
     if kind == "move":
         values = quantized_parts(x)[0]
         if "upsample_nearest" in name:  # Its kernels move these dtypes' bits.
-            return values.view(torch.float32 if values.dtype == torch.int32 else torch.uint8)
+            return nd.reinterpret(
+                values, torch.float32 if values.dtype == torch.int32 else torch.uint8
+            )
         return values
     return centred(x) if kind == "average" else real_values(x)
 
@@ -117,7 +119,7 @@ def quantized_like(name: str, x: Tensor, result: Tensor) -> Tensor:
     values, scale, zero = per_tensor(x)
     result = quantized_layout(name, values, result)
     if treatment(name) == "move":
-        integers = result.view(values.dtype) if "upsample_nearest" in name else result
+        integers = nd.reinterpret(result, values.dtype) if "upsample_nearest" in name else result
         return nd.quantized(integers, scale, zero, None)
     if name in ["avg_pool1d", "avg_pool2d"]:
         return from_steps(result, scale, zero, values.dtype)

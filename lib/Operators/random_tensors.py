@@ -251,6 +251,7 @@ def randint_like__tensor_generator(
 
 def shuffled_range(n: int, dtype: int, layout: Optional[int]) -> Tensor:
     """Fisher and Yates's shuffle, which gives each new number the place of an earlier one."""
+    assert dtype != torch.bool, "a permutation cannot be of bools"
     order = filled([n], 0, torch.int64, layout)
     check_fits(max(n - 1, 0), dtype)
     exact = not is_inexact(dtype) or n - 1 <= 1 << significant_bits(dtype)

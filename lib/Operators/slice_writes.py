@@ -56,6 +56,9 @@ def index_reduce(
 ) -> Tensor:
     known = reduce in ["prod", "mean", "amax", "amin"]
     assert known, "index_reduce has no reduction {}".format(reduce)
+    if self.dtype == torch.bool or self.is_complex():
+        has_kernel = self.dim() > 1 and int(include_self) == 1
+        assert has_kernel, "index_reduce of this dtype needs whole slices, and include_self"
     result = nd.dense(self)
     if int(include_self) == 0:
         write_source(result, dim, index, starting_values(reduce, source), "replace")

@@ -42,7 +42,7 @@ def implicit_sparse_operand(name: str, x: Tensor) -> Tensor:
     """An operator that is linear gets the values, and one that only keeps zeros their sums."""
     if is_query(name):
         return nd.fill(sparse_sizes(x), 0, nd.sparse_parts(x)[2].dtype)
-    if is_listed(name, "clone cpu cuda data detach neg to type_as"):
+    if is_listed(name, "clone cpu cuda data detach neg requires_grad to type_as"):
         return nd.sparse_parts(x)[2]
     if not keeps_zeros(name):
         nd.refuse("this operator is not supported on sparse tensors; call to_dense() first")
@@ -59,7 +59,7 @@ def summed_entries(x: Tensor) -> Tensor:
 
 
 def implicit_sparse_result(name: str, first: Any, operand: Any, result: Any) -> Any:
-    if is_query(name) or not has_sparse_layout(first):
+    if is_query(name) or name == "requires_grad" or not has_sparse_layout(first):
         return result
     x, values = nd.as_tensor(first), nd.as_tensor(result)
     if keeps_zeros(name):

@@ -1,4 +1,4 @@
-"""Products of a sparse matrix and a dense tensor."""
+"""Products with a sparse factor."""
 
 from typing import Any, Optional
 
@@ -10,9 +10,17 @@ from .arithmetic import surely_equals
 from .nd import number
 from .products import added_product
 from .promotion import converted, is_inexact, is_narrow_float, widened
-from .sizes import element_count
+from .sizes import check_same_sizes, element_count
 from .sparse_operands import dense_operand
-from .sparse_tensors import has_sparse_layout, is_compressed, sparse_entries
+from .sparse_tensors import (
+    coalesced,
+    compressed_parts,
+    coo,
+    has_sparse_layout,
+    is_compressed,
+    sparse_entries,
+    sparse_values,
+)
 
 
 def reduced_rows(a: Tensor, b: Tensor, is_transposed: bool, reduction: str) -> Tensor:
@@ -33,7 +41,37 @@ def reduced_rows(a: Tensor, b: Tensor, is_transposed: bool, reduction: str) -> T
     )
 
 
+def product_of_coo_matrices(a: Tensor, b: Tensor) -> Tensor:
+    """Each entry of `a` meets each entry in one row of `b`."""
+    fits = a.dim() == 2 and b.dim() == 2 and a.dense_dim() + b.dense_dim() == 0
+    assert fits and a.size(1) == b.size(0), "sizes {} and {} do not fit".format(a.size(), b.size())
+    fits = a.dtype == b.dtype and is_inexact(a.dtype) and not is_narrow_float(a.dtype)
+    assert fits, "two sparse factors must both be float32, float64 or of one complex dtype"
+    places, values = sparse_entries(a)
+    rows = b.to_sparse_csr()
+    starts, columns = compressed_parts(rows, "sparse_csr")
+    counts = starts.diff()[places[1]]
+    left = torch.repeat_interleave(counts)
+    right = nd.iota(left.size(0)) + (starts[places[1]] + counts - counts.cumsum(0))[left]
+    terms = values[left] * sparse_values(rows)[right]
+    return coalesced([places[0][left], columns[right]], terms, [a.size(0), b.size(1)])
+
+
+def implicit_sparse_bmm(self: Tensor, mat2: Tensor) -> Tensor:
+    """As one matrix, with the batch along its diagonal."""
+    fits = nd.encoding(self) == "sparse_coo" and self.dim() == 3 and self.dense_dim() == 0
+    assert fits and dense_operand(mat2).dim() == 3, "bmm needs a COO and a dense tensor of rank 3"
+    count, m, k = self.size()
+    check_same_sizes(mat2.size()[:2], [count, k], "the second factor's first dimensions")
+    places, values = sparse_entries(self)
+    indices = torch.stack([places[0] * m + places[1], places[0] * k + places[2]])
+    blocks = coo(indices, values, [count * m, count * k], False)
+    return reduced_rows(blocks, mat2.flatten(0, 1), False, "sum").view([count, m, mat2.size(2)])
+
+
 def implicit_sparse_mm(self: Tensor, mat2: Tensor) -> Tensor:
+    if nd.encoding(self) == "sparse_coo" and nd.encoding(mat2) == "sparse_coo":
+        return product_of_coo_matrices(self, mat2)
     if is_compressed(self) or is_compressed(mat2):
         fits = is_inexact(self.dtype) and not is_narrow_float(self.dtype)
         assert fits, "a CSR or CSC factor needs float32, float64 or a complex dtype"

@@ -157,6 +157,20 @@ def sparse_csr_tensor__sized(
     return sparse_compressed_tensor(crow_indices, col_indices, values, size, dtype, 2, None, None)
 
 
+def sparse_csc_tensor(
+    ccol_indices: Tensor,
+    row_indices: Tensor,
+    values: Tensor,
+    size: List[int],
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+) -> Tensor:
+    assert layout is None or layout == 4, "expected the layout sparse_csc"
+    return sparse_compressed_tensor(ccol_indices, row_indices, values, size, dtype, 4, None, None)
+
+
 def sparse_csr_tensor__fitted(
     crow_indices: Tensor,
     col_indices: Tensor,

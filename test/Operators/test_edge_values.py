@@ -87,7 +87,7 @@ def test_a_dtype_for_which_libtorch_has_no_kernel_raises(dtype, formula):
 
 def test_kernels_that_are_missing_only_for_some_arguments():
     compare(
-        """b.clamp(b); b.clamp(0, 1); torch.linspace(0, 1, 1, dtype=torch.bool)
+        """b.clamp(b); b.clamp(0, 1); b.clamp_min(True); torch.linspace(0, 1, 1, dtype=torch.bool)
         torch.cdist(h, h, 2.0, 'use_mm_for_euclid_dist'); F.conv1d(n, n[..., None])
         F.hinge_embedding_loss(n, n - 1, 2.5, reduction="none")
         F.interpolate(torch.quantize_per_tensor(x[None], 0.1, 1, torch.qint8), 3).int_repr()
@@ -95,13 +95,13 @@ def test_kernels_that_are_missing_only_for_some_arguments():
         dict(
             b=torch.eye(2).bool(), h=torch.eye(2).half(), n=torch.eye(2).int(), x=torch.eye(2)[None]
         ),
-        rejected="""b.clamp(b, b); b.clamp_min(True); torch.logspace(0, 1, 2, dtype=torch.bool)
+        rejected="""b.clamp(b, b); torch.logspace(0, 1, 2, dtype=torch.bool)
         torch.cdist(h, h); F.rrelu(h, training=True); n.round(decimals=0); torch.trapezoid(b)
         F.conv1d(n, n[..., None], dilation=2); F.conv_transpose1d(n, n[..., None])
         F.interpolate(n[None], [3]); torch.ops.aten.max_unpool2d(n[None], x.long(), [2, 2])
-        b.index_reduce(0, n[0], b, "amax"); torch.arange(2, dtype=torch.bool)
-        torch.arange(2, dtype=torch.cfloat); torch.randperm(2, dtype=torch.bool)
-        torch.randperm(2, dtype=torch.cfloat); torch.tril_indices(2, 2, dtype=torch.int8)
+        b[0].index_reduce(0, n[0], b[1], "amax"); torch.arange(2, dtype=torch.bool)
+        torch.randperm(2, dtype=torch.bool)
+        torch.tril_indices(2, 2, dtype=torch.int8)
         torch.triu_indices(2, 2, dtype=torch.float); torch.fft.fftfreq(4, dtype=torch.int)
         torch.hann_window(4, dtype=torch.int); torch.cumulative_trapezoid(b)""",
     )

@@ -33,13 +33,14 @@ def test_coo_tensors():
         COO,
         parts(
             """A.coalesce(); A.t(); -A.double() * 2 / 3; A * d[0]; A.relu(); A - d.to_sparse()
-            A.sum(1); d.to_sparse(1); A.to_sparse_csr().to_sparse()
+            A.sum(1); d.to_sparse(1); A.to_sparse_csr().to_sparse(); A @ d.t().to_sparse()
             torch.sparse_coo_tensor(i.view(2, i.size(1)), v)""",
             *["_indices", "_values", "is_coalesced", "size"],
         )
         + """;A.to_dense(); d + A; torch.sparse.sum(A); A._nnz(); A.is_sparse; A.values()
         A @ x; x.t()[:, 1:] @ A; A.mv(x[:, 0]); torch.sparse.addmm(x[0], A, x, beta=2.0, alpha=3.0)
-        torch.sparse.mm(A.long(), x.long())""",
+        torch.sparse.mm(A.long(), x.long()); A.requires_grad
+        torch.stack([d, d.flip([1])]).to_sparse().bmm(torch.stack([x, -x]))""",
         "A @ x[1:]; A.crow_indices(); torch.sparse_coo_tensor(i[1:], v, [9, 9])._nnz()",
     )
 
@@ -50,6 +51,7 @@ def test_compressed_matrices():
         parts(f"A * 2; {COO}.to_sparse_csr(); A.t().to_sparse_csr()", "crow_indices", "col_indices")
         + """;A.values(); A.t().to_dense(); A @ x; F.linear(x.t(), A, d[:, 0]); A.t() @ d
         torch.sparse.mm(A, x, "amax")
+        torch.sparse_csc_tensor(A.crow_indices(), A.col_indices(), A.values(), d.t().size()) @ d
         torch.sparse_csr_tensor(A.crow_indices(), A.col_indices(), A.values(), d.size()) @ x""",
         "A.coalesce()._nnz(); A.int() @ x.int()",
     )
@@ -106,6 +108,8 @@ def test_other_uses_are_refused(formula, complaint):
 
 def test_mkldnn_tensors_keep_their_layout():
     compare(
-        "[(y.is_mkldnn, y.layout, y.to_dense()) for y in [x, x.to_mkldnn().relu_().reshape(-1)]]",
+        "[(y.is_mkldnn, y.layout, y.to_dense()) for y in [x, x.to_mkldnn().relu_().reshape(-1)]]"
+        "; (x.to_mkldnn() * 2 + x.to_mkldnn() * x.to_mkldnn()).to_dense()",
         dict(x=sample(3, 4)),
+        rejected="(x.to_mkldnn() + x).size(); (x * x.to_mkldnn()).size()",
     )

@@ -38,7 +38,8 @@ def overdrive(x: Tensor, shaped: Tensor, before: Tensor, level: Tensor, output: 
 for schema, reference in {
     "_lfilter_core_loop(Tensor x, Tensor a, Tensor(a!) y) -> Tensor(a!)": feed_back,
     "_lfilter(Tensor x, Tensor a, Tensor b) -> Tensor": whole_filter,
-    "_overdrive_core_loop(Tensor x, Tensor t, Tensor! i, Tensor! o, Tensor! y) -> ()": overdrive,
+    "_overdrive_core_loop(Tensor x, Tensor t, Tensor(a!) i, Tensor(b!) o, Tensor(c!) y)"
+    " -> ()": overdrive,
 }.items():
     LIBRARY.impl(LIBRARY.define(schema), reference, "CPU")
 
