@@ -89,14 +89,25 @@ Error printTimes(const Invocation &invocation, int64_t method, ArrayRef<QuenchVa
   auto measure = [&](double seconds, size_t calls) {
     times.clear();
     for (double total = 0; total < seconds || times.size() < calls; total += times.back()) {
+      // A method may add to a list or a dictionary that it is given, which must not then grow.
+      SmallVector<QuenchValue> given(arguments), copies;
+      for (QuenchValue &value : given)
+        if (value.kind == QUENCH_LIST || value.kind == QUENCH_DICT) {
+          ArrayRef<QuenchValue> items = invocation.items(value);
+          if (api.make_container(invocation.instance, value.kind, items.data(), std::ssize(items),
+                                 &value) != 0)
+            return false;
+          copies.push_back(value);
+        }
       QuenchValue result;
       auto start = std::chrono::steady_clock::now();
-      if (api.call(invocation.instance, method, arguments.data(), std::ssize(arguments), &result) !=
-          0)
+      if (api.call(invocation.instance, method, given.data(), std::ssize(given), &result) != 0)
         return false;
       api.release(invocation.instance, result);
       times.push_back(
           std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+      for (QuenchValue copy : copies)
+        api.release(invocation.instance, copy);
     }
     return true;
   };
