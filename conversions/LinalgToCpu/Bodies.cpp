@@ -36,6 +36,43 @@ Value VectorCode::gather(Value flat, Value place, Value offsets, Value mask) {
                                     b.create<arith::ConstantOp>(b.getZeroAttr(type)));
 }
 
+/// The stride, if it is a constant so small that a vector's worth of memory holds several elements.
+static std::optional<int64_t> shortStride(Value stride, int64_t lanes) {
+  constexpr int64_t kMaxStride = 16;
+  std::optional<int64_t> step = getConstantIntValue(stride);
+  return step > 1 && step < lanes && step <= kMaxStride ? step : std::nullopt;
+}
+
+/// Picks the elements out of whole vectors, which takes a fraction of a gather's time.
+Value VectorCode::loadSpaced(Value flat, Value place, int64_t stride) {
+  VectorType type = vectorOf(getElementTypeOrSelf(flat));
+  Value picked;
+  for (int64_t lane = 0; lane < lanes;) {
+    int64_t first = std::min(lane * stride, (lanes - 1) * (stride - 1));
+    Value line = b.create<vector::LoadOp>(type, flat, add(place, index(first)));
+    auto choice = llvm::to_vector(llvm::seq(lanes));
+    for (; lane < lanes && lane * stride < first + lanes; ++lane)
+      choice[lane] = lanes + lane * stride - first;
+    picked = b.create<vector::ShuffleOp>(picked ? picked : line, line, choice);
+  }
+  return picked;
+}
+
+void VectorCode::storeSpaced(Value value, Value flat, Value place, int64_t stride) {
+  for (int64_t lane = 0; lane < lanes;) {
+    int64_t first = std::min(lane * stride, (lanes - 1) * (stride - 1));
+    SmallVector<int64_t> choice(lanes);
+    SmallVector<bool> isWritten(lanes);
+    for (; lane < lanes && lane * stride < first + lanes; ++lane) {
+      choice[lane * stride - first] = lane;
+      isWritten[lane * stride - first] = true;
+    }
+    b.create<vector::MaskedStoreOp>(flat, add(place, index(first)),
+                                    b.create<arith::ConstantOp>(b.getBoolVectorAttr(isWritten)),
+                                    b.create<vector::ShuffleOp>(value, value, choice));
+  }
+}
+
 // A stride that only the run can know is nearly always 1, or 0 for a broadcast. The test for these
 // goes the same way throughout a kernel, and so costs next to nothing.
 Value VectorCode::load(Value flat, Value place, Value stride, Value mask) {
@@ -54,6 +91,8 @@ Value VectorCode::load(Value flat, Value place, Value stride, Value mask) {
     return b.create<vector::ShuffleOp>(line, line,
                                        llvm::to_vector(llvm::reverse(llvm::seq(lanes))));
   }
+  if (std::optional<int64_t> step = shortStride(stride, lanes); step && !mask)
+    return loadSpaced(flat, place, *step);
   return choose(isEqual(stride, 1), neighbours, [&] {
     return choose(
         isEqual(stride, 0), [&] { return Values{spread(one())}; },
@@ -65,6 +104,8 @@ void VectorCode::store(Value value, const Buffer &buffer, const Points &points) 
   Value place = address(buffer, points.indices);
   Value stride = lanes == 1 ? index(1) : buffer.strides[points.loop];
   value = spread(value);
+  if (std::optional<int64_t> step = shortStride(stride, lanes); step && !points.mask)
+    return storeSpaced(value, buffer.flat, place, *step);
   auto neighbours = [&] {
     if (points.mask)
       b.create<vector::MaskedStoreOp>(buffer.flat, place, points.mask, value);

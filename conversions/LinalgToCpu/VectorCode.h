@@ -53,6 +53,8 @@ public:
 private:
   /// Gives a scalar if all lanes read the same element.
   mlir::Value load(mlir::Value flat, mlir::Value place, mlir::Value stride, mlir::Value mask);
+  mlir::Value loadSpaced(mlir::Value flat, mlir::Value place, int64_t stride);
+  void storeSpaced(mlir::Value value, mlir::Value flat, mlir::Value place, int64_t stride);
   mlir::Value gather(mlir::Value flat, mlir::Value place, mlir::Value offsets, mlir::Value mask);
   mlir::Value laneNumbers(mlir::Type element);
   mlir::Value laneOffsets(mlir::Value stride);

@@ -10,6 +10,7 @@ using namespace mlir;
 namespace quench::lowering {
 
 constexpr int kLargestKernel = 96, kLargestCheap = 16, kLargestWindow = 49, kMostJoint = 8;
+constexpr int kMaxFewTerms = 8;
 
 static bool isView(Operation *op) { return isa<nd::ViewOp, nd::CastOp>(op); }
 
@@ -68,15 +69,33 @@ static bool showsWindows(Value tensor, int64_t kept) {
   return false;
 }
 
-static bool isOverSmallWindows(Operation *op) {
-  auto reduce = dyn_cast<nd::ReduceOp>(op);
-  if (!reduce)
-    return false;
-  int64_t kept = reduce.getType().getRank();
-  ArrayRef<int64_t> taps = reduce.getInput().getType().getShape().drop_front(kept);
-  return !ShapedType::isDynamicShape(taps) && ShapedType::getNumElements(taps) > 0 &&
-         ShapedType::getNumElements(taps) <= kLargestWindow &&
-         showsWindows(reduce.getInput(), kept);
+/// How many terms each result has, or 0 if only the run knows that.
+static int64_t termsOf(nd::ReduceOp op) {
+  ArrayRef<int64_t> taps = op.getInput().getType().getShape().drop_front(op.getType().getRank());
+  return ShapedType::isDynamicShape(taps) ? 0 : ShapedType::getNumElements(taps);
+}
+
+static bool isOverSmallWindows(nd::ReduceOp op) {
+  return termsOf(op) > 0 && termsOf(op) <= kLargestWindow &&
+         showsWindows(op.getInput(), op.getType().getRank());
+}
+
+/// Whether a vector across the rows of this tensor is likely to need a gather.
+static bool needsGathers(Value tensor, int depth) {
+  Operation *op = nd::rootOf(tensor).getDefiningOp();
+  if (auto map = dyn_cast_if_present<nd::MapOp>(op))
+    return depth > 0 &&
+           llvm::any_of(map.getInputs(), [&](Value x) { return needsGathers(x, depth - 1); });
+  if (auto gather = dyn_cast_if_present<nd::GatherOp>(op))
+    return gather.getType().getRank() < 2 || gather.getType().getShape().back() <= kMaxFewTerms;
+  return !op || !isa<nd::NdDialect>(op->getDialect());
+}
+
+/// So few terms would leave most of a vector empty.
+static bool hasFewTerms(nd::ReduceOp op) {
+  constexpr int kDepth = 4;
+  return termsOf(op) == 1 ||
+         (termsOf(op) > 0 && termsOf(op) <= kMaxFewTerms && !needsGathers(op.getInput(), kDepth));
 }
 
 static bool stacksMaps(Operation *op) {
@@ -96,7 +115,8 @@ FusionPlan::FusionPlan(ModuleOp module, bool fuse)
     : groups(module), observed(module, groups), fuse(fuse) {
   module.walk([&](Operation *op) {
     findCheap(op);
-    if (fuse && isOverSmallWindows(op))
+    if (auto reduce = dyn_cast<nd::ReduceOp>(op);
+        fuse && reduce && (isOverSmallWindows(reduce) || hasFewTerms(reduce)))
       unrolled.insert(op);
     if (fuse && stacksMaps(op))
       joint.insert(op);
@@ -116,9 +136,12 @@ FusionPlan::Place FusionPlan::placeAt(OpOperand &use) {
   OpOperand *kernel = isa<nd::ConcatOp>(user) && !isJoint(user) ? &use : &user->getOpOperand(0);
   Place place =
       places.lookup_or(user, Place{kernel, kernel, !isJoint(user) && !isa<nd::ScatterOp>(user)});
-  if (isa<nd::ReduceOp>(user))
-    return {place.kernel, indexingAfter(place.indexing, {user}), /*isOneToOne=*/false};
-  return place;
+  auto reduce = dyn_cast<nd::ReduceOp>(user);
+  if (!reduce)
+    return place;
+  int64_t copies = isUnrolled(user) && !isOverSmallWindows(reduce) ? termsOf(reduce) : 1;
+  return {place.kernel, indexingAfter(place.indexing, {user}), /*isOneToOne=*/false,
+          /*repeats=*/false, place.copies * copies};
 }
 
 bool FusionPlan::isIgnored(OpOperand &use) const {
@@ -153,7 +176,7 @@ FusionPlan::Uses FusionPlan::usesOf(Value tensor) {
           step.push_back(symbol.getAsOpaquePointer());
         through.place = {through.place->kernel, indexingAfter(through.place->indexing, step),
                          through.place->isOneToOne && nd::isOneToOne(view),
-                         through.place->repeats || repeats(view)};
+                         through.place->repeats || repeats(view), through.place->copies};
       }
     } else if (isFusable(use)) {
       through.place = placeAt(use);
@@ -208,7 +231,8 @@ void FusionPlan::plan(Operation *op) {
     Place place = uses.place.value();
     // What a window's taps are made of must still fit after the reduction itself.
     int largest = isUnrolled(op) ? kLargestKernel / 2 : kLargestKernel;
-    if (!place.repeats && canDefer(op, place) && ++kernelSizes[place.kernel] <= largest &&
+    if (!place.repeats && canDefer(op, place) &&
+        (kernelSizes[place.kernel] += place.copies) <= largest &&
         (!isa<nd::ContractOp>(op) ||
          (place.isOneToOne && withContraction.insert(place.kernel).second))) {
       computedAtUse.insert(op);

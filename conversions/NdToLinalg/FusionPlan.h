@@ -20,8 +20,8 @@ public:
   /// Whether the operation's result gets memory. A cheap one may do so and be computed at use too.
   bool isStored(mlir::Operation *op) const { return stored.contains(op); }
 
-  /// Whether the reduction is over a small window, and is computed tap by tap like elementwise
-  /// work.
+  /// Whether the reduction is over a small window or a few terms, and is computed tap by tap like
+  /// elementwise work.
   bool isUnrolled(mlir::Operation *op) const { return unrolled.contains(op); }
   /// Whether the concatenation stacks elementwise results, which one kernel computes together.
   bool isJoint(mlir::Operation *op) const { return joint.contains(op); }
@@ -35,6 +35,7 @@ private:
     mlir::OpOperand *kernel; ///< The first operand of the root, or its own for a concatenation.
     const void *indexing;    ///< Equal for equal chains of views; at first, the kernel.
     bool isOneToOne = true, repeats = false;
+    int64_t copies = 1; ///< Of its code, in an unrolled reduction.
   };
   struct Uses {
     bool any = false, allFusable = true, agree = true;
@@ -56,7 +57,7 @@ private:
   llvm::DenseSet<mlir::Operation *> computedAtUse, stored, dead, unrolled, joint;
   llvm::DenseMap<mlir::Operation *, int> cheap; ///< Reads no memory; with its operation count.
   llvm::DenseMap<mlir::Operation *, Place> places;
-  llvm::DenseMap<mlir::OpOperand *, int> kernelSizes;
+  llvm::DenseMap<mlir::OpOperand *, int64_t> kernelSizes;
   llvm::DenseSet<mlir::OpOperand *> withContraction;
   /// For each block, the first write to each group after the operation that is being planned.
   llvm::DenseMap<std::pair<mlir::Block *, AliasGroups::Group>, mlir::Operation *> nextWrite;

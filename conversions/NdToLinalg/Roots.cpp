@@ -41,7 +41,9 @@ size_t Lowering::express(Value tensor, const Access &access, Expression &express
 size_t Lowering::expressTaps(nd::ReduceOp op, const Access &access, Expression &expression) {
   ArrayRef<int64_t> window = op.getInput().getType().getShape().drop_front(access.indices.size());
   Type element = op.getType().getElementType();
-  size_t result = 0;
+  // A sum starts at 0, and so is never -0.
+  bool isSum = op.getReduction() == nd::Reduction::Sum;
+  size_t result = isSum ? expression.kernel.add({Term::Number, element, symbols.emit(b, 0)}) : 0;
   for (int64_t tap = 0; tap < ShapedType::getNumElements(window); ++tap) {
     Access inside = access;
     for (int64_t index : delinearize(tap, computeStrides(window)))
@@ -54,7 +56,7 @@ size_t Lowering::expressTaps(nd::ReduceOp op, const Access &access, Expression &
       step.function = nd::Function::Fma;
       step.operands = {last.operands[0], last.operands[1], result};
     }
-    if (tap == 0)
+    if (tap == 0 && !isSum)
       step = {Term::Map, element, nullptr, {}, nd::Function::Cast, {next}};
     result = expression.kernel.add(step);
   }

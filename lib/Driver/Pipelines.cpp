@@ -48,6 +48,7 @@ void addTargetPipeline(OpPassManager &passes, const Target &target, bool optimiz
   passes.addPass(createResolveStrides());
   if (optimize) {
     passes.addPass(createSimplifyReshapes());
+    passes.addPass(createNarrowBroadcasts());
     if (target.isGpu())
       passes.addPass(createNarrowProducts());
     addTidying(passes);

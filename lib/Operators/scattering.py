@@ -119,7 +119,9 @@ def scatter_into(target: Tensor, dim: int, index: Tensor, src: Tensor, reduction
     x, where, values = atleast_1d(target), atleast_1d(index), atleast_1d(src)
     d = wrap_dim(dim, target.dim())
     assert src.dtype == target.dtype, "the values and the tensor have different dtypes"
-    if where.numel() > 0:
+    # An empty index need not fit. One that does needs no branch, which a gradient would repeat.
+    is_inside = where.dim() == x.dim() and where.dtype == torch.int64
+    if (is_inside and nd.has_sizes(values, where.size())) or where.numel() > 0:
         fits = where.dim() == x.dim() and values.dim() == x.dim()
         assert fits, "scatter needs an index and values of rank {}".format(target.dim())
         for e in range(x.dim()):

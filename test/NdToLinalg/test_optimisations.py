@@ -3,6 +3,7 @@
 import math
 import os
 
+import pytest
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -144,3 +145,47 @@ def test_the_caller_gets_what_contiguous_promises():
     results = check(program, None, (x,))(x)
     assert all(result.is_contiguous() for result in results)
     assert [result.data_ptr() == x.data_ptr() for result in results] == [False, False, True]
+
+
+@pytest.mark.parametrize("cpu", ["native", "x86-64-v2"])
+def test_short_strides_leave_the_elements_between_alone(cpu):
+    def program(x: Tensor):
+        results: list[Tensor] = []
+        for y in [x * 2, x.double(), (x * 9).to(torch.int8)]:
+            y[1::3] = y[::2][: y[1::3].size(0)] + 1
+            y[::7] += 1
+            results += [y, y[2::5] * 2, y[::15] * 2, torch.stack([y, y * 2, y + 1], 1)]
+        return results
+
+    check(program, ["f32[N]"], *[(torch.randn(n),) for n in (0, 1, 48, 500)], cpu=cpu)
+
+
+def test_reductions_of_a_few_terms():
+    def program(x: Tensor):
+        y = x * 2
+        signs = (
+            (y * 0).sum(2, True).sum(2).reciprocal(),
+            (y[:, :1, 0].abs() * -0.0).sum(1).signbit(),
+        )
+        return y.sum(2).amax(1), y.prod(1), (y > 0).all(2), y.norm(2, 2), y.long().sum(1), signs
+
+    x = torch.randn(37, 5, 3)
+    check(program, ["f32[N,5,3]"], (x,), (x[:0],), (x.where(x < 2, math.nan),))
+
+
+def test_scatters_of_whole_rows_keep_their_order():
+    def program(x: Tensor, index: Tensor, rows: Tensor):
+        wide = index[:, None].expand_as(rows)
+        added = x.scatter_add(0, wide, rows), x.t().index_add(1, index, rows.t())
+        return added, x.index_copy(0, index, rows), x.scatter_reduce(0, wide, rows, "amax")
+
+    def call(count):
+        return torch.randint(9, (5, 77)) * 1.0, torch.randint(5, (count,)), rows[:count]
+
+    rows, threads = torch.randint(9, (3000, 77)) * 1.0, torch.get_num_threads()
+    wrong = raises(rows[:5], torch.tensor([5]), rows[:1])
+    torch.set_num_threads(1)  # Otherwise LibTorch leaves open which of two writes stays.
+    try:
+        check(program, ["f32[5,77]", "i64[E]", "f32[E,77]"], call(0), call(1), call(3000), wrong)
+    finally:
+        torch.set_num_threads(threads)
