@@ -120,14 +120,14 @@ def test_all_unknown_operators_are_listed_with_their_lines():
 
     def program(x: Tensor):
         a, b = torch.ops.quenchtest.halves(helper(x) + 1)
-        return torch.linalg.eigvals(a * b)
+        return torch.linalg.ldl_factor(a * b)
 
     here = sys._getframe().f_lineno
     message = refusal(program, ["f32[N,N]"])
     for back, name in [
         (6, "quenchtest::warp"),
         (3, "quenchtest::halves"),
-        (2, "aten::linalg_eigvals"),
+        (2, "aten::linalg_ldl_factor"),
     ]:
         assert re.search(
             rf"archives.py:{here - back}:\d+: error: no definition of operator {name}\n", message

@@ -51,7 +51,7 @@ class Stream(nn.Module):
 
     @torch.jit.export
     def unsupported(self):
-        return torch.linalg.eigvals(self.mix.weight)
+        return torch.linalg.ldl_factor(self.mix.weight)
 
 
 INPUTS = ["f32[N,3]", "str"]
