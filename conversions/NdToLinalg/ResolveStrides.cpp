@@ -67,9 +67,9 @@ public:
     demandObserved();
     for (Operation *op : ops)
       if (needsCheck(op))
-        demand(op->getOperand(0), /*mustKnow=*/false);
+        demand(op->getOperand(0), Need::Known);
     for (const ReturnedTensor &result : results)
-      demand(result.root, /*mustKnow=*/false);
+      demand(result.root, Need::Optional);
 
     for (Value tensor : demanded)
       if (!TorchLayouts::isDerived(tensor) && (isExact(tensor) || rt::isArgument(tensor))) {
@@ -88,6 +88,10 @@ public:
   }
 
 private:
+  /// Behind a loop or a container, a layout is known only if the tensors that pass through really
+  /// get it. It can be followed through a branch without that.
+  enum class Need { Optional, Known, Exact };
+
   /// Whether the tensor really gets LibTorch's strides.
   bool isExact(Value tensor) const {
     return observed.of(tensor) || exact.contains(groups.of(tensor));
@@ -95,24 +99,28 @@ private:
 
   bool needsCheck(Operation *op) {
     auto view = dyn_cast<nd::ReshapeOp>(op);
-    return view && view.getStrict() && !isExact(view) &&
+    return view && view.getStrict() && !observed.of(view) &&
            !rt::isArgument(nd::rootOf(view.getSource())) && !layouts.onlySplits(view);
   }
 
-  /// If a layout must be known behind control flow or a container, the tensors that pass through
-  /// get it. Otherwise it is followed through branches, and lost at the rest.
-  void demand(Value tensor, bool mustKnow) {
+  void demand(Value tensor, Need need) {
     SmallVector<Value> pending{tensor};
     while (!pending.empty()) {
       Value next = pending.pop_back_val();
       if (!demanded.insert(next))
         continue;
+      bool isChoice = next.getDefiningOp<scf::IfOp>() && need != Need::Exact;
+      if (auto copy = next.getDefiningOp<nd::ContiguousOp>();
+          copy && need == Need::Known && nd::ruleOf(copy) == nd::StrideRule::Contiguous)
+        continue;
       if (TorchLayouts::isDerived(next))
         llvm::append_range(pending, TorchLayouts::sourcesOf(next));
-      else if (mustKnow && !rt::isArgument(next) && exact.insert(groups.of(next)).second)
-        llvm::append_range(pending, members.lookup(groups.of(next)));
-      else if (!isExact(next) && next.getDefiningOp<scf::IfOp>())
+      else if (isChoice && !isExact(next))
         llvm::append_range(pending, TorchLayouts::choicesOf(next));
+      else if (need != Need::Optional && !rt::isArgument(next) &&
+               exact.insert(groups.of(next)).second) {
+        llvm::append_range(pending, members.lookup(groups.of(next)));
+      }
     }
   }
 
@@ -122,7 +130,7 @@ private:
         members[groups.of(op->getResult(0))].push_back(op->getResult(0));
     for (Operation *op : ops)
       if (nd::isFresh(op) && observed.of(op->getResult(0)))
-        demand(op->getResult(0), /*mustKnow=*/true);
+        demand(op->getResult(0), Need::Exact);
   }
 
   /// A `like` that gets its layout before its values are computed can have them written in place.

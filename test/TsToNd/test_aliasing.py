@@ -80,6 +80,29 @@ def test_reshape_contiguous_and_to_alias_when_pytorch_does():
     check(program, None, *[(x,) for x in layouts()])
 
 
+class Viewer(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.kept = torch.zeros(2, 2)
+
+    def forward(self, x: Tensor, way: int, n: int):
+        y = x * 2
+        if way == 0:
+            for _ in range(n):
+                y = y.t() + 1
+        elif way == 1:
+            y = [y.t() if i % 2 else y for i in range(n + 1)][-1]
+        else:
+            y, self.kept = self.kept, y
+        return y.view(-1).cumsum(0)
+
+
+def test_view_raises_behind_a_loop_a_container_and_an_attribute():
+    x = torch.randn(2, 3)
+    calls = [call for way in (0, 1) for call in ((x, way, 2), raises(x, way, 1), (x.t(), way, 1))]
+    check(Viewer(), None, *calls, (x.t(), 2, 0), raises(x, 2, 0), (x, 2, 0))
+
+
 def test_view_of_an_argument_raises_where_its_strides_forbid_it():
     def program(x: Tensor):
         return x.view(-1) + 1
