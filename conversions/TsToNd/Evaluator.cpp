@@ -1,6 +1,7 @@
 // Walks blocks and calls.
 #include "conversions/TsToNd/Builtins.h"
 #include "conversions/TsToNd/PrintedTypes.h"
+#include "dialects/ts/Forks.h"
 #include "dialects/ts/Unchecked.h"
 #include "lib/Support/Limits.h"
 
@@ -96,9 +97,14 @@ Fact Evaluator::evaluate(Block &block, Facts arguments) {
 }
 
 Fact Evaluator::evaluate(Operation &op, Facts in) {
-  if (auto call = dyn_cast<ts::InvokeOp>(op))
-    return userCall ? callLibrary(library.function(call.getCalleeAttr().getAttr()), in)
-                    : invoke(model.lookUp<func::FuncOp>(call.getCallee()), in);
+  if (auto call = dyn_cast<ts::InvokeOp>(op)) {
+    if (userCall)
+      return callLibrary(library.function(call.getCalleeAttr().getAttr()), in);
+    SaveAndRestore open(contextManagers);
+    if (op.hasAttr(ts::kForkAttribute))
+      llvm::erase_if(contextManagers, [&](Fact manager) { return isAutocast(manager); });
+    return invoke(model.lookUp<func::FuncOp>(call.getCallee()), in);
+  }
   if (auto call = dyn_cast<ts::OperatorCallOp>(op))
     return callOperator(call, in);
   // Only the first operand steers these; an Unknown among the others is just passed on.

@@ -179,7 +179,7 @@ mlir::OwningOpRef<mlir::ModuleOp> importArchive(mlir::MLIRContext *context, cons
       parameters += parameter.numel();
   Importer importer(context);
   mlir::Attribute root = importer.constant(model._ivalue());
-  mlir::OwningOpRef<mlir::ModuleOp> module = importer.finish();
+  mlir::OwningOpRef<mlir::ModuleOp> module = importer.finish(Importer::DeadCode::Remove);
   module.get()->setAttr(ts::kRootAttribute, root);
   typeByExamples(*module, path);
   return module;

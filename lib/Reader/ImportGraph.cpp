@@ -1,4 +1,5 @@
 // Translates a graph's nodes, blocks and source ranges.
+#include "dialects/ts/Forks.h"
 #include "lib/Reader/Importer.h"
 #include "lib/Support/SourceLines.h"
 
@@ -67,6 +68,15 @@ static Location nearestLocation(mlir::MLIRContext *context, jit::Node *node) {
   return own;
 }
 
+/// Adds the calls from which the node has been inlined.
+static Location withCallers(Location location, jit::Node *node) {
+  if (std::optional<jit::InlinedCallStackPtr> stack = node->callstack())
+    for (std::vector calls = (*stack)->vec(); const auto &call : llvm::reverse(calls))
+      location =
+          mlir::CallSiteLoc::get(location, locationOf(location.getContext(), std::get<1>(call)));
+  return location;
+}
+
 class GraphImporter {
 public:
   explicit GraphImporter(Importer &importer) : importer(importer), builder(importer.context) {}
@@ -80,7 +90,7 @@ public:
       if (next->kind() == prim::Constant && next->output()->type()->cast<c10::FunctionType>())
         continue;
       Location own = nearestLocation(importer.context, next);
-      location = mlir::isa<mlir::UnknownLoc>(own) ? location : own;
+      location = mlir::isa<mlir::UnknownLoc>(own) ? location : withCallers(own, next);
       ValueRange results = node(next, location)->getResults();
       for (auto [output, result] : llvm::zip(next->outputs(), results))
         values[output] = result;
@@ -165,9 +175,12 @@ private:
       op->setAttr(ts::kWithAttribute, builder.getUnitAttr());
       return op;
     }
-    case prim::fork:
-      return builder.create<ts::InvokeOp>(
+    case prim::fork: {
+      auto op = builder.create<ts::InvokeOp>(
           at, types, importer.schedule("forked", node->g(c10::attr::Subgraph), nullptr), in);
+      op->setAttr(ts::kForkAttribute, builder.getUnitAttr());
+      return op;
+    }
     case prim::RaiseException: {
       c10::IValue name = jit::toIValue(node->inputs().back()).value_or(c10::IValue());
       std::string qualified = in.size() > 1 && name.isString() ? name.toStringRef() : "";

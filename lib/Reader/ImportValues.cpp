@@ -1,5 +1,6 @@
 // Translates types, classes and saved values.
 #include "dialects/ts/Storage.h"
+#include "lib/Reader/DeadCode.h"
 #include "lib/Reader/DeadDraws.h"
 #include "lib/Reader/Encodings.h"
 #include "lib/Reader/Fits.h"
@@ -35,9 +36,11 @@ Importer::Importer(mlir::MLIRContext *context)
   context->loadDialect<ts::TsDialect, mlir::func::FuncDialect>();
 }
 
-mlir::OwningOpRef<mlir::ModuleOp> Importer::finish() {
+mlir::OwningOpRef<mlir::ModuleOp> Importer::finish(DeadCode deadCode) {
   bool hasSeed = false;
   for (size_t index = 0; index < pending.size(); ++index) { // Each may mention more.
+    if (deadCode == DeadCode::Remove)
+      removeDeadCode(pending[index].graph);
     hasSeed |= isSeeded(pending[index].graph);
     define(pending[index]);
   }

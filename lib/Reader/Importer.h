@@ -29,6 +29,9 @@ auto mapAll(const Range &range, Function function) {
 
 class Importer {
 public:
+  /// The operator library may call an operator just for its checks, so its dead code must stay.
+  enum class DeadCode { Keep, Remove };
+
   explicit Importer(mlir::MLIRContext *context);
 
   /// Calls of this function become calls of the operator `name`.
@@ -41,7 +44,7 @@ public:
   mlir::FlatSymbolRefAttr function(jit::Function &function);
 
   /// Translates every function that has been mentioned, and gives up the module.
-  mlir::OwningOpRef<mlir::ModuleOp> finish();
+  mlir::OwningOpRef<mlir::ModuleOp> finish(DeadCode deadCode);
 
 private:
   friend class GraphImporter;

@@ -190,7 +190,7 @@ std::set<std::string> importAll(llvm::ArrayRef<jit::Function *> functions, Impor
     if (!tables.match(*function, importer.function(*function)) &&
         !function->name().starts_with("implicit_"))
       unused.insert(function->name());
-  module = importer.finish();
+  module = importer.finish(Importer::DeadCode::Keep);
   tables.store(*module);
   module->walk([&](ts::InvokeOp call) {
     unused.erase(call.getCallee().substr(call.getCallee().rfind('.') + 1).str());

@@ -98,6 +98,34 @@ def test_autocast_reaches_into_calls_and_loops_and_nests():
     assert check(program, None, (x, w, 0), (x, w, 2))(x, w, 1)[0].dtype == torch.bfloat16
 
 
+def test_autocast_does_not_reach_into_a_fork():
+    def program(x: Tensor, w: Tensor):
+        with torch.autocast("cpu"):
+            return torch.jit.wait(torch.jit.fork(projected, x, w)), projected(x, w)
+
+    check(program, None, (sample(3, 4), sample(4, 4)))
+
+
+def counted(x: Tensor, counts: Tensor):
+    counts.add_(1)
+    assert x.size(0) != 1, "one row"
+    return x.view(7)
+
+
+def test_an_operator_whose_result_is_unused_does_not_fail():
+    def program(x: Tensor, counts: Tensor):
+        pooled = F.relu(F.max_pool1d(x, 2, 1))
+        if x.size(0) > 2:
+            pooled = pooled[9]
+        counted(x, counts)
+        return x + 1
+
+    calls = [(sample(*sizes), torch.zeros(1)) for sizes in ((2, 0), (3, 1), (1, 4))]
+    model = check(program, None, calls[0], calls[1], raises(*calls[2]))
+    with pytest.raises(quench.RunError, match=r"one row(\s+at test_default_executor.py:\d+){2}"):
+        model(*calls[2])
+
+
 def test_a_program_sees_whether_autocast_is_enabled():
     """LibTorch's pass may crash on this. The values are Python's."""
 
