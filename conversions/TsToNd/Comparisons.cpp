@@ -1,5 +1,5 @@
 // Python's `==` and `is` on values other than numbers and tensors.
-#include "conversions/TsToNd/Builtins.h"
+#include "conversions/TsToNd/Handles.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -113,8 +113,9 @@ static Fact identical(Evaluator &e, Fact a, Fact b) {
         return e.boolean(false);
       if (isNumber(x) || x->is(Kind::Device) || x->is(Kind::Module) || x->is(Kind::None))
         return equals(e, x, y);
-      if (Fact same = x->is(Kind::Tensor) ? sameTensor(e, x->value, y->value) : nullptr)
-        return same;
+      if (x->is(Kind::Tensor))
+        if (Fact same = sameTensor(e, x->value, y->value); same || (same = sameHandle(e, x, y)))
+          return same;
       if (!isContainer(x->kind))
         return e.refuse("`is` cannot tell whether these two tensors, strings or tuples are one");
       // Copies of a virtual container would have other addresses.

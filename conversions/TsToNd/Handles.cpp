@@ -119,6 +119,18 @@ Fact changeInPlace(Evaluator &e, Fact tensor, Fact contents) {
   return tensor;
 }
 
+Fact sameHandle(Evaluator &e, Fact x, Fact y) {
+  if (e.recorder.isOn || isUntracked(e, x) || isUntracked(e, y))
+    return nullptr;
+  if (e.decisions.sharesTensors()) {
+    e.decisions.makeDynamic(x->site);
+    e.decisions.makeDynamic(y->site);
+  } else {
+    e.decisions.shareTensors();
+  }
+  return e.service("identical", {x, y}, {Kind::Bool}, /*pure=*/true);
+}
+
 /// These services see a tensor's storage, and keep no handle that could be changed.
 static Fact onStorage(Evaluator &e, StringRef service, Facts args, const Form &result) {
   bool isSole = args[0]->isSole;

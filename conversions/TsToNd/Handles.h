@@ -29,6 +29,9 @@ bool canChangeInPlace(Evaluator &e, Fact tensor);
 /// The tensor must be up to date. Gives it, as it then is.
 Fact changeInPlace(Evaluator &e, Fact tensor, Fact contents);
 
+/// Python's `is`, by the handles of two tensors that are up to date. Null if one can have none.
+Fact sameHandle(Evaluator &e, Fact x, Fact y);
+
 /// The primitives of nd.py on handles and storages.
 llvm::ArrayRef<Builtin> handleBuiltins();
 

@@ -172,6 +172,27 @@ def test_an_attribute_gains_only_so_many_dimensions():
         model(False)
 
 
+class Remembering(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.last, self.first = torch.zeros(2, 3), torch.ones(2, 3)
+
+    def forward(self, x: Tensor, y: Tensor, n: int):
+        a, b = x + 1, x + 2
+        pool = [a, b, a[:], a.contiguous(), x, y, self.first, self.last]
+        chosen, seen = a, [self.last is self.first]
+        for i in range(n):
+            seen += [chosen is a, pool[i] is chosen, pool[i] is x, pool[i] is self.last]
+            chosen = pool[i] if i % 2 else chosen * 1.5
+        self.last = self.first if n == 2 else chosen
+        return seen
+
+
+def test_is_follows_tensors_through_loops_containers_and_attributes():
+    x, y = torch.randn(2, 3), torch.randn(3, 2).t()
+    check(Remembering(), None, (x, y, 8), (x, x, 7), (y, x, 2), (y, x, 8), (x, y, 0))
+
+
 def test_what_cannot_have_a_handle_is_refused():
     def as_key(x: Tensor):
         table = {x: 1}
