@@ -1,6 +1,7 @@
 #include "conversions/RtToLLVM/Tables.h"
 
 #include "dialects/rt/Rt.h"
+#include "dialects/rt/State.h"
 #include "lib/Support/InputType.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -129,6 +130,8 @@ void Tables::addMethod(DictionaryAttr method, Fields &fields) {
     types.insert(types.end(),
                  {form, static_cast<int64_t>(children), value, Address{cString(text)}});
   };
+  auto allClasses = method.getAs<ArrayAttr>("classes");
+  ArrayRef<Attribute> classes = allClasses ? allClasses.getValue() : ArrayRef<Attribute>();
   std::function<void(const InputType &)> addType = [&](const InputType &type) {
     constexpr QuenchKind kinds[] = {QUENCH_NONE,  QUENCH_BOOL,    QUENCH_INT,
                                     QUENCH_FLOAT, QUENCH_COMPLEX, QUENCH_STRING};
@@ -136,7 +139,17 @@ void Tables::addMethod(DictionaryAttr method, Fields &fields) {
                                         TypeNode::Dict,   TypeNode::Record, TypeNode::Union};
     if (type.kind < InputType::Tensor)
       return node(TypeNode::Exact, 0, kinds[type.kind]);
-    node(forms[type.kind - InputType::Tensor], type.items.size() + type.sizes.size(), type.dtype);
+    if (type.kind == InputType::Object || type.kind == InputType::Enum) {
+      auto described = cast<ArrayAttr>(classes.consume_front());
+      ArrayRef<int32_t> details = cast<DenseI32ArrayAttr>(described[1]);
+      bool isEnum = type.kind == InputType::Enum;
+      node(isEnum ? TypeNode::Enum : TypeNode::Object, type.keys.size(), details[0],
+           cast<StringAttr>(described[0]));
+      for (size_t i = 0; isEnum && i < details.size(); ++i)
+        node(TypeNode::Member, 0, details[i], type.keys[i]);
+    } else {
+      node(forms[type.kind - InputType::Tensor], type.items.size() + type.sizes.size(), type.dtype);
+    }
     for (const InputType::Size &size : type.sizes)
       if (size.name.empty())
         node(size.fixed ? TypeNode::FixedSize : TypeNode::OpenSize, 0, size.fixed.value_or(0));
@@ -144,7 +157,7 @@ void Tables::addMethod(DictionaryAttr method, Fields &fields) {
         node(TypeNode::NamedSize, 0,
              sizeNames.try_emplace(size.name, sizeNames.size()).first->second, size.name);
     for (auto [index, item] : llvm::enumerate(type.items)) {
-      if (type.kind == InputType::Record)
+      if (!type.keys.empty())
         node(TypeNode::Field, 1, 0, type.keys[index]);
       addType(item);
     }
@@ -165,6 +178,8 @@ void Tables::addMethod(DictionaryAttr method, Fields &fields) {
 }
 
 void Tables::finish() {
+  auto table = dyn_cast_if_present<ElementsAttr>(module->removeAttr(rt::kAttributeTableAttribute));
+  Address attributes{table ? tensor(table) : nullptr};
   module->setAttr(rt::kWeightsAttribute, b.getArrayAttr(weights));
   auto methods = module->getAttrOfType<ArrayAttr>(rt::kMethodsAttribute);
   if (!methods)
@@ -183,7 +198,8 @@ void Tables::finish() {
               module->getAttrOfType<StringAttr>(rt::kStateLayoutAttribute).getValue())),
           Address{b.getStringAttr(rt::kInitializer)}, Address{define("cpus", variants)},
           std::ssize(cpus), static_cast<int64_t>(weightBytes), gridCount,
-          Address{define("transfers", places)}, std::ssize(transfers), int64_t{usesStorages}},
+          Address{define("transfers", places)}, std::ssize(transfers), int64_t{usesStorages},
+          attributes},
          /*isPrivate=*/false);
 }
 

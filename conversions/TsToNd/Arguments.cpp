@@ -1,5 +1,6 @@
 // Turns the boxes that the runtime passes to a method into facts, and evaluates it on those.
 #include "conversions/TsToNd/Encoded.h"
+#include "conversions/TsToNd/DeclaredTypes.h"
 #include "conversions/TsToNd/Handles.h"
 #include "conversions/TsToNd/Signature.h"
 
@@ -27,9 +28,9 @@ public:
 
 private:
   Form formOf(const InputType &type) {
-    constexpr Kind kinds[] = {Kind::None,    Kind::Bool, Kind::Int,    Kind::Float,
-                              Kind::Complex, Kind::Str,  Kind::Tensor, Kind::List,
-                              Kind::Tuple,   Kind::Dict, Kind::Dict,   Kind::Never};
+    constexpr Kind kinds[] = {Kind::None, Kind::Bool,   Kind::Int,    Kind::Float, Kind::Complex,
+                              Kind::Str,  Kind::Tensor, Kind::List,   Kind::Tuple, Kind::Dict,
+                              Kind::Dict, Kind::Never,  Kind::Object, Kind::Never};
     Form form{kinds[type.kind]};
     std::vector<Form> items;
     for (const InputType &item : type.items)
@@ -47,7 +48,11 @@ private:
     } else if (type.kind == InputType::Union) {
       for (const Form &item : items)
         form = e.decisions.join(form, item);
+    } else if (type.kind == InputType::Enum) {
+      for (int32_t member : detailsOf(e.model, type))
+        form = e.decisions.join(form, {Kind::Module, member});
     } else if (isContainer(form.kind)) {
+      form.detail = type.kind == InputType::Object ? detailsOf(e.model, type)[0] : 0;
       form.site = e.decisions.child(Decisions::kRoot, &type);
       e.decisions.widen(form.site, contentsOf(type, items));
     }
@@ -56,9 +61,9 @@ private:
 
   static Contents contentsOf(const InputType &type, ArrayRef<Form> items) {
     Contents contents{.length = {0, runtime::kMaxSize}};
-    if (type.kind != InputType::List)
+    if (type.kind == InputType::Record || type.kind == InputType::Dict)
       contents.keys = type.kind == InputType::Record ? Form{Kind::Str} : items[0];
-    if (type.kind != InputType::Record)
+    if (type.kind == InputType::List || type.kind == InputType::Dict)
       contents.elements = items.back();
     for (auto [key, item] : llvm::zip(type.keys, items))
       contents.named[key] = item;
@@ -110,7 +115,7 @@ public:
          llvm::zip(llvm::reverse(signature.parameters), llvm::reverse(facts)))
       if (!parameter.fallback)
         fact = takenApart(parameter.type, fact);
-    Fact result = e.invoke(signature.function, facts);
+    Fact result = invokeMethod(e, signature, facts);
     for (auto &[callers, copy, items] : dictionaries)
       if (result->kind <= Kind::Union && (!copy->cell || copy->cell->items != items))
         e.service("dict_replace", {callers, atRunTime(e, copy)});
@@ -154,14 +159,14 @@ Fact evaluateMethod(Evaluator &e, const Signature &signature, ValueRange argumen
                     ArgumentCase &assumed) {
   e.context = e.decisions.child(Decisions::kRoot, &signature, assumed.number);
   SmallVector<Fact> facts;
-  if (ts::GlobalOp self = signature.self)
+  if (ts::GlobalOp self = e.model.root())
     facts.push_back(e.constant(FlatSymbolRefAttr::get(self.getSymNameAttr())));
   Binder binder(e, assumed);
   for (auto [parameter, box] : llvm::zip_equal(signature.parameters, arguments))
     facts.push_back(binder.bind(parameter, box));
   Fact result = e.invokeInVersions(facts, [&](Facts own) {
     return e.recorder.isOn ? CallWithGradients(e, assumed).invoke(signature, own)
-                           : e.invoke(signature.function, own);
+                           : invokeMethod(e, signature, own);
   });
   const Encoding *encoding = encodingWithin(e, result);
   if (!encoding)

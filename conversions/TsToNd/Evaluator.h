@@ -55,6 +55,7 @@ public:
   //===-- SavedValues.cpp ---------------------------------------------------------------------===//
 
   Fact constant(mlir::Attribute attribute);
+  Fact getField(Fact object, llvm::StringRef name);
   /// The member of a ModuleList or ModuleDict under an integer or a string.
   Fact submodule(Fact container, Fact key);
   /// Fills every state slot that has been asked for.
@@ -148,7 +149,6 @@ private:
   Fact savedTensor(ts::TensorAttr attribute);
   Fact saved(ts::GlobalOp global);
   ts::ClassOp classOf(Kind kind, int32_t detail);
-  Fact getField(Fact object, llvm::StringRef name);
   Fact setField(Fact object, llvm::StringRef name, Fact value);
   mlir::Value readSlot(Decisions::SlotKey key);
   void initializeSlot(Decisions::SlotKey key);

@@ -1,5 +1,7 @@
 #include "conversions/TsToNd/Methods.h"
 
+#include "dialects/ts/Classes.h"
+
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -17,7 +19,7 @@ llvm::MapVector<StringRef, ts::GlobalOp> childrenOf(const Model &model, ts::Glob
   for (auto [name, value] : llvm::zip(fields.getAsValueRange<StringAttr>(), object.getItems()))
     if (auto symbol = dyn_cast<FlatSymbolRefAttr>(value))
       if (auto child = model.lookUp<ts::GlobalOp>(symbol.getValue());
-          isa<ts::ObjectType>(child.getType()))
+          isa<ts::ObjectType>(child.getType()) && ts::isModule(model.classOf(child.getType())))
         children[name] = child;
   return children;
 }
@@ -42,10 +44,14 @@ std::vector<Method> ownMethods(const Model &model, ts::GlobalOp self, StringRef 
       methods.push_back({name.str(), function});
     return methods;
   }
-  for (NamedAttribute method : model.classOf(self.getType()).getMethods())
-    methods.push_back(
-        {(prefix + method.getName().getValue()).str(),
-         model.lookUp<func::FuncOp>(cast<FlatSymbolRefAttr>(method.getValue()).getValue()), self});
+  ts::ClassOp type = model.classOf(self.getType());
+  for (NamedAttribute method : type.getMethods())
+    if (!llvm::is_contained(ts::listOf(type, ts::kPreHooksAttribute), method.getName()) &&
+        !llvm::is_contained(ts::listOf(type, ts::kHooksAttribute), method.getName()))
+      methods.push_back(
+          {(prefix + method.getName().getValue()).str(),
+           model.lookUp<func::FuncOp>(cast<FlatSymbolRefAttr>(method.getValue()).getValue()),
+           self});
   return methods;
 }
 
@@ -61,6 +67,12 @@ void addEntryPoints(const Model &model, ts::GlobalOp self, const std::string &pr
 }
 
 } // namespace
+
+bool Method::hasHooks(const Model &model) const {
+  ts::ClassOp type = self ? model.classOf(ts::GlobalOp(self).getType()) : nullptr;
+  return type && name.substr(prefix().size()) == "forward" &&
+         (type->hasAttr(ts::kPreHooksAttribute) || type->hasAttr(ts::kHooksAttribute));
+}
 
 std::vector<Method> methodsOf(const Model &model, StringRef prefix) {
   StringRef rest = prefix;

@@ -15,13 +15,15 @@ struct Method {
   llvm::StringRef prefix() const {
     return llvm::StringRef(name).take_front(self ? name.rfind('.') + 1 : 0);
   }
+  /// Whether it is the `forward` of a module that has hooks.
+  bool hasHooks(const Model &model) const;
   bool isPublic() const { return !llvm::StringRef(name).substr(prefix().size()).starts_with("_"); }
 };
 
 /// The error says which methods there are.
 llvm::Expected<Method> findMethod(const Model &model, llvm::StringRef name);
 
-/// Those of the module under this prefix.
+/// Those of the module under this prefix, without its hooks.
 std::vector<Method> methodsOf(const Model &model, llvm::StringRef prefix);
 
 /// The public ones. Below a module that has no `forward`, also those of its submodules.

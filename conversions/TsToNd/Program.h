@@ -44,6 +44,8 @@ public:
   Op lookUp(llvm::StringRef name) const {
     return symbols.lookup<Op>(name);
   }
+  /// In the order of their numbers.
+  llvm::ArrayRef<mlir::Operation *> declarations() const { return numbered; }
   int32_t numberOf(mlir::Operation *declaration) const { return numbers.at(declaration); }
   ts::GlobalOp global(int32_t number) const { return mlir::cast<ts::GlobalOp>(numbered[number]); }
   ts::ClassOp classAt(int32_t number) const { return mlir::cast<ts::ClassOp>(numbered[number]); }

@@ -1,5 +1,8 @@
 #include "conversions/TsToNd/Signature.h"
 
+#include "conversions/TsToNd/DeclaredTypes.h"
+#include "dialects/ts/Classes.h"
+
 #include "llvm/ADT/StringSet.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -11,77 +14,36 @@ using namespace mlir;
 namespace quench::evaluation {
 namespace {
 
-using Maybe = std::optional<InputType>;
-
-/// The declared type, if it says all that compiling needs.
-Maybe completeType(Type declared) {
-  auto of = [](InputType::Kind kind, ArrayRef<Type> parts) -> Maybe {
-    InputType result{kind};
-    for (Type part : parts) {
-      Maybe item = completeType(part);
-      if (!item)
-        return std::nullopt;
-      result.items.push_back(*item);
-    }
-    return result;
-  };
-  return TypeSwitch<Type, Maybe>(declared)
-      .Case([&](IntegerType t) {
-        return of(t.getWidth() == 1 ? InputType::Bool : InputType::Int, {});
-      })
-      .Case([&](FloatType) { return of(InputType::Float, {}); })
-      .Case([&](ComplexType) { return of(InputType::Complex, {}); })
-      .Case([&](NoneType) { return of(InputType::None, {}); })
-      .Case([&](ts::StrType) { return of(InputType::Str, {}); })
-      .Case([&](ts::NumberType) {
-        return InputType{InputType::Union, {{InputType::Int}, {InputType::Float}}};
-      })
-      .Case([&](ts::ListType t) { return of(InputType::List, t.getElement()); })
-      .Case([&](ts::DictType t) { return of(InputType::Dict, {t.getKey(), t.getValue()}); })
-      .Case([&](TupleType t) { return of(InputType::Tuple, t.getTypes()); })
-      .Case([&](ts::UnionType t) { return of(InputType::Union, t.getMembers()); })
-      .Default([](Type) { return std::nullopt; });
-}
-
-bool fits(const InputType &given, Type declared) {
-  auto allFit = [&](Type wanted) {
-    return llvm::all_of(given.items, [&](const InputType &item) { return fits(item, wanted); });
-  };
-  if (given.kind == InputType::Union)
-    return allFit(declared);
-  return TypeSwitch<Type, bool>(declared)
-      .Case([&](ts::AnyType) { return true; })
-      .Case([&](ts::TensorType) { return given.kind == InputType::Tensor; })
-      .Case([&](ts::NumberType) {
-        return given.kind == InputType::Int || given.kind == InputType::Float;
-      })
-      .Case([&](ts::ListType t) { return given.kind == InputType::List && allFit(t.getElement()); })
-      .Case([&](ts::DictType t) {
-        if (given.kind == InputType::Record)
-          return fits({InputType::Str}, t.getKey()) && allFit(t.getValue());
-        return given.kind == InputType::Dict && fits(given.items[0], t.getKey()) &&
-               fits(given.items[1], t.getValue());
-      })
-      .Case([&](TupleType t) {
-        return given.kind == InputType::Tuple &&
-               std::ranges::equal(given.items, t.getTypes(), fits);
-      })
-      .Case([&](ts::UnionType t) {
-        return llvm::any_of(t.getMembers(), [&](Type member) { return fits(given, member); });
-      })
-      .Default([&](Type other) {
-        Maybe complete = completeType(other);
-        return complete && complete->kind == given.kind;
-      });
-}
-
-/// Whether a default value that is a number, a string or None has this type.
-bool admits(const InputType &type, Attribute value) {
+/// Whether a default value is of this type's kind. Its dtypes and sizes may be others.
+bool admits(const Model &model, const InputType &type, Attribute value) {
   if (type.kind == InputType::Union)
-    return llvm::any_of(type.items, [&](const InputType &item) { return admits(item, value); });
-  if (isa<StringAttr, UnitAttr>(value))
-    return type.kind == (isa<UnitAttr>(value) ? InputType::None : InputType::Str);
-  return isa<IntegerAttr, FloatAttr>(value) && fits(type, cast<TypedAttr>(value).getType());
+    return llvm::any_of(type.items,
+                        [&](const InputType &item) { return admits(model, item, value); });
+  return TypeSwitch<Attribute, bool>(value)
+      .Case([&](UnitAttr) { return type.kind == InputType::None; })
+      .Case([&](StringAttr) { return type.kind == InputType::Str; })
+      .Case<IntegerAttr, FloatAttr>(
+          [&](auto number) { return fittedType(model, type, number.getType()).has_value(); })
+      .Case([&](DenseF64ArrayAttr) { return type.kind == InputType::Complex; })
+      .Case([&](ts::TensorAttr) { return type.kind == InputType::Tensor; })
+      .Case([&](ts::TupleAttr tuple) {
+        return type.kind == InputType::Tuple &&
+               std::ranges::equal(type.items, tuple.getItems(), [&](auto &item, Attribute part) {
+                 return admits(model, item, part);
+               });
+      })
+      .Case([&](FlatSymbolRefAttr symbol) {
+        Type saved = model.lookUp<ts::GlobalOp>(symbol.getValue()).getType();
+        return fittedType(model, type, saved).has_value();
+      })
+      .Default([](Attribute) { return false; });
+}
+
+bool canBePassed(const Model &model, Type declared) {
+  if (isa<ts::ObjectType>(declared))
+    return !ts::isModule(model.classOf(declared));
+  return isa<ts::TensorType, ts::AnyType, ts::ListType, ts::DictType, TupleType, ts::UnionType>(
+      declared);
 }
 
 void collectNames(const InputType &type, llvm::StringSet<> &names) {
@@ -97,34 +59,23 @@ std::string nameOf(func::FuncOp function, unsigned index) {
   return name ? name.str() : fmt::format("arg{}", index);
 }
 
-/// A type with blanks where the declaration does not say enough.
-std::string draftOf(Type declared) {
-  if (Maybe complete = completeType(declared))
-    return complete->spell();
-  auto of = [](const char *name, ArrayRef<Type> parts) {
-    return fmt::format("{}[{}]", name, fmt::join(llvm::map_to_vector(parts, draftOf), ","));
-  };
-  return TypeSwitch<Type, std::string>(declared)
-      .Case([&](ts::ListType t) { return of("List", t.getElement()); })
-      .Case([&](ts::DictType t) { return of("Dict", {t.getKey(), t.getValue()}); })
-      .Case([&](TupleType t) { return of("Tuple", t.getTypes()); })
-      .Case([&](ts::UnionType t) {
-        bool isOptional = t.getMembers().size() == 2 && isa<NoneType>(t.getMembers()[1]);
-        return isOptional ? of("Optional", t.getMembers()[0]) : of("Union", t.getMembers());
-      })
-      .Default([](Type) { return "f32[SIZES]"; });
+/// Hooks get the arguments as the caller has passed them, so none can be left out.
+Attribute defaultOf(const Signature &signature, unsigned index) {
+  Attribute value = func::FuncOp(signature.function).getArgAttr(index, ts::kDefaultAttribute);
+  return signature.runsHooks && !isa_and_present<UnitAttr>(value) ? nullptr : value;
 }
 
 /// The user's command, with a type for each argument up to the last that needs one.
-std::string draftCommand(const MethodRequest &request, func::FuncOp function, unsigned first) {
+std::string draftCommand(const Model &model, const MethodRequest &request,
+                         const Signature &signature, unsigned first) {
+  func::FuncOp function = signature.function;
   std::string command = request.command, later;
   if (request.name != "forward" || StringRef(command).contains(" --method"))
     command += " --method " + request.name;
   for (auto [index, declared] : llvm::enumerate(function.getArgumentTypes().drop_front(first))) {
     bool isGiven = index < request.inputs.size();
-    later += " --input '" + (isGiven ? request.inputs[index] : draftOf(declared)) + "'";
-    if (isGiven ||
-        !(completeType(declared) || function.getArgAttr(first + index, ts::kDefaultAttribute)))
+    later += " --input '" + (isGiven ? request.inputs[index] : draftOf(model, declared)) + "'";
+    if (isGiven || !(completeType(model, declared) || defaultOf(signature, first + index)))
       command += std::exchange(later, "");
   }
   return command;
@@ -132,11 +83,14 @@ std::string draftCommand(const MethodRequest &request, func::FuncOp function, un
 
 } // namespace
 
-llvm::Expected<Signature> resolveSignature(const Model &model, const MethodRequest &request) {
+llvm::Expected<Signature> resolveSignature(const Model &model, const MethodRequest &request,
+                                           bool withHooks) {
   llvm::Expected<Method> method = findMethod(model, request.name);
   if (!method)
     return method.takeError();
   Signature signature{*method};
+  if (signature.runsHooks = withHooks && method->hasHooks(model); signature.runsHooks)
+    signature.name = method->prefix().str() + "__call__";
   func::FuncOp function = signature.function;
 
   std::vector<std::string> declarations;
@@ -154,8 +108,7 @@ llvm::Expected<Signature> resolveSignature(const Model &model, const MethodReque
 
   llvm::StringSet<> names;
   for (unsigned index = first; index < declared.size(); ++index) {
-    Parameter parameter{
-        nameOf(function, index), {}, function.getArgAttr(index, ts::kDefaultAttribute)};
+    Parameter parameter{nameOf(function, index), {}, defaultOf(signature, index)};
     bool isGiven = index - first < request.inputs.size();
     auto printed = function.getArgAttrOfType<StringAttr>(index, ts::kInputTypeAttribute);
     if (isGiven || printed) {
@@ -163,17 +116,20 @@ llvm::Expected<Signature> resolveSignature(const Model &model, const MethodReque
           InputType::parse(isGiven ? request.inputs[index - first] : printed.str());
       if (!given)
         return given.takeError();
-      if (!fits(*given, declared[index]))
+      std::optional<InputType> fitted = fittedType(model, *given, declared[index]);
+      if (!fitted)
         return complain(fmt::format("argument '{}' is declared as {}, which {} does not fit",
-                                    parameter.name, ts::spell(declared[index]), given->spell()));
-      parameter.type = *given;
-      if (parameter.fallback && !admits(*given, parameter.fallback))
+                                    parameter.name, ts::spell(declared[index]), given->spell()),
+                        isa<ts::ObjectType>(declared[index])
+                            ? "\nnote: write " + draftOf(model, declared[index])
+                            : "");
+      parameter.type = *fitted;
+      if (parameter.fallback && !admits(model, *fitted, parameter.fallback))
         parameter.fallback = nullptr;
-    } else if (Maybe complete = completeType(declared[index])) {
+    } else if (std::optional<InputType> complete = completeType(model, declared[index])) {
       parameter.type = *complete;
     } else if (!parameter.fallback) {
-      if (!isa<ts::TensorType, ts::AnyType, ts::ListType, ts::DictType, TupleType, ts::UnionType>(
-              declared[index]))
+      if (!canBePassed(model, declared[index]))
         return complain(
             fmt::format("argument '{}' is declared as {}, which a caller cannot pass",
                         parameter.name, ts::spell(declared[index])),
@@ -181,8 +137,13 @@ llvm::Expected<Signature> resolveSignature(const Model &model, const MethodReque
       return complain(
           fmt::format("argument '{}' needs a type, as in --input 'f32[B,240]'", parameter.name),
           "\nnote: fill in the dtypes, and a number or a name for each size:\n  " +
-              draftCommand(request, function, first));
+              draftCommand(model, request, signature, first));
     }
+    if (signature.runsHooks)
+      parameter.fallback = nullptr;
+    // Later stages read the type from its text, which has limits of its own.
+    if (llvm::Error error = InputType::parse(parameter.type.spell()).takeError())
+      return error;
     collectNames(parameter.type, names);
     signature.parameters.push_back(std::move(parameter));
   }

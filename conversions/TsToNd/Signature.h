@@ -15,10 +15,16 @@ struct Parameter {
 
 struct Signature : Method {
   std::vector<Parameter> parameters; ///< Without `self`.
+  bool runsHooks = false; ///< Then it is named `__call__`, and `function` is still `forward`.
 };
 
-/// Combines the types that the user gave with the declared ones.
-llvm::Expected<Signature> resolveSignature(const Model &model, const MethodRequest &request);
+/// Combines the types that the user gave with the declared ones. `withHooks` matters only for
+/// the `forward` of a module that has some.
+llvm::Expected<Signature> resolveSignature(const Model &model, const MethodRequest &request,
+                                           bool withHooks);
+
+/// The first argument is the outermost module.
+Fact invokeMethod(Evaluator &evaluator, const Signature &signature, Facts arguments);
 
 /// What a method that takes gradients assumes of a call. A tensor that each call has, as one in a
 /// tuple or under a fixed key, is named by its type in the signature.

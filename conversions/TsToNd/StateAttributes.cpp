@@ -3,6 +3,7 @@
 #include "conversions/TsToNd/Encoded.h"
 #include "conversions/TsToNd/StateRecords.h"
 #include "dialects/rt/State.h"
+#include "dialects/ts/Classes.h"
 #include "lib/Runtime/StateDescription.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -74,10 +75,13 @@ int64_t hashOf(StringRef text) { return static_cast<int64_t>(llvm::xxh3_64bits(t
 class Describer {
 public:
   Describer(ModuleOp source, const Model &model, Decisions &decisions, ModuleOp output)
-      : source(source), model(model), decisions(decisions), records(decisions, model) {
+      : source(source), model(model), decisions(decisions), records(decisions, model),
+        fieldRows(model.declarations().size()) {
     source.walk([&](Operation *op) {
       if (auto assignment = dyn_cast<ts::SetAttrOp>(op))
         assigned.insert(assignment.getNameAttr());
+      else if (op->hasAttr(ts::kFieldTypesAttribute)) // The caller can make one.
+        built.insert(cast<ts::ClassOp>(op));
       else if (isa<ts::BuildOp>(op) && isa<ts::ObjectType>(op->getResult(0).getType()))
         built.insert(model.classOf(op->getResult(0).getType()));
     });
@@ -109,6 +113,7 @@ public:
     setRow(row::Root::Named, llvm::to_vector(llvm::make_second_range(named)));
     setRow(row::Root::Storages, storages);
     setRow(row::Root::Warnings, warnings);
+    setRow(row::Root::Fields, fieldRows);
     records.set(root, row::Root::Slots, records.size());
 
     Builder b(output);
@@ -267,12 +272,15 @@ private:
     nodes[global] = record;
     if (isPinned)
       pinned.insert(global);
+    int64_t fieldRow = records.begin(row::kRow, 0, type.getFields().size());
+    fieldRows[model.numberOf(global)] = fieldRow;
     for (size_t operand = row::SavedObject::Attributes; auto [name, index] : fields) {
       std::string inner = path.empty() ? name.str() : path + "." + name.str();
       Attribute value = global.getItems()[index];
       if (isPinned && !assigned.contains(type.getFields()[index]) && addSubmodule(value, inner))
         continue;
       int64_t attribute = addAttribute(inner, {global, index}, addNode(value, inner), isPinned);
+      records.set(fieldRow, index, attribute);
       if (!isPinned)
         records.set(record, operand++, attribute);
     }
@@ -375,6 +383,7 @@ private:
   const Model &model;
   Decisions &decisions;
   StateRecords records;
+  std::vector<int64_t> fieldRows;
 
   /// What any method of the model assigns or makes, whether or not it is compiled.
   DenseSet<Attribute> assigned;

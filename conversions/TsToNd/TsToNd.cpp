@@ -1,11 +1,14 @@
 // Replaces a ts module by the specialised program for its requested methods.
 #include "conversions/Passes.h"
+#include "conversions/TsToNd/AttributeTable.h"
 #include "conversions/TsToNd/CertainErrors.h"
+#include "conversions/TsToNd/DeclaredTypes.h"
 #include "conversions/TsToNd/Gradients/ArgumentCases.h"
 #include "conversions/TsToNd/Gradients/Parameters.h"
 #include "conversions/TsToNd/Signature.h"
 #include "conversions/TsToNd/StateAttributes.h"
 #include "conversions/TsToNd/StateLayout.h"
+#include "dialects/rt/State.h"
 #include "lib/Support/Limits.h"
 #include "lib/Support/Resources.h"
 
@@ -25,6 +28,18 @@ namespace quench::evaluation {
 namespace {
 
 std::string symbolOfMethod(StringRef name) { return ("method." + name).str(); }
+
+/// Adds an array for each object and enum within the type, in order: its class's name, its details.
+void addClasses(const Model &model, const InputType &type, SmallVectorImpl<Attribute> &all) {
+  if (type.kind == InputType::Object || type.kind == InputType::Enum) {
+    ts::ClassOp declaration = classOf(model, type);
+    Builder b(declaration);
+    all.push_back(b.getArrayAttr(
+        {declaration.getSymNameAttr(), b.getDenseI32ArrayAttr(detailsOf(model, type))}));
+  }
+  for (const InputType &item : type.items)
+    addClasses(model, item, all);
+}
 
 class Specializer {
 public:
@@ -132,7 +147,9 @@ private:
     for (const Signature &signature : signatures) {
       std::string symbol = symbolOfMethod(signature.name);
       define(*output, symbol, &signature);
-      SmallVector<Attribute> parameters;
+      SmallVector<Attribute> parameters, classes;
+      for (const Parameter &parameter : signature.parameters)
+        addClasses(model, parameter.type, classes);
       for (const Parameter &parameter : signature.parameters)
         parameters.push_back(
             b.getDictionaryAttr({{"name", b.getStringAttr(parameter.name)},
@@ -140,6 +157,7 @@ private:
                                  {"default", b.getBoolAttr(parameter.fallback != nullptr)}}));
       methods.push_back(b.getDictionaryAttr({{"name", b.getStringAttr(signature.name)},
                                              {"function", b.getStringAttr(symbol)},
+                                             {"classes", b.getArrayAttr(classes)},
                                              {"parameters", b.getArrayAttr(parameters)}}));
     }
     output.get()->setAttr(rt::kStateLayoutAttribute,
@@ -158,40 +176,50 @@ private:
 };
 
 /// Adds each public method that needs no types, unless it or another then fails to compile. They
-/// are those of the outermost module, and of each submodule that has been asked for.
-void addOtherMethods(Specializer &specializer, std::vector<Signature> &signatures,
-                     OwningOpRef<ModuleOp> &output) {
+/// are those of the outermost module, and of each submodule that has been asked for. A `forward`
+/// that has been compiled with its hooks also comes without them.
+void addOtherMethods(Specializer &specializer, ArrayRef<MethodRequest> requests,
+                     std::vector<Signature> &signatures, OwningOpRef<ModuleOp> &output) {
+  // Gives whether the method is there afterwards.
+  auto add = [&](const MethodRequest &request, bool withHooks) {
+    std::optional<Signature> signature =
+        llvm::expectedToOptional(resolveSignature(specializer.model, request, withHooks));
+    if (!signature ||
+        llvm::any_of(signatures, [&](Signature &s) { return s.name == signature->name; }))
+      return signature.has_value();
+    signatures.push_back(std::move(*signature));
+    OwningOpRef<ModuleOp> larger = specializer.run(signatures);
+    if (!larger) {
+      signatures.pop_back();
+      return false;
+    }
+    output = std::move(larger);
+    return true;
+  };
+  for (const MethodRequest &request : requests)
+    add(request, /*withHooks=*/false);
+
   std::set<std::string> prefixes{""};
   for (const Signature &signature : signatures)
     prefixes.insert(signature.prefix().str());
   std::vector<Method> methods;
   for (const std::string &prefix : prefixes)
     llvm::append_range(methods, methodsOf(specializer.model, prefix));
-  for (const Method &method : methods) {
-    if (!method.isPublic() ||
-        llvm::any_of(signatures, [&](Signature &s) { return s.name == method.name; }))
-      continue;
-    std::optional<Signature> signature =
-        llvm::expectedToOptional(resolveSignature(specializer.model, {method.name}));
-    if (!signature)
-      continue;
-    signatures.push_back(std::move(*signature));
-    if (OwningOpRef<ModuleOp> larger = specializer.run(signatures))
-      output = std::move(larger);
-    else
-      signatures.pop_back();
-  }
+  // A caller that finds no `__call__` takes `forward` for it, so that must never be alone.
+  for (const Method &method : methods)
+    if (method.isPublic() && add({method.name}, /*withHooks=*/true))
+      add({method.name}, /*withHooks=*/false);
 }
 
-std::optional<CertainError> certainErrorOf(ModuleOp output, const MethodRequest &request) {
+std::optional<CertainError> certainErrorOf(ModuleOp output, const Signature &request) {
   return evaluation::certainErrorOf(
       output.lookupSymbol<func::FuncOp>(symbolOfMethod(request.name)));
 }
 
 /// Fails if no call of a requested method can succeed. One that comes along unasked may raise.
-LogicalResult checkCallable(ModuleOp output, ArrayRef<MethodRequest> requests) {
+LogicalResult checkCallable(ModuleOp output, ArrayRef<Signature> requests) {
   LogicalResult result = success();
-  for (const MethodRequest &request : requests)
+  for (const Signature &request : requests)
     if (std::optional<CertainError> error = certainErrorOf(output, request))
       result = emitError(error->location) << "with these types, every call of " << request.name
                                           << " raises: " << error->message;
@@ -215,7 +243,8 @@ struct TsToNd : impl::TsToNdBase<TsToNd> {
     Specializer specializer(module, *library);
     std::vector<Signature> signatures;
     for (const MethodRequest &request : requests) {
-      llvm::Expected<Signature> signature = resolveSignature(specializer.model, request);
+      llvm::Expected<Signature> signature =
+          resolveSignature(specializer.model, request, /*withHooks=*/true);
       if (!signature) {
         emitError(UnknownLoc::get(&getContext()), llvm::toString(signature.takeError()));
         return signalPassFailure();
@@ -228,12 +257,20 @@ struct TsToNd : impl::TsToNdBase<TsToNd> {
       return signalPassFailure();
     }
     // Another method may store what a requested one needs.
-    if (withOthers || llvm::any_of(requests, [&](const MethodRequest &request) {
+    if (withOthers || llvm::any_of(signatures, [&](const Signature &request) {
           return certainErrorOf(*output, request).has_value();
         }))
-      addOtherMethods(specializer, signatures, output);
-    if (failed(checkCallable(*output, requests)))
+      addOtherMethods(specializer, requests, signatures, output);
+    if (failed(checkCallable(*output, ArrayRef(signatures).take_front(requests.size()))))
       return signalPassFailure();
+    if (withOthers) {
+      llvm::Expected<ElementsAttr> table = tableOfAttributes(module, specializer.model);
+      if (!table) {
+        emitError(UnknownLoc::get(&getContext()), llvm::toString(table.takeError()));
+        return signalPassFailure();
+      }
+      output.get()->setAttr(rt::kAttributeTableAttribute, *table);
+    }
     if (Attribute onGpu = module->getAttr(rt::kOnGpuAttribute))
       output.get()->setAttr(rt::kOnGpuAttribute, onGpu);
     module.getBodyRegion().takeBody(output->getBodyRegion());

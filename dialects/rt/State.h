@@ -11,5 +11,7 @@ constexpr llvm::StringLiteral kStateDescriptionAttribute = "rt.state_description
 constexpr llvm::StringLiteral kStoragesAttribute = "rt.storages";
 /// Those among them that a loaded state may view, also if no compiled method stores them.
 constexpr llvm::StringLiteral kStorableAttribute = "rt.storable";
+/// The bytes of lib/Runtime/AttributeTable.h.
+constexpr llvm::StringLiteral kAttributeTableAttribute = "rt.attribute_table";
 
 } // namespace quench::rt

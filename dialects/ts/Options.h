@@ -9,6 +9,8 @@ namespace quench::ts {
 constexpr llvm::StringLiteral kFastPrecisionAttribute = "ts.fast_precision";
 /// `--emit linalg`, which has no form for a write to a part of a tensor.
 constexpr llvm::StringLiteral kSideExitAttribute = "ts.side_exit";
+/// `--attribute`: an array of paths.
+constexpr llvm::StringLiteral kKeptAttributesAttribute = "ts.kept_attributes";
 /// `-g`.
 constexpr llvm::StringLiteral kDebugAttribute = "ts.debug";
 

@@ -17,6 +17,8 @@ extern "C" {
 /* Rises only if a file can no longer be used as the earlier ones are. Refuse a higher one. */
 #define QUENCH_FORMAT 1
 #define QUENCH_MAX_RANK 16
+/* In the dictionary that stands for an object, the key of its class's name. */
+#define QUENCH_CLASS_KEY "__class__"
 
 /* The numbers are those of PyTorch's ScalarType. */
 typedef enum QuenchDType {
@@ -41,7 +43,7 @@ typedef enum QuenchKind {
   QUENCH_FLOAT = 3,
   QUENCH_DEFAULT = 4, /* As an argument: use the parameter's default value. */
   QUENCH_DEVICE = 5,
-  QUENCH_MODULE = 6, /* An object that was saved with the model; opaque. */
+  QUENCH_MODULE = 6, /* An enum's member, or an object that was saved with the model. */
   /* The kinds from here on are counted references. */
   QUENCH_TENSOR = 8,
   QUENCH_STRING = 9,
@@ -248,6 +250,18 @@ typedef struct QuenchApi {
    * last call has changed, followed by what it has become. Release it. A list that is not taken
    * holds them until the next call. */
   QuenchValue (*take_changes)(QuenchInstance *instance);
+
+  /* The present value of an attribute or a constant, by a path such as "encoder.chunk_size". */
+  int (*attribute)(QuenchInstance *instance, const char *path, QuenchValue *result);
+  /* A list of the names in the module at this path, which is "" for the outermost. Gives None for
+   * an attribute that is no module. */
+  int (*attribute_names)(QuenchInstance *instance, const char *path, QuenchValue *names);
+  /* A dictionary with the class and the fields of a QUENCH_OBJECT or QUENCH_MODULE. Those of an
+   * enum's member are "name" and "value". As an argument, such a dictionary stands for an object,
+   * also without its class, and a string for the member of that name. */
+  int (*fields)(QuenchInstance *instance, QuenchValue object, QuenchValue *dictionary);
+  /* A dictionary from the names of the archive's extra files to strings, which hold any bytes. */
+  int (*extra_files)(QuenchInstance *instance, QuenchValue *dictionary);
 } QuenchApi;
 
 const QuenchApi *quench_api(void);

@@ -242,10 +242,8 @@ public:
   /// call that succeeds allocates nothing of its own.
   template <typename... Arguments>
   Value call(std::string_view method, const Arguments &...arguments) {
-    int64_t index = 0;
-    for (; api->method(index) && api->method(index)->name != method; ++index) {
-    }
-    if (!api->method(index))
+    int64_t index = numberOf(method);
+    if (index < 0)
       throw Error("no method '" + std::string(method) + "' was compiled");
     return gather(
         [&](const QuenchValue *values, QuenchValue *result) {
@@ -253,9 +251,10 @@ public:
         },
         convert(arguments)...);
   }
+  /// Runs `forward`, between the module's hooks if it has any.
   template <typename... Arguments>
   Value operator()(const Arguments &...arguments) {
-    return call("forward", arguments...);
+    return call(numberOf("__call__") < 0 ? "forward" : "__call__", arguments...);
   }
 
   template <typename... Items>
@@ -283,6 +282,19 @@ public:
       return api->make_container(raw(), QUENCH_LIST, values.data(),
                                  static_cast<int64_t>(values.size()), result);
     });
+  }
+
+  /// The present value of an attribute, by a path such as "encoder.chunk_size".
+  Value attribute(const std::string &path) {
+    return read([&](QuenchValue *value) { return api->attribute(raw(), path.c_str(), value); });
+  }
+  /// A dictionary with the fields of an object, or the "name" and the "value" of an enum's member.
+  Value fields(const View &object) {
+    return read([&](QuenchValue *all) { return api->fields(raw(), object.raw(), all); });
+  }
+  /// A dictionary from the names of the archive's extra files to their bytes.
+  Value extraFiles() {
+    return read([&](QuenchValue *all) { return api->extra_files(raw(), all); });
   }
 
   void reset() { check(api->reset_state(raw())); }
@@ -325,6 +337,13 @@ private:
     instance.reset(created, [table = model.api](QuenchInstance *old) { table->destroy(old); });
   }
 
+  int64_t numberOf(std::string_view method) const {
+    for (int64_t index = 0; api->method(index); ++index)
+      if (api->method(index)->name == method)
+        return index;
+    return -1;
+  }
+
   void check(int status) const {
     if (status != 0)
       throw Error(api->error(raw()));
@@ -335,6 +354,13 @@ private:
     QuenchValue value;
     check(make(&value));
     return {api, value, instance};
+  }
+
+  template <typename Make>
+  Value read(const Make &make) {
+    if (api->version < 6)
+      throw Error("the model is too old to be read from; compile it again");
+    return made(make);
   }
 
   template <typename Make, typename... Values>

@@ -93,6 +93,8 @@ bool Compilation::takeOption(CommandLine &arguments) {
     weights = *file;
   } else if (auto file = arguments.option("--ops")) {
     operators.push_back(*file);
+  } else if (auto path = arguments.option("--attribute")) {
+    attributes.push_back(*path);
   } else if (auto names = arguments.option("--cpu")) {
     cpu = *names;
   } else if (auto name = arguments.option("--target")) {
@@ -153,6 +155,10 @@ int Compilation::run() const {
     module.get()->setAttr(ts::kSideExitAttribute, UnitAttr::get(&context));
   if (debug)
     module.get()->setAttr(ts::kDebugAttribute, UnitAttr::get(&context));
+  if (!attributes.empty())
+    module.get()->setAttr(
+        ts::kKeptAttributesAttribute,
+        Builder(&context).getStrArrayAttr(llvm::to_vector_of<StringRef>(attributes)));
 
   PassManager passes(&context);
   if (stage >= Stage::Nd) {

@@ -19,7 +19,7 @@ struct Compilation {
 
   std::string model, weights, output, targetName, cpu;
   std::vector<MethodRequest> methods;
-  std::vector<std::string> operators;
+  std::vector<std::string> operators, attributes;
   Stage stage = Stage::Library;
   bool optimize = true, tf32 = false, int32 = false, fastPrecision = false, debug = false;
   Target target;

@@ -2,6 +2,7 @@
 
 #include "conversions/TsToNd/Builtins.h"
 #include "conversions/TsToNd/Methods.h"
+#include "lib/Driver/ListedValues.h"
 #include "lib/Driver/ReadModel.h"
 #include "lib/Support/Resources.h"
 #include "lib/Support/SourceLines.h"
@@ -158,6 +159,8 @@ std::optional<json::Object> summarize(StringRef path) {
   return json::Object{{"kind", read.isPrinted ? "printed graph" : "archive"},
                       {"methods", methodsOf(model)},
                       {"state", State(*read.module, model).attributes},
+                      {"attributes", attributesOf(model)},
+                      {"extra_files", extraFilesOf(*read.module)},
                       {"parameters", read.parameters},
                       {"tensor_bytes", bytes},
                       {"weights", std::move(weights)},

@@ -29,6 +29,20 @@ public:
     return held.emplace_back(value);
   }
 
+  /// The same value, with the dictionary of its fields in the place of each object and enum member.
+  llvm::Expected<QuenchValue> withFields(QuenchValue value) {
+    if ((value.kind == QUENCH_MODULE || value.kind == QUENCH_OBJECT) && api.version >= 6)
+      if (llvm::Error error = make(&QuenchApi::fields, value).moveInto(value))
+        return error;
+    if (value.kind < QUENCH_LIST || value.kind > QUENCH_DICT)
+      return value;
+    std::vector<QuenchValue> all;
+    for (QuenchValue item : items(value))
+      if (llvm::Error error = withFields(item).moveInto(all.emplace_back()))
+        return error;
+    return make(&QuenchApi::make_container, value.kind, all.data(), std::ssize(all));
+  }
+
   llvm::ArrayRef<QuenchValue> items(QuenchValue container) const {
     int64_t count = 0;
     const QuenchValue *first = api.items(container, &count);

@@ -1,4 +1,5 @@
 // Checks that a file is a whole TorchScript archive, and has LibTorch load it.
+#include "dialects/ts/Classes.h"
 #include "dialects/ts/Definitions.h"
 #include "lib/Reader/ArchiveFile.h"
 #include "lib/Reader/Confinement.h"
@@ -161,14 +162,26 @@ jit::Module load(const std::string &path, mlir::ModuleOp usersOperators) {
   }
 }
 
+void addExtraFiles(mlir::ModuleOp module, const std::string &path) {
+  auto file = std::make_shared<ArchiveFile>(path);
+  caffe2::serialize::PyTorchStreamReader archive(file);
+  mlir::Builder b(module);
+  llvm::SmallVector<mlir::Attribute> all;
+  for (const ZipEntry &entry : file->entries())
+    if (StringRef name = entry.name; name.consume_front("extra/")) {
+      auto [data, size] = archive.getRecord(entry.name);
+      all.append({b.getStringAttr(name),
+                  b.getStringAttr(StringRef(static_cast<const char *>(data.get()), size))});
+    }
+  if (!all.empty())
+    module->setAttr(ts::kExtraFilesAttribute, b.getArrayAttr(all));
+}
+
 mlir::OwningOpRef<mlir::ModuleOp> importArchive(mlir::MLIRContext *context, const std::string &path,
                                                 int64_t &parameters,
                                                 mlir::ModuleOp usersOperators) {
   Confinement confinement;
   jit::Module model = load(path, usersOperators);
-  if (!model.type()->getForwardHooks().empty() || !model.type()->getForwardPreHooks().empty())
-    throw BadFile("has forward hooks on its outermost module, which are not supported; wrap it "
-                  "in another module");
   if (dependsOnTrainingMode(model))
     mlir::emitWarning(mlir::UnknownLoc::get(context))
         << "the model was saved in training mode, which probably was not meant; call .eval() on "
@@ -182,6 +195,7 @@ mlir::OwningOpRef<mlir::ModuleOp> importArchive(mlir::MLIRContext *context, cons
   mlir::OwningOpRef<mlir::ModuleOp> module = importer.finish(Importer::DeadCode::Remove);
   module.get()->setAttr(ts::kRootAttribute, root);
   typeByExamples(*module, path);
+  addExtraFiles(*module, path);
   return module;
 }
 

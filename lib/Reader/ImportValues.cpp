@@ -43,6 +43,9 @@ mlir::OwningOpRef<mlir::ModuleOp> Importer::finish(DeadCode deadCode) {
       removeDeadCode(pending[index].graph);
     hasSeed |= isSeeded(pending[index].graph);
     define(pending[index]);
+    // Last, as states of format 1 rely on the numbers of what the code itself mentions.
+    for (; index + 1 == pending.size() && !undescribed.empty(); undescribed.pop_front())
+      describeClass(undescribed.front().first, undescribed.front().second);
   }
   for (size_t index = 0; hasSeed && index < pending.size(); ++index)
     if (std::shared_ptr<jit::Graph> pruned = withoutDeadDraws(*pending[index].graph)) {
@@ -73,12 +76,14 @@ mlir::FlatSymbolRefAttr Importer::function(jit::Function &function) {
   return functions[&function];
 }
 
-void Importer::declareClass(StringRef name, ArrayRef<StringRef> fields,
+void Importer::declareClass(const c10::NamedTypePtr &type, ArrayRef<StringRef> fields,
                             ArrayRef<mlir::NamedAttribute> methods) {
+  std::string name = type->name()->qualifiedName();
   ++symbols[name];
-  declarations.create<ts::ClassOp>(declarations.getUnknownLoc(), name,
-                                   declarations.getStrArrayAttr(fields),
-                                   declarations.getDictionaryAttr(methods));
+  auto op = declarations.create<ts::ClassOp>(declarations.getUnknownLoc(), name,
+                                             declarations.getStrArrayAttr(fields),
+                                             declarations.getDictionaryAttr(methods));
+  undescribed.emplace_back(op, type);
 }
 
 void Importer::declareClass(const c10::ClassTypePtr &type) {
@@ -90,7 +95,7 @@ void Importer::declareClass(const c10::ClassTypePtr &type) {
     for (jit::Function *method : *list)
       if (method->isGraphFunction())
         methods.set(method->name(), function(*method));
-  declareClass(type->annotation_str(), fields, methods.getAttrs());
+  declareClass(type, fields, methods.getAttrs());
 }
 
 mlir::Type Importer::type(const c10::TypePtr &type) {
@@ -149,7 +154,7 @@ mlir::Type Importer::type(const c10::TypePtr &type) {
   case Kind::EnumType: { // Each member is a saved object.
     std::string name = type->expectRef<c10::EnumType>().qualifiedClassName().qualifiedName();
     if (classes.insert(name).second)
-      declareClass(name, {"name", "value"}, {});
+      declareClass(type->expect<c10::EnumType>(), {"name", "value"}, {});
     return ts::ObjectType::get(context, name);
   }
   default:

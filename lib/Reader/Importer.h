@@ -59,8 +59,9 @@ private:
   mlir::FlatSymbolRefAttr schedule(llvm::StringRef name, std::shared_ptr<jit::Graph> graph,
                                    const c10::FunctionSchema *schema);
   void declareClass(const c10::ClassTypePtr &type);
-  void declareClass(llvm::StringRef name, llvm::ArrayRef<llvm::StringRef> fields,
+  void declareClass(const c10::NamedTypePtr &type, llvm::ArrayRef<llvm::StringRef> fields,
                     llvm::ArrayRef<mlir::NamedAttribute> methods);
+  void describeClass(ts::ClassOp op, const c10::NamedTypePtr &named);
   mlir::Attribute tensor(const at::Tensor &tensor);
   mlir::Attribute encoded(llvm::StringRef encoding, const c10::IValue &value);
   mlir::Attribute global(const c10::IValue &value, llvm::ArrayRef<c10::IValue> items);
@@ -71,7 +72,8 @@ private:
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::OpBuilder declarations;
   llvm::StringMap<unsigned> symbols;
-  llvm::StringSet<> classes;
+  llvm::StringSet<> classes, spellings;
+  std::deque<std::pair<ts::ClassOp, c10::NamedTypePtr>> undescribed;
   llvm::DenseMap<jit::Function *, std::string> primitives;
   llvm::DenseMap<jit::Function *, mlir::FlatSymbolRefAttr> functions;
   std::deque<PendingFunction> pending;

@@ -6,6 +6,7 @@
 #include "lib/Reader/Importer.h"
 
 #include <ATen/Context.h>
+#include <ATen/core/enum_type.h>
 #include <ATen/core/grad_mode.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/randint.h>
@@ -27,6 +28,47 @@ at::Tensor copyOf(const QuenchTensor &tensor) {
       .clone();
 }
 
+IValue toTheirs(const Invocation &ours, QuenchValue value, c10::TypePtr type);
+
+/// The object or the enum's member that a dictionary or a string stands for, or else None.
+IValue toObject(const Invocation &ours, QuenchValue value, const c10::TypePtr &type) {
+  if (auto choice = type->cast<c10::EnumType>(); choice && value.kind == QUENCH_STRING)
+    for (const auto &[name, member] : choice->enumNamesValues())
+      if (name == ours.string(value))
+        return IValue(c10::make_intrusive<c10::ivalue::EnumHolder>(choice, name, member));
+  auto declared = type->cast<c10::ClassType>();
+  if (!declared || value.kind != QUENCH_DICT ||
+      ours.items(value).size() != 2 * declared->numAttributes())
+    return {};
+  auto object = c10::ivalue::Object::create(declared, declared->numAttributes());
+  for (llvm::ArrayRef<QuenchValue> rest = ours.items(value); !rest.empty();
+       rest = rest.drop_front(2)) {
+    std::string name = rest[0].kind == QUENCH_STRING ? ours.string(rest[0]).str() : "";
+    if (!declared->hasAttribute(name))
+      return {};
+    object->setAttr(name, toTheirs(ours, rest[1], declared->getAttribute(name)));
+  }
+  return object;
+}
+
+/// As QuenchApi::fields gives them. Any other value stays as it is.
+IValue withFields(const IValue &value) {
+  if (!value.isEnum() && !value.isObject())
+    return value;
+  c10::impl::GenericDict fields(c10::StringType::get(), c10::AnyType::get());
+  if (value.isEnum()) {
+    fields.insert(QUENCH_CLASS_KEY, value.toEnumHolder()->qualifiedClassName());
+    fields.insert("name", value.toEnumHolder()->name());
+    fields.insert("value", value.toEnumHolder()->value());
+    return fields;
+  }
+  const c10::ivalue::Object &object = value.toObjectRef();
+  fields.insert(QUENCH_CLASS_KEY, object.name());
+  for (auto [index, slot] : llvm::enumerate(object.slots()))
+    fields.insert(object.type()->getAttributeName(index), slot);
+  return fields;
+}
+
 /// Containers need the types that the method declares.
 IValue toTheirs(const Invocation &ours, QuenchValue value, c10::TypePtr type) {
   auto isKind = [&](c10::TypeKind kind) {
@@ -44,6 +86,11 @@ IValue toTheirs(const Invocation &ours, QuenchValue value, c10::TypePtr type) {
   };
   llvm::ArrayRef<QuenchValue> items =
       value.kind >= QUENCH_LIST ? ours.items(value) : llvm::ArrayRef<QuenchValue>();
+  if (!isKind(value.kind == QUENCH_DICT ? c10::TypeKind::DictType : c10::TypeKind::StringType))
+    for (const c10::TypePtr &member :
+         type->isUnionType() ? type->containedTypes() : c10::ArrayRef(type))
+      if (IValue object = toObject(ours, value, member); !object.isNone())
+        return object;
   switch (value.kind) {
   case QUENCH_BOOL:
     return value.as.integer != 0;
@@ -158,6 +205,10 @@ std::string spell(const IValue &value) {
 /// `perturbed` is None, or what stands for `theirs` in the result of a call with perturbed inputs.
 void collect(const IValue &ours, const IValue &theirs, IValue perturbed, const std::string &path,
              std::vector<Difference> &found) {
+  if (ours.isObject()) // An argument, of which a call changes only a copy.
+    return;
+  if (theirs.isEnum() || theirs.isObject())
+    return collect(withFields(ours), withFields(theirs), withFields(perturbed), path, found);
   Difference difference;
   std::optional<std::vector<IValue>> items = itemsOf(theirs);
   if (perturbed.tagKind() != theirs.tagKind() ||
@@ -271,6 +322,8 @@ public:
     ours.api.reset_state(ours.instance);
     llvm::Expected<QuenchValue> got =
         ours.make(&QuenchApi::call, number, arguments.data(), std::ssize(arguments));
+    if (got)
+      got = ours.withFields(*got);
     if (!got)
       comparison.ourError = llvm::toString(got.takeError());
     if (comparison.ourError || comparison.theirError)
@@ -303,8 +356,10 @@ private:
     auto originals = module.parameters().begin();
     for (at::Tensor parameter : fresh.parameters())
       parameter.set_requires_grad((*originals++).requires_grad());
-    at::AutoGradMode recording(takesGradients(*methodOf(module, method).graph()));
-    return methodOf(fresh, method)(arguments);
+    jit::Method callee = methodOf(fresh, method);
+    at::AutoGradMode recording(takesGradients(*callee.graph()));
+    // Only a call of the module itself runs its hooks.
+    return callee.name() == "forward" ? callee.owner()(arguments) : callee(arguments);
   }
 
   /// Gives nothing if the model rejects such arguments.

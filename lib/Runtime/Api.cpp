@@ -1,5 +1,7 @@
 // The C interface of include/quench/quench.h.
+#include "lib/Runtime/Arguments.h"
 #include "lib/Runtime/Handles.h"
+#include "lib/Runtime/Scratch.h"
 #include "lib/Runtime/StateDescription.h"
 #include "lib/Runtime/Variants.h"
 
@@ -157,10 +159,11 @@ int call(Instance *instance, int64_t index, const Value *given, int64_t count, V
   auto *arguments = static_cast<Value *>(__builtin_alloca((wanted + 1) * sizeof(Value)));
   for (int64_t i = 0; i < wanted; ++i) {
     arguments[i] = i < count ? given[i] : Value{QUENCH_DEFAULT};
-    if (!isObject(arguments[i]))
+    if (!isObject(arguments[i]) && arguments[i].kind != QUENCH_MODULE)
       arguments[i].detail = 0;
   }
-  if (!checkArguments(instance, callee, arguments))
+  Owned objects(instance, checkArguments(instance, callee, arguments));
+  if (instance->failed)
     return finish(instance);
   device::beginCall(instance, arguments, wanted);
   if (!instance->failed && quench_model.usesStorages)
@@ -364,6 +367,32 @@ int changeKept(Instance *instance, Value from, Value to) {
   return finish(instance);
 }
 
+template <typename Read>
+int read(Instance *instance, Value *result, const Read &read) {
+  *result = kNone;
+  if (!instance->initialized && resetState(instance))
+    return 1;
+  if (Owned value(instance, read()); !instance->failed)
+    *result = retain(value.value);
+  return finish(instance);
+}
+
+int attribute(Instance *instance, const char *path, Value *result) {
+  return read(instance, result, [&] { return readAttribute(instance, path); });
+}
+
+int attributeNames(Instance *instance, const char *path, Value *names) {
+  return read(instance, names, [&] { return readAttributeNames(instance, path); });
+}
+
+int fields(Instance *instance, Value object, Value *dictionary) {
+  return read(instance, dictionary, [&] { return readFields(instance, object); });
+}
+
+int extraFiles(Instance *instance, Value *dictionary) {
+  return read(instance, dictionary, [&] { return readExtraFiles(instance); });
+}
+
 int usesStorages() { return quench_model.usesStorages != 0; }
 
 void setStorage(Value tensor, int64_t bytesBefore, int mayGrow) {
@@ -422,6 +451,10 @@ extern "C" __attribute__((visibility("default"))) const QuenchApi *quench_api() 
                                     changeKept<replaceTensor>,
                                     usesStorages,
                                     setStorage,
-                                    takeChanges};
+                                    takeChanges,
+                                    attribute,
+                                    attributeNames,
+                                    fields,
+                                    extraFiles};
   return &api;
 }

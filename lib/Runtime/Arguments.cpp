@@ -1,8 +1,8 @@
-// Checks a call's arguments against the types that the method was compiled for.
-#include "lib/Runtime/Instance.h"
+#include "lib/Runtime/Arguments.h"
+
+#include "lib/Runtime/Scratch.h"
 
 namespace quench::runtime {
-namespace {
 
 const TypeNode *after(const TypeNode *node) {
   for (int64_t left = 1; left > 0; ++node)
@@ -15,6 +15,8 @@ bool isText(Value value, const char *text) {
          asString(value)->length == static_cast<int64_t>(__builtin_strlen(text)) &&
          __builtin_strcmp(asString(value)->bytes(), text) == 0;
 }
+
+namespace {
 
 class Matcher {
 public:
@@ -37,6 +39,13 @@ public:
              matchesInTurn(type, asSequence(value), widen);
     case TypeNode::Record:
       return value.kind == QUENCH_DICT && matchesRecord(type, asSequence(value), widen);
+    case TypeNode::Object:
+      return value.kind == QUENCH_OBJECT && value.detail == type->value &&
+             matchesInTurn(type, asSequence(value), widen);
+    case TypeNode::Field:
+      return matches(type + 1, value, widen);
+    case TypeNode::Member:
+      return value.kind == QUENCH_MODULE && value.detail == type->value;
     default:
       return matchesMember(type, value, false) || (widen && matchesMember(type, value, true));
     }
@@ -134,22 +143,34 @@ void describe(Text &text, Value value) {
 
 } // namespace
 
-bool checkArguments(Instance *instance, const Method &method, Value *arguments) {
+bool matchesAlone(const TypeNode *type, Value value, bool widen) {
+  return Matcher().matches(type, value, widen);
+}
+
+Value checkArguments(Instance *instance, const Method &method, Value *arguments) {
   Matcher matcher;
+  Sequence *made = nullptr;
   const TypeNode *type = method.types;
   for (int64_t i = 0; i < method.signature.parameter_count; ++i, type = after(type)) {
     const QuenchParameter &parameter = method.signature.parameters[i];
+    Value given = arguments[i];
+    if (hasClasses(type) && (made || (made = newSequence(instance, QUENCH_LIST, nullptr, 0)))) {
+      Owned own(instance, withObjects(instance, type, given));
+      append(instance, made, arguments[i] = own.value);
+    }
+    if (instance->failed)
+      break;
     if (arguments[i].kind == QUENCH_DEFAULT ? parameter.has_default
                                             : matcher.matches(type, arguments[i]))
       continue;
     Text &message = instance->fail();
     message << "argument '" << parameter.name << "' of " << method.signature.name << ": expected "
             << parameter.type << ", got ";
-    describe(message, arguments[i]);
+    describe(message, given);
     matcher.explain(message);
-    return false;
+    break;
   }
-  return true;
+  return of(made);
 }
 
 } // namespace quench::runtime

@@ -69,13 +69,13 @@ struct QuenchInstance : quench::runtime::Status {
 
 namespace quench::runtime {
 
-/// Checks the arguments against the method's types, and turns a narrower number into the wider one
-/// that is wanted. Otherwise fails the instance.
-bool checkArguments(Instance *instance, const Method &method, Value *arguments);
-
 /// As QuenchApi has them. Each may fail the instance.
 void moveTensor(Instance *instance, Value from, Value to);
 void replaceTensor(Instance *instance, Value from, Value to);
+Value readAttribute(Instance *instance, const char *path);
+Value readAttributeNames(Instance *instance, const char *path);
+Value readFields(Instance *instance, Value object);
+Value readExtraFiles(Instance *instance);
 
 Value saveState(Instance *instance);
 /// The state must have been initialised.

@@ -83,6 +83,9 @@ struct TypeNode {
     Record, ///< A dictionary with fixed keys; the children are Fields.
     Field,  ///< Its key is `text`.
     Union,
+    Object, ///< Of class number `value`, named `text`; the children are Fields.
+    Enum,   ///< Named `text`; the children are Members.
+    Member, ///< Saved object number `value`, named `text`.
   };
   int64_t form;
   int64_t children;
@@ -118,6 +121,7 @@ struct Model {
   const QuenchTransfer *transfers;
   int64_t transferCount;
   int64_t usesStorages; ///< Whether it calls a service of Handles.cpp.
+  Tensor *attributes;   ///< See AttributeTable.h.
 };
 
 /// Does share number `part` of `parts` of a kernel's work.

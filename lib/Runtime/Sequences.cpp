@@ -35,7 +35,7 @@ QUENCH_SERVICE(get_item) {
 }
 
 static bool holds(Value value, Tensor *tensor) {
-  if (value.kind >= QUENCH_LIST && value.kind <= QUENCH_DICT)
+  if (value.kind >= QUENCH_LIST && value.kind <= QUENCH_OBJECT)
     for (int64_t i = 0; i < asSequence(value)->length; ++i)
       if (holds(asSequence(value)->items[i], tensor))
         return true;

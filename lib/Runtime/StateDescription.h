@@ -50,6 +50,7 @@ struct Root {
     Named,       ///< The nodes and classes with a path, sorted by it.
     Storages,    ///< For each that the code uses, a row of its Regions.
     Warnings,    ///< The slots that remember them.
+    Fields,      ///< By the number of each saved object, a row with the Attribute of each field.
     Slots,
     Count
   };

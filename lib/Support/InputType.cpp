@@ -46,7 +46,8 @@ private:
 
   StringRef word() {
     rest = rest.ltrim();
-    StringRef result = rest.take_while([](char c) { return isAlnum(c) || c == '_'; });
+    StringRef result =
+        rest.take_while([](char c) { return isAlnum(c) || c == '_' || !isASCII(c); });
     rest = rest.drop_front(result.size());
     return result;
   }
@@ -120,6 +121,18 @@ private:
     if (take("{"))
       return record(depth);
     StringRef start = rest.ltrim(), name = word();
+    if (!name.empty() && take("{")) {
+      InputType object = record(depth);
+      return {.kind = InputType::Object,
+              .items = object.items,
+              .keys = object.keys,
+              .name = name.str()};
+    }
+    if (!name.empty() && take("(")) {
+      InputType choice{.kind = InputType::Enum, .name = name.str()};
+      sequence(")", [&] { choice.keys.push_back(word().str()); });
+      return choice;
+    }
     std::optional<DType> dtype = parseDType(name);
     if (dtype && take("["))
       return tensor(*dtype);
@@ -134,8 +147,7 @@ private:
     rest = start;
 
     fail("expected a tensor such as f32[B,240], or int, float, complex, bool, str, None, List, "
-         "Tuple, "
-         "Dict, Optional or Union");
+         "Tuple, Dict, Optional or Union, or an enum such as Mode()");
     return {InputType::None};
   }
 
@@ -150,12 +162,14 @@ Expected<InputType> InputType::parse(StringRef text) { return Parser(text).whole
 std::string InputType::spell() const {
   std::vector<std::string> parts;
   for (auto [index, item] : enumerate(items))
-    parts.push_back((kind == Record ? keys[index] + ":" : "") + item.spell());
+    parts.push_back((!keys.empty() ? keys[index] + ":" : "") + item.spell());
   for (const Size &size : sizes)
     parts.push_back(size.fixed ? std::to_string(*size.fixed) : size.name.empty() ? "?" : size.name);
   std::string inside = fmt::to_string(fmt::join(parts, ","));
-  if (kind == Record)
-    return "{" + inside + "}";
+  if (kind == Record || kind == Object)
+    return name + "{" + inside + "}";
+  if (kind == Enum)
+    return name + "(" + join(keys, ",") + ")";
   if (kind == Union && items.size() == 2 && items[1].kind == None)
     return "Optional[" + parts[0] + "]";
   const char *names[] = {

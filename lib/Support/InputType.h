@@ -7,7 +7,22 @@
 namespace quench {
 
 struct InputType {
-  enum Kind { None, Bool, Int, Float, Complex, Str, Tensor, List, Tuple, Dict, Record, Union };
+  enum Kind {
+    None,
+    Bool,
+    Int,
+    Float,
+    Complex,
+    Str,
+    Tensor,
+    List,
+    Tuple,
+    Dict,
+    Record,
+    Union,
+    Object,
+    Enum
+  };
   /// A number, a name, or neither for `?`.
   struct Size {
     std::optional<int64_t> fixed;
@@ -16,9 +31,11 @@ struct InputType {
 
   Kind kind;
   std::vector<InputType> items;
-  std::vector<std::string> keys; ///< Of a record, one for each item.
+  std::vector<std::string>
+      keys; ///< Of a record or an object, one for each item; an enum's members.
   DType dtype = QUENCH_F32;
   std::vector<Size> sizes;
+  std::string name; ///< Of an object's class, or of an enum.
 
   static llvm::Expected<InputType> parse(llvm::StringRef text);
   std::string spell() const;

@@ -84,8 +84,9 @@ static std::string cFunction(const MethodSignature &method, size_t number, Strin
                           "(int64_t)strlen({1}), &values[{0}]);");
       break;
     case InputType::Tensor:
-      add("const QuenchTensor *",
-          "failed = failed || api->make_tensor(instance, {1}, NULL, NULL, &values[{0}]);");
+      add("const QuenchTensor *", "values[{0}].kind = QUENCH_DEFAULT;\n"
+                                  "  failed = failed || ({1} && api->make_tensor(instance, {1}, "
+                                  "NULL, NULL, &values[{0}]));");
       break;
     default:
       add("QuenchValue ", "values[{0}] = {1};");
@@ -116,9 +117,12 @@ Expected<std::string> cHeader(mlir::ModuleOp module, StringRef name) {
     return interface;
   std::string functions;
   std::set<std::string> taken{"api"};
-  for (auto [number, method] : enumerate(signaturesOf(module)))
-    functions += cFunction(method, number,
-                           name.str() + "_" + unique(identifierFor(method.name), taken), name);
+  for (auto [number, method] : enumerate(signaturesOf(module))) {
+    StringRef path = method.name;
+    std::string own =
+        identifierFor(path.consume_back("__call__") ? path.str() + "call" : path.str());
+    functions += cFunction(method, number, name.str() + "_" + unique(own, taken), name);
+  }
   return fmt::format(R"(/* {0}
  *
  * Each function calls a method on an instance from {1}_api()->create, and gives 0 on success. It
@@ -146,8 +150,11 @@ static std::string quoted(StringRef text) {
 }
 
 json::Value formOf(const InputType &type) {
-  constexpr StringLiteral kinds[] = {"none",   "bool", "int",   "float", "complex", "str",
-                                     "tensor", "list", "tuple", "dict",  "record",  "union"};
+  if (type.kind == InputType::Enum) // A member's name, or the member as a result has it.
+    return formOf({InputType::Union, {{InputType::Str}, {InputType::Record}}});
+  constexpr StringLiteral kinds[] = {"none",   "bool",   "int",   "float", "complex",
+                                     "str",    "tensor", "list",  "tuple", "dict",
+                                     "record", "union",  "record"};
   json::Object form{{"kind", kinds[type.kind]}};
   if (type.kind == InputType::Tensor) {
     form["dtype"] = runtime::dtypeName(type.dtype);
@@ -176,6 +183,8 @@ static std::string typeScriptOf(const InputType &type) {
   case InputType::List: return fmt::format("({})[]", items[0]);
   case InputType::Tuple: return fmt::format("[{}]", fmt::join(items, ", "));
   case InputType::Dict: return fmt::format("Map<{0}, {1}> | Record<string, {1}>", items[0], items[1]);
+  case InputType::Enum: return fmt::format("Member<{}>", fmt::join(map_to_vector(type.keys, quoted), " | "));
+  case InputType::Object:
   case InputType::Record: return fmt::format("{{ {} }}", fmt::join(items, "; "));
   default: return fmt::format("{}", fmt::join(items, " | "));
   }

@@ -5,8 +5,18 @@
 
 #include <nanobind/stl/string.h>
 
+#include <cstring>
+
 namespace quench::python {
 namespace {
+
+/// Whether the type may have an object, as in `Box{n:int}`, or an enum, as in `Mode(ON,OFF)`.
+bool hasClasses(const char *type) {
+  for (const char *next = type; (next = std::strpbrk(next, "({")); ++next)
+    if (next != type && !std::strchr("[,:", next[-1]))
+      return true;
+  return false;
+}
 
 struct LoadedLibrary {
   explicit LoadedLibrary(const std::string &path) {
@@ -45,10 +55,12 @@ public:
     values.holdKeptArguments();
     std::vector<QuenchValue> arguments;
     for (nb::handle object : objects) {
+      int64_t number = std::ssize(arguments);
+      values.takesObjects =
+          number < method.parameter_count && hasClasses(method.parameters[number].type);
       try {
         arguments.push_back(object ? values.fromPython(object) : QuenchValue{QUENCH_DEFAULT});
       } catch (const RunError &error) {
-        int64_t number = std::ssize(arguments);
         std::string name = number < method.parameter_count ? method.parameters[number].name
                                                            : std::to_string(number);
         throw RunError("argument '" + name + "' of " + method.name + ": " + error.what());
@@ -73,6 +85,34 @@ public:
     if (status != 0)
       throw RunError(error);
     return values.toPython(result);
+  }
+
+  template <auto QuenchApi::*Function>
+  nb::object read(const std::string &path) {
+    std::unique_lock lock = acquireToRead();
+    Call values(api, session->instance, session->torchArguments);
+    session->torchArguments.follow();
+    values.isSaved = true;
+    QuenchValue value;
+    return values.toPython(
+        values.hold((*api.*Function)(session->instance, path.c_str(), &value), value));
+  }
+
+  nb::dict extraFiles() {
+    std::unique_lock lock = acquireToRead();
+    Call values(api, session->instance, session->torchArguments);
+    QuenchValue all;
+    int64_t count = 0, length = 0;
+    const QuenchValue *items =
+        api->items(values.hold(api->extra_files(session->instance, &all), all), &count);
+    auto bytesOf = [&](QuenchValue string) {
+      const char *bytes = api->string(string, &length);
+      return nb::bytes(bytes, length);
+    };
+    nb::dict files;
+    for (int64_t i = 0; i < count; i += 2)
+      files[bytesOf(items[i]).attr("decode")("utf-8", "replace")] = bytesOf(items[i + 1]);
+    return files;
   }
 
   void cancel() {
@@ -137,6 +177,12 @@ private:
     return lock;
   }
 
+  std::unique_lock<std::timed_mutex> acquireToRead() {
+    if (api->version < 6)
+      throw RunError("the model is too old to be read from; compile it again");
+    return acquireState();
+  }
+
   void replaceState(int status) {
     session->torchArguments.settle();
     check(status);
@@ -179,6 +225,9 @@ NB_MODULE(_native, module) {
   nb::class_<Instance>(module, "Instance")
       .def(nb::init<const LoadedLibrary &, int32_t>())
       .def("call", &Instance::call)
+      .def("attribute", &Instance::read<&QuenchApi::attribute>)
+      .def("attribute_names", &Instance::read<&QuenchApi::attribute_names>)
+      .def("extra_files", &Instance::extraFiles)
       .def("cancel", &Instance::cancel)
       .def("reset", &Instance::reset)
       .def("save", &Instance::save)

@@ -80,6 +80,10 @@ nb::list turnForwards(QuenchTensor &tensor) {
   return reversed;
 }
 
+nb::object fromObjects(const char *function) {
+  return nb::module_::import_("quench._objects").attr(function);
+}
+
 } // namespace
 
 Call::~Call() {
@@ -154,6 +158,9 @@ QuenchValue Call::fromPython(nb::handle object, int depth) {
     return value;
   if (const TorchTensors *torch = TorchTensors::loaded(); torch && torch->isTensor(object))
     return tensorFromPython(object);
+  if (nb::object fields = takesObjects ? fromObjects("fields_of")(object) : nb::none();
+      !fields.is_none())
+    return fromPython(fields, depth + 1);
   if (PyBool_Check(raw))
     return {QUENCH_BOOL, 0, {raw == Py_True}};
   if (PyFloat_Check(raw))
@@ -208,11 +215,25 @@ nb::object Call::lend(QuenchValue value, const TorchTensors *torch) {
   if (lent->loan = (gpu < 0 ? library->lend : library->lend_device)(instance, value, &tensor);
       !lent->loan)
     throw RunError(library->error(instance));
+  if (QuenchTensor own;
+      isSaved && gpu < 0 && (library->tensor(value, &own), own.data != tensor.data))
+    return fromObjects("read_only")(give(torch, std::move(lent), device));
   if (!torch)
     return give(nullptr, std::move(lent), device);
   nb::list reversed = turnForwards(tensor);
   nb::object result = give(torch, std::move(lent), device);
   return reversed.size() ? result.attr("flip")(reversed) : result;
+}
+
+nb::object Call::objectToPython(QuenchValue value) {
+  if (library->version < 6)
+    throw RunError("the model is too old to return an object or an enum; compile it again");
+  QuenchValue fields;
+  hold(library->fields(instance, value, &fields), fields);
+  bool wasSaved = std::exchange(isSaved, isSaved || value.kind == QUENCH_MODULE);
+  nb::object object = fromObjects("from_fields")(toPython(fields));
+  isSaved = wasSaved;
+  return object;
 }
 
 nb::object Call::toPython(QuenchValue value) {
@@ -242,8 +263,7 @@ nb::object Call::toPython(QuenchValue value) {
   case QUENCH_DICT:
     break;
   default:
-    throw RunError(
-        "the result holds an object of a TorchScript class, which cannot leave the model");
+    return objectToPython(value);
   }
   const QuenchValue *items = library->items(value, &count);
   if (value.kind == QUENCH_COMPLEX)

@@ -23,6 +23,11 @@ public:
   /// After it has run. Gives each torch argument the sizes, strides and storage that it now has.
   void reportChanges();
 
+  /// Whether the argument that is being converted may hold objects and enum members.
+  bool takesObjects = false;
+  /// Whether the value that is being converted was saved with the model.
+  bool isSaved = false;
+
   QuenchValue fromPython(nb::handle object, int depth = 0);
   /// Tensors become what the arguments were. Without any, they are torch's if torch is loaded.
   nb::object toPython(QuenchValue value);
@@ -33,6 +38,7 @@ public:
 private:
   QuenchValue tensorFromPython(nb::handle object);
   nb::object tensorToPython(QuenchValue value);
+  nb::object objectToPython(QuenchValue value);
   nb::object lend(QuenchValue value, const TorchTensors *torch);
 
   const Library &library;

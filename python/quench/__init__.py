@@ -1,7 +1,16 @@
 """Compiles TorchScript models to native code, and runs them."""
 
 from quench._compiler import CompileError, compile
-from quench._model import Model, cancel, load
+from quench._model import Model, cancel, extra_files, load
 from quench._native import RunError, __version__
 
-__all__ = ["CompileError", "Model", "RunError", "__version__", "cancel", "compile", "load"]
+__all__ = [
+    "CompileError",
+    "Model",
+    "RunError",
+    "__version__",
+    "cancel",
+    "compile",
+    "extra_files",
+    "load",
+]

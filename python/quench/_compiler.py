@@ -107,7 +107,7 @@ def _method_options(
         examples = example_inputs if isinstance(example_inputs, tuple | list) else [example_inputs]
         try:
             inputs = [type_of(example) for example in examples]
-        except TypeError as error:
+        except (TypeError, RecursionError) as error:
             raise CompileError(f"example_inputs: {error}") from None
     requests = [] if inputs is None else [("forward", inputs)]
     options = []
@@ -124,6 +124,7 @@ def compile(
     *,
     example_inputs: Any = None,
     methods: Mapping[str, Sequence[str]] | None = None,
+    attributes: Sequence[str] = (),
     weights: Any = None,
     ops: PathLike | Sequence[PathLike] = (),
     target: str = "cpu",
@@ -139,6 +140,7 @@ def compile(
     `inputs` gives the types of `forward`'s arguments, as in `["f32[T,B,240]", "i64[B]"]`.
     `example_inputs` takes their dtypes and ranks from a tuple of values, and leaves sizes open.
     `methods` maps the names of several methods, such as "encoder.forward", to their types.
+    `attributes` are the paths of large tensors, or of modules with some, that are to be read.
     `weights` are those of a printed graph: a path, or a mapping from names to tensors or arrays.
     `ops` names Python files of TorchScript functions that add or replace operators.
     `target` is "cpu", "cuda", "cuda-emulated" or "wasm". It, `cpu`, `precision`, `optimize`,
@@ -150,6 +152,8 @@ def compile(
     """
     options = [*_method_options(inputs, example_inputs, methods), f"--target={target}"]
     options.append(f"--precision={precision}")
+    paths = [attributes] if isinstance(attributes, str) else attributes
+    options += [f"--attribute={path}" for path in paths]
     if cpu is not None:
         options.append(f"--cpu={cpu if isinstance(cpu, str) else ','.join(cpu)}")
     flags = {"-O0": not optimize, "-g": debug, "--int32": int32, "--tf32": tf32}

@@ -1,6 +1,9 @@
 """Spells the type of an example argument as `--input` does."""
 
+import enum
 from typing import Any
+
+from quench import _objects
 
 DTYPES = {
     "bool": "bool",
@@ -25,6 +28,10 @@ def _any_of(values: Any) -> str:
     return members[0] if len(members) == 1 else f"Union[{','.join(members)}]"
 
 
+def _record(entries: dict[str, Any]) -> str:
+    return "{" + ",".join(f"{key}:{type_of(item)}" for key, item in entries.items()) + "}"
+
+
 def type_of(value: Any) -> str:
     """Leaves every size open. Raises TypeError for what no model can take."""
     if value is None:
@@ -38,9 +45,12 @@ def type_of(value: Any) -> str:
         return f"List[{_any_of(value)}]"
     if isinstance(value, dict):
         if value and all(isinstance(key, str) and key.isidentifier() for key in value):
-            return "{" + ",".join(f"{key}:{type_of(item)}" for key, item in value.items()) + "}"
+            return _record(value)
         return f"Dict[{_any_of(value)},{_any_of(value.values())}]"
     dtype = str(getattr(value, "dtype", "")).removeprefix("torch.")
+    if dtype not in DTYPES and (fields := _objects.fields_of(value)):
+        name = fields.pop(_objects.CLASS_KEY).rpartition(".")[2]
+        return f"{name}()" if isinstance(value, enum.Enum) else name + _record(fields)
     if dtype not in DTYPES:
         raise TypeError(f"a model cannot take a {dtype or type(value).__name__}")
     return f"{DTYPES[dtype]}[{','.join('?' * len(value.shape))}]"

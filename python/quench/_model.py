@@ -46,7 +46,7 @@ class State:
 
 
 class Module:
-    """Call it to run `forward`; its other compiled methods and its submodules are attributes."""
+    """Call it to run `forward` and its hooks. It has its other methods, and its attributes."""
 
     def __init__(self, image: Image, instance: _native.Instance, prefix: str) -> None:
         self._image = image
@@ -54,7 +54,11 @@ class Module:
         self._prefix = prefix
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        index = self._image.numbers.get(self._prefix + "forward")
+        index = self._image.numbers.get(self._prefix + "__call__")
+        if index is None:
+            index = self._image.numbers.get(self._prefix + "forward")
+        elif kwargs:
+            raise _native.RunError("a module that has hooks takes its arguments by position")
         if index is None:
             raise _native.RunError(self._missing("forward"))
         return self._instance.call(index, args, kwargs)
@@ -67,7 +71,12 @@ class Module:
             return lambda *args, **kwargs: instance.call(index, args, kwargs)
         if any(method.startswith(f"{path}.") for method in self._image.numbers):
             return Module(self._image, self._instance, f"{path}.")
-        raise KeyError(self._missing(name))
+        parent, _, last = path.rpartition(".")
+        if (last.startswith("__") and last.endswith("__")) or last not in self._names_in(parent):
+            raise KeyError(self._missing(name))
+        if self._instance.attribute_names(path) is None:
+            return self._instance.attribute(path)
+        return Module(self._image, self._instance, f"{path}.")
 
     def __getattr__(self, name: str) -> Any:
         if "_prefix" not in vars(self):
@@ -76,6 +85,11 @@ class Module:
             return self[name]
         except KeyError as error:
             raise AttributeError(*error.args) from None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "_prefix" in vars(self) and name in self._names_in(self._prefix[:-1]):
+            raise AttributeError(f"'{name}' was compiled in; only the model's methods can set it")
+        super().__setattr__(name, value)
 
     def __repr__(self) -> str:
         signatures = (
@@ -88,7 +102,14 @@ class Module:
     def __dir__(self) -> list[str]:
         below = (name for name in self._image.numbers if name.startswith(self._prefix))
         own = {name.removeprefix(self._prefix).partition(".")[0] for name in below}
-        return [*super().__dir__(), *own]
+        return [*{*super().__dir__(), *own, *self._names_in(self._prefix[:-1])}]
+
+    def _names_in(self, path: str) -> list[str]:
+        """Empty also for a model that is too old to tell, or that cannot run here."""
+        try:
+            return self._instance.attribute_names(path) or []
+        except _native.RunError:
+            return []
 
     def _missing(self, name: str | int) -> str:
         known = ", ".join(self._image.numbers)
@@ -106,9 +127,10 @@ class Model(Module):
     def __init__(self, image: Image, threads: int | None) -> None:
         if threads is not None and threads < 1:
             raise ValueError(f"threads must be at least 1, not {threads}")
-        super().__init__(image, image.instance(threads), "")
+        instance = image.instance(threads)
         self._threads = threads
-        self.state = State(self._instance)
+        self.state = State(instance)
+        super().__init__(image, instance, "")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self._image, self._threads), self._instance.save()
@@ -134,6 +156,11 @@ def load(path: PathLike, threads: int | None = None) -> Model:
     Raises RunError for a bad file.
     """
     return Model(Image(path), threads)
+
+
+def extra_files(model: Model) -> dict[str, bytes]:
+    """What `torch.jit.save` was given as `_extra_files`."""
+    return model._instance.extra_files()
 
 
 def cancel(model: Model) -> None:

@@ -80,11 +80,27 @@ class Instance:
 
     def call(self, method: int, positional: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         name, parameters = self._methods[method]
-        arguments = Arguments(name, list(parameters), positional, keywords)
+        arguments = Arguments(name, parameters, positional, keywords)
         reply, blobs = self._ask("call", arguments.blobs(), method=name, args=arguments.encoded)
         arguments.write_back(blobs)
         arguments.apply_changes(reply["changes"], blobs)
         return arguments.decode(self._result(reply), blobs)
+
+    def attribute(self, path: str) -> Any:
+        return self._read_value("attribute", path)
+
+    def attribute_names(self, path: str) -> Any:
+        return self._read_value("names", path)
+
+    def extra_files(self) -> dict[str, bytes]:
+        reply, blobs = self._ask("files")
+        return {
+            name[1]: bytes(blobs[file[1]["blob"]]) for _, (name, file) in self._result(reply)[1]
+        }
+
+    def _read_value(self, command: str, path: str) -> Any:
+        reply, blobs = self._ask(command, path=path)
+        return Arguments(command, {}, (), {}).decode(self._result(reply), blobs, is_saved=True)
 
     def cancel(self) -> None:
         if self._is_calling and self._owner == os.getpid():
@@ -145,7 +161,7 @@ class Instance:
         with self._locks.setdefault(os.getpid(), threading.Lock()):
             if self._owner not in (None, os.getpid()):
                 raise RunError("a WebAssembly model that has run stays in its process; pickle it")
-            if self._has_lost_state and command in ("call", "save"):
+            if self._has_lost_state and command in ("call", "save", "attribute"):
                 raise RunError("the state was lost with an interrupted call; reset or load it")
             try:
                 if self._owner is None:

@@ -6,6 +6,7 @@ import ctypes
 import sys
 from typing import Any
 
+from quench import _objects
 from quench._example_types import DTYPES
 from quench._native import RunError
 
@@ -17,7 +18,11 @@ class Arguments:
     """Tensors that overlap go into one blob, so that the model sees them overlap too."""
 
     def __init__(
-        self, method: str, names: list[str], positional: tuple[Any, ...], keywords: dict[str, Any]
+        self,
+        method: str,
+        types: dict[str, str],
+        positional: tuple[Any, ...],
+        keywords: dict[str, Any],
     ) -> None:
         self._tensors: list[tuple[int, dict[str, Any], Any]] = []
         self._stretches: list[list[int]] = []
@@ -25,7 +30,7 @@ class Arguments:
         self._known: dict[int, dict[str, Any]] = {}
         self._given: list[Any] = []
         self._saw_torch = False
-        given = dict(enumerate(positional))
+        names, given = list(types), dict(enumerate(positional))
         for name, value in keywords.items():
             if name not in names:
                 raise RunError(f"{method} has no argument '{name}'")
@@ -34,6 +39,7 @@ class Arguments:
             given[names.index(name)] = value
         self.encoded: list[Any] = [["default", None]] * (max(given, default=-1) + 1)
         for place, value in given.items():
+            self._takes_objects = place < len(names) and _objects.has_classes(types[names[place]])
             try:
                 self.encoded[place] = self._encode(value, 0)
             except RunError as error:
@@ -83,15 +89,18 @@ class Arguments:
             else:
                 given.set_(self.decode([kind, now], blobs))
 
-    def decode(self, value: Any, blobs: list[bytearray]) -> Any:
+    def decode(self, value: Any, blobs: list[bytearray], is_saved: bool = False) -> Any:
         kind, contents = value
         if kind == "tensor":
-            return self._decode_tensor(contents, blobs[contents["blob"]])
+            tensor = self._decode_tensor(contents, blobs[contents["blob"]])
+            return _objects.read_only(tensor) if is_saved else tensor
         if kind in ("plain", "int", "float"):
             return (
                 contents if kind == "plain" else int(contents) if kind == "int" else float(contents)
             )
-        items = [self.decode(item, blobs) for item in contents]
+        items = [self.decode(item, blobs, is_saved) for item in contents]
+        if kind == "object":
+            return _objects.from_fields(dict(items))
         if kind == "complex":
             return complex(*items)
         return dict(items) if kind == "dict" else tuple(items) if kind == "tuple" else items
@@ -99,6 +108,8 @@ class Arguments:
     def _encode(self, value: Any, depth: int) -> list[Any]:
         if depth > _DEEPEST:
             raise RunError("it is nested too deeply, or contains itself")
+        if self._takes_objects:
+            value = _objects.fields_of(value) or value
         numpy = sys.modules.get("numpy")
         if numpy and isinstance(value, numpy.generic):
             value = value.item()

@@ -38,6 +38,9 @@ export interface Complex {
   imag: number;
 }
 
+/** An enum's member: its name, or what a result holds. */
+export type Member<Name extends string> = Name | { name: Name };
+
 /** A tuple is a frozen array. An int is a bigint only where a number could not hold it. */
 export type Result =
   | null
@@ -67,6 +70,11 @@ export interface Instance {
   /** Reaches a method whose name is taken. */
   methods: Methods;
   state: State;
+  /** The present value of an attribute, by a path such as "encoder.chunk_size". */
+  attribute<R extends Result = Result>(path: string): R;
+  /** Those in the module at this path, or in the outermost. Null for an attribute that is no module. */
+  attributeNames(path?: string): string[] | null;
+  extraFiles(): Map<string, Uint8Array>;
   /** Another model with the same weights in memory, and fresh state. */
   instance(): Model;
   /** Frees the state for other instances at once. Otherwise the garbage collector does, some time after the model is dropped. */
@@ -76,7 +84,7 @@ export interface Instance {
 type Below<M, Name extends string> = { [Path in keyof M as Path extends `${Name}.${infer Rest}` ? Rest : never]: M[Path] };
 type First<Path> = Path extends `${infer Name}.${string}` ? Name : Path;
 /** Calling it runs `forward`. Its other methods and its submodules are properties. */
-export type Module<M, Taken = never> = (M extends { forward: infer F } ? F : unknown) & {
+export type Module<M, Taken = never> = (M extends { __call__: infer F } ? F : M extends { forward: infer F } ? F : unknown) & {
   [Name in Exclude<First<keyof M> & string, Taken | keyof Function | "then">]: Name extends keyof M ? M[Name] : Module<Below<M, Name>>;
 };
 export type Model = Instance & Module<Methods, keyof Instance>;

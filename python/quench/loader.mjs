@@ -4,9 +4,9 @@
 // the same for every model. Tensors are copied in and out, so growing memory never affects the caller.
 
 const FORMAT = 1;
-const KIND = { none: 0, bool: 1, int: 2, float: 3, default: 4, device: 5, tensor: 8, str: 9, list: 10, tuple: 11, dict: 12, complex: 14 };
+const KIND = { none: 0, bool: 1, int: 2, float: 3, default: 4, device: 5, module: 6, tensor: 8, str: 9, list: 10, tuple: 11, dict: 12, object: 13, complex: 14 };
 // The order of QuenchApi's functions in quench.h.
-const API = "method create destroy call error resetState makeTensor makeString makeContainer release tensor string items lend endLoan saveState loadState memoryInUse seed observe format target unusable createWith setStream makeDeviceTensor lendDevice transfer watch releaseMemory keepMemory hasState base wasWritten moveTensor replaceTensor usesStorages setStorage takeChanges".split(" ");
+const API = "method create destroy call error resetState makeTensor makeString makeContainer release tensor string items lend endLoan saveState loadState memoryInUse seed observe format target unusable createWith setStream makeDeviceTensor lendDevice transfer watch releaseMemory keepMemory hasState base wasWritten moveTensor replaceTensor usesStorages setStorage takeChanges attribute attributeNames fields extraFiles".split(" ");
 // How many of them each version of the table has.
 const API_LENGTHS = { 1: 18, 2: 20, 3: 28, 4: 29, 5: 36 };
 // Each dtype's number, its array, and how many of that array's items make an element.
@@ -453,6 +453,24 @@ class Call {
     return { dtype, shape, data: dtype === "i64" && engine.int32 ? Int32Array.from(data, (x) => Number(wholeNumber(x, 32))) : data };
   }
 
+  itemsOf(container) {
+    const [address, length] = this.contents("items", container);
+    return Array.from({ length }, (_, i) => this.engine.read(address + i * VALUE_BYTES));
+  }
+
+  read(name, ...args) {
+    return this.api[name] ? this.make(name, ...args) : fail("the model is too old to be read from; compile it again");
+  }
+
+  readAt(name, path) {
+    return this.take(this.read(name, this.putBytes(encoder.encode(`${path}\0`))[0]));
+  }
+
+  extraFiles() {
+    const items = this.itemsOf(this.read("extraFiles")).map((item) => this.engine.bytes(...this.contents("string", item)).slice());
+    return new Map(items.flatMap((name, i) => (i % 2 ? [] : [[decoder.decode(name), items[i + 1]]])));
+  }
+
   take(value) {
     const [kind, , payload] = value, { engine } = this;
     switch (kind) {
@@ -463,10 +481,13 @@ class Call {
       case KIND.device: return "cpu";
       case KIND.tensor: return this.takeTensor(value);
       case KIND.str: return decoder.decode(engine.bytes(...this.contents("string", value)));
+      case KIND.module:
+      case KIND.object: {
+        const fields = this.take(this.read("fields", engine.write(engine.second, value)));
+        return fields instanceof Map ? Object.fromEntries(fields) : fields;
+      }
     }
-    if (!Object.values(KIND).includes(kind)) fail("the result holds an object of a TorchScript class, which cannot leave the model");
-    const [address, length] = this.contents("items", value);
-    const items = Array.from({ length }, (_, i) => this.take(engine.read(address + i * VALUE_BYTES)));
+    const items = this.itemsOf(value).map((item) => this.take(item));
     if (kind === KIND.complex) return { real: items[0], imag: items[1] };
     if (kind !== KIND.dict) return kind === KIND.tuple ? Object.freeze(items) : items;
     const entries = items.flatMap((key, i) => (i % 2 ? [] : [[key, items[i + 1]]]));
@@ -495,9 +516,9 @@ class Call {
 
 //===-- The model -----------------------------------------------------------------------------===//
 
-/** A function that runs `forward`, with the other methods and the submodules as its properties. */
+/** A function that runs `forward` and its hooks, with the other methods and the submodules as its properties. */
 function moduleOf(methods, prefix, properties = {}) {
-  const paths = Object.keys(methods), forward = methods[`${prefix}forward`];
+  const paths = Object.keys(methods), forward = methods[`${prefix}__call__`] ?? methods[`${prefix}forward`];
   const module = Object.assign((...args) => (forward ?? fail(`no method '${prefix}forward' was compiled; there are: ${paths.join(", ")}`))(...args), properties);
   for (const path of paths.filter((each) => each.startsWith(prefix))) {
     const [name, ...rest] = path.slice(prefix.length).split(".");
@@ -532,6 +553,9 @@ function instantiate(engine) {
       seed: (seed) => withCall(() => api.seed(instance, BigInt(seed))),
       memoryInUse: () => withCall(() => Number(api.memoryInUse(instance))),
     },
+    attribute: (path) => withCall((call) => call.readAt("attribute", path)),
+    attributeNames: (path = "") => withCall((call) => call.readAt("attributeNames", path)),
+    extraFiles: () => withCall((call) => call.extraFiles()),
     instance: () => instantiate(engine),
     dispose() {
       engine.dropped.unregister(withCall);

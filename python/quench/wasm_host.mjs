@@ -53,6 +53,7 @@ function encode(x, blobs) {
   if (typeof x !== "object" || x === null) return ["plain", x ?? null];
   if (x instanceof Map) return ["dict", all(x)];
   if (Array.isArray(x)) return [Object.isFrozen(x) ? "tuple" : "list", all(x)];
+  if (x.__class__) return ["object", all(Object.entries(x))];
   if (!x.shape) return ["complex", all([x.real, x.imag])];
   const data = x.dtype === "i64" && x.data instanceof Int32Array ? BigInt64Array.from(x.data, BigInt) : x.data;
   return ["tensor", { dtype: x.dtype, shape: x.shape, blob: blobs.push(data) - 1 }];
@@ -70,6 +71,9 @@ const commands = {
     model = await load(file, { exact: true, print: (text, isWarning) => write(isWarning ? 2 : 1, Buffer.from(text)) });
   },
   call: ({ method, args }, given, tensors) => model.methods[method](...decode(["list", args], given, tensors)),
+  attribute: ({ path }) => model.attribute(path),
+  names: ({ path }) => model.attributeNames(path),
+  files: () => new Map(Array.from(model.extraFiles(), ([name, data]) => [name, { dtype: "u8", shape: [], data }])),
   reset: () => model.state.reset(),
   save: () => ({ dtype: "u8", shape: [], data: model.state.save() }),
   load: (_, [bytes]) => model.state.load(bytes),

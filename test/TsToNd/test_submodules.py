@@ -108,3 +108,32 @@ int main() {
     program = f"""const model = await (await import("{loader}")).load();
 console.log(model.heads[1]([7]).data[0], model.heads[1].forward([7]).data[0]);"""
     assert output_of("node", "--input-type=module", "-e", program) == "7 14\n"
+
+
+@torch.jit.interface
+class Head(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        pass
+
+
+class Switch(nn.Module):
+    active: Head
+    spare: Head
+
+    def __init__(self, spare):
+        super().__init__()
+        self.active, self.spare = Counter(), spare
+
+    @torch.jit.export
+    def swap(self):
+        self.active, self.spare = self.spare, self.active
+
+
+def test_a_path_leads_to_the_module_that_is_there_now():
+    scripted, x = script(Switch(Counter())), torch.ones(1)
+    methods = {"active.forward": ["f32[1]"], "swap": []}
+    model, reference = quench.compile(scripted, methods=methods), reloaded(scripted)
+    for _ in range(3):
+        assert_same(model.active(x), reference._c.getattr("active").forward(x))
+        model.swap()
+        reference.swap()

@@ -121,6 +121,8 @@ struct Maker {
           ours, type.dtype, map_to_vector(type.sizes, [&](auto &size) { return sizeOf(size); }));
     case InputType::List:
       return container(QUENCH_LIST, std::vector(scale.batch, type.items[0]));
+    case InputType::Enum:
+      return text(type.keys[scale.batch % type.keys.size()]);
     case InputType::Union:
       return make(type.items[scale.batch % type.items.size()]);
     default:
@@ -143,7 +145,7 @@ Expected<std::vector<QuenchValue>> makeArguments(Invocation &ours, Reference &re
   ArrayRef<QuenchParameter> parameters(method.parameters, method.parameter_count);
   // A model's own defaults are likelier to be valid than numbers that are made up.
   while (!parameters.empty() && parameters.back().has_default &&
-         !StringRef(parameters.back().type).contains('['))
+         StringRef(parameters.back().type).find_first_of("[(") == StringRef::npos)
     parameters = parameters.drop_back();
   Maker maker{ours, reference, scale};
   std::vector<QuenchValue> arguments;

@@ -1,5 +1,6 @@
 #include "tools/quench/Inspect.h"
 
+#include "lib/Driver/ListedValues.h"
 #include "lib/Driver/Summary.h"
 #include "lib/Support/Files.h"
 #include "lib/Support/Printable.h"
@@ -44,9 +45,13 @@ std::optional<json::Object> summarizeCompiled(const std::string &path) {
     summary["values_through_host"] = std::move(single);
   }
   if (QuenchInstance *instance = api->create(/*threads=*/1)) {
+    Invocation invocation(*api, instance);
     if (api->reset_state(instance) == 0)
       summary["state_bytes"] = api->memory_in_use(instance);
-    api->destroy(instance);
+    if (api->version >= 6) {
+      summary["attributes"] = attributesOf(invocation);
+      summary["extra_files"] = extraFilesOf(invocation);
+    }
   }
   return summary;
 }
@@ -124,6 +129,21 @@ std::string operatorLine(const json::Object &entry) {
                  *entry.getBoolean("supported") ? "" : "  (unsupported)");
 }
 
+std::string shortened(const json::Value &value) {
+  constexpr size_t kMaxBytes = 72;
+  std::string text = formatv("{0}", value);
+  return text.size() <= kMaxBytes ? text : json::fixUTF8(text.substr(0, kMaxBytes)) + "...";
+}
+
+std::string attributeLine(const json::Object &entry) {
+  return entry.getString("name")->str() + " = " + shortened(*entry.get("value"));
+}
+
+std::string fileLine(const json::Object &file) {
+  return formatv("{0}: {1:N} bytes{2}", *file.getString("name"), *file.getInteger("bytes"),
+                 file.get("text") ? ", " + shortened(*file.get("text")) : "");
+}
+
 std::string remarkLine(const json::Object &remark) {
   std::string lines;
   for (const json::Value &line : *remark.getArray("lines"))
@@ -142,6 +162,8 @@ void print(const json::Object &summary) {
       outs() << key << ": unknown\n";
   for (auto [key, line] : {std::pair{"methods", signature},
                            {"state", declaration},
+                           {"attributes", attributeLine},
+                           {"extra_files", fileLine},
                            {"weights", declaration},
                            {"operators", operatorLine},
                            {"lacks", remarkLine},
@@ -151,8 +173,14 @@ void print(const json::Object &summary) {
     if (!entries || entries->empty())
       continue;
     outs() << '\n' << key << ":\n";
-    for (const json::Value &entry : *entries)
+    // The outer modules' come first, and each layer's would bury them.
+    constexpr size_t kMaxAttributes = 30;
+    size_t count =
+        line == attributeLine ? std::min(entries->size(), kMaxAttributes) : entries->size();
+    for (const json::Value &entry : ArrayRef(entries->data(), count))
       outs() << "  " << printable(line(*entry.getAsObject()), "") << '\n';
+    if (count < entries->size())
+      outs() << "  and " << entries->size() - count << " more, which --json lists\n";
   }
 }
 

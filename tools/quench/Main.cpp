@@ -28,9 +28,10 @@ libm. OUT ends in .so, in .a (with a C header beside it) or in .wasm (with a Jav
   --input TYPE    the type of the next argument; a traced module's example inputs are the default:
                     f32[B,T,240]  a tensor; a size is a number, a name or ?
                     int  float  bool  str  None  List[T]  Tuple[T,U]  Optional[T]
-                    Union[T,U]  Dict[K,T]  {key:T,other:U}
+                    Union[T,U]  Dict[K,T]  {key:T,other:U}  Class{field:T}  Enum()
   --method NAME   the method that the following types belong to (default: forward), or a submodule's,
                   as in encoder.forward
+  --attribute PATH  keep the large tensors at or below PATH, so that callers can read them
   --weights FILE  a state dict or a .npz file with the weights of a printed graph, by name
   --ops FILE      TorchScript functions that add or replace operators
   --target NAME   cpu, cuda, cuda-emulated or wasm (default: wasm for a .wasm file, or else cpu)
@@ -86,7 +87,8 @@ example: quench bench model.so image.npy --profile
 
 constexpr const char *kInspectHelp = R"(usage: quench inspect MODEL|OUT [--json]
 
-Lists the methods and their types. For an archive or a printed graph, it also lists the state, the
+Lists the methods and their types, the attributes and the extra files.
+For an archive or a printed graph, it also lists the state, the
 number of parameters, the weights to give, and the operators, with those that are unsupported. For
 a model that was compiled for a GPU, it lists each source line where elements pass through the host.
 

@@ -73,6 +73,9 @@ Error writeResult(const Invocation &invocation, QuenchValue result, StringRef pa
 
 Expected<int64_t> findMethod(const QuenchApi &api, const std::optional<std::string> &wanted) {
   std::string names;
+  for (int64_t index = 0; !wanted && api.method(index); ++index)
+    if (StringRef(api.method(index)->name) == "__call__")
+      return index;
   for (int64_t index = 0; const QuenchMethod *method = api.method(index); ++index) {
     if (method->name == wanted.value_or("forward"))
       return index;
@@ -137,6 +140,8 @@ int run(CommandLine &arguments) {
       withCall(options, [&](Invocation &invocation, int64_t method, ArrayRef<QuenchValue> values) {
         Expected<QuenchValue> result =
             invocation.make(&QuenchApi::call, method, values.data(), std::ssize(values));
+        if (result)
+          result = invocation.withFields(*result);
         if (!result)
           return result.takeError();
         return writeFile(options.results, [&](raw_ostream &output) {
