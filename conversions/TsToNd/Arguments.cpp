@@ -1,6 +1,6 @@
 // Turns the boxes that the runtime passes to a method into facts, and evaluates it on those.
-#include "conversions/TsToNd/Encoded.h"
 #include "conversions/TsToNd/DeclaredTypes.h"
+#include "conversions/TsToNd/Encoded.h"
 #include "conversions/TsToNd/Handles.h"
 #include "conversions/TsToNd/Signature.h"
 

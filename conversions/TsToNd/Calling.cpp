@@ -48,6 +48,19 @@ Fact callWithHooks(Evaluator &e, const Signature &signature, Fact self, Facts ar
   for (func::FuncOp hook : hooksOf(e.model, signature.self, ts::kHooksAttribute)) {
     if (output->is(Kind::Never))
       break;
+    // Scripting gives the hook that follows one without a result this type, which no output has.
+    if (isa<NoneType>(hook.getArgumentTypes().back()) && output->kind < Kind::Unknown)
+      if (output = e.split(
+              output,
+              [&](Fact given) {
+                return given->is(Kind::None)
+                           ? given
+                           : e.raise(
+                                 "",
+                                 e.text("a hook that takes None as the output was given a value"));
+              });
+          output->is(Kind::Never))
+        break;
     Fact result = e.invoke(hook, {self, inputs, output});
     output = e.split(result, [&](Fact given) { return given->is(Kind::None) ? output : given; });
   }

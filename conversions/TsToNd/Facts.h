@@ -64,7 +64,6 @@ struct Cell {
   bool copied = false;     ///< A copy stands in for it somewhere, and would miss a change.
   bool spoiled = false;    ///< It should hold an Unknown.
   mlir::Operation *global = nullptr;
-  std::optional<std::pair<mlir::Operation *, int64_t>> holder; ///< The attribute that got a copy.
 };
 
 struct Node {

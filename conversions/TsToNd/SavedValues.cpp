@@ -193,19 +193,6 @@ Fact Evaluator::submodule(Fact container, Fact key) {
   return among(classOf(container->kind, container->detail).getFields().getValue());
 }
 
-/// Each attribute would get its own copy of a virtual container. Nothing in this compilation can
-/// tell, but another that loads its state may change the container.
-static void keepShared(Decisions &decisions, Fact value, Decisions::SlotKey holder) {
-  if (Cell *cell = value->cell) {
-    if (cell->global)
-      return;
-    if (std::exchange(cell->holder, holder).value_or(holder) != holder)
-      decisions.makeDynamic(value->site);
-  }
-  for (Fact item : value->cell ? value->cell->items : value->items)
-    keepShared(decisions, item, holder);
-}
-
 Fact Evaluator::setField(Fact object, StringRef name, Fact value) {
   std::optional<int64_t> index = fieldIndex(classOf(object->kind, object->detail), name);
   if (!index)
@@ -214,7 +201,6 @@ Fact Evaluator::setField(Fact object, StringRef name, Fact value) {
   if (object->is(Kind::Module)) {
     ts::GlobalOp global = model.global(object->detail);
     decisions.widen(siteOf(decisions, global), contents);
-    keepShared(decisions, value, {global, *index});
     builder.create<rt::SetStateOp>(decisions.addSlot({global, *index}), box(value));
   } else if (canChange(object, value)) {
     object->cell->items[*index] = value;

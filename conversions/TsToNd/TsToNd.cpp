@@ -8,6 +8,7 @@
 #include "conversions/TsToNd/Signature.h"
 #include "conversions/TsToNd/StateAttributes.h"
 #include "conversions/TsToNd/StateLayout.h"
+#include "conversions/TsToNd/StateSharing.h"
 #include "dialects/rt/State.h"
 #include "lib/Support/Limits.h"
 #include "lib/Support/Resources.h"
@@ -93,6 +94,8 @@ private:
         refusals = {refusals.back()}; // The others may rest on beliefs that are stale.
         return nullptr;
       }
+      if (!decisions.isStale())
+        keepStateShared(decisions);
       if (takingGradients.size() > known) {
         forget();
       } else if (!decisions.isStale()) {
@@ -211,6 +214,13 @@ void addOtherMethods(Specializer &specializer, ArrayRef<MethodRequest> requests,
       add({method.name}, /*withHooks=*/false);
 }
 
+bool leavesOutMethods(const Model &model, ArrayRef<Signature> signatures) {
+  return llvm::any_of(methodsOf(model, ""), [&](const Method &method) {
+    return method.isPublic() &&
+           llvm::none_of(signatures, [&](const Signature &s) { return s.name == method.name; });
+  });
+}
+
 std::optional<CertainError> certainErrorOf(ModuleOp output, const Signature &request) {
   return evaluation::certainErrorOf(
       output.lookupSymbol<func::FuncOp>(symbolOfMethod(request.name)));
@@ -271,8 +281,12 @@ struct TsToNd : impl::TsToNdBase<TsToNd> {
       }
       output.get()->setAttr(rt::kAttributeTableAttribute, *table);
     }
-    if (Attribute onGpu = module->getAttr(rt::kOnGpuAttribute))
-      output.get()->setAttr(rt::kOnGpuAttribute, onGpu);
+    if (leavesOutMethods(specializer.model, signatures))
+      output.get()->setAttr(rt::kLeavesOutMethodsAttribute, UnitAttr::get(&getContext()));
+    for (StringRef name :
+         {rt::kOnGpuAttribute, rt::kSharesResultsAttribute, rt::kOldStateOrderAttribute})
+      if (Attribute option = module->getAttr(name))
+        output.get()->setAttr(name, option);
     module.getBodyRegion().takeBody(output->getBodyRegion());
     module->setAttrs(output.get()->getAttrDictionary());
   }

@@ -11,6 +11,12 @@ constexpr llvm::StringLiteral kStateDescriptionAttribute = "rt.state_description
 constexpr llvm::StringLiteral kStoragesAttribute = "rt.storages";
 /// Those among them that a loaded state may view, also if no compiled method stores them.
 constexpr llvm::StringLiteral kStorableAttribute = "rt.storable";
+/// The caller gets results with no copy, and so can write to a weight among them.
+constexpr llvm::StringLiteral kSharesResultsAttribute = "rt.shares_results";
+/// Some public method of the model has not been compiled.
+constexpr llvm::StringLiteral kLeavesOutMethodsAttribute = "rt.leaves_out_methods";
+/// `--old-state-order`.
+constexpr llvm::StringLiteral kOldStateOrderAttribute = "rt.old_state_order";
 /// The bytes of lib/Runtime/AttributeTable.h.
 constexpr llvm::StringLiteral kAttributeTableAttribute = "rt.attribute_table";
 

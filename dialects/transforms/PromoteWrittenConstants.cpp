@@ -1,5 +1,5 @@
-// Weights are read-only and shared by all instances. A saved tensor that may be written is instead
-// copied into a state slot when an instance starts.
+// Weights are read-only and shared by all instances. A saved tensor that may be written, also by a
+// caller who gets it as a result, is instead copied into a state slot when an instance starts.
 //
 // That is the last addition to the state, so the slots with which the runtime tells what has been
 // written follow here too. lib/Runtime/StateDescription.h lists them.
@@ -30,9 +30,13 @@ public:
       read.insert(constant.getElements());
       if (groups.isWritten(constant) || (groups.isReturned(constant) && groups.writesOutside()))
         written.push_back(constant);
+      else if (groups.isReturned(constant) && module->hasAttr(rt::kSharesResultsAttribute))
+        returned.push_back(constant);
       else if (groups.isOutside(constant))
         storable.insert(constant.getElements());
     });
+    mayBeSwapped = !module->hasAttr(rt::kOldStateOrderAttribute) &&
+                   orderDependsOnMethods(module->hasAttr(rt::kLeavesOutMethodsAttribute));
     DenseSet<AliasGroups::Group> holders;
     for (nd::ConstantOp constant : written)
       holders.insert(groups.of(constant));
@@ -49,29 +53,27 @@ public:
   std::string promote() {
     std::string types;
     for (nd::ConstantOp constant : written) {
-      auto [slot, added] = copies.try_emplace(constant.getElements(), count);
-      if (added) {
-        addCopy(constant.getElements(), constant.getLoc());
+      if (!copies.contains(constant.getElements()))
         llvm::raw_string_ostream(types) << constant.getType();
-      }
-      ImplicitLocOpBuilder b(constant.getLoc(), constant);
-      Value box = b.create<rt::GetStateOp>(slot->second);
-      constant.replaceAllUsesWith(b.create<rt::UnboxOp>(constant.getType(), box).getResult());
-      constant.erase();
+      replaceByCopy(constant);
     }
     return types;
   }
 
   void trackWrites(StringRef description, ArrayAttr storages, ArrayAttr wanted) {
     namespace row = runtime::description;
-    SmallVector<int64_t> words{row::kRow, 0, row::Slots::Storages + 2 * std::ssize(storages),
-                               count};
+    SmallVector<int64_t> words{row::kRow, 0, row::Slots::Storages + 2 * std::ssize(storages), count,
+                               mayBeSwapped};
     for (rt::SetStateOp assignment : assignments) {
       ImplicitLocOpBuilder b(assignment.getLoc(), assignment);
       b.create<rt::SetStateOp>(count + assignment.getSlot(),
                                b.create<rt::BoxOp>(Value(), QUENCH_BOOL, 0));
     }
     count += evaluators;
+    DenseSet<Attribute> saved(storages.begin(), storages.end());
+    for (nd::ConstantOp constant : returned)
+      if (saved.contains(constant.getElements()))
+        replaceByCopy(constant);
     for (Operation *write : writes)
       if (auto root = nd::rootOf(nd::writtenBy(write)).getDefiningOp<rt::UnboxOp>();
           root && !rt::isArgument(root))
@@ -102,6 +104,38 @@ public:
   int64_t count;
 
 private:
+  /// Format 1 has the copies in the order of their first use, and records only their types. The
+  /// initialiser always comes first.
+  bool orderDependsOnMethods(bool leavesOutMethods) {
+    DenseSet<Attribute> fixed;
+    DenseMap<Type, SetVector<Attribute>> inAll;
+    DenseMap<std::pair<Operation *, Type>, SetVector<Attribute>> inMethod;
+    for (nd::ConstantOp constant : written) {
+      auto method = constant->getParentOfType<func::FuncOp>();
+      if (method == initializer)
+        fixed.insert(constant.getElements());
+      if (fixed.contains(constant.getElements()))
+        continue;
+      SetVector<Attribute> &all = inAll[constant.getType()];
+      SetVector<Attribute> &own = inMethod[{method, constant.getType()}];
+      all.insert(constant.getElements());
+      own.insert(constant.getElements());
+      if (own.back() != all[own.size() - 1] || (leavesOutMethods && all.size() > 1))
+        return true;
+    }
+    return false;
+  }
+
+  void replaceByCopy(nd::ConstantOp constant) {
+    auto [slot, added] = copies.try_emplace(constant.getElements(), count);
+    if (added)
+      addCopy(constant.getElements(), constant.getLoc());
+    ImplicitLocOpBuilder b(constant.getLoc(), constant);
+    Value box = b.create<rt::GetStateOp>(slot->second);
+    constant.replaceAllUsesWith(b.create<rt::UnboxOp>(constant.getType(), box).getResult());
+    constant.erase();
+  }
+
   ImplicitLocOpBuilder atStart(Location location) {
     return ImplicitLocOpBuilder::atBlockBegin(location, &initializer.front());
   }
@@ -127,9 +161,9 @@ private:
 
   func::FuncOp initializer;
   int64_t evaluators; ///< The number of slots that the evaluator made.
-  bool writesOutside;
+  bool writesOutside, mayBeSwapped;
   DenseSet<Attribute> read;
-  SmallVector<nd::ConstantOp> written;
+  SmallVector<nd::ConstantOp> written, returned;
   DenseSet<Attribute> storable; ///< The other constants that the state may come to view.
   SmallVector<Operation *> writes;
   SmallVector<rt::SetStateOp> assignments;

@@ -2,6 +2,7 @@
 
 #include "conversions/Passes.h"
 #include "dialects/rt/Rt.h"
+#include "dialects/rt/State.h"
 #include "dialects/ts/Options.h"
 #include "lib/Driver/CheckedRun.h"
 #include "lib/Driver/Pipelines.h"
@@ -105,6 +106,8 @@ bool Compilation::takeOption(CommandLine &arguments) {
     fastPrecision = *name == "fast";
   } else if (arguments.flag("-g")) {
     debug = true;
+  } else if (arguments.flag("--old-state-order")) {
+    oldStateOrder = true;
   } else if (arguments.flag("--tf32")) {
     tf32 = true;
   } else if (arguments.flag("--int32")) {
@@ -155,6 +158,10 @@ int Compilation::run() const {
     module.get()->setAttr(ts::kSideExitAttribute, UnitAttr::get(&context));
   if (debug)
     module.get()->setAttr(ts::kDebugAttribute, UnitAttr::get(&context));
+  if (stage >= Stage::LLVM && target.kind != Target::Wasm)
+    module.get()->setAttr(rt::kSharesResultsAttribute, UnitAttr::get(&context));
+  if (oldStateOrder)
+    module.get()->setAttr(rt::kOldStateOrderAttribute, UnitAttr::get(&context));
   if (!attributes.empty())
     module.get()->setAttr(
         ts::kKeptAttributesAttribute,

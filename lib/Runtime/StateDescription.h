@@ -101,6 +101,8 @@ struct Region {
 struct Slots {
   enum : int64_t {
     FirstFlag,
+    MayBeSwapped, ///< Whether other methods could have the copies in another order, with equal
+                  ///< types.
     Storages ///< For each, the slot of its copy and that of its original. Either may be kNoSlot.
   };
 };

@@ -21,6 +21,13 @@ void migrateState(Instance *instance, StateReader &reader) {
     return;
   }
   Attributes attributes(instance);
+  if (attributes.root[Root::Slots].number(Slots::MayBeSwapped)) {
+    instance->fail(
+        "this state of format 1 has no names, and which of its tensors is which depends on "
+        "the methods that saved it; compile those, in their order, with "
+        "--old-state-order, and load and save it there");
+    return;
+  }
   Sequence *slots = reader.read(QUENCH_LIST);
   if (!slots || !reader.require(slots->length == attributes.firstFlag()))
     return;

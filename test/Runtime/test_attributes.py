@@ -104,7 +104,8 @@ int main() {
   quench::Instance instance{quench::Model("./model.so")};
   quench::Value mode = instance.fields(instance.attribute("encoder.mode"));
   std::printf("%ld %g %ld %zu\\n", instance.attribute("encoder.chunk_size").toInt(),
-              instance.attribute("encoder.cutoff").toTensor().at<double>(), mode.at("value").toInt(),
+              instance.attribute("encoder.cutoff").toTensor().at<double>(),
+              mode.at("value").toInt(),
               instance.extraFiles().at("a/b.bin").toString().size());
   try {
     instance.attribute("encoder.calls.more");

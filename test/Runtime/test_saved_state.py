@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import struct
 from typing import Dict, List, Optional, Tuple
 
 import numpy as np
@@ -28,6 +29,13 @@ def moved(source, target, path):
 def saved_bytes(model, path):
     model.state.save(path)
     return path.read_bytes()
+
+
+def sealed(contents):
+    checksum = 0xCBF29CE484222325
+    for byte in contents:
+        checksum = (checksum ^ byte) * 0x100000001B3 % 2**64
+    return contents + checksum.to_bytes(8, "little")
 
 
 class Mode(enum.Enum):
@@ -404,10 +412,7 @@ def test_a_file_with_the_right_hash_is_still_checked(path):
     for index in range(8, len(whole)):
         for flipped in (0x02, 0x80):
             contents = whole[:index] + bytes([whole[index] ^ flipped]) + whole[index + 1 :]
-            checksum = 0xCBF29CE484222325
-            for byte in contents:
-                checksum = (checksum ^ byte) * 0x100000001B3 % 2**64
-            path.write_bytes(contents + checksum.to_bytes(8, "little"))
+            path.write_bytes(sealed(contents))
             try:
                 model.state.load(path)
                 model(torch.ones(2, 3))
@@ -434,3 +439,81 @@ def test_a_state_of_format_1_loads_whole_and_is_saved_by_name(path):
     play(moved(model, instance(REVERSED, "f32[N,3]"), path), reference, "read forward")
     with pytest.raises(quench.RunError, match="format 1 .* other methods or types"):
         instance("forward").state.load(earlier)
+
+
+class Hoarder(nn.Module):
+    """Only `change` can tell what the attributes share."""
+
+    rows: List[List[int]]
+    pair: Tuple[List[int], List[int]]
+
+    def __init__(self):
+        super().__init__()
+        self.conv, self.gain = nn.Conv2d(16, 16, 1), nn.Buffer(torch.ones(2))
+        self.image, self.flat, self.dense = (
+            torch.ones(1, 1, 1, 1),
+            torch.ones(1),
+            torch.ones(1, 1, 1, 1),
+        )
+        self.parts = [torch.ones(1)]
+        self.rows, self.pair, self.first, self.either = [[0]], ([0], [0]), [0], [0]
+
+    def forward(self, x: Tensor):
+        self.image = self.conv(x).relu()
+        self.flat, self.dense = self.image.reshape(-1), self.image.contiguous()
+        turned = x[0, 0].t() + 1
+        self.parts = [turned, turned.reshape(-1), self.gain * 2, self.gain * 2]
+        row, both, own = [len(x)], [2], [3]
+        for _ in range(x.size(2)):
+            self.rows.append(row)
+        self.pair, self.first, self.either = (both, both), own, own if x.size(2) > 1 else [4]
+
+    @torch.jit.export
+    def change(self, x: Tensor):
+        for tensor in [self.image, self.parts[0], self.parts[2]]:
+            tensor.add_(1)
+        for each in [self.rows[-1], self.pair[0], self.first]:
+            each.append(9)
+        return self.flat, self.dense, self.parts, self.rows, self.pair, self.either
+
+
+def test_it_has_the_sharing_that_only_another_compilation_can_tell(path):
+    scripted, given = script(Hoarder()), ["f32[1,16,H,W]"]
+    model, reference = quench.compile(scripted, given), reloaded(scripted)
+    other = quench.compile(scripted, methods={"forward": given, "change": given})
+    with torch.no_grad():
+        play(model, reference, "forward", (1, 16, 2, 3))
+        play(moved(model, other, path), reference, "change", (1, 16, 2, 3))
+
+
+class Mean(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.total, self.count = nn.Buffer(torch.zeros(3)), nn.Buffer(torch.zeros(3))
+
+    def forward(self, x: Tensor):
+        return self.total.add_(x) / self.count.add_(1)
+
+    @torch.jit.export
+    def counts(self):
+        return self.count.clone()
+
+
+def test_a_state_of_format_1_whose_order_cannot_be_told_is_refused(path):
+    """It is written as SavedState.h has it, for the compilation of `forward` after one call."""
+    scripted, x = script(Mean()), torch.full([3], 50.0)
+    two_vectors, vector = 0xB580274621E64254, 0x106  # The hash of the slots' types; f32 of rank 1.
+    contents = b"qnhstat1" + struct.pack("<Q4q", two_vectors, 10, 0, 0, 2)
+    for number, element in [(1, 50.0), (3, 1.0)]:
+        contents += struct.pack("<7q", 8, vector, number, -1, 0, number + 1, 12)
+        contents += struct.pack("<3f3q", *[element] * 3, 0, 3, 1)
+    path.write_bytes(sealed(contents))
+    with pytest.raises(quench.RunError, match="--old-state-order"):
+        quench.compile(scripted, methods={"counts": [], "forward": ["f32[3]"]}).state.load(path)
+    model, reference = (
+        quench.compile(scripted, ["f32[3]"], old_state_order=True),
+        reloaded(scripted),
+    )
+    model.state.load(path)
+    reference(x)
+    assert_same(model(x + 2), reference(x + 2))

@@ -145,7 +145,7 @@ def test_streaming_calls_leave_the_heap_where_it_was(stream):
     assert before > 0
 
 
-def test_result_outlives_its_model_and_a_weight_is_returned_as_a_copy():
+def test_result_outlives_its_model():
     class Table(nn.Module):
         def __init__(self):
             super().__init__()
@@ -155,7 +155,7 @@ def test_result_outlives_its_model_and_a_weight_is_returned_as_a_copy():
             return self.rows, self.rows + 1
 
     model = quench.compile(script(Table()))
-    model()[0].zero_()
+    model.instance()()[0].zero_()
     rows, shifted = model()
     del model
     assert_same((rows, shifted), Table()())
@@ -172,3 +172,23 @@ def test_large_results_of_any_lifetime_keep_their_memory_apart():
     assert all(torch.equal(*pair) for pair in held.values())
     held.clear()
     assert model.state.memory_in_use() == 0
+
+
+@pytest.mark.parametrize("target", ["cpu", "cuda-emulated"])
+def test_a_weight_that_is_returned_is_the_models_own(target):
+    class Tied(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.table = nn.Buffer(torch.randn(20, 20))
+
+        def forward(self, x: Tensor):
+            return x @ self.table, self.table[1], self.table * 2
+
+    scripted, x = script(Tied()), torch.randn(2, 20)
+    model, reference = quench.compile(scripted, ["f32[B,20]"], target=target), reloaded(scripted)
+    before = model.instance()(x)
+    for each in (model, reference):
+        for result in each(x):
+            result.add_(1)
+    assert_same(model(x), reference(x))
+    assert_same(model.instance()(x), before)

@@ -28,8 +28,8 @@ def counted(module, arguments: Tuple[Tensor, int]) -> None:
     module.calls += 1
 
 
-def clamped(module, arguments: Tuple[Tensor, int], output: Tensor) -> None:
-    output.clamp_(min=0)
+def clamped(module, arguments: Tuple[Tensor, int], output: Tuple[Tensor, int]) -> None:
+    output[0].clamp_(min=0)
 
 
 def paired(module, arguments: Tuple[Tensor, int], output: Tensor):
@@ -40,7 +40,7 @@ def hooked():
     module = Scaled()
     for hook in (doubled, counted):
         module.register_forward_pre_hook(hook)
-    for hook in (clamped, paired):
+    for hook in (paired, clamped):
         module.register_forward_hook(hook)
     return module
 

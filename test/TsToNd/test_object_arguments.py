@@ -1,7 +1,7 @@
 """Enums, objects and default tensors as arguments and results."""
 
 import enum
-from typing import Dict, List, Optional, Tuple, Union
+from typing import Dict, List, Optional, Tuple
 
 import numpy as np
 import pytest
@@ -44,17 +44,17 @@ def plain(value):
 
 @pytest.mark.parametrize("target", ["cpu", "wasm"])
 def test_enums_need_no_type(target):
-    def program(x: Tensor, how: Pooling, rest: Dict[str, List[Crossed]], last: Union[str, Crossed]):
+    def program(x: Tensor, how: Pooling, rest: Dict[str, List[Crossed]], last: Optional[Crossed]):
         pooled = x.mean(1) if how == Pooling.MEAN else x.amax(1)
         values = [each.value for each in rest["all"]]
         return pooled * how.value, how, values, rest, last, Pooling.PEAK
 
     x, rest = torch.randn(2, 3), {"all": [Crossed.B, Crossed.A, Crossed.B]}
-    calls = [(x, how, rest, last) for how, last in zip(Pooling, ["A", Crossed.A, "C"], strict=True)]
-    model = check(program, ["f32[B,T]"], *calls, raises(x, 1, rest, ""), target=target)
-    assert model(x, "PEAK", rest, "")[1] is Pooling.PEAK
+    calls = [(x, how, rest, last) for how, last in zip(Pooling, [None, *Crossed], strict=True)]
+    model = check(program, ["f32[B,T]"], *calls, raises(x, 1, rest, None), target=target)
+    assert model(x, "PEAK", rest, None)[1] is Pooling.PEAK
     with pytest.raises(quench.RunError, match=r"expected Pooling\(MEAN,PEAK,NEVER_MENTIONED\)"):
-        model(x, Crossed.A, rest, "")
+        model(x, Crossed.A, rest, None)
 
 
 class Tracker(nn.Module):
