@@ -106,10 +106,6 @@ public:
   CallWithGradients(Evaluator &e, const ArgumentCase &assumed) : e(e), assumed(assumed) {}
 
   Fact invoke(const Signature &signature, Facts arguments) {
-    // To the analysis, a tensor that has been boxed may come out of any container.
-    for (auto [type, tensor] : assumed.tensors)
-      if (assumed.isGeneral && !assumed.sameAs.contains(type))
-        e.box(tensor);
     SmallVector<Fact> facts(arguments);
     for (auto [parameter, fact] :
          llvm::zip(llvm::reverse(signature.parameters), llvm::reverse(facts)))
@@ -162,8 +158,20 @@ Fact evaluateMethod(Evaluator &e, const Signature &signature, ValueRange argumen
   if (ts::GlobalOp self = e.model.root())
     facts.push_back(e.constant(FlatSymbolRefAttr::get(self.getSymNameAttr())));
   Binder binder(e, assumed);
-  for (auto [parameter, box] : llvm::zip_equal(signature.parameters, arguments))
-    facts.push_back(binder.bind(parameter, box));
+  facts.append(arguments.size(), nullptr);
+  auto bindAll = [&](bool withDefaults) {
+    for (auto [parameter, box, fact] : llvm::zip_equal(
+             signature.parameters, arguments, MutableArrayRef(facts).take_back(arguments.size())))
+      if ((parameter.fallback != nullptr) == withDefaults)
+        fact = binder.bind(parameter, box);
+  };
+  bindAll(/*withDefaults=*/false);
+  // To the analysis of gradients, a tensor that has been boxed may come out of any container from
+  // then on, and out of an argument that has a default.
+  for (auto [type, tensor] : assumed.tensors)
+    if (assumed.isGeneral && !assumed.sameAs.contains(type))
+      e.box(tensor);
+  bindAll(/*withDefaults=*/true);
   Fact result = e.invokeInVersions(facts, [&](Facts own) {
     return e.recorder.isOn ? CallWithGradients(e, assumed).invoke(signature, own)
                            : invokeMethod(e, signature, own);

@@ -12,6 +12,7 @@
 #include <ATen/ops/randint.h>
 #include <ATen/ops/randn.h>
 #include <ATen/ops/scalar_tensor.h>
+#include <torch/csrc/jit/api/function_impl.h>
 #include <torch/csrc/jit/passes/inliner.h>
 #include <torch/csrc/jit/runtime/graph_iterator.h>
 #include <torch/csrc/jit/serialization/import.h>
@@ -357,7 +358,14 @@ private:
     for (at::Tensor parameter : fresh.parameters())
       parameter.set_requires_grad((*originals++).requires_grad());
     jit::Method callee = methodOf(fresh, method);
-    at::AutoGradMode recording(takesGradients(*callee.graph()));
+    std::vector<jit::Function *> functions{&callee.function()};
+    if (callee.name() == "forward") {
+      llvm::append_range(functions, callee.owner().type()->getForwardPreHooks());
+      llvm::append_range(functions, callee.owner().type()->getForwardHooks());
+    }
+    at::AutoGradMode recording(llvm::any_of(functions, [](jit::Function *function) {
+      return takesGradients(*jit::toGraphFunction(*function).graph());
+    }));
     // Only a call of the module itself runs its hooks.
     return callee.name() == "forward" ? callee.owner()(arguments) : callee(arguments);
   }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -73,7 +74,7 @@ class Module:
             return Module(self._image, self._instance, f"{path}.")
         parent, _, last = path.rpartition(".")
         if (last.startswith("__") and last.endswith("__")) or last not in self._names_in(parent):
-            raise KeyError(self._missing(name))
+            raise KeyError(f"{self._missing(name)}; and no attribute of that name can be read")
         if self._instance.attribute_names(path) is None:
             return self._instance.attribute(path)
         return Module(self._image, self._instance, f"{path}.")
@@ -85,6 +86,13 @@ class Module:
             return self[name]
         except KeyError as error:
             raise AttributeError(*error.args) from None
+
+    def __iter__(self) -> Iterator[Any]:
+        """The members of a ModuleList or a Sequential."""
+        places = [name for name in self._names_in(self._prefix[:-1]) if name.isdigit()]
+        if not places:
+            raise TypeError("only a module with numbered submodules is iterable")
+        return (self[place] for place in places)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if "_prefix" in vars(self) and name in self._names_in(self._prefix[:-1]):

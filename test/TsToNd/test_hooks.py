@@ -83,3 +83,19 @@ def test_those_of_a_submodule_and_the_commands(tmp_path):
     compile_to(tmp_path / "m.a", script(hooked()), "--input=f32[N]")
     assert all(f" m_{name}(" in (tmp_path / "m.h").read_text() for name in ("call", "forward"))
     assert "result[1]" in output_of("quench", "verify", tmp_path / "m.pt", "--input=f32[N]")
+
+
+def marked(module, arguments: Tuple[Tensor]) -> Tensor:
+    return arguments[0].detach().requires_grad_()
+
+
+def differentiated(module, arguments: Tuple[Tensor], output: Tensor):
+    return torch.autograd.grad([output.sum()], [arguments[0]])[0]
+
+
+def test_they_may_take_gradients(tmp_path):
+    module = nn.Tanh()
+    module.register_forward_pre_hook(marked)
+    module.register_forward_hook(differentiated)
+    script(module).save(tmp_path / "m.pt")
+    assert "5 calls match" in output_of("quench", "verify", tmp_path / "m.pt", "--input=f32[N,M]")

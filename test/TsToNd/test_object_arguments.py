@@ -1,5 +1,6 @@
 """Enums, objects and default tensors as arguments and results."""
 
+import copy
 import enum
 from typing import Dict, List, Optional, Tuple
 
@@ -146,3 +147,15 @@ def test_a_typed_argument_keeps_its_default(gain):
     x = torch.randn(3)
     given = x + 1 if gain == "f32[N]" else x.double()[:, None]
     check(Defaults(), ["f32[N]", gain, "Tuple[int,float]"], (x,), (x, given, (2, 0.5)), (x,))
+
+
+def test_a_tensor_that_is_also_given_for_a_default_is_one_input():
+    class Weighted(nn.Module):
+        def forward(self, x: Tensor, weight: Tensor = torch.ones(2)):  # noqa: B008
+            weight.requires_grad_()
+            return torch.autograd.grad([(x * weight * weight).sum()], [weight])[0]
+
+    scripted, x = script(Weighted()), torch.randn(2)
+    model = quench.compile(scripted, ["f32[N]", "f32[N]"])
+    for call in [(x,), (x, x + 1), (x, x)]:
+        assert_same(model(*call), reloaded(scripted)(*copy.deepcopy(call)))

@@ -62,6 +62,9 @@ def test_a_stream_of_chunks(target):
         assert_same(model["encoder.counter.forward"](x), reference.encoder.counter(x))
         assert_same(model.heads[rows % 2](x), getattr(reference.heads, str(rows % 2))(x))
         past = [want[1][0].detach()]
+    assert [head.calls for head in model.heads] == [
+        head.calls for head in reference.heads.children()
+    ]
     assert {"encoder", "heads"} <= set(dir(model)) and "first_states" in dir(model.encoder)
     with pytest.raises(quench.RunError, match=r"no method 'forward' .* encoder\.forward"):
         model(x)
