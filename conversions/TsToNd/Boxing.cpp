@@ -1,11 +1,15 @@
 // Turns facts into run-time values and back.
-#include "conversions/TsToNd/Emitter.h"
+#include "conversions/TsToNd/Data.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 
 namespace quench::evaluation {
+
+/// The code for an error names each value that is held, so a call's grows with the square of its
+/// arguments.
+constexpr size_t kMaxPieceItems = 128;
 
 /// Whether the form is one hole, and not several or none.
 static bool isHole(const Form &form) {
@@ -103,6 +107,35 @@ Fact Emitter::fromHoles(const Form &form, ValueRange &values) {
   return make(std::move(node));
 }
 
+static Contents contentsOf(Emitter &e, Kind kind, Facts items,
+                           function_ref<StringRef(size_t)> fieldName = nullptr) {
+  int64_t length = kind == Kind::Dict ? std::ssize(items) / 2 : std::ssize(items);
+  Contents contents{.length = {kind == Kind::Dict ? 0 : length, length}};
+  for (auto [index, item] : llvm::enumerate(items)) {
+    Form *form = &contents.elements;
+    if (kind == Kind::Object)
+      form = &contents.named[fieldName(index).str()];
+    else if (kind == Kind::Dict && index % 2 == 0)
+      form = &contents.keys;
+    else if (Fact key = kind == Kind::Dict ? items[index - 1] : nullptr;
+             key && key->is(Kind::Str) && !key->value)
+      form = &contents.named[key->text];
+    *form = e.decisions.join(*form, storable(e.formOf(item)));
+  }
+  return contents;
+}
+
+/// For the virtual containers among items that have become data.
+static void noteCopies(Emitter &e, Facts items) {
+  for (Fact item : items) {
+    if (item->cell) {
+      item->cell->copied = true;
+      e.decisions.widen(item->site, contentsOf(e, item->kind, item->cell->items));
+    }
+    noteCopies(e, item->cell ? item->cell->items : item->items);
+  }
+}
+
 Value Emitter::valueOf(Fact fact) {
   if (fact->value)
     return fact->value;
@@ -117,6 +150,10 @@ Value Emitter::valueOf(Fact fact) {
     return builder.create<rt::StringOp>(fact->text);
   case Kind::Tuple:
   case Kind::Complex:
+    if (Value data = newData(*this, fact->kind, fact->items)) {
+      noteCopies(*this, fact->items);
+      return data;
+    }
     return service(fact->is(Kind::Tuple) ? "new_tuple" : "new_complex", fact->items, {Kind::List},
                    /*pure=*/true)
         ->value;
@@ -163,20 +200,12 @@ Fact Emitter::service(StringRef name, Facts arguments, const Form &result, bool 
 Cell *Emitter::newCell(Facts items) { return &cells.emplace_back(Cell{items, region}); }
 
 Value Emitter::allocate(Kind kind, Site site, Facts items, int32_t detail) {
-  int64_t length = kind == Kind::Dict ? std::ssize(items) / 2 : std::ssize(items);
-  Contents contents{.length = {kind == Kind::Dict ? 0 : length, length}};
-  for (auto [index, item] : llvm::enumerate(items)) {
-    Form *form = &contents.elements;
-    if (kind == Kind::Object)
-      form = &contents.named[fieldName(detail, index).str()];
-    else if (kind == Kind::Dict && index % 2 == 0)
-      form = &contents.keys;
-    else if (Fact key = kind == Kind::Dict ? items[index - 1] : nullptr;
-             key && key->is(Kind::Str) && !key->value)
-      form = &contents.named[key->text];
-    *form = decisions.join(*form, storable(formOf(item)));
+  decisions.widen(
+      site, contentsOf(*this, kind, items, [&](size_t index) { return fieldName(detail, index); }));
+  if (Value data = newData(*this, kind, items)) {
+    noteCopies(*this, items);
+    return data;
   }
-  decisions.widen(site, contents);
 
   SmallVector<Fact> arguments(items);
   if (kind == Kind::Object)
@@ -187,6 +216,12 @@ Value Emitter::allocate(Kind kind, Site site, Facts items, int32_t detail) {
     name = "new_dict_in_order";
     Fact order = make({.kind = Kind::Union, .value = keyOrder.orderOf(items[0])});
     arguments.insert(arguments.begin(), {order, integer(given)});
+  } else if (kind != Kind::Object && items.size() > kMaxPieceItems) {
+    name = "new_from_pieces";
+    arguments = {integer(static_cast<int64_t>(kind))};
+    for (size_t first = 0; first < items.size(); first += kMaxPieceItems)
+      arguments.push_back(service("new_list", items.drop_front(first).take_front(kMaxPieceItems),
+                                  {Kind::List}, /*pure=*/true));
   }
   return service(name, arguments, {kind}, /*pure=*/true)->value;
 }

@@ -56,7 +56,22 @@ static Fact setItem(Evaluator &e, Facts args) {
   return e.none();
 }
 
+static bool hasDistinctKeys(Evaluator &e, Facts keysAndValues) {
+  std::set<std::tuple<StringRef, int64_t, double>> seen;
+  for (size_t index = 0; index < keysAndValues.size(); index += 2) {
+    Fact key = keysAndValues[index];
+    if (key->kind != keysAndValues[0]->kind || isCompound(key->kind) || !e.isConstant(key) ||
+        key->site || std::isnan(key->real) ||
+        !seen.emplace(key->text, e.constantOf(key).value_or(0), key->real).second)
+      return false;
+  }
+  return true;
+}
+
 Fact buildDictionary(Evaluator &e, Facts keysAndValues) {
+  constexpr size_t kMaxSearchedItems = 512; // Each new key is compared with all earlier ones.
+  if (keysAndValues.size() > kMaxSearchedItems && hasDistinctKeys(e, keysAndValues))
+    return e.container(Kind::Dict, e.here(), keysAndValues);
   Fact dictionary = e.container(Kind::Dict, e.here(), {});
   for (; !keysAndValues.empty(); keysAndValues = keysAndValues.drop_front(2))
     setItem(e, {dictionary, keysAndValues[0], keysAndValues[1]});
@@ -110,7 +125,7 @@ static Fact keyAt(Evaluator &e, Facts args) {
   if (std::optional<int64_t> index = e.constantOf(args[1]); index && args[0]->cell)
     return e.keyOrder.keyAt(e, args[0], *index);
   Fact dictionary = atRunTime(e, args[0]);
-  return e.service("get_item", {dictionary, e.integer(args[1]->integer * 2)},
+  return e.service("dict_key", {dictionary, args[1]},
                    Form(e.decisions.read(dictionary->site).keys));
 }
 

@@ -1,5 +1,6 @@
 // Evaluates constants and fields. What was saved with the model is a constant until something
 // changes it, and from then on lives in a state slot.
+#include "conversions/TsToNd/Data.h"
 #include "conversions/TsToNd/Encoded.h"
 #include "conversions/TsToNd/Handles.h"
 #include "dialects/ts/Storage.h"
@@ -86,9 +87,12 @@ Fact Evaluator::saved(ts::GlobalOp global) {
     return make({Kind::Module, model.numberOf(global)});
   decisions.constantsRead.insert({global, Decisions::kWholeContainer});
   Node node{.kind = kindOf(global), .site = siteOf(decisions, global)};
-  if (holdsChangedTensor(decisions, global.getItems()))
+  if (!isTable(global) && holdsChangedTensor(decisions, global.getItems()))
     decisions.makeDynamic(node.site);
-  if (decisions.isDynamic(node.site)) {
+  // Otherwise the first read of each table would end an evaluation.
+  if (isTable(global) && !decisions.slots().contains({global, Decisions::kWholeContainer}))
+    noteTable(*this, global, node.site);
+  if (decisions.isDynamic(node.site) || isTable(global)) {
     node.value = savedContainer(global);
   } else {
     node.cell = newCell(constants(*this, global.getItems()));
@@ -114,8 +118,10 @@ void Evaluator::initializeSlot(Decisions::SlotKey key) {
     return;
   auto global = cast<ts::GlobalOp>(key.first);
   if (key.second == Decisions::kWholeContainer) {
-    Value value =
-        allocate(kindOf(global), siteOf(decisions, global), constants(*this, global.getItems()), 0);
+    Site site = siteOf(decisions, global);
+    Value value = isTable(global)
+                      ? newTable(*this, global, site)
+                      : allocate(kindOf(global), site, constants(*this, global.getItems()), 0);
     builder.create<rt::SetStateOp>(decisions.addSlot(key),
                                    box(make({.kind = kindOf(global), .value = value})));
     return;

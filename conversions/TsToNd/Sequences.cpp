@@ -1,5 +1,6 @@
 // The core operators of lists and tuples, on virtual ones and on those of run time.
 #include "conversions/TsToNd/Builtins.h"
+#include "conversions/TsToNd/Data.h"
 
 #include <fmt/format.h>
 
@@ -24,6 +25,7 @@ Fact atRunTime(Evaluator &e, Fact container) {
   bool copied = container->cell->copied;
   Value value = e.valueOf(container);
   container->cell->copied = copied;
+  shareData(value);
   return e.make({.kind = container->kind, .value = value, .site = container->site});
 }
 
@@ -103,6 +105,20 @@ static Fact append(Evaluator &e, Facts args) {
   return args[0];
 }
 
+static Fact appendItems(Evaluator &e, Facts args) {
+  e.decisions.makeDynamic(args[0]->site);
+  if (args[0]->cell)
+    return e.none();
+  Fact source = atRunTime(e, args[1]);
+  e.decisions.widen(args[0]->site, {.elements = anyElement(e, source->site), .length = kLonger});
+  return e.service("append_items", {args[0], source, args[2], args[3], args[4]});
+}
+
+static Fact findItem(Evaluator &e, Facts args) {
+  return e.service("find_item", {atRunTime(e, args[0]), args[1]},
+                   {.kind = Kind::Int, .range = {-1, runtime::kMaxSize}}, /*pure=*/true);
+}
+
 static Fact insert(Evaluator &e, Facts args) {
   std::vector<Fact> *items = changeable(e, args[0], args[1], args[2]);
   if (!items)
@@ -152,6 +168,13 @@ ArrayRef<Builtin> sequenceBuiltins() {
       {"aten::append", L, append, 1},
       {"aten::insert", L, insert, 2},
       {"aten::pop", L, pop},
+      {"nd::append_items", L, appendItems},
+      {"nd::find_item", L, findItem},
+      {"nd::tensor_of_constants", L,
+       [](Evaluator &e, Facts args) {
+         Fact tensor = tensorOfConstants(e, args[0]);
+         return tensor ? tensor : e.none();
+       }},
   };
   return builtins;
 }

@@ -1,5 +1,6 @@
 #include "conversions/TsToNd/StateAttributes.h"
 
+#include "conversions/TsToNd/Data.h"
 #include "conversions/TsToNd/Encoded.h"
 #include "conversions/TsToNd/StateRecords.h"
 #include "dialects/rt/State.h"
@@ -236,7 +237,8 @@ private:
     Decisions::SlotKey key{global, Decisions::kWholeContainer};
     ArrayAttr items = global.getItems();
     bool isDictionary = isa<ts::DictType>(global.getType());
-    bool hasItems = items.size() <= kMaxPlainItems || !llvm::all_of(items, isPlain);
+    bool hasItems =
+        !isTable(global) && (items.size() <= kMaxPlainItems || !llvm::all_of(items, isPlain));
     SmallVector<int64_t> operands{slotOf(key), formOf(key),
                                   decisions.isDynamic(Decisions::child(Decisions::kRoot, global)),
                                   hasItems};
@@ -313,7 +315,7 @@ private:
     // What holds another comes after it.
     auto globals = llvm::to_vector(source.getOps<ts::GlobalOp>());
     for (ts::GlobalOp global : llvm::reverse(globals)) {
-      if (nodes.contains(global))
+      if (nodes.contains(global) || isPartOfTable(global))
         continue;
       if (isa<ts::ObjectType>(global.getType())) {
         addObject(global, isEnum(global) ? "" : nextPath(), /*isPinned=*/true);

@@ -58,6 +58,21 @@ static Fact byteAt(Evaluator &e, Facts args) {
   return e.service("byte_at", args, {.kind = Kind::Int, .range = {0, UINT8_MAX}}, /*pure=*/true);
 }
 
+static Fact substring(Evaluator &e, Facts args) {
+  if (llvm::all_of(args, [&](Fact arg) { return e.isConstant(arg); }))
+    return e.text(StringRef(args[0]->text).substr(*e.constantOf(args[1]), *e.constantOf(args[2])));
+  return e.service("substring", args, {Kind::Str}, /*pure=*/true);
+}
+
+static Fact findText(Evaluator &e, Facts args) {
+  if (!llvm::all_of(args, [&](Fact arg) { return e.isConstant(arg); }))
+    return e.service("find_text", args, {.kind = Kind::Int, .range = {-1, runtime::kMaxSize}},
+                     /*pure=*/true);
+  int64_t first = *e.constantOf(args[2]), last = *e.constantOf(args[3]);
+  size_t place = StringRef(args[0]->text).take_front(last).find(args[1]->text, first);
+  return e.integer(place == StringRef::npos ? -1 : static_cast<int64_t>(place));
+}
+
 static Fact fromBytes(Evaluator &e, Facts args) {
   Cell *codes = args[0]->cell;
   if (!codes || !llvm::all_of(codes->items, [&](Fact code) { return e.isConstant(code); }))
@@ -90,6 +105,8 @@ ArrayRef<Builtin> stringBuiltins() {
       {"aten::warn", S, warn},
       {"aten::len", S, length},
       {"nd::byte_at", A, byteAt},
+      {"nd::substring", A, substring},
+      {"nd::find_text", A, findText},
       {"nd::from_bytes", A, fromBytes},
       {"nd::parse_float", A, parseFloat},
       {"aten::str", A, [](Evaluator &e, Facts args) { return format(e, {e.text("{}"), args[0]}); },

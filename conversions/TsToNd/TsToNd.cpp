@@ -2,6 +2,7 @@
 #include "conversions/Passes.h"
 #include "conversions/TsToNd/AttributeTable.h"
 #include "conversions/TsToNd/CertainErrors.h"
+#include "conversions/TsToNd/Data.h"
 #include "conversions/TsToNd/DeclaredTypes.h"
 #include "conversions/TsToNd/Gradients/ArgumentCases.h"
 #include "conversions/TsToNd/Gradients/Parameters.h"
@@ -250,6 +251,7 @@ struct TsToNd : impl::TsToNdBase<TsToNd> {
     if (requests.empty())
       requests.push_back({method, inputs});
 
+    markTables(module);
     Specializer specializer(module, *library);
     std::vector<Signature> signatures;
     for (const MethodRequest &request : requests) {

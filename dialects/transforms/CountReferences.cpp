@@ -129,6 +129,11 @@ private:
       if (mark(live, operand, true))
         dying.push_back(operand);
 
+    if (auto call = dyn_cast<rt::CallOp>(op); call && call.getService() == "format" &&
+                                              op.getNumOperands() > 1 &&
+                                              llvm::is_contained(dying, op.getOperand(1)))
+      call.setService("format_onto");
+
     builder.setInsertionPointAfter(&op);
     if (mayFail(&op)) {
       SmallVector<Value> held;

@@ -2,8 +2,10 @@
 // caller who gets it as a result, is instead copied into a state slot when an instance starts.
 //
 // That is the last addition to the state, so the slots with which the runtime tells what has been
-// written follow here too. lib/Runtime/StateDescription.h lists them.
+// written follow here too, and those for constant containers. lib/Runtime/StateDescription.h lists
+// them.
 #include "dialects/Passes.h"
+#include "dialects/rt/Data.h"
 #include "dialects/rt/Rt.h"
 #include "dialects/rt/State.h"
 #include "dialects/transforms/AliasGroups.h"
@@ -46,6 +48,8 @@ public:
         writes.push_back(op);
       else if (isa<rt::SetStateOp>(op) && !initializer->isAncestor(op))
         assignments.push_back(cast<rt::SetStateOp>(op));
+      else if (auto call = dyn_cast<rt::CallOp>(op); call && call.getService() == rt::kConstantData)
+        containers.push_back(call);
     });
   }
 
@@ -94,6 +98,7 @@ public:
       if (isNeeded)
         addSlot(b, constantOf(b, elements));
     }
+    addContainers(b);
     count += row::kPassedOnSlot;
     StringRef last(reinterpret_cast<char *>(words.data()), words.size_in_bytes());
     Value whole = b.create<rt::StringOp>((description + last).str());
@@ -153,6 +158,23 @@ private:
                                    ValueRange()));
   }
 
+  void addContainers(ImplicitLocOpBuilder &b) {
+    DenseMap<Attribute, int64_t> slots;
+    for (rt::CallOp call : containers) {
+      Value boxed = call.getArguments()[0].getDefiningOp<rt::BoxOp>().getValue();
+      StringAttr data = boxed.getDefiningOp<rt::StringOp>().getTextAttr();
+      auto [slot, added] = slots.try_emplace(data, count);
+      if (added) {
+        Value box = b.create<rt::BoxOp>(b.create<rt::StringOp>(data), QUENCH_STRING, 0);
+        auto made = b.create<rt::CallOp>(box.getType(), rt::kNewData, box, /*pure=*/true);
+        b.create<rt::SetStateOp>(count++, made.getResult());
+      }
+      call->replaceAllUsesWith(
+          ImplicitLocOpBuilder(call.getLoc(), call).create<rt::GetStateOp>(slot->second));
+      call.erase();
+    }
+  }
+
   void addSlot(ImplicitLocOpBuilder &b, Value tensor) {
     nd::TensorType type = nd::typeOf(tensor);
     int32_t detail = runtime::tensorDetail(dtypeOf(type.getElementType()), type.getRank());
@@ -167,6 +189,7 @@ private:
   DenseSet<Attribute> storable; ///< The other constants that the state may come to view.
   SmallVector<Operation *> writes;
   SmallVector<rt::SetStateOp> assignments;
+  SmallVector<rt::CallOp> containers;
   DenseMap<Attribute, int64_t> copies;
 };
 

@@ -8,6 +8,7 @@ from torch import device as Device
 
 from . import nd
 from .dtype_limits import check_fills, check_fits
+from .lists import list__copy, loop_count
 from .memory_formats import formatted
 from .nd import number
 from .promotion import converted, dtype_of, dtype_or
@@ -229,18 +230,22 @@ def from_lists(data: List[Any], dtype: Optional[int]) -> Tensor:
     depth, inside = nd.declared_nesting()
     assert inside in ["bool", "int", "float"], "a tensor cannot be made from a list of " + inside
     natural = torch.bool if inside == "bool" else torch.int64 if inside == "int" else torch.float32
+    constant = nd.tensor_of_constants(data)
+    if constant is not None:
+        return nd.dense(converted(constant, dtype_or(dtype, natural)))
     sizes = [len(data)]
-    items = data
+    items = list__copy(data)  # A long virtual list would be made anew for each of its items.
     for _ in range(depth - 1):
         width = len(nd.as_list(items[0])) if len(items) > 0 else 0
         inner: List[Any] = []
-        for row in items:
-            assert len(nd.as_list(row)) == width, "the lists that make a tensor differ in length"
-            inner.extend(nd.as_list(row))
+        for i in range(loop_count(items)):
+            row = nd.as_list(items[i])
+            assert len(row) == width, "the lists that make a tensor differ in length"
+            inner.extend(row)
         sizes.append(width)
         items = inner
     flat = nd.empty([len(items)], dtype_or(dtype, natural))
-    for i in range(len(items)):
+    for i in range(loop_count(items)):
         nd.store(flat, [i], as_default_dtype(items[i]))
     return nd.reshape(flat, sizes, False)
 

@@ -34,18 +34,38 @@ def slice_range(
     return first, last
 
 
+def is_short(count: int, is_virtual: bool) -> bool:
+    """Whether to unroll a loop over so many items. That leaves no code for a virtual list's."""
+    return nd.is_known(count) and count <= (1024 if is_virtual else 64)
+
+
+def loop_count(items: List[Any]) -> int:
+    return len(items) if is_short(len(items), nd.is_known(items)) else nd.opaque(len(items))
+
+
+def append_slice(target: List[Any], source: List[Any], first: int, step: int, count: int) -> None:
+    if is_short(count, nd.is_known(target) and nd.is_known(source)):
+        for i in range(count):
+            target.append(source[first + i * step])
+    else:
+        nd.append_items(target, source, first, step, count)
+
+
 def slice__list(l: List[Any], start: Optional[int], end: Optional[int], step: int) -> List[Any]:
     first, last = slice_range(len(l), start, end, step)
-    return [l[i] for i in range(first, last, step)]
+    result: List[Any] = []
+    append_slice(result, l, first, step, __range_length(first, last, step))
+    return result
 
 
 def list__copy(l: List[Any]) -> List[Any]:
-    return [item for item in l]
+    result: List[Any] = []
+    extend(result, l)
+    return result
 
 
 def extend(self: List[Any], other: List[Any]) -> None:
-    for i in range(len(other)):
-        self.append(other[i])
+    append_slice(self, other, 0, 1, len(other))
 
 
 def add__lists(a: List[Any], b: List[Any]) -> List[Any]:
@@ -158,7 +178,13 @@ def ne__tensor_lists(a: List[Tensor], b: List[Tensor]) -> bool:
     return not eq__tensor_lists(a, b)
 
 
+def is_short_search(items: List[Any], item: Any) -> bool:
+    return is_short(len(items), nd.is_known(items) and nd.is_known(item))
+
+
 def __contains____list(l: List[Any], item: Any) -> bool:
+    if not is_short_search(l, item):
+        return nd.find_item(l, item) >= 0
     found = False
     for element in l:
         found = found or nd.equal(element, item)
@@ -167,16 +193,24 @@ def __contains____list(l: List[Any], item: Any) -> bool:
 
 def count__list(self: List[Any], el: Any) -> int:
     total = 0
-    for item in self:
-        total += int(items_equal(el, item))
+    for i in range(len(self) if is_short_search(self, el) else nd.opaque(len(self))):
+        total += int(items_equal(el, self[i]))
     return total
 
 
 def index__list(self: List[Any], el: Any) -> int:
     found = -1
-    for i in range(len(self)):
-        if found < 0 and items_equal(el, self[i]):
-            found = i
+    if is_short_search(self, el):
+        for i in range(len(self)):
+            if found < 0 and items_equal(el, self[i]):
+                found = i
+    elif isinstance(el, Tensor):
+        for i in range(nd.opaque(len(self))):
+            if items_equal(el, self[i]):
+                found = i
+                break
+    else:
+        found = nd.find_item(self, el)
     if found < 0:
         raise ValueError("the item is not in the list")
     return found
@@ -208,19 +242,27 @@ def sum__bools(self: List[bool]) -> int:
     return self.count(True)
 
 
-def count_true(items: List[Any]) -> int:
-    total = 0
-    for item in items:
-        total += int(len(item) > 0 if isinstance(item, str) else float(nd.as_number(item)) != 0)
-    return total
+def is_true_item(item: Any) -> bool:
+    return len(item) > 0 if isinstance(item, str) else float(nd.as_number(item)) != 0
+
+
+def holds_truth(items: List[Any], truth: bool) -> bool:
+    count = 0
+    if is_short(len(items), nd.is_known(items)):
+        for item in items:
+            count += int(is_true_item(item))
+        return count > 0 if truth else count < len(items)
+    while count < len(items) and is_true_item(items[count]) != truth:
+        count += 1
+    return count < len(items)
 
 
 def any__list(self: List[Any]) -> bool:
-    return count_true(self) > 0
+    return holds_truth(self, True)
 
 
 def all__list(self: List[Any]) -> bool:
-    return count_true(self) == len(self)
+    return not holds_truth(self, False)
 
 
 def _infer_size(a: List[int], b: List[int]) -> List[int]:

@@ -187,6 +187,16 @@ def less_by_method(a: Any, b: Any) -> bool:
     raise NotImplementedError
 
 
+def find_item(items: List[Any], item: Any) -> int:
+    """The first index at which the list holds this number or string, or -1."""
+    raise NotImplementedError
+
+
+def append_items(target: List[Any], source: List[Any], first: int, step: int, count: int) -> None:
+    """Appends a slice of the source. The target then exists only at run time."""
+    raise NotImplementedError
+
+
 def key_at(table: Any, index: int) -> Any:
     """A dictionary's keys are in the order of their insertion."""
     raise NotImplementedError
@@ -194,6 +204,15 @@ def key_at(table: Any, index: int) -> Any:
 
 def byte_at(text: str, index: int) -> int:
     """TorchScript's strings are sequences of bytes; these count from 0 to 255."""
+    raise NotImplementedError
+
+
+def substring(text: str, first: int, count: int) -> str:
+    raise NotImplementedError
+
+
+def find_text(text: str, part: str, first: int, last: int) -> int:
+    """Where the part first lies between these bounds, or -1. Only `first` may pass the end."""
     raise NotImplementedError
 
 
@@ -329,6 +348,11 @@ def empty(sizes: List[int], dtype: int) -> Tensor:
 
 
 def fill(sizes: List[int], value: Any, dtype: int) -> Tensor:
+    raise NotImplementedError
+
+
+def tensor_of_constants(lists: List[Any]) -> Optional[Tensor]:
+    """A weight of bools, int64 or float32, if nested lists hold many numbers, all constants."""
     raise NotImplementedError
 
 

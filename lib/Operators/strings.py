@@ -6,7 +6,7 @@ A string is a sequence of bytes. Where LibTorch's methods differ from Python's, 
 from typing import List, Optional, Tuple
 
 from . import nd
-from .lists import slice_range
+from .lists import loop_count, slice_range
 
 
 def bytes_of(text: str) -> List[int]:
@@ -14,13 +14,13 @@ def bytes_of(text: str) -> List[int]:
 
 
 def substring(text: str, first: int, last: int) -> str:
-    return nd.from_bytes([nd.byte_at(text, first + i) for i in range(last - first)])
+    return nd.substring(text, first, max(last - first, 0))
 
 
 def __getitem____str(s: str, index: int) -> str:
     if index < -len(s) or index >= len(s):
         raise IndexError("string index out of range")
-    return nd.from_bytes([nd.byte_at(s, index + len(s) if index < 0 else index)])
+    return nd.substring(s, index + len(s) if index < 0 else index, 1)
 
 
 def StringIndex(string: str, index: int) -> str:
@@ -29,20 +29,22 @@ def StringIndex(string: str, index: int) -> str:
 
 def slice__str(string: str, start: Optional[int], end: Optional[int], step: int) -> str:
     first, last = slice_range(len(string), start, end, step)
+    if step == 1:
+        return substring(string, first, last)
     return nd.from_bytes([nd.byte_at(string, i) for i in range(first, last, step)])
 
 
 def list__characters(t: str) -> List[str]:
-    return [nd.from_bytes([nd.byte_at(t, i)]) for i in range(len(t))]
+    return [nd.substring(t, i, 1) for i in range(len(t))]
 
 
 def join__strings(self: str, values: List[str]) -> str:
-    codes: List[int] = []
-    for i, value in enumerate(values):
+    text = ""
+    for i in range(loop_count(nd.as_list(values))):
         if i > 0:
-            codes.extend(bytes_of(self))
-        codes.extend(bytes_of(value))
-    return nd.from_bytes(codes)
+            text += self
+        text += values[i]
+    return text
 
 
 # Searching
@@ -54,13 +56,6 @@ def occurs_at(text: str, part: str, place: int) -> bool:
     while i < len(part) and nd.byte_at(text, place + i) == nd.byte_at(part, i):
         i += 1
     return i == len(part)
-
-
-def first_occurrence(text: str, part: str, first: int, last: int) -> int:
-    place = first
-    while place <= last - len(part) and not occurs_at(text, part, place):
-        place += 1
-    return place if place <= last - len(part) else -1
 
 
 def last_occurrence(text: str, part: str, first: int, last: int) -> int:
@@ -85,7 +80,9 @@ def search_window(text: str, start: int, end: int) -> Tuple[int, int]:
 
 def find__str(self: str, substr: str, start: int, end: int) -> int:
     first, last = search_window(self, start, end)
-    return first_occurrence(self, substr, first, last)
+    if last > len(self):  # The window is empty, and lies beyond the end.
+        return first if len(substr) == 0 else -1
+    return nd.find_text(self, substr, first, last)
 
 
 def rfind(self: str, substr: str, start: int, end: int) -> int:
@@ -110,11 +107,11 @@ def rindex(self: str, substr: str, start: int, end: int) -> int:
 def count__str(self: str, substr: str, start: int, end: int) -> int:
     """An occurrence counts if it starts before the end, even if it reaches past it."""
     first, last = search_bounds(self, start, end)
-    total, place = 0, first_occurrence(self, substr, first, len(self))
+    total, place = 0, nd.find_text(self, substr, first, len(self))
     while place >= 0 and place < last:
         assert len(substr) > 0, "an empty string cannot be counted"
         total += 1
-        place = first_occurrence(self, substr, place + len(substr), len(self))
+        place = nd.find_text(self, substr, place + len(substr), len(self))
     return total
 
 
@@ -144,11 +141,11 @@ def split_at(text: str, separator: str, limit: int) -> List[str]:
     if len(separator) == 0 and limit < 0:
         raise ValueError("empty separator")
     parts: List[str] = []
-    first, place = 0, first_occurrence(text, separator, 0, len(text))
+    first, place = 0, nd.find_text(text, separator, 0, len(text))
     while place >= 0 and len(parts) != limit:
         parts.append(substring(text, first, place))
         first = place + len(separator)
-        place = first_occurrence(text, separator, first, len(text))
+        place = nd.find_text(text, separator, first, len(text))
     parts.append(substring(text, first, len(text)))
     return parts
 

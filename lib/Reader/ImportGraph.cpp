@@ -45,7 +45,8 @@ static Location locationOf(mlir::MLIRContext *context, const jit::SourceRange &s
     if (auto traced = tracedLocation(context, source->text_str().str()))
       return *traced;
   size_t line = source->lineno_for_offset(range.start());
-  std::string text = source->get_line(line).str();
+  constexpr size_t kMaxLineBytes = 1000; // A literal may put a million nodes on one line.
+  std::string text = source->get_line(line).substr(0, kMaxLineBytes).str();
   return sourceLine(context, source->filename().value_or("<script>"),
                     source->lineno_to_source_lineno(line),
                     range.start() - source->offset_for_line(line) + 1, StringRef(text).rtrim());
@@ -105,9 +106,12 @@ private:
 
   mlir::Operation *constant(jit::Node *node, mlir::Type type, Location at) {
     c10::IValue value = jit::toIValue(node->output()).value();
-    // A list in the code has no identity to keep, as the front end never lets one be changed.
-    mlir::Attribute attribute =
-        value.isList() ? importer.constants(value.toListRef().vec()) : importer.constant(value);
+    // A list in the code has no identity to keep, as the front end never lets one be changed. A
+    // long one gets one all the same, so that it is made only once.
+    constexpr size_t kMaxInlineItems = 4096;
+    mlir::Attribute attribute = value.isList() && value.toListRef().size() <= kMaxInlineItems
+                                    ? importer.constants(value.toListRef().vec())
+                                    : importer.constant(value);
     return builder.create<ts::ConstantOp>(at, type, attribute);
   }
 

@@ -205,7 +205,7 @@ mlir::Attribute Importer::tensor(const at::Tensor &tensor) {
     auto type = mlir::RankedTensorType::get(count, elementType(context, static_cast<DType>(dtype)));
     auto op = declarations.create<ts::StorageOp>(
         declarations.getUnknownLoc(), symbol.getValue(),
-        mlir::DenseResourceElementsAttr::get(type, "weights", std::move(blob)));
+        mlir::DenseResourceElementsAttr::get(type, symbol.getValue(), std::move(blob)));
     if (tensor.requires_grad())
       op->setAttr(ts::kRequiresGradAttribute, declarations.getUnitAttr());
   }

@@ -1,10 +1,15 @@
-// Dictionaries that keep the order of insertion.
+// Dictionaries that keep the order of insertion. A removed entry leaves a gap, until the gaps
+// outnumber the entries or something goes through all of them.
 #include "lib/Runtime/Instance.h"
 
 namespace quench::runtime {
 
 /// Up to this many keys and values are searched in order.
 constexpr int64_t kSmall = 16;
+/// The key of a gap, which is equal to no other.
+constexpr Value kGap = {QUENCH_DEFAULT, 0, {0}};
+
+static bool isGap(Value key) { return key.kind == kGap.kind; }
 
 static uint64_t hashOf(Value key) {
   uint64_t hash = key.kind == QUENCH_FLOAT && key.as.real == 0 ? 0 : key.as.integer;
@@ -15,17 +20,40 @@ static uint64_t hashOf(Value key) {
     for (int64_t i = 0; i < asString(key)->length; ++i)
       hash = hash * 131 + static_cast<unsigned char>(asString(key)->bytes()[i]);
   }
-  hash *= 0x9e3779b97f4a7c15;
+  hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15; // Round floats differ only in their high bits.
   return hash ^ hash >> 32;
 }
 
-/// The bucket that holds `key`, or the empty one where it belongs.
-static int64_t &bucketOf(Sequence *dictionary, Value key) {
+/// The first bucket on the key's way that is empty, or whose key passes the test.
+template <typename Test>
+static int64_t &bucketOf(Sequence *dictionary, Value key, const Test &test) {
   for (uint64_t probe = hashOf(key);; ++probe) {
     int64_t &bucket = dictionary->buckets[probe & (dictionary->bucketCount - 1)];
-    if (bucket == 0 || equal(dictionary->items[bucket - 1], key))
+    if (bucket == 0 || test(dictionary->items[bucket - 1]))
       return bucket;
   }
+}
+
+static void fillBuckets(Sequence *dictionary) {
+  __builtin_memset(dictionary->buckets, 0, dictionary->bucketCount * sizeof(int64_t));
+  for (int64_t i = 0; i < dictionary->length; i += 2)
+    if (!isGap(dictionary->items[i]))
+      bucketOf(dictionary, dictionary->items[i], isGap) = i + 1;
+}
+
+void closeGaps(Sequence *dictionary) {
+  int64_t kept = 0;
+  for (int64_t i = 0; i < dictionary->length; i += 2)
+    if (!isGap(dictionary->items[i])) {
+      dictionary->items[kept++] = dictionary->items[i];
+      dictionary->items[kept++] = dictionary->items[i + 1];
+    }
+  dictionary->length = kept;
+  dictionary->gaps = dictionary->leadingGaps = 0;
+  while (dictionary->bucketCount > 4 * (kept + kSmall))
+    dictionary->bucketCount /= 2;
+  if (dictionary->buckets)
+    fillBuckets(dictionary);
 }
 
 /// Without memory for a table, the dictionary is merely slow.
@@ -42,14 +70,12 @@ void rehash(Instance *instance, Sequence *dictionary) {
   if (!dictionary->buckets)
     return;
   dictionary->bucketCount = count;
-  __builtin_memset(dictionary->buckets, 0, count * sizeof(int64_t));
-  for (int64_t i = 0; i < dictionary->length; i += 2)
-    bucketOf(dictionary, dictionary->items[i]) = i + 1;
+  fillBuckets(dictionary);
 }
 
 Value *lookUp(Sequence *dictionary, Value key) {
   if (dictionary->buckets) {
-    int64_t bucket = bucketOf(dictionary, key);
+    int64_t bucket = bucketOf(dictionary, key, [&](Value other) { return equal(other, key); });
     return bucket ? &dictionary->items[bucket] : nullptr;
   }
   for (int64_t i = 0; i < dictionary->length; i += 2)
@@ -70,7 +96,7 @@ bool assign(Instance *instance, Sequence *dictionary, Value key, Value value) {
   append(instance, dictionary, key);
   append(instance, dictionary, value);
   if (dictionary->length <= dictionary->bucketCount)
-    bucketOf(dictionary, key) = dictionary->length - 1;
+    bucketOf(dictionary, key, isGap) = dictionary->length - 1;
   else
     rehash(instance, dictionary);
   return true;
@@ -87,7 +113,7 @@ Sequence *newDictionary(Instance *instance, const Value *keysAndValues, int64_t 
 }
 
 static Value *require(Instance *instance, const Value *args) {
-  Value *value = lookUp(asSequence(args[0]), args[1]);
+  Value *value = lookUp(withGaps(args[0]), args[1]);
   if (!value)
     instance->fail() << "KeyError: " << args[1];
   return value;
@@ -136,7 +162,14 @@ QUENCH_SERVICE(dict_replace) {
   return kNone;
 }
 
-QUENCH_SERVICE(dict_contains) { return ofBool(lookUp(asSequence(args[0]), args[1])); }
+QUENCH_SERVICE(dict_contains) { return ofBool(lookUp(withGaps(args[0]), args[1])); }
+
+/// The index counts entries, and must name one.
+QUENCH_SERVICE(dict_key) {
+  int64_t index = args[1].as.integer;
+  Sequence *dictionary = index == 0 ? withGaps(args[0]) : asSequence(args[0]);
+  return retain(dictionary->items[dictionary->leadingGaps + 2 * index]);
+}
 
 QUENCH_SERVICE(dict_get) {
   Value *value = require(instance, args);
@@ -144,25 +177,25 @@ QUENCH_SERVICE(dict_get) {
 }
 
 QUENCH_SERVICE(dict_set) {
-  assign(instance, toChange(args[0]), args[1], args[2]);
+  withGaps(args[0])->isChanged = true;
+  assign(instance, withGaps(args[0]), args[1], args[2]);
   return kNone;
 }
 
 QUENCH_SERVICE(dict_pop) {
-  Sequence *dictionary = toChange(args[0]);
+  Sequence *dictionary = withGaps(args[0]);
+  dictionary->isChanged = true;
   Value *value = require(instance, args);
   if (!value)
     return kNone;
-  Value popped = *value, *end = dictionary->items + dictionary->length;
-  // No probe passes over the newest key's bucket, so that one can simply be emptied.
-  bool isNewest = value + 1 == end && dictionary->buckets;
-  if (isNewest)
-    bucketOf(dictionary, args[1]) = 0;
+  Value popped = *value;
   release(instance, value[-1]);
-  __builtin_memmove(value - 1, value + 1, (end - value - 1) * sizeof(Value));
-  dictionary->length -= 2;
-  if (!isNewest)
-    rehash(instance, dictionary);
+  value[-1] = value[0] = kGap;
+  dictionary->gaps += 2;
+  if (2 * dictionary->gaps > dictionary->length)
+    closeGaps(dictionary);
+  while (dictionary->gaps && isGap(dictionary->items[dictionary->leadingGaps]))
+    dictionary->leadingGaps += 2;
   return popped;
 }
 

@@ -62,6 +62,11 @@ void Heap::free(void *memory) {
     trim();
 }
 
+size_t Heap::roomIn(void *memory) {
+  size_t sizeClass = (static_cast<Block *>(memory) - 1)->sizeClass;
+  return kSanitized ? 0 : sizeClass >= kLargeBytes ? sizeClass - sizeof(Block) : bytesOf(sizeClass);
+}
+
 void Heap::trim() {
   for (Block *&list : kept)
     while (Block *block = list) {

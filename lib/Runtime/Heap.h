@@ -44,6 +44,8 @@ public:
   void *allocate(uint64_t bytes);
   /// Takes null too.
   void free(void *memory);
+  /// How many bytes of an allocation are sure to be usable, which may be more than were asked for.
+  static size_t roomIn(void *memory);
   /// Gives the kept blocks back to their source.
   void trim();
   /// Also has them return to the system, and starts afresh to learn what calls need.

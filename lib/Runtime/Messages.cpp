@@ -3,23 +3,53 @@
 
 namespace quench::runtime {
 
-/// Replaces each "{}" of the first argument by the next of the others.
-QUENCH_SERVICE(format) {
-  Text text(instance);
-  const char *next = asString(args[0])->bytes(), *end = next + asString(args[0])->length;
-  for (int64_t used = 1; next < end; ++next) {
+/// Replaces each "{}" of the first argument by the next of the others. Leaves out so many of them,
+/// with which the pattern must start.
+static void format(Instance *instance, Text &text, const Value *args, int64_t count,
+                   int64_t skipped) {
+  const char *start = asString(args[0])->bytes(), *end = start + asString(args[0])->length;
+  int64_t used = 1 + skipped;
+  for (const char *next = start + 2 * skipped; next < end; ++next) {
     if (next[0] != '{' || next[1] != '}') {
       text.add(next, 1);
       continue;
     }
     if (used == count) {
       instance->fail() << "Too few arguments for format string: " << args[0];
-      return kNone;
+      return;
     }
     text << args[used++];
     ++next;
   }
+}
+
+QUENCH_SERVICE(format) {
+  Text text(instance);
+  format(instance, text, args, count, /*skipped=*/0);
   return text.toString();
+}
+
+/// The same, where the caller is done with the first value. If that is a string which nothing else
+/// holds, it grows in place, so that `text += piece` takes only the time for the piece.
+QUENCH_SERVICE(format_onto) {
+  const char *pattern = asString(args[0])->bytes();
+  String *head = args[1].kind == QUENCH_STRING ? asString(args[1]) : nullptr;
+  if (!head || head->references != 1 || pattern[0] != '{' || pattern[1] != '}')
+    return format_body(instance, args, count);
+  Text tail(instance);
+  format(instance, tail, args, count, /*skipped=*/1);
+  if (!tail.checkWhole())
+    return kNone;
+  int64_t length = head->length + static_cast<int64_t>(tail.size());
+  bool fits = sizeof(String) + length < Heap::roomIn(head);
+  String *whole = fits ? retain(head) : newString(instance, nullptr, length + length / 4);
+  if (!whole)
+    return kNone;
+  if (!fits)
+    __builtin_memcpy(whole->bytes(), head->bytes(), head->length);
+  __builtin_memcpy(whole->bytes() + head->length, tail.data(), tail.size() + 1);
+  whole->length = length;
+  return of(whole);
 }
 
 QUENCH_SERVICE(print) {

@@ -16,6 +16,8 @@ struct Sequence : Object {
   int64_t length, capacity;
   int64_t *buckets; ///< A large dictionary's hash table: places in `items` plus one, or zero.
   int64_t bucketCount;
+  /// The items that a dictionary's removed entries still take up: in all, and before the first key.
+  int64_t gaps, leadingGaps;
   bool isChanged; ///< By the model's code, since it was made.
 };
 
@@ -34,7 +36,15 @@ inline Value of(Object *object) {
 inline bool isObject(Value value) { return value.kind >= QUENCH_TENSOR; }
 inline Tensor *asTensor(Value value) { return static_cast<Tensor *>(value.as.reference); }
 inline String *asString(Value value) { return static_cast<String *>(value.as.reference); }
-inline Sequence *asSequence(Value value) { return static_cast<Sequence *>(value.as.reference); }
+/// For the services that must not take the time to close a dictionary's gaps.
+inline Sequence *withGaps(Value value) { return static_cast<Sequence *>(value.as.reference); }
+void closeGaps(Sequence *dictionary);
+inline Sequence *asSequence(Value value) {
+  Sequence *sequence = withGaps(value);
+  if (sequence && sequence->gaps)
+    closeGaps(sequence);
+  return sequence;
+}
 /// The same, for a service that changes it.
 inline Sequence *toChange(Value value) {
   asSequence(value)->isChanged = true;

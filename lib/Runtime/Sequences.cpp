@@ -27,7 +27,31 @@ QUENCH_SERVICE(new_object) {
   return of(object);
 }
 
-QUENCH_SERVICE(length) { return ofInt(asSequence(args[0])->length); }
+/// Takes a kind, and lists that hold the items of a list or a dictionary, one after the other.
+QUENCH_SERVICE(new_from_pieces) {
+  Sequence *whole = newSequence(instance, static_cast<int32_t>(args[0].as.integer), nullptr, 0);
+  for (int64_t piece = 1; piece < count; ++piece)
+    for (int64_t i = 0; i < asSequence(args[piece])->length && !instance->failed; ++i)
+      append(instance, whole, asSequence(args[piece])->items[i]);
+  if (instance->failed) {
+    release(instance, of(whole));
+    return kNone;
+  }
+  if (whole->kind == QUENCH_DICT)
+    rehash(instance, whole);
+  return of(whole);
+}
+
+QUENCH_SERVICE(length) { return ofInt(withGaps(args[0])->length - withGaps(args[0])->gaps); }
+
+/// Gives the first index at which the list holds the value, or -1.
+QUENCH_SERVICE(find_item) {
+  Sequence *list = asSequence(args[0]);
+  for (int64_t i = 0; i < list->length; ++i)
+    if (equal(list->items[i], args[1]))
+      return ofInt(i);
+  return ofInt(-1);
+}
 
 QUENCH_SERVICE(get_item) {
   Value *item = itemAt(instance, args[0], args[1], "list index out of range");
@@ -65,14 +89,26 @@ QUENCH_SERVICE(append) {
   return kNone;
 }
 
+/// Takes two lists, which may be one, and the first index, the step and the count of a slice.
+QUENCH_SERVICE(append_items) {
+  Sequence *target = asSequence(args[0]), *source = asSequence(args[1]);
+  int64_t first = args[2].as.integer, step = args[3].as.integer, added = args[4].as.integer;
+  target->isChanged |= added > 0;
+  if (reserve(instance, target, target->length + added))
+    for (int64_t i = 0; i < added; ++i)
+      target->items[target->length++] = retain(source->items[first + i * step]);
+  return kNone;
+}
+
 QUENCH_SERVICE(insert) {
   Sequence *list = toChange(args[0]);
-  int64_t place = args[1].as.integer + (args[1].as.integer < 0 ? list->length : 0);
-  if (append(instance, list, args[2]))
-    for (int64_t i = list->length - 1; i > place && i > 0; --i) {
-      list->items[i] = list->items[i - 1];
-      list->items[i - 1] = args[2];
-    }
+  int64_t length = list->length, place = args[1].as.integer + (args[1].as.integer < 0 ? length : 0);
+  place = place < 0 ? 0 : place > length ? length : place;
+  if (append(instance, list, args[2])) {
+    Value *item = list->items + place;
+    __builtin_memmove(item + 1, item, (length - place) * sizeof(Value));
+    *item = args[2];
+  }
   return kNone;
 }
 

@@ -97,7 +97,7 @@ struct Region {
 
 /// The slots are, in order: those of the evaluator, the copies of storages that may be written, a
 /// flag for each of the evaluator's that is not None once it has been assigned, what else
-/// `Storages` names, and the last two.
+/// `Storages` names, the code's constant containers, and the last two.
 struct Slots {
   enum : int64_t {
     FirstFlag,

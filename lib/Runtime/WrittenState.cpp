@@ -81,6 +81,22 @@ bool WrittenState::isWritten(Record region) {
   return differs;
 }
 
+/// The containers within a table have no nodes. So the table is saved whole if one of them has
+/// changed, or if something else holds it too, and could change it.
+static bool hasChangedParts(Sequence *table, bool isShared = false) {
+  for (int64_t i = 0; i < table->length; ++i) {
+    if (table->items[i].kind < QUENCH_LIST || table->items[i].kind > QUENCH_DICT)
+      continue;
+    Sequence *part = asSequence(table->items[i]);
+    bool isPartShared = isShared || part->references > 1;
+    if (part->kind != QUENCH_TUPLE && (part->isChanged || isPartShared))
+      return true;
+    if (hasChangedParts(part, isPartShared))
+      return true;
+  }
+  return false;
+}
+
 /// Also reaches the objects that the node still holds.
 bool WrittenState::isChanged(Record node) {
   if (node.kind() == QUENCH_MODULE)
@@ -89,7 +105,9 @@ bool WrittenState::isChanged(Record node) {
     return node[SavedTensor::Region] && isWritten(node[SavedTensor::Region]);
   // Clearing an empty container leaves no trace.
   if (Sequence *container = attributes.containerOf(node);
-      attributes.isMutable(node) && (container->isChanged || container->length == 0))
+      attributes.isMutable(node) &&
+      (container->isChanged || container->length == 0 ||
+       (!node.number(SavedContainer::HasItems) && hasChangedParts(container))))
     return true;
   bool any = false;
   for (int64_t i = firstItemOf(node); i < node.count(); ++i)

@@ -94,7 +94,7 @@ void printDiagnostic(raw_ostream &output, Diagnostic &diagnostic) {
     int indent = static_cast<int>(lines[0].text.size() - text.size());
     int caret = static_cast<int>(lines[0].place.getColumn()) - 1 - indent;
     stream << "    " << text << '\n';
-    stream.indent(4 + std::max(caret, 0)) << "^\n";
+    stream.indent(4 + std::clamp(caret, 0, static_cast<int>(text.size()))) << "^\n";
   }
   for (size_t caller = 1; caller < lines.size(); ++caller)
     stream << "note: called from " << fileAndLine(lines[caller]) << '\n';
