@@ -21,6 +21,10 @@ def compile_text(text, inputs=None, **options):
         return quench.compile(Path(folder, "graph.txt"), inputs, **options)
 
 
+def with_version(graph):
+    return f"{graph}PyTorch version: {torch.__version__}\n"
+
+
 def attributes_read(module, text):
     """The tensors and numbers that the graph reads from its modules, by their dotted names."""
     objects, found = {re.match(r"graph\((%\S+) :", text)[1]: ("", module._c)}, {}
@@ -41,7 +45,7 @@ def attributes_read(module, text):
 
 def compile_printed(saved, inputs, **options):
     """Gives None if print has lost some of the program's data."""
-    text = str(saved.inlined_graph)
+    text = with_version(saved.inlined_graph)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:

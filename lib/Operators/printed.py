@@ -2,6 +2,7 @@
 
 from typing import Optional
 
+import torch
 from torch import Tensor
 
 from . import nd
@@ -14,12 +15,21 @@ def printed__number(value: Tensor) -> Tensor:
 
 
 def printed__rounding_mode(a: Tensor, b: Tensor, truncates: bool) -> Optional[str]:
-    """For `aten::div` in the text of an old version."""
+    """For `aten::div` in a text that may be of an old version."""
     if is_inexact(a.dtype) or is_inexact(b.dtype):
         return None
     if not truncates:
         nd.refuse(
             "aten::div of integers truncated up to PyTorch 1.5, and the text may be that old;"
-            " write the result's type, such as LongTensor or FloatTensor, in place of Tensor"
+            " add a line such as `PyTorch version: 2.1` to it"
         )
     return "trunc"
+
+
+def printed__check_rounding(a: Tensor, b: Tensor) -> None:
+    """For `aten::floor_divide` in a text that may be of any version."""
+    truncated = torch.div(a, b, rounding_mode="trunc")
+    assert not bool((truncated > torch.floor_divide(a, b)).any()), (
+        "aten::floor_divide truncated up to PyTorch 1.12, which gives another result here, and the"
+        " printed graph may be that old; add a line such as `PyTorch version: 2.1` to its text"
+    )

@@ -8,7 +8,7 @@ from torch import Tensor
 
 import quench
 from harness import assert_same, script
-from printing import compile_text
+from printing import compile_text, with_version
 
 A, B = torch.tensor([7, -7, 1]), torch.tensor([2, 2, -3])
 TRUNCATED = torch.div(A, B, rounding_mode="trunc")
@@ -20,6 +20,7 @@ def division(result, sign="", kind="div"):
 
 
 EARLY, UP_TO_1_8 = "%n : Tensor? = prim::None()", "%n : None = prim::Constant()"
+FROM_1_9 = "%n : NoneType = prim::Constant()"
 
 
 @pytest.mark.parametrize(
@@ -30,19 +31,45 @@ EARLY, UP_TO_1_8 = "%n : Tensor? = prim::None()", "%n : None = prim::Constant()"
         (division("Tensor", EARLY), TRUNCATED),
         (division("Tensor", UP_TO_1_8, "floor_divide"), TRUNCATED),
         (division("Float(3)", UP_TO_1_8), A / B),
-        (division("Tensor"), A / B),
-        (division("Tensor", kind="floor_divide"), A // B),
+        (division("Tensor", FROM_1_9), A / B),
+        (division("Tensor", "%n : Long(3) = aten::div(%b, %b)"), TRUNCATED),
+        (division("Tensor", "%n : Long(3, strides=[1], device=cpu) = aten::neg(%b)"), A / B),
+        (division("Tensor") + "PyTorch version: 1.4.0", TRUNCATED),
+        (division("Tensor") + "PyTorch version: 1.7.1+cu110", A / B),
+        (division("Tensor", EARLY) + "PyTorch version: 2.1", TRUNCATED),
+        (division("Tensor", kind="floor_divide") + "PyTorch version: 1.12.1", TRUNCATED),
+        (division("Tensor", kind="floor_divide") + "PyTorch version: 1.13", A // B),
     ],
 )
 def test_integers_are_divided_as_that_version_did(text, want):
     assert_same(compile_text(text)(A.clone(), B), want)
 
 
-def test_a_division_of_integers_in_an_unclear_version_is_refused():
-    text = division("Tensor", UP_TO_1_8)
+@pytest.mark.parametrize("sign", ["", UP_TO_1_8])
+def test_a_division_of_integers_in_an_unclear_version_is_refused(sign):
+    text = division("Tensor", sign)
     with pytest.raises(quench.CompileError, match=r"txt:3:.*div of integers truncated"):
         compile_text(text)
     assert_same(compile_text(text, ["f32[3]", "i64[3]"])(A.float(), B), A / B)
+
+
+def test_floor_divide_in_an_unclear_version_raises_where_the_meanings_differ():
+    model = compile_text(division("Long(3)", FROM_1_9, "floor_divide"))
+    assert_same(model(A.abs(), B.abs()), A.abs() // B.abs())
+    with pytest.raises(quench.RunError, match="floor_divide truncated up to"):
+        model(A, B)
+
+
+def test_full_in_an_unclear_version_follows_its_printed_dtype():
+    text = """graph(%n : int):
+    %no : None = prim::Constant()
+    %sizes : int[] = prim::ListConstruct(%n)
+    %y : {} = aten::full(%sizes, %n, %no, %no, %no, %no)
+    return (%y)"""
+    assert_same(compile_text(text.format("Float(*)"))(2), torch.full([2], 2.0))
+    assert_same(compile_text(text.format("Long(*)"))(2), torch.full([2], 2))
+    with pytest.raises(quench.CompileError, match="does not hold its version"):
+        compile_text(text.format("Tensor"))
 
 
 def test_full_gives_floats_in_an_early_version():
@@ -58,7 +85,7 @@ def test_a_traced_number_has_no_say_in_the_dtype():
     def program(x: Tensor):
         return x / 255.0, x // 2.0, x.sum().int() // 2, x * torch.tensor(0.5, dtype=torch.float64)
 
-    assert_same(compile_text(str(torch.jit.trace(program, A).graph))(A), program(A))
+    assert_same(compile_text(with_version(torch.jit.trace(program, A).graph))(A), program(A))
 
 
 TYPED = """graph(%x : Float(*, 3), %pair : (Float(2), int)):

@@ -39,6 +39,7 @@ struct Type {
   std::optional<DType> dtype;
   std::optional<Sizes> sizes;
   bool requiresGrad = false;
+  bool namesDevice = false;
   bool isInAngles = false; ///< As in ClassType<Net>.
 
   const Type &withoutOptional() const { return kind == Optional ? items[0] : *this; }

@@ -170,11 +170,10 @@ Attribute Importer::literal(Cursor &cursor, const Type &type, int depth) {
 
 /// Later versions print 17 digits, and early ones 6.
 void Importer::checkDigits(StringRef text) {
-  constexpr int kLastWithSixDigits = 4;
+  constexpr int kLastWithSixDigits = 104;
   double value = parseFloat(text);
   bool isShort = llvm::count_if(text.split('e').first.ltrim("-0."), llvm::isDigit) <= 6;
-  bool isEarly =
-      (lastVersion && *lastVersion <= kLastWithSixDigits) || text != fmt::format("{:.17g}", value);
+  bool isEarly = versions.last <= kLastWithSixDigits || text != fmt::format("{:.17g}", value);
   if (std::isnormal(value) && isShort && isEarly && !text.ends_with("."))
     roundedConstants.push_back(text);
 }

@@ -46,7 +46,7 @@ Importer::Importer(mlir::MLIRContext *context, const Text &text, const Graph &gr
                    const Weights &weights, ReadModel &model)
     : context(context), text(text), graph(graph), weights(weights), model(model),
       builder(mlir::UnknownLoc::get(context), context), declarations(builder),
-      lastVersion(lastVersionOf(graph)) {
+      versions(versionsOf(graph, text.all())) {
   context->loadDialect<ts::TsDialect, mlir::func::FuncDialect>();
   model.module = mlir::ModuleOp::create(builder.getLoc());
   model.module.get()->setAttr(ts::kUncheckedAttribute, builder.getUnitAttr());

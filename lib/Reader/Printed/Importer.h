@@ -28,9 +28,13 @@ double parseFloat(StringRef text);
 /// Print makes the name `x` unique as `x.1`.
 StringRef withoutSerial(StringRef name);
 
-/// The last PyTorch 1.x that can have printed the graph, by the spellings that later ones dropped.
-/// Nothing if it has none of these.
-std::optional<int> lastVersionOf(const Graph &graph);
+/// The first and the last PyTorch that can have printed a graph. 1.13 is 113.
+struct Versions {
+  int first = 0, last = INT_MAX;
+};
+
+/// Goes by the graph's spellings, and by a line of the text that names the version.
+Versions versionsOf(const Graph &graph, StringRef text);
 
 /// Visits the block, and all that are nested in it.
 void walk(const Block &block, llvm::function_ref<void(const Block &)> visit);
@@ -150,7 +154,7 @@ private:
   mlir::ImplicitLocOpBuilder builder, declarations;
 
   bool isOnnx = false;
-  std::optional<int> lastVersion;
+  Versions versions;
   llvm::StringMap<const Node *> firstUsers;
   llvm::StringMap<std::optional<size_t>> ranks;
   llvm::StringMap<std::optional<DType>> dtypes;

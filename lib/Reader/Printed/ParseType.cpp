@@ -45,6 +45,7 @@ void tensorDetails(Cursor &cursor, Type &type) {
     cursor.take(",");
     int64_t size = 0;
     type.requiresGrad |= item == "requires_grad=1";
+    type.namesDevice |= item.starts_with("device=");
     if (item.contains('='))
       continue;
     if (item.empty() || item.starts_with("*") || item.starts_with("SS("))
