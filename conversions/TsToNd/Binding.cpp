@@ -87,7 +87,10 @@ private:
   std::string give(size_t index, Fact argument, Type type) {
     if (bound[index])
       return fmt::format("is given '{}' twice", nameOf(index));
-    if (!takes(typeOf(index), type))
+    auto packed = dyn_cast<TupleType>(typeOf(index)); // Packed weights are declared as Any.
+    bool isPacked = packed && isa<ts::AnyType>(type) && argument->is(Kind::Tuple) &&
+                    argument->items.size() == packed.size();
+    if (!isPacked && !takes(typeOf(index), type))
       return fmt::format("takes {} for '{}', not {}", ts::spell(typeOf(index)), nameOf(index),
                          ts::spell(type));
     Type wanted = withoutNone(typeOf(index));

@@ -161,7 +161,7 @@ Fact Evaluator::callMethod(Fact self, StringRef name, Facts arguments) {
   ts::ClassOp type = classOf(self->kind, self->detail);
   auto symbol = type ? type.getMethods().getAs<FlatSymbolRefAttr>(name) : nullptr;
   if (!symbol)
-    return refuse("no definition of method " + name);
+    return refuse("no definition of method " + name + (type ? " in " + type.getName().str() : ""));
   SmallVector<Fact> bound(arguments);
   bound[0] = self;
   SaveAndRestore inUserCode(userCall, static_cast<Operation *>(nullptr));

@@ -1,6 +1,8 @@
 // Finds and runs the definition of a called operator.
 #include "conversions/TsToNd/Encoded.h"
 #include "conversions/TsToNd/Handles.h"
+#include "conversions/TsToNd/MissingOperators.h"
+#include "dialects/ts/UsersFunctions.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -135,10 +137,11 @@ Fact Evaluator::writeOut(ts::OperatorCallOp op, func::FuncOp function, ArrayRef<
 ts::Definition Evaluator::definitionOf(ts::OperatorCallOp op) {
   ts::Definition ours = library.definitionOf(op.getCallee());
   ts::Definition theirs = userCall ? ts::Definition() : model.definitionOf(op.getCallee());
-  if (!theirs.symbol ||
-      (isUsers(op->getParentOfType<func::FuncOp>()) && hasDefinition(library, op)))
+  if (!theirs.symbol)
     return ours;
-  return theirs;
+  auto caller = op->getParentOfType<func::FuncOp>();
+  bool wraps = caller.getName() == theirs.symbol.getValue();
+  return wraps || (isUsers(caller) && hasDefinition(library, op)) ? ours : theirs;
 }
 
 static bool holdsComplex(const Form &form) {
@@ -237,8 +240,10 @@ Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts arguments) {
     return make({Kind::Unknown});
   };
   auto unsupported = [&] {
-    refuse("no definition of operator " + name,
-           "define it in TorchScript and pass the file with --ops");
+    // The library's calls never go to `--ops`, but the user's call that led here would.
+    auto outer = userCall ? dyn_cast<ts::OperatorCallOp>(userCall) : op;
+    bool isOpen = outer && !builtin && !model.definitionOf(outer.getCallee()).symbol;
+    refuse("no definition of operator " + name, isOpen ? adviceOnDefining(outer) : "");
     return unknown();
   };
   if (!definition && !builtin)
@@ -304,7 +309,8 @@ Fact Evaluator::callOperator(ts::OperatorCallOp op, Facts arguments) {
       });
     };
     bool hasSchema = ts::isPyTorchs(name) && arguments.size() == definition.getNumArguments() &&
-                     !symbol.getValue().starts_with("implicit_");
+                     !symbol.getValue().starts_with("implicit_") &&
+                     !definition->hasAttr(ts::kWithoutSchemaAttribute);
     return hasSchema ? run(arguments) : callWithoutSchema(*this, op, definition, arguments, run);
   }
   if (form == ts::Definition::InPlaceView)

@@ -76,6 +76,8 @@ ReadModel readModel(MLIRContext *context, StringRef path, StringRef weights, siz
     body->getOperations().splice(body->end(), operators->getBody()->getOperations());
     for (NamedAttribute table : operators.get()->getAttrs())
       model.module.get()->setAttr(table.getName(), table.getValue());
+    if (failed(checkUsersOperators(*model.module)))
+      return {};
   }
   return model;
 }

@@ -103,12 +103,17 @@ private:
   llvm::DenseSet<Operation *> visited;
 };
 
-/// Overloads are counted together, but the supported apart from the others.
+/// Overloads are counted together, but the supported apart from the others. Of the calls in the
+/// files of `--ops`, only those others count.
 json::Array operatorsOf(ModuleOp module, evaluation::Library &library) {
   std::map<std::pair<std::string, bool>, int64_t> counts;
   module.walk([&](ts::OperatorCallOp call) {
-    if (!call->hasAttr(ts::kImpliedAttribute))
-      ++counts[{utf8(baseName(call).rtrim('?')), evaluation::hasDefinition(library, call)}];
+    auto caller = call->getParentOfType<func::FuncOp>();
+    FlatSymbolRefAttr users = ts::findDefinition(module, call.getCallee()).symbol;
+    bool isSupported =
+        (users && users.getValue() != caller.getName()) || evaluation::hasDefinition(library, call);
+    if (!call->hasAttr(ts::kImpliedAttribute) && !(isSupported && evaluation::isUsers(caller)))
+      ++counts[{utf8(baseName(call).rtrim('?')), isSupported}];
   });
   json::Array operators;
   for (auto &[key, count] : counts)
@@ -133,12 +138,12 @@ json::Array remarksOf(ArrayRef<Remark> remarks) {
 
 } // namespace
 
-std::optional<json::Object> summarize(StringRef path) {
+std::optional<json::Object> summarize(StringRef path, ArrayRef<std::string> operatorFiles) {
   MLIRContext context(MLIRContext::Threading::DISABLED);
   context.printOpOnDiagnostic(false);
   ScopedDiagnosticHandler handler(
       &context, [](Diagnostic &diagnostic) { printDiagnostic(llvm::errs(), diagnostic); });
-  ReadModel read = readModel(&context, path, /*weights=*/"", /*typedArguments=*/0);
+  ReadModel read = readModel(&context, path, /*weights=*/"", /*typedArguments=*/0, operatorFiles);
   auto library =
       read.module ? evaluation::Library::open(&context, resourcePath("operators.mlirbc")) : nullptr;
   if (!library)

@@ -6,6 +6,7 @@
 namespace quench {
 
 /// docs/usage.md lists the keys. Gives nothing after a diagnostic.
-std::optional<llvm::json::Object> summarize(llvm::StringRef path);
+std::optional<llvm::json::Object> summarize(llvm::StringRef path,
+                                            llvm::ArrayRef<std::string> operatorFiles);
 
 } // namespace quench

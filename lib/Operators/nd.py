@@ -17,6 +17,28 @@ PackedConvolution = Tuple[
     Tensor, Optional[Tensor], List[int], List[int], List[int], List[int], int, bool
 ]
 PackedCell = Tuple[PackedLinear, PackedLinear, bool]
+PackedClampedLinear = Tuple[Tensor, Optional[Tensor], Optional[number], Optional[number]]
+PackedClampedConvolution = Tuple[
+    Tensor,
+    Optional[Tensor],
+    List[int],
+    List[int],
+    List[int],
+    int,
+    Optional[number],
+    Optional[number],
+]
+PackedClampedTransposed = Tuple[
+    Tensor,
+    Optional[Tensor],
+    List[int],
+    List[int],
+    List[int],
+    List[int],
+    int,
+    Optional[number],
+    Optional[number],
+]
 
 
 # What the compiler knows

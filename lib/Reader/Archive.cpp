@@ -7,8 +7,10 @@
 #include "lib/Reader/Importer.h"
 #include "lib/Reader/OtherFormats.h"
 #include "lib/Reader/Reader.h"
+#include "lib/Reader/StandIns.h"
 #include "lib/Reader/Storages.h"
 #include "lib/Reader/TrainingMode.h"
+#include "lib/Reader/Xnnpack.h"
 #include "lib/Support/Faults.h"
 #include "lib/Support/Limits.h"
 #include "lib/Support/Printable.h"
@@ -22,6 +24,7 @@
 #include <fmt/format.h>
 #include <torch/csrc/jit/runtime/operator.h>
 #include <torch/csrc/jit/serialization/import.h>
+#include <torch/custom_class.h>
 
 namespace quench {
 namespace {
@@ -94,12 +97,22 @@ void declareUnknownOperators(StringRef code, mlir::ModuleOp usersOperators,
                   : mlir::isa<mlir::NoneType>(type) ? ""
                                                     : schemaType(type);
       }
-      jit::registerOperator(jit::Operator(
-          name + "(...) -> (" + results + ")",
-          [name](jit::Stack &) { throw std::runtime_error(name + " has no definition"); },
-          c10::AliasAnalysisKind::CONSERVATIVE));
-      unknown.insert(name);
+      declareStandIn(name, results);
+      if (!symbol)
+        unknown.insert(name);
     }
+  }
+}
+
+/// Those of C++ extensions. Code has a dot after the namespace, and a pickle a line break.
+void findUnknownClasses(StringRef bytes, std::set<std::string> &unknown) {
+  constexpr llvm::StringLiteral kPrefix = "__torch__.torch.classes.";
+  auto inName = [](char letter) { return llvm::isAlnum(letter) || letter == '_'; };
+  while (!(bytes = bytes.split(kPrefix).second).empty()) {
+    StringRef space = bytes.take_while(inName);
+    std::string name = (space + "." + bytes.substr(space.size() + 1).take_while(inName)).str();
+    if (!torch::getCustomClass(kPrefix.str() + name))
+      unknown.insert("torch.classes." + name);
   }
 }
 
@@ -126,7 +139,8 @@ jit::Module load(const std::string &path, mlir::ModuleOp usersOperators) {
   llvm::StringMap<uint64_t> sizes;
   for (const ZipEntry &entry : file->entries())
     sizes[entry.name] = entry.size;
-  std::set<std::string> unknown;
+  declareXnnpack();
+  std::set<std::string> unknown, classes;
   std::optional<std::string> otherBackEnd;
   try {
     caffe2::serialize::PyTorchStreamReader archive(file);
@@ -139,11 +153,16 @@ jit::Module load(const std::string &path, mlir::ModuleOp usersOperators) {
         throw BadFile("is damaged: the checksum of " + name + " is wrong");
       if (name == "byteorder" && bytes != "little") // LibTorch would read the tensors as they are.
         throw BadFile("was saved on a big-endian machine, which is not supported");
-      if (name == "data.pkl" || name == "constants.pkl")
+      bool isPickle = name == "data.pkl" || name == "constants.pkl";
+      bool isCode = name.starts_with("code/") && name.ends_with(".py");
+      if (isPickle)
         checkStorages(bytes, StringRef(name).split('.').first, sizes);
-      if (name.starts_with("code/") && name.ends_with(".py")) {
+      if (isCode) {
         checkNesting(name, bytes);
         declareUnknownOperators(bytes, usersOperators, unknown);
+      }
+      if (isPickle || isCode) {
+        findUnknownClasses(bytes, classes);
         otherBackEnd = otherBackEnd ? otherBackEnd : describeOtherBackEnd(bytes);
       }
     }
@@ -156,6 +175,9 @@ jit::Module load(const std::string &path, mlir::ModuleOp usersOperators) {
   } catch (const std::exception &error) {
     if (otherBackEnd)
       throw BadFile(*otherBackEnd);
+    if (!classes.empty())
+      throw BadFile("uses custom classes, whose code is in a C++ extension and not in the file: " +
+                    llvm::join(classes, ", ") + "; write them in TorchScript, and save it again");
     if (!unknown.empty() && !StringRef(error.what()).contains(Confinement::kRefusal))
       throw BadFile("uses operators that have no definition: " + llvm::join(unknown, ", "));
     throw explained(error, "cannot be loaded by LibTorch: ");

@@ -18,7 +18,7 @@ using llvm::StringRef;
 /// load libraries, or are not known.
 bool onlyComputes(StringRef space) {
   return llvm::is_contained({"aten", "prim", "profiler", "quantized", "_quantized", "rnn", "sparse",
-                             "mkl", "mkldnn", "mkldnn_prepacked", "onednn"},
+                             "mkl", "mkldnn", "mkldnn_prepacked", "onednn", "prepacked", "xnnpack"},
                             space);
 }
 

@@ -1,9 +1,12 @@
 // Finds the schemas that each function of the operator library, or of a user's files, defines.
 #include "dialects/ts/Definitions.h"
+#include "dialects/ts/UsersFunctions.h"
 #include "lib/Reader/Confinement.h"
 #include "lib/Reader/OperatorSource.h"
 #include "lib/Reader/PackedWeights.h"
 #include "lib/Reader/Reader.h"
+#include "lib/Reader/StandIns.h"
+#include "lib/Reader/Xnnpack.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
@@ -75,6 +78,18 @@ std::vector<std::shared_ptr<jit::Operator>> overloadsOf(const std::string &name)
   return all;
 }
 
+std::vector<std::shared_ptr<jit::Operator>> quantizedOverloadsOf(StringRef name) {
+  return jit::getAllOperatorsFor(c10::Symbol::fromQualString("quantized::" + name.str()));
+}
+
+/// The operator that `tanh`, `tanh__anything` and `aten__tanh` are meant for.
+std::string stemOf(StringRef function) {
+  if (!function.consume_front("aten__"))
+    function.consume_front("prim__");
+  auto [stem, suffix] = function.rsplit("__");
+  return (stem.empty() || suffix.empty() ? function : stem).str();
+}
+
 class SchemaTables {
 public:
   /// A user's parameters may have any names, but the result must have the schema's type.
@@ -85,14 +100,14 @@ public:
   /// LibTorch has no operator `onnx`, so `onnx__Gather` defines onnx::Gather, whatever its schema.
   bool match(const jit::Function &function, mlir::Attribute symbol) {
     StringRef whole = function.name();
-    if (!isUsers && whole.consume_front("quantized__"))
+    if (isUsers)
+      addByName(whole, symbol);
+    if (whole.consume_front("quantized__"))
       return matchQuantized(function, whole.split("__").first, symbol);
-    whole.consume_front("aten__");
-    auto [stem, suffix] = whole.rsplit("__");
-    std::string name = (stem.empty() || suffix.empty() ? whole : stem).str();
-    if (name != whole && overloadsOf(name).empty()) {
-      StringRef space = stem.rtrim('_'); // The operator's own name may start with one.
-      operators[(space + "::" + whole.drop_front(space.size() + 2)).str()] = {Fit::Exact, symbol};
+    std::string name = stemOf(whole);
+    if (auto [space, own] = whole.split("__");
+        !isUsers && name != whole && overloadsOf(name).empty()) {
+      operators[(space + "::" + own).str()] = {Fit::Exact, symbol};
       return true;
     }
     bool matched = false;
@@ -102,11 +117,10 @@ public:
       else
         matched |= add(operators, function, op->schema(), op->schema().arguments(), symbol);
     for (const auto &op : overloadsOf(name + "_"))
-      add(llvm::is_contained(op->getTags(), at::Tag::inplace_view) ? inPlaceView : inPlace,
-          function, op->schema(), op->schema().arguments(), symbol);
-    if (isUsers && name == function.name())
-      operators[ts::kAnyNamespace.str() + name] = {Fit::Exact, symbol};
-    return matched || (isUsers && overloadsOf(name).empty());
+      matched |=
+          add(llvm::is_contained(op->getTags(), at::Tag::inplace_view) ? inPlaceView : inPlace,
+              function, op->schema(), op->schema().arguments(), symbol);
+    return matched;
   }
 
   void store(mlir::ModuleOp module) {
@@ -124,15 +138,30 @@ public:
 private:
   using Table = std::map<std::string, std::pair<Fit, mlir::Attribute>>;
 
+  /// Where PyTorch has schemas, the types decide instead.
+  void addByName(StringRef function, mlir::Attribute symbol) {
+    operators[(ts::kAnyNamespace + function).str()] = {Fit::Exact, symbol};
+    auto [space, name] = function.split("__");
+    if (space.empty() || name.empty())
+      return;
+    std::string qualified = (space + "::" + name).str();
+    auto overloads = jit::getAllOperatorsFor(c10::Symbol::fromQualString(qualified));
+    if (ts::isPyTorchs(qualified) && !overloads.empty())
+      return;
+    operators[qualified] = {Fit::Exact, symbol};
+    for (const auto &op : overloads)
+      operators[operatorName(op->schema())] = {Fit::Exact, symbol};
+  }
+
   /// These schemas name their arguments in many ways, so the types alone decide.
   bool matchQuantized(const jit::Function &function, StringRef name, mlir::Attribute symbol) {
     auto takes = [](const c10::Argument &ours, const c10::Argument &theirs) {
       return accepts(ours.type(), theirs.type(), /*wrapsNumbers=*/false);
     };
     bool matched = false;
-    for (const auto &op :
-         jit::getAllOperatorsFor(c10::Symbol::fromQualString("quantized::" + name.str())))
-      if (std::ranges::equal(function.getSchema().arguments(), op->schema().arguments(), takes)) {
+    for (const auto &op : quantizedOverloadsOf(name))
+      if (std::ranges::equal(function.getSchema().arguments(), op->schema().arguments(), takes) &&
+          (!isUsers || haveSameResults(function.getSchema(), op->schema()))) {
         operators[operatorName(op->schema())] = {Fit::Exact, symbol};
         matched = true;
       }
@@ -181,21 +210,29 @@ private:
   Table operators, inPlace, inPlaceView, out;
 };
 
-/// Gives the names of the functions that match no schema, and that nothing calls.
-std::set<std::string> importAll(llvm::ArrayRef<jit::Function *> functions, Importer &importer,
-                                bool isUsers, mlir::OwningOpRef<mlir::ModuleOp> &module) {
+/// Gives the functions that match no schema.
+std::vector<mlir::func::FuncOp> importAll(llvm::ArrayRef<jit::Function *> functions,
+                                          Importer &importer, bool isUsers,
+                                          mlir::OwningOpRef<mlir::ModuleOp> &module) {
   SchemaTables tables(isUsers);
-  std::set<std::string> unused;
+  llvm::StringSet<> unmatched;
   for (jit::Function *function : functions)
-    if (!tables.match(*function, importer.function(*function)) &&
-        !function->name().starts_with("implicit_"))
-      unused.insert(function->name());
+    if (mlir::FlatSymbolRefAttr symbol = importer.function(*function);
+        !tables.match(*function, symbol))
+      unmatched.insert(symbol.getValue());
   module = importer.finish(Importer::DeadCode::Keep);
   tables.store(*module);
-  module->walk([&](ts::InvokeOp call) {
-    unused.erase(call.getCallee().substr(call.getCallee().rfind('.') + 1).str());
-  });
-  return unused;
+  std::vector<mlir::func::FuncOp> result;
+  for (mlir::func::FuncOp function : module->getOps<mlir::func::FuncOp>())
+    if (unmatched.contains(function.getName()))
+      result.push_back(function);
+  return result;
+}
+
+llvm::StringSet<> invokedIn(mlir::ModuleOp module) {
+  llvm::StringSet<> names;
+  module.walk([&](ts::InvokeOp call) { names.insert(call.getCallee()); });
+  return names;
 }
 
 mlir::OwningOpRef<mlir::ModuleOp> compileLibrary(mlir::MLIRContext *context,
@@ -209,9 +246,14 @@ mlir::OwningOpRef<mlir::ModuleOp> compileLibrary(mlir::MLIRContext *context,
     importer.declarePrimitive(primitive, "nd::" + primitive->name());
 
   mlir::OwningOpRef<mlir::ModuleOp> module;
-  std::set<std::string> unused = importAll(
+  std::vector<mlir::func::FuncOp> unmatched = importAll(
       defineFunctions(library, llvm::ArrayRef(paths).drop_back(declarations.size()), &primitives),
       importer, /*isUsers=*/false, module);
+  llvm::StringSet<> invoked = invokedIn(*module);
+  std::set<StringRef> unused;
+  for (mlir::func::FuncOp function : unmatched)
+    if (!invoked.contains(function.getName()) && !function.getName().starts_with("implicit_"))
+      unused.insert(function.getName());
   if (!unused.empty())
     throw std::runtime_error("these match no schema, and nothing calls them: " +
                              llvm::join(unused, ", "));
@@ -227,21 +269,16 @@ mlir::OwningOpRef<mlir::ModuleOp> compileLibrary(mlir::MLIRContext *context,
 mlir::OwningOpRef<mlir::ModuleOp> compileUsers(mlir::MLIRContext *context,
                                                llvm::ArrayRef<std::string> paths) {
   Confinement confinement;
-  jit::CompilationUnit unit;
+  declareXnnpack();
+  auto unit = std::make_shared<jit::CompilationUnit>();
   Importer importer(context);
   mlir::OwningOpRef<mlir::ModuleOp> module;
-  for (const std::string &name :
-       importAll(defineFunctions(unit, paths, nullptr,
+  for (mlir::func::FuncOp function :
+       importAll(defineFunctions(*unit, paths, nullptr,
                                  c10::QualifiedName(ts::kUsersPrefix.drop_back().str())),
-                 importer, /*isUsers=*/true, module)) {
-    mlir::InFlightDiagnostic warning = mlir::emitWarning(mlir::UnknownLoc::get(context))
-                                       << "--ops: the types of " << name
-                                       << " fit no operator of PyTorch's with that name";
-    StringRef stem = name;
-    stem.consume_front("aten__");
-    for (const auto &op : overloadsOf(stem.rsplit("__").first.str()))
-      warning.attachNote() << "there is " << c10::toString(op->schema());
-  }
+                 importer, /*isUsers=*/true, module))
+    function->setAttr(ts::kWithoutSchemaAttribute, mlir::UnitAttr::get(context));
+  defineStandIns(unit);
   return module;
 }
 
@@ -266,6 +303,40 @@ mlir::OwningOpRef<mlir::ModuleOp> readOperatorLibrary(mlir::MLIRContext *context
 mlir::OwningOpRef<mlir::ModuleOp> readUsersOperators(mlir::MLIRContext *context,
                                                      llvm::ArrayRef<std::string> paths) {
   return reported(context, [&] { return compileUsers(context, paths); });
+}
+
+mlir::LogicalResult checkUsersOperators(mlir::ModuleOp model) {
+  llvm::StringSet<> used = invokedIn(model);
+  std::set<StringRef> others;
+  model.walk([&](ts::OperatorCallOp call) {
+    mlir::FlatSymbolRefAttr symbol = ts::findDefinition(model, call.getCallee()).symbol;
+    if (symbol && symbol.getValue() != call->getParentOfType<mlir::func::FuncOp>().getName())
+      used.insert(symbol.getValue());
+    if (!symbol && !ts::isPyTorchs(call.getCallee()) && !call->hasAttr(ts::kImpliedAttribute))
+      others.insert(call.getCallee());
+  });
+  bool areAllUsed = true;
+  for (mlir::func::FuncOp function : model.getOps<mlir::func::FuncOp>()) {
+    if (!function->hasAttr(ts::kWithoutSchemaAttribute) || used.contains(function.getName()))
+      continue;
+    areAllUsed = false;
+    StringRef name = function.getName().drop_front(ts::kUsersPrefix.size());
+    auto overloads = name.starts_with("quantized__")
+                         ? quantizedOverloadsOf(name.split("__").second.split("__").first)
+                         : overloadsOf(stemOf(name));
+    mlir::InFlightDiagnostic error = mlir::emitError(function.getLoc()) << "--ops: ";
+    if (overloads.empty())
+      error << name << " matches no operator of PyTorch's or of this model's, and nothing calls it";
+    else
+      error << "the types of " << name << " fit no operator of PyTorch's with that name";
+    for (const auto &op : overloads)
+      error.attachNote(mlir::UnknownLoc::get(model.getContext()))
+          << "there is " << c10::toString(op->schema());
+    if (overloads.empty() && !others.empty())
+      error.attachNote(mlir::UnknownLoc::get(model.getContext()))
+          << "the model calls " << llvm::join(others, ", ");
+  }
+  return mlir::success(areAllUsed);
 }
 
 } // namespace quench

@@ -1,12 +1,15 @@
 #include "lib/Reader/OperatorSource.h"
 
 #include "lib/Reader/PythonDefinitions.h"
+#include "lib/Reader/StandIns.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 
 #include <torch/csrc/jit/frontend/parser.h>
 #include <torch/csrc/jit/frontend/resolver.h>
+#include <torch/csrc/jit/frontend/script_type_parser.h>
 
 #include <numbers>
 
@@ -14,6 +17,64 @@ namespace quench {
 namespace {
 
 using llvm::StringRef;
+
+using Definitions = llvm::ArrayRef<jit::Def>;
+
+/// An operator outside `aten`. A function takes packed weights as Any, and may pass them on.
+struct OtherOperator : jit::BuiltinFunction {
+  explicit OtherOperator(c10::Symbol name) : BuiltinFunction(name, std::nullopt) {}
+
+  jit::SugaredValuePtr call(const jit::SourceRange &range, jit::GraphFunction &function,
+                            at::ArrayRef<jit::NamedValue> given,
+                            at::ArrayRef<jit::NamedValue> keywords, size_t binders) override {
+    std::vector<jit::NamedValue> arguments = given.vec();
+    jit::Graph &graph = *function.graph();
+    for (const auto &op : jit::getAllOperatorsFor(symbol))
+      for (auto [argument, parameter] : llvm::zip(arguments, op->schema().arguments()))
+        if (parameter.type()->cast<c10::ClassType>() &&
+            argument.value(graph)->type()->cast<c10::AnyType>())
+          argument = graph.insertUncheckedCast(argument.value(graph), parameter.type());
+    return BuiltinFunction::call(range, function, arguments, keywords, binders);
+  }
+};
+
+/// `torch.ops.space`. Where LibTorch has no schema, the function that replaces the operator tells
+/// how many tensors it gives.
+struct Namespace : jit::SugaredValue {
+  Namespace(std::string space, Definitions definitions)
+      : space(std::move(space)), definitions(definitions) {}
+  std::string kind() const override { return "namespace of operators"; }
+
+  jit::SugaredValuePtr attr(const jit::SourceRange &range, jit::GraphFunction &,
+                            const std::string &name) override {
+    auto symbol = c10::Symbol::fromQualString(space + "::" + name);
+    if (jit::getAllOperatorsFor(symbol).empty())
+      declareStandIn(symbol.toQualString(), resultsOf(range, name));
+    return std::make_shared<OtherOperator>(symbol);
+  }
+
+private:
+  std::string resultsOf(const jit::SourceRange &range, const std::string &name) const {
+    for (const jit::Def &definition : definitions) {
+      if (!llvm::is_contained({name, space + "__" + name}, definition.name().name()))
+        continue;
+      jit::Maybe<jit::Expr> annotation = definition.decl().return_type();
+      c10::TypePtr tensor = c10::TensorType::get();
+      c10::TypePtr result = annotation.present()
+                                ? jit::ScriptTypeParser().parseTypeFromExpr(annotation.get())
+                                : tensor;
+      c10::ArrayRef<c10::TypePtr> parts =
+          result->cast<c10::TupleType>() ? result->containedTypes() : c10::ArrayRef(result);
+      if (llvm::all_of(parts, [&](const c10::TypePtr &part) { return *part == *tensor; }))
+        return llvm::join(std::vector<StringRef>(parts.size(), "Tensor"), ", ");
+    }
+    throw jit::ErrorReport(range) << space << "::" << name << " can be called only in a file that "
+                                  << "replaces it by a function that gives tensors";
+  }
+
+  std::string space;
+  Definitions definitions;
+};
 
 /// `torch` or a module of torch's: LibTorch's operators, and some constants.
 struct OperatorModule : jit::BuiltinModule {
@@ -53,7 +114,7 @@ struct OperatorModule : jit::BuiltinModule {
     auto found = constants.find(name);
     if (found != constants.end())
       return std::make_shared<jit::SimpleValue>(function.graph()->insertConstant(found->second));
-    if (llvm::is_contained({"nn", "functional", "ops", "aten"}, name))
+    if (llvm::is_contained({"nn", "functional"}, name))
       return shared_from_this();
     if (llvm::is_contained({"linalg", "fft", "special"}, name) && prefix.empty())
       return std::make_shared<OperatorModule>(name + "_");
@@ -61,6 +122,33 @@ struct OperatorModule : jit::BuiltinModule {
   }
 
   std::string prefix;
+};
+
+struct OpsModule : jit::SugaredValue {
+  explicit OpsModule(Definitions definitions) : definitions(definitions) {}
+  std::string kind() const override { return "torch.ops"; }
+
+  jit::SugaredValuePtr attr(const jit::SourceRange &, jit::GraphFunction &,
+                            const std::string &space) override {
+    if (space == "aten")
+      return std::make_shared<OperatorModule>();
+    return std::make_shared<Namespace>(space, definitions);
+  }
+
+  Definitions definitions;
+};
+
+struct TorchModule : OperatorModule {
+  explicit TorchModule(Definitions definitions) : definitions(definitions) {}
+
+  jit::SugaredValuePtr attr(const jit::SourceRange &range, jit::GraphFunction &function,
+                            const std::string &name) override {
+    if (name == "ops")
+      return std::make_shared<OpsModule>(definitions);
+    return OperatorModule::attr(range, function, name);
+  }
+
+  Definitions definitions;
 };
 
 struct MathModule : OperatorModule {
@@ -85,12 +173,13 @@ struct PrimitiveModule : jit::SugaredValue {
 };
 
 struct LibraryResolver : jit::Resolver {
-  explicit LibraryResolver(jit::CompilationUnit *primitives) : primitives(primitives) {}
+  LibraryResolver(jit::CompilationUnit *primitives, Definitions definitions)
+      : primitives(primitives), definitions(definitions) {}
 
   jit::SugaredValuePtr resolveValue(const std::string &name, jit::GraphFunction &,
                                     const jit::SourceRange &) override {
     if (name == "torch" || name == "F")
-      return std::make_shared<OperatorModule>();
+      return std::make_shared<TorchModule>(definitions);
     if (name == "math")
       return std::make_shared<MathModule>();
     if (name == "nd" && primitives)
@@ -110,12 +199,21 @@ struct LibraryResolver : jit::Resolver {
     if (name == "PackedConvolution")
       return c10::TupleType::create(
           {tensor, bias, list, list, list, list, c10::IntType::get(), flag});
+    c10::TypePtr groups = c10::IntType::get(),
+                 bound = c10::OptionalType::create(c10::TypePtr(c10::NumberType::get()));
+    if (name == "PackedClampedLinear")
+      return c10::TupleType::create({tensor, bias, bound, bound});
+    if (name == "PackedClampedConvolution")
+      return c10::TupleType::create({tensor, bias, list, list, list, groups, bound, bound});
+    if (name == "PackedClampedTransposed")
+      return c10::TupleType::create({tensor, bias, list, list, list, list, groups, bound, bound});
     if (name == "PackedCell")
       return c10::TupleType::create({linear, linear, flag});
     return name == "PackedLinear" ? linear : nullptr;
   }
 
   jit::CompilationUnit *primitives;
+  Definitions definitions;
 };
 
 /// LibTorch's parser reads `[a if c else b for x in y]` as a list that holds
@@ -162,8 +260,8 @@ std::vector<jit::Function *> defineFunctions(jit::CompilationUnit &unit,
   std::vector<jit::Def> definitions;
   for (const std::string &path : paths)
     parse(path, /*isUsers=*/prefix.has_value(), definitions);
-  std::vector<jit::ResolverPtr> resolvers(definitions.size(),
-                                          std::make_shared<LibraryResolver>(primitives));
+  std::vector<jit::ResolverPtr> resolvers(
+      definitions.size(), std::make_shared<LibraryResolver>(primitives, definitions));
   return unit.define(prefix, {}, {}, definitions, resolvers, nullptr);
 }
 

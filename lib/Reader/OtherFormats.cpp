@@ -72,10 +72,9 @@ std::optional<std::string> describeOtherBackEnd(StringRef code) {
   };
   constexpr BackEnd backEnds[] = {
       {"ConstantMKLDNNTensor", "MKLDNN", "torch.jit.optimize_for_inference"},
-      {"torch.classes.xnnpack.", "XNNPACK", "optimize_for_mobile"},
-      {"torch.classes.vulkan.", "Vulkan", "optimize_for_mobile"},
-      {"torch.classes.metal.", "Metal", "optimize_for_mobile"},
-      {"torch.classes.tensorrt.", "TensorRT", "torch_tensorrt.compile"}};
+      {"torch.classes.vulkan", "Vulkan", "optimize_for_mobile"},
+      {"torch.classes.metal", "Metal", "optimize_for_mobile"},
+      {"torch.classes.tensorrt", "TensorRT", "torch_tensorrt.compile"}};
   for (auto [sign, name, packer] : backEnds)
     if (code.contains(sign))
       return std::string("has weights that are packed for ") + name +

@@ -41,6 +41,9 @@ std::optional<IValue> recurrentCell(const IValue &packed) {
   return Tuple::create(linear(layers[0]), linear(layers[1]), !flags.empty() && flags[0] != 0);
 }
 
+/// The arguments that it was packed from.
+IValue xnnpack(const IValue &packed) { return ask(packed, "__getstate__"); }
+
 using Unpacker = std::function<std::optional<IValue>(const IValue &)>;
 
 Unpacker unpackerOf(const c10::ClassType &type) {
@@ -49,7 +52,10 @@ Unpacker unpackerOf(const c10::ClassType &type) {
       {"__torch__.torch.classes.quantized.Conv2dPackedParamsBase", convolution},
       {"__torch__.torch.classes.quantized.Conv3dPackedParamsBase", convolution},
       {"__torch__.torch.classes.quantized.EmbeddingPackedParamsBase", embedding},
-      {"__torch__.torch.classes.rnn.CellParamsBase", recurrentCell}};
+      {"__torch__.torch.classes.rnn.CellParamsBase", recurrentCell},
+      {"__torch__.torch.classes.xnnpack.LinearOpContext", xnnpack},
+      {"__torch__.torch.classes.xnnpack.Conv2dOpContext", xnnpack},
+      {"__torch__.torch.classes.xnnpack.TransposeConv2dOpContext", xnnpack}};
   auto found = unpackers.find(type.annotation_str());
   return found == unpackers.end() ? nullptr : found->second;
 }

@@ -20,4 +20,8 @@ mlir::OwningOpRef<mlir::ModuleOp> readOperatorLibrary(mlir::MLIRContext *context
 mlir::OwningOpRef<mlir::ModuleOp> readUsersOperators(mlir::MLIRContext *context,
                                                      llvm::ArrayRef<std::string> paths);
 
+/// For a model that has been given those functions. Each must define one of PyTorch's operators or
+/// of the model's, or be called by another.
+mlir::LogicalResult checkUsersOperators(mlir::ModuleOp model);
+
 } // namespace quench

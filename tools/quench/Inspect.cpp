@@ -188,10 +188,13 @@ void print(const json::Object &summary) {
 
 int inspect(CommandLine &arguments) {
   std::string path;
+  std::vector<std::string> operatorFiles;
   bool asJson = false;
   while (!arguments.empty()) {
     if (arguments.flag("--json"))
       asJson = true;
+    else if (auto file = arguments.option("--ops"))
+      operatorFiles.push_back(*file);
     else if (std::string next = arguments.positional(); path.empty())
       path = next;
     else
@@ -203,9 +206,11 @@ int inspect(CommandLine &arguments) {
   file_magic magic;
   (void)identify_magic(path, magic);
   bool isCompiled = magic == file_magic::elf_shared_object || magic == file_magic::archive;
+  if (!operatorFiles.empty() && (isCompiled || magic == file_magic::wasm_object))
+    arguments.reject("--ops is for a model that is not compiled yet");
   std::optional<json::Object> summary = magic == file_magic::wasm_object ? summarizeWasm(path)
                                         : isCompiled                     ? summarizeCompiled(path)
-                                                                         : summarize(path);
+                                                     : summarize(path, operatorFiles);
   if (!summary)
     return kBadInput;
   if (asJson)

@@ -8,7 +8,7 @@ constexpr const char *kHelp = R"(usage: quench compile MODEL -o OUT [--input TYP
        quench run OUT.so [ARG]...
        quench verify MODEL [--input TYPE]... [ARG]...
        quench bench OUT.so [ARG]... [--profile]
-       quench inspect MODEL|OUT [--json]
+       quench inspect MODEL|OUT [--ops FILE]... [--json]
 
 Compiles TorchScript to a library for a CPU, a GPU or WebAssembly, and runs it. Each command has its
 own --help, and --version prints the version.
@@ -86,13 +86,14 @@ Calls a compiled model for about a second, and prints the time of a call. It tak
 example: quench bench model.so image.npy --profile
 )";
 
-constexpr const char *kInspectHelp = R"(usage: quench inspect MODEL|OUT [--json]
+constexpr const char *kInspectHelp = R"(usage: quench inspect MODEL|OUT [--ops FILE]... [--json]
 
 Lists the methods and their types, the attributes and the extra files.
 For an archive or a printed graph, it also lists the state, the
 number of parameters, the weights to give, and the operators, with those that are unsupported. For
 a model that was compiled for a GPU, it lists each source line where elements pass through the host.
 
+  --ops FILE      count the operators that these TorchScript functions define as supported
   --json          write the same as JSON
 
 example: quench inspect model.pt
