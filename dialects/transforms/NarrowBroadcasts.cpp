@@ -22,23 +22,6 @@ namespace {
 /// With fewer copies of each element, fusing the work is worth more.
 constexpr int64_t kMinCopies = 8;
 
-/// The dimensions along which the tensor's elements may differ.
-llvm::SmallBitVector varyingDimensions(Value tensor) {
-  auto rank = static_cast<unsigned>(nd::typeOf(tensor).getRank());
-  if (auto same = tensor.getDefiningOp<nd::CastOp>())
-    return varyingDimensions(same.getSource());
-  auto view = tensor.getDefiningOp<nd::ViewOp>();
-  llvm::SmallBitVector varying(rank, !view && !tensor.getDefiningOp<nd::FillOp>());
-  if (view) {
-    llvm::SmallBitVector inSource = varyingDimensions(view.getSource());
-    for (unsigned along : inSource.set_bits())
-      for (unsigned d = 0; d < rank; ++d)
-        if (view.getMap().getResult(along).isFunctionOfDim(d))
-          varying.set(d);
-  }
-  return varying;
-}
-
 /// Whether nothing can tell that the tensor's elements share their memory.
 bool isOnlyRead(Value tensor) {
   return llvm::all_of(tensor.getUses(), [](OpOperand &use) {
@@ -47,6 +30,24 @@ bool isOnlyRead(Value tensor) {
       return isOnlyRead(user->getResult(0));
     return nd::isFresh(user) || (nd::writtenBy(user) && use.getOperandNumber() > 0);
   });
+}
+
+/// The dimensions along which the tensor's elements may differ.
+llvm::SmallBitVector varyingDimensions(Value tensor) {
+  auto rank = static_cast<unsigned>(nd::typeOf(tensor).getRank());
+  if (auto same = tensor.getDefiningOp<nd::CastOp>())
+    return varyingDimensions(same.getSource());
+  auto view = tensor.getDefiningOp<nd::ViewOp>();
+  bool isUniform = tensor.getDefiningOp<nd::FillOp>() && isOnlyRead(tensor);
+  llvm::SmallBitVector varying(rank, !view && !isUniform);
+  if (view) {
+    llvm::SmallBitVector inSource = varyingDimensions(view.getSource());
+    for (unsigned along : inSource.set_bits())
+      for (unsigned d = 0; d < rank; ++d)
+        if (view.getMap().getResult(along).isFunctionOfDim(d))
+          varying.set(d);
+  }
+  return varying;
 }
 
 /// The shape with 1 for each fixed size from `first` on along which no tensor varies.

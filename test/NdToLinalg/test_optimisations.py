@@ -189,3 +189,12 @@ def test_scatters_of_whole_rows_keep_their_order():
         check(program, ["f32[5,77]", "i64[E]", "f32[E,77]"], call(0), call(1), call(3000), wrong)
     finally:
         torch.set_num_threads(threads)
+
+
+def test_a_filled_tensor_that_is_written_is_no_broadcast():
+    def program(x: Tensor):
+        y = torch.zeros(3, 9)
+        y[:, 1] = x
+        return (y + x[:, None]).sin() * 2
+
+    check(program, ["f32[3]"], (torch.randn(3),))
