@@ -86,6 +86,7 @@ def test_changes_within_a_large_container_are_state(tmp_path):
     assert other(7, -1) == ([7], [0, 1, 2])
     other.state.load(tmp_path / "state")
     assert_same(other(7, 2), reference(7, 2))
+    assert_same((other.pages, other.seen), (reference.pages, reference.seen))
 
 
 def test_a_literal_is_new_in_each_call():
