@@ -28,9 +28,11 @@ from check_gradients import (
     outcomes,
 )
 
-ELEMENTS = 2**11, 2**15
+ELEMENTS = [2**n for n in range(5, 16, 2)]
 # Caches alone make the larger size this many times slower for each element.
 MAX_EXCESS = 3.0
+# Less time than this says nothing, and after more a sample grows no further.
+MIN_SECONDS, MAX_SECONDS = 5e-4, 5e-3
 
 
 @dataclass
@@ -40,32 +42,49 @@ class GrowingCase(Case):
 
 
 def enlarged(x: Tensor, size: int, factor: int) -> Tensor:
-    """Square matrices become block diagonal, and so stay regular."""
+    """Square matrices become block diagonal, and so stay regular. Offsets stay in order."""
+    if x.shape == (size,) and not x.is_floating_point():
+        return x.detach().repeat_interleave(factor)
     repeats = [factor if n == size else 1 for n in x.shape]
     large = x.detach().repeat(repeats)
-    if repeats[-2:] == [factor, factor] and x.is_floating_point():
+    if x.shape[-2:] == (size, size) and x.is_floating_point():
         return large * torch.eye(factor).kron(torch.ones(size, size))
     return large
 
 
-def grown_pair(tensors: list[Tensor], size: int) -> list[list[Tensor]]:
-    def factor(elements: int) -> int:
-        growing = [x for x in tensors if size in x.shape]
+def grown_pair(sample: Any, tensors: list[Tensor], size: int) -> list[list[Tensor]]:
+    """Grows them for as long as LibTorch takes them, and its results stay small."""
+    growing, ladder = [x for x in tensors if size in x.shape], []
+    for elements in ELEMENTS:
         roots = [(elements / max(x.numel(), 1)) ** (1 / x.shape.count(size)) for x in growing]
-        return math.ceil(min(roots))
+        larger = [enlarged(x, size, math.ceil(min(roots))) for x in tensors]
+        start = time.process_time()
+        try:
+            with torch.jit.optimized_execution(False):
+                results = sample(*copies(larger))
+        except (RuntimeError, IndexError):
+            break
+        ladder.append(larger)
+        is_slow = len(ladder) > 2 and time.process_time() - start > MAX_SECONDS
+        if is_slow or sum(y.numel() for y in results) > 2 * ELEMENTS[-1]:
+            break
+    return ladder[-3::2] if len(ladder) > 2 and not same_sizes(ladder[-1], tensors) else []
 
-    return [[enlarged(x, size, factor(elements)) for x in tensors] for elements in ELEMENTS]
+
+def same_sizes(first: list[Tensor], second: list[Tensor]) -> bool:
+    return [x.shape for x in first] == [x.shape for x in second]
 
 
 def source_of(flags: list[bool], outputs: int) -> str:
     tensors = [f"x{i}" for i in range(len(flags))]
     wanted = [x for x, flag in zip(tensors, flags, strict=True) if flag]
-    total = " + ".join(f"y[{i}].square().sum()" for i in range(outputs))
+    total = " + ".join(f"y[{i}].square().sum().real" for i in range(outputs))
     lines = [f"def forward(self, backward, {', '.join(tensors)}):"]
     lines += [f"{x}.requires_grad_()" for x in wanted]
-    lines += [f"y = self.sample({', '.join(tensors)})", f"total = {total}", "if bool(backward):"]
-    lines += [f"  return torch.autograd.grad([total], [{', '.join(wanted)}], allow_unused=True)"]
-    return "\n  ".join([*lines, "return annotate(List[Optional[Tensor]], [total])\n"])
+    lines += [f"y = self.sample({', '.join(tensors)})", f"total = {total}"]
+    lines += ["found: List[Optional[Tensor]] = []", "if bool(backward):"]
+    lines += [f"  found = torch.autograd.grad([total], [{', '.join(wanted)}], allow_unused=True)"]
+    return "\n  ".join([*lines, "return total, found\n"])
 
 
 def case_of(op: Any, sample: Any) -> GrowingCase:
@@ -76,16 +95,9 @@ def case_of(op: Any, sample: Any) -> GrowingCase:
     assert results and all(y.dtype in TYPES for y in results)
     module = new_module(sample=torch.jit.trace(program, tuple(program.tensors), check_trace=False))
     module.define(source_of([x.requires_grad for x in program.tensors], len(results)))
-    reference, pairs = torch.jit.load(io.BytesIO(module.save_to_buffer())), []
-    for size in sorted({n for x in program.tensors for n in x.shape if n > 1}):
-        pair = grown_pair(program.tensors, size)
-        try:
-            with torch.jit.optimized_execution(False):
-                for tensors in pair:
-                    reference(torch.tensor(False), *copies(tensors))
-        except (RuntimeError, IndexError):
-            continue
-        pairs.append(pair)
+    saved = torch.jit.load(io.BytesIO(module.save_to_buffer())).sample
+    sizes = sorted({n for x in program.tensors for n in x.shape if n > 1})
+    pairs = [pair for size in sizes if (pair := grown_pair(saved, program.tensors, size))]
     assert pairs
     return GrowingCase(op.full_name, module, [torch.tensor(True), *program.tensors], [], pairs)
 
@@ -119,7 +131,8 @@ def excess_in(case: Any, method: Any) -> str | None:
     for pair in case.pairs:
         forward, both = ([seconds(method, flag, x) for x in pair] for flag in (False, True))
         small, large = (sum(x.numel() for x in tensors) for tensors in pair)
-        if both[1] / both[0] > MAX_EXCESS * max(forward[1] / forward[0], large / small):
+        growth = max(forward[1] / forward[0], large / max(small, 1))
+        if both[1] > max(MAX_EXCESS * growth * both[0], MIN_SECONDS):
             times = (" and ".join(f"{t * 1e3:.2f}" for t in row) for row in (forward, both))
             sizes = [list(x.shape) for x in pair[1]]
             return "forward {} ms, with the gradient {} ms, up to {}".format(*times, sizes)
@@ -134,15 +147,18 @@ def main() -> int:
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     ops = [op for op in differentiable_entries(options.match) if "Ufunc" not in type(op).__name__]
     counts: Counter[str] = Counter()
+    left_out: list[str] = []
     for start in range(0, len(ops), options.batch):
-        entries = [first_case(op) for op in ops[start : start + options.batch]]
-        counts["not enlarged"] += entries.count([])
+        batch = ops[start : start + options.batch]
+        entries = [first_case(op) for op in batch]
+        left_out += [op.full_name for op, cases in zip(batch, entries, strict=True) if not cases]
         if not any(entries):
             continue
         for entry, verdict, reason in outcomes([cases for cases in entries if cases], excess_in):
             counts[verdict] += 1
             if reason:
                 print(f"{entry}: {verdict}: {reason[:240]}", flush=True)
+    print(f"{len(left_out)} could not be enlarged:", *left_out)
     print(", ".join(f"{count} {verdict}" for verdict, count in counts.items()))
     return 1 if counts["wrong"] else 0
 

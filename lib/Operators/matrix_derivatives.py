@@ -86,21 +86,19 @@ def implicit_differentiable_linalg_pinv__tensors(
     return nd.declared("pseudoinverse", [p], [batch_of_matrices(self, p.size()[:-2])])[0]
 
 
+def triple_product(x: Tensor, y: Tensor, z: Tensor) -> Tensor:
+    """The outer two have one shape. The square on the way is that of their shorter side."""
+    return x @ (y @ z) if x.size(-2) >= x.size(-1) else (x @ y) @ z
+
+
 def implicit_pseudoinverse_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
     a, p, g = inputs[0], results[0], given[0]
-    left, right = (
-        conjugate_transpose(g) @ p @ conjugate_transpose(p),
-        conjugate_transpose(p) @ p @ conjugate_transpose(g),
-    )
-    return [
-        left
-        - a @ (p @ left)
-        + right
-        - right @ p @ a
-        - conjugate_transpose(p) @ g @ conjugate_transpose(p)
-    ]
+    ph, gh = conjugate_transpose(p), conjugate_transpose(g)
+    left, right = triple_product(gh, p, ph), triple_product(ph, p, gh)
+    inside = triple_product(a, p, left) + triple_product(right, p, a) + triple_product(ph, g, ph)
+    return [left + right - inside]
 
 
 def implicit_differentiable_linalg_det(A: Tensor) -> Tensor:

@@ -20,7 +20,9 @@ def linalg_matrix_power(self: Tensor, n: int) -> Tensor:
     assert self.dim() >= 2 and self.size(-2) == self.size(-1), "matrix_power needs square matrices"
     if n == 0:
         size = self.size(-1)
-        return nd.dense(identity_matrices(self.size()[:-2], size, size, self.dtype))
+        ones = identity_matrices(self.size()[:-2], size, size, self.dtype)
+        # It has a gradient, of zeros.
+        return nd.dense(torch.where(nd.fill([], True, torch.bool), ones, self))
     base, exponent = (linalg_inv(self), -n) if n < 0 else (self, n)
     assert exponent > 0, "the exponent {} overflows".format(n)
     digits = binary_digits(exponent) - 1

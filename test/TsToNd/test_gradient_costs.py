@@ -78,6 +78,12 @@ def recurrence(x: Tensor, index: Tensor):
     )[0]
 
 
+def least_squares(x: Tensor, index: Tensor):
+    tall, wide = x[:, :3], x[:, 3:6].t()
+    ones = torch.linalg.matrix_power(x[:3, :3], 0)
+    return ones @ tall.pinverse() + wide.pinverse().t() + torch.linalg.lstsq(tall, x[:, 6:7])[0]
+
+
 def with_gradient(program):
     def forward(x: Tensor, index: Tensor):
         gradient = torch.autograd.grad([program(x.requires_grad_(), index).sin().sum()], [x])[0]
@@ -115,6 +121,7 @@ class Counted(Compiled):
         scatters_in_a_loop,
         windows_and_scans,
         recurrence,
+        least_squares,
     ],
 )
 def test_work_is_linear_in_the_rows(program, tmp_path):
