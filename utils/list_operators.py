@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 
 LIBRARY = Path(__file__).resolve().parents[1] / "lib" / "Operators"
-NAMESPACES = ("onnx", "prepacked", "torch_scatter", "torchaudio", "torchvision")
+NAMESPACES = ("onnx", "prepacked", "profiler", "torch_scatter", "torchaudio", "torchvision")
 
 HEAD = """# Operators
 

@@ -148,6 +148,8 @@ mlir::Type Importer::type(const c10::TypePtr &type) {
   case Kind::ClassType:
     if (isPackedWeights(type->expectRef<c10::ClassType>()))
       return ts::AnyType::get(context);
+    if (type->annotation_str() == "__torch__.torch.classes.profiler._RecordFunction")
+      return ts::TensorType::get(context); // As the profiler's older operators have it.
     if (classes.insert(type->annotation_str()).second)
       declareClass(type->expect<c10::ClassType>());
     return ts::ObjectType::get(context, type->annotation_str());

@@ -107,7 +107,10 @@ public:
     std::string name = stemOf(whole);
     if (auto [space, own] = whole.split("__");
         !isUsers && name != whole && overloadsOf(name).empty()) {
-      operators[(space + "::" + own).str()] = {Fit::Exact, symbol};
+      std::string qualified = (space + "::" + own).str();
+      operators[qualified] = {Fit::Exact, symbol};
+      for (const auto &op : jit::getAllOperatorsFor(c10::Symbol::fromQualString(qualified)))
+        operators[operatorName(op->schema())] = {Fit::Exact, symbol};
       return true;
     }
     bool matched = false;
