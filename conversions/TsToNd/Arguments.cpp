@@ -53,7 +53,7 @@ private:
         form = e.decisions.join(form, {Kind::Module, member});
     } else if (isContainer(form.kind)) {
       form.detail = type.kind == InputType::Object ? detailsOf(e.model, type)[0] : 0;
-      form.site = e.decisions.child(Decisions::kRoot, &type);
+      form.site = siteOf(type);
       e.decisions.widen(form.site, contentsOf(type, items));
     }
     return form;
@@ -80,7 +80,7 @@ private:
     if (type.kind == InputType::Tensor && e.recorder.isOn) {
       fact->value.getDefiningOp()->setAttr(gradients::kArgument, e.builder.getUnitAttr());
       assumed.tensors[&type] = fact;
-    } else if (type.kind == InputType::Record && e.recorder.isOn) {
+    } else if (type.kind == InputType::Record && (e.recorder.isOn || assumed.readsDictionaries)) {
       e.keyOrder.remember(e, fact);
     }
     for (auto [index, item] : llvm::enumerate(type.items))
@@ -101,9 +101,9 @@ private:
 
 /// A gradient is far cheaper if each tensor among the arguments is one value, so a dictionary with
 /// fixed keys is read into a virtual one, whose changes reach the caller's when the method returns.
-class CallWithGradients {
+class CallOnVirtualDictionaries {
 public:
-  CallWithGradients(Evaluator &e, const ArgumentCase &assumed) : e(e), assumed(assumed) {}
+  CallOnVirtualDictionaries(Evaluator &e, const ArgumentCase &assumed) : e(e), assumed(assumed) {}
 
   Fact invoke(const Signature &signature, Facts arguments) {
     SmallVector<Fact> facts(arguments);
@@ -120,7 +120,7 @@ public:
 
 private:
   Fact takenApart(const InputType &type, Fact fact) {
-    if (type.kind == InputType::Tensor)
+    if (type.kind == InputType::Tensor && e.recorder.isOn)
       return assumed.tensors.lookup(assumed.sameAs.lookup_or(&type, &type));
     std::vector<Fact> items;
     if (type.kind == InputType::Tuple) {
@@ -173,8 +173,9 @@ Fact evaluateMethod(Evaluator &e, const Signature &signature, ValueRange argumen
       e.box(tensor);
   bindAll(/*withDefaults=*/true);
   Fact result = e.invokeInVersions(facts, [&](Facts own) {
-    return e.recorder.isOn ? CallWithGradients(e, assumed).invoke(signature, own)
-                           : invokeMethod(e, signature, own);
+    return e.recorder.isOn || assumed.readsDictionaries
+               ? CallOnVirtualDictionaries(e, assumed).invoke(signature, own)
+               : invokeMethod(e, signature, own);
   });
   const Encoding *encoding = encodingWithin(e, result);
   if (!encoding)

@@ -243,11 +243,10 @@ static bool holds(Fact fact, const Cell *cell) {
 bool Emitter::canChange(Fact container, Fact stored) {
   keyOrder.noteChange(container);
   if (Cell *cell = container->cell; cell && !cell->copied && !cell->global &&
+                                    regionOf(*cell) >= loopRegion &&
                                     !(stored && (isOversized(stored) || holds(stored, cell)))) {
-    while (mergedInto[cell->region] != cell->region)
-      cell->region = mergedInto[cell->region];
-    if (cell->region == region)
-      return true;
+    beforeChange(container);
+    return true;
   }
   decisions.makeDynamic(container->site);
   return false;

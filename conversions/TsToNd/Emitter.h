@@ -129,7 +129,15 @@ private:
     Mark since{};
     /// Earlier nodes that the path rebinds: their outer versions inside it, and its own outside.
     std::map<unsigned, Node> otherVersions;
+    /// The same for the items of earlier virtual containers, each with one of its facts.
+    llvm::MapVector<Cell *, std::pair<Fact, std::vector<Fact>>> otherItems;
   };
+  /// The region that a cell belongs to by now, which encloses the current one.
+  unsigned regionOf(Cell &cell);
+  void beforeChange(Fact container);
+  /// The containers that either path changes, and the indices of the items that then differ.
+  using ChangedItems = std::vector<std::pair<Fact, llvm::SmallVector<size_t>>>;
+  ChangedItems changedItems(Arm &first, Arm &second);
   void swapVersions(Arm &arm);
   void keepVersions(Arm &arm);
   Fact joinWithVersions(Fact condition, Arm &first, Arm &second);
@@ -164,7 +172,7 @@ private:
   Arm *currentArm = nullptr;
   unsigned loopStart = 0; ///< The first node of the innermost run-time loop.
   int64_t copies = 1;
-  unsigned region = 0;
+  unsigned region = 0, loopRegion = 0;
   std::vector<unsigned> mergedInto{0}; ///< For each region, itself or the one that absorbed it.
 };
 

@@ -207,6 +207,7 @@ std::optional<Fact> Emitter::loop(const Polynomial &first, const Polynomial &lim
     Arm arm;
     arm.block->addArguments(types, SmallVector<Location>(types.size(), builder.getLoc()));
     evaluate(arm, before, [&] {
+      llvm::SaveAndRestore inBody(loopRegion, region);
       Polynomial index =
           integers.opaque(arm.block->getArgument(0), {integers.range(first).low, INT64_MAX - 1});
       integers.learn({Comparison::Less, index, limit});

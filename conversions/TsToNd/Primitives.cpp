@@ -364,11 +364,28 @@ Fact reinterpret(Evaluator &e, Facts args) {
   return in.emit<nd::ReinterpretOp>(dtype, sizes, args[0]->value);
 }
 
+/// The int or bool that a tensor of rank 0 was made of, if nothing can have written to it since.
+/// Models keep their flags in such tensors, to pass them in a dictionary with the others.
+Value unchangedFlag(Evaluator &e, Fact tensor) {
+  auto fill = tensor->value.getDefiningOp<nd::FillOp>();
+  if (!fill || !tensor->sizes.empty() || !e.isInCurrentLoop(tensor) || e.decisions.sharesTensors())
+    return nullptr;
+  Type type = fill.getValue().getType();
+  bool isOnlyRead = llvm::all_of(fill->getUsers(), [](Operation *user) {
+    return nd::isFresh(user) || gradients::isMarker(user, gradients::kWatch);
+  });
+  return isOnlyRead && type.isInteger() && type == nd::typeOf(fill).getElementType()
+             ? fill.getValue()
+             : Value();
+}
+
 Fact load(Evaluator &e, Facts args) {
   if (isComplex(args[0]))
     return e.callImplicit("complex_load", args);
   if (args[0]->wrapsNumber)
     return e.number(args[0]->value.getDefiningOp<nd::FillOp>().getValue());
+  if (Value flag = unchangedFlag(e, args[0]))
+    return e.number(flag);
   Arguments in(e, args);
   SmallVector<Value> indices = valuesOf(e, in.list(1));
   Type element = nd::typeOf(args[0]->value).getElementType();

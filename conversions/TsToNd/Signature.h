@@ -32,9 +32,14 @@ struct ArgumentCase {
   int64_t number = 0;
   /// Dictionaries stay the caller's, and any container may hold one of those tensors.
   bool isGeneral = false;
+  /// A method without gradients has its dictionaries with fixed keys read into virtual ones too.
+  bool readsDictionaries = false;
   llvm::DenseMap<const InputType *, const InputType *> sameAs; ///< All others are distinct.
   llvm::MapVector<const InputType *, Fact> tensors;            ///< The evaluation fills this.
 };
+
+/// Of the containers that are passed for a part of a signature.
+inline Site siteOf(const InputType &type) { return Decisions::child(Decisions::kRoot, &type); }
 
 /// Evaluates the method on boxed arguments that the runtime has checked, and gives its result.
 Fact evaluateMethod(Evaluator &evaluator, const Signature &signature, mlir::ValueRange arguments,

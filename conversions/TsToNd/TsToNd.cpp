@@ -4,6 +4,7 @@
 #include "conversions/TsToNd/CertainErrors.h"
 #include "conversions/TsToNd/Data.h"
 #include "conversions/TsToNd/DeclaredTypes.h"
+#include "conversions/TsToNd/DictionaryArguments.h"
 #include "conversions/TsToNd/Gradients/ArgumentCases.h"
 #include "conversions/TsToNd/Gradients/Parameters.h"
 #include "conversions/TsToNd/Signature.h"
@@ -91,6 +92,10 @@ private:
     for (int attempt = 0; attempt < kMostEvaluations; ++attempt) {
       size_t known = takingGradients.size();
       OwningOpRef<ModuleOp> output = evaluateOnce(signatures);
+      if (dictionaries.reconsider(/*isFinal=*/!decisions.isStale() || isPastLimit(refusals))) {
+        forget();
+        continue;
+      }
       if (isPastLimit(refusals)) {
         refusals = {refusals.back()}; // The others may rest on beliefs that are stale.
         return nullptr;
@@ -124,11 +129,15 @@ private:
     if (recorder.isOn = takingGradients.contains(name); recorder.isOn)
       builder.setListener(&recorder);
     ArgumentCase plain;
+    plain.readsDictionaries = signature && dictionaries.areVirtual(*signature);
+    size_t earlierRefusals = refusals.size();
     if (!signature)
       evaluator.initializeState();
     builder.create<func::ReturnOp>(evaluator.box(
         signature ? evaluateMethod(evaluator, *signature, function.getArguments(), plain)
                   : evaluator.none()));
+    if (signature)
+      dictionaries.note(*signature, evaluator, refusals.size() > earlierRefusals);
     if (recorder.isWanted)
       takingGradients.insert(name);
     auto isKept = [&] { return refusals.empty() && !decisions.isStale() && !recorder.isWanted; };
@@ -175,6 +184,7 @@ private:
   ModuleOp source;
   Library &library;
   Decisions decisions;
+  DictionaryArguments dictionaries;
   std::vector<Refusal> refusals;
   llvm::StringSet<> takingGradients; ///< Functions of the output.
 };
