@@ -12,6 +12,7 @@
 #include "conversions/TsToNd/StateLayout.h"
 #include "conversions/TsToNd/StateSharing.h"
 #include "dialects/rt/State.h"
+#include "dialects/ts/Options.h"
 #include "lib/Support/Limits.h"
 #include "lib/Support/Resources.h"
 
@@ -285,7 +286,7 @@ struct TsToNd : impl::TsToNdBase<TsToNd> {
       addOtherMethods(specializer, requests, signatures, output);
     if (failed(checkCallable(*output, ArrayRef(signatures).take_front(requests.size()))))
       return signalPassFailure();
-    if (withOthers) {
+    if (module->hasAttr(ts::kKeptAttributesAttribute)) {
       llvm::Expected<ElementsAttr> table = tableOfAttributes(module, specializer.model);
       if (!table) {
         emitError(UnknownLoc::get(&getContext()), llvm::toString(table.takeError()));

@@ -162,7 +162,7 @@ int Compilation::run() const {
     module.get()->setAttr(rt::kSharesResultsAttribute, UnitAttr::get(&context));
   if (oldStateOrder)
     module.get()->setAttr(rt::kOldStateOrderAttribute, UnitAttr::get(&context));
-  if (!attributes.empty())
+  if (stage == Stage::Library) // Text has no weights, among which the attributes would lie.
     module.get()->setAttr(
         ts::kKeptAttributesAttribute,
         Builder(&context).getStrArrayAttr(llvm::to_vector_of<StringRef>(attributes)));

@@ -372,7 +372,9 @@ int read(Instance *instance, Value *result, const Read &read) {
   *result = kNone;
   if (!instance->initialized && resetState(instance))
     return 1;
-  if (Owned value(instance, read()); !instance->failed)
+  if (!quench_model.attributes)
+    instance->fail("the model was linked from its text, which has no attributes");
+  else if (Owned value(instance, read()); !instance->failed)
     *result = retain(value.value);
   return finish(instance);
 }

@@ -48,7 +48,8 @@ Value member(const TypeNode *type, Value value) {
 
 Value object(Instance *instance, const TypeNode *type, Value value) {
   // A saved object that a call has returned.
-  Owned given(instance, value.kind == QUENCH_MODULE || value.kind == QUENCH_OBJECT
+  Owned given(instance, quench_model.attributes &&
+                                (value.kind == QUENCH_MODULE || value.kind == QUENCH_OBJECT)
                             ? readFields(instance, value)
                             : retain(value));
   Claim claim = claimOf(type, given.value);
