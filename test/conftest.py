@@ -12,6 +12,12 @@ def seeded():
     torch.manual_seed(0)
 
 
+@pytest.fixture
+def unsanitized(monkeypatch):
+    """For a test whose models are loaded by other programs, which have no sanitizer."""
+    monkeypatch.delenv("QUENCH_SANITIZE", raising=False)
+
+
 def pytest_configure():
     """A sanitizer that was preloaded for the compiled models would only slow the compiler down."""
     os.environ["QUENCH_MODEL_CACHE"] = ""

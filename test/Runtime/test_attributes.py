@@ -95,6 +95,7 @@ def test_large_tensors_loaded_state_and_writes(archive, tmp_path):
         quench.compile(archive, methods=METHODS, attributes=["encoder.max"])
 
 
+@pytest.mark.usefixtures("unsanitized")
 def test_cpp_and_inspect(archive, tmp_path):
     quench.compile(archive, methods=METHODS).save(tmp_path / "model.so")
     (tmp_path / "main.cpp").write_text("""

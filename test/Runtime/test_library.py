@@ -52,6 +52,7 @@ SANITIZED = {
         "--ignore=test/TsToNd/test_limits.py",
         "test/NdToLinalg",
         "test/LinalgToCpu",
+        "test/Runtime/test_attributes.py",
         "test/Runtime/test_state.py",
     ],
     # In parts, so that no core is left waiting for one long run.

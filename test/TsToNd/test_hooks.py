@@ -71,6 +71,7 @@ def test_one_may_change_a_type_or_give_nothing_at_run_time():
     check(module, ["u8[N,3]"], *((torch.randint(256, (n, 3), dtype=torch.uint8),) for n in (1, 4)))
 
 
+@pytest.mark.usefixtures("unsanitized")
 def test_those_of_a_submodule_and_the_commands(tmp_path):
     scripted, x = script(nn.ModuleDict({"inner": hooked()})), torch.randn(2)
     model, reference = (
@@ -93,6 +94,7 @@ def differentiated(module, arguments: Tuple[Tensor], output: Tensor):
     return torch.autograd.grad([output.sum()], [arguments[0]])[0]
 
 
+@pytest.mark.usefixtures("unsanitized")
 def test_they_may_take_gradients(tmp_path):
     module = nn.Tanh()
     module.register_forward_pre_hook(marked)

@@ -106,6 +106,7 @@ def test_types_from_examples_and_the_draft_of_one():
     assert "write {corners:f32[SIZES]}" in refusal(Tracker(), ["{corner:f32[N]}"])
 
 
+@pytest.mark.usefixtures("unsanitized")
 def test_without_the_classes_in_python_javascript_and_the_commands(tmp_path):
     options = [f"--input={text}" for text in TYPES]
     library = compile_to(tmp_path / "m.so", script(Tracker()), *options)

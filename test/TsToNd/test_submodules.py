@@ -84,6 +84,7 @@ def test_a_wrong_request_is_told_what_there_is(name, complaint):
         quench.compile(script(Recognizer()), methods={name: []})
 
 
+@pytest.mark.usefixtures("unsanitized")
 def test_the_commands_c_and_javascript(tmp_path):
     scripted, options = script(Recognizer()), ["--method=heads.1.forward", "--input=f32[T]"]
     library = compile_to(tmp_path / "asr.a", scripted, *options)
