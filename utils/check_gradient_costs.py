@@ -18,6 +18,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+import quench
 from check_gradients import (
     TYPES,
     Case,
@@ -129,9 +130,15 @@ def seconds(method: Any, backward: bool, tensors: list[Tensor]) -> float:
 def excess_in(case: Any, method: Any) -> str | None:
     """A gradient has its input's sizes, and may grow as those do even where a view is taken."""
     for pair in case.pairs:
-        forward, both = ([seconds(method, flag, x) for x in pair] for flag in (False, True))
-        small, large = (sum(x.numel() for x in tensors) for tensors in pair)
-        growth = max(forward[1] / forward[0], large / max(small, 1))
+        try:
+            forward = [seconds(method, False, x) for x in pair]
+        except quench.RunError:  # LibTorch leaves some arguments unchecked, such as pivots.
+            continue
+        both = [seconds(method, True, x) for x in pair]
+        elements = [
+            large.numel() / max(small.numel(), 1) for small, large in zip(*pair, strict=True)
+        ]
+        growth = max(forward[1] / forward[0], *elements)
         if both[1] > max(MAX_EXCESS * growth * both[0], MIN_SECONDS):
             times = (" and ".join(f"{t * 1e3:.2f}" for t in row) for row in (forward, both))
             sizes = [list(x.shape) for x in pair[1]]

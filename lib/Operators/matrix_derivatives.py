@@ -141,26 +141,27 @@ def implicit_differentiable_lu_factors(matrices: Tensor) -> Tuple[Tensor, Tensor
 def implicit_unpivoted_lu_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
-    """A matrix that is not square is taken as part of one, whose factors go on as the identity."""
-    m, n = results[0].size()[-2:]
-    size = max(m, n)
-    sizes, starts = results[0].size()[:-2] + [size, size], [0 for _ in results[0].size()]
-    lu, g = nd.pad(results[0], sizes, starts, 0), nd.pad(given[0], sizes, starts, 0)
-    numbers = diagonal_numbers(lu)
-    lower = torch.where(numbers == 0, 1, lu.tril())
-    upper = torch.where((numbers == 0) & (nd.iota(size) >= min(m, n)), 1, lu.triu())
-    below, above = (
-        matrix_product(conjugate_transpose(lower), g.tril(-1)),
-        matrix_product(g.triu(), conjugate_transpose(upper)),
+    """What lies below or beside the leading square is the solution of a system with its factors."""
+    lu, g = results[0], given[0]
+    m, n = lu.size()[-2:]
+    k = nd.as_size(min(m, n))
+    square = submatrix(lu, 0, k, 0, k)
+    numbers = diagonal_numbers(square)
+    lower = conjugate_transpose(torch.where(numbers == 0, 1, square.tril()))
+    upper = conjugate_transpose(square.triu())
+    below = solved(upper, g[..., k:, :k], False, False)
+    beside = solved(lower, g[..., :k, k:], True, True, True)
+    own = submatrix(g, 0, k, 0, k)
+    of_lower = (own - matrix_product(beside, conjugate_transpose(lu[..., :k, k:]))).tril(-1)
+    of_upper = (own - matrix_product(conjugate_transpose(lu[..., k:, :k]), below)).triu()
+    middle = torch.where(
+        numbers < 0, matrix_product(lower, of_lower), matrix_product(of_upper, upper)
     )
-    middle = torch.where(numbers < 0, below, above)
-    whole = solved(
-        conjugate_transpose(upper),
-        solved(conjugate_transpose(lower), middle, True, True, True),
-        False,
-        False,
-    )
-    return [submatrix(whole, 0, m, 0, n)]
+    whole = torch.zeros_like(g)
+    whole[..., :k, :k] = solved(upper, solved(lower, middle, True, True, True), False, False)
+    whole[..., k:, :k] = below
+    whole[..., :k, k:] = beside
+    return [whole]
 
 
 def implicit_differentiable__linalg_eigh(

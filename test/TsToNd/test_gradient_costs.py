@@ -84,6 +84,11 @@ def least_squares(x: Tensor, index: Tensor):
     return ones @ tall.pinverse() + wide.pinverse().t() + torch.linalg.lstsq(tall, x[:, 6:7])[0]
 
 
+def oblong_factors(x: Tensor, index: Tensor):
+    tall, wide = torch.linalg.lu_factor(x[:, :3])[0], torch.linalg.lu_factor(x[:, 3:6].t())[0]
+    return tall + wide.t()
+
+
 def with_gradient(program):
     def forward(x: Tensor, index: Tensor):
         gradient = torch.autograd.grad([program(x.requires_grad_(), index).sin().sum()], [x])[0]
@@ -122,6 +127,7 @@ class Counted(Compiled):
         windows_and_scans,
         recurrence,
         least_squares,
+        oblong_factors,
     ],
 )
 def test_work_is_linear_in_the_rows(program, tmp_path):
