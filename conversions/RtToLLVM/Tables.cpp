@@ -139,6 +139,8 @@ void Tables::addMethod(DictionaryAttr method, Fields &fields) {
                                         TypeNode::Dict,   TypeNode::Record, TypeNode::Union};
     if (type.kind < InputType::Tensor)
       return node(TypeNode::Exact, 0, kinds[type.kind]);
+    if (type.kind == InputType::Device)
+      return node(TypeNode::Exact, 0, QUENCH_DEVICE);
     if (type.kind == InputType::Object || type.kind == InputType::Enum) {
       auto described = cast<ArrayAttr>(classes.consume_front());
       ArrayRef<int32_t> details = cast<DenseI32ArrayAttr>(described[1]);

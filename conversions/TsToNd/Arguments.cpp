@@ -30,7 +30,7 @@ private:
   Form formOf(const InputType &type) {
     constexpr Kind kinds[] = {Kind::None, Kind::Bool,   Kind::Int,    Kind::Float, Kind::Complex,
                               Kind::Str,  Kind::Tensor, Kind::List,   Kind::Tuple, Kind::Dict,
-                              Kind::Dict, Kind::Never,  Kind::Object, Kind::Never};
+                              Kind::Dict, Kind::Never,  Kind::Object, Kind::Never, Kind::Device};
     Form form{kinds[type.kind]};
     std::vector<Form> items;
     for (const InputType &item : type.items)

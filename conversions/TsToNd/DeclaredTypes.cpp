@@ -142,6 +142,7 @@ Maybe fittedType(const Model &model, const InputType &given, Type declared) {
                                   : fittedClass(model, given, classOf(model, given));
       })
       .Case([&](ts::TensorType) { return when(given.kind == InputType::Tensor); })
+      .Case([&](ts::DeviceType) { return when(given.kind == InputType::Device); })
       .Case([&](ts::NumberType) {
         return when(given.kind == InputType::Int || given.kind == InputType::Float);
       })
@@ -184,6 +185,7 @@ std::string draftOf(const Model &model, Type declared) {
             open.push_back(name.str() + ":" + draftOf(model, field));
         return fmt::format("{{{}}}", fmt::join(open, ","));
       })
+      .Case([](ts::DeviceType) { return "Device"; })
       .Default([](Type) { return "f32[SIZES]"; });
 }
 

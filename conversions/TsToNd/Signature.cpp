@@ -25,6 +25,7 @@ bool admits(const Model &model, const InputType &type, Attribute value) {
       .Case<IntegerAttr, FloatAttr>(
           [&](auto number) { return fittedType(model, type, number.getType()).has_value(); })
       .Case([&](DenseF64ArrayAttr) { return type.kind == InputType::Complex; })
+      .Case([&](ts::DeviceAttr) { return type.kind == InputType::Device; })
       .Case([&](ts::TensorAttr) { return type.kind == InputType::Tensor; })
       .Case([&](ts::TupleAttr tuple) {
         return type.kind == InputType::Tuple &&
@@ -128,6 +129,8 @@ llvm::Expected<Signature> resolveSignature(const Model &model, const MethodReque
         parameter.fallback = nullptr;
     } else if (std::optional<InputType> complete = completeType(model, declared[index])) {
       parameter.type = *complete;
+    } else if (isa<ts::DeviceType>(declared[index])) {
+      parameter.type = {InputType::Device};
     } else if (!parameter.fallback) {
       if (!canBePassed(model, declared[index]))
         return complain(

@@ -27,7 +27,7 @@ public:
           type->value <= QUENCH_FLOAT)
         value = type->value == QUENCH_INT ? ofInt(value.as.integer)
                                           : ofReal(static_cast<double>(value.as.integer));
-      return value.kind == type->value;
+      return value.kind == type->value && (value.kind != QUENCH_DEVICE || value.detail == 0);
     case TypeNode::Tensor:
       return value.kind == QUENCH_TENSOR && matchesTensor(type, asTensor(value));
     case TypeNode::List:
@@ -118,6 +118,16 @@ private:
   const TypeNode *conflict = nullptr;
 };
 
+/// Not every caller has a value for the CPU, so its name will do. None gives a device's default.
+bool matchesAsDevice(const TypeNode *type, const QuenchParameter &parameter, Value &argument) {
+  Value cpu{QUENCH_DEVICE};
+  bool isLeftOut = argument.kind == QUENCH_NONE && parameter.has_default;
+  if (!(isLeftOut || isText(argument, "cpu")) || !Matcher().matches(type, cpu))
+    return false;
+  argument = isLeftOut ? Value{QUENCH_DEFAULT} : cpu;
+  return true;
+}
+
 void describe(Text &text, Value value) {
   constexpr const char *names[] = {"None",   "bool",     "int",  "float",     "nothing",
                                    "Device", "a module", "?",    "",          "str",
@@ -162,6 +172,8 @@ Value checkArguments(Instance *instance, const Method &method, Value *arguments)
       break;
     if (arguments[i].kind == QUENCH_DEFAULT ? parameter.has_default
                                             : matcher.matches(type, arguments[i]))
+      continue;
+    if (matchesAsDevice(type, parameter, arguments[i]))
       continue;
     Text &message = instance->fail();
     message << "argument '" << parameter.name << "' of " << method.signature.name << ": expected "

@@ -139,15 +139,15 @@ private:
     if (is_contained({"List", "Tuple", "Dict", "Optional", "Union"}, name))
       return generic(name, depth);
     for (auto kind : {InputType::None, InputType::Bool, InputType::Int, InputType::Float,
-                      InputType::Complex, InputType::Str})
+                      InputType::Complex, InputType::Str, InputType::Device})
       if (name == InputType{kind}.spell())
         return {kind};
     if (dtype)
       fail("expected sizes in brackets, as in f32[B,240] or f32[]");
     rest = start;
 
-    fail("expected a tensor such as f32[B,240], or int, float, complex, bool, str, None, List, "
-         "Tuple, Dict, Optional or Union, or an enum such as Mode()");
+    fail("expected a tensor such as f32[B,240], or int, float, complex, bool, str, None, Device, "
+         "List, Tuple, Dict, Optional or Union, or an enum such as Mode()");
     return {InputType::None};
   }
 
@@ -168,6 +168,8 @@ std::string InputType::spell() const {
   std::string inside = fmt::to_string(fmt::join(parts, ","));
   if (kind == Record || kind == Object)
     return name + "{" + inside + "}";
+  if (kind == Device)
+    return "Device";
   if (kind == Enum)
     return name + "(" + join(keys, ",") + ")";
   if (kind == Union && items.size() == 2 && items[1].kind == None)

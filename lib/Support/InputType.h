@@ -21,7 +21,8 @@ struct InputType {
     Record,
     Union,
     Object,
-    Enum
+    Enum,
+    Device ///< The CPU.
   };
   /// A number, a name, or neither for `?`.
   struct Size {

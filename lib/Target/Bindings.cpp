@@ -70,6 +70,10 @@ static std::string cFunction(const MethodSignature &method, size_t number, Strin
     case InputType::None:
       steps += parameter.hasDefault ? fmt::format("  values[{}].kind = QUENCH_DEFAULT;\n", i) : "";
       break;
+    case InputType::Device:
+      steps += fmt::format("  values[{}].kind = {};\n", i,
+                           parameter.hasDefault ? "QUENCH_DEFAULT" : "QUENCH_DEVICE");
+      break;
     case InputType::Bool:
       add("int ", "values[{0}].kind = QUENCH_BOOL, values[{0}].as.integer = {1} != 0;");
       break;
@@ -152,6 +156,8 @@ static std::string quoted(StringRef text) {
 json::Value formOf(const InputType &type) {
   if (type.kind == InputType::Enum) // A member's name, or the member as a result has it.
     return formOf({InputType::Union, {{InputType::Str}, {InputType::Record}}});
+  if (type.kind == InputType::Device)
+    return formOf({InputType::Union, {{InputType::Str}, {InputType::None}}});
   constexpr StringLiteral kinds[] = {"none",   "bool",   "int",   "float", "complex",
                                      "str",    "tensor", "list",  "tuple", "dict",
                                      "record", "union",  "record"};
@@ -179,6 +185,7 @@ static std::string typeScriptOf(const InputType &type) {
   case InputType::Float: return "number";
   case InputType::Complex: return "Complex";
   case InputType::Str: return "string";
+  case InputType::Device: return "\"cpu\" | null";
   case InputType::Tensor: return fmt::format("TensorLike<\"{}\">", runtime::dtypeName(type.dtype));
   case InputType::List: return fmt::format("({})[]", items[0]);
   case InputType::Tuple: return fmt::format("[{}]", fmt::join(items, ", "));

@@ -80,6 +80,12 @@ nb::list turnForwards(QuenchTensor &tensor) {
   return reversed;
 }
 
+QuenchValue deviceFromPython(nb::handle device) {
+  if (std::string name = nb::str(device).c_str(); name != "cpu")
+    throw RunError(R"(the only device is "cpu", and not ")" + name + '"');
+  return {QUENCH_DEVICE};
+}
+
 nb::object fromObjects(const char *function) {
   return nb::module_::import_("quench._objects").attr(function);
 }
@@ -181,9 +187,12 @@ QuenchValue Call::fromPython(nb::handle object, int depth) {
         value);
   }
   bool isDict = PyDict_Check(raw);
-  if (!isDict && !PyList_Check(raw) && !PyTuple_Check(raw))
+  if (!isDict && !PyList_Check(raw) && !PyTuple_Check(raw)) {
+    if (isInstance(object, "torch", "device"))
+      return deviceFromPython(object);
     return isInstance(object, "numpy", "generic") ? fromPython(object.attr("item")(), depth + 1)
                                                   : tensorFromPython(object);
+  }
 
   std::vector<QuenchValue> items;
   for (nb::handle item : object) {

@@ -47,6 +47,8 @@ def type_of(value: Any) -> str:
         if value and all(isinstance(key, str) and key.isidentifier() for key in value):
             return _record(value)
         return f"Dict[{_any_of(value)},{_any_of(value.values())}]"
+    if _objects.is_device(value):
+        return "Device"
     dtype = str(getattr(value, "dtype", "")).removeprefix("torch.")
     if dtype not in DTYPES and (fields := _objects.fields_of(value)):
         name = fields.pop(_objects.CLASS_KEY).rpartition(".")[2]

@@ -32,6 +32,11 @@ def has_classes(spelled: str) -> bool:
     return re.search(r"\w[({]", spelled) is not None
 
 
+def is_device(value: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.device)
+
+
 def class_name(value: Any) -> str:
     if isinstance(value, Object):
         return str(value._class_name)

@@ -113,6 +113,8 @@ class Arguments:
         numpy = sys.modules.get("numpy")
         if numpy and isinstance(value, numpy.generic):
             value = value.item()
+        if _objects.is_device(value):
+            value = str(value)
         if value is None or isinstance(value, bool | str):
             return ["plain", value]
         if isinstance(value, int):

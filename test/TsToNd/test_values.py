@@ -288,7 +288,7 @@ def test_lists_that_have_met_keep_their_own_element_types():
 
 
 def test_an_argument_that_no_caller_can_pass_is_named():
-    def program(x: Tensor, device: torch.device):
-        return x.to(device)
+    def program(x: Tensor, stream: torch.Stream):
+        return x
 
-    assert "'device' is declared as Device, which a caller" in refusal(program, ["f32[N]"])
+    assert "'stream' is declared as Stream, which a caller" in refusal(program, ["f32[N]"])

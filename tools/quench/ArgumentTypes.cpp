@@ -31,6 +31,7 @@ std::string spellType(const Invocation &ours, QuenchValue value, bool withValues
     return withValues                     ? text
            : value.kind == QUENCH_COMPLEX ? "complex"
            : value.kind == QUENCH_STRING  ? "str"
+           : value.kind == QUENCH_DEVICE  ? "Device"
                                           : std::array{"None", "bool", "int", "float"}[value.kind];
   }
   for (QuenchValue item : ours.items(value))
@@ -106,6 +107,8 @@ struct Maker {
     switch (type.kind) {
     case InputType::None:
       return QuenchValue{QUENCH_NONE};
+    case InputType::Device:
+      return QuenchValue{QUENCH_DEVICE};
     case InputType::Bool:
       return QuenchValue{QUENCH_BOOL, 0, {scale.batch % 2}};
     case InputType::Int:
