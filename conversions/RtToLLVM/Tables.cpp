@@ -21,7 +21,11 @@ Tables::Tables(ModuleOp module, std::vector<Cpu> cpus)
       b(ImplicitLocOpBuilder::atBlockBegin(module.getLoc(), module.getBody())) {
   declare(b.getStringAttr(rt::kWeights));
   declare(placeholder());
-  module.walk([&](rt::CallOp call) { usesStorages |= rt::seesStorage(call.getService()); });
+  module.walk([&](rt::CallOp call) {
+    usesStorages |= rt::seesStorage(call.getService());
+    usesAutograd |=
+        llvm::is_contained({"record_find", "check_untied", "check_backward"}, call.getService());
+  });
 }
 
 void Tables::declare(StringAttr name) {
@@ -201,7 +205,7 @@ void Tables::finish() {
           Address{b.getStringAttr(rt::kInitializer)}, Address{define("cpus", variants)},
           std::ssize(cpus), static_cast<int64_t>(weightBytes), gridCount,
           Address{define("transfers", places)}, std::ssize(transfers), int64_t{usesStorages},
-          attributes},
+          attributes, int64_t{usesAutograd}},
          /*isPrivate=*/false);
 }
 

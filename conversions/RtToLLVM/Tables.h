@@ -56,7 +56,7 @@ private:
   llvm::SmallVector<mlir::Attribute> weights;
   uint64_t weightBytes = 0;
   int64_t count = 0, gridCount = 0;
-  bool usesStorages = false;
+  bool usesStorages = false, usesAutograd = false;
 };
 
 } // namespace quench::host

@@ -145,7 +145,7 @@ private:
     if (!isKept())
       return;
     if (!recorder.isOn)
-      return gradients::checkParameterQueries(evaluator, function);
+      return gradients::answerRequirements(evaluator, function);
     gradients::Identities identities = gradients::differentiate(evaluator, function);
     if (isKept())
       gradients::addArgumentCases(evaluator, library, *signature, plain, identities, function);

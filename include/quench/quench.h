@@ -262,6 +262,14 @@ typedef struct QuenchApi {
   int (*fields)(QuenchInstance *instance, QuenchValue object, QuenchValue *dictionary);
   /* A dictionary from the names of the archive's extra files to strings, which hold any bytes. */
   int (*extra_files)(QuenchInstance *instance, QuenchValue *dictionary);
+
+  /* Gives 0 unless the model looks at an argument's `requires_grad` or `.grad`, or sets them. */
+  int (*uses_autograd)(void);
+  /* For the next call, a dictionary from tensors among its arguments to lists of two items: the
+   * `.grad` or None, and a state. That is 0 without `requires_grad`, 1 for a leaf with it, 2 for a
+   * tensor that is no leaf, and 3 for one that was computed from another argument. The call updates
+   * the lists. A tensor that is left out has state 0, or 1 if the method needs it to. */
+  int (*set_autograd)(QuenchInstance *instance, QuenchValue records);
 } QuenchApi;
 
 const QuenchApi *quench_api(void);

@@ -16,7 +16,9 @@ from .views import detach
 
 
 def requires_grad_(self: Tensor, requires_grad: bool) -> Tensor:
-    if not surely(not requires_grad):
+    if surely(not requires_grad):
+        nd.unmark(self)
+    else:
         implicit_differentiable_requires_grad_(self, requires_grad)
     return self
 

@@ -270,8 +270,13 @@ def detached(view: Tensor) -> Tensor:
     raise NotImplementedError
 
 
-def is_parameter(x: Tensor) -> bool:
-    """Whether the tensor is, or views, one that was saved with `requires_grad` set."""
+def unmark(x: Tensor) -> None:
+    """Clears `requires_grad` in a method that takes no gradient."""
+    raise NotImplementedError
+
+
+def is_marked(x: Tensor) -> bool:
+    """Whether the tensor is, or views, one that was saved or passed with `requires_grad` set."""
     raise NotImplementedError
 
 

@@ -52,7 +52,7 @@ def set_grad_enabled(val: bool) -> None:
 
 
 def requires_grad(a: Tensor) -> bool:
-    return nd.is_parameter(a)
+    return nd.is_marked(a)
 
 
 def is_meta(a: Tensor) -> bool:

@@ -105,6 +105,11 @@ Value takeChanges(Instance *instance) {
   return changes;
 }
 
+void forgetAutograd(Instance *instance) {
+  release(instance, of(instance->autograd));
+  instance->autograd = nullptr;
+}
+
 void releaseMemory(Instance *instance) {
   collectLoans(instance);
   if (instance->frame)
@@ -123,6 +128,7 @@ void destroy(Instance *instance) {
   instance->pool.stop();
   clearState(instance);
   release(instance, takeChanges(instance));
+  forgetAutograd(instance);
   instance->error.clear();
   releaseMemory(instance);
   letGo(instance);
@@ -137,7 +143,7 @@ void reseedAfterFork(Instance *instance) {
     instance->randomState = platform::entropy();
 }
 
-int call(Instance *instance, int64_t index, const Value *given, int64_t count, Value *result) {
+int run(Instance *instance, int64_t index, const Value *given, int64_t count, Value *result) {
   *result = kNone;
   if (!method(index)) {
     instance->fail() << "there is no method number " << index;
@@ -165,7 +171,8 @@ int call(Instance *instance, int64_t index, const Value *given, int64_t count, V
   Owned objects(instance, checkArguments(instance, callee, arguments));
   if (instance->failed)
     return finish(instance);
-  device::beginCall(instance, arguments, wanted);
+  arguments[wanted] = of(instance->autograd);
+  device::beginCall(instance, arguments, wanted + 1);
   if (!instance->failed && quench_model.usesStorages)
     callWithHandles(instance, callee, arguments, result);
   else if (!instance->failed)
@@ -178,6 +185,12 @@ int call(Instance *instance, int64_t index, const Value *given, int64_t count, V
   if (!instance->keepsMemory && instance->heap.endCall())
     releaseMemory(instance);
   return finish(instance);
+}
+
+int call(Instance *instance, int64_t index, const Value *given, int64_t count, Value *result) {
+  int status = run(instance, index, given, count, result);
+  forgetAutograd(instance);
+  return status;
 }
 
 const char *error(Instance *instance) { return instance->error.data(); }
@@ -402,6 +415,14 @@ void setStorage(Value tensor, int64_t bytesBefore, int mayGrow) {
   ownerOf(asTensor(tensor))->isFixed = !mayGrow;
 }
 
+int usesAutograd() { return quench_model.usesAutograd != 0; }
+
+int giveAutograd(Instance *instance, Value records) {
+  forgetAutograd(instance);
+  setAutograd(instance, records);
+  return finish(instance);
+}
+
 void setStream(Instance *instance, void *stream) { instance->stream = stream; }
 
 const QuenchTransfer *transfer(int64_t index) {
@@ -457,6 +478,8 @@ extern "C" __attribute__((visibility("default"))) const QuenchApi *quench_api() 
                                     attribute,
                                     attributeNames,
                                     fields,
-                                    extraFiles};
+                                    extraFiles,
+                                    usesAutograd,
+                                    giveAutograd};
   return &api;
 }

@@ -47,8 +47,9 @@ struct QuenchInstance : quench::runtime::Status {
   QuenchValue *state = nullptr;
   bool initialized = false;
   bool keepsMemory;
-  bool hasSuccessors = false;                   ///< Whether this call has changed any handle.
-  quench::runtime::Sequence *changes = nullptr; ///< For QuenchApi::take_changes.
+  bool hasSuccessors = false;                    ///< Whether this call has changed any handle.
+  quench::runtime::Sequence *changes = nullptr;  ///< For QuenchApi::take_changes.
+  quench::runtime::Sequence *autograd = nullptr; ///< From QuenchApi::set_autograd.
   /// The variables of a long host function, which would not fit a small stack.
   void *frame = nullptr;
   int64_t frameBytes = 0;
@@ -76,6 +77,9 @@ Value readAttribute(Instance *instance, const char *path);
 Value readAttributeNames(Instance *instance, const char *path);
 Value readFields(Instance *instance, Value object);
 Value readExtraFiles(Instance *instance);
+
+/// As QuenchApi has it. May fail the instance.
+void setAutograd(Instance *instance, Value records);
 
 Value saveState(Instance *instance);
 /// The state must have been initialised.

@@ -122,6 +122,7 @@ struct Model {
   int64_t transferCount;
   int64_t usesStorages; ///< Whether it calls a service of Handles.cpp.
   Tensor *attributes;   ///< See AttributeTable.h.
+  int64_t usesAutograd; ///< Whether it looks at the caller's records of Autograd.h.
 };
 
 /// Does share number `part` of `parts` of a kernel's work.

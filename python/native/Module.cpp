@@ -66,6 +66,7 @@ public:
         throw RunError("argument '" + name + "' of " + method.name + ": " + error.what());
       }
     }
+    values.describeAutograd();
     QuenchValue result;
     int status = 0;
     {

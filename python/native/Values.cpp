@@ -106,7 +106,20 @@ void Call::holdKeptArguments() {
          list);
 }
 
+void Call::describeAutograd() {
+  if (!sawTorch || library->version < 5 || !library->uses_autograd())
+    return;
+  nb::list given;
+  for (const auto &[handle, object] : objects)
+    given.append(object);
+  takesObjects = false;
+  records = fromPython(nb::module_::import_("quench._autograd").attr("records_of")(given));
+  hold(library->set_autograd(instance, records), {});
+}
+
 void Call::reportChanges() {
+  if (records.kind != QUENCH_NONE)
+    nb::module_::import_("quench._autograd").attr("apply")(toPython(records));
   if (!torchArguments.usesStorages)
     return;
   QuenchValue changes = held.emplace_back(library->take_changes(instance));

@@ -20,7 +20,11 @@ public:
   /// Before the model runs. It may write to an earlier call's argument, and then let go of it.
   void holdKeptArguments();
 
-  /// After it has run. Gives each torch argument the sizes, strides and storage that it now has.
+  /// Once the arguments are converted. Tells the model what autograd knows of torch's.
+  void describeAutograd();
+
+  /// After it has run. Gives each torch argument the sizes, strides, storage and gradient that it
+  /// now has.
   void reportChanges();
 
   /// Whether the argument that is being converted may hold objects and enum members.
@@ -49,6 +53,7 @@ private:
   /// The tensor arguments, both ways: an object that is passed twice, or returned, is one tensor.
   std::unordered_map<void *, nb::object> objects;
   std::unordered_map<PyObject *, QuenchValue> tensors;
+  QuenchValue records{}; ///< For set_autograd.
   bool sawTorch = false;
   int32_t gpu = -1; ///< The one that arguments lie on, and then the results too.
 };

@@ -81,8 +81,15 @@ class Instance:
     def call(self, method: int, positional: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         name, parameters = self._methods[method]
         arguments = Arguments(name, parameters, positional, keywords)
-        reply, blobs = self._ask("call", arguments.blobs(), method=name, args=arguments.encoded)
+        reply, blobs = self._ask(
+            "call",
+            arguments.blobs(),
+            method=name,
+            args=arguments.encoded,
+            records=arguments.records,
+        )
         arguments.write_back(blobs)
+        arguments.apply_records(reply["records"], blobs)
         arguments.apply_changes(reply["changes"], blobs)
         return arguments.decode(self._result(reply), blobs)
 

@@ -6,7 +6,7 @@ import ctypes
 import sys
 from typing import Any
 
-from quench import _objects
+from quench import _autograd, _objects
 from quench._example_types import DTYPES
 from quench._native import RunError
 
@@ -45,6 +45,8 @@ class Arguments:
             except RunError as error:
                 name = names[place] if place < len(names) else str(place)
                 raise RunError(f"argument '{name}' of {method}: {error}") from None
+        self._takes_objects = False
+        self.records = self._encode(_autograd.records_of(self._given) if self._saw_torch else {}, 0)
 
     def blobs(self) -> list[bytes]:
         for address, tensor, _ in sorted(self._tensors, key=lambda each: each[0]):
@@ -73,6 +75,9 @@ class Arguments:
             target[differs] = after[differs]
             if differs.any() and not isinstance(value, numpy.ndarray):
                 sys.modules["torch"].autograd.graph.increment_version(value)
+
+    def apply_records(self, records: list[Any], blobs: list[bytearray]) -> None:
+        _autograd.apply({self._given[number]: self.decode(now, blobs) for number, now in records})
 
     def apply_changes(self, changes: list[Any], blobs: list[bytearray]) -> None:
         """Gives each torch argument the sizes and strides that the model has given it."""

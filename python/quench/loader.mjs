@@ -6,7 +6,7 @@
 const FORMAT = 1;
 const KIND = { none: 0, bool: 1, int: 2, float: 3, default: 4, device: 5, module: 6, tensor: 8, str: 9, list: 10, tuple: 11, dict: 12, object: 13, complex: 14 };
 // The order of QuenchApi's functions in quench.h.
-const API = "method create destroy call error resetState makeTensor makeString makeContainer release tensor string items lend endLoan saveState loadState memoryInUse seed observe format target unusable createWith setStream makeDeviceTensor lendDevice transfer watch releaseMemory keepMemory hasState base wasWritten moveTensor replaceTensor usesStorages setStorage takeChanges attribute attributeNames fields extraFiles".split(" ");
+const API = "method create destroy call error resetState makeTensor makeString makeContainer release tensor string items lend endLoan saveState loadState memoryInUse seed observe format target unusable createWith setStream makeDeviceTensor lendDevice transfer watch releaseMemory keepMemory hasState base wasWritten moveTensor replaceTensor usesStorages setStorage takeChanges attribute attributeNames fields extraFiles usesAutograd setAutograd".split(" ");
 // How many of them each version of the table has.
 const API_LENGTHS = { 1: 18, 2: 20, 3: 28, 4: 29, 5: 36 };
 // Each dtype's number, its array, and how many of that array's items make an element.
@@ -503,13 +503,19 @@ class Call {
         fail(`argument '${parameters[i]?.name ?? i}' of ${name}: ${error.message}`);
       }
     });
+    // Python tells what autograd knows of a tensor, and takes it back.
+    const known = this.api.usesAutograd?.() ? this.tensors.filter(({ object }) => object.autograd) : [];
+    const entries = known.flatMap((tensor) => [() => tensor.value, this.plan(tensor.object.autograd)]);
     this.placeTensors();
-    const values = this.putValues(makers);
+    const values = this.putValues(makers), records = known.length && this.make("makeContainer", KIND.dict, ...this.putValues(entries));
+    if (records) this.check(this.api.setAutograd(this.instance, this.engine.write(this.engine.first, records)));
     try {
       return this.take(this.make("call", BigInt(index), ...values));
     } finally {
       this.writeBack();
       this.reportChanges();
+      const [list] = records ? this.contents("items", records) : [];
+      known.forEach(({ object }, i) => (object.autogradNow = this.take(this.engine.read(list + (2 * i + 1) * VALUE_BYTES))));
     }
   }
 }

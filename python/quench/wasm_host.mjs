@@ -70,7 +70,10 @@ const commands = {
   async open(_, [file]) {
     model = await load(file, { exact: true, print: (text, isWarning) => write(isWarning ? 2 : 1, Buffer.from(text)) });
   },
-  call: ({ method, args }, given, tensors) => model.methods[method](...decode(["list", args], given, tensors)),
+  call({ method, args, records }, given, tensors) {
+    for (const [tensor, record] of decode(records, given, tensors)) tensor.autograd = record;
+    return model.methods[method](...decode(["list", args], given, tensors));
+  },
   attribute: ({ path }) => model.attribute(path),
   names: ({ path }) => model.attributeNames(path),
   files: () => new Map(Array.from(model.extraFiles(), ([name, data]) => [name, { dtype: "u8", shape: [], data }])),
@@ -92,5 +95,6 @@ for (;;) {
     if (!(error instanceof RunError)) throw error;
     reply = { error: error.message };
   }
-  send({ ...reply, changes: changesOf(tensors, blobs) }, blobs);
+  const records = tensors.filter((x) => x.autogradNow).map((x) => [x.number, encode(x.autogradNow, blobs)]);
+  send({ ...reply, records, changes: changesOf(tensors, blobs) }, blobs);
 }

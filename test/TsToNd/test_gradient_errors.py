@@ -10,7 +10,7 @@ from torch import Tensor
 
 import quench
 from expressions import scripted
-from harness import assert_same, check, refusal, reloaded
+from harness import assert_same, check, reloaded
 
 ONCE = "torch.autograd.grad([y.sum()], [x])"
 KEPT = "torch.autograd.grad([y.sum()], [x], retain_graph=True)"
@@ -20,6 +20,8 @@ REJECTED = [
     "r += torch.autograd.grad([x.sum(), x.detach().sum()], [x])",
     "y = torch.ones(3)\nr += torch.autograd.grad([(x * y).sum()], [y])",
     "torch.ones(1).backward()",
+    "y = torch.autograd.grad([(x * 2).sum()], [x], create_graph=True)[0]\nassert y is not None\n"
+    "r += torch.autograd.grad([y.sum()], [x], allow_unused=True)",
     f"y = x.sin()\nr += {ONCE}\nr += {ONCE}",
     f"y = x.exp()\nfor _ in range(n):\n  r += {ONCE}",
     f"y = x\nfor _ in range(n):\n  y = y.tanh()\nr += {ONCE}\nr += {KEPT}",
@@ -80,6 +82,7 @@ def test_the_caller_may_set_the_flag():
     x, y = torch.randn(3, requires_grad=True), torch.randn(2, requires_grad=True)
     model = quench.compile(torch.jit.script(program), ["f32[3]", "f32[2]"])
     gradients, stored = program(x, y)
+    y.grad = None
     assert_same(model(x, y), (list(gradients), stored))
 
 
@@ -134,11 +137,3 @@ class Flags(torch.nn.Module):
 
 def test_parameters_require_a_gradient_in_any_method():
     check(Flags(), ["f32[3]", "int"], (torch.ones(3), 0), (torch.ones(3), 2))
-
-
-def test_a_flag_that_only_the_run_knows_is_refused():
-    class Picked(Flags):
-        def forward(self, n: int):
-            return (self.layer.bias if n > 0 else self.frozen).requires_grad
-
-    assert "only the run could tell" in refusal(Picked(), ["int"])

@@ -16,8 +16,9 @@ from differential.program import Program, module_of
 
 # What LibTorch raises when its interpreter has lost a value.
 LOST_VALUE = "but got None|expected bool"
-# The errors of its autograd that Quench raises only where it is sure of them.
-AUTOGRAD = "does not require grad|leaf Variable|modified by an inplace|returned an invalid gradient"
+# PyTorch leaves open which tensors an operator saves, and so whether a write to one raises. The
+# second is its fault in the gradient of an empty batch.
+AUTOGRAD = "modified by an inplace|returned an invalid gradient"
 SCATTERS = {"scatter_add_", "index_add_", "index_fill_", "index_put_"}
 SUMS = {"sum", "cumsum", "cumsum_", "mm", "bmm", "mv", "dot", "addmm", "convolution", "addcmul"}
 

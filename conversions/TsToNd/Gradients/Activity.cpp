@@ -132,8 +132,6 @@ void Activity::visitWatch(Operation *op) {
       everLeaves.insert(handle);
     } else if (isCertain) {
       leaves.erase(handle);
-    } else if (leaves.contains(handle)) {
-      doubt = op;
     }
   }
 }

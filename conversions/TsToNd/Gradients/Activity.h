@@ -26,9 +26,6 @@ public:
   /// Whether it may depend on a leaf from its making on.
   bool isComputed(mlir::Value value) const { return everComputed.contains(value); }
 
-  /// A `requires_grad_(False)` of which only the run knows whether it concerns a leaf.
-  mlir::Operation *doubt = nullptr;
-
 private:
   bool isActiveNow(mlir::Value value);
   bool note(mlir::OpOperand &use);

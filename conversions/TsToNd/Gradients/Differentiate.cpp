@@ -6,7 +6,6 @@
 #include "conversions/TsToNd/Gradients/Tapes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/IR/Dominance.h"
 
 using namespace mlir;
 
@@ -22,8 +21,10 @@ public:
     uniteSavedTensors();
     branchOnTensors();
     Identities identities = findIdentities();
-    checkWritesToLeaves(e, function, parameters);
     trackSavedTensors(function, parameters);
+    gates = prepare(e, function, parameters);
+    possibleLeaves = callersTensors(function);
+    possibleLeaves.insert_range(parameters);
     for (Operation *marker : markersInOrder()) {
       branchOnTensors();
       b.setInsertionPoint(marker);
@@ -38,12 +39,6 @@ public:
       marker->erase();
     }
     b.setListener(nullptr);
-    for (Operation *marker : markers({kStored})) {
-      Value cell = cellOf(marker);
-      b.setInsertionPoint(marker);
-      marker->getResult(0).replaceAllUsesWith(
-          service(b, "get_item", {cell, boxed(b, e.integers.emit(0))}));
-    }
     pinHandles();
     removeMarkers();
     return identities;
@@ -135,10 +130,11 @@ private:
     });
   }
 
+  /// For what a gradient goes into, once that is written.
   void answer(Operation *marker) {
     Sharing sharing(function);
     OpOperand &tensor = marker->getOpOperand(0);
-    auto may = [&] { return Activity(sharing, parameters, nullptr, marker).flows(tensor); };
+    auto may = [&] { return Activity(sharing, possibleLeaves, nullptr, marker).flows(tensor); };
     if (!may())
       tensor.set(viewedTensor(tensor.get()));
     bool truth = may();
@@ -148,41 +144,16 @@ private:
     marker->getResult(0).replaceAllUsesWith(e.valueOf(e.boolean(truth)));
   }
 
-  /// Raises for an output or an input that does not require a gradient. Where the method does not
-  /// see to it that the inputs do, the caller may have set the flag of any argument or attribute.
-  void checkRequired(Operation *marker, Sharing &sharing, Activity &requiring, size_t outputs) {
-    auto flowsIn = [](Activity &activity) {
-      return [&activity](OpOperand &use) { return activity.flows(use); };
-    };
-    auto results = marker->getOpOperands().take_front(outputs);
-    auto inputs = marker->getOpOperands().drop_front(2 * outputs);
-    // LibTorch's gradients may depend on more than their values do, as that of `relu` does.
-    bool mayBeGradients =
-        std::exchange(hasGraphOfGradient, hasGraphOfGradient || !isDetached(marker));
-    if (mayBeGradients ||
-        (llvm::all_of(results, flowsIn(requiring)) && llvm::all_of(inputs, flowsIn(requiring))))
-      return;
-    Sharing::Origins given;
-    given.insert(nullptr);
-    function.walk([&](Operation *op) {
-      if (op->hasAttr(kArgument) ||
-          (isa<nd::ViewOp>(op) && op->getOperand(0).getDefiningOp<nd::ConstantOp>()))
-        given.insert(op->getResult(0));
-    });
-    Activity possibly(sharing, given, nullptr, marker);
-    bool reliesOnCaller = inputs.empty() || !llvm::all_of(inputs, flowsIn(requiring));
-    if (!llvm::all_of(results, flowsIn(reliesOnCaller ? possibly : requiring)))
-      e.raise("", e.text("an output does not require a gradient"));
-    else if (!llvm::all_of(inputs, flowsIn(possibly)))
-      e.raise("", e.text("an input does not require a gradient"));
-  }
-
-  /// An input on which the method never calls `requires_grad_` has had that done by the caller.
+  /// An input is a leaf from its making on, unless only the method can have set its flag.
   SmallVector<Adjoint> sweep(Operation *marker, Rules &rules, size_t outputs,
                              ArrayRef<Value> inputs) {
     Sharing sharing(function);
-    Activity requiring(sharing, parameters, nullptr, marker);
-    checkRequired(marker, sharing, requiring, outputs);
+    Activity possibly(sharing, possibleLeaves, nullptr, marker);
+    // Only now can an earlier gradient be seen to be a constant.
+    if (std::exchange(hasGraphOfGradient, hasGraphOfGradient || !isDetached(marker)) &&
+        llvm::any_of(marker->getOpOperands().take_front(outputs),
+                     [&](OpOperand &output) { return !possibly.flows(output); }))
+      e.raise("", e.text("an output does not require a gradient"));
     Sharing::Origins watched, wanted, born;
     for (Operation *watch : markersBefore(kWatch, marker))
       if (flagOf(watch) != false)
@@ -190,12 +161,11 @@ private:
     for (Value input : inputs)
       wanted.insert_range(sharing.handles(input));
     for (Value handle : wanted)
-      if (!watched.contains(handle) || parameters.contains(handle) || requiring.isComputed(handle))
+      if (!watched.contains(handle) || possibleLeaves.contains(handle) ||
+          possibly.isComputed(handle))
         born.insert(handle);
     Activity activity(sharing, born, &wanted, marker);
-    if (activity.doubt && comesBefore(activity.doubt, marker))
-      refuse(activity.doubt, "only the run could tell whether this tensor requires a gradient");
-    return Sweep(e, rules, sharing, activity, marker, pinned).run(outputs, inputs);
+    return Sweep(e, rules, sharing, activity, gates, marker, pinned).run(outputs, inputs);
   }
 
   void take(Operation *marker) {
@@ -213,54 +183,18 @@ private:
     marker->replaceAllUsesWith(results);
   }
 
-  /// A list that holds the `.grad` which a marker reads.
-  Value cellOf(Operation *marker) {
-    Value tensor = itself(marker->getOperand(0));
-    Value &cell = cells[tensor];
-    if (cell)
-      return cell;
-    Operation *op = tensor.getDefiningOp();
-    if (!Sharing(function).handles(tensor).contains(tensor) ||
-        (isa<nd::ViewOp>(op) && op->getOperand(0).getDefiningOp<nd::ConstantOp>()))
-      refuse(marker,
-             "`.grad` is not kept for an attribute, or for a tensor that a branch, a loop or a "
-             "container picks at run time",
-             "use torch.autograd.grad");
-    ImplicitLocOpBuilder forward(marker->getLoc(), marker->getContext());
-    forward.setInsertionPointAfterValue(tensor);
-    Value none = forward.create<rt::BoxOp>(Value(), QUENCH_NONE, 0);
-    return cell = service(forward, "new_list", none);
-  }
-
-  /// Only the gradients that the method reads are computed.
   void backward(Operation *marker) {
-    auto isMarked = [&](Value tensor, StringRef name) {
-      return llvm::any_of(markersBefore(name, marker), [&](Operation *other) {
-        return itself(other->getOperand(0)) == tensor &&
-               (name == kRetain || flagOf(other) != false);
-      });
-    };
-    Sharing sharing(function);
-    Activity requiring(sharing, parameters, nullptr, marker);
-    // Unless the caller has set the flag of the arguments whose `.grad` is read, this raises.
-    bool reliesOnCaller = !requiring.flows(marker->getOpOperand(0));
-    llvm::MapVector<Value, Value> leaves;
-    for (Operation *read : markers({kStored})) {
-      Value tensor = itself(read->getOperand(0));
-      bool isRetained = isMarked(tensor, kRetain);
-      bool isCallers = reliesOnCaller && tensor.getDefiningOp<rt::UnboxOp>();
-      if (!DominanceInfo().properlyDominates(tensor, marker) ||
-          !(isRetained || isCallers || isMarked(tensor, kWatch)))
-        continue;
-      if (!isRetained && requiring.isComputed(tensor))
-        refuse(read, "`.grad` is read of a tensor that may be no leaf", "call retain_grad on it");
-      leaves[tensor] = cellOf(read);
-    }
+    auto outputs = static_cast<size_t>(marker->getAttrOfType<IntegerAttr>(kOutputs).getInt());
+    ValueRange triples = marker->getOperands().drop_front(2 * outputs);
+    SmallVector<Value> leaves;
+    for (size_t first = 0; first < triples.size(); first += 3)
+      leaves.push_back(itself(triples[first]));
     Rules rules(e);
-    SmallVector<Adjoint> adjoints = sweep(marker, rules, marker->getNumOperands() / 2,
-                                          llvm::to_vector(llvm::make_first_range(leaves)));
-    for (auto [adjoint, leaf] : llvm::zip(adjoints, leaves))
-      rules.accumulate(leaf.second, adjoint, leaf.first);
+    SmallVector<Adjoint> adjoints = sweep(marker, rules, outputs, leaves);
+    for (auto [index, adjoint] : llvm::enumerate(adjoints)) {
+      Value adds = b.createOrFold<arith::AndIOp>(triples[3 * index + 2], rules.presence(adjoint));
+      rules.accumulate(triples[3 * index + 1], {adjoint.value, adds}, leaves[index]);
+    }
   }
 
   /// Each use of a view may get a handle of its own. What comes out of a tuple has only one.
@@ -292,10 +226,10 @@ private:
   evaluation::Evaluator &e;
   ImplicitLocOpBuilder &b;
   func::FuncOp function;
-  Sharing::Origins parameters;
-  SetVector<Value> pinned;
-  DenseMap<Value, Value> cells;
+  Sharing::Origins parameters, possibleLeaves;
+  Gates gates;
   bool hasGraphOfGradient = false;
+  SetVector<Value> pinned;
 };
 
 } // namespace

@@ -9,45 +9,13 @@ using namespace mlir;
 
 namespace quench::gradients {
 
-/// The writes of the model's in-place operators, as against those inside other operators.
-static SmallVector<Operation *> inPlaceWrites(func::FuncOp function) {
+SmallVector<Operation *> inPlaceWrites(func::FuncOp function) {
   SmallVector<Operation *> writes;
   function.walk([&](Operation *op) {
     if (nd::writtenBy(op) && operatorOf(op).ends_with("_"))
       writes.push_back(op);
   });
   return writes;
-}
-
-void checkWritesToLeaves(evaluation::Evaluator &e, func::FuncOp function,
-                         const Sharing::Origins &parameters) {
-  SmallVector<Operation *> writes = inPlaceWrites(function);
-  llvm::erase_if(writes, isDetached);
-  if (writes.empty())
-    return;
-  Sharing sharing(function);
-  Activity requiring(sharing, parameters, nullptr, function.front().getTerminator());
-  Sharing::Origins leaves = parameters;
-  for (Operation *watch : markersIn(function, kWatch))
-    if (flagOf(watch) == true && !requiring.flows(watch->getOpOperand(0)))
-      leaves.insert(itself(watch->getOperand(0)));
-
-  Requirements requirements(function, sharing, parameters);
-  llvm::erase_if(writes, [&](Operation *write) {
-    for (Value view = nd::writtenBy(write);; view = view.getDefiningOp()->getOperand(0)) {
-      if (leaves.contains(view) && requirements.isFlagged(view, write))
-        return false;
-      if (view == baseOf(view))
-        return true;
-    }
-  });
-  for (Operation *write : writes) {
-    e.builder.setInsertionPoint(write);
-    e.builder.setLoc(write->getLoc());
-    e.raise("",
-            e.text("an in-place operator writes to a leaf that requires a gradient, or to a view "
-                   "of one; use torch.no_grad"));
-  }
 }
 
 /// The tensor whose count of writes this one shares in LibTorch.
@@ -127,9 +95,7 @@ void trackSavedTensors(func::FuncOp function, const Sharing::Origins &parameters
     saves->setOperands({result, saves->getOperand(1), state});
     for (Operation *write : later) {
       b.setInsertionPoint(write);
-      b.create<rt::CallOp>(Type(), "set_item",
-                           ValueRange{state, number(0), number(Saved::Overwritten)},
-                           /*pure=*/false);
+      perform(b, "set_item", {state, number(0), number(Saved::Overwritten)});
     }
   }
 }

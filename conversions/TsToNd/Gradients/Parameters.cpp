@@ -1,6 +1,7 @@
 #include "conversions/TsToNd/Gradients/Parameters.h"
 
-#include "conversions/TsToNd/Gradients/Requirements.h"
+#include "conversions/TsToNd/Gradients/Records.h"
+#include "dialects/ts/Options.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -24,42 +25,43 @@ static bool surelyIsParameter(Value tensor) {
   return hasTag(tensor, kParameter);
 }
 
-bool isParameter(evaluation::Evaluator &e, Value tensor) {
+/// A view that is not passed over is detached, or a buffer.
+static bool surelyIsUnmarked(Value tensor) {
+  Operation *op = viewedTensor(tensor).getDefiningOp();
+  return !canHaveGradient(tensor) || nd::isFresh(op) ||
+         (isa_and_present<nd::ViewOp>(op) && !op->hasAttr(kParameter));
+}
+
+void unmark(evaluation::Evaluator &e, Value tensor) {
+  if (!surelyIsUnmarked(tensor))
+    e.builder.create<ts::OperatorCallOp>(TypeRange(), kWatch,
+                                         ValueRange{tensor, e.valueOf(e.boolean(false))});
+}
+
+evaluation::Fact askRequirement(evaluation::Evaluator &e, Value tensor) {
   if (surelyIsParameter(tensor))
-    return true;
-  if (!nd::isFresh(viewedTensor(tensor).getDefiningOp()))
-    e.builder.create<ts::OperatorCallOp>(TypeRange(), kRequires, tensor);
-  return false;
+    return e.boolean(true);
+  if (surelyIsUnmarked(tensor))
+    return e.boolean(false);
+  return e.number(
+      e.builder.create<ts::OperatorCallOp>(e.builder.getI1Type(), kRequires, tensor).getResult(0));
 }
 
-static bool mayBeParameter(Sharing &sharing, Value tensor) {
-  SetVector<Value> reached;
-  reached.insert(tensor);
-  for (size_t next = 0; next < reached.size(); ++next) {
-    if (!reached[next] || !nd::isTensor(reached[next]))
-      continue;
-    Value viewed = viewedTensor(reached[next]);
-    if (hasTag(viewed, kParameter))
-      return true;
-    if (isa_and_present<arith::SelectOp, nd::ReshapeOp, nd::ContiguousOp>(viewed.getDefiningOp()))
-      reached.insert_range(viewed.getDefiningOp()->getOperands());
-    else
-      reached.insert_range(sharing.handles(viewed));
+void answerRequirements(evaluation::Evaluator &e, func::FuncOp function) {
+  if (SmallVector<Operation *> queries = markersIn(function, kRequires); !queries.empty()) {
+    Sharing sharing(function);
+    Records records(function, sharing, nullptr, {}, !e.model.has(ts::kSideExitAttribute));
+    for (Operation *query : queries)
+      if (!query->use_empty())
+        query->getResult(0).replaceAllUsesWith(records.requirement(query->getOperand(0), query));
+    records.complete();
   }
-  return false;
-}
-
-void checkParameterQueries(evaluation::Evaluator &e, func::FuncOp function) {
-  std::optional<Sharing> sharing;
-  for (Operation *query : markersIn(function, kRequires)) {
-    e.builder.setLoc(query->getLoc());
-    if (mayBeParameter(sharing ? *sharing : sharing.emplace(function), query->getOperand(0)))
-      e.refuse("only the run could tell whether this tensor requires a gradient");
-    query->erase();
-  }
-  function.walk([](nd::ViewOp view) {
-    view->removeAttr(kParameter);
-    view->removeAttr(kDetach);
+  function.walk([](Operation *op) {
+    if (isMarker(op, kRequires) || isMarker(op, kWatch))
+      return op->erase();
+    if (isa<nd::ViewOp>(op))
+      for (StringRef tag : {kParameter, kDetach})
+        op->removeAttr(tag);
   });
 }
 

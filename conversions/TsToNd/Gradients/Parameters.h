@@ -1,14 +1,15 @@
 // `requires_grad` in a method that takes no gradient. As under torch.no_grad, it is true of
-// parameters and of their views.
+// parameters, of the arguments that the caller has marked, and of their views.
 #pragma once
 
 #include "conversions/TsToNd/Evaluator.h"
 
 namespace quench::gradients {
 
-/// Answers false for a tensor that the run picks, and leaves a marker to have that checked.
-bool isParameter(evaluation::Evaluator &evaluator, mlir::Value tensor);
-/// Refuses each such answer that may be wrong, and removes the markers and tags.
-void checkParameterQueries(evaluation::Evaluator &evaluator, mlir::func::FuncOp function);
+void unmark(evaluation::Evaluator &evaluator, mlir::Value tensor);
+/// Leaves a marker for a tensor that the caller gives or the run picks.
+evaluation::Fact askRequirement(evaluation::Evaluator &evaluator, mlir::Value tensor);
+/// Replaces those markers by code, and removes the tags.
+void answerRequirements(evaluation::Evaluator &evaluator, mlir::func::FuncOp function);
 
 } // namespace quench::gradients

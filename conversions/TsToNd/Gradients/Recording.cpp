@@ -178,9 +178,14 @@ ArrayRef<Builtin> gradientBuiltins() {
   static const Builtin builtins[] = {
       {"nd::set_recording", A, recorded<setRecording>},
       {"nd::detached", A, detached},
-      {"nd::is_parameter", A,
-       [](Evaluator &e, Facts args) { return e.boolean(isParameter(e, args[0]->value)); }},
+      {"nd::is_marked", A,
+       [](Evaluator &e, Facts args) { return askRequirement(e, args[0]->value); }},
       {"nd::watch", A, recorded<watch>},
+      {"nd::unmark", A,
+       [](Evaluator &e, Facts args) {
+         unmark(e, args[0]->value);
+         return e.none();
+       }},
       {"nd::retain", A, recorded<retain>},
       {"nd::is_watched", A, recorded<isWatched>},
       {"nd::gradients", A, recorded<take>},

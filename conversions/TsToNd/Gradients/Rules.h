@@ -57,7 +57,7 @@ public:
   /// A table is a dictionary at run time, from a boxed tensor to its gradient.
   void deposit(mlir::Value table, mlir::Value key, Adjoint adjoint, mlir::Value model);
   Adjoint lookUp(mlir::Value table, mlir::Value key, mlir::Value model, bool removes);
-  /// Adds to the only item of a boxed list, which starts as None.
+  /// Adds to the first item of a boxed list, which may be None.
   void accumulate(mlir::Value cell, Adjoint adjoint, mlir::Value model);
   /// Raises if the gradient is present, unless the state says that a saved tensor is intact.
   void unpackSaved(mlir::Value state, Adjoint adjoint, bool frees);

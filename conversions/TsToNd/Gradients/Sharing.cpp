@@ -145,17 +145,16 @@ Sharing::Sharing(func::FuncOp function) {
   });
 }
 
-/// What a branch or a loop chooses among.
-static SmallVector<Value, 2> choicesOf(Value value) {
+SmallVector<OpOperand *, 2> choicesOf(Value value) {
   Operation *op = placeOf(value);
   if (auto branch = dyn_cast<scf::IfOp>(op)) {
     unsigned index = cast<OpResult>(value).getResultNumber();
-    return {branch.thenYield().getOperand(index), branch.elseYield().getOperand(index)};
+    return {&branch.thenYield()->getOpOperand(index), &branch.elseYield()->getOpOperand(index)};
   }
   if (std::optional<Loop> loop = Loop::of(op))
     for (auto [index, argument] : llvm::enumerate(loop->arguments))
       if (value == argument || value == loop->results[index])
-        return {loop->initial[index].get(), loop->next[index].get()};
+        return {&loop->initial[index], &loop->next[index]};
   return {};
 }
 
@@ -169,8 +168,9 @@ const Sharing::Origins &Sharing::origins(Value tensor, Level level) {
     Value value = reached[next];
     Operation *op = placeOf(value);
     bool showsMemory = level == AnyMemory || (level == Memory && !isDetached(op));
-    if (SmallVector<Value, 2> choices = choicesOf(value); !choices.empty()) {
-      reached.insert_range(choices);
+    if (SmallVector<OpOperand *, 2> choices = choicesOf(value); !choices.empty()) {
+      for (OpOperand *choice : choices)
+        reached.insert(choice->get());
     } else if (isFetched(value)) {
       found.insert(nullptr);
       for (rt::BoxOp box : boxes)

@@ -22,6 +22,8 @@ struct Loop {
   mlir::ValueRange arguments, results;
 };
 
+/// The operands among which a branch or a loop chooses, if it gives this value.
+llvm::SmallVector<mlir::OpOperand *, 2> choicesOf(mlir::Value value);
 /// Without the casts around it.
 mlir::Value itself(mlir::Value tensor);
 /// Whether the operation shows a complex tensor as its parts, or the other way round.

@@ -46,7 +46,13 @@ void Sweep::add(Value tensor, Adjoint adjoint) {
 
 void Sweep::add(OpOperand &use, Adjoint adjoint) {
   if (activity.flows(use))
-    add(use.get(), adjoint);
+    add(use.get(), gated(use, adjoint));
+}
+
+Adjoint Sweep::gated(OpOperand &use, Adjoint adjoint) {
+  if (Value gate = gates.lookup(&use))
+    adjoint.present = b.createOrFold<arith::AndIOp>(gate, rules.presence(adjoint));
+  return adjoint;
 }
 
 std::optional<Adjoint> Sweep::take(Value tensor) {
@@ -205,12 +211,12 @@ void Sweep::reverse(Operation *op) {
   if (isa<nd::ReinterpretOp>(op) && !viewsParts(op))
     return refuse(op, "it works on the bits of its numbers");
   for (OpOperand &use : op->getOpOperands()) {
-    if (!activity.flows(use) || addToPart(op, *adjoint))
+    if (!activity.flows(use) || addToPart(op, gated(use, *adjoint)))
       continue;
     Value gradient = rules.through(use, adjoint->value, [&](Value x) { return kept(x, op); });
     if (!gradient)
       return refuse(op, "it works element by element, and declares no derivative");
-    add(use.get(), {gradient, adjoint->present});
+    add(use, {gradient, adjoint->present});
   }
 }
 

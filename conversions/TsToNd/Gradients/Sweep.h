@@ -6,6 +6,7 @@
 #pragma once
 
 #include "conversions/TsToNd/Gradients/Activity.h"
+#include "conversions/TsToNd/Gradients/Preparation.h"
 #include "conversions/TsToNd/Gradients/Rules.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -16,9 +17,9 @@ class Sweep {
 public:
   /// `pinned` gains the tensors that are recognised at run time, and so need a lasting handle.
   Sweep(evaluation::Evaluator &evaluator, Rules &rules, Sharing &sharing, Activity &activity,
-        mlir::Operation *marker, llvm::SetVector<mlir::Value> &pinned)
+        const Gates &gates, mlir::Operation *marker, llvm::SetVector<mlir::Value> &pinned)
       : e(evaluator), b(evaluator.builder), rules(rules), sharing(sharing), activity(activity),
-        marker(marker), pinned(pinned) {}
+        gates(gates), marker(marker), pinned(pinned) {}
 
   /// The marker's first operands are that many outputs, and then their seeds.
   llvm::SmallVector<Adjoint> run(size_t outputs, llvm::ArrayRef<mlir::Value> inputs);
@@ -30,6 +31,8 @@ private:
 
   void add(mlir::Value tensor, Adjoint adjoint);
   void add(mlir::OpOperand &use, Adjoint adjoint);
+  /// Absent unless the operand required a gradient at the time of this use.
+  Adjoint gated(mlir::OpOperand &use, Adjoint adjoint);
   std::optional<Adjoint> take(mlir::Value tensor);
   Adjoint orAbsent(std::optional<Adjoint> adjoint, mlir::Value tensor);
   void refuse(mlir::Operation *op, const llvm::Twine &reason, const llvm::Twine &advice = "");
@@ -91,6 +94,7 @@ private:
   Rules &rules;
   Sharing &sharing;
   Activity &activity;
+  const Gates &gates;
   mlir::Operation *marker;
   llvm::SetVector<mlir::Value> &pinned;
 

@@ -36,7 +36,8 @@ bool Sweep::mayPassOver(Value alias) {
   if (view ? !showsEachOnce(view) : !isa_and_present<nd::ReshapeOp, nd::ContiguousOp>(op))
     return false;
   auto mayBeIt = [&](Value input) { return sharing.handles(input).contains(alias); };
-  if (certain.contains(alias) || llvm::any_of(llvm::make_first_range(chosen), mayBeIt) ||
+  if (gates.contains(&op->getOpOperand(0)) || certain.contains(alias) ||
+      llvm::any_of(llvm::make_first_range(chosen), mayBeIt) ||
       llvm::any_of(alias.getUsers(), [](Operation *user) { return isMarker(user, kSaves); }))
     return false;
   return baseOf(alias) != alias ||

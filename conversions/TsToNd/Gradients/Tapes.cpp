@@ -16,6 +16,10 @@ Value service(ImplicitLocOpBuilder &builder, StringRef name, ValueRange boxes) {
       .getResult();
 }
 
+void perform(ImplicitLocOpBuilder &builder, StringRef name, ValueRange boxes) {
+  builder.create<rt::CallOp>(Type(), name, boxes, /*pure=*/false);
+}
+
 Value boxed(ImplicitLocOpBuilder &builder, Value value) {
   Type type = value.getType();
   if (isa<rt::AnyType>(type))
@@ -78,7 +82,7 @@ void connectByTape(Value tape, Value index, Block &forward, Block &reversed,
     use->set(copies.lookup(use->get()));
   }
   Value all = service(writer, "new_tuple", saved);
-  writer.create<rt::CallOp>(Type(), "append", ValueRange{tape, all}, /*pure=*/false);
+  perform(writer, "append", {tape, all});
 }
 
 } // namespace quench::gradients

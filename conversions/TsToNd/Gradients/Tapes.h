@@ -11,6 +11,8 @@ namespace quench::gradients {
 /// Calls a service of the runtime that gives a result.
 mlir::Value service(mlir::ImplicitLocOpBuilder &builder, llvm::StringRef name,
                     mlir::ValueRange boxes);
+/// Calls one that changes something, and gives nothing.
+void perform(mlir::ImplicitLocOpBuilder &builder, llvm::StringRef name, mlir::ValueRange boxes);
 /// Takes a number, a tensor or a box.
 mlir::Value boxed(mlir::ImplicitLocOpBuilder &builder, mlir::Value value);
 

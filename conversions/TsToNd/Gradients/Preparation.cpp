@@ -1,0 +1,333 @@
+#include "conversions/TsToNd/Gradients/Preparation.h"
+
+#include "conversions/TsToNd/Gradients/Misuse.h"
+#include "conversions/TsToNd/Gradients/Records.h"
+#include "conversions/TsToNd/Gradients/Tapes.h"
+#include "dialects/ts/Options.h"
+#include "dialects/ts/Unchecked.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+
+namespace quench::gradients {
+
+Sharing::Origins callersTensors(func::FuncOp function) {
+  Sharing::Origins found;
+  found.insert(nullptr);
+  function.walk([&](rt::UnboxOp unbox) {
+    if (unbox->hasAttr(kArgument) && canHaveGradient(unbox))
+      found.insert(unbox);
+  });
+  return found;
+}
+
+namespace {
+
+bool isAttribute(Value tensor) {
+  auto view = tensor ? tensor.getDefiningOp<nd::ViewOp>() : nullptr;
+  return view && view.getSource().getDefiningOp<nd::ConstantOp>();
+}
+
+Sharing::Origins unionOf(Sharing::Origins a, const Sharing::Origins &b) {
+  a.insert_range(b);
+  return a;
+}
+
+size_t countOutputs(Operation *pass) {
+  return (pass->getNumOperands() - pass->getNumResults() / 2) / 2;
+}
+
+MutableArrayRef<OpOperand> inputsOf(Operation *pass) {
+  return pass->getOpOperands().take_back(pass->getNumResults() / 2);
+}
+
+class Preparer {
+public:
+  Preparer(evaluation::Evaluator &e, func::FuncOp function, const Sharing::Origins &parameters)
+      : e(e), b(e.builder), function(function), end(function.front().getTerminator()),
+        hasCaller(!e.model.has(ts::kSideExitAttribute)), parameters(parameters),
+        callers(callersTensors(function)), possibleLeaves(unionOf(callers, parameters)),
+        passes(markersIn(function, {kTake, kBackward})), watches(markersIn(function, kWatch)),
+        reads(markersIn(function, kStored)), sharing(function), sure(function, sharing, parameters),
+        possibly(sharing, possibleLeaves, nullptr, end),
+        records(function, sharing, &sure, findPresumed(), hasCaller) {}
+
+  Gates run() {
+    SmallVector<Operation *> answered = answerQueries();
+    checkWrites();
+    for (Operation *pass : passes) {
+      checkOperands(pass);
+      for (OpOperand &input : inputsOf(pass))
+        wanted.insert_range(sharing.handles(input.get()));
+      if (isMarker(pass, kBackward))
+        addAccumulators(pass);
+    }
+    for (Operation *read : reads)
+      answerRead(read);
+    Gates gates = findGates();
+    // The caller sees the flags that the method sets.
+    for (Operation *watch : watches)
+      if (hasCaller && mayBeAmong(watch->getOperand(0), callers))
+        records.recordOf(watch->getOperand(0));
+    records.complete();
+    for (Operation *marker : llvm::concat<Operation *>(answered, reads))
+      marker->erase();
+    return gates;
+  }
+
+private:
+  bool mayBeAmong(Value tensor, const Sharing::Origins &origins) {
+    return llvm::any_of(sharing.handles(tensor), [&](Value v) { return origins.contains(v); });
+  }
+
+  bool mayReach(Value origin, MutableArrayRef<OpOperand> uses) {
+    Sharing::Origins born(llvm::from_range, ArrayRef(origin)), unwatched;
+    Activity activity(sharing, born, &unwatched, end);
+    return llvm::any_of(uses, [&](OpOperand &use) { return activity.flows(use); });
+  }
+
+  void moveTo(Operation *op) {
+    b.setInsertionPoint(op);
+    b.setLoc(op->getLoc());
+  }
+
+  /// What must have been marked for a pass to succeed. A printed graph tells it of no attribute.
+  Sharing::Origins findPresumed() {
+    Sharing::Origins candidates = callers, presumed;
+    if (e.model.has(ts::kUncheckedAttribute))
+      function.walk([&](nd::ViewOp view) {
+        if (isAttribute(view))
+          candidates.insert(view);
+      });
+    Activity requiring(sharing, parameters, nullptr, end);
+    for (Operation *pass : passes) {
+      if (isMarker(pass, kBackward) && !isDetached(pass))
+        presumed.insert(nullptr); // What `.grad` gives then requires a gradient.
+      for (OpOperand &use :
+           isMarker(pass, kTake) ? inputsOf(pass) : pass->getOpOperands().take_front()) {
+        if (sure.isSure(use.get(), pass))
+          continue;
+        for (Value handle : sharing.handles(use.get()))
+          if (candidates.contains(handle))
+            presumed.insert(handle);
+        if (!requiring.flows(use) &&
+            (isMarker(pass, kBackward) || !mayBeAmong(use.get(), candidates)))
+          for (Value origin : callers)
+            if (mayReach(origin, use))
+              presumed.insert(origin);
+      }
+    }
+    return presumed;
+  }
+
+  /// Records do not follow a gradient's own graph, nor work that is done element by element.
+  SmallVector<Operation *> answerQueries() {
+    SmallVector<Operation *> queries = markersIn(function, kRequires);
+    if (queries.empty())
+      return {};
+    Sharing::Origins untracked, unwatched;
+    function.walk([&](Operation *op) {
+      if (isa<nd::StoreOp>(op) && possibly.flows(op->getOpOperand(1)))
+        untracked.insert(baseOf(op->getOperand(0)));
+      else if (isMarker(op, kTake) && !isDetached(op))
+        untracked.insert_range(op->getResults());
+      else if (isMarker(op, kBackward) && !isDetached(op))
+        untracked.insert(nullptr);
+    });
+    Activity doubtful(sharing, untracked, &unwatched, end);
+    llvm::erase_if(queries,
+                   [&](Operation *query) { return doubtful.flows(query->getOpOperand(0)); });
+    for (Operation *query : queries)
+      query->getResult(0).replaceAllUsesWith(records.requirement(query->getOperand(0), query));
+    return queries;
+  }
+
+  void checkWrites() {
+    Sharing::Origins leafMemory = callers;
+    for (Value parameter : parameters)
+      leafMemory.insert_range(sharing.memory(parameter, false));
+    for (Operation *watch : watches)
+      leafMemory.insert_range(sharing.memory(watch->getOperand(0), false));
+    auto mayBeLeaf = [&](Value origin) {
+      return leafMemory.contains(origin) || viewedTensor(origin) != origin;
+    };
+    for (Operation *write : inPlaceWrites(function)) {
+      Value target = nd::writtenBy(write);
+      if (isDetached(write) || !canHaveGradient(target) ||
+          llvm::none_of(sharing.memory(target, false), mayBeLeaf))
+        continue;
+      bool isLeaf = surelyViewsLeaf(target, write);
+      if (!isLeaf && !hasCaller)
+        continue;
+      evaluation::Fact allowed =
+          isLeaf ? e.boolean(false) : e.number(records.ask("record_allows_write", target, write));
+      moveTo(write);
+      e.require(allowed, "",
+                "an in-place operator writes to a leaf that requires a gradient, or to a view of "
+                "one; use torch.no_grad");
+    }
+  }
+
+  bool surelyViewsLeaf(Value target, Operation *write) {
+    Value base = baseOf(target);
+    bool isUntouched = llvm::none_of(watches, [&](Operation *watch) {
+      return itself(watch->getOperand(0)) == base && possibly.flows(watch->getOpOperand(0));
+    });
+    return isUntouched && sure.isFlagged(base, write);
+  }
+
+  void checkOperands(Operation *pass) {
+    auto check = [&](Value tensor, StringRef message) {
+      if (!hasCaller)
+        return;
+      Value holds = records.requirement(tensor, pass);
+      moveTo(pass);
+      e.require(e.number(holds), "", message);
+    };
+    for (Value output : pass->getOperands().take_front(countOutputs(pass)))
+      check(output, "an output does not require a gradient");
+    for (OpOperand &input : inputsOf(pass))
+      check(input.get(), "an input does not require a gradient");
+    moveTo(pass);
+    if (hasCaller && llvm::any_of(inputsOf(pass), [&](OpOperand &input) {
+          return mayBeAmong(input.get(), callers);
+        }))
+      perform(b, "check_untied", {});
+  }
+
+  //===-- backward and .grad ------------------------------------------------------------------===//
+
+  void answerRead(Operation *read) {
+    Value tensor = read->getOperand(0);
+    moveTo(read);
+    if (llvm::any_of(sharing.handles(tensor), [](Value v) { return !v || isAttribute(v); }))
+      e.refuse("`.grad` is not kept for an attribute, or for a tensor from a run-time container",
+               "use torch.autograd.grad");
+    Value record = records.recordOf(tensor);
+    read->getResult(0).replaceAllUsesWith(
+        service(b, "get_item", {record, boxed(b, e.integers.emit(0))}));
+  }
+
+  /// The names, at the time of the pass, of the tensors whose `.grad` may be read.
+  SetVector<Value> findReadTensors(Operation *pass) {
+    Operation *around = outermostLoopAround(pass);
+    std::optional<Loop> loop = around ? Loop::of(around) : std::nullopt;
+    SetVector<Value> reached, found;
+    for (Operation *marker : llvm::concat<Operation *>(reads, watches))
+      if (Value tensor = itself(marker->getOperand(0));
+          isMarker(marker, kStored) || callers.contains(tensor))
+        reached.insert(tensor);
+    for (size_t next = 0; next < reached.size(); ++next) {
+      Value tensor = reached[next];
+      if (dominance.properlyDominates(tensor, pass) && found.insert(tensor) &&
+          !(around && isInside(tensor, around)))
+        continue;
+      if (loop && tensor.getDefiningOp() == around)
+        reached.insert(loop->arguments[cast<OpResult>(tensor).getResultNumber()]);
+      else
+        for (OpOperand *choice : choicesOf(tensor))
+          if (choice->getOwner() != around)
+            reached.insert(itself(choice->get()));
+    }
+    return found;
+  }
+
+  void addAccumulators(Operation *pass) {
+    Sharing::Origins keeping = callers;
+    for (Operation *marker : markersIn(function, {kWatch, kRetain}))
+      if (mayLeadTo(marker, pass) && (isMarker(marker, kRetain) || flagOf(marker) != false))
+        keeping.insert_range(sharing.handles(marker->getOperand(0)));
+    SmallVector<Value> operands, filled;
+    for (Value tensor : findReadTensors(pass)) {
+      if (!canHaveGradient(tensor) || !mayBeAmong(tensor, keeping))
+        continue;
+      wanted.insert_range(sharing.handles(tensor));
+      Value record = records.recordOf(tensor),
+            keeps = records.ask("record_keeps_grad", tensor, pass);
+      moveTo(pass);
+      // Two names may stand for one tensor.
+      for (Value earlier : filled) {
+        Value same =
+            b.create<rt::UnboxOp>(b.getI1Type(), service(b, "identical", {record, earlier}));
+        keeps = b.create<arith::SelectOp>(same, e.valueOf(e.boolean(false)), keeps);
+      }
+      filled.push_back(record);
+      operands.append({tensor, record, keeps});
+    }
+    checkCallersLeaves(pass, filled);
+    pass->setAttr(kOutputs, b.getI64IntegerAttr(static_cast<int64_t>(countOutputs(pass))));
+    pass->insertOperands(pass->getNumOperands(), operands);
+  }
+
+  /// LibTorch would fill the `.grad` of each leaf that the caller has marked.
+  void checkCallersLeaves(Operation *pass, ArrayRef<Value> filled) {
+    auto apart = llvm::filter_to_vector(callers, [&](Value origin) {
+      return !mayReach(origin, pass->getOpOperands().take_front(countOutputs(pass)));
+    });
+    if (!hasCaller || apart.size() == callers.size())
+      return;
+    llvm::erase_if(apart, [&](Value v) { return !v || !dominance.properlyDominates(v, pass); });
+    auto operands = llvm::map_to_vector(apart, [&](Value v) { return records.recordOf(v); });
+    moveTo(pass);
+    operands.insert(operands.begin(), boxed(b, e.integers.emit(std::ssize(apart))));
+    llvm::append_range(operands, filled);
+    perform(b, "check_backward", operands);
+  }
+
+  //===-- Gates -------------------------------------------------------------------------------===//
+
+  Gates findGates() {
+    DenseMap<Value, SmallVector<Operation *>> watchesOf;
+    for (Operation *watch : watches)
+      for (Value handle : sharing.handles(watch->getOperand(0)))
+        if (wanted.contains(handle))
+          watchesOf[handle].push_back(watch);
+    auto mayDiffer = [&](Value tensor, Operation *user) {
+      for (Value handle : sharing.handles(tensor))
+        for (Operation *watch : watchesOf.lookup(handle))
+          if (detailOf(watch->getOperand(0)) == detailOf(tensor) &&
+              mayLeadTo(user, watch, tensor == handle ? tensor : Value()))
+            return true;
+      return false;
+    };
+    SmallVector<OpOperand *> uses;
+    function.walk([&](Operation *op) {
+      if (isMarker(op, kDeclared) || (isa<nd::NdDialect>(op->getDialect()) && !isa<nd::CastOp>(op)))
+        for (OpOperand &use : op->getOpOperands())
+          if (nd::isTensor(use.get()) && possibly.flows(use) && mayDiffer(itself(use.get()), op))
+            uses.push_back(&use);
+    });
+    Gates gates;
+    for (OpOperand *use : uses)
+      if (Value gate = records.requirement(use->get(), use->getOwner());
+          !matchPattern(gate, m_One()))
+        gates[use] = gate;
+    return gates;
+  }
+
+  evaluation::Evaluator &e;
+  ImplicitLocOpBuilder &b;
+  func::FuncOp function;
+  Operation *end;
+  bool hasCaller;
+  const Sharing::Origins &parameters;
+  Sharing::Origins callers, possibleLeaves;
+  Sharing::Origins wanted; ///< What the inputs of the passes may be.
+  SmallVector<Operation *> passes, watches, reads;
+  DominanceInfo dominance;
+  Sharing sharing;
+  Requirements sure;
+  Activity possibly;
+  Records records;
+};
+
+} // namespace
+
+Gates prepare(evaluation::Evaluator &evaluator, func::FuncOp function,
+              const Sharing::Origins &parameters) {
+  return Preparer(evaluator, function, parameters).run();
+}
+
+} // namespace quench::gradients

@@ -1,0 +1,236 @@
+#include "conversions/TsToNd/Gradients/Records.h"
+
+#include "conversions/TsToNd/Gradients/Tapes.h"
+#include "quench/quench.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+
+namespace quench::gradients {
+
+using runtime::GradState;
+
+static Value truth(ImplicitLocOpBuilder b, bool value) {
+  return b.create<arith::ConstantIntOp>(value, 1);
+}
+
+static Value number(ImplicitLocOpBuilder &b, GradState state) {
+  return b.create<arith::ConstantIntOp>(static_cast<int64_t>(state), 64);
+}
+
+static Value none(ImplicitLocOpBuilder &b) { return b.create<rt::BoxOp>(Value(), QUENCH_NONE, 0); }
+
+static ImplicitLocOpBuilder before(Operation *op) { return {op->getLoc(), op}; }
+
+static ImplicitLocOpBuilder after(Operation *op) {
+  ImplicitLocOpBuilder b = before(op);
+  b.setInsertionPointAfter(op);
+  return b;
+}
+
+static bool isChosen(Value tensor) {
+  return tensor.getDefiningOp<arith::SelectOp>() || !choicesOf(tensor).empty();
+}
+
+/// Whether the result has, or may have, the operand as its base.
+static bool mayView(Operation *op) {
+  return (isa<nd::ViewOp, nd::ReshapeOp, nd::ContiguousOp>(op) || viewsParts(op)) &&
+         !op->hasAttr(kDetach) && !op->getOperand(0).getDefiningOp<nd::ConstantOp>();
+}
+
+Records::Records(func::FuncOp function, Sharing &sharing, Requirements *sure,
+                 Sharing::Origins presumed, bool hasCaller)
+    : function(function), sharing(sharing), sure(sure), presumed(std::move(presumed)),
+      hasCaller(hasCaller) {
+  function.walk([&](rt::BoxOp box) {
+    if (box.getKind() != QUENCH_TENSOR || !canHaveGradient(box.getValue()))
+      return;
+    boxes.push_back(box);
+    boxedMemory.insert_range(sharing.memory(box.getValue(), true));
+  });
+  function.walk([&](Operation *op) {
+    bool writes = isa<nd::CopyOp, nd::ScatterOp>(op) && isRecorded(op);
+    if ((writes || isMarker(op, kWatch) || isMarker(op, kRetain)) &&
+        canHaveGradient(op->getOperand(0)))
+      for (Value place : placesOf(op->getOperand(0)))
+        changes[place].push_back(op);
+  });
+}
+
+Sharing::Origins Records::placesOf(Value tensor) {
+  Sharing::Origins places = sharing.memory(tensor, true);
+  if (llvm::any_of(places, [&](Value place) { return boxedMemory.contains(place); }))
+    places.insert(nullptr);
+  return places;
+}
+
+SmallVector<Operation *> Records::changesOf(Value tensor) {
+  SmallVector<Operation *> found;
+  if (!changes.empty())
+    for (Value place : placesOf(tensor))
+      llvm::append_range(found, changes.lookup(place));
+  // How an operator has filled a result says nothing if it declares the derivative.
+  if (Operation *op = tensor.getDefiningOp(); isMarker(op, kDeclared))
+    llvm::erase_if(found, [&](Operation *change) { return comesBefore(change, op); });
+  return found;
+}
+
+ImplicitLocOpBuilder Records::atStart() {
+  return ImplicitLocOpBuilder::atBlockBegin(function.getLoc(), &function.front());
+}
+
+//===-- Answers -------------------------------------------------------------------------------===//
+
+Value Records::ask(StringRef name, Value tensor, Operation *at) {
+  Value record = recordOf(tensor);
+  ImplicitLocOpBuilder b = before(at);
+  return b.create<rt::UnboxOp>(b.getI1Type(), service(b, name, record));
+}
+
+Value Records::requirement(Value tensor, Operation *at) {
+  if (!nd::isTensor(tensor) || !canHaveGradient(tensor))
+    return truth(before(at), false);
+  tensor = itself(tensor);
+  if (sure && sure->isSure(tensor, at))
+    return truth(before(at), true);
+  if (!sure && llvm::all_of(sharing.memory(tensor, true), [](Value origin) {
+        return origin && nd::isFresh(origin.getDefiningOp());
+      }))
+    return truth(before(at), false);
+  Operation *op = tensor.getDefiningOp();
+  Value renewed = nd::isFresh(op) ? tensor : Value();
+  bool mayHaveChanged = llvm::any_of(
+      changesOf(tensor), [&](Operation *change) { return mayLeadTo(change, at, renewed); });
+  if (mayHaveChanged || isChosen(tensor) || (isa<rt::UnboxOp>(op) && hasCaller))
+    return ask("record_requires_grad", tensor, at);
+  if (!mayView(op))
+    return requirementAtBirth(tensor);
+  Value source = requirement(op->getOperand(0), at);
+  bool copyIsAlike = isRecorded(op) || matchPattern(source, m_Zero());
+  return isSurelyView(op) || copyIsAlike ? source : ask("record_requires_grad", tensor, at);
+}
+
+Value Records::requirementAtBirth(Value tensor) {
+  if (Value known = births.lookup(tensor))
+    return known;
+  Operation *op = tensor.getDefiningOp();
+  // LibTorch's gradients may depend on more than their values do, as that of `relu` does.
+  Value any = truth(before(op), op->hasAttr(kParameter) || presumed.contains(tensor) ||
+                                    (isMarker(op, kTake) && isRecorded(op)));
+  for (OpOperand &use : op->getOpOperands())
+    if (isRecorded(op) && isDifferentiable(use) && !matchPattern(any, m_One())) {
+      Value own = requirement(use.get(), op);
+      any = before(op).createOrFold<arith::OrIOp>(own, any);
+    }
+  return births[tensor] = any;
+}
+
+//===-- Records -------------------------------------------------------------------------------===//
+
+Value Records::recordOf(Value tensor) {
+  tensor = itself(tensor);
+  if (Value known = records.lookup(tensor))
+    return known;
+  ImplicitLocOpBuilder b(tensor.getLoc(), tensor.getContext());
+  b.setInsertionPointAfterValue(tensor);
+  auto unbox = tensor.getDefiningOp<rt::UnboxOp>();
+  Value record = isChosen(tensor) ? chosenRecord(b, tensor)
+                 : unbox          ? fetchedRecord(b, unbox)
+                                  : newRecord(b, tensor);
+  for (Operation *change : changesOf(tensor))
+    if (followed.insert(change).second)
+      tasks.emplace_back([this, change] { follow(change); });
+  return records[tensor] = record;
+}
+
+Value Records::stateAtBirth(ImplicitLocOpBuilder &b, Value tensor) {
+  Operation *op = tensor.getDefiningOp();
+  GradState state = op->hasAttr(kParameter)     ? GradState::Leaf
+                    : presumed.contains(tensor) ? GradState::Presumed
+                                                : GradState::Computed;
+  return boxed(b, b.createOrFold<arith::SelectOp>(requirementAtBirth(tensor), number(b, state),
+                                                  number(b, GradState::Plain)));
+}
+
+Value Records::newRecord(ImplicitLocOpBuilder &b, Value tensor) {
+  Operation *op = tensor.getDefiningOp();
+  if (!mayView(op))
+    return service(b, "new_list", {none(b), stateAtBirth(b, tensor)});
+  Value source = op->getOperand(0);
+  bool isItself = isa<nd::ContiguousOp>(op);
+  if (isItself && isSurelyView(op))
+    return recordOf(source);
+  SmallVector<Value> operands{recordOf(source), stateAtBirth(b, tensor)};
+  if (!isSurelyView(op)) {
+    for (Value each : {source, tensor})
+      operands.emplace_back(boxed(b, each)).getDefiningOp()->setAttr(kDetached, b.getUnitAttr());
+    operands.push_back(boxed(b, truth(b, isItself)));
+  }
+  return service(b, "new_view_record", operands);
+}
+
+/// The record passes through a list of one item, which leaves the branch or the loop as it is.
+Value Records::chosenRecord(ImplicitLocOpBuilder &b, Value tensor) {
+  if (auto select = tensor.getDefiningOp<arith::SelectOp>())
+    return b.create<arith::SelectOp>(select.getCondition(), recordOf(select.getTrueValue()),
+                                     recordOf(select.getFalseValue()));
+  ImplicitLocOpBuilder start = atStart();
+  Value slot = service(start, "new_list", none(start));
+  Value first = boxed(start, start.create<arith::ConstantIntOp>(0, 64));
+  for (OpOperand *choice : choicesOf(tensor))
+    tasks.emplace_back([=, this] {
+      Value record = recordOf(choice->get());
+      ImplicitLocOpBuilder end = before(choice->getOwner());
+      perform(end, "set_item", {slot, first, record});
+    });
+  return service(b, "get_item", {slot, first});
+}
+
+Value Records::fetchedRecord(ImplicitLocOpBuilder &b, rt::UnboxOp unbox) {
+  if (!table) {
+    ImplicitLocOpBuilder start = atStart();
+    table = service(start, "new_dict", {});
+  }
+  bool isArgument = unbox->hasAttr(kArgument) || rt::isArgument(unbox);
+  for (rt::BoxOp box : boxes)
+    if (!isArgument && detailOf(box.getValue()) == detailOf(unbox) && mayRunBefore(box, unbox) &&
+        !isFetched(itself(box.getValue())) && followed.insert(box).second)
+      tasks.emplace_back([this, box]() mutable {
+        Value record = recordOf(box.getValue());
+        ImplicitLocOpBuilder next = after(box);
+        perform(next, "record_remember", {table, box, record});
+      });
+  bool isPresumed = presumed.contains(isArgument ? unbox.getResult() : Value());
+  Value state = boxed(b, number(b, isPresumed ? GradState::Presumed : GradState::Plain));
+  return b
+      .create<rt::CallOp>(table.getType(), "record_find", ValueRange{table, unbox.getBox(), state},
+                          /*pure=*/false)
+      .getResult();
+}
+
+void Records::follow(Operation *change) {
+  Value flag;
+  if (!isMarker(change, kRetain))
+    flag = isMarker(change, kWatch) ? change->getOperand(1)
+                                    : requirement(change->getOperand(1), change);
+  if (nd::writtenBy(change) && matchPattern(flag, m_Zero()))
+    return;
+  Value record = recordOf(change->getOperand(0));
+  ImplicitLocOpBuilder b = after(change);
+  if (flag)
+    perform(b, nd::writtenBy(change) ? "record_write" : "record_set_flag",
+            {record, boxed(b, flag)});
+  else
+    perform(b, "record_retain", record);
+}
+
+void Records::complete() {
+  while (!tasks.empty())
+    for (std::function<void()> &task : std::exchange(tasks, {}))
+      task();
+}
+
+} // namespace quench::gradients

@@ -1,0 +1,164 @@
+"""`requires_grad` and `.grad` where the caller or the run decides them, compared with LibTorch."""
+
+import itertools
+
+import pytest
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_map_only
+
+import quench
+from harness import assert_same, reloaded, script
+
+
+def gradient(y: Tensor, x: Tensor) -> Tensor | None:
+    return torch.autograd.grad([y.sum()], [x], allow_unused=True)[0]
+
+
+class Programs(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weight = torch.nn.Parameter(torch.ones(2, 3))
+        self.frozen = torch.nn.Parameter(torch.ones(2, 3), requires_grad=False)
+
+    @torch.jit.export
+    def branch_in_inference(self, x: Tensor, y: Tensor, n: int):
+        picked = self.weight if n > 1 else self.frozen if n > 0 else y
+        tensors = [x[0], x.detach(), x.flatten(), x.t().flatten(), picked]
+        return x * 2 if x.requires_grad else x * 3, [each.requires_grad for each in tensors]
+
+    @torch.jit.export
+    def flags_by_path(self, x: Tensor, y: Tensor, n: int):
+        h, items, filled = x.detach(), [x * 2], torch.zeros_like(x)
+        row = filled[0]
+        for i in range(n):
+            h = h * y if i == 1 else h + 1
+            items.append(h)
+            filled[i % 2] = h[0]
+        if n == 1:
+            h.requires_grad_()
+        return [each.requires_grad for each in [h, items[n // 2], items[-1], row, x + y]]
+
+    @torch.jit.export
+    def unmarked_input(self, x: Tensor, y: Tensor, n: int):
+        return gradient(x.sin() * y, x)
+
+    @torch.jit.export
+    def frozen_input(self, x: Tensor, y: Tensor, n: int):
+        return gradient(x * self.weight * self.frozen, self.frozen if n > 1 else self.weight)
+
+    @torch.jit.export
+    def uses_before_the_mark(self, x: Tensor, y: Tensor, n: int):
+        early, row = x.sin(), x[0]
+        if n > 1:
+            x.requires_grad_()
+        between = x.exp()
+        x.requires_grad_()
+        return gradient(early * between * row[1] * x, x)
+
+    @torch.jit.export
+    def output_on_some_paths(self, x: Tensor, y: Tensor, n: int):
+        x, h = x.detach().requires_grad_(), y
+        for _ in range(n):
+            h = h * x
+        return gradient(h, x)
+
+    @torch.jit.export
+    def write_to_a_picked_leaf(self, x: Tensor, y: Tensor, n: int):
+        leaf = x.detach().clone().requires_grad_()
+        h = leaf
+        for _ in range(n):
+            h = h * 2
+        h[0].mul_(3)
+        return gradient(h, leaf)
+
+    @torch.jit.export
+    def write_to_a_possible_view(self, x: Tensor, y: Tensor, n: int):
+        leaf = x.detach().clone().requires_grad_()
+        flat = (leaf.t() if n > 0 else leaf).reshape(-1).mul_(2)
+        return gradient(flat, leaf)
+
+    @torch.jit.export
+    def write_to_an_argument(self, x: Tensor, y: Tensor, n: int):
+        leaf = x.detach().requires_grad_()
+        return gradient(leaf * y.add_(1), leaf)
+
+    @torch.jit.export
+    def stored_gradients(self, x: Tensor, y: Tensor, n: int):
+        hidden = x.requires_grad_() * y
+        if n > 0:
+            hidden.retain_grad()
+        hidden.sin().sum().backward()
+        return x.grad, y.grad if y.requires_grad else y, hidden.grad if n > 0 else hidden
+
+    @torch.jit.export
+    def descent_by_backward(self, x: Tensor, y: Tensor, n: int):
+        first = x.detach().requires_grad_()
+        x = first
+        for i in range(n):
+            (x * y.detach()).sin().sum().backward()
+            if i != 1:
+                x = (x - 0.1 * x.grad).detach().requires_grad_()
+        return x.grad if n == 2 else x, first.grad if n > 0 else first
+
+
+METHODS = [name for name, member in vars(Programs).items() if name[0] != "_" and callable(member)]
+
+
+def compiled(names, **options):
+    methods = {name: ["f32[2,3]", "f32[2,3]", "int"] for name in names}
+    return quench.compile(script(Programs()), methods=methods, **options)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return compiled(METHODS)
+
+
+def two_calls(method, marks, n):
+    """The second call finds what the first has left in the arguments."""
+    torch.manual_seed(0)
+    x, y = (torch.randn(2, 3, requires_grad=mark) for mark in marks)
+    outcomes = []
+    for _ in range(2):
+        try:
+            outcomes.append(tree_map_only(Tensor, torch.clone, method(x, y, n)))
+        except (RuntimeError, quench.RunError):
+            outcomes.append("raises")
+    return outcomes, [(each, each.requires_grad, each.grad) for each in (x, y)]
+
+
+def compare(model, name):
+    theirs = getattr(reloaded(script(Programs())), name)
+    for *marks, n in itertools.product([False, True], [False, True], range(4)):
+        # From the second call on, LibTorch's optimiser fails on some of these.
+        with (
+            torch.set_grad_enabled(name != "branch_in_inference"),
+            torch.jit.optimized_execution(False),
+        ):
+            want = two_calls(theirs, marks, n)
+        assert_same(two_calls(model[name], marks, n), want, f"marks {marks}, n = {n}")
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_answers_and_errors_are_libtorchs(model, name):
+    compare(model, name)
+
+
+@pytest.mark.parametrize("target", ["wasm", "cuda-emulated"])
+def test_other_targets_carry_the_same(target):
+    compare(compiled(["stored_gradients"], target=target), "stored_gradients")
+
+
+def test_an_array_counts_as_marked_where_the_method_needs_it(model):
+    x, y = torch.randn(2, 3), torch.randn(2, 3)
+    assert_same(torch.from_numpy(model.unmarked_input(x.numpy(), y.numpy(), 0)), x.cos() * y)
+
+
+def test_the_callers_own_graph_is_not_followed(model):
+    x, other = torch.randn(2, 3, requires_grad=True), torch.randn(2, 3, requires_grad=True)
+    assert_same(model.unmarked_input(x, other * 2, 0), x.cos() * other * 2)
+    with pytest.raises(quench.RunError, match="computed from another"):
+        model.unmarked_input(x, x.cos() * 2, 0)
+    with pytest.raises(quench.RunError, match="backward fills only"):
+        model.stored_gradients(x, other * 2, 0)
