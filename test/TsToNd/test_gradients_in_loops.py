@@ -1,5 +1,6 @@
 """Gradients that are taken inside run-time loops, compared with LibTorch."""
 
+import copy
 from typing import Optional
 
 import pytest
@@ -165,3 +166,21 @@ def test_an_order_that_grows_with_each_iteration_raises():
     assert_same(model(torch.ones(3), 1), program(torch.ones(3), 1))
     with pytest.raises(quench.RunError, match="earlier iterations"):
         model(torch.ones(3), 2)
+
+
+def test_entries_of_arguments_that_a_branch_replaces():
+    def program(data: dict[str, Tensor], items: list[Tensor], stretch: bool):
+        start = data["pos"].requires_grad_()
+        if stretch:
+            data["pos"], items[0] = start * 2, items[1] * start
+        energy = data["pos"].sin().sum() * data["kinds"].sum() + items[0].square().sum()
+        return gradient(energy, start), gradient(energy, data["pos"]), items[0].requires_grad
+
+    model = quench.compile(script(program), ["{pos:f32[N],kinds:f32[N]}", "List[f32[N]]", "bool"])
+    for stretch in False, True:
+        data, items = (
+            {"pos": torch.randn(4), "kinds": torch.rand(4)},
+            [torch.rand(4), torch.rand(4)],
+        )
+        want = program(*copy.deepcopy((data, items)), stretch)
+        assert_same(model(data, items, stretch), want)

@@ -162,3 +162,10 @@ def test_the_callers_own_graph_is_not_followed(model):
         model.unmarked_input(x, x.cos() * 2, 0)
     with pytest.raises(quench.RunError, match="backward fills only"):
         model.stored_gradients(x, other * 2, 0)
+
+
+@pytest.mark.parametrize("record", [[torch.ones(3), 1], [None, 4], [None], None])
+def test_a_record_that_does_not_fit_its_tensor_is_an_error(model, monkeypatch, record):
+    monkeypatch.setattr("quench._autograd.records_of", lambda given: {given[0]: record})
+    with pytest.raises(quench.RunError, match="each tensor needs a state"):
+        model.stored_gradients(torch.ones(2, 3), torch.ones(2, 3), 0)
