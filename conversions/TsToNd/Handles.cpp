@@ -1,5 +1,7 @@
 #include "conversions/TsToNd/Handles.h"
 
+#include "dialects/rt/State.h"
+
 using namespace mlir;
 
 namespace quench::evaluation {
@@ -89,7 +91,8 @@ static bool isUntracked(Evaluator &e, Fact tensor) {
 }
 
 bool canChangeInPlace(Evaluator &e, Fact tensor) {
-  return e.canRebind(tensor) || (!e.recorder.isOn && !isUntracked(e, tensor));
+  return e.canRebind(tensor) ||
+         (!e.recorder.isOn && !isUntracked(e, tensor) && !e.model.has(rt::kOldStateAttribute));
 }
 
 Fact changeInPlace(Evaluator &e, Fact tensor, Fact contents) {

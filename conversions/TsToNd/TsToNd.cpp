@@ -101,7 +101,7 @@ private:
         refusals = {refusals.back()}; // The others may rest on beliefs that are stale.
         return nullptr;
       }
-      if (!decisions.isStale())
+      if (!decisions.isStale() && !model.has(rt::kOldStateAttribute))
         keepStateShared(decisions);
       if (takingGradients.size() > known) {
         forget();
@@ -262,7 +262,8 @@ struct TsToNd : impl::TsToNdBase<TsToNd> {
     if (requests.empty())
       requests.push_back({method, inputs});
 
-    markTables(module);
+    if (!module->hasAttr(rt::kOldStateAttribute))
+      markTables(module);
     Specializer specializer(module, *library);
     std::vector<Signature> signatures;
     for (const MethodRequest &request : requests) {
@@ -297,7 +298,7 @@ struct TsToNd : impl::TsToNdBase<TsToNd> {
     if (leavesOutMethods(specializer.model, signatures))
       output.get()->setAttr(rt::kLeavesOutMethodsAttribute, UnitAttr::get(&getContext()));
     for (StringRef name :
-         {rt::kOnGpuAttribute, rt::kSharesResultsAttribute, rt::kOldStateOrderAttribute})
+         {rt::kOnGpuAttribute, rt::kSharesResultsAttribute, rt::kOldStateAttribute})
       if (Attribute option = module->getAttr(name))
         output.get()->setAttr(name, option);
     module.getBodyRegion().takeBody(output->getBodyRegion());

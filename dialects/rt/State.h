@@ -15,8 +15,8 @@ constexpr llvm::StringLiteral kStorableAttribute = "rt.storable";
 constexpr llvm::StringLiteral kSharesResultsAttribute = "rt.shares_results";
 /// Some public method of the model has not been compiled.
 constexpr llvm::StringLiteral kLeavesOutMethodsAttribute = "rt.leaves_out_methods";
-/// `--old-state-order`.
-constexpr llvm::StringLiteral kOldStateOrderAttribute = "rt.old_state_order";
+/// `--old-state`: the state gets no slot that it lacked in format 1.
+constexpr llvm::StringLiteral kOldStateAttribute = "rt.old_state";
 /// The bytes of lib/Runtime/AttributeTable.h.
 constexpr llvm::StringLiteral kAttributeTableAttribute = "rt.attribute_table";
 

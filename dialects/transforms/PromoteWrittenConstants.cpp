@@ -37,7 +37,7 @@ public:
       else if (groups.isOutside(constant))
         storable.insert(constant.getElements());
     });
-    mayBeSwapped = !module->hasAttr(rt::kOldStateOrderAttribute) &&
+    mayBeSwapped = !module->hasAttr(rt::kOldStateAttribute) &&
                    orderDependsOnMethods(module->hasAttr(rt::kLeavesOutMethodsAttribute));
     DenseSet<AliasGroups::Group> holders;
     for (nd::ConstantOp constant : written)

@@ -106,8 +106,8 @@ bool Compilation::takeOption(CommandLine &arguments) {
     fastPrecision = *name == "fast";
   } else if (arguments.flag("-g")) {
     debug = true;
-  } else if (arguments.flag("--old-state-order")) {
-    oldStateOrder = true;
+  } else if (arguments.flag("--old-state")) {
+    oldState = true;
   } else if (arguments.flag("--tf32")) {
     tf32 = true;
   } else if (arguments.flag("--int32")) {
@@ -160,8 +160,8 @@ int Compilation::run() const {
     module.get()->setAttr(ts::kDebugAttribute, UnitAttr::get(&context));
   if (stage >= Stage::LLVM && target.kind != Target::Wasm)
     module.get()->setAttr(rt::kSharesResultsAttribute, UnitAttr::get(&context));
-  if (oldStateOrder)
-    module.get()->setAttr(rt::kOldStateOrderAttribute, UnitAttr::get(&context));
+  if (oldState)
+    module.get()->setAttr(rt::kOldStateAttribute, UnitAttr::get(&context));
   if (stage == Stage::Library) // Text has no weights, among which the attributes would lie.
     module.get()->setAttr(
         ts::kKeptAttributesAttribute,

@@ -22,7 +22,7 @@ struct Compilation {
   std::vector<std::string> operators, attributes;
   Stage stage = Stage::Library;
   bool optimize = true, tf32 = false, int32 = false, fastPrecision = false, debug = false;
-  bool oldStateOrder = false;
+  bool oldState = false;
   Target target;
 };
 

@@ -1,10 +1,11 @@
 #include "lib/Reader/DeadCode.h"
 
+#include "lib/Reader/Nodes.h"
+
 #include <torch/csrc/jit/api/function_impl.h>
 #include <torch/csrc/jit/passes/constant_propagation.h>
 #include <torch/csrc/jit/passes/dead_code_elimination.h>
 #include <torch/csrc/jit/passes/inliner.h>
-#include <torch/csrc/jit/runtime/graph_iterator.h>
 
 #include <ranges>
 
@@ -12,15 +13,10 @@ namespace quench {
 
 namespace jit = torch::jit;
 
-static std::vector<jit::Node *> unusedCalls(std::shared_ptr<jit::Graph> &graph) {
-  std::vector<jit::Node *> calls;
-  jit::DepthFirstGraphNodeIterator nodes(graph);
-  while (jit::Node *node = nodes.next())
-    if ((node->kind() == c10::prim::CallFunction || node->kind() == c10::prim::CallMethod) &&
-        !node->output()->hasUses() && !node->output()->type()->cast<c10::NoneType>() &&
-        jit::tryToGraphFunction(node))
-      calls.push_back(node);
-  return calls;
+static bool isUnusedCall(jit::Node *node) {
+  return (node->kind() == c10::prim::CallFunction || node->kind() == c10::prim::CallMethod) &&
+         !node->output()->hasUses() && !node->output()->type()->cast<c10::NoneType>() &&
+         jit::tryToGraphFunction(node);
 }
 
 /// LibTorch's own inliner notes no caller on a node without results, such as a `raise`.
@@ -32,8 +28,7 @@ static void inlineUnused(jit::Node *call) {
   callers.emplace_back(callee, call->sourceRange(), std::nullopt);
 
   std::shared_ptr<jit::Graph> body = callee->graph()->copy();
-  jit::DepthFirstGraphNodeIterator nodes(body);
-  while (jit::Node *node = nodes.next())
+  for (jit::Node *node : nodesOf(body))
     for (const auto &[function, range, module] : std::views::reverse(callers))
       if (std::optional<jit::InlinedCallStackPtr> inner = node->callstack())
         node->setCallStack(c10::make_intrusive<jit::InlinedCallStack>(*inner, function, range));
@@ -44,21 +39,23 @@ static void inlineUnused(jit::Node *call) {
                    call->inputs().slice(call->kind() == c10::prim::CallFunction ? 1 : 0));
 }
 
-void removeDeadCode(std::shared_ptr<jit::Graph> graph) {
+bool removeDeadCode(std::shared_ptr<jit::Graph> graph) {
   // Each round goes over the whole graph, and calls may double at each level.
   constexpr size_t kMaxRounds = 16, kMaxInlinedCalls = 256;
-  size_t inlined = 0;
+  size_t inlined = 0, before = nodesOf(graph).size();
   for (size_t round = 0; round < kMaxRounds; ++round) {
     jit::EliminateDeadCode(graph->block());
-    std::vector<jit::Node *> calls = unusedCalls(graph);
+    std::vector<jit::Node *> calls = nodesOf(graph);
+    std::erase_if(calls, std::not_fn(isUnusedCall));
     if (inlined += calls.size(); calls.empty() || inlined > kMaxInlinedCalls)
-      return;
+      return round > 0 || nodesOf(graph).size() < before;
     for (jit::Node *call : calls) {
       inlineUnused(call);
       call->destroy();
     }
     jit::ConstantPropagationImmutableTypes(graph); // As for the `inplace` of `F.relu`.
   }
+  return true;
 }
 
 } // namespace quench

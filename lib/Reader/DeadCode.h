@@ -6,6 +6,7 @@
 namespace quench {
 
 /// Also inlines the calls whose results nothing uses, to leave only their checks and writes.
-void removeDeadCode(std::shared_ptr<torch::jit::Graph> graph);
+/// Gives whether the graph has changed.
+bool removeDeadCode(std::shared_ptr<torch::jit::Graph> graph);
 
 } // namespace quench

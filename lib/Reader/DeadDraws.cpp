@@ -1,27 +1,19 @@
 #include "lib/Reader/DeadDraws.h"
 
+#include "lib/Reader/Nodes.h"
+
 #include <torch/csrc/jit/passes/constant_propagation.h>
 #include <torch/csrc/jit/passes/dead_code_elimination.h>
 #include <torch/csrc/jit/passes/inliner.h>
 #include <torch/csrc/jit/passes/lower_tuples.h>
 #include <torch/csrc/jit/passes/peephole.h>
-#include <torch/csrc/jit/runtime/graph_iterator.h>
 
 namespace quench {
 
 namespace jit = torch::jit;
 
-template <typename Predicate>
-static int64_t countNodes(std::shared_ptr<jit::Graph> graph, Predicate counts) {
-  int64_t count = 0;
-  jit::DepthFirstGraphNodeIterator nodes(graph);
-  while (jit::Node *node = nodes.next())
-    count += counts(node);
-  return count;
-}
-
 bool isSeeded(const std::shared_ptr<jit::Graph> &graph) {
-  return countNodes(graph, [](jit::Node *node) {
+  return std::ranges::any_of(nodesOf(graph), [](jit::Node *node) {
     return node->kind() == c10::aten::manual_seed ||
            (node->outputs().size() == 1 && node->output()->type()->cast<c10::GeneratorType>());
   });
@@ -33,14 +25,14 @@ std::shared_ptr<jit::Graph> withoutDeadDraws(jit::Graph &graph) {
   };
   std::shared_ptr<jit::Graph> pruned = graph.copy();
   jit::Inline(*pruned);
-  int64_t all = countNodes(pruned, draws);
+  int64_t all = std::ranges::count_if(nodesOf(pruned), draws);
   if (all == 0)
     return nullptr;
   jit::ConstantPropagationImmutableTypes(pruned);
   jit::PeepholeOptimize(pruned, /*disable_shape_peepholes=*/true);
   jit::LowerSimpleTuples(pruned);
   jit::EliminateDeadCode(pruned);
-  return countNodes(pruned, draws) < all ? pruned : nullptr;
+  return std::ranges::count_if(nodesOf(pruned), draws) < all ? pruned : nullptr;
 }
 
 } // namespace quench

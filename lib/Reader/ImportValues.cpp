@@ -39,19 +39,22 @@ Importer::Importer(mlir::MLIRContext *context)
 mlir::OwningOpRef<mlir::ModuleOp> Importer::finish(DeadCode deadCode) {
   bool hasSeed = false;
   for (size_t index = 0; index < pending.size(); ++index) { // Each may mention more.
-    if (deadCode == DeadCode::Remove)
-      removeDeadCode(pending[index].graph);
     hasSeed |= isSeeded(pending[index].graph);
     define(pending[index]);
     // Last, as states of format 1 rely on the numbers of what the code itself mentions.
     for (; index + 1 == pending.size() && !undescribed.empty(); undescribed.pop_front())
       describeClass(undescribed.front().first, undescribed.front().second);
   }
-  for (size_t index = 0; hasSeed && index < pending.size(); ++index)
-    if (std::shared_ptr<jit::Graph> pruned = withoutDeadDraws(*pending[index].graph)) {
-      module->lookupSymbol(pending[index].name)->erase();
-      define({pending[index].name, pruned, pending[index].schema});
-    }
+  // Those numbers count what dead code mentions, too.
+  for (PendingFunction function : std::vector(pending.begin(), pending.end())) {
+    bool isPruned = deadCode == DeadCode::Remove && removeDeadCode(function.graph);
+    if (auto pruned = hasSeed ? withoutDeadDraws(*function.graph) : nullptr)
+      function.graph = pruned;
+    else if (!isPruned)
+      continue;
+    module->lookupSymbol(function.name)->erase();
+    define(function);
+  }
   return std::move(module);
 }
 

@@ -1,7 +1,8 @@
 #include "lib/Reader/TrainingMode.h"
 
+#include "lib/Reader/Nodes.h"
+
 #include <torch/csrc/jit/ir/constants.h>
-#include <torch/csrc/jit/runtime/graph_iterator.h>
 
 namespace quench {
 
@@ -24,13 +25,9 @@ bool dependsOnTrainingMode(const jit::Module &model) {
   for (const jit::Module &module : model.modules()) {
     if (module.attr("training", false) != c10::IValue(true))
       continue;
-    for (const jit::Method &method : module.get_methods()) {
-      std::shared_ptr<jit::Graph> graph = method.graph();
-      jit::DepthFirstGraphNodeIterator nodes(graph);
-      while (jit::Node *node = nodes.next())
-        if (usesFlag(node))
-          return true;
-    }
+    for (const jit::Method &method : module.get_methods())
+      if (std::ranges::any_of(nodesOf(method.graph()), usesFlag))
+        return true;
   }
   return false;
 }

@@ -17,7 +17,8 @@ static bool canReplace(Tensor *storage, Value value) {
 void migrateState(Instance *instance, StateReader &reader) {
   if (reader.fingerprint != quench_model.stateLayout) {
     instance->fail("this state of format 1 was saved from another model, or one compiled for other "
-                   "methods or types");
+                   "methods or types; if not, compile it with --old-state, and load and save it "
+                   "there");
     return;
   }
   Attributes attributes(instance);
@@ -25,7 +26,7 @@ void migrateState(Instance *instance, StateReader &reader) {
     instance->fail(
         "this state of format 1 has no names, and which of its tensors is which depends on "
         "the methods that saved it; compile those, in their order, with "
-        "--old-state-order, and load and save it there");
+        "--old-state, and load and save it there");
     return;
   }
   Sequence *slots = reader.read(QUENCH_LIST);

@@ -134,7 +134,7 @@ def compile(
     debug: bool = False,
     int32: bool = False,
     tf32: bool = False,
-    old_state_order: bool = False,
+    old_state: bool = False,
 ) -> Model:
     """Compiles a scripted module or function, or the path of an archive or a printed graph.
 
@@ -145,7 +145,7 @@ def compile(
     `weights` are those of a printed graph: a path, or a mapping from names to tensors or arrays.
     `ops` names Python files of TorchScript functions that add or replace operators.
     `target` is "cpu", "cuda", "cuda-emulated" or "wasm". It, `cpu`, `precision`, `optimize`,
-    `debug`, `int32`, `tf32` and `old_state_order` are the flags of `quench compile`. A model for
+    `debug`, `int32`, `tf32` and `old_state` are the flags of `quench compile`. A model for
     another processor can be saved, but not called.
 
     With no types, a traced module's own example inputs give them. The result is cached by the
@@ -158,7 +158,7 @@ def compile(
     if cpu is not None:
         options.append(f"--cpu={cpu if isinstance(cpu, str) else ','.join(cpu)}")
     flags = {"-O0": not optimize, "-g": debug, "--int32": int32, "--tf32": tf32}
-    flags["--old-state-order"] = old_state_order
+    flags["--old-state"] = old_state
     options += [flag for flag, is_set in flags.items() if is_set]
     files = [
         ("--ops=", Path(path)) for path in ([ops] if isinstance(ops, str | os.PathLike) else ops)

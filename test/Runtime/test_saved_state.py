@@ -508,10 +508,10 @@ def test_a_state_of_format_1_whose_order_cannot_be_told_is_refused(path):
         contents += struct.pack("<7q", 8, vector, number, -1, 0, number + 1, 12)
         contents += struct.pack("<3f3q", *[element] * 3, 0, 3, 1)
     path.write_bytes(sealed(contents))
-    with pytest.raises(quench.RunError, match="--old-state-order"):
+    with pytest.raises(quench.RunError, match="--old-state"):
         quench.compile(scripted, methods={"counts": [], "forward": ["f32[3]"]}).state.load(path)
     model, reference = (
-        quench.compile(scripted, ["f32[3]"], old_state_order=True),
+        quench.compile(scripted, ["f32[3]"], old_state=True),
         reloaded(scripted),
     )
     model.state.load(path)

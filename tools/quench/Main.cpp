@@ -43,7 +43,7 @@ libm. OUT ends in .so, in .a (with a C header beside it) or in .wasm (with a Jav
   --tf32          on a GPU, multiply f32 on tensor cores, with 11 bits of precision
   --int32         for wasm, int64 crosses as 32 bits, and a value that does not fit is an error
   -g              keep the folders and the text of source lines, for messages and profiles
-  --old-state-order  these are the methods, in the order, that saved your states of format 1
+  --old-state     for states of format 1, which these methods, in this order, have saved
   -O0             no fusion and no optimisation
   --emit STAGE    write ts, nd, linalg, llvm, asm or ptx as text instead
 
