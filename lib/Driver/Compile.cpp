@@ -146,7 +146,9 @@ int Compilation::run() const {
     showProgress("");
     printDiagnostic(llvm::errs(), diagnostic);
   });
-  ReadModel read = readModel(&context, model, weights, methods[0].inputs.size(), operators);
+  // Dead code may narrow a size, and so has a part in the types of a state of format 1.
+  ReadModel read = readModel(&context, model, weights, methods[0].inputs.size(), operators,
+                             oldState ? DeadCode::Keep : DeadCode::Remove);
   if (failed(read.report(/*toCompile=*/stage >= Stage::Nd)))
     return kBadInput;
   OwningOpRef<ModuleOp> module = std::move(read.module);

@@ -48,7 +48,7 @@ std::optional<ReadModel> readPrintedGraph(MLIRContext *context, StringRef path, 
 }
 
 static ReadModel readFile(MLIRContext *context, StringRef path, StringRef weights,
-                          size_t typedArguments, ModuleOp usersOperators) {
+                          size_t typedArguments, ModuleOp usersOperators, DeadCode deadCode) {
   auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
   if (!file)
     return fail(context, path + " cannot be read: " + file.getError().message());
@@ -57,20 +57,20 @@ static ReadModel readFile(MLIRContext *context, StringRef path, StringRef weight
     if (auto model = readPrintedGraph(context, path, bytes, weights, typedArguments))
       return std::move(*model);
   ReadModel model;
-  model.module = readArchive(context, path, *model.parameters, usersOperators);
+  model.module = readArchive(context, path, *model.parameters, usersOperators, deadCode);
   if (model.module && !weights.empty())
     return fail(context, path + " is an archive, which has its own weights; leave out --weights");
   return model;
 }
 
 ReadModel readModel(MLIRContext *context, StringRef path, StringRef weights, size_t typedArguments,
-                    ArrayRef<std::string> operatorFiles) {
+                    ArrayRef<std::string> operatorFiles, DeadCode deadCode) {
   if (operatorFiles.empty())
-    return readFile(context, path, weights, typedArguments, nullptr);
+    return readFile(context, path, weights, typedArguments, nullptr, deadCode);
   OwningOpRef<ModuleOp> operators = readUsersOperators(context, operatorFiles);
   if (!operators)
     return {};
-  ReadModel model = readFile(context, path, weights, typedArguments, *operators);
+  ReadModel model = readFile(context, path, weights, typedArguments, *operators, deadCode);
   if (model.module) {
     Block *body = model.module->getBody();
     body->getOperations().splice(body->end(), operators->getBody()->getOperations());

@@ -200,8 +200,8 @@ void addExtraFiles(mlir::ModuleOp module, const std::string &path) {
 }
 
 mlir::OwningOpRef<mlir::ModuleOp> importArchive(mlir::MLIRContext *context, const std::string &path,
-                                                int64_t &parameters,
-                                                mlir::ModuleOp usersOperators) {
+                                                int64_t &parameters, mlir::ModuleOp usersOperators,
+                                                DeadCode deadCode) {
   Confinement confinement;
   jit::Module model = load(path, usersOperators);
   if (dependsOnTrainingMode(model))
@@ -214,7 +214,7 @@ mlir::OwningOpRef<mlir::ModuleOp> importArchive(mlir::MLIRContext *context, cons
       parameters += parameter.numel();
   Importer importer(context);
   mlir::Attribute root = importer.constant(model._ivalue());
-  mlir::OwningOpRef<mlir::ModuleOp> module = importer.finish(Importer::DeadCode::Remove);
+  mlir::OwningOpRef<mlir::ModuleOp> module = importer.finish(deadCode);
   module.get()->setAttr(ts::kRootAttribute, root);
   typeByExamples(*module, path);
   addExtraFiles(*module, path);
@@ -224,14 +224,15 @@ mlir::OwningOpRef<mlir::ModuleOp> importArchive(mlir::MLIRContext *context, cons
 } // namespace
 
 mlir::OwningOpRef<mlir::ModuleOp> readArchive(mlir::MLIRContext *context, StringRef path,
-                                              int64_t &parameters, mlir::ModuleOp usersOperators) {
+                                              int64_t &parameters, mlir::ModuleOp usersOperators,
+                                              DeadCode deadCode) {
   Silence silence;
   c10::WarningUtils::WarningHandlerGuard quiet(&silence);
   mlir::OwningOpRef<mlir::ModuleOp> module;
   try {
     blameCrashOnInput(
         printable(path + " is probably damaged: loading it with LibTorch crashed"),
-        [&] { module = importArchive(context, path.str(), parameters, usersOperators); });
+        [&] { module = importArchive(context, path.str(), parameters, usersOperators, deadCode); });
   } catch (const BadFile &error) {
     mlir::emitError(mlir::UnknownLoc::get(context)) << path << " " << std::string(error.what());
   } catch (const std::exception &error) {

@@ -44,7 +44,7 @@ bool removeDeadCode(std::shared_ptr<jit::Graph> graph) {
   constexpr size_t kMaxRounds = 16, kMaxInlinedCalls = 256;
   size_t inlined = 0, before = nodesOf(graph).size();
   for (size_t round = 0; round < kMaxRounds; ++round) {
-    jit::EliminateDeadCode(graph->block());
+    jit::EliminateDeadCode(graph);
     std::vector<jit::Node *> calls = nodesOf(graph);
     std::erase_if(calls, std::not_fn(isUnusedCall));
     if (inlined += calls.size(); calls.empty() || inlined > kMaxInlinedCalls)

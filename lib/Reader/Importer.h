@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dialects/ts/Ts.h"
+#include "lib/Reader/Reader.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/OwningOpRef.h"
 #include "llvm/ADT/StringSet.h"
@@ -29,9 +30,6 @@ auto mapAll(const Range &range, Function function) {
 
 class Importer {
 public:
-  /// The operator library may call an operator just for its checks, so its dead code must stay.
-  enum class DeadCode { Keep, Remove };
-
   explicit Importer(mlir::MLIRContext *context);
 
   /// Calls of this function become calls of the operator `name`.

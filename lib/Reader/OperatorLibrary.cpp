@@ -223,7 +223,7 @@ std::vector<mlir::func::FuncOp> importAll(llvm::ArrayRef<jit::Function *> functi
     if (mlir::FlatSymbolRefAttr symbol = importer.function(*function);
         !tables.match(*function, symbol))
       unmatched.insert(symbol.getValue());
-  module = importer.finish(Importer::DeadCode::Keep);
+  module = importer.finish(DeadCode::Keep);
   tables.store(*module);
   std::vector<mlir::func::FuncOp> result;
   for (mlir::func::FuncOp function : module->getOps<mlir::func::FuncOp>())

@@ -6,10 +6,14 @@
 
 namespace quench {
 
+/// Operators whose results nothing uses. The operator library may call one just for its checks.
+enum class DeadCode { Keep, Remove };
+
 /// Reads an archive from `torch.jit.save`, and counts the elements of its parameters. Gives null
 /// after a diagnostic.
 mlir::OwningOpRef<mlir::ModuleOp> readArchive(mlir::MLIRContext *context, llvm::StringRef path,
-                                              int64_t &parameters, mlir::ModuleOp usersOperators);
+                                              int64_t &parameters, mlir::ModuleOp usersOperators,
+                                              DeadCode deadCode);
 
 /// Compiles Python files of operator definitions, and matches these with LibTorch's schemas. The
 /// functions of the file named nd.py declare the primitives. Gives null after a diagnostic.

@@ -107,7 +107,7 @@ void Call::holdKeptArguments() {
 }
 
 void Call::describeAutograd() {
-  if (!sawTorch || library->version < 5 || !library->uses_autograd())
+  if (!sawTorch || library->version < 6 || !library->uses_autograd())
     return;
   nb::list given;
   for (const auto &[handle, object] : objects)

@@ -441,6 +441,39 @@ def test_a_state_of_format_1_loads_whole_and_is_saved_by_name(path):
         instance("forward").state.load(earlier)
 
 
+class Tallied(nn.Module):
+    """Its table, its buffer as `out=` and its dead code each bear on the state's slots."""
+
+    def __init__(self):
+        super().__init__()
+        self.table, self.total, self.last = (
+            list(range(5000)),
+            nn.Buffer(torch.zeros(3)),
+            torch.ones(3),
+        )
+
+    def forward(self, x: Tensor, y: Tensor):
+        torch.mv(torch.ones(1, 3), y)
+        last, self.last = self.last, y * self.table[7]
+        return torch.cumsum(x, 0, out=self.total) + last
+
+
+def test_old_state_gives_a_model_the_slots_of_format_1(path):
+    """Release 0.3 saved this one after a call with these arguments."""
+    earlier, scripted, given = (
+        ROOT / "test/fixtures/0.3-tallied.state",
+        script(Tallied()),
+        ["f32[?]"] * 2,
+    )
+    model, reference, x = quench.compile(scripted, given), reloaded(scripted), torch.arange(3.0)
+    reference(x, x)
+    with pytest.raises(quench.RunError, match="--old-state"):
+        model.state.load(earlier)
+    converter = quench.compile(scripted, given, old_state=True)
+    converter.state.load(earlier)
+    assert_same(moved(converter, model, path)(x, x), reference(x, x))
+
+
 class Hoarder(nn.Module):
     """Only `change` can tell what the attributes share."""
 
