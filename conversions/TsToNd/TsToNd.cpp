@@ -7,6 +7,7 @@
 #include "conversions/TsToNd/DictionaryArguments.h"
 #include "conversions/TsToNd/Gradients/ArgumentCases.h"
 #include "conversions/TsToNd/Gradients/Parameters.h"
+#include "conversions/TsToNd/Gradients/StoredParameters.h"
 #include "conversions/TsToNd/Signature.h"
 #include "conversions/TsToNd/StateAttributes.h"
 #include "conversions/TsToNd/StateLayout.h"
@@ -144,6 +145,7 @@ private:
     auto isKept = [&] { return refusals.empty() && !decisions.isStale() && !recorder.isWanted; };
     if (!isKept())
       return;
+    storedParameters.note(function);
     if (!recorder.isOn)
       return gradients::answerRequirements(evaluator, function);
     gradients::Identities identities = gradients::differentiate(evaluator, function);
@@ -154,6 +156,7 @@ private:
   OwningOpRef<ModuleOp> evaluateOnce(ArrayRef<Signature> signatures) {
     decisions.begin();
     refusals.clear();
+    storedParameters = {};
     Builder b(context);
     OwningOpRef<ModuleOp> output = ModuleOp::create(b.getUnknownLoc());
     define(*output, rt::kInitializer, nullptr);
@@ -174,6 +177,7 @@ private:
                                              {"classes", b.getArrayAttr(classes)},
                                              {"parameters", b.getArrayAttr(parameters)}}));
     }
+    storedParameters.check(refusals);
     output.get()->setAttr(rt::kStateLayoutAttribute,
                           b.getStringAttr(describeState(decisions, model)));
     output.get()->setAttr(rt::kMethodsAttribute, b.getArrayAttr(methods));
@@ -186,6 +190,7 @@ private:
   Library &library;
   Decisions decisions;
   DictionaryArguments dictionaries;
+  gradients::StoredParameters storedParameters;
   std::vector<Refusal> refusals;
   llvm::StringSet<> takingGradients; ///< Functions of the output.
 };

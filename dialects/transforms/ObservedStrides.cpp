@@ -36,6 +36,8 @@ ObservedStrides::ObservedStrides(ModuleOp module, const AliasGroups &groups) : g
     observed.insert(groups.of(value));
   module.walk([&](Operation *op) {
     auto call = dyn_cast<rt::CallOp>(op);
+    if (call && call.getService() == "new_view_record" && op->getNumOperands() > 2)
+      observed.insert(groups.of(op->getOperand(2))); // It tells a view from a copy.
     if ((call && (call.getService() == "check_overlap" || rt::seesStorage(call.getService()))) ||
         (isa<nd::StrideOp>(op) && !rt::isArgument(op->getOperand(0))) ||
         (isa<nd::ReshapeOp, nd::ContiguousOp, nd::ReinterpretOp>(op) &&

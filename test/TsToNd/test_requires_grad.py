@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
 import quench
-from harness import assert_same, reloaded, script
+from harness import assert_same, refusal, reloaded, script
 
 
 def gradient(y: Tensor, x: Tensor) -> Tensor | None:
@@ -169,3 +169,36 @@ def test_a_record_that_does_not_fit_its_tensor_is_an_error(model, monkeypatch, r
     monkeypatch.setattr("quench._autograd.records_of", lambda given: {given[0]: record})
     with pytest.raises(quench.RunError, match="each tensor needs a state"):
         model.stored_gradients(torch.ones(2, 3), torch.ones(2, 3), 0)
+
+
+def test_marking_a_contiguous_copy_leaves_the_argument_unmarked():
+    def program(x: Tensor):
+        y = x.contiguous().requires_grad_()
+        return gradient(y * y, y), x.requires_grad
+
+    model = quench.compile(script(program), ["f32[?,?]"])
+    for x, is_copied in (torch.ones(2, 3), False), (torch.ones(2, 3).t(), True):
+        assert model(x)[1] == x.requires_grad == (not is_copied)
+
+
+class Holder(torch.nn.Module):
+    __constants__ = ("way",)
+
+    def __init__(self, way):
+        super().__init__()
+        self.way, self.weight = way, torch.nn.Parameter(torch.ones(2))
+        self.last, self.all = torch.ones(2), [torch.ones(2), self.weight.detach()]
+        self.both = [torch.ones(2), self.weight]
+
+    def forward(self, x: Tensor, i: int):
+        answers = x.requires_grad, self.last.requires_grad, self.all[i].requires_grad
+        self.last = self.weight if self.way == "assigned" else self.weight.detach()
+        self.all.append(self.weight if self.way == "appended" else x * self.weight)
+        return answers, self.way == "saved" and self.both[i].requires_grad
+
+
+def test_the_flag_of_a_parameter_that_has_passed_through_the_state_is_refused():
+    for way in "assigned", "appended", "saved":
+        assert "state may hold a parameter" in refusal(Holder(way), ["f32[2]", "int"])
+    model = quench.compile(script(Holder("detached")), ["f32[2]", "int"])
+    assert model(torch.ones(2, requires_grad=True), 1) == ((True, False, False), False)
