@@ -3,7 +3,6 @@
 // which operators they do that for.
 #include "conversions/TsToNd/Builtins.h"
 #include "conversions/TsToNd/Encoded.h"
-#include "dialects/ts/Storage.h"
 
 #include "mlir/IR/DialectResourceBlobManager.h"
 

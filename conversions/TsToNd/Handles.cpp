@@ -103,9 +103,9 @@ Fact changeInPlace(Evaluator &e, Fact tensor, Fact contents) {
   if (e.recorder.isOn)
     return refuseWithGradients(e);
   if (isUntracked(e, tensor))
-    return e.refuse("the sizes or strides of a constant, a dictionary's key, or one of two saved "
-                    "tensors with the same elements cannot be changed in place",
-                    "assign the result of the operator without the underscore");
+    return e.refuse(
+        "the sizes or strides of a constant or a dictionary's key cannot be changed in place",
+        "assign the result of the operator without the underscore");
   if (!e.decisions.sharesTensors()) {
     e.decisions.shareTensors();
     return contents;

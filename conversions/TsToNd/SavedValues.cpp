@@ -3,7 +3,6 @@
 #include "conversions/TsToNd/Data.h"
 #include "conversions/TsToNd/Encoded.h"
 #include "conversions/TsToNd/Handles.h"
-#include "dialects/ts/Storage.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -72,11 +71,11 @@ Fact Evaluator::savedTensor(ts::TensorAttr attribute) {
                                                 ValueRange(), ValueRange()),
                      sizes);
   view->isSole = false;
-  if (saved->hasAttr(ts::kRequiresGradAttribute))
-    view->value.getDefiningOp()->setAttr(gradients::kParameter, builder.getUnitAttr());
+  if (attribute.getRequiresGrad())
+    view->value.getDefiningOp()->setAttr(gradients::kParameter, attribute);
   // Only the initialiser gives such a tensor its handle, which the methods take from the state.
   bool isChanged = holdsChangedTensor(decisions, attribute);
-  if (saved->hasAttr(ts::kHasTwinsAttribute) || (isChanged && !initialized && !decisions.isStale()))
+  if (isChanged && !initialized && !decisions.isStale())
     return view;
   view = withSite(*this, view, siteOf(attribute));
   return isChanged && initialized ? savedHandles[attribute] = view : view;

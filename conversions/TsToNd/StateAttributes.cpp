@@ -332,7 +332,7 @@ private:
       std::string path = nextPath();
       auto all = ts::TensorAttr::get(b.getContext(), FlatSymbolRefAttr::get(storage), 0,
                                      b.getDenseI64ArrayAttr(elements.getNumElements()),
-                                     b.getDenseI64ArrayAttr(1));
+                                     b.getDenseI64ArrayAttr(1), /*requiresGrad=*/false, /*twin=*/0);
       records.set(addAttribute(path, {storage, Decisions::kWholeContainer}, addTensor(all, path),
                                /*isPinned=*/true),
                   row::Attribute::IsRead, used.contains(elements));

@@ -54,9 +54,15 @@ class Ts_Attr<string name, string keyword> : AttrDef<Ts_Dialect, name> {
 
 def Ts_TensorAttr : Ts_Attr<"Tensor", "tensor"> {
   let summary = "A view of a ts.storage";
+  let description = "`twin` tells apart the tensors that show the same elements.";
   let parameters = (ins "::mlir::FlatSymbolRefAttr":$storage, "int64_t":$offset,
-                        "::mlir::DenseI64ArrayAttr":$sizes, "::mlir::DenseI64ArrayAttr":$strides);
-  let assemblyFormat = "`<` $storage `+` $offset `,` `sizes` $sizes `,` `strides` $strides `>`";
+                        "::mlir::DenseI64ArrayAttr":$sizes, "::mlir::DenseI64ArrayAttr":$strides,
+                        DefaultValuedParameter<"bool", "false">:$requiresGrad,
+                        DefaultValuedParameter<"int64_t", "0">:$twin);
+  let assemblyFormat = [{
+    `<` $storage `+` $offset `,` `sizes` $sizes `,` `strides` $strides
+    (`requires_grad` $requiresGrad^)? (`twin` $twin^)? `>`
+  }];
 }
 def Ts_TupleAttr : Ts_Attr<"Tuple", "tuple"> {
   let parameters = (ins "::mlir::ArrayAttr":$items);

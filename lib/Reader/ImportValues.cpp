@@ -1,5 +1,4 @@
 // Translates types, classes and saved values.
-#include "dialects/ts/Storage.h"
 #include "lib/Reader/DeadCode.h"
 #include "lib/Reader/DeadDraws.h"
 #include "lib/Reader/Encodings.h"
@@ -168,7 +167,7 @@ mlir::Type Importer::type(const c10::TypePtr &type) {
 }
 
 mlir::Attribute Importer::encoded(StringRef encoding, const c10::IValue &value) {
-  auto [known, isNew] = encodedValues.try_emplace(value.internalToPointer());
+  auto [known, isNew] = tensors.try_emplace(value.internalToPointer());
   if (isNew) {
     identified.push_back(value);
     known->second = declarations.getDictionaryAttr({{encoding, constants(partsOf(value))}});
@@ -201,25 +200,28 @@ mlir::Attribute Importer::tensor(const at::Tensor &tensor) {
 
   mlir::FlatSymbolRefAttr &symbol = identities[{storage.unsafeGetStorageImpl(), name}];
   if (!symbol) {
-    identified.emplace_back(tensor);
     symbol = uniqueSymbol("storage");
     mlir::AsmResourceBlob blob(
         {static_cast<const char *>(storage.data()), storage.nbytes()}, tensor.element_size(),
         [storage](void *, size_t, size_t) {},
         /*dataIsMutable=*/false);
     auto type = mlir::RankedTensorType::get(count, elementType(context, static_cast<DType>(dtype)));
-    auto op = declarations.create<ts::StorageOp>(
+    declarations.create<ts::StorageOp>(
         declarations.getUnknownLoc(), symbol.getValue(),
         mlir::DenseResourceElementsAttr::get(type, symbol.getValue(), std::move(blob)));
-    if (tensor.requires_grad())
-      op->setAttr(ts::kRequiresGradAttribute, declarations.getUnitAttr());
   }
-  auto view = ts::TensorAttr::get(context, symbol, tensor.storage_offset(),
-                                  declarations.getDenseI64ArrayAttr(tensor.sizes().vec()),
-                                  declarations.getDenseI64ArrayAttr(tensor.strides().vec()));
-  if (!viewers.try_emplace(view, tensor).first->second.is_same(tensor))
-    module->lookupSymbol(symbol)->setAttr(ts::kHasTwinsAttribute, declarations.getUnitAttr());
-  return view;
+  auto twin = [&](int64_t number) {
+    return ts::TensorAttr::get(context, symbol, tensor.storage_offset(),
+                               declarations.getDenseI64ArrayAttr(tensor.sizes().vec()),
+                               declarations.getDenseI64ArrayAttr(tensor.strides().vec()),
+                               tensor.requires_grad(), number);
+  };
+  auto [known, isNew] = tensors.try_emplace(tensor.unsafeGetTensorImpl());
+  if (isNew) {
+    identified.emplace_back(tensor);
+    known->second = twin(twinCounts[twin(0)]++);
+  }
+  return known->second;
 }
 
 mlir::ArrayAttr Importer::constants(ArrayRef<c10::IValue> values) {

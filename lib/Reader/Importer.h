@@ -76,8 +76,8 @@ private:
   llvm::DenseMap<jit::Function *, mlir::FlatSymbolRefAttr> functions;
   std::deque<PendingFunction> pending;
   std::map<std::pair<const void *, std::string>, mlir::FlatSymbolRefAttr> identities;
-  std::map<const void *, mlir::Attribute> encodedValues;
-  llvm::DenseMap<mlir::Attribute, at::Tensor> viewers; ///< The first tensor with each attribute.
+  std::map<const void *, mlir::Attribute> tensors; ///< And generators.
+  llvm::DenseMap<mlir::Attribute, int64_t> twinCounts;
   std::vector<c10::IValue> identified; ///< Kept alive, so that no address in `identities` recurs.
 };
 

@@ -154,6 +154,21 @@ def test_a_saved_storage_shrinks_but_does_not_grow():
     check(Window(), None, (2,), (4,), (0,), (3,), raises(5))
 
 
+class Twins(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first = torch.arange(6.0).view(2, 3)
+        self.second = self.first[:]
+
+    def forward(self, x: Tensor):
+        self.first.t_().add_(x)
+        return self.first + 0.5, self.second + 0.5, self.first is self.second
+
+
+def test_saved_tensors_with_the_same_elements_have_a_handle_each():
+    check(Twins(), None, (torch.ones(1),), (torch.ones(1),))
+
+
 class Lifted(nn.Module):
     def __init__(self):
         super().__init__()

@@ -181,6 +181,22 @@ def test_marking_a_contiguous_copy_leaves_the_argument_unmarked():
         assert model(x)[1] == x.requires_grad == (not is_copied)
 
 
+class Tied(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.frozen = torch.nn.Buffer(torch.arange(3.0))
+        self.first, self.second = torch.nn.Parameter(self.frozen), torch.nn.Parameter(self.frozen)
+
+    def forward(self, x: Tensor):
+        y = self.first * x + self.second.square() + self.frozen * 7
+        return gradient(y, self.first), self.frozen.requires_grad
+
+
+def test_saved_tensors_on_one_storage_have_flags_and_gradients_of_their_own():
+    scripted, x = script(Tied()), torch.randn(3)
+    assert_same(quench.compile(scripted, ["f32[3]"])(x), reloaded(scripted)(x))
+
+
 class Holder(torch.nn.Module):
     __constants__ = ("way",)
 

@@ -91,7 +91,7 @@ private:
   /// Each read of an attribute has made its tensor anew, though all are one.
   void uniteSavedTensors() {
     DenseMap<Attribute, Value> storages;
-    DenseMap<std::tuple<Value, Attribute, Type>, Value> tensors;
+    DenseMap<std::tuple<Value, Attribute, Type, Attribute>, Value> tensors;
     SmallVector<nd::ConstantOp> constants;
     function.walk([&](nd::ConstantOp constant) { constants.push_back(constant); });
     for (nd::ConstantOp constant : constants) {
@@ -100,8 +100,8 @@ private:
         constant->moveBefore(&function.front(), function.front().begin());
       for (Operation *user : llvm::to_vector(constant->getUsers())) {
         auto view = cast<nd::ViewOp>(user);
-        auto [first, isNew] =
-            tensors.try_emplace({storage, view.getMapAttr(), view.getType()}, view);
+        auto [first, isNew] = tensors.try_emplace(
+            {storage, view.getMapAttr(), view.getType(), view->getAttr(kParameter)}, view);
         if (!isNew) {
           view.replaceAllUsesWith(first->second);
           continue;

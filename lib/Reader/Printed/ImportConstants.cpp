@@ -267,9 +267,9 @@ Attribute Importer::tensor(const std::optional<Weight> &weight) {
         symbol.getValue(), mlir::DenseResourceElementsAttr::get(
                                type, fmt::format("weights{}", storages.size()), std::move(blob)));
   }
-  return ts::TensorAttr::get(context, symbol, weight->offset,
-                             builder.getDenseI64ArrayAttr(weight->sizes),
-                             builder.getDenseI64ArrayAttr(weight->strides));
+  return ts::TensorAttr::get(
+      context, symbol, weight->offset, builder.getDenseI64ArrayAttr(weight->sizes),
+      builder.getDenseI64ArrayAttr(weight->strides), /*requiresGrad=*/false, /*twin=*/0);
 }
 
 /// ONNX keeps sizes and axes in tensors, whose elements the evaluator then has to know.
