@@ -172,3 +172,18 @@ def test_an_input_is_not_taken_for_an_entry_of_other_sizes():
     for doubles in False, True:
         data = {"b": torch.randn(2, 1), "a": torch.randn(2, 4)}
         assert_same(model(dict(data), doubles), program(data, doubles))
+
+
+def test_an_input_that_the_run_picks_counts_from_its_last_write():
+    def program(x: Tensor, first: bool):
+        y = x.requires_grad_() * 2
+        earlier = y.sum()
+        y[0] = 3
+        y.mul_(5)
+        picked = y if first else (x + 1).index_fill(0, torch.tensor([1]), 7)
+        return torch.autograd.grad([picked.sin().sum() + earlier], [picked, x])
+
+    scripted, x = script(program), torch.randn(3)
+    model = quench.compile(scripted, ["f32[3]", "bool"])
+    for first in True, False:
+        assert_same(model(x.clone(), first), list(program(x.clone(), first)))

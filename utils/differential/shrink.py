@@ -59,7 +59,7 @@ def smaller(program: Program) -> Iterator[Program]:
 def shown(fault: Fault, program: Program, company: list[Program]) -> Fault | None:
     try:
         module_of([program])
-    except (RuntimeError, ValueError):
+    except Exception:  # Tracing runs the program as Python.
         return None
     found = isolated([program, *company], [fault.setting])
     if isinstance(found, Outcome):

@@ -119,12 +119,14 @@ void Sweep::offer(Value tensor, Adjoint adjoint) {
 }
 
 std::optional<Adjoint> Sweep::finish(Value tensor) {
+  bool wasOffered = offered.erase(tensor);
   std::optional<Adjoint> adjoint = take(tensor);
   if (!adjoint)
     return std::nullopt;
   if (auto *wanted = certain.find(tensor); wanted != certain.end() && !wanted->second)
     wanted->second = adjoint;
-  offer(tensor, *adjoint);
+  if (!wasOffered)
+    offer(tensor, *adjoint);
   return adjoint;
 }
 

@@ -106,6 +106,7 @@ private:
   mlir::Value table;
   llvm::DenseSet<int32_t> depositedDetails;
   llvm::DenseSet<mlir::Value> deposited;
+  llvm::DenseSet<mlir::Value> offered; ///< At their last write, and so not again at their making.
   bool checksSavedTensors = true;
   int depth = 0; ///< Of reversed branches and loops.
 };

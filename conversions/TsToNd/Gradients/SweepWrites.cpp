@@ -115,6 +115,17 @@ void Sweep::reverseWrite(Operation *write) {
                     kAdvice);
     found = orAbsent(whole, input);
   }
+  for (Value input : llvm::make_first_range(chosen))
+    for (Value handle : sharing.handles(input)) {
+      if (!handle || baseOf(handle) != base || offered.contains(handle) ||
+          !comesBefore(handle.getDefiningOp(), write))
+        continue;
+      if (handle != base || (depth > 0 && base.getParentBlock() != write->getBlock()))
+        return refuse(write, "it may change a tensor with respect to which the gradient is taken",
+                      kAdvice);
+      if (offered.insert(base); whole)
+        offer(base, *whole);
+    }
   if (!whole)
     return;
   for (auto [input, box] : chosen)
