@@ -201,9 +201,11 @@ def adaptive_average_pooled(x: Tensor, count: int, output_size: List[int]) -> Te
     assert len(output_size) == count, "the output size needs {} values".format(count)
     assert is_float(x.dtype), "adaptive averages need a floating-point tensor"
     leading = x.dim() - count
-    assert leading in [1, 2], "adaptive pooling got sizes {}".format(x.size())
+    is_global = output_size == [1 for _ in range(count)]
+    fits = leading in [1, 2] or (leading >= 0 and count > 1 and is_global)  # It is then a `mean`.
+    assert fits, "adaptive pooling got sizes {}".format(x.size())
     check_sizes(x.size()[:leading] + output_size)
-    is_mean = count < 3 and output_size == [1 for _ in range(count)]
+    is_mean = count < 3 and is_global
     if surely(is_mean):
         return pooled_layout(x, count < 3, count, x.mean([d - count for d in range(count)], True))
     result = widened(x)

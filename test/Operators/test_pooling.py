@@ -63,6 +63,15 @@ def test_adaptive_averages():
     check(program, None, *calls, raises(x, -1), raises(randn(1, 1, 0, 3), 2))
 
 
+def test_global_averages_take_any_number_of_leading_dimensions():
+    def program(x: Tensor, y: Tensor, size: int):
+        planes = torch.ops.aten.adaptive_avg_pool2d(x, [1, size])
+        return planes, torch.ops.aten.adaptive_avg_pool3d(y, [1, 1, 1])
+
+    for x, y in (randn(3, 4), randn(2, 3, 4)), (randn(2, 1, 2, 3, 4), randn(2, 1, 2, 2, 3, 4)):
+        check(program, None, (x, y, 1), raises(x, y, 2))
+
+
 def test_adaptive_maxima():
     def program(x: Tensor, size: int):
         return F.adaptive_max_pool2d(x, [3, size], return_indices=True)
