@@ -1,5 +1,7 @@
 #include "conversions/LinalgToGpu/GridCode.h"
 
+#include "lib/Runtime/Gpu/Grids.h"
+
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
 using namespace mlir;
@@ -38,24 +40,29 @@ Values GridCode::sumInRuns(Value begin, Value end, Value step, int64_t length, V
 }
 
 Value GridCode::shared(int64_t bytes) {
-  gpu::GPUFuncOp function = functionOf(b);
+  sharedBytes = bytes;
+  auto module = functionOf(b)->getParentOfType<gpu::GPUModuleOp>();
   auto space = b.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup);
-  Value memory = function.addWorkgroupAttribution(
-      MemRefType::get(bytes, b.getI8Type(), MemRefLayoutAttrInterface(), space), b.getLoc());
-  function.setWorkgroupAttributionAttr(0, "llvm.align", b.getI64IntegerAttr(16));
-  return memory;
+  auto type = MemRefType::get(0, b.getI8Type(), MemRefLayoutAttrInterface(), space);
+  if (!module.lookupSymbol("quench_shared"))
+    OpBuilder::atBlockBegin(module.getBody())
+        .create<memref::GlobalOp>(b.getLoc(), "quench_shared", nullptr, type, nullptr, false,
+                                  b.getI64IntegerAttr(1024));
+  return b.create<memref::GetGlobalOp>(type, "quench_shared");
 }
 
 Value GridCode::viewed(Value shared, Type element) {
   auto bytes = cast<MemRefType>(shared.getType());
-  auto type = MemRefType::get(bytes.getNumElements() * 8 / element.getIntOrFloatBitWidth(), element,
+  auto type = MemRefType::get(sharedBytes * 8 / element.getIntOrFloatBitWidth(), element,
                               MemRefLayoutAttrInterface(), bytes.getMemorySpace());
   return b.create<memref::ViewOp>(type, shared, index(0), ValueRange());
 }
 
 Value GridCode::scratch(Type element) {
   gpu::GPUFuncOp function = functionOf(b);
-  return viewed(function.getArgument(function.getNumArguments() - 1), element);
+  return b.create<memref::ViewOp>(MemRefType::get(1 << 17, element),
+                                  function.getArgument(function.getNumArguments() - 1),
+                                  index(runtime::kScratchCounters * 4), ValueRange());
 }
 
 Value GridCode::fromNeighbour(Value value, int64_t bit) {

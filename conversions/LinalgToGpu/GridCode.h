@@ -40,6 +40,8 @@ public:
 
   /// The value of the lane whose number differs in this bit. The whole warp must ask.
   mlir::Value fromNeighbour(mlir::Value value, int64_t bit);
+
+  int64_t sharedBytes = 0;
 };
 
 /// One function for the GPU. It is made twice over the kernel's operands: once on the host, to

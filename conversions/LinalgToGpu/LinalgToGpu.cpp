@@ -5,6 +5,7 @@
 #include "conversions/LinalgToGpu/GridCode.h"
 #include "conversions/Passes.h"
 #include "dialects/rt/Rt.h"
+#include "lib/Runtime/Gpu/Grids.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -33,7 +34,10 @@ struct LinalgToGpu : impl::LinalgToGpuBase<LinalgToGpu> {
                    function_ref<void(GridCode &, Schedule &)> use) {
     auto b = ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), &body);
     IRMapping values;
-    values.map(kernel.getArguments(), body.getArguments());
+    for (auto [own, given] : llvm::zip(kernel.getArguments(), body.getArguments()))
+      values.map(own, own.getType() == given.getType()
+                          ? Value(given)
+                          : b.create<arith::TruncIOp>(own.getType(), given));
     for (Operation &op : kernel.front().without_terminator())
       b.clone(op, values);
     GridCode code(b);
@@ -47,18 +51,22 @@ struct LinalgToGpu : impl::LinalgToGpuBase<LinalgToGpu> {
     return number < all.size();
   }
 
-  void emitGrid(func::FuncOp kernel, size_t number, StringRef name, OpBuilder &onGpu) {
+  int64_t emitGrid(func::FuncOp kernel, size_t number, StringRef name, OpBuilder &onGpu) {
     SmallVector<Type> types(kernel.getArgumentTypes());
+    llvm::replace(types, Type(onGpu.getI1Type()), Type(onGpu.getI64Type()));
     types.push_back(MemRefType::get(runtime::kScratchBytes, onGpu.getI8Type()));
     auto function =
         onGpu.create<gpu::GPUFuncOp>(kernel.getLoc(), name, onGpu.getFunctionType(types, {}));
     function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), onGpu.getUnitAttr());
+    int64_t sharedBytes = 0;
     instantiate(kernel, function.front(), number, [&](GridCode &code, Schedule &schedule) {
       function.setKnownBlockSize(ArrayRef<int32_t>{static_cast<int32_t>(schedule.threads()), 1, 1});
       schedule.emit();
       code.b.create<gpu::ReturnOp>();
+      sharedBytes = code.sharedBytes;
     });
     kernel::expandTranscendentals(function);
+    return sharedBytes;
   }
 
   void lower(func::FuncOp kernel, OpBuilder &onGpu) {
@@ -79,12 +87,16 @@ struct LinalgToGpu : impl::LinalgToGpuBase<LinalgToGpu> {
                 code.b.createOrFold<arith::IndexCastOp>(b.getI64Type(), blocks));
             name = kernel.getName().str() + "_" + schedule.name();
             counter.setName(name + ".blocks");
-            grids.push_back(
-                b.getDictionaryAttr({{"name", b.getStringAttr(name)},
-                                     {"threads", b.getI64IntegerAttr(schedule.threads())},
-                                     {"blocks", counter.getSymNameAttr()}}));
+            grids.push_back(b.getDictionaryAttr(
+                {{"name", b.getStringAttr(name)},
+                 {"threads", b.getI64IntegerAttr(schedule.threads())},
+                 {"shared_bytes", b.getI64IntegerAttr(emitGrid(kernel, number, name, onGpu))},
+                 {"needs_warp_groups", b.getI64IntegerAttr(0)},
+                 {"replaces", b.getI64IntegerAttr(0)},
+                 {"blocks", counter.getSymNameAttr()}}));
           });
-      name.empty() ? counter.erase() : emitGrid(kernel, number, name, onGpu);
+      if (name.empty())
+        counter.erase();
     }
     kernel->setAttr(rt::kGridsAttribute, b.getArrayAttr(grids));
     kernel->setAttr(rt::kRolesAttribute, b.getStringAttr(quench::kernel::rolesOf(kernel)));

@@ -3,7 +3,7 @@
 // grid joins what they leave in the scratch memory.
 #include "conversions/LinalgToGpu/GridCode.h"
 #include "dialects/rt/Rt.h"
-#include "lib/Runtime/Layout.h"
+#include "lib/Runtime/Gpu/Grids.h"
 
 using namespace mlir;
 

@@ -116,10 +116,12 @@ StringAttr Tables::gpuKernel(Operation *declaration) {
   auto grids = declaration->getAttrOfType<ArrayAttr>(rt::kGridsAttribute);
   Fields fields{Address{cString(declaration->getAttrOfType<StringAttr>(rt::kRolesAttribute))},
                 static_cast<int64_t>(grids.size())};
-  for (DictionaryAttr grid : grids.getAsRange<DictionaryAttr>())
-    fields.insert(fields.end(), {Address{cString(grid.getAs<StringAttr>("name"))}, gridCount++,
-                                 grid.getAs<IntegerAttr>("threads").getInt(),
-                                 Address{grid.getAs<StringAttr>("blocks")}});
+  for (DictionaryAttr grid : grids.getAsRange<DictionaryAttr>()) {
+    fields.emplace_back(Address{cString(grid.getAs<StringAttr>("name"))});
+    for (StringRef number : {"threads", "shared_bytes", "needs_warp_groups", "replaces"})
+      fields.emplace_back(grid.getAs<IntegerAttr>(number).getInt());
+    fields.emplace_back(Address{grid.getAs<StringAttr>("blocks")});
+  }
   return name = define("grids", fields);
 }
 
@@ -203,9 +205,8 @@ void Tables::finish() {
           static_cast<int64_t>(llvm::xxh3_64bits(
               module->getAttrOfType<StringAttr>(rt::kStateLayoutAttribute).getValue())),
           Address{b.getStringAttr(rt::kInitializer)}, Address{define("cpus", variants)},
-          std::ssize(cpus), static_cast<int64_t>(weightBytes), gridCount,
-          Address{define("transfers", places)}, std::ssize(transfers), int64_t{usesStorages},
-          attributes, int64_t{usesAutograd}},
+          std::ssize(cpus), static_cast<int64_t>(weightBytes), Address{define("transfers", places)},
+          std::ssize(transfers), int64_t{usesStorages}, attributes, int64_t{usesAutograd}},
          /*isPrivate=*/false);
 }
 

@@ -55,7 +55,7 @@ private:
   llvm::MapVector<mlir::StringAttr, bool> transfers;
   llvm::SmallVector<mlir::Attribute> weights;
   uint64_t weightBytes = 0;
-  int64_t count = 0, gridCount = 0;
+  int64_t count = 0;
   bool usesStorages = false, usesAutograd = false;
 };
 

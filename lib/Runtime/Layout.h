@@ -117,7 +117,6 @@ struct Model {
   const Variant *variants; ///< The best comes last.
   int64_t variantCount;
   int64_t weightBytes;
-  int64_t gridCount;
   const QuenchTransfer *transfers;
   int64_t transferCount;
   int64_t usesStorages; ///< Whether it calls a service of Handles.cpp.
@@ -127,22 +126,6 @@ struct Model {
 
 /// Does share number `part` of `parts` of a kernel's work.
 using Kernel = void(const void *arguments, int64_t part, int64_t parts);
-
-/// One function on a GPU. It takes a kernel's arguments, and then kScratchBytes of memory.
-struct Grid {
-  const char *name;
-  int64_t number; ///< Among all the model's grids.
-  int64_t threads;
-  int64_t (*blocks)(const void *arguments); ///< None if it has nothing to do at these sizes.
-};
-constexpr int64_t kScratchBytes = 1 << 20;
-
-/// A kernel on a GPU. Its grids follow it, and run in turn.
-struct GpuKernel {
-  enum Role : char { Number = 'n', Read = 'r', Written = 'w' };
-  const char *roles; ///< One for each argument.
-  int64_t gridCount;
-};
 
 constexpr int64_t elementBytes(int32_t dtype) {
   switch (dtype) {

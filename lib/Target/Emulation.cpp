@@ -23,12 +23,15 @@ Value *callEmulator(IRBuilder<> &b, const Twine &name, Type *result, ArrayRef<Va
                       arguments);
 }
 
+Value *roomFor(Instruction &user, Type *type) {
+  BasicBlock &entry = user.getFunction()->getEntryBlock();
+  return IRBuilder<>(&entry, entry.begin()).CreateAlloca(type);
+}
+
 /// The operands are four words of the left factor, two of the right one, and four sums.
 Value *emulateProduct(IRBuilder<> &b, CallInst &call, StringRef type) {
   constexpr unsigned kWords = 6;
-  BasicBlock &entry = call.getFunction()->getEntryBlock();
-  Value *room =
-      IRBuilder<>(&entry, entry.begin()).CreateAlloca(b.getInt32Ty(), b.getInt32(call.arg_size()));
+  Value *room = roomFor(call, ArrayType::get(b.getInt32Ty(), call.arg_size()));
   auto slot = [&](unsigned number) { return b.CreateConstGEP1_32(b.getInt32Ty(), room, number); };
   for (auto [number, operand] : enumerate(call.args()))
     b.CreateStore(b.CreateBitCast(operand, b.getInt32Ty()), slot(number));
@@ -45,17 +48,33 @@ void emulateIntrinsic(CallInst &call, StringRef name) {
                      call.getModule()->getOrInsertGlobal((kPrefix + name).str(), b.getInt32Ty()));
   } else if (name.starts_with("mma.")) {
     result = emulateProduct(b, call, name.ends_with(".f32") ? "f16" : name.rsplit('.').second);
-  } else {
+  } else if (name.consume_front("ldmatrix.sync.aligned.m8n8.x")) {
+    Value *room = roomFor(call, call.getType());
+    callEmulator(b, "load_matrices", b.getVoidTy(),
+                 {b.CreatePtrToInt(call.getArgOperand(0), b.getInt64Ty()),
+                  b.getInt32(name[0] - '0'), b.getInt32(name.contains("trans")), room});
+    result = b.CreateLoad(call.getType(), room);
+  } else if (name.consume_front("cp.async.ca.shared.global.") ||
+             name.consume_front("cp.async.cg.shared.global.")) {
+    unsigned bytes = 0;
+    name.consumeInteger(10, bytes);
+    callEmulator(b, "copy", b.getVoidTy(),
+                 {call.getArgOperand(0), call.getArgOperand(1), b.getInt32(bytes),
+                  call.arg_size() > 2 ? call.getArgOperand(2) : b.getInt32(bytes)});
+  } else if (!name.starts_with("membar.")) { // Each access is seen by all at once.
     StringRef ours = StringSwitch<StringRef>(name)
                          .Case("barrier.cta.sync.aligned.all", "barrier")
                          .Case("shfl.sync.bfly.i32", "shuffle")
                          .Case("f2tf32.rna", "to_tf32")
+                         .Case("cp.async.commit.group", "commit_copies")
+                         .Case("cp.async.wait.group", "wait_for_copies")
                          .Default("");
     if (ours.empty())
       reportFatalInternalError("the emulator lacks llvm.nvvm." + name);
     result = callEmulator(b, ours, call.getType(), to_vector_of<Value *>(call.args()));
   }
-  call.replaceAllUsesWith(result);
+  if (result)
+    call.replaceAllUsesWith(result);
   call.eraseFromParent();
 }
 
@@ -104,12 +123,11 @@ Constant *describe(Function &kernel) {
   SmallVector<Value *> arguments;
   uint64_t bytes = 0, threads = 1024;
   for (Argument &argument : kernel.args()) {
-    Value *place = b.CreateLoad(
-        b.getPtrTy(), b.CreateConstGEP1_32(b.getPtrTy(), thread->getArg(0), argument.getArgNo()));
-    Type *whole = argument.getParamByValType();
-    arguments.push_back(whole ? place : b.CreateLoad(argument.getType(), place));
-    bytes +=
-        alignTo(module.getDataLayout().getTypeStoreSize(whole ? whole : argument.getType()), 8);
+    Type *type = argument.hasByValAttr() ? argument.getParamByValType() : argument.getType();
+    bytes = alignTo(bytes, module.getDataLayout().getABITypeAlign(type));
+    Value *place = b.CreateConstGEP1_64(b.getInt8Ty(), thread->getArg(0), bytes);
+    arguments.push_back(argument.hasByValAttr() ? place : b.CreateLoad(type, place));
+    bytes += module.getDataLayout().getTypeAllocSize(type);
   }
   b.CreateCall(&kernel, arguments);
   b.CreateRetVoid();
@@ -118,33 +136,29 @@ Constant *describe(Function &kernel) {
       .getValueAsString()
       .split(',')
       .first.getAsInteger(10, threads);
-  GlobalVariable *shared = module.getNamedGlobal(("__wg_" + kernel.getName() + "_0").str());
-  return ConstantStruct::getAnon(
-      {b.CreateGlobalString(kernel.getName()), thread, b.getInt64(threads), b.getInt64(bytes),
-       shared ? ConstantExpr::getPtrToInt(shared, b.getInt64Ty()) : b.getInt64(0),
-       b.getInt64(shared ? module.getDataLayout().getTypeStoreSize(shared->getValueType()) : 0)});
+  return ConstantStruct::getAnon({b.CreateGlobalString(kernel.getName()), thread,
+                                  b.getInt64(threads), b.getInt64(bytes),
+                                  b.getInt64(needsWarpGroups(kernel))});
 }
 
 } // namespace
 
-void emulate(Module &grids) {
-  SmallVector<Constant *> table;
+std::map<std::string, Constant *> emulate(Module &grids) {
+  std::map<std::string, Constant *> images;
   for (Function *function : to_vector(make_pointer_range(grids))) {
     if (function->isDeclaration())
       continue;
     rewrite(*function);
     if (function->getCallingConv() == CallingConv::PTX_Kernel) {
       function->setCallingConv(CallingConv::C);
-      table.push_back(describe(*function));
+      images[function->getName().str()] = describe(*function);
     }
     function->setLinkage(GlobalValue::InternalLinkage);
     function->setAttributes({});
   }
-  table.push_back(Constant::getNullValue(table[0]->getType()));
-  Constant *all = ConstantArray::get(ArrayType::get(table[0]->getType(), table.size()), table);
-  (new GlobalVariable(grids, all->getType(), /*isConstant=*/true, GlobalValue::ExternalLinkage, all,
-                      kImage))
-      ->setVisibility(GlobalValue::HiddenVisibility);
+  if (GlobalVariable *shared = grids.getNamedGlobal("quench_shared"))
+    shared->setVisibility(GlobalValue::HiddenVisibility);
+  return images;
 }
 
 } // namespace quench

@@ -4,10 +4,13 @@
 #include "lib/Target/Machine.h"
 
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IRReader/IRReader.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Support/SourceMgr.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 
@@ -27,6 +30,7 @@ Expected<std::unique_ptr<Module>> translateGrids(mlir::Operation *grids, LLVMCon
     if (function.isDeclaration())
       continue;
     function.removeFnAttr("target-features");
+    function.removeFnAttr("target-cpu");
     function.addFnAttr("no-builtins");
     function.setVisibility(GlobalValue::DefaultVisibility);
     if (function.getCallingConv() != CallingConv::PTX_Kernel)
@@ -49,24 +53,69 @@ static SmallString<0> fileOf(Module &code, TargetMachine &machine, CodeGenFileTy
   return file;
 }
 
+bool needsWarpGroups(const Function &kernel) { return kernel.getName().ends_with("_sm90"); }
+
 std::string ptxOf(Module &grids) {
+  for (Function &function : make_early_inc_range(grids))
+    if (needsWarpGroups(function))
+      function.eraseFromParent();
   optimize(grids);
   return fileOf(grids, *gpuMachine(), CodeGenFileType::AssemblyFile).str().str();
 }
 
+/// A copy of the kernel and of all that it refers to.
+static std::unique_ptr<Module> moduleOf(const Function &kernel) {
+  SetVector<const Value *> needed;
+  needed.insert(&kernel);
+  auto addOperands = [&](const User &user) {
+    for (const Value *operand : user.operand_values())
+      if (isa<Constant>(operand) && !isa<ConstantData>(operand))
+        needed.insert(operand);
+  };
+  for (size_t i = 0; i < needed.size(); ++i)
+    if (const auto *function = dyn_cast<Function>(needed[i]))
+      for_each(instructions(function), addOperands);
+    else
+      addOperands(*cast<User>(needed[i]));
+  ValueToValueMapTy copies;
+  std::unique_ptr<Module> alone = CloneModule(
+      *kernel.getParent(), copies, [&](const GlobalValue *each) { return needed.contains(each); });
+  for (GlobalValue &each : make_early_inc_range(alone->global_values()))
+    if (each.isDeclaration() && each.use_empty())
+      each.eraseFromParent();
+  return alone;
+}
+
+static std::map<std::string, Constant *> ptxOfEach(Module &grids) {
+  std::unique_ptr<TargetMachine> machines[] = {gpuMachine(), gpuMachine(/*hasWarpGroups=*/true)};
+  std::map<std::string, Constant *> images;
+  for (Function &kernel : grids)
+    if (kernel.getCallingConv() == CallingConv::PTX_Kernel)
+      images[kernel.getName().str()] = ConstantDataArray::getString(
+          grids.getContext(), fileOf(*moduleOf(kernel), *machines[needsWarpGroups(kernel)],
+                                     CodeGenFileType::AssemblyFile));
+  return images;
+}
+
 SmallString<0> imageOf(Module &grids, const Target &target) {
   std::unique_ptr<TargetMachine> host = machineFor(target.common(), /*optimize=*/true);
-  if (target.kind == Target::CudaEmulated) {
-    optimize(grids);
-    adopt(grids, *host);
-    emulate(grids);
-    return fileOf(grids, *host, CodeGenFileType::ObjectFile);
-  }
-  Module holder("image", grids.getContext());
-  Constant *text = ConstantDataArray::getString(grids.getContext(), ptxOf(grids));
-  auto *image = new GlobalVariable(holder, text->getType(), /*isConstant=*/true,
-                                   GlobalValue::ExternalLinkage, text, kImage);
-  image->setVisibility(GlobalValue::HiddenVisibility);
+  LLVMContext &context = grids.getContext();
+  bool isEmulated = target.kind == Target::CudaEmulated;
+  Module texts("images", context), &holder = isEmulated ? grids : texts;
+  optimize(grids);
+  adopt(holder, *host);
+  auto define = [&](Constant *contents) {
+    return new GlobalVariable(holder, contents->getType(), /*isConstant=*/true,
+                              GlobalValue::PrivateLinkage, contents);
+  };
+  std::map<std::string, Constant *> images = isEmulated ? emulate(grids) : ptxOfEach(grids);
+  SmallVector<Constant *> fields{ConstantInt::get(Type::getInt64Ty(context), images.size())};
+  for (auto &[name, code] : images)
+    fields.append({define(ConstantDataArray::getString(context, name)), define(code)});
+  GlobalVariable *table = define(ConstantStruct::getAnon(fields));
+  table->setName("quench_gpu_images");
+  table->setLinkage(GlobalValue::ExternalLinkage);
+  table->setVisibility(GlobalValue::HiddenVisibility);
   return fileOf(holder, *host, CodeGenFileType::ObjectFile);
 }
 

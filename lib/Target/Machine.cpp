@@ -42,8 +42,9 @@ std::unique_ptr<TargetMachine> machineFor(const Cpu &cpu, bool optimize) {
              : create("aarch64-unknown-linux-gnu", "generic", cpu.features(), optimize);
 }
 
-std::unique_ptr<TargetMachine> gpuMachine() {
-  return create("nvptx64-nvidia-cuda", "sm_80", "+ptx70", /*optimize=*/true);
+std::unique_ptr<TargetMachine> gpuMachine(bool hasWarpGroups) {
+  return create("nvptx64-nvidia-cuda", hasWarpGroups ? "sm_90a" : "sm_80",
+                hasWarpGroups ? "+ptx80" : "+ptx70", /*optimize=*/true);
 }
 
 void adopt(Module &code, TargetMachine &machine) {

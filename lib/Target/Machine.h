@@ -7,7 +7,7 @@
 namespace quench {
 
 std::unique_ptr<llvm::TargetMachine> machineFor(const Cpu &cpu, bool optimize);
-std::unique_ptr<llvm::TargetMachine> gpuMachine();
+std::unique_ptr<llvm::TargetMachine> gpuMachine(bool hasWarpGroups = false);
 
 void adopt(llvm::Module &code, llvm::TargetMachine &machine);
 /// Has the function use this processor's features, whatever the machine's are.

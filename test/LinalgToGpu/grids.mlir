@@ -7,7 +7,7 @@
 // CHECK-NEXT: arith.constant 256
 // CHECK: gpu.module
 // CHECK-NOT: product_rows
-// CHECK: gpu.func @kernel0_product_128({{.*}}) workgroup(
+// CHECK: gpu.func @kernel0_product_128({{.*}})
 // CHECK-COUNT-512: llvm.intr.fmuladd
 // CHECK: gpu.barrier
 // CHECK: gpu.func @kernel1_reduce

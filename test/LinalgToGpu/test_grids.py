@@ -13,7 +13,7 @@ import small_models
 from commands import compile_to
 from formulas import sample, stepped
 from harness import check, script
-from ptx_check import loops_on_host, ptx_in, spills
+from ptx_check import images_in, loops_on_host, spills
 
 GPU = {"target": "cuda-emulated"}
 compare = functools.partial(formulas.compare, **GPU)
@@ -140,8 +140,10 @@ def test_ptx_assembles_with_no_spills_and_host_loops_are_listed(tmp_path):
         "f32.tf32.tf32.f32",
         "shfl.sync.bfly",
     ]:
-        assert instruction in ptx_in(library)
-    assert "factorial" not in ptx_in(library)  # A thread's stack has little room for recursion.
+        assert instruction in "".join(images_in(library))
+    assert "factorial" not in "".join(
+        images_in(library)
+    )  # A thread's stack has little room for recursion.
     products = {name: count for name, count in spills(library).items() if "product" in name}
     assert len(products) == 11 and not any(products.values()), products
     assert ["x.median()" in where for where in loops_on_host(library)] == [True]

@@ -44,6 +44,9 @@ constexpr int kPairs[][2] = {
     {IllegalAddress, CUDA_ERROR_ILLEGAL_ADDRESS},
     {IllegalInstruction, CUDA_ERROR_ILLEGAL_INSTRUCTION},
     {MisalignedAddress, CUDA_ERROR_MISALIGNED_ADDRESS},
+    {kMaxDynamicSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES},
+    {kParameterBuffer, CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT},
+    {kParameterBytes, CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT},
     {kComputeCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR},
     {kComputeCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR},
 };

@@ -148,7 +148,7 @@ def test_what_others_write_during_a_call_stays(tmp_path, overlaps):
 
 
 def test_memory_on_the_gpu_is_released(library, monkeypatch):
-    monkeypatch.setenv("QUENCH_EMULATED_MEMORY", str(4 << 20))
+    monkeypatch.setenv("QUENCH_EMULATED_MEMORY", str(34 << 20))
     first = quench.load(library)
     second, x = first.instance(), torch.ones(120_000)
     first(x.clone(), x.clone())
@@ -237,7 +237,7 @@ def test_the_stand_in_driver_rejects_misuse(library):
         ("DRIVER", 10020, "driver is too old: it supports CUDA 10.2"),
         ("SM", 75, "GPU is too old: it is sm_75"),
         ("MEMORY", 1, "out of GPU memory while loading the weights"),
-        ("MEMORY", 2**21, "out of GPU memory while allocating 1200000 bytes"),
+        ("MEMORY", 17 << 20, "out of GPU memory while allocating 1200000 bytes"),
     ],
 )
 def test_an_unfit_gpu_gives_a_clear_error_and_the_model_recovers(

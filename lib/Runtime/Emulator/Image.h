@@ -5,14 +5,12 @@
 
 namespace quench::runtime {
 
-/// The image is an array of these, up to one without a name.
 struct EmulatedKernel {
   const char *name;
-  void (*thread)(void **parameters);
+  void (*thread)(const void *parameters);
   int64_t mostThreads;
   int64_t parameterBytes;
-  char *shared;
-  int64_t sharedBytes;
+  int64_t needsWarpGroups;
 };
 
 } // namespace quench::runtime

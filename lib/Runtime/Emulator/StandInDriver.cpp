@@ -3,6 +3,7 @@
 // the next wait, and by every call after it.
 #include "lib/Runtime/Device.h"
 #include "lib/Runtime/Emulator/Emulator.h"
+#include "lib/Runtime/Gpu/Grids.h"
 
 namespace quench::runtime {
 
@@ -22,7 +23,6 @@ using emulator::setting;
 platform::Lock lock;
 bool isInitialized = false;
 int64_t contextUsers = 0;
-const EmulatedKernel *loaded = nullptr;
 Result pending = Success, lasting = Success;
 __thread int64_t pushedContexts = 0;
 
@@ -132,12 +132,35 @@ Result popContext(Handle *context) {
   return Success;
 }
 
+/// A loaded image. Its address is the handle of both the module and its function.
+struct Module {
+  Module *next;
+  const EmulatedKernel *kernel;
+  int64_t mostSharedBytes;
+} *modules = nullptr;
+
+Module **linkTo(Handle module) {
+  for (Module **link = &modules; *link; link = &(*link)->next)
+    if (*link == module)
+      return link;
+  return nullptr;
+}
+
+bool hasWarpGroups() { return setting("QUENCH_EMULATED_SM", 80) == 90; }
+
 Result loadModule(Handle *module, const void *image) {
+  constexpr int64_t kUsualSharedBytes = 48 << 10;
   return inContext([&] {
-    if (setting("QUENCH_EMULATED_DRIVER", kOldestDriver) < kOldestDriver)
+    const auto *kernel = static_cast<const EmulatedKernel *>(image);
+    if (setting("QUENCH_EMULATED_DRIVER", kOldestDriver) <
+        (kernel->needsWarpGroups ? kOldestDriverWithWarpGroups : kOldestDriver))
       return UnsupportedPtxVersion;
-    loaded = static_cast<const EmulatedKernel *>(image);
-    *module = const_cast<void *>(image);
+    if (kernel->needsWarpGroups && !hasWarpGroups())
+      return InvalidValue;
+    void *memory = platform::allocate(sizeof(Module));
+    if (!memory)
+      return OutOfMemory;
+    *module = modules = new (memory) Module{modules, kernel, kUsualSharedBytes};
     return Success;
   });
 }
@@ -145,20 +168,33 @@ Result loadModule(Handle *module, const void *image) {
 Result unloadModule(Handle module) {
   return inContext([&] {
     noteFault(hasKernels, IllegalInstruction);
-    return module && module == loaded ? Success : InvalidHandle;
+    Module **link = linkTo(module);
+    if (!link)
+      return InvalidHandle;
+    *link = (*link)->next;
+    platform::free(module);
+    return Success;
   });
 }
 
 Result function(Handle *found, Handle module, const char *name) {
   return inContext([&] {
-    if (!module || module != loaded)
+    if (!linkTo(module))
       return InvalidHandle;
-    for (const EmulatedKernel *kernel = loaded; kernel->name; ++kernel)
-      if (__builtin_strcmp(kernel->name, name) == 0) {
-        *found = const_cast<EmulatedKernel *>(kernel);
-        return Success;
-      }
-    return NotFound;
+    *found = module;
+    return __builtin_strcmp(static_cast<Module *>(module)->kernel->name, name) ? NotFound : Success;
+  });
+}
+
+Result setFunctionAttribute(Handle function, int which, int value) {
+  return inContext([&] {
+    if (!linkTo(function))
+      return InvalidHandle;
+    if (which != kMaxDynamicSharedBytes || value < 0 ||
+        value > (hasWarpGroups() ? kMaxSharedBytesWithWarpGroups : kMaxSharedBytes))
+      return InvalidValue;
+    static_cast<Module *>(function)->mostSharedBytes = value;
+    return Success;
   });
 }
 
@@ -205,20 +241,23 @@ Result wait(Handle stream) {
 Result launch(Handle function, unsigned gridX, unsigned gridY, unsigned gridZ, unsigned blockX,
               unsigned blockY, unsigned blockZ, unsigned sharedBytes, Handle stream,
               void **parameters, void **extra) {
-  constexpr int64_t kMostSharedBytes = 48 << 10, kMostParameterBytes = 4096;
+  constexpr int64_t kMostParameterBytes = 4096;
   return onStream(stream, [&] {
-    if (!function || !loaded)
+    if (!linkTo(function))
       return InvalidHandle;
-    const auto &kernel = *static_cast<const EmulatedKernel *>(function);
-    // Quench's grids have one dimension, and so has the stand-in.
+    const Module &module = *static_cast<Module *>(function);
+    const EmulatedKernel &kernel = *module.kernel;
+    // Quench's grids have one dimension and one buffer of parameters, and so have the stand-in's.
     if (gridX == 0 || gridX > INT32_MAX || blockX == 0 || blockX > kernel.mostThreads ||
-        gridY != 1 || gridZ != 1 || blockY != 1 || blockZ != 1 || !parameters || extra ||
-        sharedBytes + kernel.sharedBytes > kMostSharedBytes ||
-        kernel.parameterBytes > kMostParameterBytes)
+        gridY != 1 || gridZ != 1 || blockY != 1 || blockZ != 1 || parameters || !extra ||
+        extra[0] != reinterpret_cast<void *>(kParameterBuffer) ||
+        extra[2] != reinterpret_cast<void *>(kParameterBytes) || extra[4] ||
+        *static_cast<int64_t *>(extra[3]) != kernel.parameterBytes ||
+        sharedBytes > module.mostSharedBytes || kernel.parameterBytes > kMostParameterBytes)
       return InvalidValue;
     hasKernels = true;
     if (!pending)
-      pending = emulator::run(kernel, parameters, gridX, blockX);
+      pending = emulator::run(kernel, extra[1], gridX, blockX, sharedBytes);
     return Success;
   });
 }
@@ -240,6 +279,7 @@ constexpr Driver kStandIn = {
     .loadModule = loadModule,
     .unloadModule = unloadModule,
     .function = function,
+    .setFunctionAttribute = setFunctionAttribute,
     .allocate =
         [](Pointer *memory, size_t bytes) {
           return inContext([&] { return emulator::allocate(memory, bytes); });

@@ -10,7 +10,7 @@ uint32_t quench_emulated_tid, quench_emulated_ntid, quench_emulated_ctaid, quenc
 namespace quench::runtime::emulator {
 namespace {
 
-constexpr int kMostThreads = 1024, kSavedRegisters = 6;
+constexpr int kSavedRegisters = 6;
 /// The odd cache line keeps the stacks' tops from competing for one set of the cache.
 constexpr size_t kStackBytes = (64 << 10) + 64;
 
@@ -23,7 +23,7 @@ struct Warp {
 
 struct {
   const EmulatedKernel *kernel;
-  void **parameters;
+  const void *parameters;
   bool backwards;
   cuda::Result fault;
   uint32_t atBarrier, done;
@@ -73,8 +73,6 @@ void *freshStack(uint32_t thread) {
 
 void runBlock(uint32_t threads) {
   __builtin_memset(block.states, New, threads);
-  if (block.kernel->sharedBytes)
-    __builtin_memset(block.kernel->shared, 0xff, block.kernel->sharedBytes);
   for (Warp &warp : block.warps)
     warp.arrived = 0;
   block.atBarrier = block.done = 0;
@@ -95,8 +93,8 @@ void runBlock(uint32_t threads) {
 
 } // namespace
 
-cuda::Result run(const EmulatedKernel &kernel, void **parameters, uint32_t blocks,
-                 uint32_t threads) {
+cuda::Result run(const EmulatedKernel &kernel, const void *parameters, uint32_t blocks,
+                 uint32_t threads, size_t sharedBytes) {
   block.kernel = &kernel;
   block.parameters = parameters;
   block.fault = cuda::Success;
@@ -108,6 +106,7 @@ cuda::Result run(const EmulatedKernel &kernel, void **parameters, uint32_t block
   for (uint32_t number = 0; number < blocks && !block.fault; ++number) {
     block.backwards = !block.backwards;
     quench_emulated_ctaid = fromLast ? blocks - 1 - number : number;
+    resetShared(sharedBytes, threads);
     runBlock(threads);
   }
   return block.fault;
@@ -120,6 +119,7 @@ void fault(cuda::Result reason) {
 }
 
 uint32_t lane() { return quench_emulated_tid % kLanes; }
+uint32_t thread() { return quench_emulated_tid; }
 
 const Words *exchange(const Words &mine) {
   uint32_t first = quench_emulated_tid - lane();
@@ -143,16 +143,6 @@ extern "C" void quench_emulated_barrier() {
     wake(AtBarrier, 0, quench_emulated_ntid);
   }
   suspend(isLast ? Ready : AtBarrier);
-}
-
-/// Every access to shared memory goes through this.
-extern "C" char *quench_emulated_shared(char *address, size_t bytes, size_t alignment) {
-  if (address < block.kernel->shared ||
-      address + bytes > block.kernel->shared + block.kernel->sharedBytes)
-    fault(cuda::IllegalAddress);
-  if (reinterpret_cast<uintptr_t>(address) & (alignment - 1))
-    fault(cuda::MisalignedAddress);
-  return address;
 }
 
 } // namespace quench::runtime::emulator

@@ -25,12 +25,30 @@ void multiply(const Words &mine, float *sums, Decode decode) {
 
 extern "C" {
 
-/// shfl.sync.bfly over a whole warp, which is the only form that the compiler emits.
+/// shfl.sync.bfly over a whole warp.
 uint32_t quench_emulated_shuffle(uint32_t members, uint32_t value, uint32_t distance,
                                  uint32_t clamp) {
   if (members != UINT32_MAX || clamp != kLanes - 1)
     fault(cuda::IllegalInstruction);
   return exchange({value})[lane() ^ distance % kLanes][0];
+}
+
+/// ldmatrix: each eight lanes give the rows of a matrix of 8 by 8 halves. Lane l gets, of each
+/// matrix, two neighbours from l % 4 * 2 on in row l / 4, or in that column if it is transposed.
+void quench_emulated_load_matrices(char *row, uint32_t count, uint32_t isTransposed,
+                                   uint16_t (*pairs)[2]) {
+  if (lane() < 8 * count)
+    checkShared(row, 16, 16);
+  Words mine;
+  __builtin_memcpy(mine, static_cast<void *>(&row), sizeof row);
+  const Words *all = exchange(mine);
+  for (uint32_t matrix = 0; matrix < count; ++matrix)
+    for (uint32_t i = 0; i < 2; ++i) {
+      uint32_t line = lane() / 4, along = lane() % 4 * 2 + i;
+      __builtin_memcpy(static_cast<void *>(&row), all[8 * matrix + (isTransposed ? along : line)],
+                       sizeof row);
+      pairs[matrix][i] = reinterpret_cast<uint16_t *>(row)[isTransposed ? line : along];
+    }
 }
 
 void quench_emulated_mma_f16(const Words &words, float *sums) {

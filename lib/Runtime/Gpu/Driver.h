@@ -28,8 +28,13 @@ enum Result : int {
 };
 
 constexpr int kComputeCapabilityMajor = 75, kComputeCapabilityMinor = 76;
+constexpr int kMaxDynamicSharedBytes = 8;
+/// A launch's `extra` names the buffer of its parameters, and that buffer's size, after these.
+constexpr size_t kParameterBuffer = 1, kParameterBytes = 2;
 /// The kernels are PTX 7.0 for sm_80, which CUDA 11.0 brought.
 constexpr int kOldestDriver = 11000, kOldestMajor = 8;
+/// Those with warp groups are PTX 8.0 for sm_90a.
+constexpr int kOldestDriverWithWarpGroups = 12000;
 
 /// Each entry is our name, the symbol, and the parameters.
 #define QUENCH_DRIVER_FUNCTIONS(F)                                                                 \
@@ -45,6 +50,7 @@ constexpr int kOldestDriver = 11000, kOldestMajor = 8;
   F(loadModule, cuModuleLoadData, Handle *module, const void *image)                               \
   F(unloadModule, cuModuleUnload, Handle module)                                                   \
   F(function, cuModuleGetFunction, Handle *function, Handle module, const char *name)              \
+  F(setFunctionAttribute, cuFuncSetAttribute, Handle function, int attribute, int value)           \
   F(allocate, cuMemAlloc_v2, Pointer *memory, size_t bytes)                                        \
   F(free, cuMemFree_v2, Pointer memory)                                                            \
   F(upload, cuMemcpyHtoDAsync_v2, Pointer to, const void *from, size_t bytes, Handle stream)       \

@@ -1,7 +1,8 @@
 #include "lib/Runtime/Gpu/Gpu.h"
 
-/// The compiler generates these. The image is PTX, or the stand-in driver's table of kernels.
-extern "C" const char quench_weights[], quench_gpu_image[];
+/// The compiler generates these.
+extern "C" const char quench_weights[];
+extern "C" const quench::runtime::GpuImages quench_gpu_images;
 
 namespace quench::runtime {
 
@@ -12,7 +13,11 @@ static platform::Lock lock;
 struct Gpu::Card {
   int64_t users;
   int device;
-  cuda::Handle context, module;
+  bool hasWarpGroups;
+  cuda::Handle context;
+  struct Loaded {
+    cuda::Handle module, function;
+  } *loaded; ///< One for each image.
   cuda::Pointer weights;
 };
 Gpu::Card Gpu::cards[kMostCards];
@@ -79,10 +84,16 @@ bool Gpu::openCard() {
   }
   if (!succeeded(driver.retainContext(&card->context, card->device), "starting"))
     return false;
+  card->hasWarpGroups = major == 9 && minor == 0 && version >= cuda::kOldestDriverWithWarpGroups;
+  size_t bytes = quench_gpu_images.count * sizeof(Card::Loaded);
+  if (card->loaded = static_cast<Card::Loaded *>(platform::allocate(bytes)); !card->loaded) {
+    instance->failForMemory();
+    return false;
+  }
+  __builtin_memset(card->loaded, 0, bytes);
   Current current(card);
-  auto bytes = static_cast<size_t>(quench_model.weightBytes);
-  return succeeded(driver.loadModule(&card->module, quench_gpu_image), "loading the kernels") &&
-         (bytes == 0 || (succeeded(driver.allocate(&card->weights, bytes), "loading the weights") &&
+  bytes = static_cast<size_t>(quench_model.weightBytes);
+  return (bytes == 0 || (succeeded(driver.allocate(&card->weights, bytes), "loading the weights") &&
                          succeeded(driver.upload(card->weights, quench_weights, bytes, nullptr),
                                    "loading the weights") &&
                          succeeded(driver.wait(nullptr), "loading the weights")));
@@ -93,21 +104,18 @@ void Gpu::closeCard() {
     if (Current current(card); true) {
       if (card->weights)
         driver.free(card->weights);
-      if (card->module)
-        driver.unloadModule(card->module);
+      for (int64_t i = 0; card->loaded && i < quench_gpu_images.count; ++i)
+        if (card->loaded[i].module)
+          driver.unloadModule(card->loaded[i].module);
     }
+    if (card->loaded)
+      platform::free(card->loaded);
     driver.releaseContext(card->device);
   }
   *card = {};
 }
 
 bool Gpu::open() {
-  size_t bytes = (quench_model.gridCount + 1) * sizeof(cuda::Handle);
-  if (functions = static_cast<cuda::Handle *>(instance->heap.source.allocate(bytes)); !functions) {
-    instance->failForMemory();
-    return false;
-  }
-  __builtin_memset(static_cast<void *>(functions), 0, bytes);
   stream = instance->stream;
   if (platform::Holding holding(lock); true) {
     card = &cards[ordinal];
@@ -120,7 +128,8 @@ bool Gpu::open() {
   }
   scratchBlock = allocate(kScratchBytes);
   scratch = scratchBlock ? scratchBlock->memory : 0;
-  return scratchBlock;
+  static constexpr uint32_t kCounters[kScratchCounters] = {};
+  return scratchBlock && upload(scratch, kCounters, sizeof kCounters);
 }
 
 Gpu *Gpu::of(Instance *instance, int32_t ordinal) {
@@ -157,12 +166,11 @@ void Gpu::close() {
   }
   const Source &source = instance->heap.source;
   instance->gpu = nullptr;
-  if (functions)
-    source.free(static_cast<void *>(functions));
   source.free(this);
 }
 
 cuda::Pointer Gpu::weights() const { return card->weights; }
+bool Gpu::hasWarpGroups() const { return card->hasWarpGroups; }
 
 /// The driver need not wait for the work that still uses a block, or the module, before it frees
 /// that. The stream may be gone when an instance ends, so the wait is for the whole context.
@@ -253,15 +261,38 @@ bool Gpu::wait() {
   return followStream() && succeeded(driver.wait(stream), "running kernels");
 }
 
-bool Gpu::launch(const char *name, int64_t number, int64_t blocks, int64_t threads,
-                 void **parameters) {
+cuda::Handle Gpu::functionNamed(const char *name) {
+  const auto *images = reinterpret_cast<const GpuImage *>(&quench_gpu_images + 1);
+  int64_t first = 0;
+  for (int64_t end = quench_gpu_images.count; end - first > 1;) {
+    int64_t middle = (first + end) / 2;
+    (__builtin_strcmp(name, images[middle].name) < 0 ? end : first) = middle;
+  }
+  Card::Loaded &loaded = card->loaded[first];
+  if (cuda::Handle function = __atomic_load_n(&loaded.function, __ATOMIC_ACQUIRE))
+    return function;
+  platform::Holding holding(lock);
+  cuda::Handle function = nullptr;
+  int most = card->hasWarpGroups ? kMaxSharedBytesWithWarpGroups : kMaxSharedBytes;
+  if ((loaded.module ||
+       succeeded(driver.loadModule(&loaded.module, images[first].code), "loading a kernel")) &&
+      succeeded(driver.function(&function, loaded.module, name), "loading a kernel") &&
+      succeeded(driver.setFunctionAttribute(function, cuda::kMaxDynamicSharedBytes, most),
+                "loading a kernel"))
+    __atomic_store_n(&loaded.function, function, __ATOMIC_RELEASE);
+  return loaded.function;
+}
+
+bool Gpu::launch(const Launch &launch) {
   Current current(card);
-  cuda::Handle &function = functions[number];
-  return (function ||
-          succeeded(driver.function(&function, card->module, name), "loading a kernel")) &&
-         succeeded(
-             driver.launch(function, blocks, 1, 1, threads, 1, 1, 0, stream, parameters, nullptr),
-             "starting a kernel");
+  cuda::Handle function = functionNamed(launch.name);
+  const void *extra[] = {reinterpret_cast<void *>(cuda::kParameterBuffer), launch.parameters,
+                         reinterpret_cast<void *>(cuda::kParameterBytes), &launch.parameterBytes,
+                         nullptr};
+  return function &&
+         succeeded(driver.launch(function, launch.blocks, 1, 1, launch.threads, 1, 1,
+                                 launch.sharedBytes, stream, nullptr, const_cast<void **>(extra)),
+                   "starting a kernel");
 }
 
 } // namespace quench::runtime

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/Runtime/Gpu/Driver.h"
+#include "lib/Runtime/Gpu/Grids.h"
 #include "lib/Runtime/Instance.h"
 
 namespace quench::runtime {
@@ -11,6 +12,13 @@ struct Block {
   Block *next;
   size_t sizeClass;
   cuda::Pointer memory;
+};
+
+struct Launch {
+  const char *name; ///< Of a GpuImage.
+  int64_t blocks, threads, sharedBytes;
+  const void *parameters;
+  size_t parameterBytes;
 };
 
 /// A function that gives false or null has failed the instance.
@@ -32,9 +40,9 @@ public:
   bool download(void *to, cuda::Pointer from, size_t bytes);
   bool wait();
 
-  /// Grids are numbered from 0, and the runtime's own one has the number after the last.
-  bool launch(const char *name, int64_t number, int64_t blocks, int64_t threads, void **parameters);
+  bool launch(const Launch &launch);
 
+  bool hasWarpGroups() const;
   cuda::Pointer weights() const;
   cuda::Pointer scratch = 0;
 
@@ -55,6 +63,7 @@ private:
   bool openCard();
   void closeCard();
   bool succeeded(cuda::Result result, const char *doing);
+  cuda::Handle functionNamed(const char *name);
   bool followStream();
   void trim();
 
@@ -63,7 +72,6 @@ private:
   Card *card = nullptr;
   cuda::Handle stream = nullptr;
   bool mayBeReading = false;
-  cuda::Handle *functions = nullptr;
   Block *scratchBlock = nullptr, *kept[kSizeClasses] = {};
   size_t liveBytes = 0, peakBytes = 0, keptBytes = 0;
 };

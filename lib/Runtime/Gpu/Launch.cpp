@@ -12,19 +12,22 @@ extern "C" void quench_rt_launch_grids(Instance *instance, const GpuKernel *kern
   if (!gpu)
     return;
   size_t count = __builtin_strlen(kernel->roles);
-  auto **parameters = static_cast<void **>(__builtin_alloca((count + 1) * sizeof(void *)));
-  for (size_t i = 0; i < count && !instance->failed; ++i) {
-    parameters[i] = &frame[i];
-    if (kernel->roles[i] != GpuKernel::Number)
-      frame[i] = onDevice(instance, reinterpret_cast<Tensor *>(frame[i]),
-                          kernel->roles[i] == GpuKernel::Written);
-  }
-  parameters[count] = &gpu->scratch;
+  auto *parameters = static_cast<uint64_t *>(__builtin_alloca((count + 1) * sizeof(uint64_t)));
+  for (size_t i = 0; i < count && !instance->failed; ++i)
+    parameters[i] = kernel->roles[i] == GpuKernel::Number
+                        ? frame[i]
+                        : onDevice(instance, reinterpret_cast<Tensor *>(frame[i]),
+                                   kernel->roles[i] == GpuKernel::Written);
+  parameters[count] = gpu->scratch;
   int64_t start = instance->observer && gpu->wait() ? platform::nanoseconds() : 0;
   const auto *grids = reinterpret_cast<const Grid *>(kernel + 1);
   for (const Grid *grid = grids; grid < grids + kernel->gridCount && !instance->failed; ++grid)
-    if (int64_t blocks = grid->blocks(frame))
-      gpu->launch(grid->name, grid->number, blocks, grid->threads, parameters);
+    if (int64_t blocks =
+            grid->needsWarpGroups && !gpu->hasWarpGroups() ? 0 : grid->blocks(parameters)) {
+      gpu->launch({grid->name, blocks, grid->threads, grid->sharedBytes, parameters,
+                   (count + 1) * sizeof(uint64_t)});
+      grid += grid->replaces;
+    }
   if (instance->observer && gpu->wait()) {
     QuenchLaunch launch{where, isProduct ? amount : 0, isProduct ? 0 : amount,
                         platform::nanoseconds() - start};
@@ -45,10 +48,9 @@ bool device::gather(Instance *instance, Tensor *target, Tensor *source, const Di
     job.strides[d] = walk[d].stride;
   }
   int64_t blocks = (job.count + GpuGather::kThreads - 1) / GpuGather::kThreads;
-  void *parameter = &job;
   if (!instance->failed)
-    gpu->launch(GpuGather::kName, quench_model.gridCount,
-                blocks < kMostBlocks ? blocks : kMostBlocks, GpuGather::kThreads, &parameter);
+    gpu->launch({GpuGather::kName, blocks < kMostBlocks ? blocks : kMostBlocks, GpuGather::kThreads,
+                 0, &job, sizeof job});
   return true;
 }
 
