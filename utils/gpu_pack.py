@@ -1,129 +1,135 @@
-"""Packs what a GPU machine needs to check and time Quench: `gpu_pack.py OUT.zip [CASES.py...]`.
+"""Packs what a GPU machine needs to check and time Quench. Run it there with `python3 OUT.zip`.
 
-The pack holds compiled products and models, their inputs, LibTorch's results and gpu_runner.py. Run
-it there with `python3 OUT.zip`. That needs NumPy, and PyTorch with CUDA for the times of the peers.
+The pack holds compiled programs, their inputs, LibTorch's answers, and the package gpu_runner.
+CASES is FILE.py, FILE.py:NAME,NAME or, for a sample, FILE.py:COUNT.
 """
 
 import argparse
+import functools
 import io
-import pickle
+import os
+import subprocess
+import sys
 import tempfile
 import warnings
 import zipfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple
 
-import numpy as np
 import torch
-from torch import Tensor, nn
 
 import gpu_runner
-import quench
-from cases import answers, cases_in
+from gpu_runner.benchmarks import BENCHMARKS
+from gpu_runner.compression import compress, expand
+from gpu_runner.contents import MANIFEST, Manifest, Program, Variant
+from gpu_runner.main import is_chosen
+from packed_cases import Store
 from quench._files import replace_files
-from transducer import Sizes, untrained
 
-MOST_BYTES = 64 << 20
-LEAST_SEEDED = 4096
-PRODUCTS = {
-    "f32": ("f32", False),
-    "tf32": ("f32", True),
-    "f16": ("f16", False),
-    "bf16": ("bf16", False),
-}
+ENTRY = "import sys\nfrom gpu_runner.main import main\nsys.exit(main())\n"
 
 
-class Model(NamedTuple):
-    name: str
-    module: Any
-    inputs: list[str]
-    calls: list[Any]
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("output", type=Path)
+    add("timed", nargs="*", help="products, memory, transducer (by default, these three) or CASES")
+    add("--check", action="append", default=[], metavar="CASES", help="cases that are not timed")
+    add("--only", action="append", default=[], metavar="PATTERN", help="for whole names")
+    add("--variant", action="append", help="such as 'NAME=VALUE --tf32', or '' for the default")
+    add("--no-peers", action="store_true", help="leave out the archives for LibTorch")
+    add("--keep", type=Path, metavar="FOLDER", help="for archives and answers, between builds")
+    add("--limit", type=float, default=49, metavar="MIB", help="the largest pack to accept")
+    add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="compilers at once")
+    add("--emulated", action="store_true", help="small, to try the pack with no GPU")
+    options = parser.parse_intermixed_args()
+    if not options.timed and not options.check:
+        options.timed = ["products", "memory", "transducer"]
+    return options
 
 
-class Product(nn.Module):
-    def forward(self, a: Tensor, b: Tensor) -> Tensor:
-        return a @ b
+def programs_for(options: argparse.Namespace, store: Store) -> Iterator[Program]:
+    for request in options.timed:
+        if request == "transducer":
+            yield store.transducer(options.emulated)
+        elif request not in ("products", "memory"):
+            yield from store.cases(request, "models")
+        for benchmark in (b for b in BENCHMARKS.values() if b.kind == request):
+            archive = store.add(torch.jit.script(benchmark.program("cpu")).save_to_buffer())
+            inputs = benchmark.input_types()
+            yield Program(benchmark.name, request, inputs, benchmark.precision, archive=archive)
+    for request in options.check:
+        yield from store.cases(request, "checks")
 
 
-def seed_weights(module: Any) -> None:
-    """Replaces each large weight by one of like size whose bits gpu_runner.compress can predict."""
-    start = 0
-    for weight in module.parameters():
-        if weight.dtype == torch.float32 and weight.numel() >= LEAST_SEEDED:
-            # The numbers lie between 1 and 2 in size, which gives them a deviation of 1.53.
-            scale = 2.0 ** round(np.log2(max(float(weight.detach().std()), 1e-9) / 1.53))
-            weight.data.copy_(
-                torch.from_numpy(gpu_runner.seeded(start, weight.numel())).view(weight.shape)
-                * scale
-            )
-            start += weight.numel()
-
-
-def plain(value: Any) -> Any:
-    """With NumPy's arrays for tensors, as plain data so that any version of NumPy reads it."""
-    if isinstance(value, Tensor):
-        array = value.numpy()
-        return {"dtype": array.dtype.name, "shape": array.shape, "bytes": array.tobytes()}
-    return type(value)(map(plain, value)) if isinstance(value, list | tuple) else value
-
-
-def models(files: list[Path], small: bool) -> Iterator[Model]:
-    torch.manual_seed(0)
-    sizes = Sizes(8, 64, 32, 16, 6) if small else Sizes()
-    calls = [
-        (torch.randn(max(n), len(n), sizes.features), torch.tensor(n)) for n in ([200], [40, 7])
-    ]
-    yield Model(
-        "transducer",
-        torch.jit.script(untrained(sizes)),
-        [f"f32[T,B,{sizes.features}]", "i64[B]"],
-        calls,
-    )
-    for case in (case for file in files for case in cases_in(file, [])):
-        archive, calls = case.build()
-        yield Model(case.name, torch.jit.load(io.BytesIO(archive)), case.inputs, calls)
-
-
-def compiled(archive: bytes, inputs: list[str], **options: Any) -> bytes:
+def compiled(program: Program, store: Store, target: str, text: str) -> bytes | None:
+    """The compressed library. A program that does not compile is a failure of the run."""
+    variant = Variant.parse(text)
+    options = [f"--target={target}", *(f"--input={each}" for each in program.inputs)]
+    options += ["--tf32"] * (program.precision == "tf32") + variant.options
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "model.pt").write_bytes(archive)
-        quench.compile(Path(folder, "model.pt"), inputs, **options).save(Path(folder, "model.so"))
-        return Path(folder, "model.so").read_bytes()
+        archive, library = Path(folder, "model.pt"), Path(folder, "model.so")
+        archive.write_bytes(expand((store.folder / str(program.archive)).read_bytes()))
+        command = ["quench", "compile", str(archive), "-o", str(library), *options]
+        environment = os.environ | variant.environment
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        if done.returncode == 0:
+            return compress(library.read_bytes())
+    print(f"{program.name} does not compile with '{text}': {done.stderr[:400]}", file=sys.stderr)
+    return None
+
+
+def commit() -> str:
+    command = ["git", "-C", str(Path(__file__).parent), "describe", "--always", "--dirty"]
+    return subprocess.run(command, capture_output=True, text=True).stdout.strip() or "unknown"
+
+
+def build(options: argparse.Namespace, store: Store) -> dict[str, bytes]:
+    """The pack's members, by name."""
+    manifest = Manifest(commit(), options.emulated, options.variant or [""], [])
+    target = "cuda-emulated" if options.emulated else "cuda"
+    members: dict[str, bytes] = {}
+    jobs = []
+    with ThreadPoolExecutor(options.jobs) as pool:
+        for program in programs_for(options, store):
+            if is_chosen(program, options.only):
+                manifest.programs.append(program)
+                job = functools.partial(compiled, program, store, target)
+                jobs.append([pool.submit(job, text) for text in manifest.variants])
+    if not jobs:
+        raise LookupError("no program was chosen")
+    for number, program in enumerate(manifest.programs):
+        libraries = [job.result() for job in jobs[number]]
+        for library in libraries:  # Variants that make no difference share a member.
+            name = f"{number}-{libraries.index(library)}.so"
+            program.libraries.append(name if library else None)
+            members |= {name: library} if library else {}
+        if options.no_peers or program.kind != "models":
+            program.archive = None
+        for member in filter(None, (program.archive, program.calls)):
+            members[member] = (store.folder / member).read_bytes()
+    for source in Path(gpu_runner.__file__).parent.glob("*.py"):
+        members[f"gpu_runner/{source.name}"] = source.read_bytes()
+    return members | {"__main__.py": ENTRY.encode(), MANIFEST: manifest.text().encode()}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("output", type=Path)
-    parser.add_argument("cases", type=Path, nargs="*")
-    parser.add_argument(
-        "--emulated", action="store_true", help="small, to try the pack with no GPU"
-    )
-    options = parser.parse_args()
-    warnings.simplefilter("ignore", DeprecationWarning)
-    target = "cuda-emulated" if options.emulated else "cuda"
-
-    contents = io.BytesIO()
-    with zipfile.ZipFile(contents, "w", zipfile.ZIP_DEFLATED) as pack:
-        pack.write(gpu_runner.__file__, "__main__.py")
-        product = torch.jit.script(Product()).save_to_buffer()
-        for name, (dtype, tf32) in PRODUCTS.items():
-            types = [f"{dtype}[M,K]", f"{dtype}[K,N]"]
-            pack.writestr(f"products/{name}.so", compiled(product, types, target=target, tf32=tf32))
-        for model in models(options.cases, options.emulated):
-            seed_weights(model.module)
-            archive = model.module.save_to_buffer()
-            calls = list(zip(plain(model.calls), plain(answers(archive, model.calls)), strict=True))
-            pack.writestr(f"models/{model.name}.calls", pickle.dumps(calls))
-            pack.writestr(f"models/{model.name}.pt", gpu_runner.compress(archive))
-            pack.writestr(
-                f"models/{model.name}.so",
-                gpu_runner.compress(compiled(archive, model.inputs, target=target)),
-            )
-            print(f"{model.name}: the pack has {contents.tell() / 2**20:.1f} MiB", flush=True)
-    if contents.tell() > MOST_BYTES:
-        parser.exit(1, "error: the pack would exceed 64 MiB; give it fewer cases\n")
+    options = parse_options()
+    warnings.simplefilter("ignore")
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            members = build(options, Store(options.keep or Path(folder)))
+    except (LookupError, OSError) as error:
+        sys.exit(f"error: {error}")
+    with zipfile.ZipFile(contents := io.BytesIO(), "w") as pack:
+        for name, member in members.items():
+            pack.writestr(name, member)
+    size = contents.tell() / 2**20
+    if size > options.limit:
+        sys.exit(f"error: the pack would have {size:.1f} MiB; give it less, or raise --limit")
     replace_files({options.output: contents.getvalue()})
+    print(f"{options.output}: {size:.1f} MiB")
 
 
 if __name__ == "__main__":

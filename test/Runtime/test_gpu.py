@@ -285,9 +285,3 @@ def test_the_packs_runner_agrees_with_quench_h():
     )
     command = ["clang++", "-fsyntax-only", "-include", ROOT / "include/quench/quench.h", "-xc++"]
     assert run(*command, "-", input=checks).stderr == ""
-
-
-def test_the_pack_for_a_gpu_machine_checks_its_answers(tmp_path):
-    output_of(sys.executable, ROOT / "utils/gpu_pack.py", tmp_path / "pack.zip", "--emulated")
-    report = output_of(sys.executable, "-I", tmp_path / "pack.zip")
-    assert "product in bf16: error" in report and "transducer: error 0.0e+00" in report

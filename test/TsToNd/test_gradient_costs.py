@@ -1,7 +1,5 @@
 """The work for a gradient grows as that of its forward pass, counted over the kernels that run."""
 
-import ctypes
-
 import pytest
 import torch
 import torch.nn.functional as F
@@ -99,17 +97,10 @@ def with_gradient(program):
 
 
 class Counted(Compiled):
-    PLACES = Compiled.PLACES | {"observe": 20}
-
     def count(self, *tensors):
         amounts = []
-
-        @ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.POINTER(ctypes.c_int64))
-        def observer(_, launch):
-            amounts.append(launch[1] + launch[2])
-
-        self.api["observe"](self.instance, observer, None)
-        return torch.from_numpy(self(*(x.numpy() for x in tensors))), sum(amounts)
+        with self.observed(lambda launch: amounts.append(launch.operations + launch.bytes)):
+            return self(*tensors), sum(amounts)
 
 
 @pytest.mark.parametrize(
