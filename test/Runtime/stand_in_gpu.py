@@ -1,14 +1,36 @@
 """The stand-in driver of an emulated model, and tensors in its memory that speak DLPack."""
 
+import copy
 import ctypes as c
 import re
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+import quench
 from commands import ROOT
 
 NAMES = re.findall(r"^  F\((\w+),", (ROOT / "lib/Runtime/Gpu/Driver.h").read_text(), re.MULTILINE)
 CUDA, FLOAT32 = 2, 2 | 32 << 8 | 1 << 16
+
+
+class Counts(NamedTuple):
+    launches: int
+    waits: int
+
+
+def counts_of(model, *arguments):
+    """What a warm call of a model for `cuda-emulated` asks of the driver.
+
+    With CPU tensors, fetching the results is a wait too.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(library := Path(folder, "model.so"))
+        fresh, driver = quench.load(library), Driver(library)
+    fresh(*copy.deepcopy(arguments))
+    return driver.counts_during(lambda: fresh(*copy.deepcopy(arguments)))
 
 
 class Driver:
@@ -36,6 +58,13 @@ class Driver:
 
     def __exit__(self, *error):
         assert self.popContext(c.byref(c.c_void_p())) == self.releaseContext(0) == 0
+
+    def counts_during(self, action):
+        entry = self._library.quench_emulated_counts
+        entry.restype = c.POINTER(c.c_int64)
+        before = entry()[: len(Counts._fields)]
+        action()
+        return Counts(*(entry()[place] - count for place, count in enumerate(before)))
 
     def pin(self, array):
         self._library.quench_emulated_pin(c.c_void_p(array.ctypes.data), c.c_size_t(array.nbytes))

@@ -18,7 +18,7 @@ import quench
 from commands import ROOT, compile_to, output_of, run
 from gpu_runner import Compiled
 from harness import script
-from Runtime.stand_in_gpu import Driver, Vector
+from Runtime.stand_in_gpu import Driver, Vector, counts_of
 
 TOOLKIT = Path(sys.prefix, "targets/x86_64-linux")
 
@@ -206,6 +206,17 @@ def test_a_kernels_bad_access_is_an_error(library, fault):
         bad = Vector(address.get(fault, good.address + 2), 4)
         with pytest.raises(quench.RunError, match="the GPU failed.*CUDA error 7"):
             model(bad, Vector(good.address, 4))
+
+
+def test_the_stand_in_driver_counts_launches_and_waits():
+    def program(x: Tensor, rounds: int):
+        for _ in range(rounds):
+            x = x + float(x[0] * 2)
+        return x
+
+    model = quench.compile(script(program), ["f32[N]", "int"], target="cuda-emulated")
+    counts = counts_of(model, torch.ones(3), 4)
+    assert (counts.launches, counts.waits) == (8, 5)
 
 
 def test_the_stand_in_driver_rejects_misuse(library):

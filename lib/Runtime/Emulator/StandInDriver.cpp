@@ -26,6 +26,10 @@ int64_t contextUsers = 0;
 Result pending = Success, lasting = Success;
 __thread int64_t pushedContexts = 0;
 
+struct {
+  int64_t launches, waits;
+} counts;
+
 /// Beside the null stream, there is the one whose handle a test names.
 bool exists(Handle stream) {
   return !stream || reinterpret_cast<intptr_t>(stream) == setting("QUENCH_EMULATED_STREAM", 0);
@@ -234,6 +238,7 @@ Result wait(Handle stream) {
   return inContext([&] {
     if (!exists(stream))
       return InvalidHandle;
+    ++counts.waits;
     return isBusy && stream != busyStream ? Success : finishWork();
   });
 }
@@ -256,6 +261,7 @@ Result launch(Handle function, unsigned gridX, unsigned gridY, unsigned gridZ, u
         sharedBytes > module.mostSharedBytes || kernel.parameterBytes > kMostParameterBytes)
       return InvalidValue;
     hasKernels = true;
+    ++counts.launches;
     if (!pending)
       pending = emulator::run(kernel, extra[1], gridX, blockX, sharedBytes);
     return Success;
@@ -288,7 +294,11 @@ constexpr Driver kStandIn = {
     .upload = upload,
     .download = download,
     .wait = wait,
-    .waitForAll = [] { return inContext(finishWork); },
+    .waitForAll =
+        [] {
+          ++counts.waits;
+          return inContext(finishWork);
+        },
     .launch = launch,
 };
 
@@ -297,6 +307,11 @@ constexpr Driver kStandIn = {
 const char *cuda::loadDriver(Driver &driver) {
   driver = kStandIn;
   return nullptr;
+}
+
+/// Tests count the kernels that have run, and the host's waits, with this.
+extern "C" __attribute__((visibility("default"))) const void *quench_emulated_counts() {
+  return &counts;
 }
 
 /// Tests make tensors on the stand-in GPU with this.
