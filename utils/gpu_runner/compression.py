@@ -2,15 +2,17 @@
 
 import ctypes as c
 import functools
+import mmap
 from typing import Any
 
-LEVEL = 9
+# By their numbers in zstd.h: the level, and a window of 32 MiB, which spans a model's layer.
+PARAMETERS = {100: 9, 101: 25}
 
 
 @functools.cache
 def library() -> Any:
     zstd = c.CDLL("libzstd.so.1")
-    for name in ("compressBound", "compress", "decompress", "getFrameContentSize"):
+    for name in ("createCCtx", "compressBound", "compress2", "decompress", "getFrameContentSize"):
         getattr(zstd, f"ZSTD_{name}").restype = c.c_size_t
     return zstd
 
@@ -22,12 +24,15 @@ def checked(size: int) -> int:
 
 
 def compress(contents: bytes) -> bytes:
-    size = c.c_size_t(len(contents))
-    room = c.c_size_t(library().ZSTD_compressBound(size))
-    packed = c.create_string_buffer(room.value)
-    return c.string_at(
-        packed, checked(library().ZSTD_compress(packed, room, contents, size, LEVEL))
-    )
+    zstd, size = library(), c.c_size_t(len(contents))
+    packed = mmap.mmap(-1, zstd.ZSTD_compressBound(size))  # Only the pages in use cost anything.
+    target = (c.c_char * len(packed)).from_buffer(packed)
+    context = c.c_void_p(zstd.ZSTD_createCCtx())
+    for number, setting in PARAMETERS.items():
+        zstd.ZSTD_CCtx_setParameter(context, number, setting)
+    used = zstd.ZSTD_compress2(context, target, c.c_size_t(len(packed)), contents, size)
+    zstd.ZSTD_freeCCtx(context)
+    return packed[: checked(used)]
 
 
 def expand(packed: bytes) -> bytearray:

@@ -34,6 +34,16 @@ def place_factories(graph: Any, device: str) -> None:
             node.replaceInput(names.index("device"), constant)
 
 
+def keep_numbers_on_host(graph: Any) -> None:
+    """A trace holds Python's numbers as tensors. On the GPU, each size made from one is a wait."""
+    for node in nodes_in(graph):
+        if node.kind() == "prim::Constant" and isinstance(node.output().toIValue(), torch.Tensor):
+            value = node.t("value")
+            if value.ndim == 0 and value.dtype in (torch.int64, torch.float64):
+                node.t_("value", value.cpu())
+                node.output().inferTypeFrom(value.cpu())
+
+
 def recurrent_layouts(module: Any) -> Iterator[tuple[Any, ...]]:
     for layer in module.modules():
         if hasattr(layer, "_flat_weights") and hasattr(layer, "mode"):
@@ -46,6 +56,7 @@ def recurrent_layouts(module: Any) -> Iterator[tuple[Any, ...]]:
 def load(archive: bytearray, device: str) -> Any:
     module = torch.jit.load(io.BytesIO(archive), map_location=device)
     place_factories(module.graph, device)
+    keep_numbers_on_host(module.graph)
     # Loading scatters a recurrent layer's weights, which cuDNN would then gather in each call.
     for weights, each, inputs, mode, *rest in recurrent_layouts(module) if device == "cuda" else []:
         torch._cudnn_rnn_flatten_weight(weights, each, inputs, rnn.get_cudnn_mode(mode), *rest)

@@ -138,5 +138,6 @@ class Report:
         yield f"{len(names) - failed} passed, {failed} failed"
 
     def text(self, kernels: int) -> str:
-        parts = self.kernels(kernels), self.products(), self.memory(), self.models(), self.summary()
-        return "\n\n".join(filter(None, map("\n".join, parts)))
+        tables = self.kernels(kernels), self.products(), self.memory(), self.models()
+        parts = tables if "time" in self.run["seconds"] else ()
+        return "\n\n".join(filter(None, map("\n".join, [*parts, self.summary()])))
