@@ -40,6 +40,7 @@ private:
   bool hasOpenStrides(const Strided &tensor) const;
   void lowerContiguous(nd::ContiguousOp op);
   void lowerReshape(nd::ReshapeOp op);
+  void lowerDeviceCall(nd::DeviceCallOp op);
   void lowerElementAccess(mlir::Operation *op, mlir::ValueRange indices);
   /// Calls a service that takes tensors, then integers, and gives a tensor like `result`.
   Strided callService(llvm::StringRef name, mlir::ValueRange tensors,

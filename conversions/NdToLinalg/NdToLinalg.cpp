@@ -140,6 +140,28 @@ Strided Lowering::callService(StringRef name, ValueRange tensors, ArrayRef<Polyn
   return opened(b.create<rt::UnboxOp>(result.getType(), box), sizesOf(result));
 }
 
+void Lowering::lowerDeviceCall(nd::DeviceCallOp op) {
+  allocateResult(op, ascending(0, op.getType().getRank()));
+  SmallVector<Value> boxes{boxOf(op)};
+  for (Value input : op.getInputs())
+    boxes.push_back(boxOf(input));
+  for (Value number : op.getNumbers()) {
+    Type type = number.getType();
+    QuenchKind kind = type.isF64() ? QUENCH_FLOAT : type.isInteger(1) ? QUENCH_BOOL : QUENCH_INT;
+    boxes.push_back(b.create<rt::BoxOp>(number, kind, 0));
+  }
+  SetVector<Attribute> carried;
+  if (auto earlier = module->getAttrOfType<ArrayAttr>(rt::kDeviceKernelsAttribute))
+    carried.insert_range(earlier);
+  for (auto name : op.getKernels().getAsRange<StringAttr>()) {
+    boxes.push_back(b.create<rt::BoxOp>(b.create<rt::StringOp>(name), QUENCH_STRING, 0));
+    if (!name.empty())
+      carried.insert(name);
+  }
+  module->setAttr(rt::kDeviceKernelsAttribute, b.getArrayAttr(carried.getArrayRef()));
+  b.create<rt::CallOp>(b.getType<rt::AnyType>(), op.getService(), boxes, /*pure=*/false);
+}
+
 void Lowering::lowerView(nd::ViewOp op) {
   auto source = memory.find(op.getSource());
   if (source == memory.end())

@@ -132,6 +132,8 @@ void Lowering::lowerFresh(Operation *op) {
     lowerConcat(concat);
   } else if (auto pad = dyn_cast<nd::PadOp>(op)) {
     lowerPad(pad);
+  } else if (auto call = dyn_cast<nd::DeviceCallOp>(op)) {
+    lowerDeviceCall(call);
   } else if (!op->hasAttr(nd::kReusesAttribute) || !reuseOperand(op)) {
     Expression expression{{sizesOf(op->getResult(0))}};
     expressComputed(op, Access::identity(expression.kernel.sizes.size()), expression);

@@ -132,6 +132,19 @@ Fact isKnown(Evaluator &e, Facts args) {
   return e.boolean(fact->is(Kind::Bool) ? e.truthOf(fact).has_value() : e.isConstant(fact));
 }
 
+Fact followsFromWeights(Evaluator &e, Facts args) {
+  SetVector<Value> behind;
+  behind.insert(args[0]->value);
+  for (size_t next = 0; next < behind.size(); ++next) {
+    Operation *op = behind[next].getDefiningOp();
+    if (!op || !(op->hasTrait<OpTrait::ConstantLike>() || isa<nd::NdDialect>(op->getDialect())) ||
+        isa<nd::EmptyOp, nd::DeviceCallOp>(op))
+      return e.boolean(false);
+    behind.insert_range(op->getOperands());
+  }
+  return e.boolean(true);
+}
+
 Fact opaque(Evaluator &e, Facts args) {
   std::optional<int64_t> count = e.constantOf(args[0]);
   return !count || *count <= 1 ? args[0]
@@ -292,6 +305,14 @@ Fact pad(Evaluator &e, Facts args) {
   Arguments in(e, args);
   return in.emit<nd::PadOp>(args[0]->dtype(), in.integers(1), args[0]->value, e.valueOf(args[3]),
                             valuesOf(e, in.list(2)));
+}
+
+Fact deviceCall(Evaluator &e, Facts args) {
+  Arguments in(e, args);
+  auto kernels = llvm::map_to_vector(in.list(1), [](Fact name) { return StringRef(name->text); });
+  return in.emit<nd::DeviceCallOp>(in.dtype(5), in.integers(4), StringRef(args[0]->text),
+                                   e.builder.getStrArrayAttr(kernels), valuesOf(e, in.list(2)),
+                                   valuesOf(e, in.list(3)));
 }
 
 //===-- Aliases, elements and writes ----------------------------------------------------------===//
@@ -456,6 +477,7 @@ ArrayRef<Builtin> primitiveBuiltins() {
          return e.boolean(
              isa_and_present<nd::ConstantOp>(nd::rootOf(args[0]->value).getDefiningOp()));
        }},
+      {"nd::follows_from_weights", A, followsFromWeights},
       {"nd::opaque", A, opaque},
       {"nd::prefer_constant", A,
        [](Evaluator &e, Facts args) {
@@ -526,6 +548,7 @@ ArrayRef<Builtin> primitiveBuiltins() {
       {"nd::contract", A, contract},
       {"nd::concat", A, concat},
       {"nd::pad", A, pad},
+      {"nd::device_call", A, deviceCall},
 
       {"nd::view", A, view},
       {"nd::reshape", A, reshape},

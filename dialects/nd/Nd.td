@@ -108,6 +108,17 @@ def Nd_PadOp : Nd_FreshOp<"pad", (ins Nd_Tensor:$input, Nd_Number:$value, Variad
   let summary = "Places a tensor inside a larger one that is filled with a value";
 }
 
+def Nd_DeviceCallOp : Nd_FreshOp<"device_call",
+    (ins StrAttr:$service, StrArrayAttr:$kernels, Variadic<Nd_Tensor>:$inputs,
+         Variadic<Nd_Number>:$numbers),
+    "$service $kernels `(` $inputs `)` (`with` `[` $numbers^ `]`)?", [AttrSizedOperandSegments]> {
+  let summary = "Has a service of the runtime fill the result, by kernels that are written for a GPU";
+  let description = [{
+    The service takes the result, the inputs, the numbers and the kernels' names, and honours any
+    strides. The model carries the named kernels; an empty name is one that this call never needs.
+  }];
+}
+
 //===-- Aliases -----------------------------------------------------------------------------===//
 
 def Nd_ConstantOp : Nd_Op<"constant", [Pure]> {

@@ -22,6 +22,8 @@ constexpr llvm::StringLiteral kMethodsAttribute = "rt.methods";
 constexpr llvm::StringLiteral kKernelAttribute = "rt.kernel";
 /// On a module, from `ts` on, whose tensors live on a GPU.
 constexpr llvm::StringLiteral kOnGpuAttribute = "rt.on_gpu";
+/// On a lowered module: the names of the kernels of lib/Freestanding/GpuKernels that it starts.
+constexpr llvm::StringLiteral kDeviceKernelsAttribute = "rt.device_kernels";
 /// On a kernel for several CPUs: the function for each. On each of these: its number.
 constexpr llvm::StringLiteral kVariantsAttribute = "rt.variants", kVariantAttribute = "rt.variant";
 /// On the declaration that is left of a kernel for a GPU: a dictionary for each grid, with its

@@ -37,10 +37,10 @@ public:
       if (nd::isFresh(op) ? !observed.isPlainValue(result) : !isSteady(result))
         return;
       invariant.insert(op);
-      if (nd::isTensor(result) &&
-          (isa<nd::ContractOp>(op) || llvm::any_of(op->getOperands(), [&](Value input) {
-             return costly.contains(input.getDefiningOp());
-           })))
+      if (nd::isTensor(result) && (isa<nd::ContractOp, nd::DeviceCallOp>(op) ||
+                                   llvm::any_of(op->getOperands(), [&](Value input) {
+                                     return costly.contains(input.getDefiningOp());
+                                   })))
         costly.insert(op);
     });
   }

@@ -152,7 +152,7 @@ int Compilation::run() const {
   if (failed(read.report(/*toCompile=*/stage >= Stage::Nd)))
     return kBadInput;
   OwningOpRef<ModuleOp> module = std::move(read.module);
-  if (target.isGpu())
+  if (target.isGpu() && stage != Stage::Linalg) // The side exit has no runtime to call.
     module.get()->setAttr(rt::kOnGpuAttribute, UnitAttr::get(&context));
   if (fastPrecision)
     module.get()->setAttr(ts::kFastPrecisionAttribute, UnitAttr::get(&context));

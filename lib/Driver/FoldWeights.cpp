@@ -43,8 +43,9 @@ private:
   };
 
   void visit(Operation *op) {
-    if (!isa<nd::NdDialect>(op->getDialect()) || isa<nd::EmptyOp, nd::ReinterpretOp>(op) ||
-        op->getNumResults() != 1 || !nd::isTensor(op->getResult(0)))
+    if (!isa<nd::NdDialect>(op->getDialect()) ||
+        isa<nd::EmptyOp, nd::ReinterpretOp, nd::DeviceCallOp>(op) || op->getNumResults() != 1 ||
+        !nd::isTensor(op->getResult(0)))
       return;
     Value result = op->getResult(0);
     if (!nd::typeOf(result).hasStaticShape() || groups.isWritten(result))

@@ -101,6 +101,11 @@ def is_saved(x: Tensor) -> bool:
     raise NotImplementedError
 
 
+def follows_from_weights(x: Tensor) -> bool:
+    """Whether plain arithmetic on constants alone has made the tensor."""
+    raise NotImplementedError
+
+
 def opaque(count: int) -> int:
     """The same count, hidden, so that a loop over it is not unrolled."""
     raise NotImplementedError
@@ -434,6 +439,22 @@ def concat(inputs: List[Tensor], dim: int) -> Tensor:
 
 
 def pad(x: Tensor, sizes: List[int], starts: List[int], value: Any) -> Tensor:
+    raise NotImplementedError
+
+
+def device_call(
+    service: str,
+    kernels: List[str],
+    inputs: List[Tensor],
+    numbers: List[Any],
+    sizes: List[int],
+    dtype: int,
+) -> Tensor:
+    """What a service of lib/Runtime/Gpu computes with these kernels of lib/Freestanding/GpuKernels.
+
+    It exists only on a GPU, has no derivative, and is never computed at compile time. An empty
+    name stands for a kernel that this call does not need.
+    """
     raise NotImplementedError
 
 
