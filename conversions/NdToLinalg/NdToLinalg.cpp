@@ -5,6 +5,7 @@
 #include "conversions/Passes.h"
 #include "dialects/nd/Reshapes.h"
 #include "dialects/rt/Rt.h"
+#include "lib/Support/SourceLines.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -153,11 +154,15 @@ void Lowering::lowerDeviceCall(nd::DeviceCallOp op) {
   SetVector<Attribute> carried;
   if (auto earlier = module->getAttrOfType<ArrayAttr>(rt::kDeviceKernelsAttribute))
     carried.insert_range(earlier);
+  auto addText = [&](StringRef text) {
+    boxes.push_back(b.create<rt::BoxOp>(b.create<rt::StringOp>(text), QUENCH_STRING, 0));
+  };
   for (auto name : op.getKernels().getAsRange<StringAttr>()) {
-    boxes.push_back(b.create<rt::BoxOp>(b.create<rt::StringOp>(name), QUENCH_STRING, 0));
+    addText(name);
     if (!name.empty())
       carried.insert(name);
   }
+  addText(traceback(op.getLoc()));
   module->setAttr(rt::kDeviceKernelsAttribute, b.getArrayAttr(carried.getArrayRef()));
   b.create<rt::CallOp>(b.getType<rt::AnyType>(), op.getService(), boxes, /*pure=*/false);
 }

@@ -309,7 +309,11 @@ Fact pad(Evaluator &e, Facts args) {
 
 Fact deviceCall(Evaluator &e, Facts args) {
   Arguments in(e, args);
-  auto kernels = llvm::map_to_vector(in.list(1), [](Fact name) { return StringRef(name->text); });
+  auto kernels = llvm::map_to_vector(in.list(1), [&](Fact name) {
+    if (!e.isConstant(name))
+      in.fail("a kernel's name must be known at compile time");
+    return StringRef(name->text);
+  });
   return in.emit<nd::DeviceCallOp>(in.dtype(5), in.integers(4), StringRef(args[0]->text),
                                    e.builder.getStrArrayAttr(kernels), valuesOf(e, in.list(2)),
                                    valuesOf(e, in.list(3)));

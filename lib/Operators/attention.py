@@ -8,6 +8,7 @@ from torch import Tensor
 
 from . import nd
 from .activations import activation_input
+from .gpu_attention import attended_on_gpu, has_attention_kernel
 from .promotion import converted
 from .reductions import reduced
 from .sizes import broadcast_sizes, element_count, surely
@@ -27,6 +28,10 @@ def attention_operands(
     return q, k, v
 
 
+def score_factor(q: Tensor, scale: Optional[float]) -> float:
+    return 1 / math.sqrt(max(q.size(-1), 1)) if scale is None else scale
+
+
 def attention_scores(
     q: Tensor,
     k: Tensor,
@@ -35,8 +40,7 @@ def attention_scores(
     scale: Optional[float],
     first_row: int = 0,
 ) -> Tensor:
-    factor = 1 / math.sqrt(max(q.size(-1), 1)) if scale is None else scale
-    scores = q.matmul(k.transpose(-2, -1)) * factor
+    scores = q.matmul(k.transpose(-2, -1)) * score_factor(q, scale)
     if is_causal:
         future = nd.iota(k.size(-2)) > nd.iota(q.size(-2)).unsqueeze(1) + first_row
         scores = torch.where(future, -math.inf, scores)
@@ -127,7 +131,13 @@ def scaled_dot_product_attention(
     if attn_mask is not None:
         check_broadcast(attn_mask, q.size()[:-1] + [k.size(-2)])
         attn_mask = broadcast(attn_mask, q.size()[:-1] + [k.size(-2)])
-    result = converted(attended_in_pieces(q, k, v, attn_mask, is_causal, scale), query.dtype)
+    if has_attention_kernel(query, key, value):
+        own = 3 if enable_gqa else 2  # Grouped heads stay as few as they are.
+        narrow = [broadcast(x, q.size()[:-own] + x.size()[-own:]) for x in [query, key, value]]
+        factor = score_factor(q, scale)
+        result = attended_on_gpu(narrow[0], narrow[1], narrow[2], attn_mask, is_causal, factor)
+    else:
+        result = converted(attended_in_pieces(q, k, v, attn_mask, is_causal, scale), query.dtype)
     if not is_flash:
         return result
     # LibTorch's flash kernel keeps the query's layout. A step of 0 rules that out.

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from . import nd
 from .comparison_sorts import insertion_sort
+from .gpu_order import first_places
 from .indexing import elements_along
 from .onnx_numbers import holds_sizes, integers_in, size_tensor
 from .promotion import converted
@@ -129,7 +130,9 @@ def onnx__NonZero(X: Tensor) -> Tensor:
 
 def stable_selection(rows: Tensor, k: int, largest: bool) -> Tensor:
     """The first k places of each row's stable order."""
-    if nd.on_gpu() or not surely(k <= 32):
+    if nd.on_gpu():
+        return first_places(rows, k, largest)
+    if not surely(k <= 32):
         return stable_order(rows, largest).narrow(1, 0, k)
     places = nd.empty([rows.size(0), k], torch.int64)
     size, count = nd.opaque(rows.size(1)), nd.opaque(k)

@@ -1,16 +1,17 @@
 """Running sums, products and extremes along a dimension."""
 
 import math
-from typing import Any, Optional, Tuple
+from typing import Any, List, Optional, Tuple
 
 import torch
 from torch import Tensor
 
 from . import nd
 from .complex_numbers import Complex__number, exp__complex, is_complex_number, log__complex
+from .gpu_order import order_keys
+from .indexing import elements_along
 from .nd import number
-from .parallel_scans import extremes_in_rounds, scanned_in_rounds
-from .promotion import converted, is_inexact
+from .promotion import converted, is_complex_dtype, is_inexact
 from .reductions import summand
 from .sizes import element_count, wrap_dim
 
@@ -49,12 +50,29 @@ def scan_step(operation: str, total: Any, element: number) -> Any:
     )
 
 
+def scanned_on_gpu(lines: Tensor, kernel: str, dtype: int) -> Tensor:
+    kernels = ["quench_scan_" + kernel, "quench_clear"]
+    numbers: List[Any] = []
+    return nd.device_call("gpu_scan", kernels, [lines], numbers, lines.size(), dtype)
+
+
+def scan_kernel_dtype(dtype: int) -> Tuple[int, str]:
+    """The dtype that a GPU scans this one in, and its name."""
+    if is_complex_dtype(dtype):
+        return torch.complex128, "c128"
+    if dtype == torch.float64:
+        return dtype, "f64"
+    return (torch.float32, "f32") if is_inexact(dtype) else (torch.int64, "i64")
+
+
 def scanned(x: Tensor, dim: int, operation: str) -> Tensor:
     """The running value has 64 bits, so that rounding errors do not pile up."""
     assert x.dtype != torch.bool, "a running sum or product cannot be of bools"
-    lines = as_lines(x, dim)
     if nd.on_gpu() and not (x.is_complex() and operation == "logsumexp"):
-        return nd.reshape(scanned_in_rounds(lines, operation), x.size(), False)
+        dtype, name = scan_kernel_dtype(x.dtype)
+        wide = scanned_on_gpu(as_lines(converted(x, dtype), dim), operation + "_" + name, dtype)
+        return nd.reshape(converted(wide, x.dtype), x.size(), False)
+    lines = as_lines(x, dim)
     result = nd.empty(lines.size(), x.dtype)
     for outer in range(nd.opaque(lines.size(0) if lines.size(1) > 0 else 0)):
         for inner in range(nd.opaque(lines.size(2))):
@@ -86,11 +104,12 @@ def _logcumsumexp(self: Tensor, dim: int) -> Tensor:
 def running_extremes(x: Tensor, dim: int, largest: bool) -> Tuple[Tensor, Tensor]:
     """An index is that of the last NaN so far, or else of the last extreme."""
     assert not x.is_complex(), "complex numbers have no order"
-    lines = as_lines(converted(x, torch.uint8) if x.dtype == torch.bool else x, dim)
     if nd.on_gpu():
-        best, places = extremes_in_rounds(lines, largest)
-        best = converted(best, x.dtype)
-        return nd.reshape(best, x.size(), False), nd.reshape(places, x.size(), False)
+        keys = as_lines(order_keys(x, not largest, True), dim)
+        kernel = "argmax_64" if keys.dtype == torch.int64 else "argmax_32"
+        places = nd.reshape(scanned_on_gpu(keys, kernel, torch.int64), x.size(), False)
+        return elements_along(x, dim, places), places
+    lines = as_lines(converted(x, torch.uint8) if x.dtype == torch.bool else x, dim)
     values, indices = nd.empty(lines.size(), x.dtype), nd.empty(lines.size(), torch.int64)
     for outer in range(nd.opaque(lines.size(0))):
         for inner in range(nd.opaque(lines.size(2))):

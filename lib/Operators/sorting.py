@@ -8,11 +8,12 @@ from torch import Tensor
 from . import nd
 from .arithmetic import laid_out_like
 from .comparison_sorts import heapsort, insertion_sort, introselect, introsort, new_range_stack
+from .gpu_order import first_places
 from .indexing import elements_along
-from .parallel_scans import order_in_rounds
 from .promotion import category
 from .radix_sort import new_digit_counts, radix_sort
 from .reshaping import atleast_1d
+from .sizes import wrap_dim
 from .sort_items import dim_as_rows, fill_items, item_place, new_items, rows_as_dim
 
 
@@ -23,7 +24,7 @@ def copy_places(items: Tensor, start: int, places: Tensor, row: int) -> None:
 
 def stable_order(rows: Tensor, descending: bool) -> Tensor:
     if nd.on_gpu():
-        return order_in_rounds(rows, descending)
+        return first_places(rows, None, descending)
     size = nd.opaque(rows.size(1))
     items, counts = new_items(2 * size), new_digit_counts()
     places = nd.empty(rows.size(), torch.int64)
@@ -102,8 +103,11 @@ def topk(self: Tensor, k: int, dim: int, largest: bool, sorted: bool) -> Tuple[T
     rows = dim_as_rows(self, dim)
     count = 1 if self.dim() == 0 else k
     if nd.on_gpu():
-        places = order_in_rounds(rows, largest).narrow(1, 0, count)
+        places = first_places(rows, count, largest)
     else:
         places = selected_places(rows, count, largest, sorted)
-    indices = nd.dense(rows_as_dim(places, self, dim))
+    indices = rows_as_dim(places, self, dim)
+    # Along the last dimension the places are row-major already, and a copy would be a launch.
+    if not nd.on_gpu() or self.dim() == 0 or wrap_dim(dim, self.dim()) < self.dim() - 1:
+        indices = nd.dense(indices)
     return elements_along(self, dim, indices), indices

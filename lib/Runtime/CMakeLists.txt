@@ -39,8 +39,11 @@ quench_runtime_part(RuntimeAArch64 SOURCES ${host} FLAGS -fPIC --target=aarch64-
   --sysroot=${QUENCH_AARCH64_SYSROOT} -mno-outline-atomics)
 quench_runtime_part(RuntimeWasm SOURCES *.cpp Platforms/NoDevice.cpp Platforms/Wasm*.cpp ${math}
   FLAGS ${wasm})
-quench_runtime_part(GpuLibrary SOURCES ../Freestanding/*.cpp FLAGS --target=nvptx64-nvidia-cuda
-  -march=sm_80 -nogpulib -ffreestanding -ffp-contract=off -emit-llvm -Wno-unused-command-line-argument)
+set(nvptx --target=nvptx64-nvidia-cuda -march=sm_80 -nogpulib -ffreestanding -ffp-contract=off
+  -emit-llvm -Wno-unused-command-line-argument)
+quench_runtime_part(GpuLibrary SOURCES ../Freestanding/*.cpp FLAGS ${nvptx})
+quench_runtime_part(GpuKernels SOURCES ../Freestanding/GpuKernels/*.cpp
+  FLAGS ${nvptx} --cuda-feature=+ptx70 -fno-strict-aliasing)
 
 # Without its groups of inline functions, the runtimes of several models can share one program.
 set(elf ${QUENCH_LLD} -r --force-group-allocation)
@@ -51,3 +54,6 @@ quench_runtime(runtime-cuda.o "${elf}" RuntimeCore RuntimeGpu RuntimeCuda)
 quench_runtime(runtime-cuda-emulated.o "${elf}" RuntimeCore RuntimeGpu RuntimeEmulator)
 quench_runtime(runtime-wasm32.o "${QUENCH_WASM_LD};-r" RuntimeWasm)
 quench_runtime(gpu-library.bc ${QUENCH_LLVM_LINK} GpuLibrary)
+set(instructions ${PROJECT_SOURCE_DIR}/lib/Freestanding/GpuKernels/Instructions.ll)
+quench_runtime(gpu-kernels.bc "${QUENCH_LLVM_LINK};--suppress-warnings;${instructions}" GpuKernels)
+add_custom_command(OUTPUT ${QUENCH_RESOURCES}/gpu-kernels.bc APPEND DEPENDS ${instructions})

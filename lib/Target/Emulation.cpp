@@ -46,6 +46,8 @@ void emulateIntrinsic(CallInst &call, StringRef name) {
     result =
         b.CreateLoad(b.getInt32Ty(),
                      call.getModule()->getOrInsertGlobal((kPrefix + name).str(), b.getInt32Ty()));
+  } else if (name == "ex2.approx.ftz.f") {
+    result = b.CreateUnaryIntrinsic(Intrinsic::exp2, call.getArgOperand(0));
   } else if (name.starts_with("mma.")) {
     result = emulateProduct(b, call, name.ends_with(".f32") ? "f16" : name.rsplit('.').second);
   } else if (name.consume_front("ldmatrix.sync.aligned.m8n8.x")) {
@@ -65,6 +67,7 @@ void emulateIntrinsic(CallInst &call, StringRef name) {
     StringRef ours = StringSwitch<StringRef>(name)
                          .Case("barrier.cta.sync.aligned.all", "barrier")
                          .Case("shfl.sync.bfly.i32", "shuffle")
+                         .Case("vote.ballot.sync", "ballot")
                          .Case("f2tf32.rna", "to_tf32")
                          .Case("cp.async.commit.group", "commit_copies")
                          .Case("cp.async.wait.group", "wait_for_copies")

@@ -1,5 +1,6 @@
 #include "lib/Target/GpuCode.h"
 
+#include "dialects/rt/Rt.h"
 #include "lib/Support/Resources.h"
 #include "lib/Target/Machine.h"
 
@@ -16,11 +17,34 @@ using namespace llvm;
 
 namespace quench {
 
+/// Reads only the named kernels of lib/Freestanding/GpuKernels, and what they call.
+static Error linkDeviceKernels(Module &code, mlir::ArrayAttr names) {
+  if (!names)
+    return Error::success();
+  SMDiagnostic problem;
+  std::string path = resourcePath("gpu-kernels.bc");
+  std::unique_ptr<Module> all = getLazyIRFileModule(path, problem, code.getContext());
+  if (!all)
+    return createStringError("cannot use " + path + ": " + problem.getMessage());
+  for (StringRef name : names.getAsValueRange<mlir::StringAttr>()) {
+    Function *kernel = all->getFunction(name);
+    if (!kernel)
+      return createStringError(path + " has no kernel " + name);
+    code.getOrInsertFunction(name, kernel->getFunctionType());
+  }
+  return Linker::linkModules(code, std::move(all), Linker::LinkOnlyNeeded)
+             ? createStringError("cannot link " + path)
+             : Error::success();
+}
+
 Expected<std::unique_ptr<Module>> translateGrids(mlir::Operation *grids, LLVMContext &context) {
   std::unique_ptr<Module> code = mlir::translateModuleToLLVMIR(grids, context, "grids");
   if (!code)
     return createStringError("the kernels could not be translated to LLVM IR");
   adopt(*code, *gpuMachine());
+  if (Error error = linkDeviceKernels(
+          *code, grids->getParentOp()->getAttrOfType<mlir::ArrayAttr>(rt::kDeviceKernelsAttribute)))
+    return error;
   SMDiagnostic problem;
   std::string path = resourcePath("gpu-library.bc");
   std::unique_ptr<Module> library = parseIRFile(path, problem, context);

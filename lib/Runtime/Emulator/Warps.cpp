@@ -33,6 +33,17 @@ uint32_t quench_emulated_shuffle(uint32_t members, uint32_t value, uint32_t dist
   return exchange({value})[lane() ^ distance % kLanes][0];
 }
 
+/// vote.sync.ballot over a whole warp. Only the condition's lowest bit is defined.
+uint32_t quench_emulated_ballot(uint32_t members, uint8_t condition) {
+  if (members != UINT32_MAX)
+    fault(cuda::IllegalInstruction);
+  const Words *all = exchange({condition});
+  uint32_t bits = 0;
+  for (uint32_t i = 0; i < kLanes; ++i)
+    bits |= (all[i][0] & 1) << i;
+  return bits;
+}
+
 /// ldmatrix: each eight lanes give the rows of a matrix of 8 by 8 halves. Lane l gets, of each
 /// matrix, two neighbours from l % 4 * 2 on in row l / 4, or in that column if it is transposed.
 void quench_emulated_load_matrices(char *row, uint32_t count, uint32_t isTransposed,
