@@ -5,6 +5,9 @@
 //   %y = nd.reshape %product            %w = nd.view %bias
 //   %z = nd.map add(%y, %bias)    =>    %s = nd.map add(%product, %w)
 //                                       %z = nd.reshape %s
+//
+// A device call takes any strides, and so also skips a merge that its views split again, as
+// nn.MultiheadAttention has one of the batch and the heads.
 #include "dialects/Passes.h"
 #include "dialects/nd/Reshapes.h"
 #include "dialects/transforms/ObservedStrides.h"
@@ -41,6 +44,10 @@ public:
                !groups.isReturned(op->getResult(0)))
         replace(op, b.create<nd::CastOp>(op->getResultTypes(), op->getOperands()));
     }
+    module.walk([&](nd::DeviceCallOp call) {
+      for (OpOperand &input : call.getInputsMutable())
+        skipReshape(input);
+    });
   }
 
 private:
@@ -93,6 +100,79 @@ private:
     }
     if (origin.getDefiningOp<nd::ContractOp>() && !groups.isWritten(reshape))
       sinking.insert(reshape);
+  }
+
+  /// The map from the tensor's indices to those of its root, unless that has a symbol.
+  AffineMap mapToRoot(Value tensor) {
+    AffineMap map = b.getMultiDimIdentityMap(nd::typeOf(tensor).getRank());
+    for (; tensor != nd::rootOf(tensor); tensor = tensor.getDefiningOp()->getOperand(0))
+      if (auto view = tensor.getDefiningOp<nd::ViewOp>())
+        map = view.getMap().compose(map);
+    return map.getNumSymbols() == 0 ? map : AffineMap();
+  }
+
+  /// Shares out a place among dimensions of these sizes, if no step of the view carries from one
+  /// into the next. The place is linear in the view's indices.
+  bool unravel(AffineExpr place, ArrayRef<int64_t> viewSizes, ArrayRef<int64_t> sizes,
+               ArrayRef<unsigned> dimensions, MutableArrayRef<AffineExpr> indices) {
+    SmallVector<int64_t> steps(viewSizes.size());
+    AffineMap function = AffineMap::get(steps.size(), 0, place);
+    int64_t start = function.compose(steps)[0];
+    for (size_t d = 0; d < steps.size(); ++d) {
+      SmallVector<int64_t> unit(steps.size());
+      unit[d] = 1;
+      steps[d] = function.compose(unit)[0] - start;
+    }
+    if (start < 0 || llvm::any_of(steps, [](int64_t step) { return step < 0; }))
+      return false;
+    for (unsigned along : llvm::reverse(dimensions)) {
+      bool isOutermost = along == dimensions.front();
+      int64_t size = isOutermost ? INT64_MAX : sizes[along];
+      if (size <= 0)
+        return false;
+      int64_t reach = start % size;
+      indices[along] = b.getAffineConstantExpr(reach);
+      start /= size;
+      for (auto [d, step] : llvm::enumerate(steps)) {
+        if (step % size != 0 && !isOutermost &&
+            (viewSizes[d] < 0 || (reach += step % size * (viewSizes[d] - 1)) >= size))
+          return false;
+        indices[along] = b.getAffineDimExpr(d) * (step % size) + indices[along];
+        step /= size;
+      }
+    }
+    return true;
+  }
+
+  void skipReshape(OpOperand &use) {
+    Value view = use.get();
+    auto reshape = nd::rootOf(view).getDefiningOp<nd::ReshapeOp>();
+    // Any other source may have strides that make a strict reshape raise.
+    if (!reshape || observed.of(reshape) ||
+        !nd::isFresh(nd::rootOf(reshape.getSource()).getDefiningOp()))
+      return;
+    Value source = reshape.getSource();
+    AffineMap map = mapToRoot(view);
+    std::optional<Polynomials> from = nd::sizesOf(source, symbols);
+    if (!map || !from)
+      return;
+    SmallVector<AffineExpr> indices(from->size(), b.getAffineConstantExpr(0));
+    for (const nd::Run &run : nd::runsOf(*from, *nd::sizesOf(reshape, symbols))) {
+      AffineExpr place = b.getAffineConstantExpr(0);
+      for (unsigned d : run.to) {
+        int64_t size = d == run.to.front() ? 1 : reshape.getType().getDimSize(d);
+        if (size < 0)
+          return;
+        place = place * size + map.getResult(d);
+      }
+      if (!unravel(place, nd::typeOf(view).getShape(), nd::typeOf(source).getShape(), run.from,
+                   indices))
+        return;
+    }
+    b.setInsertionPoint(use.getOwner());
+    use.set(b.create<nd::ViewOp>(reshape.getLoc(), view.getType(), source,
+                                 AffineMap::get(map.getNumDims(), 0, indices, b.getContext()),
+                                 ValueRange(), openSizes(view)));
   }
 
   bool canSink(Value input) {

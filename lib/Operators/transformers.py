@@ -82,13 +82,26 @@ def _masked_softmax(
     return scores.softmax(-1 if dim is None else dim)
 
 
+def check_projection(width: int, heads: int, weight: Tensor, bias: Tensor) -> None:
+    assert heads > 0 and width % heads == 0, "{} heads do not divide {}".format(heads, width)
+    check_same_sizes(weight.size() + bias.size(), [3 * width, width, 3 * width], "the projection")
+
+
 def projected_heads(x: Tensor, part: int, heads: int, weight: Tensor, bias: Tensor) -> Tensor:
     """The queries, keys or values, by batch, head, place and feature."""
     width = x.size(2)
-    assert heads > 0 and width % heads == 0, "{} heads do not divide {}".format(heads, width)
-    check_same_sizes(weight.size() + bias.size(), [3 * width, width, 3 * width], "the projection")
+    check_projection(width, heads, weight, bias)
     y = torch.linear(x, weight.narrow(0, part * width, width), bias.narrow(0, part * width, width))
     return y.unflatten(2, [heads, width // heads]).transpose(1, 2)
+
+
+def self_projections(x: Tensor, heads: int, weight: Tensor, bias: Tensor) -> List[Tensor]:
+    """All three of one input. On a GPU they share a launch."""
+    if not nd.on_gpu():
+        return [projected_heads(x, i, heads, weight, bias) for i in range(3)]
+    check_projection(x.size(2), heads, weight, bias)
+    y = torch.linear(x, weight, bias).unflatten(2, [3, heads, x.size(2) // heads])
+    return y.permute(2, 0, 3, 1, 4).unbind()
 
 
 def attended(q: Tensor, k: Tensor, v: Tensor, hidden: Optional[Tensor]) -> Tensor:
@@ -198,7 +211,7 @@ def _transformer_encoder_layer_fwd(
         hidden = marked_padding(marks)[:, None, None]
 
     y = torch.layer_norm(x, [embed_dim], norm_weight_1, norm_bias_1, eps) if norm_first else x
-    q, k, v = [projected_heads(y, i, num_heads, qkv_weight, qkv_bias) for i in range(3)]
+    q, k, v = self_projections(y, num_heads, qkv_weight, qkv_bias)
     x = torch.linear(attended(q, k, v, hidden), proj_weight, proj_bias) + x
     if norm_first:
         y = torch.layer_norm(x, [embed_dim], norm_weight_2, norm_bias_2, eps)

@@ -118,6 +118,19 @@ def test_one_launch_whose_heads_join_with_no_copy(queries):
     assert counts_of(check(program, inputs, call, **GPU), *call).launches == 2
 
 
+def test_multi_head_attention_copies_nothing_between_its_products():
+    class Layer(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.attention = nn.MultiheadAttention(24, 3)
+
+        def forward(self, x):
+            return self.attention(x, x, x, need_weights=False)[0]
+
+    calls = [(torch.randn(*sizes, 24),) for sizes in [(11, 2), (3, 5), (1, 1)]]
+    assert counts_of(check(Layer(), ["f32[T,B,24]"], *calls, **GPU), *calls[0]).launches == 3
+
+
 def test_attention_among_weights_is_done_at_compile_time():
     class Queries(nn.Module):
         def __init__(self):

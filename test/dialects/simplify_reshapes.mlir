@@ -22,3 +22,18 @@ func.func @a_merge_sinks_below_the_epilogue(%x: !m, %bias: !flat) -> !nd.tensor<
   %total = nd.reduce sum %z : (!flat) -> !nd.tensor<f32>
   return %total : !nd.tensor<f32>
 }
+
+// CHECK-LABEL: func @a_device_call_skips_a_merge_unless_its_view_crosses_the_seam
+// CHECK: %[[X:.*]] = nd.map neg
+// CHECK: %[[MERGED:.*]] = nd.reshape %[[X]]
+// CHECK: %[[CROSSING:.*]] = nd.view %[[MERGED]]
+// CHECK: %[[WITHIN:.*]] = nd.view %[[X]]
+// CHECK: nd.device_call "service" [](%[[WITHIN]], %[[CROSSING]])
+func.func @a_device_call_skips_a_merge_unless_its_view_crosses_the_seam(%a: !nd.tensor<3x4xf32>) -> !m {
+  %x = nd.map neg(%a) : (!nd.tensor<3x4xf32>) -> !nd.tensor<3x4xf32>
+  %y = nd.reshape %x : (!nd.tensor<3x4xf32>) -> !nd.tensor<12xf32>
+  %within = nd.view %y by affine_map<(i, j) -> (i + 4 * j + 6)> : (!nd.tensor<12xf32>) -> !m
+  %crossing = nd.view %y by affine_map<(i, j) -> (i + 4 * j + 3)> : (!nd.tensor<12xf32>) -> !m
+  %z = nd.device_call "service" [](%within, %crossing) : (!m, !m) -> !m
+  return %z : !m
+}
