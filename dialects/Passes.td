@@ -33,6 +33,11 @@ def CacheInvariants : Pass<"nd-cache-invariants", "::mlir::ModuleOp"> {
     "::mlir::scf::SCFDialect"];
 }
 
+def GuardEffects : Pass<"rt-guard-effects", "::mlir::ModuleOp"> {
+  let summary = "Tells a GPU's runtime of each effect that the caller could see, before it happens";
+  let dependentDialects = ["::quench::rt::RtDialect"];
+}
+
 def PollInLoops : Pass<"rt-poll-in-loops", "::mlir::ModuleOp"> {
   let summary = "Lets the caller cancel each loop of the host program";
   let dependentDialects = ["::quench::rt::RtDialect", "::mlir::arith::ArithDialect",

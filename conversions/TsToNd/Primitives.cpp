@@ -2,9 +2,11 @@
 #include "conversions/TsToNd/Encoded.h"
 #include "conversions/TsToNd/Handles.h"
 #include "dialects/nd/StrideRules.h"
+#include "dialects/rt/Effects.h"
 #include "dialects/ts/Options.h"
 #include "lib/Runtime/Twister.h"
 #include "lib/Support/Limits.h"
+#include "lib/Support/SourceLines.h"
 
 using namespace mlir;
 
@@ -404,6 +406,15 @@ Value unchangedFlag(Evaluator &e, Fact tensor) {
              : Value();
 }
 
+/// The service keeps the source lines, as the call fails elsewhere.
+Fact checkRange(Evaluator &e, Facts args) {
+  Location location = e.builder.getLoc();
+  if (!e.model.has(ts::kDebugAttribute))
+    location = withoutSource(location);
+  return e.service(rt::kCheckRange,
+                   {args[1], args[2], args[0], args[3], e.text(traceback(location))});
+}
+
 Fact load(Evaluator &e, Facts args) {
   if (isComplex(args[0]))
     return e.callImplicit("complex_load", args);
@@ -560,6 +571,7 @@ ArrayRef<Builtin> primitiveBuiltins() {
       {"nd::to_format", A, toFormat},
       {"nd::apart", A, apart},
       {"nd::reinterpret", A, reinterpret},
+      {"nd::check_range", A, checkRange},
       {"nd::load", A, load},
       {"nd::store", A, store},
       {"nd::scatter", A, scatter},

@@ -1,5 +1,6 @@
 #include "dialects/transforms/AliasGroups.h"
 
+#include "dialects/rt/Effects.h"
 #include "dialects/rt/Rt.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -44,6 +45,8 @@ void AliasGroups::unitePairs(ValueRange a, ValueRange b) {
 }
 
 void AliasGroups::visit(Operation *op) {
+  if (auto call = dyn_cast<rt::CallOp>(op); call && call.getService() == rt::kCheckRange)
+    return;
   if (auto constant = dyn_cast<nd::ConstantOp>(op)) {
     unite(constant.getElements().getAsOpaquePointer(), op->getResults());
   } else if (auto function = dyn_cast<func::FuncOp>(op)) {

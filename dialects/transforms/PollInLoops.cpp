@@ -1,4 +1,5 @@
-// Has each loop of the host program poll the runtime, which fails if the caller has cancelled.
+// Has each loop of the host program poll the runtime, which fails if the caller has cancelled, or
+// if a check on the GPU has failed.
 //
 // An innermost loop with no kernel may take a cycle for each round, so it seldom polls.
 #include "dialects/Passes.h"
@@ -20,7 +21,9 @@ namespace {
 constexpr int64_t kRoundsPerPoll = 1024;
 
 void poll(ImplicitLocOpBuilder &b) {
-  b.create<rt::CallOp>(Type(), "poll", ValueRange(), /*pure=*/false);
+  auto module = b.getBlock()->getParent()->getParentOfType<ModuleOp>();
+  b.create<rt::CallOp>(Type(), module->hasAttr(rt::kOnGpuAttribute) ? "poll_checks" : "poll",
+                       ValueRange(), /*pure=*/false);
 }
 
 bool launches(const CFGLoop &loop) {

@@ -13,7 +13,7 @@
 extern "C" {
 #endif
 
-#define QUENCH_API_VERSION 6
+#define QUENCH_API_VERSION 7
 /* Rises only if a file can no longer be used as the earlier ones are. Refuse a higher one. */
 #define QUENCH_FORMAT 1
 #define QUENCH_MAX_RANK 16
@@ -119,6 +119,23 @@ typedef struct QuenchTransfer {
   int64_t is_loop;   /* Then the work is done on the host. Otherwise it passes single values. */
 } QuenchTransfer;
 
+/* The caller's source of memory on the GPU. */
+typedef struct QuenchDeviceAllocator {
+  /* Writes an address that is aligned to 16 bytes, and can be used in the stream's order. Gives
+   * whatever stands for that memory, or null without any. */
+  void *(*allocate)(void *allocator, size_t bytes, void **address);
+  /* As the `done` of make_device_tensor. */
+  void (*deallocate)(void *owner);
+  void *allocator;
+} QuenchDeviceAllocator;
+
+/* What an instance has asked of its GPU so far. */
+typedef struct QuenchGpuCounts {
+  int64_t launches; /* Of kernels, also within graphs. */
+  int64_t waits;    /* Of the host for the GPU. */
+  int64_t copies;
+} QuenchGpuCounts;
+
 /* An instance holds a model's state, memory and threads. One thread may use it at a time, and
  * different instances run concurrently. */
 typedef struct QuenchInstance QuenchInstance;
@@ -177,7 +194,8 @@ typedef struct QuenchApi {
 
   /* Restarts the instance's random numbers. */
   void (*seed)(QuenchInstance *instance, uint64_t seed);
-  /* Has each later run of a kernel timed and reported, until the observer is set to null. */
+  /* Has each later run of a kernel timed and reported, until the observer is set to null. On a
+   * GPU the reports come in batches, all before the call returns. */
   void (*observe)(QuenchInstance *instance,
                   void (*observer)(void *context, const QuenchLaunch *launch), void *context);
 
@@ -191,11 +209,13 @@ typedef struct QuenchApi {
 
   /* These four are for GPU models, and fail or do nothing in others. */
 
-  /* The CUstream for all later work, which must outlive its use. At first it is the null stream. */
+  /* The CUstream for all later work, which must outlive its use. At first it is the null stream.
+   * If that is being captured, so are the calls; the instance must then outlive the graph. */
   void (*set_stream)(QuenchInstance *instance, void *stream);
   /* As make_tensor, for the memory of the GPU with this ordinal. A call with such an argument does
    * not wait for its results: take them with lend_device, and use them in the stream's order.
-   * `done` may come while kernels on that stream still use the memory. */
+   * `done` may come while kernels on that stream still use the memory. In the same way, the
+   * instance reuses a result's memory in that order as soon as its loan has ended. */
   int (*make_device_tensor)(QuenchInstance *instance, const QuenchTensor *tensor, int32_t device,
                             void (*done)(void *context), void *context, QuenchValue *result);
   QuenchLoan *(*lend_device)(QuenchInstance *instance, QuenchValue value, QuenchTensor *tensor);
@@ -270,6 +290,15 @@ typedef struct QuenchApi {
    * tensor that is no leaf, and 3 for one that was computed from another argument. The call updates
    * the lists. A tensor that is left out has state 0, or 1 if the method needs it to. */
   int (*set_autograd)(QuenchInstance *instance, QuenchValue records);
+
+  /* From version 7. */
+
+  /* Moves a tensor on the GPU, with all that shares its memory, into the allocator's, which can
+   * track its use on other streams. Writes what `allocate` has given for it, now or earlier. Writes
+   * null if it stays: if it is a weight, is empty, or the caller already has its address. */
+  int (*move_to_allocator)(QuenchInstance *instance, QuenchValue tensor,
+                           const QuenchDeviceAllocator *allocator, void **owner);
+  void (*count_gpu_work)(QuenchInstance *instance, QuenchGpuCounts *counts);
 } QuenchApi;
 
 const QuenchApi *quench_api(void);

@@ -57,6 +57,8 @@ void addTargetPipeline(OpPassManager &passes, const Target &target, bool optimiz
     passes.addPass(createCacheInvariants());
     passes.addPass(createCanonicalizerPass());
   }
+  if (target.isGpu())
+    passes.addPass(createGuardEffects());
   addLowering(passes, target, optimize);
 }
 

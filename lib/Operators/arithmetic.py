@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from . import nd
+from .checks import start_range_check
 from .complex_numbers import is_complex_number
 from .dtype_limits import check_fits
 from .nd import number
@@ -113,11 +114,23 @@ def true_divide(self: Tensor, other: Tensor) -> Tensor:
     return div__true(self, other)
 
 
+def is_plain_divisor(b: Tensor, dtype: int) -> bool:
+    """Whether it is a number that does not become zero in this integer dtype."""
+    if not nd.wraps_number(b):
+        return False
+    value = int(nd.load(b, []))
+    return (value if dtype == torch.int64 else value % 256) != 0
+
+
 def division_operands(a: Tensor, b: Tensor, scales: bool = False) -> List[Tensor]:
     dtype = common_dtype([a, b])
     assert dtype != torch.bool, "bools cannot be divided with a remainder"
     x, y = scaling_operands(a, b, dtype) if scales else aligned([a, b], dtype)
-    if not is_float(dtype):
+    if not is_float(dtype) and nd.on_gpu():
+        if x.numel() > 0 and not is_plain_divisor(b, dtype):
+            fault = "ZeroDivisionError: integer division by zero"
+            start_range_check(converted(b, dtype) != 0, 1, 2, fault)
+    elif not is_float(dtype):
         is_zero = (converted(b, dtype) == 0).any()
         if x.numel() > 0 and bool(is_zero):
             raise ZeroDivisionError("integer division by zero")

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from . import nd
 from .arithmetic import laid_out_like
+from .checks import assert_all
 from .dtype_limits import largest_finite, significant_bits
 from .nd import number
 from .promotion import converted, is_float, part_dtype, widened
@@ -88,7 +89,7 @@ def _no_grad_normal_(tensor: Tensor, mean: float, std: float, generator: Any) ->
 
 
 def normal__tensors(mean: Tensor, std: Tensor, generator: Any) -> Tensor:
-    assert bool((std >= 0).all()), "a standard deviation cannot be negative or NaN"
+    assert_all(std >= 0, "a standard deviation cannot be negative or NaN")
     draws = normal_draws(nd.fill(broadcast_sizes(mean.size(), std.size()), 0, mean.dtype))
     return nd.dense(converted(draws * std + mean, mean.dtype))
 
@@ -131,7 +132,7 @@ def geometric(self: Tensor, p: float, generator: Any) -> Tensor:
 def bernoulli__tensor(self: Tensor, p: Tensor, generator: Any) -> Tensor:
     assert is_float(p.dtype), "probabilities need a floating-point dtype"
     check_broadcast(p, self.size())
-    assert bool(((p >= 0) & (p <= 1)).all()), "a probability must be between 0 and 1"
+    assert_all((p >= 0) & (p <= 1), "a probability must be between 0 and 1")
     return in_place_of(self, unit_draws(self, widened(p).dtype) < widened(p))
 
 
@@ -162,9 +163,9 @@ def multinomial(self: Tensor, num_samples: int, replacement: bool, generator: An
     fits = num_samples > 0 and choices > 0 and (replacement or num_samples <= choices)
     assert fits, "multinomial cannot draw {} of {}".format(num_samples, choices)
     check_sizes(sizes)
-    assert bool(((self >= 0) & (self < math.inf)).all()), "a weight is negative, infinite or NaN"
+    assert_all((self >= 0) & (self < math.inf), "a weight is negative, infinite or NaN")
     largest = self.amax([-1], True)
-    assert bool((largest > 0).all()), "multinomial's weights cannot all be 0"
+    assert_all(largest > 0, "multinomial's weights cannot all be 0")
     if nd.is_seeded():
         return seeded_multinomial(self, num_samples, replacement)
     weights = converted(self, torch.float64) / largest

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from . import nd
-from .indexing import checked_index, coordinates, index_vector
+from .checks import start_range_check
+from .indexing import checked_index, coordinates, index_vector, kept_below
 from .promotion import converted, is_float, promote_types, widened, working
 from .sizes import check_same_sizes
 from .views import along, broadcast
@@ -18,8 +19,12 @@ def embedding(
     assert weight.dim() == 2, "an embedding's weight must be a matrix"
     assert indices.dtype in [torch.int32, torch.int64], "indices must be int32 or int64"
     rows = converted(indices, torch.int64)
-    if bool(((rows < 0) | (rows >= weight.size(0))).any()):
-        raise IndexError("an index is out of range for {} embeddings".format(weight.size(0)))
+    fault = "an index is out of range for {} embeddings"
+    if nd.on_gpu():
+        start_range_check(indices, 0, weight.size(0), "IndexError: " + fault.format(weight.size(0)))
+        rows = kept_below(rows, weight.size(0))
+    elif bool(((rows < 0) | (rows >= weight.size(0))).any()):
+        raise IndexError(fault.format(weight.size(0)))
     sizes = rows.size() + [weight.size(1)]
     columns = along(nd.iota(weight.size(1)), rows.dim(), sizes)
     return nd.gather(weight, [broadcast(rows.unsqueeze(-1), sizes), columns])

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from . import nd
+from .checks import start_range_check
 from .indexing import coordinates
 from .reshaping import atleast_1d
 from .sizes import check_sizes
@@ -56,6 +57,9 @@ def one_hot(self: Tensor, num_classes: int) -> Tensor:
     assert self.numel() > 0 or num_classes > 0, "an empty tensor tells no number of classes"
     count = int(self.max()) + 1 if num_classes == -1 else num_classes
     check_sizes(self.size() + [count])
-    outside = (self < 0) | (self >= count)
-    assert not bool(outside.any()), "a class is out of range for {} classes".format(count)
+    fault = "a class is out of range for {} classes"
+    if nd.on_gpu():
+        start_range_check(self, 0, count, "AssertionError: " + fault.format(count))
+    else:
+        assert not bool(((self < 0) | (self >= count)).any()), fault.format(count)
     return nd.dense((self.unsqueeze(-1) == nd.iota(count)).to(torch.int64))

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from . import nd
+from .checks import start_range_check
 from .nd import number
 from .promotion import converted
 from .reshaping import atleast_1d
@@ -27,13 +28,27 @@ def spread(x: Tensor, first: int, sizes: List[int]) -> Tensor:
     return broadcast(rearranged(x, dims), sizes)
 
 
+def index_fault(size: int) -> str:
+    return "an index is out of range for a dimension of size {}".format(size)
+
+
+def kept_below(index: Tensor, size: int) -> Tensor:
+    """Lets kernels use an index whose check is still under way."""
+    return torch.where((index < 0) | (index >= size), 0, index)
+
+
 def checked_index(index: Tensor, size: int, wraps: bool, used: bool = True) -> Tensor:
     """Gives a copy, so that no later write can undo the check."""
     fits = index.dtype in [torch.int32, torch.int64] or index.numel() == 0
     assert fits, "indices must be int32 or int64"
     given = converted(index, torch.int64)
+    if nd.on_gpu():
+        if used and index.dtype in [torch.int32, torch.int64]:
+            fault = "IndexError: " + index_fault(size)
+            start_range_check(index, -size if wraps else 0, size, fault)
+        return kept_below(torch.where(given < 0, given + size, given) if wraps else given, size)
     if bool(((given < (-size if wraps else 0)) | (given >= size)).any()) and used:
-        raise IndexError("an index is out of range for a dimension of size {}".format(size))
+        raise IndexError(index_fault(size))
     place = nd.map("cast", [index], torch.int64)
     return torch.where(place < 0, place + size, place) if wraps else place
 

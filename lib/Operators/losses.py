@@ -12,6 +12,7 @@ from torch import Tensor
 
 from . import nd
 from .activations import activation_input
+from .checks import assert_all
 from .promotion import common_dtype, converted, is_float, is_narrow_float, widened
 from .sizes import check_same_sizes
 from .views import check_broadcast
@@ -76,7 +77,7 @@ def binary_cross_entropy(
     check_same_sizes(target.size(), self.size(), "the target")
     p, y = activation_input(self), widened(target)
     valid = (p >= 0) & (p <= 1) & (y >= 0) & (y <= 1)
-    assert bool(valid.all()), "binary_cross_entropy needs probabilities between 0 and 1"
+    assert_all(valid, "binary_cross_entropy needs probabilities between 0 and 1")
     losses = nd.laid_out("preserve", [self], weighted_losses(cross_entropies(p, y), weight))
     return total_loss(losses, reduction, [self])
 

@@ -523,6 +523,14 @@ def reinterpret(x: Tensor, dtype: int) -> Tensor:
     raise NotImplementedError
 
 
+def check_range(x: Tensor, low: int, end: int, message: str) -> None:
+    """On a GPU, has the call fail unless each bool, int32 or int64 is from `low` and below `end`.
+
+    The program may go on meanwhile, up to its next effect. An empty range fails at once.
+    """
+    raise NotImplementedError
+
+
 def load(x: Tensor, indices: List[int]) -> number:
     raise NotImplementedError
 

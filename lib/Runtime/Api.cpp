@@ -15,6 +15,8 @@ namespace quench::runtime {
 namespace {
 
 int finish(Instance *instance) {
+  if (instance->gpu)
+    device::leave(instance);
   if (!instance->failed)
     return 0;
   if (instance->where)
@@ -69,6 +71,7 @@ int resetState(Instance *instance) {
   clearState(instance);
   Value nothing;
   quench_model.initialize(instance, nullptr, &nothing);
+  device::leave(instance);
   instance->initialized = !instance->failed;
   return finish(instance);
 }
@@ -298,6 +301,7 @@ QuenchLoan *lend(Instance *instance, Value value, QuenchTensor *description) {
   Tensor *tensor = asTensor(value);
   tensor = ownerOf(tensor)->references < 0 ? rowMajorCopy(instance, tensor) : retain(tensor);
   char *data = tensor ? device::share(instance, tensor, Where) : nullptr;
+  device::leave(instance);
   void *memory = instance->failed ? nullptr : instance->heap.allocate(sizeof(QuenchLoan));
   if (!memory) {
     release(instance, of(tensor));
@@ -425,6 +429,18 @@ int giveAutograd(Instance *instance, Value records) {
 
 void setStream(Instance *instance, void *stream) { instance->stream = stream; }
 
+int moveToAllocator(Instance *instance, Value value, const QuenchDeviceAllocator *allocator,
+                    void **owner) {
+  Tensor *tensor = asTensor(value);
+  *owner =
+      ownerOf(tensor)->references < 0 ? nullptr : device::moveOut(instance, tensor, *allocator);
+  return finish(instance);
+}
+
+void countGpuWork(Instance *instance, QuenchGpuCounts *counts) {
+  *counts = device::countsOf(instance);
+}
+
 const QuenchTransfer *transfer(int64_t index) {
   return index >= 0 && index < quench_model.transferCount ? quench_model.transfers + index
                                                           : nullptr;
@@ -480,6 +496,8 @@ extern "C" __attribute__((visibility("default"))) const QuenchApi *quench_api() 
                                     fields,
                                     extraFiles,
                                     usesAutograd,
-                                    giveAutograd};
+                                    giveAutograd,
+                                    moveToAllocator,
+                                    countGpuWork};
   return &api;
 }

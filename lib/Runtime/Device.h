@@ -18,6 +18,11 @@ extern const char kTarget[];
 
 /// Takes on a tensor in the caller's memory, on the GPU with this ordinal unless that is negative.
 void adopt(Instance *instance, Tensor *tensor, int32_t ordinal);
+/// Whether a new tensor this large, which kernels will fill, is to be given to `reserve`.
+bool staysOffHost(Instance *instance, uint64_t bytes);
+/// Gives the owner addresses on the host that take no memory until the host needs its elements.
+bool reserve(Instance *instance, Tensor *owner, size_t bytes);
+bool isReserved(Tensor *owner);
 /// Frees the mirror of an owner that has one.
 void forget(Instance *instance, Tensor *owner);
 
@@ -30,6 +35,9 @@ void filled(Instance *instance, Tensor *owner);
 /// Where the caller may read and write the tensor from now on.
 char *share(Instance *instance, Tensor *tensor, Side side);
 
+/// As QuenchApi::move_to_allocator. Gives what stands for the memory, or null.
+void *moveOut(Instance *instance, Tensor *tensor, const QuenchDeviceAllocator &allocator);
+
 /// Copies the source's elements, in the order of `walk`, to the start of a new owner. Gives false,
 /// and does nothing, if there is no GPU.
 bool gather(Instance *instance, Tensor *target, Tensor *source, const Dimension *walk);
@@ -37,6 +45,10 @@ bool gather(Instance *instance, Tensor *target, Tensor *source, const Dimension 
 /// Between these two, the caller does not touch the memory that it shares with the model.
 void beginCall(Instance *instance, const Value *arguments, int64_t count);
 void endCall(Instance *instance, Value result);
+
+/// Submits what is queued, before control goes back to the caller.
+void leave(Instance *instance);
+QuenchGpuCounts countsOf(Instance *instance);
 
 /// Frees the memory on the GPU that is kept for later calls.
 void releaseMemory(Instance *instance);

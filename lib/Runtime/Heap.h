@@ -44,6 +44,16 @@ public:
   void *allocate(uint64_t bytes);
   /// Takes null too.
   void free(void *memory);
+  /// Addresses from platform::reserveAddresses, which count as in use.
+  void *reserve(size_t bytes) {
+    void *memory = platform::reserveAddresses(bytes);
+    count(memory ? bytes : 0);
+    return memory;
+  }
+  void unreserve(void *memory, size_t bytes) {
+    liveBytes -= bytes;
+    platform::unreserve(memory, bytes);
+  }
   /// How many bytes of an allocation are sure to be usable, which may be more than were asked for.
   static size_t roomIn(void *memory);
   /// Gives the kept blocks back to their source.

@@ -25,6 +25,9 @@ constexpr size_t kLeastReservation = kTakesPagesBack ? size_t{64} << 20 : 1 << 1
 /// Whole pages, huge where the system allows; null without memory.
 void *reserve(size_t bytes);
 void unreserve(void *memory, size_t bytes);
+/// Whole pages that cannot be used, and count against no limit on memory, until they are committed.
+void *reserveAddresses(size_t bytes);
+bool commit(void *memory, size_t bytes);
 /// The contents of these reserved bytes are no longer needed.
 void discard(void *memory, size_t bytes);
 

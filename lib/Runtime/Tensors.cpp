@@ -19,6 +19,42 @@ Tensor *newHandle(Instance *instance, int32_t detail, const Dimension *dimension
   return tensor;
 }
 
+/// Negative after failing the instance.
+int64_t denseBytes(Instance *instance, int32_t detail, const Dimension *dimensions) {
+  int64_t elements = 1;
+  for (int32_t d = 0; d < detail >> 8; ++d)
+    if (dimensions[d].size == 0)
+      elements = 0;
+  for (int32_t d = 0; d < detail >> 8; ++d)
+    if (__builtin_mul_overflow(elements, dimensions[d].size, &elements) || elements < 0 ||
+        elements > kMaxSize) {
+      instance->fail("the sizes of a tensor overflow");
+      return -1;
+    }
+  return elements * elementBytes(detail & 0xff);
+}
+
+Tensor *newOwner(Instance *instance, int32_t detail, const Dimension *dimensions, int64_t bytes) {
+  Tensor *tensor = newHandle(instance, detail, dimensions, bytes + kAlignment - 1);
+  if (tensor) {
+    char *end = reinterpret_cast<char *>(tensor) + handleBytes(detail);
+    tensor->data = end + -reinterpret_cast<uintptr_t>(end) % kAlignment;
+  }
+  return tensor;
+}
+
+/// As newTensor, but nothing may write to its `data` directly if there is a GPU.
+Tensor *newResult(Instance *instance, int32_t detail, const Dimension *dimensions) {
+  int64_t bytes = denseBytes(instance, detail, dimensions);
+  if (!instance->gpu || bytes < 0 || !device::staysOffHost(instance, bytes))
+    return bytes < 0 ? nullptr : newOwner(instance, detail, dimensions, bytes);
+  Tensor *tensor = newHandle(instance, detail, dimensions, 0);
+  if (!tensor || device::reserve(instance, tensor, bytes))
+    return tensor;
+  release(instance, tensor);
+  return nullptr;
+}
+
 template <int64_t Bytes>
 char *gather(char *to, const char *from, const Dimension *dimensions, int32_t rank) {
   Dimension first = rank ? dimensions[0] : Dimension{1, 1};
@@ -53,7 +89,7 @@ Tensor *unlessFailed(Instance *instance, Tensor *made) {
 /// A row-major tensor of these sizes with the source's elements in order.
 Tensor *copyInto(Instance *instance, Tensor *source, Dimension *dimensions, int32_t rank) {
   setDenseStrides(dimensions, rank);
-  Tensor *copy = newTensor(instance, tensorDetail(source->dtype(), rank), dimensions);
+  Tensor *copy = newResult(instance, tensorDetail(source->dtype(), rank), dimensions);
   if (copy && !isEmpty(copy))
     gather(instance, copy, source, source->dimensions());
   return unlessFailed(instance, copy);
@@ -66,7 +102,7 @@ Tensor *copyWithStrides(Instance *instance, Tensor *source, const Dimension *dim
   Dimension walk[QUENCH_MAX_RANK];
   for (int32_t place = 0; place < rank; ++place)
     walk[rank - 1 - place] = source->dimensions()[order[place]];
-  Tensor *copy = newTensor(instance, source->detail, dimensions);
+  Tensor *copy = newResult(instance, source->detail, dimensions);
   if (copy && !isEmpty(copy))
     gather(instance, copy, source, walk);
   return unlessFailed(instance, copy);
@@ -86,23 +122,8 @@ Span::Span(Tensor *tensor) : end(elementBytes(tensor->dtype())) {
 }
 
 Tensor *newTensor(Instance *instance, int32_t detail, const Dimension *dimensions) {
-  int64_t elements = 1;
-  for (int32_t d = 0; d < detail >> 8; ++d)
-    if (dimensions[d].size == 0)
-      elements = 0;
-  for (int32_t d = 0; d < detail >> 8; ++d)
-    if (__builtin_mul_overflow(elements, dimensions[d].size, &elements) || elements < 0 ||
-        elements > kMaxSize) {
-      instance->fail("the sizes of a tensor overflow");
-      return nullptr;
-    }
-  Tensor *tensor = newHandle(instance, detail, dimensions,
-                             elements * elementBytes(detail & 0xff) + kAlignment - 1);
-  if (tensor) {
-    char *end = reinterpret_cast<char *>(tensor) + handleBytes(detail);
-    tensor->data = end + -reinterpret_cast<uintptr_t>(end) % kAlignment;
-  }
-  return tensor;
+  int64_t bytes = denseBytes(instance, detail, dimensions);
+  return bytes < 0 ? nullptr : newOwner(instance, detail, dimensions, bytes);
 }
 
 void setOwner(Instance *instance, Tensor *tensor, Tensor *owner) {
@@ -141,7 +162,7 @@ Tensor *rowMajorCopy(Instance *instance, Tensor *source) {
 
 extern "C" Tensor *quench_rt_allocate(Instance *instance, int32_t detail,
                                       const Dimension *dimensions) {
-  return instance->failIfCancelled() ? nullptr : newTensor(instance, detail, dimensions);
+  return instance->failIfCancelled() ? nullptr : newResult(instance, detail, dimensions);
 }
 
 extern "C" Tensor *quench_rt_alias(Instance *instance, int32_t detail, const Dimension *dimensions,
@@ -226,7 +247,7 @@ QUENCH_SERVICE(extend) {
     retain(buffer);
   } else {
     Dimension room{2 * elements, 1};
-    if (buffer = newTensor(instance, tensorDetail(source->dtype(), 1), &room); !buffer)
+    if (buffer = newResult(instance, tensorDetail(source->dtype(), 1), &room); !buffer)
       return kNone;
     buffer->done = kGrowing;
     if (!isEmpty(source))
@@ -245,7 +266,8 @@ QUENCH_SERVICE(reuse) {
   Tensor *source = asTensor(args[0]), *owner = ownerOf(source);
   // The memory of the instance's own tensors follows their handles.
   bool isOwn = reinterpret_cast<uintptr_t>(owner->data) - reinterpret_cast<uintptr_t>(owner) <
-               handleBytes(owner->detail) + kAlignment;
+                   handleBytes(owner->detail) + kAlignment ||
+               (owner->mirror && device::isReserved(owner));
   bool isFree = isOwn && !owner->done && owner->references == 1 && source->references == 1;
   return of(isFree && isRowMajor(source) ? retain(source) : rowMajorCopy(instance, source));
 }
@@ -261,7 +283,7 @@ QUENCH_SERVICE(allocate_like) {
   auto dtype = static_cast<int32_t>(args[1].as.integer);
   return instance->failIfCancelled()
              ? kNone
-             : of(newTensor(instance, tensorDetail(dtype, layout->rank()), layout->dimensions()));
+             : of(newResult(instance, tensorDetail(dtype, layout->rank()), layout->dimensions()));
 }
 
 /// Takes a tensor and strides. Gives its elements under those, unless they leave gaps.

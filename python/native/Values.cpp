@@ -80,6 +80,47 @@ nb::list turnForwards(QuenchTensor &tensor) {
   return reversed;
 }
 
+/// A storage from torch's own allocator.
+void *allocateStorage(void *gpu, size_t bytes, void **address) {
+  try {
+    nb::handle torch = loaded("torch");
+    nb::object device = torch.attr("device")("cuda", *static_cast<int32_t *>(gpu));
+    nb::object storage = torch.attr("UntypedStorage")(bytes, nb::arg("device") = device);
+    *address = reinterpret_cast<void *>(nb::cast<uintptr_t>(storage.attr("data_ptr")()));
+    return storage.release().ptr();
+  } catch (const nb::python_error &) {
+    return nullptr;
+  }
+}
+
+void releaseStorage(void *storage) {
+  if (!nb::is_alive())
+    return;
+  nb::gil_scoped_acquire gil;
+  nb::handle(static_cast<PyObject *>(storage)).dec_ref();
+}
+
+/// Gives nothing if torch cannot describe the tensor as a view of the storage.
+nb::object viewOfStorage(nb::handle storage, const QuenchTensor &tensor) {
+  const DType &dtype = DType::of(tensor.dtype);
+  auto offset =
+      reinterpret_cast<intptr_t>(tensor.data) - nb::cast<intptr_t>(storage.attr("data_ptr")());
+  nb::list sizes, strides;
+  for (int32_t d = 0; d < tensor.rank; ++d) {
+    if (tensor.strides[d] < 0 || tensor.sizes[d] == 0)
+      return {};
+    sizes.append(tensor.sizes[d]);
+    strides.append(tensor.strides[d]);
+  }
+  if (offset % (dtype.bits / 8) != 0)
+    return {};
+  nb::handle torch = loaded("torch");
+  return torch
+      .attr("empty")(0, nb::arg("dtype") = torch.attr(dtype.torchName),
+                     nb::arg("device") = storage.attr("device"))
+      .attr("set_")(storage, offset / (dtype.bits / 8), sizes, strides);
+}
+
 QuenchValue deviceFromPython(nb::handle device) {
   if (std::string name = nb::str(device).c_str(); name != "cpu")
     throw RunError(R"(the only device is "cpu", and not ")" + name + '"');
@@ -231,6 +272,12 @@ nb::object Call::tensorToPython(QuenchValue value) {
 }
 
 nb::object Call::lend(QuenchValue value, const TorchTensors *torch) {
+  // Only in its own memory can torch follow `record_stream`, and the pool of a captured graph.
+  void *storage = nullptr;
+  if (QuenchDeviceAllocator allocator{allocateStorage, releaseStorage, &gpu};
+      torch && gpu >= 0 && library->version >= 7 &&
+      library->move_to_allocator(instance, value, &allocator, &storage) != 0)
+    throw RunError(library->error(instance));
   auto lent = std::make_unique<Lent>(library);
   QuenchTensor &tensor = lent->tensor;
   DLDevice device{gpu < 0 ? kDLCPU : kDLCUDA, std::max(gpu, 0)};
@@ -242,6 +289,9 @@ nb::object Call::lend(QuenchValue value, const TorchTensors *torch) {
     return fromObjects("read_only")(give(torch, std::move(lent), device));
   if (!torch)
     return give(nullptr, std::move(lent), device);
+  if (nb::object view =
+          storage ? viewOfStorage(static_cast<PyObject *>(storage), tensor) : nb::object())
+    return view;
   nb::list reversed = turnForwards(tensor);
   nb::object result = give(torch, std::move(lent), device);
   return reversed.size() ? result.attr("flip")(reversed) : result;

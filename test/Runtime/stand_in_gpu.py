@@ -1,10 +1,12 @@
 """The stand-in driver of an emulated model, and tensors in its memory that speak DLPack."""
 
+import contextlib
 import copy
 import ctypes as c
 import re
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +21,11 @@ CUDA, FLOAT32 = 2, 2 | 32 << 8 | 1 << 16
 class Counts(NamedTuple):
     launches: int
     waits: int
+    submissions: int  # Of a kernel by itself, or of a graph.
+    updates: int  # Of a graph's nodes.
+    graphs: int  # How many more there are.
+    context_waits: int
+    pushes: int  # Of the context.
 
 
 def counts_of(model, *arguments):
@@ -66,12 +73,33 @@ class Driver:
         action()
         return Counts(*(entry()[place] - count for place, count in enumerate(before)))
 
-    def pin(self, array):
-        self._library.quench_emulated_pin(c.c_void_p(array.ctypes.data), c.c_size_t(array.nbytes))
+    def made(self, name, *arguments):
+        """The handle that the function writes to its first argument."""
+        assert getattr(self, name)(c.byref(handle := c.c_uint64()), *arguments) == 0
+        return handle.value
+
+    def stream(self):
+        return self.made("createStream", 1)
+
+    def is_idle(self, stream):
+        """Whether the host has waited for all of its work."""
+        return bool(self._library.quench_emulated_is_idle(c.c_void_p(stream)))
+
+    @contextlib.contextmanager
+    def capturing(self, stream):
+        """Gives a graph, whose `status` and `replay` are there once the block has ended."""
+        assert self._library.quench_emulated_begin_capture(c.c_void_p(stream)) == 0
+        graph, handle = SimpleNamespace(), c.c_void_p()
+        try:
+            yield graph
+        finally:
+            end = self._library.quench_emulated_end_capture
+            graph.status = end(c.c_void_p(stream), c.byref(handle))
+        executable = self.made("instantiate", handle, 0, 0, 0)
+        graph.replay = lambda: self.launchGraph(executable, stream) or self.wait(stream)
 
     def new(self, count):
-        assert self.allocate(c.byref(memory := c.c_uint64()), count) == 0
-        return memory.value
+        return self.made("allocate", count)
 
     def fetch(self, address, count):
         result = np.empty(count, np.float32)
@@ -109,6 +137,7 @@ class Vector:
     def of(cls, driver, array):
         vector = cls(driver.new(array.nbytes), len(array))
         assert driver.upload(vector.address, array.ctypes.data, array.nbytes, 0) == 0
+        assert driver.wait(0) == 0
         return vector
 
     def __dlpack__(self, **options):

@@ -5,7 +5,6 @@ import ctypes.util
 import os
 import re
 import shutil
-import struct
 import sys
 from pathlib import Path
 
@@ -16,9 +15,9 @@ from torch import Tensor, nn
 
 import quench
 from commands import ROOT, compile_to, output_of, run
-from gpu_runner import Compiled
 from harness import script
-from Runtime.stand_in_gpu import Driver, Vector, counts_of
+from Runtime.gpu_caller import Caller
+from Runtime.stand_in_gpu import Driver, Vector
 
 TOOLKIT = Path(sys.prefix, "targets/x86_64-linux")
 
@@ -114,20 +113,6 @@ def test_saved_state_has_what_the_caller_last_wrote_on_the_gpu(library, tmp_path
         assert model(torch.zeros(1), torch.zeros(1)).item() == 3
 
 
-class ThroughC(Compiled):
-    PLACES = Compiled.PLACES | {"create_with": 24, "set_stream": 25, "observe": 20}
-    RESULTS = Compiled.RESULTS | {"create_with": ctypes.c_void_p}
-
-
-def test_a_stream_may_be_destroyed_before_the_next_is_set(built, tmp_path, monkeypatch):
-    model, reference = ThroughC(built.read_bytes(), tmp_path / "model.so"), Mixer()
-    pairs = [np.ones((2, 3), np.float32) for _ in range(2)]
-    for stream, pair in enumerate(pairs, 71):
-        monkeypatch.setenv("QUENCH_EMULATED_STREAM", str(stream))
-        model.api["set_stream"](model.instance, ctypes.c_void_p(stream))
-        np.testing.assert_allclose(model(*pair), reference(torch.ones(3), torch.ones(3)))
-
-
 @pytest.mark.parametrize("overlaps", [False, True])
 def test_what_others_write_during_a_call_stays(tmp_path, overlaps):
     def program(x: Tensor, y: Tensor):
@@ -140,7 +125,7 @@ def test_what_others_write_during_a_call_stays(tmp_path, overlaps):
 
     options = ["--input=f32[N]", "--input=f32[M]", "--target=cuda-emulated"]
     contents = compile_to(tmp_path / "built.so", script(program), *options).read_bytes()
-    model, whole = ThroughC(contents, tmp_path / "model.so"), np.ones(8, np.float32)
+    model, whole = Caller(contents, tmp_path / "model.so"), np.ones(8, np.float32)
     observer = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(meanwhile)
     model.api["observe"](model.instance, observer, None)
     model(whole[::2], whole[3:] if overlaps else whole.copy())
@@ -157,33 +142,6 @@ def test_memory_on_the_gpu_is_released(library, monkeypatch):
         second(x.clone(), x.clone())
     first.state.release_memory()
     assert second(x.clone(), x.clone())[0] == 3
-
-
-def test_pinned_memory_stays_as_it_is_until_the_gpu_has_read_it(tmp_path):
-    def program(x: Tensor):
-        total = x * 2
-        for i in range(len(x)):
-            x[i] = 7.0
-            total = total + torch.tensor([float(i), 1.0, 2.0])
-        return total
-
-    options = ["--input=f32[N]", "--target=cuda-emulated"]
-    contents = compile_to(tmp_path / "built.so", script(program), *options).read_bytes()
-    model, pinned = ThroughC(contents, tmp_path / "model.so"), torch.ones(1 << 20).numpy()
-    Driver(tmp_path / "model.so").pin(pinned)
-    free = [pinned[4:].ctypes.data]
-
-    @ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)
-    def allocate(_, count):
-        free.append(free[-1] + count + -count % 16)
-        return free[-2] if free[-1] <= pinned.ctypes.data + pinned.nbytes else None
-
-    deallocate = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(lambda *_: None)
-    functions = [ctypes.cast(each, ctypes.c_void_p) for each in (allocate, deallocate)]
-    given = struct.pack("IiPP", struct.calcsize("IiPP"), 1, *(each.value for each in functions))
-    for instance in [model.instance, ctypes.c_void_p(model.api["create_with"](given))]:
-        model.instance, pinned[:3] = instance, 1
-        np.testing.assert_allclose(model(pinned[:3]), program(torch.ones(3)))
 
 
 def test_elements_that_are_misaligned_on_the_host_are_aligned_on_the_gpu():
@@ -206,39 +164,6 @@ def test_a_kernels_bad_access_is_an_error(library, fault):
         bad = Vector(address.get(fault, good.address + 2), 4)
         with pytest.raises(quench.RunError, match="the GPU failed.*CUDA error 7"):
             model(bad, Vector(good.address, 4))
-
-
-def test_the_stand_in_driver_counts_launches_and_waits():
-    def program(x: Tensor, rounds: int):
-        for _ in range(rounds):
-            x = x + float(x[0] * 2)
-        return x
-
-    model = quench.compile(script(program), ["f32[N]", "int"], target="cuda-emulated")
-    counts = counts_of(model, torch.ones(3), 4)
-    assert (counts.launches, counts.waits) == (8, 5)
-
-
-def test_the_stand_in_driver_rejects_misuse(library):
-    driver, place = Driver(library), ctypes.byref(ctypes.c_uint64())
-    assert driver.allocate(place, 8) == 3  # Not initialised.
-    assert driver.init(0) == 0 and driver.allocate(place, 8) == 201  # No context.
-    with driver:
-        memory = driver.new(8)
-        assert driver.allocate(place, 0) == driver.free(memory + 4) == 1
-        assert driver.upload(memory + 4, place, 8, 0) == 1
-        assert driver.upload(memory, place, 8, 99) == driver.launch(*[0] + [1] * 6 + [0] * 4) == 400
-        assert driver.wait(99) == 400 and driver.wait(0) == 0
-        assert [driver.free(memory), driver.free(memory)] == [0, 1]
-    with driver:  # Freed while a copy may still write to it.
-        memory = driver.new(8)
-        assert driver.upload(memory, place, 8, 0) == driver.free(memory) == 0
-        assert driver.wait(0) == 700
-    with driver:
-        driver.pin(pinned := np.zeros(2, np.float32))
-        Vector.of(driver, pinned)
-        pinned[1] = 1
-        assert driver.wait(0) == 401
 
 
 @pytest.mark.parametrize(
@@ -292,7 +217,7 @@ def test_our_declarations_agree_with_cuda_h():
 def test_the_packs_runner_agrees_with_quench_h():
     checks = "".join(
         f"static_assert(__builtin_offsetof(QuenchApi, {name}) == 8 * {place});\n"
-        for name, place in ThroughC.PLACES.items()
+        for name, place in Caller.PLACES.items()
     )
     command = ["clang++", "-fsyntax-only", "-include", ROOT / "include/quench/quench.h", "-xc++"]
     assert run(*command, "-", input=checks).stderr == ""

@@ -7,24 +7,6 @@
 
 namespace quench::runtime::emulator {
 
-//===-- Memory.cpp: addresses on the GPU are not valid on the host, nor the host's on the GPU -===//
-
-cuda::Result allocate(cuda::Pointer *memory, size_t bytes);
-cuda::Result free(cuda::Pointer memory);
-/// Where these bytes really are, or null unless they lie in one allocation. That is then in use.
-char *translate(cuda::Pointer address, size_t bytes);
-
-/// The stand-in does its work at once, but a GPU may do it at any time until it is waited for.
-/// These two say whether the allocation is used by such work, and that all of it has ended.
-bool isInUse(cuda::Pointer memory);
-void endUses();
-
-//===-- PinnedMemory.cpp: the GPU reads it when a copy's turn comes, and not before -----------===//
-
-void noteUpload(const void *from, size_t bytes);
-/// Gives false if pinned memory has changed since its upload was asked for.
-bool endUploads();
-
 //===-- Threads.cpp ---------------------------------------------------------------------------===//
 
 /// Runs all blocks, or those up to the first fault.

@@ -1,54 +1,26 @@
 // The driver's functions over the stand-in GPU. They reject what NVIDIA's documentation says that
-// the real ones do, and what it leaves undefined. A fault of work that is under way is reported by
-// the next wait, and by every call after it.
+// the real ones do, and what it leaves undefined.
 #include "lib/Runtime/Device.h"
-#include "lib/Runtime/Emulator/Emulator.h"
-#include "lib/Runtime/Gpu/Grids.h"
+#include "lib/Runtime/Emulator/StandIn.h"
 
 namespace quench::runtime {
 
 const char device::kTarget[] = "cuda-emulated";
 
-int64_t emulator::setting(const char *name, int64_t otherwise) {
-  const char *text = platform::environment(name);
-  int64_t length = 0;
-  return text ? static_cast<int64_t>(platform::parseReal(text, length)) : otherwise;
-}
-
 namespace {
 
 using namespace cuda;
+using emulator::counts;
+using emulator::Graph;
 using emulator::setting;
+using emulator::Work;
 
 platform::Lock lock;
 bool isInitialized = false;
 int64_t contextUsers = 0;
 Result pending = Success, lasting = Success;
 __thread int64_t pushedContexts = 0;
-
-struct {
-  int64_t launches, waits;
-} counts;
-
-/// Beside the null stream, there is the one whose handle a test names.
-bool exists(Handle stream) {
-  return !stream || reinterpret_cast<intptr_t>(stream) == setting("QUENCH_EMULATED_STREAM", 0);
-}
-/// Work on one stream is not ordered with that on another until it has been waited for.
-Handle busyStream = nullptr;
-bool isBusy = false, hasKernels = false;
-
-void noteFault(bool hasHappened, Result fault) {
-  if (hasHappened && !pending)
-    pending = fault;
-}
-
-Result finishWork() {
-  noteFault(!emulator::endUploads(), IllegalState);
-  emulator::endUses();
-  isBusy = hasKernels = false;
-  return lasting = pending;
-}
+__thread int captureMode = 0;
 
 template <typename Body>
 Result inContext(const Body &body) {
@@ -60,17 +32,33 @@ Result inContext(const Body &body) {
   return lasting ? lasting : body();
 }
 
+/// For a call that spoils every capture, unless the thread's mode allows it.
 template <typename Body>
-Result onStream(Handle stream, const Body &body) {
+Result unsafely(const Body &body) {
   return inContext([&] {
-    if (!exists(stream))
-      return InvalidHandle;
-    if (isBusy && stream != busyStream)
-      return InvalidValue;
-    busyStream = stream;
-    isBusy = true;
-    return body();
+    bool isProhibited = captureMode != kRelaxedCaptureMode && emulator::invalidateCaptures();
+    return isProhibited ? CaptureUnsupported : body();
   });
+}
+
+/// For a call that spoils this stream's capture. Events cannot cross that either.
+template <typename Body>
+Result uncaptured(Handle stream, const Body &body) {
+  Graph **capture = emulator::captureOf(stream);
+  if (!capture || !*capture)
+    return capture ? body() : InvalidHandle;
+  (*capture)->isInvalid = true;
+  return CaptureUnsupported;
+}
+
+template <auto Function, typename... Arguments>
+Result safe(Arguments... arguments) {
+  return inContext([&] { return Function(arguments...); });
+}
+
+template <auto Function, typename... Arguments>
+Result unsafe(Arguments... arguments) {
+  return unsafely([&] { return Function(arguments...); });
 }
 
 Result checkDevice(int device) {
@@ -94,8 +82,9 @@ Result version(int *number) {
 Result errorText(Result error, const char **text) {
   *text = error == IllegalAddress       ? "a kernel touched memory that it does not have"
           : error == MisalignedAddress  ? "a kernel used a misaligned address"
-          : error == IllegalState       ? "pinned memory changed before its upload was waited for"
+          : error == IllegalState       ? "memory was used while work on it was under way"
           : error == IllegalInstruction ? "a kernel's threads did not wait for each other"
+          : error == AssertionFailed    ? "a kernel's assertion failed"
                                         : "the stand-in driver refused";
   return Success;
 }
@@ -115,7 +104,7 @@ Result countContextUsers(int device, int64_t change) {
   if (contextUsers + change < 0)
     return InvalidContext;
   if ((contextUsers += change) == 0) {
-    finishWork();
+    emulator::waitForAll();
     pending = lasting = Success;
   }
   return Success;
@@ -124,6 +113,7 @@ Result countContextUsers(int device, int64_t change) {
 Result pushContext(Handle context) {
   if (context != &contextUsers)
     return InvalidContext;
+  __atomic_add_fetch(&counts.pushes, 1, __ATOMIC_RELAXED);
   ++pushedContexts;
   return Success;
 }
@@ -136,136 +126,113 @@ Result popContext(Handle *context) {
   return Success;
 }
 
-/// A loaded image. Its address is the handle of both the module and its function.
-struct Module {
-  Module *next;
-  const EmulatedKernel *kernel;
-  int64_t mostSharedBytes;
-} *modules = nullptr;
-
-Module **linkTo(Handle module) {
-  for (Module **link = &modules; *link; link = &(*link)->next)
-    if (*link == module)
-      return link;
-  return nullptr;
-}
-
-bool hasWarpGroups() { return setting("QUENCH_EMULATED_SM", 80) == 90; }
-
-Result loadModule(Handle *module, const void *image) {
-  constexpr int64_t kUsualSharedBytes = 48 << 10;
-  return inContext([&] {
-    const auto *kernel = static_cast<const EmulatedKernel *>(image);
-    if (setting("QUENCH_EMULATED_DRIVER", kOldestDriver) <
-        (kernel->needsWarpGroups ? kOldestDriverWithWarpGroups : kOldestDriver))
-      return UnsupportedPtxVersion;
-    if (kernel->needsWarpGroups && !hasWarpGroups())
-      return InvalidValue;
-    void *memory = platform::allocate(sizeof(Module));
-    if (!memory)
-      return OutOfMemory;
-    *module = modules = new (memory) Module{modules, kernel, kUsualSharedBytes};
-    return Success;
-  });
-}
-
-Result unloadModule(Handle module) {
-  return inContext([&] {
-    noteFault(hasKernels, IllegalInstruction);
-    Module **link = linkTo(module);
-    if (!link)
-      return InvalidHandle;
-    *link = (*link)->next;
-    platform::free(module);
-    return Success;
-  });
-}
-
-Result function(Handle *found, Handle module, const char *name) {
-  return inContext([&] {
-    if (!linkTo(module))
-      return InvalidHandle;
-    *found = module;
-    return __builtin_strcmp(static_cast<Module *>(module)->kernel->name, name) ? NotFound : Success;
-  });
-}
-
-Result setFunctionAttribute(Handle function, int which, int value) {
-  return inContext([&] {
-    if (!linkTo(function))
-      return InvalidHandle;
-    if (which != kMaxDynamicSharedBytes || value < 0 ||
-        value > (hasWarpGroups() ? kMaxSharedBytesWithWarpGroups : kMaxSharedBytes))
-      return InvalidValue;
-    static_cast<Module *>(function)->mostSharedBytes = value;
-    return Success;
-  });
-}
-
-Result copy(void *to, const void *from, size_t bytes) {
-  if (!to || !from)
-    return InvalidValue;
-  __builtin_memcpy(to, from, bytes);
-  return Success;
-}
-
-Result free(Pointer memory) {
-  return inContext([&] {
-    bool wasInUse = emulator::isInUse(memory);
-    Result result = emulator::free(memory);
-    noteFault(wasInUse && result == Success, IllegalAddress);
+Result submit(const Work &work, Handle stream) {
+  Graph **capture = emulator::captureOf(stream);
+  if (Result result = capture ? emulator::validate(work) : InvalidHandle)
     return result;
-  });
+  if (!*capture) {
+    counts.submissions += work.kind == Work::Kernel;
+    emulator::perform(work, stream);
+    return Success;
+  }
+  Pointer host = work.kind == Work::Upload ? work.from : work.kind == Work::Download ? work.to : 0;
+  if (host && !emulator::mappedAddress(reinterpret_cast<void *>(host), work.bytes))
+    (*capture)->isInvalid = true;
+  return (*capture)->isInvalid ? CaptureInvalidated : emulator::append(**capture, work);
 }
 
-Result upload(Pointer to, const void *from, size_t bytes, Handle stream) {
-  return onStream(stream, [&] {
-    Result result = copy(emulator::translate(to, bytes), from, bytes);
-    if (result == Success)
-      emulator::noteUpload(from, bytes);
-    return result;
-  });
-}
-
-Result download(void *to, Pointer from, size_t bytes, Handle stream) {
-  return onStream(stream, [&] {
-    noteFault(!emulator::endUploads(), IllegalState); // It may overwrite what they have read.
-    return copy(to, emulator::translate(from, bytes), bytes);
-  });
-}
-
-Result wait(Handle stream) {
-  return inContext([&] {
-    if (!exists(stream))
-      return InvalidHandle;
-    ++counts.waits;
-    return isBusy && stream != busyStream ? Success : finishWork();
-  });
+template <Work::Kind Kind, typename To, typename From>
+Result transfer(To to, From from, size_t bytes, Handle stream) {
+  auto number = [](auto address) {
+    if constexpr (__is_pointer(decltype(address)))
+      return reinterpret_cast<Pointer>(address);
+    else
+      return Pointer{address};
+  };
+  return inContext([&] { return submit({Kind, number(to), number(from), bytes}, stream); });
 }
 
 Result launch(Handle function, unsigned gridX, unsigned gridY, unsigned gridZ, unsigned blockX,
               unsigned blockY, unsigned blockZ, unsigned sharedBytes, Handle stream,
               void **parameters, void **extra) {
-  constexpr int64_t kMostParameterBytes = 4096;
-  return onStream(stream, [&] {
-    if (!linkTo(function))
+  return inContext([&] {
+    Work work;
+    Result result = emulator::describe(
+        {function, gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes, parameters, extra},
+        work);
+    return result ? result : submit(work, stream);
+  });
+}
+
+Result wait(Handle stream) {
+  return unsafely([&] {
+    return uncaptured(stream, [&] {
+      emulator::waitForStream(stream);
+      return lasting = pending;
+    });
+  });
+}
+
+Result waitForAll() {
+  return inContext([] {
+    if (emulator::invalidateCaptures())
+      return CaptureUnsupported;
+    ++counts.contextWaits;
+    emulator::waitForAll();
+    return lasting = pending;
+  });
+}
+
+Result waitForEvent(Handle event) {
+  return unsafely([&] {
+    Result result = emulator::waitForEvent(event);
+    return result ? result : lasting = pending;
+  });
+}
+
+Result allocatePinned(void **memory, size_t bytes, unsigned flags) {
+  return flags == kMappedMemory ? unsafe<emulator::allocatePinned>(memory, bytes) : InvalidValue;
+}
+
+Result mappedAddress(Pointer *address, void *memory, unsigned flags) {
+  return inContext([&] {
+    *address = emulator::mappedAddress(memory, 0);
+    return *address && flags == 0 ? Success : InvalidValue;
+  });
+}
+
+Result record(Handle event, Handle stream) {
+  return inContext(
+      [&] { return uncaptured(stream, [&] { return emulator::record(event, stream); }); });
+}
+
+Result orderAfter(Handle stream, Handle event, unsigned) {
+  return inContext(
+      [&] { return uncaptured(stream, [&] { return emulator::orderAfter(stream, event); }); });
+}
+
+Result launchGraph(Handle executable, Handle stream) {
+  return inContext([&] {
+    return uncaptured(stream, [&] { return emulator::launchGraph(executable, stream); });
+  });
+}
+
+Result captureOf(Handle stream, int *status, uint64_t *number) {
+  return inContext([&] {
+    Graph **capture = emulator::captureOf(stream);
+    if (!capture)
       return InvalidHandle;
-    const Module &module = *static_cast<Module *>(function);
-    const EmulatedKernel &kernel = *module.kernel;
-    // Quench's grids have one dimension and one buffer of parameters, and so have the stand-in's.
-    if (gridX == 0 || gridX > INT32_MAX || blockX == 0 || blockX > kernel.mostThreads ||
-        gridY != 1 || gridZ != 1 || blockY != 1 || blockZ != 1 || parameters || !extra ||
-        extra[0] != reinterpret_cast<void *>(kParameterBuffer) ||
-        extra[2] != reinterpret_cast<void *>(kParameterBytes) || extra[4] ||
-        *static_cast<int64_t *>(extra[3]) != kernel.parameterBytes ||
-        sharedBytes > module.mostSharedBytes || kernel.parameterBytes > kMostParameterBytes)
-      return InvalidValue;
-    hasKernels = true;
-    ++counts.launches;
-    if (!pending)
-      pending = emulator::run(kernel, extra[1], gridX, blockX, sharedBytes);
+    *status = !*capture ? kNotCapturing : (*capture)->isInvalid ? 2 : 1;
+    *number = *capture ? (*capture)->number : 0;
     return Success;
   });
+}
+
+Result exchangeCaptureMode(int *mode) {
+  int before = captureMode;
+  captureMode = *mode;
+  *mode = before;
+  return Success;
 }
 
 constexpr Driver kStandIn = {
@@ -282,41 +249,92 @@ constexpr Driver kStandIn = {
     .releaseContext = [](int device) { return countContextUsers(device, -1); },
     .pushContext = pushContext,
     .popContext = popContext,
-    .loadModule = loadModule,
-    .unloadModule = unloadModule,
-    .function = function,
-    .setFunctionAttribute = setFunctionAttribute,
-    .allocate =
-        [](Pointer *memory, size_t bytes) {
-          return inContext([&] { return emulator::allocate(memory, bytes); });
-        },
-    .free = free,
-    .upload = upload,
-    .download = download,
+    .loadModule = unsafe<emulator::loadModule>,
+    .unloadModule = unsafe<emulator::unloadModule>,
+    .function = safe<emulator::findFunction>,
+    .setFunctionAttribute = safe<emulator::setFunctionAttribute>,
+    .allocate = unsafe<emulator::allocate>,
+    .free = unsafe<emulator::free>,
+    .upload = transfer<Work::Upload>,
+    .download = transfer<Work::Download>,
     .wait = wait,
-    .waitForAll =
-        [] {
-          ++counts.waits;
-          return inContext(finishWork);
-        },
+    .waitForAll = waitForAll,
     .launch = launch,
+    .allocatePinned = allocatePinned,
+    .freePinned = unsafe<emulator::freePinned>,
+    .mappedAddress = mappedAddress,
+    .copy = transfer<Work::Copy>,
+    .fill = transfer<Work::Fill>,
+    .createStream = safe<emulator::createStream>,
+    .destroyStream = safe<emulator::destroyStream>,
+    .createEvent = safe<emulator::createEvent>,
+    .destroyEvent = safe<emulator::destroyEvent>,
+    .record = record,
+    .waitForEvent = waitForEvent,
+    .orderAfter = orderAfter,
+    .elapsed = safe<emulator::elapsed>,
+    .captureOf = captureOf,
+    .exchangeCaptureMode = exchangeCaptureMode,
+    .createGraph = [](Handle *graph, unsigned) { return safe<emulator::createGraph>(graph); },
+    .destroyGraph = safe<emulator::destroyGraph>,
+    .addNode =
+        [](Handle *node, Handle graph, const Handle *before, size_t count,
+           const KernelNode *kernel) {
+          return safe<emulator::addNode>(node, graph, before, count, *kernel);
+        },
+    .instantiate = [](Handle *executable, Handle graph, Handle *, char *,
+                      size_t) { return safe<emulator::instantiate>(executable, graph); },
+    .destroyExecutable = safe<emulator::destroyExecutable>,
+    .updateNode =
+        [](Handle executable, Handle node, const KernelNode *kernel) {
+          return safe<emulator::updateNode>(executable, node, *kernel);
+        },
+    .launchGraph = launchGraph,
 };
 
 } // namespace
+
+int64_t emulator::setting(const char *name, int64_t otherwise) {
+  const char *text = platform::environment(name);
+  int64_t length = 0;
+  return text ? static_cast<int64_t>(platform::parseReal(text, length)) : otherwise;
+}
+
+void emulator::noteFault(Result fault) { pending = pending ? pending : fault; }
+bool emulator::hasFault() { return pending != Success; }
 
 const char *cuda::loadDriver(Driver &driver) {
   driver = kStandIn;
   return nullptr;
 }
 
-/// Tests count the kernels that have run, and the host's waits, with this.
-extern "C" __attribute__((visibility("default"))) const void *quench_emulated_counts() {
-  return &counts;
+// Tests play the caller's part with these.
+#pragma GCC visibility push(default)
+extern "C" {
+
+const Driver *quench_emulated_driver() { return &kStandIn; }
+const void *quench_emulated_counts() { return &counts; }
+
+/// In the global mode, as PyTorch's is.
+Result quench_emulated_begin_capture(Handle stream) {
+  return inContext([&] {
+    Graph **capture = stream ? emulator::captureOf(stream) : nullptr;
+    return capture && !*capture ? emulator::createGraph(reinterpret_cast<Handle *>(capture))
+                                : InvalidHandle;
+  });
 }
 
-/// Tests make tensors on the stand-in GPU with this.
-extern "C" __attribute__((visibility("default"))) const Driver *quench_emulated_driver() {
-  return &kStandIn;
+Result quench_emulated_end_capture(Handle stream, Handle *graph) {
+  return inContext([&] {
+    Graph **capture = emulator::captureOf(stream), *made = capture ? *capture : nullptr;
+    if (!made)
+      return InvalidHandle;
+    *graph = made;
+    *capture = nullptr;
+    return made->isInvalid ? CaptureInvalidated : Success;
+  });
 }
+}
+#pragma GCC visibility pop
 
 } // namespace quench::runtime

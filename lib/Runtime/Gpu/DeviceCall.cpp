@@ -13,10 +13,8 @@ DeviceCall::DeviceCall(Instance *instance, const Value *arguments, int64_t count
 DeviceCall::~DeviceCall() {
   if (block)
     gpu->free(block);
-  if (start && gpu->wait()) {
-    QuenchLaunch launch{where, operations, operations ? 0 : bytes, platform::nanoseconds() - start};
-    instance->observer(instance->observerContext, &launch);
-  }
+  if (isTimed)
+    gpu->stopTiming({where, operations, operations ? 0 : bytes});
 }
 
 char *DeviceCall::addressOf(Tensor *tensor) {
@@ -36,8 +34,10 @@ char *DeviceCall::workspace(int64_t bytes) {
 void DeviceCall::launch(const Launch &launch) {
   if (hasWork() && launch.blocks > INT32_MAX)
     instance->fail("a tensor has too many rows for a GPU");
-  if (hasWork() && instance->observer && !start && gpu->wait())
-    start = platform::nanoseconds();
+  if (hasWork() && instance->observer && !isTimed) {
+    isTimed = true;
+    gpu->startTiming();
+  }
   if (hasWork())
     gpu->launch(launch);
 }

@@ -60,7 +60,8 @@ private:
   const char *where;
   Gpu *gpu; ///< Null if the result is empty.
   Block *block = nullptr;
-  int64_t bytes = 0, start = 0;
+  int64_t bytes = 0;
+  bool isTimed = false;
 };
 
 } // namespace quench::runtime

@@ -19,7 +19,8 @@ extern "C" void quench_rt_launch_grids(Instance *instance, const GpuKernel *kern
                         : onDevice(instance, reinterpret_cast<Tensor *>(frame[i]),
                                    kernel->roles[i] == GpuKernel::Written);
   parameters[count] = gpu->scratch;
-  int64_t start = instance->observer && gpu->wait() ? platform::nanoseconds() : 0;
+  if (instance->observer)
+    gpu->startTiming();
   const auto *grids = reinterpret_cast<const Grid *>(kernel + 1);
   for (const Grid *grid = grids; grid < grids + kernel->gridCount && !instance->failed; ++grid)
     if (int64_t blocks =
@@ -28,11 +29,8 @@ extern "C" void quench_rt_launch_grids(Instance *instance, const GpuKernel *kern
                    (count + 1) * sizeof(uint64_t)});
       grid += grid->replaces;
     }
-  if (instance->observer && gpu->wait()) {
-    QuenchLaunch launch{where, isProduct ? amount : 0, isProduct ? 0 : amount,
-                        platform::nanoseconds() - start};
-    instance->observer(instance->observerContext, &launch);
-  }
+  if (instance->observer)
+    gpu->stopTiming({where, isProduct ? amount : 0, isProduct ? 0 : amount});
 }
 
 bool device::gather(Instance *instance, Tensor *target, Tensor *source, const Dimension *walk) {

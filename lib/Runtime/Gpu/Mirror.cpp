@@ -29,6 +29,10 @@ Mirror *Mirror::of(Instance *instance, Tensor *tensor) {
 void Mirror::destroy(Instance *instance) {
   if (block)
     instance->gpu->free(block);
+  else if (shared == Side::Device) // The caller frees it in the stream's order.
+    instance->gpu->flush();
+  if (ownsPages)
+    instance->heap.unreserve(base, bytes);
   if (host != base)
     instance->heap.free(host);
   instance->heap.free(baseline);
@@ -66,17 +70,50 @@ bool Mirror::mergeWrites(Instance *instance) {
   return true;
 }
 
-bool Mirror::toHost(Instance *instance) {
-  if (isOnHost(instance->gpu) || bytes == 0)
+bool Mirror::prepareHost(Instance *instance) {
+  if (!host)
+    host = static_cast<char *>(instance->heap.allocate(bytes));
+  if (!isCommitted)
+    isCommitted = platform::commit(base, bytes);
+  if (!host || !isCommitted)
+    instance->fail() << "out of memory: cannot allocate " << static_cast<int64_t>(bytes)
+                     << " bytes on the host";
+  return host && isCommitted;
+}
+
+bool Mirror::toHost(Instance *instance, bool waits) {
+  if (bytes == 0 || (isCommitted && isOnHost(instance->gpu)))
     return true;
-  if (!host && !(host = static_cast<char *>(instance->heap.allocate(bytes)))) {
-    instance->failForMemory();
+  if (!prepareHost(instance))
     return false;
-  }
-  if (!(baseline ? mergeWrites(instance) : instance->gpu->download(host, device, bytes)))
+  if (isOnHost(instance->gpu))
+    return true;
+  Gpu *gpu = Gpu::of(instance);
+  if (!gpu || !(baseline ? mergeWrites(instance)
+                : waits  ? gpu->download(host, device, bytes)
+                         : gpu->startDownload(host, device, bytes)))
     return false;
   current = Side::Neither;
-  hostEpoch = instance->gpu->epoch;
+  hostEpoch = gpu->epoch;
+  return true;
+}
+
+bool Mirror::allocateBlock(Gpu *gpu) {
+  if (!device && bytes > 0 && (block = gpu->allocate(bytes + skew)))
+    device = block->memory + skew;
+  return device || bytes == 0;
+}
+
+bool Mirror::shareWithCapture(Instance *instance) {
+  Gpu *gpu = instance->gpu;
+  if (bytes == 0 || shared == Side::Host)
+    return true;
+  if (!allocateBlock(gpu) ||
+      (current == Side::Host && !gpu->uploadBeforeCapture(device, host, bytes)))
+    return false;
+  if (block)
+    block->isReserved = true;
+  current = shared = Side::Device;
   return true;
 }
 
@@ -84,15 +121,16 @@ bool Mirror::toDevice(Instance *instance, bool writes) {
   Gpu *gpu = Gpu::of(instance);
   if (!gpu)
     return false;
-  if (!device && bytes > 0) {
-    if (block = gpu->allocate(bytes + skew); !block)
-      return false;
-    device = block->memory + skew;
-  }
+  if (gpu->isCapturing() && shared == Side::Host && bytes > 0)
+    return gpu->refuseCapture("a kernel needs a tensor from the caller's memory on the host");
+  if (gpu->isCapturing() && writes && !gpu->guests)
+    return gpu->refuseCapture("the state must be set up first; call the model once before");
+  if (!allocateBlock(gpu))
+    return false;
   if (writes && shared == Side::Host && current != Side::Device && bytes > 0) {
     if (!takeBaseline(instance))
       return false;
-  } else if (current == Side::Host && bytes > 0 && !gpu->upload(device, host, bytes, mayBePinned)) {
+  } else if (current == Side::Host && bytes > 0 && !gpu->upload(device, host, bytes)) {
     return false;
   }
   if (writes) {
@@ -112,12 +150,21 @@ cuda::Pointer onDevice(Instance *instance, Tensor *tensor, bool writes) {
   return mirror->device + (tensor->data - mirror->base);
 }
 
+const char *upToDateOnHost(Instance *instance, Tensor *tensor) {
+  Mirror *mirror = isWeight(tensor) ? nullptr : Mirror::of(instance, tensor);
+  if (!mirror)
+    return isWeight(tensor) ? tensor->data : nullptr;
+  return mirror->isCommitted && mirror->isOnHost(instance->gpu)
+             ? mirror->host + (tensor->data - mirror->base)
+             : nullptr;
+}
+
 /// One element of a large tensor crosses alone. A loop over its elements soon takes them all.
 static bool crossesAlone(Instance *instance, Mirror *mirror) {
   constexpr size_t kSmall = 16 << 10;
   constexpr int32_t kMostSingles = 4;
-  return !mirror->isOnHost(instance->gpu) && mirror->bytes > kSmall &&
-         mirror->singles++ < kMostSingles;
+  bool isOnHost = mirror->isCommitted && mirror->isOnHost(instance->gpu);
+  return !isOnHost && mirror->bytes > kSmall && mirror->singles++ < kMostSingles;
 }
 
 /// Gives where the element at this address of the tensor can be read. `room` may be used for it.
@@ -126,7 +173,7 @@ extern "C" const void *quench_rt_read(Instance *instance, Tensor *tensor, char *
   if (isWeight(tensor))
     return element;
   Mirror *mirror = Mirror::of(instance, tensor);
-  if (mirror && crossesAlone(instance, mirror))
+  if (mirror && mirror->device && crossesAlone(instance, mirror) && Gpu::of(instance))
     instance->gpu->download(room, mirror->device + (element - mirror->base),
                             elementBytes(tensor->dtype()));
   else if (mirror && mirror->toHost(instance))
@@ -141,12 +188,41 @@ extern "C" void quench_rt_write(Instance *instance, Tensor *tensor, char *elemen
   int64_t offset = element - mirror->base, bytes = elementBytes(tensor->dtype());
   bool isShared = mirror->shared == Side::Device;
   if (isShared || crossesAlone(instance, mirror)) {
-    instance->gpu->epoch += isShared;
-    instance->gpu->upload(mirror->device + offset, value, bytes);
-  } else if (mirror->toHost(instance) && (!mirror->mayBePinned || instance->gpu->finishUploads())) {
+    int32_t singles = mirror->singles;
+    if (mirror->toDevice(instance, /*writes=*/true))
+      instance->gpu->upload(mirror->device + offset, value, bytes);
+    mirror->singles = singles;
+  } else if (mirror->toHost(instance)) {
     __builtin_memcpy(mirror->host + offset, value, bytes);
     mirror->current = Side::Host;
   }
+}
+
+bool device::staysOffHost(Instance *instance, uint64_t bytes) {
+  constexpr uint64_t kMinReservedBytes = 256 << 20;
+  return bytes >= kMinReservedBytes && !instance->heap.source.isCallers();
+}
+
+bool device::reserve(Instance *instance, Tensor *owner, size_t bytes) {
+  auto *base = static_cast<char *>(instance->heap.reserve(bytes));
+  if (!base) {
+    instance->fail() << "out of memory: cannot allocate " << static_cast<int64_t>(bytes)
+                     << " bytes";
+    return false;
+  }
+  if (owner->mirror = Mirror::make(instance, base, bytes, elementBytes(owner->dtype()));
+      !owner->mirror) {
+    instance->heap.unreserve(base, bytes);
+    return false;
+  }
+  owner->data = base;
+  owner->mirror->ownsPages = true;
+  owner->mirror->isCommitted = false;
+  return true;
+}
+
+bool device::isReserved(Tensor *owner) {
+  return owner->mirror && owner->mirror->ownsPages && owner->data == owner->mirror->base;
 }
 
 void device::forget(Instance *instance, Tensor *owner) { owner->mirror->destroy(instance); }
@@ -175,6 +251,15 @@ void device::filled(Instance *instance, Tensor *owner) {
 void device::releaseMemory(Instance *instance) {
   if (instance->gpu)
     instance->gpu->releaseMemory();
+}
+
+void device::leave(Instance *instance) {
+  if (instance->gpu)
+    instance->gpu->leave();
+}
+
+QuenchGpuCounts device::countsOf(Instance *instance) {
+  return instance->gpu ? instance->gpu->counts : QuenchGpuCounts{};
 }
 
 void device::close(Instance *instance) {

@@ -16,8 +16,11 @@ struct Mirror {
   bool isOnHost(const Gpu *gpu) const {
     return shared == Side::Device ? hostEpoch == gpu->epoch : current != Side::Device;
   }
-  bool toHost(Instance *instance);
+  /// Unless it `waits`, Gpu::finishDownloads must follow.
+  bool toHost(Instance *instance, bool waits = true);
   bool toDevice(Instance *instance, bool writes);
+  /// A graph that is being captured may read and write the GPU's side whenever it is replayed.
+  bool shareWithCapture(Instance *instance);
 
   char *base; ///< The `data` of its tensors counts from here.
   size_t bytes;
@@ -28,7 +31,9 @@ struct Mirror {
   Block *block = nullptr;       ///< Null if the GPU's side is the caller's, or not needed yet.
   Side current = Side::Neither; ///< The side that alone is up to date.
   Side shared = Side::Neither;  ///< The side that the caller can reach.
-  bool isGuest = false, mayBePinned = false;
+  bool isGuest = false;
+  /// A large tensor's `base` is a mapping of its own, which takes no memory until it is committed.
+  bool ownsPages = false, isCommitted = true;
   /// The caller's tensors on the GPU may overlap unseen, so their copies all age together.
   int64_t hostEpoch = 0;
   int32_t singles = 0;     ///< Elements that the host has fetched or sent one at a time.
@@ -38,11 +43,15 @@ struct Mirror {
   char *baseline = nullptr;
 
 private:
+  bool allocateBlock(Gpu *gpu);
+  bool prepareHost(Instance *instance);
   bool takeBaseline(Instance *instance);
   bool mergeWrites(Instance *instance);
 };
 
 /// The GPU's address of the tensor's first element, or zero after a failure.
 cuda::Pointer onDevice(Instance *instance, Tensor *tensor, bool writes);
+/// The host's, or null if that side would have to be fetched.
+const char *upToDateOnHost(Instance *instance, Tensor *tensor);
 
 } // namespace quench::runtime

@@ -44,7 +44,6 @@ void groupOverlaps(Instance *instance, Sequence *guests) {
       mirrorAt(guests, i)->group = group;
       group->current = group->shared = Side::Host;
       group->elementBytes = widths & -widths;
-      group->mayBePinned = true;
     }
   }
 }
@@ -53,11 +52,10 @@ void groupOverlaps(Instance *instance, Sequence *guests) {
 
 void device::adopt(Instance *instance, Tensor *tensor, int32_t ordinal) {
   Mirror *mirror =
-      ordinal < 0 || Gpu::of(instance, ordinal) ? Mirror::of(instance, tensor) : nullptr;
+      ordinal < 0 || Gpu::opened(instance, ordinal) ? Mirror::of(instance, tensor) : nullptr;
   if (!mirror)
     return;
   mirror->current = mirror->shared = ordinal < 0 ? Side::Host : Side::Device;
-  mirror->mayBePinned = true;
   if (ordinal >= 0) {
     mirror->device = reinterpret_cast<cuda::Pointer>(mirror->base);
     mirror->host = nullptr;
@@ -72,11 +70,39 @@ char *device::share(Instance *instance, Tensor *tensor, Side side) {
   char *data = side == Side::Host
                    ? readable(instance, tensor)
                    : reinterpret_cast<char *>(onDevice(instance, tensor, /*writes=*/false));
-  if (instance->gpu)
-    instance->gpu->finishUploads();
-  if (mirror->shared == Side::Neither && !instance->failed)
+  if (instance->failed)
+    return nullptr;
+  if (mirror->shared == Side::Neither)
     mirror->shared = side;
+  if (side == Side::Device && mirror->block && !mirror->block->done)
+    instance->gpu->hasSharedBlocks = true;
   return data;
+}
+
+void *device::moveOut(Instance *instance, Tensor *tensor, const QuenchDeviceAllocator &allocator) {
+  Mirror *mirror = Mirror::of(instance, tensor);
+  if (!mirror || (mirror->shared == Side::Device && !mirror->block) ||
+      !mirror->toDevice(instance, /*writes=*/false) || !mirror->block)
+    return nullptr;
+  if (mirror->block->done || mirror->shared == Side::Device)
+    return mirror->block->done == allocator.deallocate ? mirror->block->context : nullptr;
+  Gpu *gpu = instance->gpu;
+  void *memory = nullptr;
+  void *owner = allocator.allocate(allocator.allocator, mirror->skew + mirror->bytes, &memory);
+  if (!owner) {
+    instance->fail("out of GPU memory while allocating a result");
+    return nullptr;
+  }
+  Block *block =
+      gpu->blocks.adopt(reinterpret_cast<cuda::Pointer>(memory), allocator.deallocate, owner);
+  if (!block || !gpu->copy(block->memory + mirror->skew, mirror->device, mirror->bytes)) {
+    block ? gpu->free(block) : allocator.deallocate(owner);
+    return nullptr;
+  }
+  gpu->free(mirror->block);
+  mirror->block = block;
+  mirror->device = block->memory + mirror->skew;
+  return owner;
 }
 
 void device::beginCall(Instance *instance, const Value *arguments, int64_t count) {
@@ -86,6 +112,9 @@ void device::beginCall(Instance *instance, const Value *arguments, int64_t count
   ++gpu->epoch;
   bool onDevice = false;
   auto invite = [&](Tensor *tensor) {
+    if (gpu->isCapturing() && ownerOf(tensor)->references >= 0 && !instance->failed)
+      if (Mirror *mirror = Mirror::of(instance, tensor))
+        mirror->shareWithCapture(instance);
     Mirror *mirror = ownerOf(tensor)->mirror;
     onDevice |= mirror && mirror->shared == Side::Device;
     if (mirror && mirror->shared == Side::Host && !mirror->isGuest &&
@@ -96,7 +125,7 @@ void device::beginCall(Instance *instance, const Value *arguments, int64_t count
   };
   for (int64_t i = 0; i < count; ++i)
     forTensors(arguments[i], invite);
-  gpu->resultsStay = onDevice;
+  gpu->resultsStay = onDevice || gpu->isCapturing();
   for (int64_t slot = 0; slot < quench_model.stateSlots; ++slot)
     forTensors(instance->state[slot], invite);
   groupOverlaps(instance, gpu->guests);
@@ -106,6 +135,11 @@ void device::endCall(Instance *instance, Value result) {
   Gpu *gpu = instance->gpu;
   if (!gpu || !gpu->guests)
     return;
+  if (!gpu->resultsStay && !instance->failed)
+    forTensors(result, [&](Tensor *tensor) {
+      if (Mirror *mirror = ownerOf(tensor)->mirror; mirror && !mirror->group && !instance->failed)
+        mirror->toHost(instance, /*waits=*/false);
+    });
   // What was written before an error reaches the caller too.
   for (int64_t i = 0; i < gpu->guests->length; ++i) {
     Mirror *mirror = mirrorAt(gpu->guests, i), *group = mirror->group;
@@ -115,9 +149,10 @@ void device::endCall(Instance *instance, Value result) {
     if (group && (i + 1 == gpu->guests->length || mirrorAt(gpu->guests, i + 1)->group != group))
       group->destroy(instance);
   }
-  if (!gpu->resultsStay)
-    forTensors(result, [&](Tensor *tensor) { readable(instance, tensor); });
-  gpu->finishUploads();
+  gpu->finishDownloads();
+  gpu->flush();
+  gpu->awaitChecks();
+  gpu->checks.endCall();
   release(instance, gpu->guests);
   gpu->guests = nullptr;
 }

@@ -33,6 +33,16 @@ void *reserve(size_t bytes) {
   return memory;
 }
 
+void *reserveAddresses(size_t bytes) {
+  void *memory = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return memory == MAP_FAILED ? nullptr : memory;
+}
+
+bool commit(void *memory, size_t bytes) {
+  madvise(memory, bytes, MADV_HUGEPAGE);
+  return mprotect(memory, bytes, PROT_READ | PROT_WRITE) == 0;
+}
+
 void unreserve(void *memory, size_t bytes) { munmap(memory, bytes); }
 
 void discard(void *memory, size_t bytes) {

@@ -17,6 +17,9 @@ void adopt(Instance *instance, Tensor *, int32_t ordinal) {
   if (ordinal >= 0)
     refuse(instance);
 }
+bool staysOffHost(Instance *, uint64_t) { return false; }
+bool reserve(Instance *, Tensor *, size_t) { return false; }
+bool isReserved(Tensor *) { return false; }
 void forget(Instance *, Tensor *) {}
 
 char *readable(Instance *, Tensor *tensor) { return tensor->data; }
@@ -27,10 +30,13 @@ char *share(Instance *instance, Tensor *tensor, Side side) {
     refuse(instance);
   return tensor->data;
 }
+void *moveOut(Instance *, Tensor *, const QuenchDeviceAllocator &) { return nullptr; }
 
 bool gather(Instance *, Tensor *, Tensor *, const Dimension *) { return false; }
 void beginCall(Instance *, const Value *, int64_t) {}
 void endCall(Instance *, Value) {}
+void leave(Instance *) {}
+QuenchGpuCounts countsOf(Instance *) { return {}; }
 void releaseMemory(Instance *) {}
 void close(Instance *) {}
 
