@@ -5,6 +5,7 @@
 #include "lib/Support/Files.h"
 #include "lib/Support/Printable.h"
 #include "quench/load.hpp"
+#include "tools/quench/GpuWork.h"
 
 #include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Support/DataExtractor.h"
@@ -182,24 +183,33 @@ void print(const json::Object &summary) {
     if (count < entries->size())
       outs() << "  and " << entries->size() - count << " more, which --json lists\n";
   }
+  if (const json::Object *counts = summary.getObject("on_gpu")) {
+    outs() << "\non_gpu: " << printable(*counts->getString("call"), "") << '\n';
+    for (StringRef key : {"launches", "waits", "copies"})
+      outs() << formatv("  {0}: {1:N}\n", key, *counts->getInteger(key));
+  }
 }
 
 } // namespace
 
 int inspect(CommandLine &arguments) {
-  std::string path;
-  std::vector<std::string> operatorFiles;
-  bool asJson = false;
+  Compilation job;
+  std::vector<std::string> literals;
+  bool asJson = false, hasOptions = false;
   while (!arguments.empty()) {
     if (arguments.flag("--json"))
       asJson = true;
     else if (auto file = arguments.option("--ops"))
-      operatorFiles.push_back(*file);
-    else if (std::string next = arguments.positional(); path.empty())
-      path = next;
+      job.operators.push_back(*file);
+    else if (auto name = job.methods.empty() ? arguments.option("--method") : std::nullopt)
+      job.methods.push_back({*name});
+    else if (job.takeOption(arguments))
+      hasOptions = true;
     else
-      arguments.reject("unexpected argument '" + next + "'");
+      (job.model.empty() ? job.model : literals.emplace_back()) = arguments.positional();
   }
+  const std::string &path = job.model;
+  const std::vector<std::string> &operatorFiles = job.operators;
   if (path.empty())
     arguments.reject("no model was given");
 
@@ -208,11 +218,29 @@ int inspect(CommandLine &arguments) {
   bool isCompiled = magic == file_magic::elf_shared_object || magic == file_magic::archive;
   if (!operatorFiles.empty() && (isCompiled || magic == file_magic::wasm_object))
     arguments.reject("--ops is for a model that is not compiled yet");
+  bool countsCall = hasOptions || !literals.empty() || !job.methods.empty();
+  if (countsCall && magic == file_magic::wasm_object)
+    arguments.reject("only a model for a GPU has launches and waits to count");
+  if (hasOptions && isCompiled)
+    arguments.reject("a compiled model takes only --method and the arguments of a call");
+  if (countsCall && !isCompiled) {
+    job.targetName = job.targetName.empty() ? "cuda" : job.targetName;
+    job.check(arguments);
+    if (!job.target.isGpu() || job.methods.size() > 1)
+      arguments.reject("inspect counts a call of one method, and only for a GPU");
+  }
   std::optional<json::Object> summary = magic == file_magic::wasm_object ? summarizeWasm(path)
                                         : isCompiled                     ? summarizeCompiled(path)
                                                      : summarize(path, operatorFiles);
   if (!summary)
     return kBadInput;
+  if (json::Object counts; countsCall) {
+    auto method = job.methods.empty() ? std::nullopt : std::optional(job.methods[0].name);
+    if (int status = isCompiled ? countGpuWork(path, method, literals, counts)
+                                : countGpuWork(job, literals, counts))
+      return status;
+    (*summary)["on_gpu"] = std::move(counts);
+  }
   if (asJson)
     outs() << formatv("{0:2}\n", json::Value(std::move(*summary)));
   else

@@ -8,7 +8,7 @@ constexpr const char *kHelp = R"(usage: quench compile MODEL -o OUT [--input TYP
        quench run OUT.so [ARG]...
        quench verify MODEL [--input TYPE]... [ARG]...
        quench bench OUT.so [ARG]... [--profile]
-       quench inspect MODEL|OUT [--ops FILE]... [--json]
+       quench inspect MODEL|OUT [--input TYPE]... [ARG]... [--json]
 
 Compiles TorchScript to a library for a CPU, a GPU or WebAssembly, and runs it. Each command has its
 own --help, and --version prints the version.
@@ -86,17 +86,23 @@ Calls a compiled model for about a second, and prints the time of a call. It tak
 example: quench bench model.so image.npy --profile
 )";
 
-constexpr const char *kInspectHelp = R"(usage: quench inspect MODEL|OUT [--ops FILE]... [--json]
+constexpr const char *kInspectHelp =
+    R"(usage: quench inspect MODEL|OUT [--input TYPE]... [ARG]... [--json]
 
 Lists the methods and their types, the attributes and the extra files.
 For an archive or a printed graph, it also lists the state, the
 number of parameters, the weights to give, and the operators, with those that are unsupported. For
 a model that was compiled for a GPU, it lists each source line where elements pass through the host.
 
+Given types or arguments as for `quench verify`, it also counts the launches, waits and copies of
+that call on a GPU. A model that is not compiled yet runs in the emulator, and needs no GPU.
+
   --ops FILE      count the operators that these TorchScript functions define as supported
   --json          write the same as JSON
 
-example: quench inspect model.pt
+examples: quench inspect model.pt
+          quench inspect rnnt.pt --input 'f32[200,1,240]' --input 'i64[1]'
+          quench inspect decoder.so prompt.npy 100
 )";
 
 static int compile(quench::CommandLine &arguments) {

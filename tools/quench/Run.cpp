@@ -71,21 +71,6 @@ Error writeResult(const Invocation &invocation, QuenchValue result, StringRef pa
   return bytes.takeError();
 }
 
-Expected<int64_t> findMethod(const QuenchApi &api, const std::optional<std::string> &wanted) {
-  std::string names;
-  for (int64_t index = 0; !wanted && api.method(index); ++index)
-    if (StringRef(api.method(index)->name) == "__call__")
-      return index;
-  for (int64_t index = 0; const QuenchMethod *method = api.method(index); ++index) {
-    if (method->name == wanted.value_or("forward"))
-      return index;
-    names += (index ? ", " : "") + std::string(method->name);
-  }
-  if (!wanted)
-    return 0;
-  return createStringError("the model has no method '" + *wanted + "'; it has: " + names);
-}
-
 /// Loads the model and the arguments, and hands them to `use`.
 Error withCall(const Options &options,
                function_ref<Error(Invocation &, int64_t method, ArrayRef<QuenchValue>)> use) {
@@ -133,6 +118,21 @@ Options parse(CommandLine &arguments, bool isBench) {
 }
 
 } // namespace
+
+Expected<int64_t> findMethod(const QuenchApi &api, const std::optional<std::string> &wanted) {
+  std::string names;
+  for (int64_t index = 0; !wanted && api.method(index); ++index)
+    if (StringRef(api.method(index)->name) == "__call__")
+      return index;
+  for (int64_t index = 0; const QuenchMethod *method = api.method(index); ++index) {
+    if (method->name == wanted.value_or("forward"))
+      return index;
+    names += (index ? ", " : "") + std::string(method->name);
+  }
+  if (!wanted)
+    return 0;
+  return createStringError("the model has no method '" + *wanted + "'; it has: " + names);
+}
 
 int run(CommandLine &arguments) {
   Options options = parse(arguments, /*isBench=*/false);

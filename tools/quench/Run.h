@@ -2,8 +2,12 @@
 #pragma once
 
 #include "lib/Driver/CommandLine.h"
+#include "quench/quench.h"
 
 namespace quench {
+
+/// By default, what calling the module runs.
+llvm::Expected<int64_t> findMethod(const QuenchApi &api, const std::optional<std::string> &wanted);
 
 /// Each returns the exit status.
 int run(CommandLine &arguments);

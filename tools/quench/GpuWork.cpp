@@ -1,0 +1,97 @@
+#include "tools/quench/GpuWork.h"
+
+#include "lib/Support/Files.h"
+#include "quench/load.hpp"
+#include "tools/quench/ArgumentTypes.h"
+#include "tools/quench/Literals.h"
+#include "tools/quench/Run.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace llvm;
+
+namespace quench {
+
+/// `archive` is empty unless arguments are to be made up for it.
+static Error count(const std::string &library, const std::optional<std::string> &name,
+                   ArrayRef<std::string> literals, const std::string &archive,
+                   json::Object &counts) {
+  std::string problem;
+  std::shared_ptr<const QuenchApi> api = loadModel(library, problem);
+  if (!api)
+    return createStringError(problem);
+  if (api->version < 7)
+    return createStringError("this model cannot count its launches; compile it again");
+  if (!StringRef(api->target).starts_with("cuda"))
+    return createStringError("only a model for a GPU has launches and waits to count");
+  Expected<int64_t> method = findMethod(*api, name);
+  if (!method)
+    return method.takeError();
+  QuenchInstance *instance = api->create(/*threads=*/1);
+  if (!instance)
+    return createStringError("out of memory");
+
+  std::unique_ptr<Reference> reference;
+  Invocation ours(*api, instance);
+  std::vector<QuenchValue> arguments;
+  for (const std::string &text : literals)
+    if (Error error = parseLiteral(ours, text).moveInto(arguments.emplace_back()))
+      return error;
+  if (!archive.empty()) {
+    if (Error error = Reference::open(archive, name.value_or("forward")).moveInto(reference))
+      return error;
+    if (Error error =
+            makeArguments(ours, *reference, *api->method(*method), {1, 32, 0}).moveInto(arguments))
+      return error;
+  }
+  auto types = map_to_vector(
+      arguments, [&](QuenchValue x) { return spellType(ours, x, /*withValues=*/true); });
+  std::string call = api->method(*method)->name + ("(" + join(types, ", ") + ")");
+
+  QuenchGpuCounts before, after;
+  if (api->reset_state(instance) != 0)
+    return createStringError(api->error(instance));
+  api->count_gpu_work(instance, &before);
+  if (Error error =
+          ours.make(&QuenchApi::call, *method, arguments.data(), std::ssize(arguments)).takeError())
+    return error;
+  api->count_gpu_work(instance, &after);
+  counts = json::Object{{"call", json::fixUTF8(call)},
+                        {"launches", after.launches - before.launches},
+                        {"waits", after.waits - before.waits},
+                        {"copies", after.copies - before.copies}};
+  return Error::success();
+}
+
+int countGpuWork(const std::string &library, const std::optional<std::string> &method,
+                 ArrayRef<std::string> literals, json::Object &counts) {
+  Error error = count(library, method, literals, "", counts);
+  if (!error)
+    return 0;
+  std::string message = toString(std::move(error));
+  if (StringRef(message).contains("no NVIDIA"))
+    message += "; to count with no GPU, inspect the model that this was compiled from";
+  return exitStatus(createStringError(message));
+}
+
+int countGpuWork(Compilation job, ArrayRef<std::string> literals, json::Object &counts) {
+  std::vector<std::string> &types = job.methods[0].inputs;
+  for (size_t index = types.size(); index < literals.size(); ++index)
+    if (Error error = typeOfLiteral(literals[index]).moveInto(types.emplace_back()))
+      return exitStatus(std::move(error));
+  bool tf32 = job.target.tf32;
+  if (Error error = Target::named("cuda-emulated", "").moveInto(job.target))
+    return exitStatus(std::move(error));
+  job.target.tf32 = tf32;
+  Expected<ScratchFile> library = ScratchFile::create();
+  if (!library)
+    return exitStatus(library.takeError());
+  job.output = library->path();
+  if (int status = job.run())
+    return status;
+  std::string name = job.methods[0].name;
+  return exitStatus(count(job.output, name == "forward" ? std::nullopt : std::optional(name),
+                          literals, literals.empty() ? job.model : "", counts));
+}
+
+} // namespace quench
