@@ -19,8 +19,10 @@ Expected<Target> Target::named(StringRef kind, StringRef cpus) {
     return error;
   if ((target.kind == Wasm) != (target.architecture() == Cpu::Wasm))
     return createStringError("--target wasm, and no other, takes --cpu simd128 or relaxed-simd");
-  if (target.isGpu() && (target.architecture() != Cpu::X86 || target.cpus.size() > 1))
-    return createStringError("the host of a GPU must be one x86-64 CPU");
+  if (target.isGpu() && target.cpus.size() > 1)
+    return createStringError("the host of a GPU must be one CPU");
+  if (target.kind == CudaEmulated && target.architecture() != Cpu::X86)
+    return createStringError("--target cuda-emulated needs an x86-64 CPU");
   return target;
 }
 

@@ -20,12 +20,12 @@ namespace quench {
 
 static std::string runtimeFor(const CodeOptions &options) {
   constexpr StringLiteral byArchitecture[] = {"x86_64", "aarch64", "wasm32"};
-  StringRef name = options.sanitize                      ? "sanitized"
-                   : options.target.kind == Target::Cuda ? "cuda"
-                   : options.target.kind == Target::CudaEmulated
-                       ? "cuda-emulated"
-                       : byArchitecture[options.target.architecture()].data();
-  return resourcePath(("runtime-" + name + ".o").str());
+  std::string host = byArchitecture[options.target.architecture()].str();
+  std::string name = options.sanitize                              ? "sanitized"
+                     : options.target.kind == Target::Cuda         ? "cuda-" + host
+                     : options.target.kind == Target::CudaEmulated ? "cuda-emulated"
+                                                                   : host;
+  return resourcePath("runtime-" + name + ".o");
 }
 
 Error Link::addPart(Writer write) {
