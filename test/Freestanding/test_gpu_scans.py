@@ -14,8 +14,8 @@ from Runtime.stand_in_gpu import counts_of
 GPU = {"target": "cuda-emulated"}
 compare = functools.partial(formulas.compare, **GPU)
 
-# Short lines, tiles in turn, and blocks that look back over one, two and three levels of marks.
-SHAPES = [(300, 3, 1), (2, 1, 3), (0, 3, 2), (2, 0, 2), (3, 5000, 1), (2, 20001, 1)]
+# Short lines, and blocks that look back over one, two and three levels of marks.
+SHAPES = [(300, 3, 1), (2, 1, 3), (70, 9, 1), (0, 3, 2), (2, 0, 2), (3, 5000, 1), (2, 20001, 1)]
 SHAPES += [(2, 7001, 3), (1, 9000, 33)]
 
 
@@ -33,7 +33,7 @@ def test_the_running_value_has_64_bits_and_rounds_alike_on_each_run():
     x = torch.cat([torch.tensor([1e9]), torch.rand(30000), torch.tensor([-1e9]), torch.rand(9)])
     model = check(running_sum, None, (x[None],), **GPU)
     assert counts_of(model, x[None]).launches <= 2
-    assert counts_of(model, x[None, :5000]).launches == 1
+    assert counts_of(model, x[None, :4000]).launches == 1
     wide = check(running_sum, None, (y := x[None].double(),), **GPU)
     assert len({wide(y).numpy().tobytes() for _ in range(3)}) == 1
 

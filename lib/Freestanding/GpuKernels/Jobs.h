@@ -59,15 +59,14 @@ struct Sort : Order {
 
 /// Along the middle dimension. A block takes 2^lineBits lines, and shares its threads among them.
 struct Scan {
-  static constexpr int kBytesPerThread = 64, kSharedBytes = 30 << 10;
+  static constexpr int kBytesPerThread = 64, kSharedBytes = 25 << 10;
   /// The most words that a partial result takes among the marks.
   static constexpr int kMarkWords = 4;
 
   Strided<3> source, result;
   int64_t lines, inner, length;
   int32_t lineBits;
-  /// With more than one, a block takes one tile of its lines, and they meet in the marks.
-  uint32_t segments;
+  uint32_t tiles; ///< Along a line. If there are several, their blocks meet in the marks.
   uint64_t *marks; ///< Zeros: a ticket counter, then `marksPerLine` partial results for each line.
   int64_t marksPerLine;
 };

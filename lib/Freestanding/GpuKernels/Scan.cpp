@@ -57,7 +57,7 @@ struct ArgMax {
   static State join(State a, State b) { return b.x > a.x || (b.x == a.x && b.y > a.y) ? b : a; }
 };
 
-/// One block's work. A tile passes through shared memory, where each thread has a run of one line.
+/// One block's work. Its tile passes through shared memory, where each thread has a run of one line.
 template <typename Operation>
 class Lines {
   using Element = Operation::Element;
@@ -68,32 +68,20 @@ public:
   explicit Lines(const Scan &job) : job(job) {}
 
   void scan() {
-    uint32_t number = job.segments == 1 ? block() : takeTicket(), segment = number % job.segments;
-    int64_t firstLine = int64_t{number / job.segments} << job.lineBits;
+    uint32_t number = job.tiles == 1 ? block() : takeTicket(), tile = number % job.tiles;
+    firstLine = int64_t{number / job.tiles} << job.lineBits;
+    first = int64_t{tile} * width * kRun;
     lines = min<int64_t>(1 << job.lineBits, job.lines - firstLine);
-    if (thread() < lines) {
-      int64_t outer = (firstLine + thread()) / job.inner;
-      int64_t inner = firstLine + thread() - outer * job.inner;
-      shared.sources[thread()] = outer * job.source.strides[0] + inner * job.source.strides[2];
-      shared.results[thread()] = outer * job.result.strides[0] + inner * job.result.strides[2];
-    }
-    State carry = Operation::identity();
-    int64_t first = int64_t{segment} * width * kRun;
-    do {
-      places = min<int64_t>(width * kRun, job.length - first);
-      barrier();
-      load(first);
-      barrier();
-      State own = fold</*Writes=*/false>(Operation::identity(), first);
-      auto [before, total] = prefixOf<Operation>(own, width, shared.room);
-      if (job.segments > 1)
-        carry = lookBack(total, firstLine + line, segment);
-      fold</*Writes=*/true>(Operation::join(carry, before), first);
-      carry = Operation::join(carry, total);
-      barrier();
-      store(first);
-      first += places;
-    } while (job.segments == 1 && first < job.length);
+    places = min<int64_t>(width * kRun, job.length - first);
+    load();
+    barrier();
+    State own = fold</*Writes=*/false>(Operation::identity());
+    auto [before, total] = prefixOf<Operation>(own, width, shared.room);
+    fold</*Writes=*/true>(Operation::join(lookBack(total, tile), before));
+    barrier();
+    forEachElement(job.result, [&](int, char *element, auto cell) {
+      at<Result>(element) = at<Result>(cell);
+    });
   }
 
 private:
@@ -103,7 +91,6 @@ private:
   struct Shared {
     Result cells[kThreads * (kRun + 2)];
     State room[kThreads / kLanes];
-    int64_t sources[kThreads], results[kThreads]; ///< Where each line starts.
     uint32_t ticket;
   };
 
@@ -116,46 +103,36 @@ private:
   }
 
   /// The gaps spread both the runs and the lines over the banks.
-  QUENCH_SHARED char *cell(int which, int place) {
+  QUENCH_SHARED char *cellAt(int which, int place) {
     unsigned index = which * width * kRun + place;
     return reinterpret_cast<QUENCH_SHARED char *>(&shared.cells[index + index / kRun + which]);
   }
 
   /// Neighbouring threads take neighbours in memory, which lie along the lines or across them.
   template <typename Visit>
-  void forEachCell(const Strided<3> &tensor, Visit visit) {
+  void forEachElement(const Strided<3> &tensor, Visit visit) {
     bool isAcross = job.inner > 1 && tensor.strides[2] < tensor.strides[1];
-    int placeBits = __builtin_ctz(kThreads * kRun) - job.lineBits;
+    int which = isAcross ? thread() & ((1 << job.lineBits) - 1) : line;
+    int place = isAcross ? thread() >> job.lineBits : slot;
+    int64_t outer = (firstLine + which) / job.inner, inner = firstLine + which - outer * job.inner;
+    char *element = tensor.data + outer * tensor.strides[0] + (first + place) * tensor.strides[1] +
+                    inner * tensor.strides[2];
+    int end = which < lines ? places : 0;
 #pragma unroll
-    for (int i = 0; i < kRun; ++i) {
-      int index = i * kThreads + thread();
-      int which = isAcross ? index & ((1 << job.lineBits) - 1) : index >> placeBits;
-      int place = isAcross ? index >> job.lineBits : index & ((1 << placeBits) - 1);
-      if (which < lines && place < places)
-        visit(i, which, place);
-    }
+    for (int i = 0; i < kRun; ++i, place += width, element += tensor.strides[1] << widthBits)
+      if (place < end)
+        visit(i, element, cellAt(which, place));
   }
 
-  void load(int64_t first) {
+  void load() {
     Element held[kRun] = {}; // All loads are under way before the first is waited for.
-    forEachCell(job.source, [&](int i, int which, int place) {
-      held[i] = at<Element>(job.source.data + shared.sources[which] +
-                            (first + place) * job.source.strides[1]);
-    });
-    forEachCell(job.source,
-                [&](int i, int which, int place) { at<Element>(cell(which, place)) = held[i]; });
-  }
-
-  void store(int64_t first) {
-    forEachCell(job.result, [&](int, int which, int place) {
-      at<Result>(job.result.data + shared.results[which] +
-                 (first + place) * job.result.strides[1]) = at<Result>(cell(which, place));
-    });
+    forEachElement(job.source, [&](int i, char *element, auto) { held[i] = at<Element>(element); });
+    forEachElement(job.source, [&](int i, char *, auto cell) { at<Element>(cell) = held[i]; });
   }
 
   template <bool Writes>
-  State fold(State state, int64_t first) {
-    QUENCH_SHARED char *run = cell(line, slot * kRun);
+  State fold(State state) {
+    QUENCH_SHARED char *run = cellAt(line, slot * kRun);
     int count = line < lines ? min(kRun, places - slot * kRun) : 0;
     for (int i = 0; i < count; ++i, run += sizeof(Result)) {
       state = Operation::join(state, Operation::stateOf(at<Element>(run), first + slot * kRun + i));
@@ -189,11 +166,11 @@ private:
 
   /// Joins the line's earlier tiles. Their marks form a tree with `width` children to a node, and
   /// the last tile under a node publishes its total. So no chain of waits is longer than its depth.
-  State lookBack(State own, int64_t lineNumber, uint32_t index) {
-    uint64_t *level = job.marks + 1 + lineNumber * job.marksPerLine * Scan::kMarkWords;
+  State lookBack(State own, uint32_t index) {
+    uint64_t *level = job.marks + 1 + (firstLine + line) * job.marksPerLine * Scan::kMarkWords;
     State before = Operation::identity();
     bool isLast = line < lines;
-    for (uint32_t count = job.segments; count > 1; count = (count + width - 1) >> widthBits) {
+    for (uint32_t count = job.tiles; count > 1; count = (count + width - 1) >> widthBits) {
       int elders = index & (width - 1);
       if (isLast && slot == 0)
         publish(level + index * kWords, own);
@@ -213,7 +190,9 @@ private:
   QUENCH_SHARED Shared &shared = sharedAs<Shared, Scan::kSharedBytes>();
   int widthBits = __builtin_ctz(kThreads) - job.lineBits, width = 1 << widthBits;
   int line = thread() >> widthBits, slot = thread() & (width - 1);
-  int lines = 0, places = 0; ///< What the tile really has.
+  // Where the tile starts, and how much it really has.
+  int64_t firstLine = 0, first = 0;
+  int lines = 0, places = 0;
 };
 
 } // namespace
