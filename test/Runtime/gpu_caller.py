@@ -22,14 +22,8 @@ class OnGpu:
 
 
 class Caller(Compiled):
-    PLACES = Compiled.PLACES | {
-        "memory_in_use": 18,
-        "seed": 19,
-        "create_with": 24,
-        "set_stream": 25,
-        "move_to_allocator": 46,
-    }
-    RESULTS = Compiled.RESULTS | {"create_with": c.c_void_p, "memory_in_use": c.c_int64}
+    PLACES = Compiled.PLACES | {"create_with": 24, "set_stream": 25, "move_to_allocator": 46}
+    RESULTS = Compiled.RESULTS | {"create_with": c.c_void_p}
 
     def __init__(self, contents, path):
         super().__init__(contents, path)

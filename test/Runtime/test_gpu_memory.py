@@ -1,6 +1,8 @@
 """Who may use which memory when: across streams, copies, and the caller's own allocator."""
 
 import ctypes as c
+import itertools
+import struct
 import sys
 
 import pytest
@@ -8,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from commands import compile_to, output_of
-from gpu_runner.compiled import TENSOR, Description
+from gpu_runner.compiled import TENSOR, Description, RunError
 from harness import assert_same, check, script
 from Runtime.gpu_caller import Caller, caller_of
 from Runtime.stand_in_gpu import counts_of
@@ -120,6 +122,49 @@ def test_a_kept_argument_is_given_back_only_behind_its_kernels(tmp_path):
             model.api["release"](model.instance, each)
         assert model.fetch(model(second)).tolist() == [2, 2, 2]
         assert model.fetch(first).tolist() == [0, 0, 0]
+
+
+def test_each_allocation_on_the_host_may_fail(tmp_path):
+    def program(x: Tensor, i: Tensor):
+        for _ in range(len(x)):
+            x = x[i + 0].sin()
+        return x
+
+    libc, live, left = c.CDLL(None), set(), [0]
+    libc.malloc.restype = c.c_void_p
+
+    @c.CFUNCTYPE(c.c_void_p, c.c_void_p, c.c_size_t)
+    def allocate(_, count):
+        left[0] -= 1
+        if left[0] >= 0:
+            live.add(memory := libc.malloc(c.c_size_t(count)))
+            return memory
+
+    @c.CFUNCTYPE(None, c.c_void_p, c.c_void_p)
+    def deallocate(_, memory):
+        live.remove(memory)
+        libc.free(c.c_void_p(memory))
+
+    functions = [c.cast(each, c.c_void_p).value for each in (allocate, deallocate)]
+    options = struct.pack("IiPP", struct.calcsize("IiPP"), 1, *functions)
+    call, failures = (torch.rand(3), torch.tensor([2, 0, 1])), 0
+    with caller_of(tmp_path, program, "f32[N]", "i64[N]") as model:
+        for budget in itertools.count(1):
+            model.close()
+            assert not live
+            left[0] = budget
+            model.instance = c.c_void_p(model.api["create_with"](options))
+            try:
+                for _ in range(5):
+                    assert_same(model(*call), program(*call))
+            except RunError as error:
+                assert "out of memory" in str(error)
+                failures += 1
+            if left[0] >= 0:
+                break
+            left[0] = 1000
+            assert_same(model(*call), program(*call))
+    assert failures > 5 and not live
 
 
 SHORT_OF_MEMORY = """
