@@ -40,7 +40,8 @@ def LinalgToCpu : Pass<"linalg-to-cpu", "::mlir::ModuleOp"> {
 
 def LinalgToGpu : Pass<"linalg-to-gpu", "::mlir::ModuleOp"> {
   let summary = "Turns each kernel into grids of threads";
-  let options = [Option<"tf32", "tf32", "bool", "false", "Whether tensor cores may multiply f32">];
+  let options = [Option<"tf32", "tf32", "bool", "false", "Whether tensor cores may multiply f32">,
+    Option<"schedule", "schedule", "std::string", "\"\"", "Settings such as `rows=64,stages=3`">];
   let dependentDialects = ["::mlir::gpu::GPUDialect", "::mlir::LLVM::LLVMDialect",
     "::mlir::NVVM::NVVMDialect", "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"];
 }

@@ -1,5 +1,7 @@
 #include "conversions/KernelCode/IndexCode.h"
 
+#include "dialects/rt/Rt.h"
+
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
@@ -8,20 +10,28 @@ using namespace mlir;
 
 namespace quench::kernel {
 
-Parts::Parts(Block &body) {
-  auto generics = llvm::to_vector(body.getOps<linalg::GenericOp>());
-  main = generics.front();
-  if (generics.size() == 2) {
-    kind = Contraction;
-    epilogue = generics[1];
-  } else if (main.getOutputs().empty()) {
-    kind = Scatter;
-  } else if (main.getNumReductionLoops()) {
-    kind = Reduction;
-    neutral = (*body.getOps<linalg::FillOp>().begin()).getInputs()[0];
-  } else {
-    kind = Elementwise;
+SmallVector<Parts, 1> Parts::stagesOf(Block &body) {
+  SmallVector<Parts, 1> stages;
+  for (linalg::GenericOp op : body.getOps<linalg::GenericOp>()) {
+    if (!stages.empty() && stages.back().kind == Contraction && !stages.back().epilogue) {
+      stages.back().epilogue = op;
+      continue;
+    }
+    Parts &stage = stages.emplace_back(Parts{Elementwise, op});
+    if (auto shared = op->getAttrOfType<IntegerAttr>(rt::kSharedLoopsAttribute))
+      stage.sharedLoops = shared.getInt();
+    if (op.getOutputs().empty()) {
+      stage.kind = Scatter;
+    } else if (op.getOutputs()[0].getDefiningOp<memref::AllocOp>()) {
+      stage.kind = Contraction;
+    } else if (op.getNumReductionLoops()) {
+      stage.kind = Reduction;
+      for (Operation *user : op.getOutputs()[0].getUsers())
+        if (auto fill = dyn_cast<linalg::FillOp>(user))
+          stage.neutral = fill.getInputs()[0];
+    }
   }
+  return stages;
 }
 
 void Parts::erase(Block &body) {
@@ -116,14 +126,18 @@ Values IndexCode::choose(Value condition, function_ref<Values()> then,
   return op.getResults();
 }
 
+void IndexCode::branch(Value condition, function_ref<void()> then, function_ref<void()> otherwise) {
+  auto givingNothing = [](function_ref<void()> body) {
+    return [body] {
+      body();
+      return Values();
+    };
+  };
+  choose(condition, givingNothing(then), givingNothing(otherwise));
+}
+
 void IndexCode::when(Value condition, function_ref<void()> then) {
-  choose(
-      condition,
-      [&] {
-        then();
-        return Values();
-      },
-      [] { return Values(); });
+  branch(condition, then, [] {});
 }
 
 Buffer IndexCode::bufferOf(Value memref) {
@@ -171,15 +185,12 @@ Values IndexCode::inlined(Block &block, ValueRange wanted, function_ref<Value(un
   return llvm::map_to_vector(wanted, [&](Value value) { return values.lookupOrDefault(value); });
 }
 
-Values IndexCode::evaluateAt(linalg::GenericOp op, ValueRange wanted, ValueRange indices,
-                             Value firstInput) {
+void IndexCode::runAt(linalg::GenericOp op, ValueRange indices) {
   auto input = [&](unsigned number) -> Value {
-    if (number == 0 && firstInput)
-      return firstInput;
     Buffer buffer = bufferOf(op->getOperand(number));
     return b.create<memref::LoadOp>(buffer.flat, address(buffer, indices));
   };
-  return inlined(*op.getBody(), wanted, input, indices);
+  inlined(*op.getBody(), {}, input, indices);
 }
 
 } // namespace quench::kernel

@@ -14,9 +14,10 @@ struct Buffer {
   Values sizes, strides;
 };
 
-/// The linalg operations of a kernel, which tell its kind.
+/// The linalg operations of one stage of a kernel, which tell its kind. Only a GPU's kernels have
+/// more than one.
 struct Parts {
-  explicit Parts(mlir::Block &body);
+  static llvm::SmallVector<Parts, 1> stagesOf(mlir::Block &body);
   /// Once loops have taken their place.
   static void erase(mlir::Block &body);
 
@@ -24,6 +25,7 @@ struct Parts {
   mlir::linalg::GenericOp main;
   mlir::linalg::GenericOp epilogue; ///< Of a contraction. Its first input is the product.
   mlir::Value neutral;              ///< Of a reduction.
+  size_t sharedLoops = 0;           ///< See rt::kSharedLoopsAttribute.
 };
 
 inline mlir::Value yielded(mlir::linalg::GenericOp op) {
@@ -65,6 +67,8 @@ public:
               llvm::function_ref<Values(const Values &, mlir::ValueRange)> body);
   Values choose(mlir::Value condition, llvm::function_ref<Values()> then,
                 llvm::function_ref<Values()> otherwise);
+  void branch(mlir::Value condition, llvm::function_ref<void()> then,
+              llvm::function_ref<void()> otherwise);
   void when(mlir::Value condition, llvm::function_ref<void()> then);
 
   Buffer bufferOf(mlir::Value memref);
@@ -74,9 +78,8 @@ public:
   /// `argument` supplies the block's arguments, and `indices` the loop counters.
   Values inlined(mlir::Block &block, mlir::ValueRange wanted,
                  llvm::function_ref<mlir::Value(unsigned)> argument, mlir::ValueRange indices = {});
-  /// The same for the body of `op` at one point. If the first input is given, it is not loaded.
-  Values evaluateAt(mlir::linalg::GenericOp op, mlir::ValueRange wanted, mlir::ValueRange indices,
-                    mlir::Value firstInput = nullptr);
+  /// Runs the whole body of `op` at one point.
+  void runAt(mlir::linalg::GenericOp op, mlir::ValueRange indices);
 
   mlir::ImplicitLocOpBuilder &b;
 };

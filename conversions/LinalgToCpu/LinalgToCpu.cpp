@@ -91,8 +91,10 @@ void emitScatter(VectorCode &code, linalg::GenericOp op) {
   Values sizes = code.bufferOf(op.getInputs()[0]).sizes;
   if (auto rowLoops = op->getAttrOfType<IntegerAttr>(kernel::kRowLoopsAttribute))
     return emitRows(code, op, sizes, rowLoops.getInt());
-  code.nest(sizes, {}, {},
-            [&](const Values &indices, ValueRange) { return code.evaluateAt(op, {}, indices); });
+  code.nest(sizes, {}, {}, [&](const Values &indices, ValueRange) {
+    code.runAt(op, indices);
+    return Values();
+  });
 }
 
 void lower(func::FuncOp function, const Cpu &cpu) {
@@ -101,7 +103,7 @@ void lower(func::FuncOp function, const Cpu &cpu) {
   body.addArguments({b.getI64Type(), b.getI64Type()}, {b.getLoc(), b.getLoc()});
   function.setType(b.getFunctionType(body.getArgumentTypes(), {}));
 
-  kernel::Parts parts(body);
+  kernel::Parts parts = kernel::Parts::stagesOf(body)[0];
   if (parts.kind == kernel::Parts::Contraction) {
     VectorCode code(b, body.getArguments(),
                     cpu.vectorBytes * 8 /

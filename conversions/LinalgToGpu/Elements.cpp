@@ -1,92 +1,89 @@
-// Gives each point of an elementwise kernel or a scatter a thread, in the order of the result's
-// memory.
-#include "conversions/LinalgToGpu/GridCode.h"
-
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+// Gives each run of points of an elementwise stage or a scatter a thread, in the order of the
+// result's memory. Several such stages lie side by side, each on blocks of its own.
+#include "conversions/LinalgToGpu/Points.h"
+#include "conversions/LinalgToGpu/Schedules.h"
 
 using namespace mlir;
 
 namespace quench::grid {
 namespace {
 
+/// A stage that shares rows has those outermost, but alone it goes by its result's memory. There a
+/// stride that only the run knows is longer than any constant one.
+SmallVector<size_t> orderOf(GridCode &code, const Parts &stage) {
+  linalg::GenericOp op = stage.main;
+  auto order = llvm::to_vector(llvm::seq<size_t>(op.getNumLoops()));
+  if (!stage.sharedLoops)
+    return order;
+  Values strides = code.viewOf(op.getOutputs()[0]).strides;
+  auto lengthOf = [&](size_t loop) {
+    int64_t stride = getConstantIntValue(strides[loop]).value_or(0);
+    return stride ? stride : INT64_MAX;
+  };
+  llvm::stable_sort(order, [&](size_t x, size_t y) { return lengthOf(x) > lengthOf(y); });
+  return order;
+}
+
 class Elements : public Schedule {
 public:
-  Elements(GridCode &code, linalg::GenericOp op)
-      : code(code), b(code.b), op(op), sizes(code.bufferOf(op->getOperand(0)).sizes) {}
+  Elements(GridCode &code, Stages stages, bool usesVectors, int64_t threads, int64_t steps)
+      : code(code), threads(threads), steps(steps), starts{code.index(0)} {
+    for (const Parts &stage : stages) {
+      all.emplace_back(code, stage.main, usesVectors, orderOf(code, stage));
+      starts.push_back(code.add(code.divideUp(all.back().countFrom(0), code.index(threads * steps)),
+                                starts.back()));
+    }
+  }
 
-  std::string name() const override { return op.getOutputs().empty() ? "scatter" : "map"; }
-  Value pieces() override { return code.divideUp(code.product(sizes), code.index(kThreads)); }
+  Value suits() override {
+    Value each = code.truth(true);
+    for (const Points &points : all)
+      each = code.both(each, points.suits());
+    return each;
+  }
 
-  void emit() override {
-    for (auto atomic :
-         llvm::make_early_inc_range(op.getBody()->getOps<memref::GenericAtomicRMWOp>()))
-      lowerAtomic(atomic);
-    code.forPoints(code.product(sizes), [&](Value point) {
-      Values indices = code.delinearize(point, sizes);
-      Values results = code.evaluateAt(op, op.getBody()->getTerminator()->getOperands(), indices);
-      for (auto [result, memref] : llvm::zip_equal(results, op.getOutputs())) {
-        Buffer output = code.bufferOf(memref);
-        b.create<memref::StoreOp>(result, output.flat, code.address(output, indices));
-      }
-    });
+  Value pieces() override { return starts.back(); }
+
+  void emit(Value piece) override {
+    if (all.size() == 1)
+      return emitStage(all[0], piece);
+    for (auto [points, start, end] : llvm::zip(all, starts, llvm::drop_begin(starts)))
+      code.when(
+          code.both(code.isLess(start, code.add(piece, code.index(1))), code.isLess(piece, end)),
+          [&] { emitStage(points, code.subtract(piece, start)); });
   }
 
 private:
-  /// A plain sum has an instruction. Anything else is tried until no other thread came between.
-  void lowerAtomic(memref::GenericAtomicRMWOp atomic) {
-    OpBuilder::InsertionGuard guard(b);
-    b.setInsertionPoint(atomic);
-    Block &body = atomic.getAtomicBody().front();
-    Type element = atomic.getType();
-    Operation &first = body.front();
-    if (llvm::hasNItems(body, 2) && isa<arith::AddFOp, arith::AddIOp>(first)) {
-      b.create<LLVM::AtomicRMWOp>(
-          element.isFloat() ? LLVM::AtomicBinOp::fadd : LLVM::AtomicBinOp::add, pointerOf(atomic),
-          first.getOperand(1), LLVM::AtomicOrdering::monotonic);
-      return atomic.erase();
-    }
-    Type whole = b.getIntegerType(element.getIntOrFloatBitWidth());
-    Value pointer = pointerOf(atomic), seen = b.create<LLVM::LoadOp>(whole, pointer);
-    b.create<scf::WhileOp>(
-        whole, seen,
-        [&](OpBuilder &, Location, ValueRange old) {
-          Value next = code.inlined(body, body.getTerminator()->getOperands(), [&](unsigned) {
-            return b.createOrFold<arith::BitcastOp>(element, old[0]);
-          })[0];
-          Value outcome = b.create<LLVM::AtomicCmpXchgOp>(
-              pointer, old[0], b.createOrFold<arith::BitcastOp>(whole, next),
-              LLVM::AtomicOrdering::monotonic, LLVM::AtomicOrdering::monotonic);
-          Value found = b.create<LLVM::ExtractValueOp>(outcome, ArrayRef<int64_t>(0));
-          b.create<scf::ConditionOp>(
-              b.create<arith::CmpIOp>(arith::CmpIPredicate::ne, found, old[0]), found);
-        },
-        [&](OpBuilder &, Location, ValueRange found) { b.create<scf::YieldOp>(found); });
-    atomic.erase();
-  }
-
-  Value pointerOf(memref::GenericAtomicRMWOp atomic) {
-    constexpr unsigned kGlobalMemory = 1;
-    Buffer buffer = code.bufferOf(atomic.getMemref());
-    Value start = b.create<memref::ExtractAlignedPointerAsIndexOp>(buffer.flat);
-    Value offset = code.multiply(code.address(buffer, atomic.getIndices()),
-                                 code.index(atomic.getType().getIntOrFloatBitWidth() / 8));
-    return b.create<LLVM::IntToPtrOp>(
-        b.getType<LLVM::LLVMPointerType>(kGlobalMemory),
-        b.createOrFold<arith::IndexCastOp>(b.getI64Type(), code.add(start, offset)));
+  void emitStage(const Points &points, Value piece) {
+    Value base = code.multiply(piece, code.index(threads * steps));
+    Value first = code.add(base, code.thread()), count = points.countFrom(0);
+    auto emitRun = [&](Value run) {
+      Values indices = points.indicesAt({}, run);
+      points.store(points.evaluate(indices), indices);
+    };
+    if (steps == 1)
+      code.when(code.isLess(first, count), [&] { emitRun(first); });
+    else
+      code.loop(first, code.min(code.add(base, code.index(threads * steps)), count),
+                code.index(threads), emitRun);
   }
 
   GridCode &code;
-  ImplicitLocOpBuilder &b;
-  mutable linalg::GenericOp op;
-  Values sizes;
+  int64_t threads, steps;
+  std::vector<Points> all;
+  Values starts; ///< The first piece of each stage.
 };
 
 } // namespace
 
-Schedules scheduleElements(GridCode &code, const Parts &parts) {
-  Schedules all;
-  all.push_back(std::make_unique<Elements>(code, parts.main));
-  return all;
+Forms elementForms() {
+  return {{"map", making<Elements>(true, kThreads, 1)},
+          {"map_wide", making<Elements>(false, kThreads, 1), /*isNarrow=*/false}};
+}
+
+std::unique_ptr<Schedule> scheduleElements(GridCode &code, Stages stages, int64_t threads,
+                                           int64_t steps) {
+  return std::make_unique<Elements>(code, stages, /*usesVectors=*/false, threads, steps);
 }
 
 } // namespace quench::grid

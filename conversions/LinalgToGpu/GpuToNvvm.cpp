@@ -1,5 +1,6 @@
 // Lowers the GPU's functions upstream, except that they call our own mathematical functions and not
 // those of NVIDIA's libdevice, which users would have to install.
+#include "conversions/LinalgToGpu/GridCode.h"
 #include "conversions/Passes.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -8,7 +9,7 @@
 #include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
-#include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
+#include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -45,30 +46,51 @@ void callLibrary(gpu::GPUModuleOp module) {
   });
 }
 
+/// LLVM then sees no bf16 value, with which the emulator's CPU would need a library.
+void roundToBFloats(gpu::GPUModuleOp module) {
+  module.walk([&](arith::TruncFOp op) {
+    if (!op.getType().isBF16())
+      return;
+    auto b = ImplicitLocOpBuilder(op.getLoc(), op);
+    Value bits =
+        b.create<LLVM::InlineAsmOp>(b.getI16Type(), op.getIn(), "cvt.rn.bf16.f32 $0, $1;", "=h,f",
+                                    /*has_side_effects=*/false, /*is_align_stack=*/false,
+                                    LLVM::TailCallKind::None, LLVM::AsmDialectAttr(), ArrayAttr())
+            .getRes();
+    op->replaceAllUsesWith(b.create<LLVM::BitcastOp>(op.getType(), bits));
+    op->erase();
+  });
+}
+
+LogicalResult convert(MLIRContext &context, ArrayRef<Operation *> functions, unsigned indexBits) {
+  LowerToLLVMOptions options(&context);
+  options.overrideIndexBitwidth(indexBits);
+  LLVMTypeConverter converter(&context, options);
+  configureGpuToNVVMTypeConverter(converter);
+  RewritePatternSet patterns(&context);
+  populateGpuToNVVMConversionPatterns(converter, patterns, /*benefit=*/0);
+  populateNVVMToLLVMConversionPatterns(patterns);
+  arith::populateArithToLLVMConversionPatterns(converter, patterns);
+  cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
+  populateMathToLLVMConversionPatterns(converter, patterns, /*approximateLog1p=*/false,
+                                       /*benefit=*/2);
+  populateVectorToLLVMConversionPatterns(converter, patterns);
+  ub::populateUBToLLVMConversionPatterns(converter, patterns);
+  LLVMConversionTarget target(context);
+  target.addLegalDialect<NVVM::NVVMDialect>();
+  target.addIllegalOp<NVVM::WgmmaMmaAsyncOp, NVVM::FenceProxyOp>(); // These become inline PTX.
+  return applyFullConversion(functions, target, std::move(patterns));
+}
+
 struct GpuToNvvm : impl::GpuToNvvmBase<GpuToNvvm> {
   void runOnOperation() override {
-    LowerToLLVMOptions options(&getContext());
-    options.useBarePtrCallConv = true;
-    LLVMTypeConverter converter(&getContext(), options);
-    configureGpuToNVVMTypeConverter(converter);
-    RewritePatternSet patterns(&getContext());
-    populateGpuToNVVMConversionPatterns(converter, patterns, /*benefit=*/0);
-    arith::populateArithToLLVMConversionPatterns(converter, patterns);
-    cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
-    populateFinalizeMemRefToLLVMConversionPatterns(converter, patterns);
-    populateMathToLLVMConversionPatterns(converter, patterns, /*approximateLog1p=*/false,
-                                         /*benefit=*/2);
-    populateVectorToLLVMConversionPatterns(converter, patterns, /*reassociateFPReductions=*/false,
-                                           /*force32BitVectorIndices=*/false,
-                                           /*useVectorAlignment=*/true);
-    ub::populateUBToLLVMConversionPatterns(converter, patterns);
-    FrozenRewritePatternSet frozen(std::move(patterns));
-    LLVMConversionTarget target(getContext());
-    target.addLegalDialect<NVVM::NVVMDialect>();
-    target.addLegalOp<gpu::GPUModuleOp>();
     for (gpu::GPUModuleOp module : getOperation().getOps<gpu::GPUModuleOp>()) {
       callLibrary(module);
-      if (failed(applyFullConversion(module, target, frozen)))
+      roundToBFloats(module);
+      SmallVector<Operation *> narrow, wide;
+      for (gpu::GPUFuncOp function : module.getOps<gpu::GPUFuncOp>())
+        (function->removeAttr(kNarrowAttribute) ? narrow : wide).push_back(function);
+      if (failed(convert(getContext(), narrow, 32)) || failed(convert(getContext(), wide, 64)))
         return signalPassFailure();
     }
   }

@@ -2,15 +2,17 @@
 // many blocks each of those needs.
 #include "conversions/KernelCode/Roles.h"
 #include "conversions/KernelCode/Transcendentals.h"
-#include "conversions/LinalgToGpu/GridCode.h"
+#include "conversions/LinalgToGpu/Points.h"
+#include "conversions/LinalgToGpu/Schedules.h"
 #include "conversions/Passes.h"
 #include "dialects/rt/Rt.h"
-#include "lib/Runtime/Gpu/Grids.h"
+#include "lib/Runtime/Layout.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/StringSwitch.h"
 
 namespace quench {
 #define GEN_PASS_DEF_LINALGTOGPU
@@ -23,45 +25,169 @@ namespace quench::grid {
 namespace {
 
 /// The driver takes 4 KB of parameters.
-constexpr unsigned kMostArguments = 511;
+constexpr unsigned kMaxArguments = 511;
+/// The blocks of a wide grid take their pieces in turn, so no size exceeds the driver's limit.
+constexpr int64_t kMaxWideBlocks = 1 << 16;
+
+/// A form, and the stages that it runs.
+struct Grid {
+  Form form;
+  size_t first, count;
+
+  bool covers(const Grid &other) const {
+    return first <= other.first && other.first + other.count <= first + count;
+  }
+};
+
+/// Whether all counts and offsets fit 32 bits, with room for a last step past their end.
+Value fitsNarrowGrid(GridCode &code, Stages stages) {
+  constexpr int64_t kLimit = 1 << 30;
+  Value all = code.truth(true);
+  auto bounded = [&](Value number) {
+    all = code.both(all, code.isLess(number, kLimit));
+    return number;
+  };
+  auto magnitude = [&](Value x) { return bounded(code.max(x, code.subtract(code.index(0), x))); };
+  auto bound = [&](Value memref) {
+    if (!memref.getDefiningOp<memref::ReinterpretCastOp>())
+      return;
+    View view = code.viewOf(memref);
+    Value count = code.index(1), reach = magnitude(view.offset);
+    for (auto [size, stride] : llvm::zip_equal(view.sizes, view.strides))
+      if (!isConstantIntValue(size, runtime::kMaxSize)) { // That of a gather's source.
+        count = bounded(code.multiply(code.max(bounded(size), code.index(1)), count));
+        reach = code.add(code.multiply(size, magnitude(stride)), reach);
+      }
+    bounded(reach);
+  };
+  for (const Parts &stage : stages)
+    for (linalg::GenericOp generic : {stage.main, stage.epilogue})
+      if (generic)
+        generic->walk([&](Operation *op) { llvm::for_each(op->getOperands(), bound); });
+  return all;
+}
+
+/// A product whose grid has further blocks for stages that do not depend on it.
+class WithSideStages : public Schedule {
+public:
+  WithSideStages(GridCode &code, Stages stages, const Form &product)
+      : code(code), main(product.make(code, stages.take_back())),
+        side(scheduleElements(code, stages.drop_back(), product.threads, /*steps=*/16)) {}
+
+  Value suits() override { return main->suits(); }
+  Value pieces() override { return code.add(main->pieces(), side->pieces()); }
+  void emit(Value piece) override {
+    Value count = main->pieces();
+    code.branch(
+        code.isLess(piece, count), [&] { main->emit(piece); },
+        [&] { side->emit(code.subtract(piece, count)); });
+  }
+
+private:
+  GridCode &code;
+  std::unique_ptr<Schedule> main, side;
+};
 
 struct LinalgToGpu : impl::LinalgToGpuBase<LinalgToGpu> {
   using LinalgToGpuBase::LinalgToGpuBase;
 
-  /// Copies the kernel into the block, and hands `use` the schedule of this number, if there is
-  /// one.
-  bool instantiate(func::FuncOp kernel, Block &body, size_t number,
-                   function_ref<void(GridCode &, Schedule &)> use) {
-    auto b = ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), &body);
-    IRMapping values;
-    for (auto [own, given] : llvm::zip(kernel.getArguments(), body.getArguments()))
-      values.map(own, own.getType() == given.getType()
-                          ? Value(given)
-                          : b.create<arith::TruncIOp>(own.getType(), given));
-    for (Operation &op : kernel.front().without_terminator())
-      b.clone(op, values);
-    GridCode code(b);
-    Parts parts(body);
-    Schedules all = parts.kind == Parts::Contraction ? scheduleContraction(code, parts, tf32)
-                    : parts.kind == Parts::Reduction ? scheduleReduction(code, parts)
-                                                     : scheduleElements(code, parts);
-    if (number < all.size())
-      use(code, *all[number]);
-    Parts::erase(body);
-    return number < all.size();
+  LogicalResult readTuning() {
+    for (StringRef setting : llvm::split(schedule, ',')) {
+      auto [name, number] = setting.split('=');
+      int64_t *field = llvm::StringSwitch<int64_t *>(name)
+                           .Case("rows", &tuning.rows)
+                           .Case("columns", &tuning.columns)
+                           .Case("depth", &tuning.depth)
+                           .Case("stages", &tuning.stages)
+                           .Case("splits", &tuning.splits)
+                           .Case("blocks", &tuning.blocks)
+                           .Case("wide", &tuning.wide)
+                           .Case("no_warp_groups", &tuning.noWarpGroups)
+                           .Default(nullptr);
+      if (!setting.empty() && (!field || number.getAsInteger(10, *field) || *field < 0))
+        return getOperation().emitError("the GPU's schedule has no setting '") << setting << "'";
+    }
+    return success();
   }
 
-  int64_t emitGrid(func::FuncOp kernel, size_t number, StringRef name, OpBuilder &onGpu) {
-    SmallVector<Type> types(kernel.getArgumentTypes());
-    llvm::replace(types, Type(onGpu.getI1Type()), Type(onGpu.getI64Type()));
-    types.push_back(MemRefType::get(runtime::kScratchBytes, onGpu.getI8Type()));
+  Forms formsOf(Stages stages) {
+    if (stages.front().kind == Parts::Contraction)
+      return productForms(stages.front(), tf32, tuning);
+    if (stages.back().kind == Parts::Contraction) {
+      Forms forms = formsOf(stages.back());
+      for (Form &form : forms)
+        form.make = making<WithSideStages>(form);
+      return forms;
+    }
+    if (stages.size() > 1 && stages.front().sharedLoops)
+      return rowForms();
+    return stages.front().kind == Parts::Reduction ? reductionForms() : elementForms();
+  }
+
+  std::vector<Grid> gridsOf(Stages stages) {
+    std::vector<Grid> grids;
+    auto add = [&](size_t first, size_t count) {
+      for (Form &form : formsOf(stages.slice(first, count)))
+        if (!form.isNarrow || !tuning.wide)
+          grids.push_back({std::move(form), first, count});
+    };
+    add(0, stages.size());
+    if (stages.front().kind != Parts::Contraction && stages.front().sharedLoops)
+      for (size_t first = 0; first < stages.size(); ++first)
+        add(first, 1);
+    return grids;
+  }
+
+  /// Copies the kernel into the block, for `use` to replace its stages.
+  static void instantiate(func::FuncOp kernel, Block &body, const Grid &grid,
+                          function_ref<void(GridCode &, Stages)> use) {
+    auto b = ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), &body);
+    IRMapping values;
+    for (auto [own, given] : llvm::zip(kernel.getArguments(), body.getArguments())) {
+      Value value = given;
+      if (isa<LLVM::LLVMPointerType>(given.getType()))
+        value = b.create<UnrealizedConversionCastOp>(own.getType(), value).getResult(0);
+      else if (own.getType() != given.getType())
+        value = b.create<arith::TruncIOp>(own.getType(), value);
+      values.map(own, value);
+    }
+    for (Operation &op : kernel.front().without_terminator())
+      b.clone(op, values);
+    GridCode code(b, grid.form.isNarrow);
+    use(code, ArrayRef(Parts::stagesOf(body)).slice(grid.first, grid.count));
+    Parts::erase(body);
+  }
+
+  /// Gives the bytes of shared memory that it needs.
+  static int64_t emitGrid(func::FuncOp kernel, const Grid &grid, StringRef name, OpBuilder &onGpu) {
+    Type pointer = onGpu.getType<LLVM::LLVMPointerType>(kGlobalMemory);
+    auto types = llvm::map_to_vector(kernel.getArgumentTypes(), [&](Type type) {
+      return isa<MemRefType>(type) ? pointer : type.isInteger(1) ? onGpu.getI64Type() : type;
+    });
+    types.push_back(pointer);
     auto function =
         onGpu.create<gpu::GPUFuncOp>(kernel.getLoc(), name, onGpu.getFunctionType(types, {}));
     function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), onGpu.getUnitAttr());
+    function.setKnownBlockSize(ArrayRef<int32_t>{static_cast<int32_t>(grid.form.threads), 1, 1});
+    if (grid.form.isNarrow)
+      function->setAttr(kNarrowAttribute, onGpu.getUnitAttr());
+    if (grid.form.minBlocks)
+      function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
+                        onGpu.getI64IntegerAttr(grid.form.minBlocks));
     int64_t sharedBytes = 0;
-    instantiate(kernel, function.front(), number, [&](GridCode &code, Schedule &schedule) {
-      function.setKnownBlockSize(ArrayRef<int32_t>{static_cast<int32_t>(schedule.threads()), 1, 1});
-      schedule.emit();
+    instantiate(kernel, function.front(), grid, [&](GridCode &code, Stages stages) {
+      for (const Parts &stage : stages)
+        lowerIndexedAccesses(code, stage.epilogue ? stage.epilogue : stage.main);
+      std::unique_ptr<Schedule> schedule = grid.form.make(code, stages);
+      Value block = code.b.create<gpu::BlockIdOp>(gpu::Dimension::x);
+      if (grid.form.isNarrow)
+        schedule->emit(block);
+      else
+        code.loop(block, schedule->pieces(), code.index(kMaxWideBlocks), [&](Value piece) {
+          schedule->emit(piece);
+          if (code.sharedBytes)
+            code.barrier();
+        });
       code.b.create<gpu::ReturnOp>();
       sharedBytes = code.sharedBytes;
     });
@@ -69,34 +195,62 @@ struct LinalgToGpu : impl::LinalgToGpuBase<LinalgToGpu> {
     return sharedBytes;
   }
 
+  /// Gives whether the grid suits all arguments or none, if that is known.
+  static std::optional<int64_t> emitCounter(func::FuncOp kernel, const Grid &grid,
+                                            func::FuncOp counter) {
+    std::optional<int64_t> isCertain;
+    instantiate(kernel, *counter.addEntryBlock(), grid, [&](GridCode &code, Stages stages) {
+      std::unique_ptr<Schedule> schedule = grid.form.make(code, stages);
+      Value suits = schedule->suits(), blocks = schedule->pieces();
+      if (grid.form.isNarrow)
+        suits = code.both(suits, fitsNarrowGrid(code, stages));
+      else
+        blocks = code.min(blocks, code.index(kMaxWideBlocks));
+      isCertain = getConstantIntValue(suits);
+      code.b.create<func::ReturnOp>(code.b.createOrFold<arith::IndexCastOp>(
+          code.b.getI64Type(), code.select(suits, blocks, code.index(0))));
+    });
+    return isCertain;
+  }
+
   void lower(func::FuncOp kernel, OpBuilder &onGpu) {
     OpBuilder b(kernel);
-    SmallVector<Attribute> grids;
-    for (size_t number = 0, isLeft = true; isLeft; ++number) {
-      auto counter = b.create<func::FuncOp>(
-          kernel.getLoc(), "blocks", b.getFunctionType(kernel.getArgumentTypes(), b.getI64Type()));
+    std::vector<Grid> all = gridsOf(Parts::stagesOf(kernel.front()));
+    std::vector<std::pair<const Grid *, NamedAttrList>> kept;
+    const Grid *certain = nullptr;
+    for (const Grid &grid : all) {
+      if (certain && certain->covers(grid))
+        continue;
+      std::string name = kernel.getName().str() + "_";
+      if (grid.count < all[0].count)
+        name += "stage" + std::to_string(grid.first) + "_";
+      name += grid.form.name;
+      auto counter =
+          b.create<func::FuncOp>(kernel.getLoc(), name + ".blocks",
+                                 b.getFunctionType(kernel.getArgumentTypes(), b.getI64Type()));
       counter.setPrivate();
       counter->setAttr(rt::kKernelAttribute, b.getUnitAttr());
-      std::string name;
-      isLeft = instantiate(
-          kernel, *counter.addEntryBlock(), number, [&](GridCode &code, Schedule &schedule) {
-            Value blocks = code.min(schedule.pieces(), code.index(kMostBlocks));
-            if (isConstantIntValue(blocks, 0))
-              return;
-            code.b.create<func::ReturnOp>(
-                code.b.createOrFold<arith::IndexCastOp>(b.getI64Type(), blocks));
-            name = kernel.getName().str() + "_" + schedule.name();
-            counter.setName(name + ".blocks");
-            grids.push_back(b.getDictionaryAttr(
-                {{"name", b.getStringAttr(name)},
-                 {"threads", b.getI64IntegerAttr(schedule.threads())},
-                 {"shared_bytes", b.getI64IntegerAttr(emitGrid(kernel, number, name, onGpu))},
-                 {"needs_warp_groups", b.getI64IntegerAttr(0)},
-                 {"replaces", b.getI64IntegerAttr(0)},
-                 {"blocks", counter.getSymNameAttr()}}));
-          });
-      if (name.empty())
+      std::optional<int64_t> suits = emitCounter(kernel, grid, counter);
+      if (suits == 0) {
         counter.erase();
+        continue;
+      }
+      if (suits && !grid.form.needsWarpGroups)
+        certain = &grid;
+      kept.emplace_back(
+          &grid,
+          NamedAttrList({{"name", b.getStringAttr(name)},
+                         {"threads", b.getI64IntegerAttr(grid.form.threads)},
+                         {"shared_bytes", b.getI64IntegerAttr(emitGrid(kernel, grid, name, onGpu))},
+                         {"needs_warp_groups", b.getI64IntegerAttr(grid.form.needsWarpGroups)},
+                         {"blocks", counter.getSymNameAttr()}}));
+    }
+    SmallVector<Attribute> grids;
+    for (auto &[grid, fields] : kept) {
+      fields.set("replaces", b.getI64IntegerAttr(llvm::count_if(
+                                 llvm::drop_begin(kept, grids.size() + 1),
+                                 [&](const auto &later) { return grid->covers(*later.first); })));
+      grids.push_back(fields.getDictionary(b.getContext()));
     }
     kernel->setAttr(rt::kGridsAttribute, b.getArrayAttr(grids));
     kernel->setAttr(rt::kRolesAttribute, b.getStringAttr(quench::kernel::rolesOf(kernel)));
@@ -104,6 +258,8 @@ struct LinalgToGpu : impl::LinalgToGpuBase<LinalgToGpu> {
   }
 
   void runOnOperation() override {
+    if (failed(readTuning()))
+      return signalPassFailure();
     ModuleOp module = getOperation();
     auto onGpu = OpBuilder::atBlockEnd(module.getBody());
     onGpu.setInsertionPointToEnd(
@@ -111,13 +267,15 @@ struct LinalgToGpu : impl::LinalgToGpuBase<LinalgToGpu> {
     for (func::FuncOp function : llvm::to_vector(module.getOps<func::FuncOp>())) {
       if (!function->hasAttr(rt::kKernelAttribute))
         continue;
-      if (function.getNumArguments() > kMostArguments) {
+      if (function.getNumArguments() > kMaxArguments) {
         function.emitError("this needs a kernel with more arguments than a GPU takes; try -O0");
         return signalPassFailure();
       }
       lower(function, onGpu);
     }
   }
+
+  Tuning tuning;
 };
 
 } // namespace

@@ -1,52 +1,39 @@
-// The two ways in which a block multiplies slabs that lie in shared memory.
+// The ways in which a block multiplies slabs of the operands that lie in shared memory.
 #pragma once
 
-#include "conversions/LinalgToGpu/GridCode.h"
+#include "conversions/LinalgToGpu/Product.h"
 
 namespace quench::grid {
 
-/// The widest load of one thread.
-constexpr int64_t kChunkBits = 128;
-
-/// A slab is `tile` lines by `depth`. Each thread has a few rows of the tile's sums, and in each
-/// the same few columns.
+/// A slab is an operand's lines in a tile, by the tile's depth. The tile's sums are in registers.
 class Multiplier {
 public:
   virtual ~Multiplier() = default;
 
-  /// Lines in shared memory are a chunk longer than they need be, which spreads them over its
-  /// banks.
-  int64_t pitch() const {
-    return (isAlongDepth ? depth : tile) + kChunkBits / stored.getIntOrFloatBitWidth();
-  }
-  int64_t slabElements() const { return pitch() * (isAlongDepth ? tile : depth); }
-  mlir::Value place(mlir::Value line, mlir::Value k) const {
-    return code.add(code.multiply(isAlongDepth ? line : k, code.index(pitch())),
-                    isAlongDepth ? k : line);
-  }
+  /// How a slab lies in shared memory. Vectors stay whole along that direction.
+  virtual bool isAlongDepth(Side side) const = 0;
+  virtual int64_t slabElements(Side side) const = 0;
+  virtual mlir::Value offsetOf(Side side, mlir::Value line, mlir::Value k) const = 0;
 
-  /// An operand's element as it is stored in shared memory.
-  virtual mlir::Value prepare(mlir::Value element) const { return element; }
-  /// Adds the product of the slabs that start at these elements.
-  virtual void multiply(mlir::Value shared, mlir::Value left, mlir::Value right,
-                        Values &sums) const = 0;
+  /// Each thread calls this between its writes to a slab and the barrier after them.
+  virtual void publish() const {}
+  /// Adds the product of the slabs at these pointers, or starts to.
+  virtual void multiply(mlir::Value left, mlir::Value right, Values &sums) const = 0;
+  /// How many products may still be under way when the next starts.
+  virtual int64_t lag() const { return 0; }
+  /// Waits for all products but so many.
+  virtual void wait(int64_t /*left*/) const {}
 
-  virtual size_t sumsPerRow() const = 0;
-  virtual mlir::Value rowOf(int64_t own) const = 0;
-  virtual mlir::Value columnOf(int64_t own) const = 0;
-
-  GridCode &code;
-  const mlir::Type stored;
-  const int64_t tile, depth;
-  const bool isAlongDepth; ///< How a slab lies in shared memory.
-
-protected:
-  Multiplier(GridCode &code, mlir::Type stored, int64_t tile, int64_t depth, bool isAlongDepth)
-      : code(code), stored(stored), tile(tile), depth(depth), isAlongDepth(isAlongDepth) {}
+  struct Position {
+    mlir::Value row, column;
+  };
+  /// Where one of this thread's sums lies in the tile.
+  virtual Position positionOf(int64_t sum) const = 0;
 };
 
-std::unique_ptr<Multiplier> plainCores(GridCode &code, mlir::Type element, int64_t tile);
-/// Takes f16, bf16 or tf32.
-std::unique_ptr<Multiplier> tensorCores(GridCode &code, mlir::Type element, int64_t tile);
+std::unique_ptr<Multiplier> plainCores(const Product &product, const Tile &tile);
+/// Takes f16, bf16 or tf32, and for warp groups only the first two.
+std::unique_ptr<Multiplier> tensorCores(const Product &product, const Tile &tile,
+                                        mlir::Type factors);
 
 } // namespace quench::grid

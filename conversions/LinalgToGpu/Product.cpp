@@ -1,75 +1,81 @@
 #include "conversions/LinalgToGpu/Product.h"
 
+#include "conversions/LinalgToGpu/Points.h"
 #include "dialects/rt/Rt.h"
 
 using namespace mlir;
 
 namespace quench::grid {
 
-Product::Product(GridCode &code, const Parts &parts)
-    : code(code), main(parts.main), epilogue(parts.epilogue),
-      sumType(getElementTypeOrSelf(main.getOutputs()[0])),
-      leftBuffer(code.bufferOf(main.getInputs()[0])), panels(code.bufferOf(main.getInputs()[1])),
-      output(code.bufferOf(epilogue.getOutputs()[0])) {
-  size_t depthLoops = main.getNumReductionLoops(),
-         batchLoops = panels.sizes.size() - depthLoops - 2;
-  batchSizes = ValueRange(output.sizes).take_front(batchLoops);
-  rowSizes = ValueRange(output.sizes).drop_front(batchLoops).drop_back();
-  batches = code.product(batchSizes);
-  rows = code.product(rowSizes);
-  columns = output.sizes.back();
-  depth = code.product(ValueRange(leftBuffer.sizes).take_back(depthLoops));
-}
-
-static Axis axisOf(const Buffer &buffer, size_t first, size_t end, Value extent) {
-  return {ValueRange(buffer.sizes).slice(first, end - first),
-          ValueRange(buffer.strides).slice(first, end - first), extent};
+static Axis axisOf(const View &view, size_t first, size_t end, Value extent) {
+  return {ValueRange(view.sizes).slice(first, end - first),
+          ValueRange(view.strides).slice(first, end - first), extent};
 }
 
 static bool isDense(const Axis &axis) { return isConstantIntValue(axis.strides.back(), 1); }
 
-Operand Product::left(ValueRange batch) const {
-  size_t firstDepth = batch.size() + rowSizes.size();
-  Axis lines = axisOf(leftBuffer, batch.size(), firstDepth, rows);
-  Axis along = axisOf(leftBuffer, firstDepth, leftBuffer.sizes.size(), depth);
-  return {leftBuffer.flat, code.address(leftBuffer, batch), lines, along,
-          isDense(along) || !isDense(lines)};
+Product::Product(GridCode &code, Stages stages)
+    : code(code), main(stages[0].main), epilogue(stages[0].epilogue),
+      sumType(getElementTypeOrSelf(main.getOutputs()[0])), later(stages.drop_front()),
+      output(code.viewOf(epilogue.getOutputs()[0])) {
+  View left = code.viewOf(main.getInputs()[0]), panels = code.viewOf(main.getInputs()[1]);
+  size_t depthLoops = main.getNumReductionLoops(), batch = panels.sizes.size() - depthLoops - 2;
+  batchSizes = ValueRange(output.sizes).take_front(batch);
+  rowSizes = ValueRange(output.sizes).drop_front(batch).drop_back();
+  batches = code.product(batchSizes);
+  rows = code.product(rowSizes);
+  columns = output.sizes.back();
+  depth = code.product(ValueRange(left.sizes).take_back(depthLoops));
+
+  Axis lines = axisOf(left, batch, batch + rowSizes.size(), rows);
+  Axis along = axisOf(left, batch + rowSizes.size(), left.sizes.size(), depth);
+  operands[Left] = {left, lines, along, isDense(along) || !isDense(lines)};
+  lines = {{panels.sizes[batch], panels.sizes.back()},
+           {panels.strides[batch], panels.strides.back()},
+           columns};
+  along = axisOf(panels, batch + 1, panels.sizes.size() - 1, depth);
+  operands[Right] = {panels, lines, along, isDense(along) && !isDense(lines)};
 }
 
-Operand Product::right(ValueRange batch) const {
-  Axis lines{{panels.sizes[batch.size()], panels.sizes.back()},
-             {panels.strides[batch.size()], panels.strides.back()},
-             columns};
-  Axis along = axisOf(panels, batch.size() + 1, panels.sizes.size() - 1, depth);
-  return {panels.flat, code.address(panels, batch), lines, along,
-          isDense(along) && !isDense(lines)};
-}
-
-Value Product::address(const Operand &operand, Value line, Value k) const {
-  auto along = [&](Value start, const Axis &axis, Value position) {
-    position = code.min(position, code.subtract(axis.extent, code.index(1)));
-    return code.address({.offset = start, .strides = axis.strides},
-                        code.delinearize(position, axis.sizes));
-  };
-  return along(along(operand.start, operand.lines, line), operand.depth, k);
-}
-
-void Product::finish(const Values &batch, Value row, Value column, Value sum) const {
-  code.when(code.both(code.isLess(row, rows), code.isLess(column, columns)), [&] {
-    Values indices = batch;
-    indices.append(code.delinearize(row, rowSizes));
-    indices.push_back(column);
-    Value result = code.evaluateAt(epilogue, kernel::yielded(epilogue), indices, sum)[0];
-    code.b.create<memref::StoreOp>(result, output.flat, code.address(output, indices));
-  });
-}
-
-Value Product::hasFewRows() const {
-  constexpr int64_t kFew = 8;
+Value Product::hasAtMostRows(int64_t limit) const {
   int64_t least = 1;
   for (Value size : rowSizes)
     least *= getConstantIntValue(size).value_or(1);
-  return code.isLess(least > kFew ? code.index(least) : rows, code.index(kFew + 1));
+  return code.isLess(least > limit ? code.index(least) : rows, limit + 1);
+}
+
+Value Product::hasVectors(Side side) const {
+  const Operand &operand = operands[side];
+  const Axis &along = operand.isAlongDepth ? operand.depth : operand.lines;
+  const Axis &other = operand.isAlongDepth ? operand.lines : operand.depth;
+  Values multiples{code.startOf(operand.view), operand.view.offset};
+  if (!getConstantIntValue(along.extent))
+    multiples.push_back(along.extent);
+  if (along.sizes.size() > 1)
+    multiples.push_back(along.sizes.back());
+  llvm::append_range(multiples, ValueRange(operand.view.strides).take_front(batchSizes.size()));
+  llvm::append_range(multiples, llvm::drop_end(along.strides));
+  llvm::append_range(multiples, other.strides);
+  return code.both(code.isEqual(along.strides.back(), 1),
+                   code.areMultiples(multiples, operand.vectorWidth()));
+}
+
+Value Product::pointer(Side side, const Values &batch, Value line, Value k) const {
+  const Operand &operand = operands[side];
+  auto along = [&](Value start, const Axis &axis, Value position) {
+    return code.address({.offset = start, .strides = axis.strides},
+                        code.delinearize(position, axis.sizes));
+  };
+  return code.pointer(operand.view,
+                      code.add(along(code.address(operand.view, batch), operand.lines, line),
+                               along(code.index(0), operand.depth, k)));
+}
+
+Values Product::indicesOf(const Values &batch, Value row, Value column) const {
+  Values indices = batch;
+  indices.append(code.delinearize(row, rowSizes));
+  indices.push_back(column);
+  return indices;
 }
 
 bool Product::isWrittenAlongRows() const {
@@ -77,96 +83,72 @@ bool Product::isWrittenAlongRows() const {
          isConstantIntValue(output.strides.end()[-2], 1);
 }
 
-namespace {
+void Product::follow(Value batch, Value row, Value column, int64_t height, Value width,
+                     int64_t threads) const {
+  if (later.empty())
+    return;
+  Value group = code.index(main->getAttrOfType<IntegerAttr>(rt::kSharedColumnsAttribute).getInt());
+  Value groups = code.divide(columns, group), first = code.divide(column, group);
+  Values sizes{code.min(code.index(height), code.subtract(rows, row)),
+               code.min(code.divide(width, group), code.subtract(groups, first))};
+  code.barrier();
+  code.loop(code.thread(), code.product(sizes), code.index(threads), [&](Value point) {
+    Values at = code.delinearize(point, sizes);
+    Value line = code.add(code.multiply(batch, rows), code.add(row, at[0]));
+    Value position = code.add(code.multiply(line, groups), code.add(first, at[1]));
+    for (const Parts &stage : later) {
+      Points points(code, stage.main, /*usesVectors=*/false);
+      Values indices = points.indicesAt({}, position);
+      points.store(points.evaluate(indices), indices);
+    }
+  });
+}
 
-/// A block takes one row against one panel, whose depth its threads share.
-class FewRows : public Schedule {
-public:
-  explicit FewRows(const Product &product) : product(product), code(product.code) {
-    grid = {product.batches, code.divideUp(product.columns, code.index(kColumns)), product.rows};
-  }
+/// From the largest. The figures were chosen on an H100; docs/gpu.md says how.
+static std::vector<Tile> tilesFor(Type factors, Type sums) {
+  if (!factors && sums.isF64())
+    return {{Tile::Plain, 64, 64, 16, 3}};
+  if (!factors)
+    return {{Tile::Plain, 128, 128, 16, 3, 70},
+            {Tile::Plain, 128, 64, 16, 3, 65},
+            {Tile::Plain, 64, 64, 16, 4, 0, 2}};
+  if (factors.isTF32())
+    return {{Tile::Tensor, 128, 128, 32, 3, 60}, {Tile::Tensor, 64, 64, 32, 4, 0, 2}};
+  return {{Tile::WarpGroups, 128, 256, 64, 4, 65},
+          {Tile::WarpGroups, 128, 64, 64, 4, 50},
+          {Tile::Tensor, 128, 128, 64, 3, 60},
+          {Tile::Tensor, 64, 64, 64, 4, 0, 2}};
+}
 
-  std::string name() const override { return "product_rows"; }
-  int64_t threads() const override { return kColumns * kSlices; }
-  Value pieces() override {
-    return code.select(product.hasFewRows(), code.product(grid), code.index(0));
-  }
+/// One tile in place of the larger ones, for the cores of the largest.
+static void tune(std::vector<Tile> &tiles, const Tuning &tuning) {
+  if (tuning.noWarpGroups)
+    llvm::erase_if(tiles, [](const Tile &tile) { return tile.cores == Tile::WarpGroups; });
+  tiles.back().splits = tuning.splits;
+  if (!tuning.rows)
+    return;
+  Tile &usual = tiles.front();
+  tiles = {{usual.cores, tuning.rows, tuning.columns ? tuning.columns : tuning.rows,
+            tuning.depth && usual.cores == Tile::Plain ? tuning.depth : usual.depth,
+            tuning.stages ? tuning.stages : usual.stages, /*minUse=*/1,
+            tuning.blocks ? tuning.blocks : 1},
+           tiles.back()};
+}
 
-  void emit() override {
-    ImplicitLocOpBuilder &b = code.b;
-    Type type = product.sumType;
-    Value shared = code.viewed(code.shared(threads() * type.getIntOrFloatBitWidth() / 8), type);
-    Value thread = code.thread();
-    code.forPieces(code.product(grid), [&](Value piece) {
-      Values at = code.delinearize(piece, grid),
-             batch = code.delinearize(at[0], product.batchSizes);
-      Operand left = product.left(batch), right = product.right(batch);
-      Values own =
-          code.delinearize(thread, {thread, code.index(right.isAlongDepth ? kSlices : kColumns)});
-      Value slice = own[right.isAlongDepth], local = own[!right.isAlongDepth];
-      Value first = code.multiply(at[1], code.index(kColumns));
-      Value sum = sumOf(left, at[2], right, code.add(first, local), slice);
-      b.create<memref::StoreOp>(sum, shared,
-                                code.add(code.multiply(slice, code.index(kColumns)), local));
-      code.barrier();
-      code.when(code.isLess(thread, code.index(kColumns)), [&] {
-        sum = b.create<memref::LoadOp>(shared, thread);
-        for (int64_t other = 1; other < kSlices; ++other)
-          sum = b.create<arith::AddFOp>(
-              sum,
-              b.create<memref::LoadOp>(shared, code.add(thread, code.index(other * kColumns))));
-        product.finish(batch, at[2], code.add(first, thread), sum);
-      });
-      code.barrier();
-    });
-  }
-
-private:
-  /// Each thread keeps several loads in flight.
-  static constexpr int64_t kColumns = rt::kGpuPanelWidth, kSlices = 16, kStepsAtOnce = 4;
-  static constexpr int64_t kRunSteps = 512;
-
-  Value sumOf(const Operand &left, Value row, const Operand &right, Value column, Value slice) {
-    ImplicitLocOpBuilder &b = code.b;
-    Value zero = b.create<arith::ConstantOp>(b.getZeroAttr(product.sumType));
-    // It adds up runs of terms in one loop, as the two of sumInRuns would spill registers.
-    Value span = code.index(kSlices * kRunSteps), stride = code.index(kSlices * kStepsAtOnce);
-    bool isLong = getConstantIntValue(product.depth).value_or(INT64_MAX) > kSlices * kRunSteps;
-    Values sums = code.loop(
-        slice, product.depth, stride, Values(1 + isLong, zero), [&](Value first, ValueRange in) {
-          Value sum = in[0];
-          for (int64_t step = 0; step < kStepsAtOnce; ++step) {
-            Value k = code.add(first, code.index(step * kSlices));
-            Value inputs[] = {
-                b.create<memref::LoadOp>(left.flat, product.address(left, row, k)),
-                b.create<memref::LoadOp>(right.flat, product.address(right, column, k)), sum};
-            Value next = code.inlined(*product.main.getBody(), kernel::yielded(product.main),
-                                      [&](unsigned number) { return inputs[number]; })[0];
-            sum = code.select(code.isLess(k, product.depth), next, sum);
-          }
-          if (!isLong)
-            return Values{sum};
-          Value endsRun = code.isLess(code.remainder(first, span), stride);
-          Value total = b.create<arith::AddFOp>(in[1], sum);
-          return Values{code.select(endsRun, zero, sum), code.select(endsRun, total, in[1])};
-        });
-    return isLong ? b.create<arith::AddFOp>(sums[0], sums[1]).getResult() : sums[0];
-  }
-
-  Product product;
-  GridCode &code;
-  Values grid;
-};
-
-} // namespace
-
-Schedules scheduleContraction(GridCode &code, const Parts &parts, bool tf32) {
-  Product product(code, parts);
-  Schedules all;
-  all.push_back(std::make_unique<FewRows>(product));
-  for (bool isLarge : {false, true})
-    all.push_back(scheduleTiles(product, isLarge, tf32));
-  return all;
+Forms productForms(const Parts &product, bool tf32, const Tuning &tuning) {
+  linalg::GenericOp main = product.main;
+  Type factors, sums = getElementTypeOrSelf(main.getOutputs()[0]);
+  if (auto narrow = main->getAttrOfType<TypeAttr>(rt::kFactorsAttribute))
+    factors = narrow.getValue();
+  else if (tf32 && sums.isF32())
+    factors = FloatTF32Type::get(sums.getContext());
+  std::vector<Tile> tiles = tilesFor(factors, sums);
+  tune(tiles, tuning);
+  Forms forms{fewRowsForm()};
+  for (const Tile &tile : tiles)
+    forms.push_back(tileForm(tile, factors, /*isNarrow=*/true));
+  forms.push_back(tileForm(tiles.back(), factors, /*isNarrow=*/false));
+  return forms;
 }
 
 } // namespace quench::grid

@@ -2,7 +2,7 @@
 // loops. A convolution's windows are thus read where they lie.
 #pragma once
 
-#include "conversions/LinalgToGpu/GridCode.h"
+#include "conversions/LinalgToGpu/Schedules.h"
 
 namespace quench::grid {
 
@@ -12,40 +12,66 @@ struct Axis {
   mlir::Value extent;
 };
 
-/// A matrix. Its lines are the rows of the left operand, or the columns of the right one.
+/// A batch of matrices. Its lines are the rows of the left operand, or the columns of the right.
 struct Operand {
-  mlir::Value flat, start;
+  View view;
   Axis lines, depth;
   bool isAlongDepth; ///< Whether neighbours in memory are likely to be so along the depth.
+
+  int64_t vectorWidth() const { return kVectorBytes / bytesOf(view.element); }
 };
+
+enum Side { Left, Right };
 
 class Product {
 public:
-  Product(GridCode &code, const Parts &parts);
+  /// The later stages have one result for each row and group of columns.
+  Product(GridCode &code, Stages stages);
 
-  Operand left(mlir::ValueRange batch) const;
-  Operand right(mlir::ValueRange batch) const;
-  /// Past its end, a line or the depth gives its last element again.
-  mlir::Value address(const Operand &operand, mlir::Value line, mlir::Value depth) const;
-  /// Runs the epilogue on a sum, if there is such a row and column.
-  void finish(const Values &batch, mlir::Value row, mlir::Value column, mlir::Value sum) const;
-
-  /// So few rows are bound by reading the right operand, and are not worth a tile.
-  mlir::Value hasFewRows() const;
+  mlir::Value hasAtMostRows(int64_t limit) const;
+  /// Whether each vector along the operand's memory is contiguous and aligned, and whole unless
+  /// the sizes are constants.
+  mlir::Value hasVectors(Side side) const;
+  mlir::Value pointer(Side side, const Values &batch, mlir::Value line, mlir::Value k) const;
+  /// Those of the epilogue's loops.
+  Values indicesOf(const Values &batch, mlir::Value row, mlir::Value column) const;
   /// Whether the result's neighbours in memory are so along the rows.
   bool isWrittenAlongRows() const;
+
+  /// Runs the later stages on the part of the result that this block has just stored.
+  void follow(mlir::Value batch, mlir::Value row, mlir::Value column, int64_t height,
+              mlir::Value width, int64_t threads) const;
 
   GridCode &code;
   mutable mlir::linalg::GenericOp main, epilogue;
   mlir::Type sumType;
   Values batchSizes;
   mlir::Value batches, rows, columns, depth;
+  Operand operands[2];
 
 private:
-  Buffer leftBuffer, panels, output;
+  Stages later;
+  View output;
   Values rowSizes;
 };
 
-std::unique_ptr<Schedule> scheduleTiles(const Product &product, bool isLarge, bool tf32);
+/// So few rows are bound by reading the right operand, and are not worth a tile.
+Form fewRowsForm();
+
+/// How a block multiplies one tile of the result.
+struct Tile {
+  enum Cores { Plain, Tensor, WarpGroups } cores;
+  int64_t rows, columns;
+  int64_t depth, stages; ///< Of each slab of the operands, and how many shared memory holds.
+  /// The share, in percent, of a GPU's multiplications that must be of use for this tile to be
+  /// taken. The tile with 0 takes any product.
+  int64_t minUse = 0;
+  int64_t minBlocks = 1;
+  int64_t splits = 0; ///< Zero leaves them to the sizes.
+
+  int64_t lines(Side side) const { return side == Left ? rows : columns; }
+};
+/// `factors` is what tensor cores multiply.
+Form tileForm(const Tile &tile, mlir::Type factors, bool isNarrow);
 
 } // namespace quench::grid

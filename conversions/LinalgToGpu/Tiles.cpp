@@ -1,261 +1,271 @@
-// Computes a product in square tiles, one to a block. Slabs of both operands pass through two
-// shared buffers in turn: while one is multiplied, the next slab is on its way through registers
-// into the other. The sums stay in registers, and reach the epilogue through shared memory.
-#include "conversions/LinalgToGpu/Multipliers.h"
-#include "conversions/LinalgToGpu/Product.h"
-#include "dialects/rt/Rt.h"
+// Computes a product in tiles, one to a block. Slabs of both operands pass through a ring of
+// buffers in shared memory: while one is multiplied, the next ones are on their way. The sums stay
+// in registers, and reach the epilogue through shared memory. Where the tiles are few, several
+// blocks split the depth, and the last to finish adds up their sums, always in the same order.
+#include "conversions/LinalgToGpu/Points.h"
+#include "conversions/LinalgToGpu/Slabs.h"
+#include "lib/Runtime/Gpu/Grids.h"
 
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
 using namespace mlir;
 
 namespace quench::grid {
 namespace {
 
-constexpr int64_t kSmallTile = 64, kLargeTile = 128;
-/// Fewer large tiles than this would leave part of a GPU idle.
-constexpr int64_t kLeastLargeTiles = 128;
-constexpr int64_t kRowsPerEpilogue = 32;
-/// A single running sum of more terms would lose digits. Only a small tile has the registers to
-/// keep totals beside its sums, and adds to those after each run of terms.
+/// As an H100 has. No geometry depends on the GPU at hand, so that sums do not either.
+constexpr int64_t kProcessors = 132, kSplitBlocks = 2 * kProcessors;
+static_assert(kSplitBlocks <= runtime::kScratchCounters &&
+              kSplitBlocks * 64 * 64 * sizeof(double) < runtime::kScratchBytes);
+/// A single running sum of more terms would lose digits. Only the smallest tile has the registers
+/// to keep totals beside its sums, and adds to those after each run of terms.
 constexpr int64_t kMaxLargeTileDepth = 16384, kRunDepth = 512;
-
-/// Moves one operand's slabs. Each thread has a few chunks of 16 bytes, along the operand's memory.
-class Loader {
-public:
-  Loader(const Product &product, const Multiplier &multiplier, Operand operand, Value firstLine)
-      : product(product), code(product.code), b(code.b), multiplier(multiplier),
-        operand(std::move(operand)), firstLine(firstLine),
-        element(getElementTypeOrSelf(this->operand.flat)),
-        width(kChunkBits / element.getIntOrFloatBitWidth()) {
-    int64_t across = (this->operand.isAlongDepth ? multiplier.depth : multiplier.tile) / width;
-    for (int64_t first = 0; first < multiplier.tile * multiplier.depth / width; first += kThreads) {
-      Value number = code.add(code.thread(), code.index(first));
-      Value outer = code.divide(number, code.index(across));
-      Value inner = code.multiply(code.remainder(number, code.index(across)), code.index(width));
-      chunks.push_back(this->operand.isAlongDepth ? Chunk{outer, inner} : Chunk{inner, outer});
-    }
-    isAligned = chunksAreAligned();
-  }
-
-  Values fetch(Value slab) const {
-    auto each = [&](auto load) {
-      return [=, this] {
-        return llvm::map_to_vector(chunks, [&](Chunk chunk) -> Value {
-          return load(Chunk{code.add(firstLine, chunk.line), code.add(slab, chunk.k)});
-        });
-      };
-    };
-    return code.choose(isAligned, each([&](Chunk at) { return loadWhole(at); }),
-                       each([&](Chunk at) { return loadSingly(at); }));
-  }
-
-  /// What lies past the depth becomes zero.
-  void stash(ValueRange fetched, Value slab, Value shared, Value start) const {
-    Value zero = b.create<arith::ConstantOp>(b.getZeroAttr(element));
-    for (auto [chunk, loaded] : llvm::zip_equal(chunks, fetched)) {
-      Values elements;
-      for (int64_t i = 0; i < width; ++i)
-        elements.push_back(multiplier.prepare(
-            code.select(code.isLess(code.add(slab, member(chunk, i).k), product.depth),
-                        b.create<vector::ExtractOp>(loaded, i), zero)));
-      auto place = [&](Chunk at) { return code.add(start, multiplier.place(at.line, at.k)); };
-      if (multiplier.isAlongDepth == operand.isAlongDepth)
-        b.create<vector::StoreOp>(packed(elements), shared, place(chunk));
-      else
-        for (int64_t i = 0; i < width; ++i)
-          b.create<memref::StoreOp>(elements[i], shared, place(member(chunk, i)));
-    }
-  }
-
-private:
-  struct Chunk {
-    Value line, k;
-  };
-
-  Chunk member(Chunk chunk, int64_t i) const {
-    Value &moving = operand.isAlongDepth ? chunk.k : chunk.line;
-    moving = code.add(moving, code.index(i));
-    return chunk;
-  }
-
-  Value packed(ValueRange elements) const {
-    return b.create<vector::FromElementsOp>(VectorType::get(width, elements[0].getType()),
-                                            elements);
-  }
-
-  /// Whether every chunk is 16 aligned bytes of memory. All threads find the same.
-  Value chunksAreAligned() const {
-    const Axis &along = operand.isAlongDepth ? operand.depth : operand.lines;
-    const Axis &other = operand.isAlongDepth ? operand.lines : operand.depth;
-    Value pointer = b.create<memref::ExtractAlignedPointerAsIndexOp>(operand.flat);
-    Values multiples{along.sizes.back(), along.extent, operand.start,
-                     code.divide(pointer, code.index(element.getIntOrFloatBitWidth() / 8))};
-    llvm::append_range(multiples, llvm::drop_end(along.strides));
-    llvm::append_range(multiples, other.strides);
-    Value all = code.isEqual(along.strides.back(), 1);
-    for (Value multiple : multiples)
-      all = code.both(all, code.isEqual(code.remainder(multiple, code.index(width)), 0));
-    return all;
-  }
-
-  Value loadWhole(Chunk at) const {
-    Value &moving = operand.isAlongDepth ? at.k : at.line;
-    const Axis &along = operand.isAlongDepth ? operand.depth : operand.lines;
-    moving = code.min(moving, code.subtract(along.extent, code.index(width)));
-    return b.create<vector::LoadOp>(VectorType::get(width, element), operand.flat,
-                                    product.address(operand, at.line, at.k));
-  }
-
-  Value loadSingly(Chunk at) const {
-    Values elements;
-    for (int64_t i = 0; i < width; ++i) {
-      Chunk one = member(at, i);
-      elements.push_back(
-          b.create<memref::LoadOp>(operand.flat, product.address(operand, one.line, one.k)));
-    }
-    return packed(elements);
-  }
-
-  const Product &product;
-  GridCode &code;
-  ImplicitLocOpBuilder &b;
-  const Multiplier &multiplier;
-  Operand operand;
-  Value firstLine, isAligned;
-  Type element;
-  int64_t width;
-  SmallVector<Chunk> chunks;
-};
 
 class Tiles : public Schedule {
 public:
-  Tiles(const Product &product, bool isLarge, bool tf32)
-      : product(product), code(product.code), b(code.b), isLarge(isLarge),
-        tile(isLarge ? kLargeTile : kSmallTile), grid(gridOf(tile)) {
-    if (auto factors = product.main->getAttrOfType<TypeAttr>(rt::kFactorsAttribute))
-      tensorType = factors.getValue();
-    else if (tf32 && product.sumType.isF32())
-      tensorType = b.getTF32Type();
+  Tiles(GridCode &code, Stages stages, const Tile &tile, Type factors)
+      : code(code), b(code.b), product(code, stages), tile(tile), takesAny(tile.minUse == 0),
+        multiplier(factors ? tensorCores(product, tile, factors) : plainCores(product, tile)),
+        down(code.divideUp(product.rows, code.index(tile.rows))),
+        across(code.divideUp(product.columns, code.index(tile.columns))),
+        tiles(code.product({product.batches, down, across})),
+        slabs(code.divideUp(product.depth, code.index(tile.depth))), splits(countSplits()) {}
+
+  Value suits() override {
+    if (takesAny)
+      return code.truth(true);
+    auto fills = [&](Value used, Value all) {
+      return code.isLess(code.multiply(all, code.index(tile.minUse)),
+                         code.multiply(used, code.index(100)));
+    };
+    Value waves = code.divideUp(tiles, code.index(kProcessors));
+    Value all =
+        code.both(fills(product.columns, code.multiply(across, code.index(tile.columns))),
+                  fills(code.product({product.batches, product.rows, product.columns}),
+                        code.multiply(waves, code.index(kProcessors * tile.rows * tile.columns))));
+    for (Side side : {Left, Right})
+      if (mayUseVectors(side) || product.operands[side].vectorWidth() > 4)
+        all = code.both(all, product.hasVectors(side));
+    all = code.both(all, code.isLess(code.index(0), product.depth));
+    return code.both(all, code.isLess(product.depth, kMaxLargeTileDepth + 1));
   }
 
-  std::string name() const override {
-    return (tensorType ? "product_mma" : "product_") + std::to_string(tile);
-  }
+  Value pieces() override { return code.multiply(tiles, splits); }
 
-  Value pieces() override {
-    Value half = code.index(kSmallTile), none = code.index(0);
-    Value suitsLarge =
-        code.both(code.both(code.isLess(half, product.rows),
-                            code.isLess(half, product.sumType.isF64() ? none : product.columns)),
-                  code.isLess(code.index(kLeastLargeTiles - 1), code.product(gridOf(kLargeTile))));
-    suitsLarge =
-        code.both(suitsLarge, code.isLess(product.depth, code.index(kMaxLargeTileDepth + 1)));
-    Value all = code.select(product.hasFewRows(), none, code.product(grid));
-    return isLarge ? code.select(suitsLarge, all, none) : code.select(suitsLarge, none, all);
-  }
+  void emit(Value piece) override {
+    // Blocks that run together lie in a band of a few tiles' rows, and share its operands in the
+    // cache.
+    Value band = code.index(8), number = code.remainder(piece, tiles);
+    Values at = code.delinearize(number, {number, code.multiply(down, across)});
+    Values inBand = code.delinearize(at[1], {number, code.multiply(band, across)});
+    Value top = code.multiply(inBand[0], band);
+    Values own = code.delinearize(inBand[1], {number, code.min(band, code.subtract(down, top))});
+    batch = code.delinearize(at[0], product.batchSizes);
+    row = code.multiply(code.add(top, own[1]), code.index(tile.rows));
+    column = code.multiply(own[0], code.index(tile.columns));
 
-  void emit() override {
-    std::unique_ptr<Multiplier> multiplier =
-        tensorType ? tensorCores(code, tensorType, tile) : plainCores(code, product.sumType, tile);
-    int64_t stagedBytes =
-        kRowsPerEpilogue * (tile + 1) * product.sumType.getIntOrFloatBitWidth() / 8;
-    int64_t slabBytes = multiplier->slabElements() * multiplier->stored.getIntOrFloatBitWidth() / 8;
-    Value shared = code.shared(std::max(stagedBytes, 4 * slabBytes));
-    code.forPieces(code.product(grid), [&](Value piece) {
-      Values at = code.delinearize(piece, grid),
-             batch = code.delinearize(at[0], product.batchSizes);
-      Value row = code.multiply(at[1], code.index(tile)),
-            column = code.multiply(at[2], code.index(tile));
-      Loader loaders[] = {{product, *multiplier, product.left(batch), row},
-                          {product, *multiplier, product.right(batch), column}};
-      Values zeros(tile * tile / kThreads,
-                   b.create<arith::ConstantOp>(b.getZeroAttr(product.sumType)));
-      Values sums = code.choose(
-          code.isEqual(product.depth, 0), [&] { return zeros; },
-          [&] { return accumulate(*multiplier, loaders, shared, zeros); });
-      finish(*multiplier, sums, code.viewed(shared, product.sumType), batch, row, column);
+    Value split = takesAny ? code.divide(piece, tiles) : code.index(0);
+    Value share = code.multiply(code.divideUp(slabs, splits), code.index(tile.depth));
+    Value begin = code.multiply(split, share);
+    Values sums = accumulate(begin, code.min(code.add(begin, share), product.depth));
+    Values alone = sums;
+    alone.push_back(code.truth(true));
+    Values joined = code.choose(
+        code.isEqual(splits, 1), [&] { return alone; },
+        [&] { return joinSplits(sums, number, split); });
+    code.when(joined.pop_back_val(), [&] {
+      finish(joined);
+      product.follow(at[0], row, column, tile.rows, code.index(tile.columns), kThreads);
     });
   }
 
 private:
-  Values gridOf(int64_t size) const {
-    return {product.batches, code.divideUp(product.rows, code.index(size)),
-            code.divideUp(product.columns, code.index(size))};
+  int64_t sumCount() const { return tile.rows * tile.columns / kThreads; }
+  Values zeros() {
+    return Values(sumCount(), b.create<arith::ConstantOp>(b.getZeroAttr(product.sumType)));
   }
 
-  Values accumulate(const Multiplier &multiplier, ArrayRef<Loader> loaders, Value shared,
-                    const Values &zeros) {
-    Value stored = code.viewed(shared, multiplier.stored), step = code.index(multiplier.depth);
-    auto startOf = [&](Value slab, int64_t side) {
-      Value buffer = code.remainder(code.divide(slab, step), code.index(2));
-      return code.multiply(code.add(buffer, code.index(2 * side)),
-                           code.index(multiplier.slabElements()));
+  /// Adding up a split's sums takes about as long as multiplying a slab.
+  Value countSplits() {
+    Value one = code.index(1), most = one;
+    if (!takesAny)
+      return one;
+    for (int64_t count = 2; count <= kSplitBlocks; count += (count + 1) / 2)
+      most = code.select(code.isLess(slabs, count * count + 2 * count), most, code.index(count));
+    Value room = code.divide(code.index(kSplitBlocks), code.max(tiles, one));
+    return code.max(code.min(tile.splits ? code.index(tile.splits) : most, room), one);
+  }
+
+  bool mayUseVectors(Side side) const {
+    return product.operands[side].isAlongDepth == multiplier->isAlongDepth(side) &&
+           !isConstantIntValue(product.hasVectors(side), 0);
+  }
+
+  Values accumulate(Value begin, Value end) {
+    Type element = product.operands[Left].view.element;
+    int64_t both = multiplier->slabElements(Left) + multiplier->slabElements(Right);
+    Value shared = code.shared(tile.stages * both * bytesOf(element));
+    auto bufferOf = [&](Side side, Value slab) {
+      Value stage = code.remainder(slab, code.index(tile.stages));
+      return code.pointer(shared, element,
+                          code.add(code.multiply(stage, code.index(both)),
+                                   code.index(side == Left ? 0 : multiplier->slabElements(Left))));
     };
-    auto load = [&](Value slab, function_ref<void()> meanwhile) {
-      Values fetched[] = {loaders[0].fetch(slab), loaders[1].fetch(slab)};
-      meanwhile();
-      for (int64_t side : {0, 1})
-        loaders[side].stash(fetched[side], slab, stored, startOf(slab, side));
-      code.barrier();
+    auto slabsOf = [&](Side side, Value firstLine) {
+      bool may = mayUseVectors(side);
+      return Slabs{product,
+                   *multiplier,
+                   tile,
+                   side,
+                   batch,
+                   firstLine,
+                   may && takesAny ? product.hasVectors(side) : code.truth(may)};
     };
-    load(code.index(0), [] {});
+    Slabs operands[] = {slabsOf(Left, row), slabsOf(Right, column)};
+    auto copy = [&](Value slab) {
+      for (const Slabs &each : operands)
+        each.copy(code.add(begin, code.multiply(slab, code.index(tile.depth))), end,
+                  bufferOf(each.side, slab));
+      b.create<NVVM::CpAsyncCommitGroupOp>();
+    };
+
+    int64_t ahead = tile.stages - 1 - multiplier->lag();
+    Value none = code.index(0), one = code.index(1);
+    code.when(takesAny ? code.isLess(begin, end) : code.truth(true),
+              [&] { code.loop(none, code.index(ahead), copy); });
     auto addSlab = [&](Value slab, ValueRange earlier) {
       Values sums = earlier;
-      load(code.add(slab, step),
-           [&] { multiplier.multiply(shared, startOf(slab, 0), startOf(slab, 1), sums); });
+      b.create<NVVM::CpAsyncWaitGroupOp>(ahead - 1);
+      multiplier->publish();
+      code.barrier();
+      if (!multiplier->lag())
+        copy(code.add(slab, code.index(ahead)));
+      multiplier->multiply(bufferOf(Left, slab), bufferOf(Right, slab), sums);
+      if (multiplier->lag())
+        copy(code.add(slab, code.index(ahead)));
+      multiplier->wait(multiplier->lag());
       return sums;
     };
-    if (isLarge)
-      return code.loop(code.index(0), product.depth, step, zeros, addSlab);
-    return code.sumInRuns(code.index(0), product.depth, step, kRunDepth / multiplier.depth, zeros,
-                          addSlab);
+    // If the loop might not run, ptxas would wait for each of a warp group's products.
+    Value count =
+        code.max(code.divideUp(code.max(code.subtract(end, begin), none), code.index(tile.depth)),
+                 takesAny ? none : one);
+    bool isLong = getConstantIntValue(product.depth).value_or(INT64_MAX) > kRunDepth;
+    Values sums = takesAny && isLong
+                      ? code.sumInRuns(none, count, one, kRunDepth / tile.depth, zeros(), addSlab)
+                      : code.loop(none, count, one, zeros(), addSlab);
+    multiplier->wait(0);
+    b.create<NVVM::CpAsyncWaitGroupOp>(0);
+    code.barrier();
+    return sums;
   }
 
-  /// Some rows at a time, so that the epilogue's code stands once and its stores are coalesced.
-  void finish(const Multiplier &multiplier, ValueRange sums, Value staged, const Values &batch,
-              Value row, Value column) {
-    Value height = code.index(kRowsPerEpilogue), pitch = code.index(tile + 1);
-    auto placeOf = [&](Value r, Value c) { return code.add(code.multiply(r, pitch), c); };
-    size_t perRow = multiplier.sumsPerRow();
-    code.loop(code.index(0), code.min(code.index(tile), code.subtract(product.rows, row)), height,
-              [&](Value first) {
-                for (size_t start = 0; start < sums.size(); start += perRow) {
-                  Value own = multiplier.rowOf(start / perRow), r = code.remainder(own, height);
-                  code.when(code.isEqual(code.subtract(code.subtract(own, r), first), 0), [&] {
-                    for (size_t c = 0; c < perRow; ++c)
-                      b.create<memref::StoreOp>(sums[start + c], staged,
-                                                placeOf(r, multiplier.columnOf(c)));
-                  });
-                }
-                code.barrier();
-                bool isAlongRows = product.isWrittenAlongRows();
-                code.loop(
-                    code.thread(), code.index(kRowsPerEpilogue * tile), code.index(kThreads),
-                    [&](Value point) {
-                      Values at =
-                          code.delinearize(point, {point, isAlongRows ? height : code.index(tile)});
-                      Value r = at[isAlongRows], c = at[!isAlongRows];
-                      product.finish(batch, code.add(code.add(row, first), r), code.add(column, c),
-                                     b.create<memref::LoadOp>(staged, placeOf(r, c)));
-                    });
-                code.barrier();
-              });
+  /// Gives the totals, and then whether this block has them.
+  Values joinSplits(ValueRange sums, Value number, Value split) {
+    int64_t width = kVectorBytes / bytesOf(product.sumType);
+    auto partOf = [&](Value each, int64_t sum) {
+      Value start = code.multiply(code.add(code.multiply(number, splits), each),
+                                  code.index(tile.rows * tile.columns));
+      Value own = code.add(code.multiply(code.thread(), code.index(width)), start);
+      return code.pointer(code.scratch(), product.sumType,
+                          code.add(own, code.index(sum * kThreads)));
+    };
+    for (int64_t sum = 0; sum < sumCount(); sum += width)
+      code.store(sums.slice(sum, width), partOf(split, sum));
+    Value isLast = code.arrivesLast(number, splits);
+    Values totals = code.loop(
+        code.index(0), code.select(isLast, splits, code.index(0)), 1, zeros(),
+        [&](Value each, ValueRange earlier) {
+          Values parts;
+          for (int64_t sum = 0; sum < sumCount(); sum += width)
+            parts.append(code.load(partOf(each, sum), product.sumType, width, /*isVolatile=*/true));
+          for (auto [part, total] : llvm::zip_equal(parts, earlier))
+            part = b.create<arith::AddFOp>(total, part);
+          return parts;
+        });
+    totals.push_back(isLast);
+    return totals;
   }
 
-  Product product;
+  /// The tile lies in shared memory as the result does in its own.
+  void finish(ValueRange sums) {
+    constexpr int64_t kPadding = 8;
+    bool isAlongRows = product.isWrittenAlongRows();
+    int64_t along = isAlongRows ? tile.rows : tile.columns, pitch = along + kPadding;
+    Value shared = code.shared(tile.rows * tile.columns / along * pitch * bytesOf(product.sumType));
+    auto staged = [&](Value r, Value c) {
+      return code.pointer(
+          shared, product.sumType,
+          code.add(code.multiply(isAlongRows ? c : r, code.index(pitch)), isAlongRows ? r : c));
+    };
+    for (auto [number, sum] : llvm::enumerate(sums)) {
+      auto [r, c] = multiplier->positionOf(static_cast<int64_t>(number));
+      code.store(sum, staged(r, c));
+    }
+    code.barrier();
+    auto order = llvm::to_vector(llvm::seq<size_t>(product.epilogue.getNumLoops()));
+    if (isAlongRows)
+      std::swap(order.back(), order.end()[-2]);
+    Points vectors(code, product.epilogue, code.isNarrow, order);
+    Points singles(code, product.epilogue, /*usesVectors=*/false);
+    code.branch(
+        vectors.width > 1 ? vectors.suits() : code.truth(false),
+        [&] { runEpilogue(vectors, along, staged); }, [&] { runEpilogue(singles, along, staged); });
+  }
+
+  /// A thread loads the inputs of several runs before it stores any, unless their code is long.
+  void runEpilogue(Points &points, int64_t along, function_ref<Value(Value, Value)> staged) {
+    constexpr int64_t kMaxAtOnce = 4, kMaxOperations = 128;
+    bool isAlongRows = product.isWrittenAlongRows();
+    int64_t step = kThreads * points.width,
+            atOnce = std::min(sumCount() / points.width, kMaxAtOnce);
+    auto operations = static_cast<int64_t>(points.op.getBody()->getOperations().size());
+    while (atOnce > 1 && atOnce * points.width * operations > kMaxOperations)
+      atOnce /= 2;
+    auto finishRuns = [&](Value first) {
+      SmallVector<std::tuple<Value, Values, SmallVector<Lanes>>, kMaxAtOnce> runs;
+      for (int64_t i = 0; i < atOnce; ++i) {
+        Value point = code.add(first, code.index(i * step));
+        Value r = code.divide(point, code.index(along)),
+              c = code.remainder(point, code.index(along));
+        if (isAlongRows)
+          std::swap(r, c);
+        points.given[0] = code.load(staged(r, c), product.sumType, points.width);
+        r = code.add(row, r);
+        c = code.add(column, c);
+        Value hasRow = code.isLess(r, product.rows), hasColumn = code.isLess(c, product.columns);
+        Values indices = product.indicesOf(batch, code.select(hasRow, r, row),
+                                           code.select(hasColumn, c, column));
+        runs.emplace_back(code.both(hasRow, hasColumn), indices, points.evaluate(indices));
+      }
+      for (auto &[exists, indices, results] : runs)
+        code.when(exists, [&] { points.store(results, indices); });
+    };
+    code.loop(code.multiply(code.thread(), code.index(points.width)),
+              code.index(tile.rows * tile.columns), code.index(step * atOnce), finishRuns);
+  }
+
   GridCode &code;
   ImplicitLocOpBuilder &b;
-  bool isLarge;
-  int64_t tile;
-  Values grid;
-  Type tensorType; ///< What the tensor cores multiply, if they do.
+  Product product;
+  Tile tile;
+  bool takesAny;
+  std::unique_ptr<Multiplier> multiplier;
+  Value down, across, tiles, slabs, splits;
+  Values batch;
+  Value row, column;
 };
 
 } // namespace
 
-std::unique_ptr<Schedule> scheduleTiles(const Product &product, bool isLarge, bool tf32) {
-  return std::make_unique<Tiles>(product, isLarge, tf32);
+Form tileForm(const Tile &tile, Type factors, bool isNarrow) {
+  constexpr const char *kSuffixes[] = {"", "_mma", "_sm90"};
+  return {.name = "product_" + std::to_string(tile.rows) + "x" + std::to_string(tile.columns) +
+                  (tile.minUse ? "" : "_any") + kSuffixes[tile.cores] + (isNarrow ? "" : "_wide"),
+          .make = making<Tiles>(tile, factors),
+          .isNarrow = isNarrow,
+          .needsWarpGroups = tile.cores == Tile::WarpGroups,
+          .minBlocks = isNarrow ? tile.minBlocks : 1};
 }
 
 } // namespace quench::grid

@@ -128,7 +128,10 @@ void Lowering::writeContraction(Expression expression) {
                         : cpu.panelWidth(op.getType().getElementTypeBitWidth() / 8,
                                          kernel.sizes.back().constant());
   auto inTiles = [&] {
-    kernels.contraction(kernel, {left, batch, outer - batch, pack(right, batch, width)});
+    kernels.add({.kind = Stage::Product,
+                 .kernel = kernel,
+                 .order = ascending(0, kernel.sizes.size()),
+                 .operands = {left, batch, outer - batch, pack(right, batch, width)}});
   };
   // Packing at run time takes longer than multiplying a single row.
   Polynomial rows = product(ArrayRef(left.sizes).slice(batch, outer - batch));

@@ -34,7 +34,7 @@ Value Elements::real(Type type, double number) {
 }
 
 Type Elements::storedType(Type element) const {
-  if (storage == Packed && (element.isInteger(1) || isNarrowFloat(element)))
+  if (storage != Upstream && (element.isInteger(1) || isNarrowFloat(element)))
     return b.getIntegerType(element.isInteger(1) ? 8 : 16);
   return element.isFloat() ? element : workingType(element);
 }
@@ -88,6 +88,8 @@ Value Elements::decode(Value stored, Type element) {
     return b.create<CmpIOp>(CmpIPredicate::ne, stored, whole(stored.getType(), 0));
   if (storage == Upstream)
     return b.create<ExtFOp>(b.getF32Type(), stored);
+  if (storage == PackedOnGpu && element.isF16())
+    return resize(b.create<BitcastOp>(element, stored), b.getF32Type(), false);
   Value bits = b.create<ExtUIOp>(b.getI32Type(), stored);
   bits = element.isF16() ? decodeHalf(bits) : b.create<ShLIOp>(bits, whole(bits.getType(), 16));
   return b.create<BitcastOp>(b.getF32Type(), bits);
@@ -101,6 +103,8 @@ Value Elements::encode(Value value, Type element) {
     return b.create<ExtUIOp>(type, value);
   if (storage == Upstream)
     return b.create<TruncFOp>(type, value);
+  if (storage == PackedOnGpu)
+    return b.create<BitcastOp>(type, b.create<TruncFOp>(element, value));
   return b.create<TruncIOp>(type, element.isF16() ? encodeHalf(value) : encodeBFloat(value));
 }
 

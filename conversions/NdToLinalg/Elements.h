@@ -11,9 +11,9 @@ namespace quench::lowering {
 /// integer that holds the bits of both parts, so that it vectorises like any other element.
 class Elements {
 public:
-  /// Packed storage keeps bools in i8 and 16-bit floats in i16, and converts them by our own code.
-  /// Upstream storage keeps their MLIR types.
-  enum Storage { Packed, Upstream };
+  /// Packed storage keeps bools in i8 and 16-bit floats in i16, and converts them by our own code,
+  /// or on a GPU by its instructions. Upstream storage keeps their MLIR types.
+  enum Storage { Packed, PackedOnGpu, Upstream };
 
   Elements(mlir::ImplicitLocOpBuilder &builder, Storage storage) : b(builder), storage(storage) {}
 

@@ -79,7 +79,9 @@ static Polynomial bytesOf(const Kernel &kernel) {
 class Kernels::Builder {
 public:
   explicit Builder(Kernels &kernels)
-      : b(kernels.host.getLoc(), kernels.host.getContext()), elements(b, Elements::Packed),
+      : b(kernels.host.getLoc(), kernels.host.getContext()),
+        elements(b, kernels.module->hasAttr(rt::kOnGpuAttribute) ? Elements::PackedOnGpu
+                                                                 : Elements::Packed),
         kernels(kernels), function(b.create<func::FuncOp>("kernel", b.getFunctionType({}, {}))) {
     b.setInsertionPointToEnd(function->addEntryBlock());
   }
@@ -166,7 +168,11 @@ public:
         });
   }
 
-  void launch(const Polynomial &work, const Polynomial &amount, bool isProduct = false) {
+  void elementwise(Stage stage);
+  void reduction(Stage stage);
+  void contraction(Stage stage);
+
+  void launch() {
     b.create<func::ReturnOp>();
     function->setType(b.getFunctionType(function->front().getArgumentTypes(), {}));
     function->setPrivate();
@@ -180,15 +186,22 @@ public:
       name = FlatSymbolRefAttr::get(function->getSymNameAttr());
       kernels.module.push_back(function.release());
     }
-    kernels.host.create<rt::LaunchOp>(name.getValue(), kernels.symbols.emit(kernels.host, work),
-                                      kernels.symbols.emit(kernels.host, amount), isProduct,
-                                      arguments);
+    kernels.host.create<rt::LaunchOp>(
+        name.getValue(), kernels.symbols.emit(kernels.host, work),
+        kernels.symbols.emit(kernels.host, isProduct ? operations : bytes), isProduct, arguments);
   }
 
   ImplicitLocOpBuilder b;
   Elements elements;
+  Polynomial work, bytes, operations;
+  bool isProduct = false;
 
 private:
+  void count(const Kernel &kernel) {
+    work = work + product(kernel.sizes) * costOf(kernel);
+    bytes = bytes + bytesOf(kernel);
+  }
+
   Value addScaled(Value sum, Value value, const Polynomial &factor) {
     return b.createOrFold<arith::AddIOp>(b.createOrFold<arith::MulIOp>(value, number(factor)), sum);
   }
@@ -250,28 +263,56 @@ private:
   std::map<Polynomial, Value> numbers;
 };
 
-void Kernels::elementwise(Kernel kernel, const Order &order) {
-  if (llvm::is_contained(kernel.sizes, 0))
+void Kernels::add(Stage stage) {
+  if (stage.kind == Stage::Elementwise && llvm::is_contained(stage.kernel.sizes, 0))
     return;
-  regroup(kernel.sizes, kernel.functions(), order);
-  Builder builder(*this);
-  builder.generic(kernel, builder.memref(kernel.target, kernel.place, kernel.sizes));
-  builder.launch(product(kernel.sizes) * costOf(kernel), bytesOf(kernel));
+  if (!putsOff)
+    return launch(stage);
+  stage.anchor = host.create<rt::LaunchOp>("", symbols.emit(host, 0), symbols.emit(host, 0), false,
+                                           ValueRange());
+  stage.whole = whole;
+  pending.push_back(std::move(stage));
 }
 
-void Kernels::reduction(Kernel kernel, nd::Reduction reduction, const Order &kept,
-                        const Order &reduced, bool keepsInnermost) {
-  int64_t rank = regroup(kernel.sizes, kernel.functions(), {kept, reduced})[0];
-  kernel.place.steps.truncate(rank);
+void Kernels::launch(ArrayRef<Stage> stages) {
   Builder builder(*this);
-  Value output =
-      builder.memref(kernel.target, kernel.place, ArrayRef(kernel.sizes).take_front(rank));
-  builder.b.create<linalg::FillOp>(builder.elements.neutral(reduction, kernel.terms.back().element),
-                                   output);
-  Operation *op = builder.generic(kernel, output, nullptr, reduction);
-  if (keepsInnermost || kernel.sizes.back() == 1)
-    op->setAttr(rt::kKeepsInnermostAttribute, builder.b.getUnitAttr());
-  builder.launch(product(kernel.sizes) * costOf(kernel), bytesOf(kernel));
+  for (const Stage &stage : stages)
+    if (stage.kind == Stage::Elementwise)
+      builder.elementwise(stage);
+    else if (stage.kind == Stage::Reduction)
+      builder.reduction(stage);
+    else
+      builder.contraction(stage);
+  builder.launch();
+}
+
+void Kernels::Builder::elementwise(Stage stage) {
+  Kernel &kernel = stage.kernel;
+  SmallVector<Order> groups{stage.order};
+  if (stage.rows) {
+    llvm::erase_if(groups[0], [&](unsigned loop) { return llvm::is_contained(*stage.rows, loop); });
+    groups.insert(groups.begin(), *stage.rows);
+  }
+  int64_t rowLoops = regroup(kernel.sizes, kernel.functions(), groups)[0];
+  Operation *op = generic(kernel, memref(kernel.target, kernel.place, kernel.sizes));
+  if (stage.rows)
+    op->setAttr(rt::kSharedLoopsAttribute, b.getI64IntegerAttr(rowLoops));
+  count(kernel);
+}
+
+void Kernels::Builder::reduction(Stage stage) {
+  Kernel &kernel = stage.kernel;
+  int64_t rank = regroup(kernel.sizes, kernel.functions(),
+                         {stage.rows.value_or(stage.order), stage.reduced})[0];
+  kernel.place.steps.truncate(rank);
+  Value output = memref(kernel.target, kernel.place, ArrayRef(kernel.sizes).take_front(rank));
+  b.create<linalg::FillOp>(elements.neutral(stage.reduction, kernel.terms.back().element), output);
+  Operation *op = generic(kernel, output, nullptr, stage.reduction);
+  if (stage.keepsInnermost || kernel.sizes.back() == 1)
+    op->setAttr(rt::kKeepsInnermostAttribute, b.getUnitAttr());
+  if (stage.rows)
+    op->setAttr(rt::kSharedLoopsAttribute, b.getI64IntegerAttr(rank));
+  count(kernel);
 }
 
 void Kernels::scatter(Kernel kernel, size_t rowLoops) {
@@ -284,18 +325,21 @@ void Kernels::scatter(Kernel kernel, size_t rowLoops) {
   int64_t inRow = regroup(kernel.sizes, kernel.functions(), groups).back();
   Builder builder(*this);
   Operation *op = builder.generic(kernel, nullptr);
+  builder.bytes = bytesOf(kernel);
   if (!rowLoops)
-    return builder.launch(/*work=*/0, bytesOf(kernel)); // One thread keeps the order.
+    return builder.launch(); // With no work, one thread keeps the order.
   op->setAttr(quench::kernel::kRowLoopsAttribute, builder.b.getI64IntegerAttr(inRow));
   // Each part takes some columns of all rows, so the pool must not cut its shares into slices.
   constexpr int64_t kMaxUnslicedWork = 1 << 20;
   Value work = symbols.emit(host, product(kernel.sizes) * costOf(kernel));
-  builder.launch(
-      symbols.of(host.createOrFold<arith::MinSIOp>(work, symbols.emit(host, kMaxUnslicedWork))),
-      bytesOf(kernel));
+  builder.work =
+      symbols.of(host.createOrFold<arith::MinSIOp>(work, symbols.emit(host, kMaxUnslicedWork)));
+  builder.launch();
 }
 
-void Kernels::contraction(Kernel kernel, Contraction operands) {
+void Kernels::Builder::contraction(Stage stage) {
+  Kernel &kernel = stage.kernel;
+  const Contraction &operands = stage.operands;
   // For a while, the kernel's loops are followed by those of the depth.
   unsigned batch = operands.batch, column = batch + operands.rows;
   Linear left = operands.left.address();
@@ -323,8 +367,6 @@ void Kernels::contraction(Kernel kernel, Contraction operands) {
   leftSizes.erase(leftSizes.begin() + column);
   left.steps.erase(left.steps.begin() + column);
 
-  Builder builder(*this);
-  ImplicitLocOpBuilder &b = builder.b;
   Type factor = nd::typeOf(panels.handle).getElementType();
   bool isOfBytes = factor.isInteger(); // Those of one step are a last loop.
   AffineMap loops = b.getMultiDimIdentityMap(all.size() + isOfBytes);
@@ -354,10 +396,10 @@ void Kernels::contraction(Kernel kernel, Contraction operands) {
     left.steps.push_back(1);
     right.steps = denseStrides(panelSizes);
   }
-  Value inputs[] = {builder.memref(operands.left.handle, left, leftSizes),
-                    builder.memref(panels.handle, right, panelSizes)};
-  Value sums = b.create<memref::AllocOp>(builder.indices(kernel.sizes), element);
-  b.create<linalg::FillOp>(builder.elements.neutral(nd::Reduction::Sum, element), sums);
+  Value inputs[] = {memref(operands.left.handle, left, leftSizes),
+                    memref(panels.handle, right, panelSizes)};
+  Value sums = b.create<memref::AllocOp>(indices(kernel.sizes), element);
+  b.create<linalg::FillOp>(elements.neutral(nd::Reduction::Sum, element), sums);
   SmallVector<IteratorType> iterators(column + 1, IteratorType::parallel);
   iterators.resize(all.size(), IteratorType::reduction);
   AffineMap maps[] = {loops.dropResult(column),
@@ -373,16 +415,20 @@ void Kernels::contraction(Kernel kernel, Contraction operands) {
           b.create<linalg::YieldOp>(b.create<arith::AddIOp>(term, x[2]).getResult());
           return;
         }
-        Value first = builder.elements.decode(x[0], factor);
-        Value second = builder.elements.decode(x[1], factor);
+        Value first = elements.decode(x[0], factor);
+        Value second = elements.decode(x[1], factor);
         b.create<linalg::YieldOp>(b.create<math::FmaOp>(first, second, x[2]).getResult());
       });
   if (factor != element && !isOfBytes)
     multiplication->setAttr(rt::kFactorsAttribute, TypeAttr::get(factor));
-  builder.generic(kernel, builder.memref(kernel.target, kernel.place, kernel.sizes), sums);
+  generic(kernel, memref(kernel.target, kernel.place, kernel.sizes), sums);
   b.create<memref::DeallocOp>(sums);
 
-  builder.launch(cost, product(all) * 2, /*isProduct=*/true);
+  if (stage.sharedColumns)
+    multiplication->setAttr(rt::kSharedColumnsAttribute, b.getI64IntegerAttr(stage.sharedColumns));
+  work = work + cost;
+  operations = product(all) * 2;
+  isProduct = true;
 }
 
 } // namespace quench::lowering

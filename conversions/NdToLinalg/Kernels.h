@@ -59,21 +59,43 @@ struct Contraction {
   Strided panels;
 };
 
+/// A kernel, and what becomes of its points.
+struct Stage {
+  enum Kind {
+    Elementwise,
+    Reduction, ///< The target's place does not depend on the `reduced` loops.
+    Product,   ///< The kernel's loops are those of the contraction's result.
+  };
+  Kind kind;
+  Kernel kernel;
+  Order order; ///< The loops that are not reduced, from the outermost.
+  Order reduced;
+  nd::Reduction reduction = nd::Reduction::Sum;
+  bool keepsInnermost = false;
+  Contraction operands{};
+
+  // These serve a GPU; see StageFusion.h.
+  mlir::Operation *anchor = nullptr; ///< Stands where the stage is to run.
+  mlir::Operation *whole = nullptr;  ///< The stages of one such write parts that do not overlap.
+  std::optional<Order> rows;
+  int64_t sharedColumns = 0;
+};
+
 class Kernels {
 public:
-  Kernels(mlir::ModuleOp module, mlir::ImplicitLocOpBuilder &host, Symbols &symbols)
-      : module(module), host(host), symbols(symbols) {}
+  /// Launches that are put off wait in `pending`, for the chance to be joined.
+  Kernels(mlir::ModuleOp module, mlir::ImplicitLocOpBuilder &host, Symbols &symbols, bool putsOff)
+      : module(module), host(host), symbols(symbols), putsOff(putsOff) {}
 
-  /// `order` lists the loops from the outermost.
-  void elementwise(Kernel kernel, const Order &order);
-  /// The target's place does not depend on the `reduced` loops.
-  void reduction(Kernel kernel, nd::Reduction reduction, const Order &kept, const Order &reduced,
-                 bool keepsInnermost);
+  void add(Stage stage);
+  /// As one kernel, at the host's insertion point.
+  void launch(llvm::ArrayRef<Stage> stages);
   /// The last term is a Scatter, and the loops keep their order. Points that differ in one of the
   /// last `rowLoops` never write to the same place.
   void scatter(Kernel kernel, size_t rowLoops);
-  /// The kernel's loops are those of the contraction's result.
-  void contraction(Kernel kernel, Contraction operands);
+
+  std::vector<Stage> pending;
+  mlir::Operation *whole = nullptr; ///< For the stages that are added now.
 
 private:
   class Builder;
@@ -81,6 +103,7 @@ private:
   mlir::ModuleOp module;
   mlir::ImplicitLocOpBuilder &host;
   Symbols &symbols;
+  bool putsOff;
   llvm::StringMap<mlir::FlatSymbolRefAttr> byText; ///< Equal kernels share one function.
 };
 

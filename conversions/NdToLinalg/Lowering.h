@@ -30,6 +30,7 @@ private:
   //===-- NdToLinalg.cpp: the walk, and aliases -----------------------------------------------===//
 
   void lower(mlir::Operation *op);
+  void launchPending();
   void adopt(mlir::Value handle);
   Polynomials polynomials(mlir::ValueRange values);
   Polynomials sizesOf(mlir::Value tensor);

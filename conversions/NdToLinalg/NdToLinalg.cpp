@@ -1,6 +1,7 @@
 // Walks the host program, and lowers the operations that need no kernel.
 #include "conversions/NdToLinalg/Elements.h"
 #include "conversions/NdToLinalg/Lowering.h"
+#include "conversions/NdToLinalg/StageFusion.h"
 #include "conversions/NdToLinalg/TorchLayouts.h"
 #include "conversions/Passes.h"
 #include "dialects/nd/Reshapes.h"
@@ -10,6 +11,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Dominance.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace quench {
@@ -27,7 +29,8 @@ static bool isReplaced(Operation *op) {
 
 Lowering::Lowering(ModuleOp module, Cpu cpu, bool fuse)
     : module(module), cpu(std::move(cpu)), onGpu(module->hasAttr(rt::kOnGpuAttribute)),
-      plan(module, fuse), b(module.getLoc(), module.getContext()), kernels(module, b, symbols) {}
+      plan(module, fuse), b(module.getLoc(), module.getContext()),
+      kernels(module, b, symbols, /*putsOff=*/onGpu && fuse) {}
 
 void Lowering::run() {
   std::vector<Operation *> ops;
@@ -37,9 +40,36 @@ void Lowering::run() {
     b.setInsertionPoint(op);
     lower(op);
   }
+  if (!kernels.pending.empty())
+    launchPending();
   for (Operation *op : llvm::reverse(ops))
     if (isReplaced(op) && op->use_empty())
       op->erase();
+}
+
+void Lowering::launchPending() {
+  DenseMap<Value, llvm::SmallSetVector<AliasGroups::Group, 1>> groupsOf;
+  for (auto &[tensor, strided] : memory)
+    groupsOf[strided.handle].insert(plan.groups.of(tensor));
+  DominanceInfo dominance;
+  auto isApart = [&](Value x, Value y) {
+    Operation *op = x.getDefiningOp();
+    return isa_and_present<nd::ConstantOp>(op) ||
+           (isa_and_present<rt::AllocateOp>(op) && dominance.properlyDominates(y, op));
+  };
+  auto mayAlias = [&](Value x, Value y) {
+    return x == y || (!isApart(x, y) && !isApart(y, x) &&
+                      llvm::any_of(groupsOf.lookup(x), [&](AliasGroups::Group group) {
+                        return groupsOf.lookup(y).contains(group);
+                      }));
+  };
+  for (ArrayRef<Stage> stages : fuseStages(kernels.pending, mayAlias)) {
+    b.setLoc(stages.back().anchor->getLoc());
+    b.setInsertionPoint(stages.back().anchor);
+    kernels.launch(stages);
+  }
+  for (const Stage &stage : kernels.pending)
+    stage.anchor->erase();
 }
 
 void Lowering::lower(Operation *op) {

@@ -8,6 +8,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 
@@ -113,7 +114,7 @@ void Lowering::write(Expression expression, Value target, const Linear &place) {
       expression.kernel.sizes[order.back()] != kBytesPerStep)
     std::swap(order.back(), order.end()[-2]);
   arrangeWeights(expression.kernel, order);
-  kernels.elementwise(std::move(expression.kernel), order);
+  kernels.add({Stage::Elementwise, std::move(expression.kernel), order});
 }
 
 void Lowering::fill(Value number, const Strided &target) {
@@ -178,7 +179,7 @@ void Lowering::reduce(Expression expression, nd::Reduction reduction, int64_t ra
   kernel.place.steps.resize(kernel.sizes.size());
   if (keepsInnermost)
     arrangeWeights(kernel, llvm::to_vector(llvm::concat<unsigned>(reduced, kept)));
-  kernels.reduction(std::move(kernel), reduction, kept, reduced, keepsInnermost);
+  kernels.add({Stage::Reduction, std::move(kernel), kept, reduced, reduction, keepsInnermost});
 }
 
 void Lowering::lowerConcat(nd::ConcatOp op) {
@@ -200,6 +201,7 @@ void Lowering::lowerConcat(nd::ConcatOp op) {
   }
   Strided result = memory.at(op);
   Linear place = result.address();
+  llvm::SaveAndRestore inParts(kernels.whole, op.getOperation());
   for (auto [index, input] : llvm::enumerate(op.getInputs())) {
     if (index >= done)
       write(expressionOf(input), result.handle, place);
@@ -239,6 +241,7 @@ void Lowering::lowerPad(nd::PadOp op) {
   Expression expression = expressionOf(op.getInput());
   // Each dimension in turn has its two margins filled and cut off.
   Strided rest = allocateResult(op, preferredOrder(expression));
+  llvm::SaveAndRestore inParts(kernels.whole, op.getOperation());
   for (auto [d, start, size] :
        llvm::enumerate(polynomials(op.getStarts()), expression.kernel.sizes)) {
     Strided before = rest, after = rest;

@@ -20,6 +20,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Transforms/Passes.h"
+#include "llvm/Support/Process.h"
 
 using namespace mlir;
 
@@ -64,8 +65,11 @@ void addTargetPipeline(OpPassManager &passes, const Target &target, bool optimiz
 
 void addLowering(OpPassManager &passes, const Target &target, bool fuse) {
   passes.addPass(createNdToLinalg({target.cpuNames, fuse}));
-  passes.addPass(target.isGpu() ? createLinalgToGpu({target.tf32})
-                                : createLinalgToCpu({target.cpuNames}));
+  passes.addPass(
+      target.isGpu()
+          ? createLinalgToGpu(
+                {target.tf32, llvm::sys::Process::GetEnv("QUENCH_GPU_SCHEDULE").value_or("")})
+          : createLinalgToCpu({target.cpuNames}));
   addTidying(passes);
   passes.addPass(createSCFToControlFlowPass());
   if (target.isGpu())

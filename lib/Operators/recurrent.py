@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from . import nd
+from .indexing import coordinates
 from .packed_sequences import packed_pass
 from .quantized_layers import dynamic_linear
 from .sizes import check_same_sizes
@@ -17,28 +18,59 @@ def weighted(x: Tensor, weight: Tensor, bias: Optional[Tensor], reduce_range: bo
     return torch.linear(x, weight, bias)
 
 
+def gate_count(cell: str) -> int:
+    return 4 if cell == "lstm" else 3 if cell == "gru" else 1
+
+
 def gate(gates: Tensor, index: int, like: Tensor) -> Tensor:
     return gates.narrow(-1, index * like.size(-1), like.size(-1))
 
 
-def advanced(cell: str, inputs: Tensor, hidden: Tensor, state: List[Tensor]) -> List[Tensor]:
-    """The next state, from the input's and the hidden state's shares of the gates."""
-    last = state[-1]
-    count = 4 if cell == "lstm" else 3 if cell == "gru" else 1
-    for share in [inputs, hidden]:
-        check_same_sizes(share.size(), [last.size(0), count * last.size(1)], "a cell's gates")
-    gates = inputs + hidden
+def next_state(cell: str, gates: List[Tensor], last: Tensor) -> List[Tensor]:
+    """A GRU's last gate comes as two, the input's share and the hidden state's."""
     if cell == "lstm":
-        admit, forget, candidate, emit = [gate(gates, i, last) for i in range(4)]
+        admit, forget, candidate, emit = gates
         kept = forget.sigmoid() * last + admit.sigmoid() * candidate.tanh()
         shown = emit.sigmoid() * kept.tanh()
         # A stack is one kernel, and on a GPU each launch counts.
         return torch.stack([shown, kept]).unbind() if nd.on_gpu() else [shown, kept]
     if cell == "gru":
-        reset, update = [gate(gates, i, last).sigmoid() for i in range(2)]
-        candidate = (gate(inputs, 2, last) + reset * gate(hidden, 2, last)).tanh()
-        return [(last - candidate) * update + candidate]
-    return [gates.tanh() if cell == "tanh" else gates.relu()]
+        candidate = (gates[2] + gates[0].sigmoid() * gates[3]).tanh()
+        return [(last - candidate) * gates[1].sigmoid() + candidate]
+    return [gates[0].tanh() if cell == "tanh" else gates[0].relu()]
+
+
+def check_gates(cell: str, shares: List[List[int]], last: Tensor) -> None:
+    for sizes in shares:
+        check_same_sizes(sizes, [last.size(0), gate_count(cell) * last.size(1)], "a cell's gates")
+
+
+def advanced(cell: str, inputs: Tensor, hidden: Tensor, state: List[Tensor]) -> List[Tensor]:
+    """The next state, from the input's and the hidden state's shares of the gates."""
+    last = state[-1]
+    check_gates(cell, [inputs.size(), hidden.size()], last)
+    sums = inputs + hidden
+    if cell == "gru":
+        apart = [gate(inputs, 2, last), gate(hidden, 2, last)]
+        return next_state(cell, [gate(sums, i, last) for i in range(2)] + apart, last)
+    gates = [gate(sums, i, last) for i in range(4)] if cell == "lstm" else [sums]
+    return next_state(cell, gates, last)
+
+
+def by_unit(cell: str, weight: Tensor) -> Tensor:
+    """Makes each unit's gates four neighbouring rows. A GRU's fourth is a spare."""
+    units = weight.size(0) // gate_count(cell)
+    places = coordinates([4 * units] + weight.size()[1:])
+    rows = (places[0] & 3).clamp(max=gate_count(cell) - 1) * units + (places[0] >> 2)
+    return nd.gather(weight, [rows] + places[1:])
+
+
+def advanced_by_unit(cell: str, inputs: Tensor, hidden: Tensor, last: Tensor) -> List[Tensor]:
+    """With the hidden state's share in that order, a GPU runs this in the product's launch."""
+    given = [gate(inputs, i, last) for i in range(gate_count(cell))]
+    own = [hidden[:, i::4] for i in range(gate_count(cell))]
+    gates = [given[i] + own[i] for i in range(4 if cell == "lstm" else 2)]
+    return next_state(cell, gates if cell == "lstm" else gates + [given[2], own[2]], last)
 
 
 def check_states(cell: str, state: List[Tensor]) -> None:
@@ -127,10 +159,20 @@ def sequence_pass(
     # The input's share of the gates is one large product, for all steps at once.
     inputs = weighted(x, params[0], bias, reduce_range)
     output = nd.empty([steps, batch, h.size(1)], x.dtype)
+    weight, own_bias = params[1], params[3] if apart else None
+    is_by_unit = nd.on_gpu() and gate_count(cell) > 1 and not weight.is_quantized
+    if is_by_unit:
+        check_gates(cell, [inputs.size()[1:], [batch, weight.size(0)]], c)
+        weight = by_unit(cell, weight)
+        own_bias = None if own_bias is None else by_unit(cell, own_bias)
     for i in range(nd.opaque(steps)):
         t = steps - 1 - i if backwards else i
-        hidden = weighted(h, params[1], params[3] if apart else None, reduce_range)
-        state = advanced(cell, inputs[t], hidden, [c if cell == "lstm" else h])
+        hidden = weighted(h, weight, own_bias, reduce_range)
+        last = c if cell == "lstm" else h
+        if is_by_unit:
+            state = advanced_by_unit(cell, inputs[t], hidden, last)
+        else:
+            state = advanced(cell, inputs[t], hidden, [last])
         h = torch.linear(state[0], params[-1]) if len(params) % 2 == 1 else state[0]
         if cell == "lstm":
             c = state[1]

@@ -5,6 +5,7 @@
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -39,6 +40,28 @@ Value *emulateProduct(IRBuilder<> &b, CallInst &call, StringRef type) {
   return b.CreateLoad(call.getType(), slot(kWords));
 }
 
+void emulateInlinePtx(CallInst &call, StringRef text) {
+  IRBuilder<> b(&call);
+  if (text.starts_with("cvt.rn.bf16.f32")) {
+    call.replaceAllUsesWith(callEmulator(b, "to_bf16", call.getType(), call.getArgOperand(0)));
+  } else if (text.contains("wgmma.mma_async")) {
+    // After the sums come two descriptors, three scales, and whether each factor is transposed.
+    constexpr unsigned kOthers = 7;
+    unsigned count = call.arg_size() - kOthers;
+    Value *room = roomFor(call, call.getType());
+    for (unsigned sum = 0; sum < count; ++sum)
+      b.CreateStore(call.getArgOperand(sum), b.CreateConstGEP1_32(b.getFloatTy(), room, sum));
+    callEmulator(b, "wgmma", b.getVoidTy(),
+                 {room, b.getInt32(count), b.getInt32(text.contains("bf16")),
+                  call.getArgOperand(count), call.getArgOperand(count + 1),
+                  call.getArgOperand(count + 5), call.getArgOperand(count + 6)});
+    call.replaceAllUsesWith(b.CreateLoad(call.getType(), room));
+  } else if (!text.starts_with("fence.proxy")) {
+    reportFatalInternalError("the emulator lacks " + text);
+  }
+  call.eraseFromParent();
+}
+
 void emulateIntrinsic(CallInst &call, StringRef name) {
   IRBuilder<> b(&call);
   Value *result = nullptr;
@@ -63,7 +86,7 @@ void emulateIntrinsic(CallInst &call, StringRef name) {
     callEmulator(b, "copy", b.getVoidTy(),
                  {call.getArgOperand(0), call.getArgOperand(1), b.getInt32(bytes),
                   call.arg_size() > 2 ? call.getArgOperand(2) : b.getInt32(bytes)});
-  } else if (!name.starts_with("membar.")) { // Each access is seen by all at once.
+  } else if (!name.starts_with("membar.") && !name.starts_with("wgmma.")) { // Nothing is late.
     StringRef ours = StringSwitch<StringRef>(name)
                          .Case("barrier.cta.sync.aligned.all", "barrier")
                          .Case("shfl.sync.bfly.i32", "shuffle")
@@ -109,7 +132,10 @@ void rewrite(Function &function) {
     } else if (auto *swap = dyn_cast<AtomicCmpXchgInst>(step)) {
       checkAccess(*swap, 0, swap->getCompareOperand()->getType(), swap->getAlign());
     } else if (auto *call = dyn_cast<CallInst>(step)) {
-      if (StringRef name = call->getCalledOperand()->getName(); name.consume_front("llvm.nvvm."))
+      if (auto *text = dyn_cast<InlineAsm>(call->getCalledOperand()))
+        emulateInlinePtx(*call, text->getAsmString());
+      else if (StringRef name = call->getCalledOperand()->getName();
+               name.consume_front("llvm.nvvm."))
         emulateIntrinsic(*call, name);
     }
   }
@@ -158,6 +184,7 @@ std::map<std::string, Constant *> emulate(Module &grids) {
     }
     function->setLinkage(GlobalValue::InternalLinkage);
     function->setAttributes({});
+    function->addFnAttr("target-features", "+f16c"); // Or halves would need a library.
   }
   if (GlobalVariable *shared = grids.getNamedGlobal("quench_shared"))
     shared->setVisibility(GlobalValue::HiddenVisibility);

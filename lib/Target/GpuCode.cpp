@@ -59,8 +59,6 @@ Expected<std::unique_ptr<Module>> translateGrids(mlir::Operation *grids, LLVMCon
     function.setVisibility(GlobalValue::DefaultVisibility);
     if (function.getCallingConv() != CallingConv::PTX_Kernel)
       function.setLinkage(GlobalValue::InternalLinkage);
-    else if (function.getName().contains("product")) // Or ptxas spills, to fit more blocks.
-      function.addFnAttr("nvvm.minctasm", "1");
   }
   return code;
 }

@@ -58,7 +58,8 @@ class Entry:
     def _key(self) -> str:
         compiler = [self._program, *sorted(self._program.parents[1].glob("share/quench/*"))]
         versions = [(part.stat().st_size, part.stat().st_mtime_ns) for part in compiler]
-        facts = [self._options, versions, _processor(), os.environ.get("QUENCH_SANITIZE")]
+        settings = [os.environ.get(name) for name in ("QUENCH_SANITIZE", "QUENCH_GPU_SCHEDULE")]
+        facts = [self._options, versions, _processor(), settings]
         key = hashlib.sha256(repr(facts).encode())
         for path in self._files:
             with open(path, "rb") as file:

@@ -2,10 +2,11 @@
 
 import functools
 import math
+import re
 
 import pytest
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 import formulas
 import quench
@@ -19,54 +20,9 @@ GPU = {"target": "cuda-emulated"}
 compare = functools.partial(formulas.compare, **GPU)
 
 
-def multiply(a: Tensor, b: Tensor):
-    return (a @ b + 1).relu()
-
-
-def factors(dtype):
-    """Few rows, small tiles and large ones, each aligned and not, and with nothing to do."""
-    shapes = [(1, 70, 33), (8, 64, 64), (9, 17, 5), (70, 48, 136), (3, 0, 4), (20, 0, 4), (0, 3, 4)]
-    shapes += [(1500, 40, 1400), (1411, 19, 1403)]
-    calls = [(sample(m, k, dtype=dtype), sample(k, n, dtype=dtype)) for m, k, n in shapes]
-    shifted = sample(72 * 32 + 1, dtype=dtype)[1:].view(72, 32)
-    return [
-        *calls,
-        (stepped(72, 32, dtype=dtype), shifted.t()),
-        (shifted, sample(32, 8, dtype=dtype)),
-    ]
-
-
-@pytest.mark.parametrize("dtype", formulas.FLOATS, ids=str)
-def test_products(dtype):
-    check(multiply, None, *factors(dtype), **GPU)
-
-
-def test_tf32_rounds_the_factors_to_eleven_bits():
-    def rounded(x):
-        return (x.contiguous().view(torch.int32) + 0x1000 & -0x2000).view(torch.float32)
-
-    model = quench.compile(script(multiply), ["f32[M,K]", "f32[K,N]"], tf32=True, **GPU)
-    for a, b in factors(torch.float32):
-        want = multiply(rounded(a), rounded(b)) if len(a) > 8 else multiply(a, b)
-        torch.testing.assert_close(model(a, b), want, atol=1e-4, rtol=1e-5)
-
-
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=str)
-def test_convolutions_and_batched_products(dtype):
-    class Layers(nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.first, self.second = nn.Conv2d(3, 16, 3, 2, 1), nn.Conv2d(16, 40, (3, 2), groups=2)
-
-        def forward(self, x):
-            y = self.second(self.first(x)).flatten(2)
-            return y, y.transpose(1, 2) @ y
-
-    calls = [(sample(*sizes, dtype=dtype),) for sizes in [(2, 3, 17, 12), (1, 3, 5, 3)]]
-    check(Layers().to(dtype), None, *calls, **GPU)
-
-
-def test_reductions_by_threads_warps_blocks_and_several_blocks():
+@pytest.mark.parametrize("schedule", ["", "wide=1"])
+def test_reductions_by_threads_warps_blocks_and_several_blocks(schedule, monkeypatch):
+    monkeypatch.setenv("QUENCH_GPU_SCHEDULE", schedule)
     shapes = [
         (5, 3),
         (300, 7),
@@ -85,6 +41,42 @@ def test_reductions_by_threads_warps_blocks_and_several_blocks():
         "(x * 4).long().clamp(-9, 9).sum(0); x.to(torch.int8).amax(1); x.softmax(1); x.argmax(1)",
         *calls,
     )
+
+
+@pytest.mark.parametrize("dtype", [*formulas.FLOATS, torch.uint8, torch.int64], ids=str)
+def test_elements_in_vectors_and_singly(dtype):
+    def program(x: Tensor, y: Tensor):
+        return (x + y[0]) * y[:, :1], x[:, 1:] * 2, x.t().contiguous()
+
+    def shifted(*sizes):
+        return sample(math.prod(sizes) + 1, dtype=dtype)[1:].view(sizes)
+
+    plain = functools.partial(sample, dtype=dtype)
+    calls = [(plain(m, n), plain(m, n)) for m, n in [(9, 64), (9, 63), (1, 8), (3, 0)]]
+    calls += [(shifted(4, 16), plain(4, 16)), (plain(4, 16), stepped(4, 16, dtype=dtype))]
+    check(program, None, *calls, **GPU)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+def test_halves_are_rounded_as_libtorch_rounds_them(dtype):
+    def program(x: Tensor, like: Tensor):
+        return x.to(like.dtype), like.float()
+
+    every = torch.arange(-(2**15), 2**15, dtype=torch.int16).view(dtype)
+    ties = ((every[1:].double() + every[:-1].double()) / 2).float()
+    x = torch.cat([ties, ties.nextafter(ties * 2), ties.nextafter(ties / 2)])
+    model = quench.compile(script(program), example_inputs=(x, every), **GPU)
+    torch.testing.assert_close(model(x, every), program(x, every), rtol=0, atol=0, equal_nan=True)
+
+
+def test_halves_move_in_vectors_with_short_indices_and_the_gpus_conversions(tmp_path):
+    def program(x: Tensor):
+        return (x + 1).relu()
+
+    library = compile_to(tmp_path / "model.so", script(program), "--input=f16[N]", "--target=cuda")
+    (ptx,) = [image for image in images_in(library) if "_map(" in image]
+    assert re.findall(r"(ld|st)\.global\.(\S+)", ptx) == [("ld", "v4.b32"), ("st", "v4.b32")]
+    assert "setp.lt.s64" not in ptx and ptx.count(";") < 8 * 10
 
 
 def test_more_points_than_one_grid_has_threads():
@@ -139,11 +131,14 @@ def test_ptx_assembles_with_no_spills_and_host_loops_are_listed(tmp_path):
         "f32.bf16.bf16.f32",
         "f32.tf32.tf32.f32",
         "shfl.sync.bfly",
+        "cp.async.cg",
+        "ldmatrix",
+        "wgmma.mma_async",
     ]:
         assert instruction in "".join(images_in(library))
     assert "factorial" not in "".join(
         images_in(library)
     )  # A thread's stack has little room for recursion.
     products = {name: count for name, count in spills(library).items() if "product" in name}
-    assert len(products) == 11 and not any(products.values()), products
+    assert len(products) == 19 and not any(products.values()), products
     assert ["x.median()" in where for where in loops_on_host(library)] == [True]

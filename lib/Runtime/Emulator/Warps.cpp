@@ -21,6 +21,18 @@ void multiply(const Words &mine, float *sums, Decode decode) {
                        decode(all[(column + sum % 2) * 4 + step][4 + half] >> 16 * part);
 }
 
+/// One factor of wgmma, in rows of 128 bytes whose vectors are swizzled by the row's address.
+float factorAt(uint64_t descriptor, bool isTransposed, bool isBFloat, uint32_t line, uint32_t k) {
+  auto field = [&](int first) { return static_cast<uint32_t>(descriptor >> first & 0x3fff) * 16; };
+  if (descriptor >> 62 != 1)
+    fault(cuda::IllegalInstruction);
+  uint32_t row = isTransposed ? k : line;
+  uint32_t offset = sharedOffset(field(0)) + row / 8 * field(32) + row % 8 * 128 +
+                    (isTransposed ? line / 64 * field(16) + line % 64 * 2 : k * 2);
+  uint16_t bits = *reinterpret_cast<uint16_t *>(sharedAt(offset ^ (offset >> 7 & 7) << 4, 2));
+  return isBFloat ? asFloat(bits << 16) : static_cast<float>(halfToReal(bits));
+}
+
 } // namespace
 
 extern "C" {
@@ -72,6 +84,29 @@ void quench_emulated_mma_bf16(const Words &words, float *sums) {
 
 void quench_emulated_mma_tf32(const Words &words, float *sums) {
   multiply<1>(words, sums, [](uint32_t bits) { return asFloat(bits >> 13 << 13); });
+}
+
+/// wgmma for 64 rows and a depth of 16. Each warp has its 16 rows as pieces of 8 columns.
+void quench_emulated_wgmma(float *sums, uint32_t count, uint32_t isBFloat, uint64_t left,
+                           uint64_t right, uint32_t transposesLeft, uint32_t transposesRight) {
+  uint32_t row = thread() / kLanes % 4 * 16 + lane() / 4;
+  for (uint32_t k = 0; k < 16; ++k) {
+    float upper = factorAt(left, transposesLeft, isBFloat, row, k);
+    float lower = factorAt(left, transposesLeft, isBFloat, row + 8, k);
+    for (uint32_t sum = 0; sum < count; sum += sum % 2 ? 3 : 1) {
+      float weight =
+          factorAt(right, transposesRight, isBFloat, sum / 4 * 8 + lane() % 4 * 2 + sum % 2, k);
+      sums[sum] += upper * weight;
+      sums[sum + 2] += lower * weight;
+    }
+  }
+}
+
+/// cvt.rn.bf16.f32: to the nearest, and from a tie to the even one.
+uint16_t quench_emulated_to_bf16(float value) {
+  constexpr uint16_t kQuietNan = 0x7fff;
+  auto bits = __builtin_bit_cast(uint32_t, value);
+  return value != value ? kQuietNan : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 
 /// cvt.rna.tf32.f32: to the nearest, and from a tie away from zero.

@@ -1,0 +1,168 @@
+// Multiplies one row with a few columns in each block, whose threads share the depth. They load
+// vectors along the right operand's memory, and keep several in flight.
+#include "conversions/LinalgToGpu/Points.h"
+#include "conversions/LinalgToGpu/Product.h"
+
+using namespace mlir;
+
+namespace quench::grid {
+namespace {
+
+constexpr int64_t kBlockThreads = 512, kMaxRows = 8, kStepsAtOnce = 4;
+/// A block has at least so many columns, and a later stage's group of them divides that.
+constexpr int64_t kMinColumns = 4;
+
+class FewRows : public Schedule {
+public:
+  FewRows(GridCode &code, Stages stages)
+      : code(code), b(code.b), product(code, stages),
+        isAlongDepth(product.operands[Right].isAlongDepth),
+        width(product.operands[Right].vectorWidth()) {
+    Value lines = code.product({product.batches, product.rows, product.columns});
+    if (isAlongDepth) {
+      lanes = code.powerOfTwoFor(code.divideUp(product.depth, code.index(width * 2)),
+                                 kBlockThreads / kMinColumns);
+      slices = lanes;
+      columns = code.divide(code.index(kBlockThreads), lanes);
+    } else {
+      // Two lanes read a whole sector. More are taken where enough blocks remain.
+      constexpr int64_t kBlocksToFill = 256, kMaxLanes = 8;
+      lanes = code.powerOfTwoFor(code.divide(lines, code.index(width * kBlocksToFill)), kMaxLanes);
+      lanes = code.max(lanes, code.index(2));
+      slices = code.divide(code.index(kBlockThreads), lanes);
+      columns = code.multiply(lanes, code.index(width));
+    }
+    grid = {product.batches, code.divideUp(product.columns, columns), product.rows};
+  }
+
+  Value suits() override { return product.hasAtMostRows(kMaxRows); }
+  Value pieces() override { return code.product(grid); }
+
+  void emit(Value piece) override {
+    Values at = code.delinearize(piece, grid);
+    batch = code.delinearize(at[0], product.batchSizes);
+    row = at[2];
+    Value thread = code.thread(), first = code.multiply(at[1], columns);
+    Value fast = code.remainder(thread, lanes), slow = code.divide(thread, lanes);
+    Value slice = isAlongDepth ? fast : slow;
+    Value local = isAlongDepth ? slow : code.multiply(fast, code.index(width));
+    Value column = code.add(first, local);
+    Values sums = code.choose(
+        readsVectors(column), [&] { return sumsOf(column, slice, /*isWhole=*/true); },
+        [&] { return sumsOf(column, slice, /*isWhole=*/false); });
+
+    // Each warp leaves one sum for each of its columns.
+    for (int64_t bit = kWarp / 2; bit > 0; bit /= 2)
+      sums = code.choose(
+          isAlongDepth ? code.isLess(code.index(bit), lanes) : code.isLess(lanes, bit + 1),
+          [&] {
+            return llvm::map_to_vector<6>(
+                sums, [&](Value sum) { return add(sum, code.fromNeighbour(sum, bit)); });
+          },
+          [&] { return sums; });
+    Type type = product.sumType;
+    Value shared = code.shared(kBlockThreads * std::ssize(sums) * bytesOf(type));
+    Value perWarp = code.divide(code.index(kWarp), isAlongDepth ? code.index(1) : lanes);
+    auto partOf = [&](Value warp, Value own) {
+      return code.pointer(shared, type, code.add(code.multiply(warp, columns), own));
+    };
+    code.when(code.isEqual(code.remainder(slice, perWarp), 0),
+              [&] { code.store(sums, partOf(code.divide(slice, perWarp), local)); });
+    code.barrier();
+
+    code.when(code.isLess(thread, code.min(columns, code.subtract(product.columns, first))), [&] {
+      Points epilogue(code, product.epilogue, /*usesVectors=*/false);
+      epilogue.given[0] = code.loop(
+          code.index(0), code.divideUp(slices, perWarp), 1, zero(), [&](Value warp, ValueRange in) {
+            return Values{add(in[0], code.load(partOf(warp, thread), type)[0])};
+          });
+      Values indices = product.indicesOf(batch, row, code.add(first, thread));
+      epilogue.store(epilogue.evaluate(indices), indices);
+    });
+    product.follow(at[0], row, first, 1, columns, kBlockThreads);
+  }
+
+private:
+  Value zero() { return b.create<arith::ConstantOp>(b.getZeroAttr(product.sumType)); }
+  Value add(Value x, Value y) { return b.create<arith::AddFOp>(x, y); }
+
+  /// Along the depth, the left operand's vectors are taken too if it may have any.
+  bool leftHasVectors() {
+    return isAlongDepth && product.operands[Left].isAlongDepth &&
+           !isConstantIntValue(product.hasVectors(Left), 0);
+  }
+
+  Value readsVectors(Value column) {
+    Value all = product.hasVectors(Right);
+    if (leftHasVectors())
+      all = code.both(all, product.hasVectors(Left));
+    return code.both(
+        all, isAlongDepth ? code.areMultiples(product.depth, width)
+                          : code.isLess(code.add(column, code.index(width - 1)), product.columns));
+  }
+
+  /// Past its end, a line or the depth gives its last elements again.
+  Lanes load(Side side, Value line, Value k, bool isWhole) {
+    const Operand &operand = product.operands[side];
+    auto clamped = [&](Value position, int64_t lane, int64_t count, const Axis &axis) {
+      return code.min(code.add(position, code.index(lane)),
+                      code.subtract(axis.extent, code.index(count)));
+    };
+    int64_t total = side == Right || isAlongDepth ? width : 1, count = isWhole ? total : 1;
+    Lanes all;
+    for (int64_t lane = 0; lane < total; lane += count)
+      all.append(code.load(product.pointer(side, batch,
+                                           clamped(line, isAlongDepth ? 0 : lane, 1, operand.lines),
+                                           clamped(k, isAlongDepth ? lane : 0,
+                                                   isAlongDepth ? count : 1, operand.depth)),
+                           operand.view.element, count));
+    return all;
+  }
+
+  Values sumsOf(Value column, Value slice, bool isWhole) {
+    constexpr int64_t kRunSteps = 128;
+    int64_t along = isAlongDepth ? width : 1, steps = isWhole ? kStepsAtOnce : 1;
+    Value stride = code.multiply(slices, code.index(along));
+    auto addSteps = [&](Value first, ValueRange earlier) {
+      Values sums = earlier;
+      for (int64_t step = 0; step < steps; ++step) {
+        Value k = code.add(first, code.multiply(stride, code.index(step)));
+        Lanes left = load(Left, row, k, isWhole && leftHasVectors());
+        for (auto [lane, weight] : llvm::enumerate(load(Right, column, k, isWhole))) {
+          Value &sum = sums[isAlongDepth ? 0 : lane];
+          Value inputs[] = {left[isAlongDepth ? lane : 0], weight, sum};
+          Value next = code.inlined(*product.main.getBody(), kernel::yielded(product.main),
+                                    [&](unsigned number) { return inputs[number]; })[0];
+          auto own = static_cast<int64_t>(isAlongDepth && !isWhole ? lane : 0);
+          sum = code.select(code.isLess(code.add(k, code.index(own)), product.depth), next, sum);
+        }
+      }
+      return sums;
+    };
+    Value begin = code.multiply(slice, code.index(along));
+    Value step = code.multiply(stride, code.index(steps));
+    Values zeros(width / along, zero());
+    if (getConstantIntValue(product.depth).value_or(INT64_MAX) <= kRunSteps * kBlockThreads)
+      return code.loop(begin, product.depth, step, zeros, addSteps);
+    return code.sumInRuns(begin, product.depth, step, kRunSteps, zeros, addSteps);
+  }
+
+  GridCode &code;
+  ImplicitLocOpBuilder &b;
+  Product product;
+  bool isAlongDepth;
+  int64_t width;
+  /// The threads whose vectors are neighbours, those that share a column, and a block's columns.
+  Value lanes, slices, columns;
+  Values grid, batch;
+  Value row;
+};
+
+} // namespace
+
+Form fewRowsForm() {
+  return {
+      .name = "product_rows", .make = making<FewRows>(), .threads = kBlockThreads, .minBlocks = 1};
+}
+
+} // namespace quench::grid
