@@ -184,7 +184,7 @@ std::map<std::string, Constant *> emulate(Module &grids) {
     }
     function->setLinkage(GlobalValue::InternalLinkage);
     function->setAttributes({});
-    function->addFnAttr("target-features", "+f16c"); // Or halves would need a library.
+    function->addFnAttr("target-features", "+f16c,+fma"); // As every GPU has them.
   }
   if (GlobalVariable *shared = grids.getNamedGlobal("quench_shared"))
     shared->setVisibility(GlobalValue::HiddenVisibility);
