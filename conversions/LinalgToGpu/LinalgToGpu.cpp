@@ -107,6 +107,10 @@ struct LinalgToGpu : impl::LinalgToGpuBase<LinalgToGpu> {
       if (!setting.empty() && (!field || number.getAsInteger(10, *field) || *field < 0))
         return getOperation().emitError("the GPU's schedule has no setting '") << setting << "'";
     }
+    if (!tuning.isPossible())
+      return getOperation().emitError(
+          "the GPU's schedule takes 64 or 128 rows, 64, 128 or 256 columns, a depth of 16 or 32, "
+          "and 3 to 8 stages");
     return success();
   }
 

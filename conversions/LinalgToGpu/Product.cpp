@@ -104,7 +104,7 @@ void Product::follow(Value batch, Value row, Value column, int64_t height, Value
   });
 }
 
-/// From the largest. The figures were chosen on an H100; docs/gpu.md says how.
+/// From the largest.
 static std::vector<Tile> tilesFor(Type factors, Type sums) {
   if (!factors && sums.isF64())
     return {{Tile::Plain, 64, 64, 16, 3}};
@@ -122,7 +122,7 @@ static std::vector<Tile> tilesFor(Type factors, Type sums) {
 
 /// One tile in place of the larger ones, for the cores of the largest.
 static void tune(std::vector<Tile> &tiles, const Tuning &tuning) {
-  if (tuning.noWarpGroups)
+  if (tuning.noWarpGroups || tuning.rows == 64)
     llvm::erase_if(tiles, [](const Tile &tile) { return tile.cores == Tile::WarpGroups; });
   tiles.back().splits = tuning.splits;
   if (!tuning.rows)

@@ -42,6 +42,12 @@ auto making(auto... options) {
 struct Tuning {
   int64_t rows = 0, columns = 0, depth = 0, stages = 0, splits = 0, blocks = 0;
   int64_t wide = 0, noWarpGroups = 0;
+
+  bool isPossible() const {
+    return llvm::is_contained({0, 64, 128}, rows) &&
+           llvm::is_contained({0, 64, 128, 256}, columns) &&
+           llvm::is_contained({0, 16, 32}, depth) && (stages == 0 || (stages >= 3 && stages <= 8));
+  }
 };
 
 /// For elementwise stages and scatters, of which none depends on another.

@@ -114,7 +114,10 @@ def test_convolutions_and_batched_products(dtype):
     check(Layers().to(dtype), None, *calls, **GPU)
 
 
-def test_an_unknown_setting_of_the_schedule_is_refused(monkeypatch):
-    monkeypatch.setenv("QUENCH_GPU_SCHEDULE", "rows=64,tile=3")
-    with pytest.raises(quench.CompileError, match="no setting 'tile=3'"):
+@pytest.mark.parametrize(
+    ("schedule", "message"), [("rows=64,tile=3", "no setting 'tile=3'"), ("rows=96", "64 or 128")]
+)
+def test_an_unknown_setting_of_the_schedule_is_refused(schedule, message, monkeypatch):
+    monkeypatch.setenv("QUENCH_GPU_SCHEDULE", schedule)
+    with pytest.raises(quench.CompileError, match=message):
         quench.compile(script(multiply), ["f32[M,K]", "f32[K,N]"], **GPU)

@@ -53,7 +53,7 @@ def test_a_loop_that_waits_in_each_round_replays_its_body():
             total += float(x[0])
         return total
 
-    call = torch.rand(5), 4, 20
+    call = torch.rand(5), 8, 20
     counts = counts_of(check(program, None, call, target="cuda-emulated"), *call)
     assert counts.submissions == counts.waits == 20 and counts.launches >= 160
 
