@@ -66,7 +66,7 @@ struct Scan {
   Strided<3> source, result;
   int64_t lines, inner, length;
   int32_t lineBits;
-  uint32_t tiles; ///< Along a line. If there are several, their blocks meet in the marks.
+  uint32_t tiles;  ///< Along a line. If there are several, their blocks meet in the marks.
   uint64_t *marks; ///< Zeros: a ticket counter, then `marksPerLine` partial results for each line.
   int64_t marksPerLine;
 };

@@ -57,7 +57,8 @@ struct ArgMax {
   static State join(State a, State b) { return b.x > a.x || (b.x == a.x && b.y > a.y) ? b : a; }
 };
 
-/// One block's work. Its tile passes through shared memory, where each thread has a run of one line.
+/// One block's work. Its tile passes through shared memory, where each thread has a run of one
+/// line.
 template <typename Operation>
 class Lines {
   using Element = Operation::Element;
@@ -79,9 +80,8 @@ public:
     auto [before, total] = prefixOf<Operation>(own, width, shared.room);
     fold</*Writes=*/true>(Operation::join(lookBack(total, tile), before));
     barrier();
-    forEachElement(job.result, [&](int, char *element, auto cell) {
-      at<Result>(element) = at<Result>(cell);
-    });
+    forEachElement(job.result,
+                   [&](int, char *element, auto cell) { at<Result>(element) = at<Result>(cell); });
   }
 
 private:
