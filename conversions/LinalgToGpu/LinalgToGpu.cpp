@@ -102,7 +102,8 @@ struct LinalgToGpu : impl::LinalgToGpuBase<LinalgToGpu> {
                            .Case("splits", &tuning.splits)
                            .Case("blocks", &tuning.blocks)
                            .Case("wide", &tuning.wide)
-                           .Case("no_warp_groups", &tuning.noWarpGroups)
+                           .Case("warp_groups", &tuning.warpGroups)
+                           .Case("synchronous", &tuning.synchronous)
                            .Default(nullptr);
       if (!setting.empty() && (!field || number.getAsInteger(10, *field) || *field < 0))
         return getOperation().emitError("the GPU's schedule has no setting '") << setting << "'";

@@ -120,19 +120,25 @@ static std::vector<Tile> tilesFor(Type factors, Type sums) {
           {Tile::Tensor, 64, 64, 64, 4, 0, 2}};
 }
 
-/// One tile in place of the larger ones, for the cores of the largest.
+/// Warp groups must be asked for until a GPU has confirmed how wgmma reads a slab.
 static void tune(std::vector<Tile> &tiles, const Tuning &tuning) {
-  if (tuning.noWarpGroups || tuning.rows == 64)
+  if (!tuning.warpGroups || tuning.synchronous || tuning.rows == 64)
     llvm::erase_if(tiles, [](const Tile &tile) { return tile.cores == Tile::WarpGroups; });
   tiles.back().splits = tuning.splits;
-  if (!tuning.rows)
-    return;
-  Tile &usual = tiles.front();
-  tiles = {{usual.cores, tuning.rows, tuning.columns ? tuning.columns : tuning.rows,
-            tuning.depth && usual.cores == Tile::Plain ? tuning.depth : usual.depth,
-            tuning.stages ? tuning.stages : usual.stages, /*minUse=*/1,
-            tuning.blocks ? tuning.blocks : 1},
-           tiles.back()};
+  if (tuning.rows) { // One tile in place of the larger ones, for the cores of the largest.
+    Tile &usual = tiles.front();
+    tiles = {{usual.cores, tuning.rows, tuning.columns ? tuning.columns : tuning.rows,
+              tuning.depth && usual.cores == Tile::Plain ? tuning.depth : usual.depth,
+              tuning.stages ? tuning.stages : usual.stages, /*minUse=*/1,
+              tuning.blocks ? tuning.blocks : 1},
+             tiles.back()};
+  }
+  if (tuning.synchronous)
+    for (Tile &tile : tiles) {
+      tile.isSynchronous = true;
+      tile.stages = 2;
+      tile.splits = tile.minBlocks = 1;
+    }
 }
 
 Forms productForms(const Parts &product, bool tf32, const Tuning &tuning) {

@@ -19,6 +19,11 @@ struct Operand {
   bool isAlongDepth; ///< Whether neighbours in memory are likely to be so along the depth.
 
   int64_t vectorWidth() const { return kVectorBytes / bytesOf(view.element); }
+  /// Whether its constant sizes leave the last vector along its memory partly empty.
+  bool endsInsideVector() const {
+    mlir::Value extent = (isAlongDepth ? depth : lines).extent;
+    return mlir::getConstantIntValue(extent).value_or(0) % vectorWidth() != 0;
+  }
 };
 
 enum Side { Left, Right };
@@ -68,6 +73,8 @@ struct Tile {
   int64_t minUse = 0;
   int64_t minBlocks = 1;
   int64_t splits = 0; ///< Zero leaves them to the sizes.
+  /// Slabs pass through registers into two buffers, and are read with plain loads.
+  bool isSynchronous = false;
 
   int64_t lines(Side side) const { return side == Left ? rows : columns; }
 };

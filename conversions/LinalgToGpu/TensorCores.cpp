@@ -21,9 +21,9 @@ public:
         stored(product.operands[Left].view.element), perRow(kRowBytes / bytesOf(stored)),
         perVector(kVectorBytes / bytesOf(stored)) {}
 
-  /// Only 16-bit factors can be transposed as they are read.
+  /// Only 16-bit factors can be transposed as they are read, and only by ldmatrix or wgmma.
   bool isAlongDepth(Side side) const override {
-    return factors.isTF32() || product.operands[side].isAlongDepth;
+    return factors.isTF32() || tile.isSynchronous || product.operands[side].isAlongDepth;
   }
   int64_t slabElements(Side side) const override { return tile.lines(side) * tile.depth; }
 
@@ -104,19 +104,9 @@ private:
 
   /// Sixteen lines by two vectors, as four words in the order in which mma.sync takes them.
   Values load(Side side, Value slab, int64_t firstOfWarp, int64_t depth) const {
-    Value thread = code.thread();
-    Value line = code.add(firstLine(side),
-                          code.multiply(code.bits(thread, side == Left ? 3 : 4, 1), code.index(8)));
-    Value k = code.multiply(code.bits(thread, side == Left ? 4 : 3, 1), code.index(perVector));
-    Value &moving = isAlongDepth(side) ? line : k;
-    moving = code.add(moving, code.bits(thread, 0, 3));
-    Value offset =
-        offsetOf(side, code.add(line, code.index(firstOfWarp)), code.add(k, code.index(depth)));
-    Values words(4);
-    unpack(b.create<NVVM::LdMatrixOp>(
-               structOf(4, b.getI32Type()), code.pointer(slab, stored, offset), 4,
-               isAlongDepth(side) ? NVVM::MMALayout::row : NVVM::MMALayout::col),
-           words);
+    Value line = code.add(firstLine(side), code.index(firstOfWarp)), k = code.index(depth);
+    Values words =
+        tile.isSynchronous ? loadWords(side, slab, line, k) : loadMatrices(side, slab, line, k);
     for (Value &word : words)
       if (factors.isF16())
         word = b.create<LLVM::BitcastOp>(VectorType::get(2, factors), word);
@@ -125,6 +115,35 @@ private:
             b.create<LLVM::CallIntrinsicOp>(word.getType(), b.getStringAttr("llvm.nvvm.f2tf32.rna"),
                                             b.create<LLVM::BitcastOp>(stored, word).getResult())
                 .getResult(0);
+    return words;
+  }
+
+  /// Each lane names one row of one of the four matrices.
+  Values loadMatrices(Side side, Value slab, Value line, Value k) const {
+    Value thread = code.thread();
+    line = code.add(line, code.multiply(code.bits(thread, side == Left ? 3 : 4, 1), code.index(8)));
+    k = code.add(code.multiply(code.bits(thread, side == Left ? 4 : 3, 1), code.index(perVector)),
+                 k);
+    Value &moving = isAlongDepth(side) ? line : k;
+    moving = code.add(moving, code.bits(thread, 0, 3));
+    Values words(4);
+    unpack(b.create<NVVM::LdMatrixOp>(
+               structOf(4, b.getI32Type()), code.pointer(slab, stored, offsetOf(side, line, k)), 4,
+               isAlongDepth(side) ? NVVM::MMALayout::row : NVVM::MMALayout::col),
+           words);
+    return words;
+  }
+
+  Values loadWords(Side side, Value slab, Value line, Value k) const {
+    line = code.add(line, code.bits(code.thread(), 2, 3));
+    k = code.add(code.multiply(code.bits(code.thread(), 0, 2), code.index(perVector / 4)), k);
+    Values words;
+    for (int64_t word = 0; word < 4; ++word) {
+      int64_t down = side == Left ? word % 2 : word / 2, in = side == Left ? word / 2 : word % 2;
+      Value offset = offsetOf(side, code.add(line, code.index(down * 8)),
+                              code.add(k, code.index(in * perVector)));
+      words.append(code.load(code.pointer(slab, stored, offset), b.getI32Type()));
+    }
     return words;
   }
 

@@ -97,7 +97,9 @@ private:
   }
 
   bool mayUseVectors(Side side) const {
-    return product.operands[side].isAlongDepth == multiplier->isAlongDepth(side) &&
+    const Operand &operand = product.operands[side];
+    return (tile.isSynchronous ? !operand.endsInsideVector()
+                               : operand.isAlongDepth == multiplier->isAlongDepth(side)) &&
            !isConstantIntValue(product.hasVectors(side), 0);
   }
 
@@ -122,27 +124,43 @@ private:
                    may && takesAny ? product.hasVectors(side) : code.truth(may)};
     };
     Slabs operands[] = {slabsOf(Left, row), slabsOf(Right, column)};
-    auto copy = [&](Value slab) {
+    auto startOf = [&](Value slab) {
+      return code.add(begin, code.multiply(slab, code.index(tile.depth)));
+    };
+    // It may not have arrived on return, but `meanwhile` has run.
+    auto copy = [&](Value slab, function_ref<void()> meanwhile) {
+      if (tile.isSynchronous) {
+        Values fetched[] = {operands[Left].fetch(startOf(slab), end),
+                            operands[Right].fetch(startOf(slab), end)};
+        meanwhile();
+        for (const Slabs &each : operands)
+          each.stash(fetched[each.side], bufferOf(each.side, slab));
+        return;
+      }
+      if (multiplier->lag())
+        meanwhile();
       for (const Slabs &each : operands)
-        each.copy(code.add(begin, code.multiply(slab, code.index(tile.depth))), end,
-                  bufferOf(each.side, slab));
+        each.copy(startOf(slab), end, bufferOf(each.side, slab));
       b.create<NVVM::CpAsyncCommitGroupOp>();
+      if (!multiplier->lag())
+        meanwhile();
+    };
+    auto awaitCopies = [&](int64_t left) {
+      if (!tile.isSynchronous)
+        b.create<NVVM::CpAsyncWaitGroupOp>(left);
     };
 
     int64_t ahead = tile.stages - 1 - multiplier->lag();
     Value none = code.index(0), one = code.index(1);
     code.when(takesAny ? code.isLess(begin, end) : code.truth(true),
-              [&] { code.loop(none, code.index(ahead), copy); });
+              [&] { code.loop(none, code.index(ahead), [&](Value slab) { copy(slab, [] {}); }); });
     auto addSlab = [&](Value slab, ValueRange earlier) {
       Values sums = earlier;
-      b.create<NVVM::CpAsyncWaitGroupOp>(ahead - 1);
+      awaitCopies(ahead - 1);
       multiplier->publish();
       code.barrier();
-      if (!multiplier->lag())
-        copy(code.add(slab, code.index(ahead)));
-      multiplier->multiply(bufferOf(Left, slab), bufferOf(Right, slab), sums);
-      if (multiplier->lag())
-        copy(code.add(slab, code.index(ahead)));
+      copy(code.add(slab, code.index(ahead)),
+           [&] { multiplier->multiply(bufferOf(Left, slab), bufferOf(Right, slab), sums); });
       multiplier->wait(multiplier->lag());
       return sums;
     };
@@ -155,7 +173,7 @@ private:
                       ? code.sumInRuns(none, count, one, kRunDepth / tile.depth, zeros(), addSlab)
                       : code.loop(none, count, one, zeros(), addSlab);
     multiplier->wait(0);
-    b.create<NVVM::CpAsyncWaitGroupOp>(0);
+    awaitCopies(0);
     code.barrier();
     return sums;
   }

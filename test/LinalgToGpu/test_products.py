@@ -53,9 +53,11 @@ def every_layout(a: Tensor, b: Tensor):
     [
         (torch.float32, "rows=128,columns=128"),
         (torch.float32, "rows=128,columns=64"),
-        (torch.float16, "rows=128,columns=128,no_warp_groups=1"),
-        (torch.float16, "rows=128,columns=256"),
-        (torch.bfloat16, "rows=128,columns=64"),
+        (torch.float16, "rows=128,columns=128"),
+        (torch.float16, "rows=128,columns=256,warp_groups=1"),
+        (torch.bfloat16, "rows=128,columns=64,warp_groups=1"),
+        (torch.float32, "rows=128,synchronous=1"),
+        (torch.float16, "rows=128,synchronous=1"),
     ],
     ids=str,
 )
