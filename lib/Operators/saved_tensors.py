@@ -1,4 +1,4 @@
-"""Which tensors LibTorch's operators save for the backward pass.
+"""Which tensors LibTorch's operators save for the backward pass, and which views they seal.
 
 The compiler needs none of this for a gradient. It only raises, as LibTorch does, when a pass finds
 such a tensor freed or overwritten. PyTorch does not promise what an operator saves, so this holds
@@ -62,6 +62,18 @@ def implicit_saved_tensors(name: str, has_batch: bool) -> List[Tuple[int, int]]:
     if saves_its_result(name):
         pairs.append((0, -1))
     return pairs
+
+
+def implicit_gives_sealed_views(name: str, records: bool) -> bool:
+    """Whether autograd refuses to record a write to the views that the operator gives."""
+    if name in ["unbind", "split", "split_with_sizes", "chunk"]:
+        return True
+    # fmt: off
+    return not records and name in [
+        "diagonal", "expand", "expand_as", "narrow", "permute", "select", "slice", "squeeze", "t",
+        "transpose", "unfold", "unsqueeze", "view", "view_as",
+    ]
+    # fmt: on
 
 
 def implicit_unpack_saved(state: List[int], is_reached: bool, frees: bool) -> None:

@@ -60,7 +60,7 @@ def transposed_layer(
     assert x.size(1) == weight.size(0), "expected {} channels, got {}".format(
         weight.size(0), x.size(1)
     )
-    assert weight.numel() > 0 and element_count(x.size()[2:]) > 0, "only the batch may be empty"
+    assert weight.numel() > 0 and (x.numel() > 0 or x.size(0) == 0), "only the batch may be empty"
     steps, gaps = per_dimension(stride, count, "stride"), per_dimension(dilation, count, "dilation")
     cuts = per_dimension(padding, count, "padding")
     extras = per_dimension(output_padding, count, "output_padding")

@@ -7,15 +7,14 @@ namespace quench::runtime {
 
 using enum GradState;
 
-/// Beside the state, after `retain_grad`.
-constexpr int64_t kRetains = 8;
+constexpr int64_t kFlags = kRetains | kSealed;
 
 static int64_t &bitsOf(Value record) { return asSequence(record)->items[1].as.integer; }
 
-static GradState stateOf(Value record) { return GradState{bitsOf(record) & ~kRetains}; }
+static GradState stateOf(Value record) { return GradState{bitsOf(record) & ~kFlags}; }
 
 static void setState(Value record, GradState state) {
-  bitsOf(record) = (bitsOf(record) & kRetains) | static_cast<int64_t>(state);
+  bitsOf(record) = (bitsOf(record) & kFlags) | static_cast<int64_t>(state);
 }
 
 static Value baseOf(Value record) {
@@ -99,6 +98,8 @@ QUENCH_SERVICE(new_view_record) {
   if (count > 2 && isView && args[4].as.integer)
     return retain(args[0]);
   Value items[] = {kNone, args[1], baseOf(args[0])};
+  if (isView)
+    items[1].as.integer |= bitsOf(args[0]) & kSealed;
   return of(newSequence(instance, QUENCH_LIST, items, isView ? 3 : 2));
 }
 
@@ -113,6 +114,8 @@ QUENCH_SERVICE(record_allows_write) {
   Value base = baseOf(args[0]);
   return ofBool(!requiresGrad(args[0]) || isComputed(base) || stateOf(base) == Presumed);
 }
+
+QUENCH_SERVICE(record_is_sealed) { return ofBool((bitsOf(args[0]) & kSealed) != 0); }
 
 QUENCH_SERVICE(record_set_flag) {
   if (!isComputed(args[0]))

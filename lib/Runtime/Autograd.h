@@ -17,4 +17,9 @@ enum class GradState : int64_t {
   Computed,
 };
 
+/// Beside the state: after `retain_grad`; and in a *sealed* view, to which no write may be
+/// recorded. That is one of several from an operator such as `split`, one made under no_grad, or a
+/// view of either.
+constexpr int64_t kRetains = 8, kSealed = 16;
+
 } // namespace quench::runtime

@@ -16,6 +16,17 @@ def test_only_an_empty_batch_may_be_transposed_into_an_empty_image():
     )
 
 
+def test_only_an_empty_batch_may_be_transposed_from_an_empty_image():
+    compare(
+        "F.conv_transpose2d(x, w, None, [s, s])",
+        *(
+            dict(x=sample(n, 2, 3, 0).double(), w=sample(2, 3, k, k).double(), s=s)
+            for n in (0, 2)
+            for k, s in [(2, 2), (3, 1), (1, 2)]
+        ),
+    )
+
+
 def test_options_known_at_run_time():
     options = [(1, 0, 1, 1), (2, 3, 2, 2), (3, 1, 1, 4), (0, 0, 1, 1), (1, -1, 1, 1), (1, 0, 9, 1)]
     compare(

@@ -79,6 +79,33 @@ class Programs(torch.nn.Module):
         return gradient(flat, leaf)
 
     @torch.jit.export
+    def write_to_one_of_several_views(self, x: Tensor, y: Tensor, n: int):
+        leaf, h = x.detach().requires_grad_(), x * 2
+        parts = h.unbind() if n == 0 else h.split(n, 1) if n < 3 else h.tensor_split(2)
+        parts[-1][0].add_(y[0, 0])
+        return gradient(leaf * h, leaf)
+
+    @torch.jit.export
+    def write_beside_several_views(self, x: Tensor, y: Tensor, n: int):
+        leaf = x.detach().requires_grad_()
+        h = leaf * 2
+        first, second = h.chunk(2, 1)
+        first.detach().add_(1)
+        with torch.no_grad():
+            second.add_(1)
+        h.add_(1)
+        return gradient(h * h, leaf)
+
+    @torch.jit.export
+    def write_to_a_view_from_no_grad(self, x: Tensor, y: Tensor, n: int):
+        leaf, h = x.detach().requires_grad_(), x * 2
+        with torch.no_grad():
+            row, total = h[0], h.sum(0, keepdim=True)
+        if n > 1:
+            row.add_(y[0])
+        return gradient(leaf * h * total.add_(leaf[0]), leaf)
+
+    @torch.jit.export
     def write_to_an_argument(self, x: Tensor, y: Tensor, n: int):
         leaf = x.detach().requires_grad_()
         return gradient(leaf * y.add_(1), leaf)

@@ -215,7 +215,7 @@ private:
         op->replaceAllUsesWith(op->getOperands().take_front(op->getNumResults()));
       if (isa<ts::OperatorCallOp>(op))
         return op->erase();
-      for (StringRef name : {kOperator, kArgument, kParameter, kSameSizes, kDetach})
+      for (StringRef name : {kOperator, kArgument, kParameter, kSameSizes, kDetach, kSealed})
         op->removeAttr(name);
       // It keeps a detached view from being merged with an equal one, whose handle it would share.
       if (!isa<nd::ViewOp>(op))

@@ -29,6 +29,8 @@ constexpr llvm::StringLiteral kOperator = "gradient.operator";
 constexpr llvm::StringLiteral kDetached = "gradient.detached";
 /// On the view that `detach` or `.data` gives, in any method.
 constexpr llvm::StringLiteral kDetach = "gradient.detach";
+/// On a view that is sealed, as lib/Runtime/Autograd.h defines it.
+constexpr llvm::StringLiteral kSealed = "gradient.sealed";
 /// On the rt.unbox that alone reaches an argument, and on the view that is a saved parameter.
 constexpr llvm::StringLiteral kArgument = "gradient.argument", kParameter = "gradient.parameter";
 /// On a view, for each dimension of the source: one of the result with the same size, or -1.

@@ -56,7 +56,8 @@ public:
 
   Gates run() {
     SmallVector<Operation *> answered = answerQueries();
-    checkWrites();
+    checkWritesToSealedViews();
+    checkWritesToLeaves();
     for (Operation *pass : passes) {
       checkOperands(pass);
       for (OpOperand &input : inputsOf(pass))
@@ -144,7 +145,52 @@ private:
     return queries;
   }
 
-  void checkWrites() {
+  /// Gives their memory.
+  Sharing::Origins markSealedViews() {
+    Sharing::Origins memory;
+    llvm::StringMap<bool> answers[2];
+    function.walk([&](nd::ViewOp view) {
+      StringRef name = operatorOf(view);
+      if (!name.consume_front("aten::"))
+        return;
+      auto [known, isNew] = answers[isDetached(view)].try_emplace(name);
+      if (isNew) {
+        moveTo(view);
+        known->second =
+            e.callImplicit("gives_sealed_views", {e.text(name), e.boolean(!isDetached(view))})
+                ->truth;
+      }
+      if (known->second) {
+        view->setAttr(kSealed, b.getUnitAttr());
+        memory.insert_range(sharing.memory(view, true));
+        memory.insert(nullptr);
+      }
+    });
+    return memory;
+  }
+
+  void checkWritesToSealedViews() {
+    Sharing::Origins memory = hasCaller ? markSealedViews() : Sharing::Origins();
+    for (Operation *write : inPlaceWrites(function)) {
+      Value target = nd::writtenBy(write);
+      if (isDetached(write) || !canHaveGradient(target) ||
+          llvm::none_of(sharing.memory(target, true), [&](Value v) { return memory.contains(v); }))
+        continue;
+      Value isSealed = records.ask("record_is_sealed", target, write);
+      Value before = records.requirement(target, write);
+      Value after = records.requirement(write->getOperand(1), write);
+      moveTo(write);
+      Value isRecorded = b.createOrFold<arith::OrIOp>(before, after);
+      e.require(e.number(b.createOrFold<arith::SelectOp>(
+                    b.createOrFold<arith::AndIOp>(isSealed, isRecorded),
+                    e.valueOf(e.boolean(false)), e.valueOf(e.boolean(true)))),
+                "",
+                "an in-place operator that needs a gradient writes to a view from split, chunk, "
+                "unbind or no_grad; clone it first");
+    }
+  }
+
+  void checkWritesToLeaves() {
     Sharing::Origins leafMemory = callers;
     for (Value parameter : parameters)
       leafMemory.insert_range(sharing.memory(parameter, false));

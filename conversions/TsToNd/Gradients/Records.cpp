@@ -17,8 +17,8 @@ static Value truth(ImplicitLocOpBuilder b, bool value) {
   return b.create<arith::ConstantIntOp>(value, 1);
 }
 
-static Value number(ImplicitLocOpBuilder &b, GradState state) {
-  return b.create<arith::ConstantIntOp>(static_cast<int64_t>(state), 64);
+static Value number(ImplicitLocOpBuilder &b, GradState state, int64_t flags = 0) {
+  return b.create<arith::ConstantIntOp>(static_cast<int64_t>(state) | flags, 64);
 }
 
 static Value none(ImplicitLocOpBuilder &b) { return b.create<rt::BoxOp>(Value(), QUENCH_NONE, 0); }
@@ -151,8 +151,10 @@ Value Records::stateAtBirth(ImplicitLocOpBuilder &b, Value tensor) {
   GradState state = op->hasAttr(kParameter)     ? GradState::Leaf
                     : presumed.contains(tensor) ? GradState::Presumed
                                                 : GradState::Computed;
-  return boxed(b, b.createOrFold<arith::SelectOp>(requirementAtBirth(tensor), number(b, state),
-                                                  number(b, GradState::Plain)));
+  int64_t flags = op->hasAttr(kSealed) ? runtime::kSealed : 0;
+  return boxed(b,
+               b.createOrFold<arith::SelectOp>(requirementAtBirth(tensor), number(b, state, flags),
+                                               number(b, GradState::Plain, flags)));
 }
 
 Value Records::newRecord(ImplicitLocOpBuilder &b, Value tensor) {
