@@ -138,6 +138,21 @@ QUENCH_SERVICE(record_write) {
   return kNone;
 }
 
+/// Takes a table of storages, a write's target, and maybe whether that requires a gradient.
+QUENCH_SERVICE(note_written) {
+  if (count == 2 || args[2].as.integer)
+    remember(instance, asSequence(args[0]), of(ownerOf(asTensor(args[1]))), kNone);
+  return kNone;
+}
+
+QUENCH_SERVICE(check_unwritten) {
+  if (lookUp(asSequence(args[0]), of(ownerOf(asTensor(args[1])))))
+    return instance->fail("cannot differentiate with respect to a tensor that an in-place operator "
+                          "has changed in a branch, a loop or a container; use the operator's form "
+                          "without the underscore");
+  return kNone;
+}
+
 QUENCH_SERVICE(check_untied) {
   for (int64_t i = 1; instance->autograd && i < instance->autograd->length; i += 2)
     if (stateOf(instance->autograd->items[i]) == Tied)

@@ -187,3 +187,29 @@ def test_an_input_that_the_run_picks_counts_from_its_last_write():
     model = quench.compile(scripted, ["f32[3]", "bool"])
     for first in True, False:
         assert_same(model(x.clone(), first), list(program(x.clone(), first)))
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        "if n > 0:\n        h.add_(y)",
+        "for _ in range(n):\n        h.add_(y)",
+        "(h if n > 0 else g).add_(y)",
+        "[g, h][n][0].add_(y[0])",
+    ],
+)
+def test_an_input_that_was_overwritten_after_its_last_use_gets_no_stale_gradient(write):
+    """For LibTorch, the output does not depend on the input as that is after the write."""
+    program = torch.jit.CompilationUnit(f"""
+def program(x: Tensor, n: int):
+    y = x.detach().requires_grad_()
+    h, g = y * 2, y * 3
+    early = h * 7 + g
+    {write}
+    return torch.autograd.grad([early.sum()], [h], allow_unused=True)[0], h.detach(), g.detach()
+""").program
+    model, x = quench.compile(program, ["f32[2,2]", "int"]), torch.randn(2, 2)
+    assert_same(model(x, 0), program(x, 0))
+    assert program(x, 1)[0] is None
+    with pytest.raises(quench.RunError, match="an in-place operator has changed"):
+        model(x, 1)

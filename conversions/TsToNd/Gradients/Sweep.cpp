@@ -12,6 +12,11 @@ using namespace mlir;
 namespace quench::gradients {
 
 SmallVector<Adjoint> Sweep::run(size_t outputs, ArrayRef<Value> inputs) {
+  SmallVector<Operation *> writes;
+  marker->getParentOfType<func::FuncOp>().walk([&](Operation *op) {
+    if (isActiveWrite(op))
+      writes.push_back(op);
+  });
   // The code is made apart, since the walk may pass the marker's own place in an earlier iteration.
   Block code;
   b.setInsertionPointToEnd(&code);
@@ -32,6 +37,7 @@ SmallVector<Adjoint> Sweep::run(size_t outputs, ArrayRef<Value> inputs) {
   marker->getBlock()->getOperations().splice(marker->getIterator(), code.getOperations());
   b.setInsertionPoint(marker);
   b.setLoc(marker->getLoc());
+  guardInputs(writes, inputs);
   return llvm::map_to_vector(inputs, [&](Value input) {
     return certain.contains(input) ? orAbsent(certain[input], input)
                                    : rules.lookUp(table, chosen[input], input, /*removes=*/false);

@@ -59,6 +59,9 @@ private:
   void gatherViews(mlir::Value base);
   void gatherAliases(mlir::Operation *write);
   void reverseWrite(mlir::Operation *write);
+  /// Whether it may change the input, though the walk has not taken that one's gradient there.
+  bool mayOutdate(mlir::Operation *write, mlir::Value input);
+  void guardInputs(llvm::ArrayRef<mlir::Operation *> writes, llvm::ArrayRef<mlir::Value> inputs);
 
   //===-- SweepRegions.cpp --------------------------------------------------------------------===//
 
@@ -107,6 +110,8 @@ private:
   llvm::DenseSet<int32_t> depositedDetails;
   llvm::DenseSet<mlir::Value> deposited;
   llvm::DenseSet<mlir::Value> offered; ///< At their last write, and so not again at their making.
+  /// Where the gradient of an input, or of what one may be, has been taken.
+  llvm::DenseMap<mlir::Value, mlir::Operation *> lastWrites;
   bool checksSavedTensors = true;
   int depth = 0; ///< Of reversed branches and loops.
 };

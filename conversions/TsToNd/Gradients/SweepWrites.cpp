@@ -2,6 +2,8 @@
 // to what was written, so all that later reads have sent to any view must first gather at the base.
 #include "conversions/TsToNd/Gradients/Sweep.h"
 
+#include "conversions/TsToNd/Gradients/Tapes.h"
+
 using namespace mlir;
 
 namespace quench::gradients {
@@ -114,6 +116,7 @@ void Sweep::reverseWrite(Operation *write) {
       return refuse(write, "it changes a tensor with respect to which the gradient is taken",
                     kAdvice);
     found = orAbsent(whole, input);
+    lastWrites[base] = write;
   }
   for (Value input : llvm::make_first_range(chosen))
     for (Value handle : sharing.handles(input)) {
@@ -123,6 +126,7 @@ void Sweep::reverseWrite(Operation *write) {
       if (handle != base || (depth > 0 && base.getParentBlock() != write->getBlock()))
         return refuse(write, "it may change a tensor with respect to which the gradient is taken",
                       kAdvice);
+      lastWrites[base] = write;
       if (offered.insert(base); whole)
         offer(base, *whole);
     }
@@ -164,6 +168,46 @@ void Sweep::reverseWrite(Operation *write) {
     add(base, {before, whole->present});
   }
   add(write->getOpOperand(1), {written, whole->present});
+}
+
+bool Sweep::mayOutdate(Operation *write, Value input) {
+  Sharing::Origins written = sharing.memory(nd::writtenBy(write), false);
+  return llvm::any_of(Sharing::Origins(sharing.handles(input)), [&](Value handle) {
+    Operation *last = lastWrites.lookup(handle);
+    if (!handle || !comesBefore(handle.getDefiningOp(), write) ||
+        (last && !comesBefore(last, write)) || !mayRunBefore(write, marker, handle))
+      return false;
+    return (written.contains(nullptr) && sharing.isStored(handle, write)) ||
+           llvm::any_of(sharing.memory(handle, false),
+                        [&](Value origin) { return origin && written.contains(origin); });
+  });
+}
+
+/// The walk passes over a write that nothing reads afterwards, and cannot tell which tensor one
+/// through a branch or a container hits. The run must find that it was no input.
+void Sweep::guardInputs(ArrayRef<Operation *> writes, ArrayRef<Value> inputs) {
+  auto function = marker->getParentOfType<func::FuncOp>();
+  auto keyOf = [](ImplicitLocOpBuilder &at, Value tensor) {
+    Value key = boxed(at, tensor);
+    key.getDefiningOp()->setAttr(kDetached, at.getUnitAttr());
+    return key;
+  };
+  for (Value input : inputs) {
+    auto doubtful =
+        llvm::filter_to_vector(writes, [&](Operation *write) { return mayOutdate(write, input); });
+    if (doubtful.empty())
+      continue;
+    auto start = ImplicitLocOpBuilder::atBlockBegin(function.getLoc(), &function.front());
+    Value storages = service(start, "new_dict", {});
+    for (Operation *write : doubtful) {
+      ImplicitLocOpBuilder forward(write->getLoc(), write);
+      SmallVector<Value> operands{storages, keyOf(forward, nd::writtenBy(write))};
+      if (Value gate = gates.lookup(&write->getOpOperand(0)))
+        operands.push_back(boxed(forward, gate));
+      perform(forward, "note_written", operands);
+    }
+    perform(b, "check_unwritten", {storages, keyOf(b, input)});
+  }
 }
 
 } // namespace quench::gradients
