@@ -170,6 +170,8 @@ Fact Evaluator::callMethod(Fact self, StringRef name, Facts arguments) {
 
 Fact Evaluator::raise(StringRef exception, Fact message) {
   SaveAndRestore open(contextManagers);
+  SaveAndRestore name(recorder.operatorName); // The operator goes on where it has not raised.
+  SaveAndRestore givesTensors(recorder.givesTensors);
   while (!contextManagers.empty()) {
     Fact manager = contextManagers.back();
     contextManagers.pop_back();

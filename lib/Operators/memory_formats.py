@@ -27,6 +27,10 @@ def is_contiguous(self: Tensor) -> bool:
     return result or self.numel() == 0
 
 
+def implicit_is_contiguous(x: Tensor) -> bool:
+    return is_contiguous(x)
+
+
 def is_contiguous__format(self: Tensor, memory_format: int) -> bool:
     if memory_format == torch.contiguous_format or memory_format == torch.preserve_format:
         return self.is_contiguous()

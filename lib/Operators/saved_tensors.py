@@ -70,8 +70,8 @@ def implicit_gives_sealed_views(name: str, records: bool) -> bool:
         return True
     # fmt: off
     return not records and name in [
-        "diagonal", "expand", "expand_as", "narrow", "permute", "select", "slice", "squeeze", "t",
-        "transpose", "unfold", "unsqueeze", "view", "view_as",
+        "diagonal", "expand", "expand_as", "flatten", "movedim", "narrow", "permute", "reshape",
+        "select", "slice", "squeeze", "t", "transpose", "unfold", "unsqueeze", "view", "view_as",
     ]
     # fmt: on
 

@@ -145,8 +145,9 @@ QUENCH_SERVICE(note_written) {
   return kNone;
 }
 
+/// Takes that table, an input, and whether it has a gradient.
 QUENCH_SERVICE(check_unwritten) {
-  if (lookUp(asSequence(args[0]), of(ownerOf(asTensor(args[1])))))
+  if (args[2].as.integer && lookUp(asSequence(args[0]), of(ownerOf(asTensor(args[1])))))
     return instance->fail("cannot differentiate with respect to a tensor that an in-place operator "
                           "has changed in a branch, a loop or a container; use the operator's form "
                           "without the underscore");

@@ -213,3 +213,42 @@ def program(x: Tensor, n: int):
     assert program(x, 1)[0] is None
     with pytest.raises(quench.RunError, match="an in-place operator has changed"):
         model(x, 1)
+
+
+def test_an_input_from_contiguous_may_be_the_tensor_itself():
+    def program(x: Tensor):
+        h = x.requires_grad_() * 2
+        rows, last = h.contiguous(), h.contiguous(memory_format=torch.channels_last)
+        total = h.sum() + (rows * 3).sum() + (last * 5).sum()
+        return torch.autograd.grad([total], [rows, last, x])
+
+    model, x = quench.compile(script(program), ["f32[N,3,H,W]"]), torch.randn(2, 3, 4, 4)
+    for given in x, x.transpose(2, 3), x.contiguous(memory_format=torch.channels_last):
+        assert_same(model(given.clone()), list(program(given.clone())))
+
+
+def test_a_view_that_was_made_under_no_grad_has_no_gradient():
+    def program(x: Tensor):
+        h = x.requires_grad_() * 2
+        with torch.no_grad():
+            row = h[0]
+        return torch.autograd.grad([h.sum() + (row * 3).sum()], [row, x], allow_unused=True)
+
+    model, x = quench.compile(script(program), ["f32[N,M]"]), torch.randn(2, 3)
+    assert_same(model(x.clone()), list(program(x.clone())))
+
+
+def test_contiguous_under_no_grad_passes_a_gradient_only_if_it_does_not_copy():
+    def program(x: Tensor):
+        h = x.requires_grad_() * 2
+        with torch.no_grad():
+            rows = h.contiguous()
+            last = rows.contiguous(memory_format=torch.channels_last)
+            fresh = h.sum(0, keepdim=True)
+        total = h.sum() + (rows * 3).sum() + (last * 5).sum() + fresh.add_(h[0]).sum()
+        return torch.autograd.grad([total], [x, fresh])
+
+    model = quench.compile(script(program), ["f32[N,C,H,W]"])
+    for x in torch.randn(2, 3, 4, 4), torch.randn(2, 1, 4, 4):
+        for given in x, x.transpose(2, 3), x.contiguous(memory_format=torch.channels_last):
+            assert_same(model(given.clone()), list(program(given.clone())))

@@ -30,6 +30,7 @@ LIMITS = r"at most \d+|more than \d+|keep changing"
 # What docs/gradients.md says is refused.
 REFUSED = (
     r"cannot differentiate \S+ (another tensor|a container may hold|it (may )?changes? a tensor)"
+    "|cannot differentiate with respect to a tensor that an in-place operator has changed"
 )
 # Where Quench raises this, LibTorch may give a result.
 STRICT = "the padding leaves no output"

@@ -19,6 +19,7 @@ public:
 
   Identities run() {
     uniteSavedTensors();
+    selectContiguous();
     branchOnTensors();
     Identities identities = findIdentities();
     trackSavedTensors(function, parameters);
@@ -115,6 +116,51 @@ private:
     }
   }
 
+  /// `x.contiguous()` may be `x` itself. As an input, it then has the gradient of all uses of `x`;
+  /// and under no_grad, only then does a gradient pass through it.
+  void selectContiguous() {
+    Sharing sharing(function);
+    Sharing::Origins inputs;
+    for (Operation *op : markers({kTake, kStored}))
+      for (Value input :
+           op->getOperands().take_back(isMarker(op, kTake) ? op->getNumResults() / 2 : 1))
+        inputs.insert_range(sharing.handles(input));
+    SmallVector<std::tuple<Value, nd::ContiguousOp, Value>> doubtful;
+    function.walk([&](nd::ContiguousOp copy) {
+      if (operatorOf(copy) != kContiguous || !canHaveGradient(copy))
+        return;
+      // Channels last is a view of a contiguous view.
+      auto isPart = [](Operation *op) {
+        return isa<nd::ViewOp>(op) && operatorOf(op) == kContiguous;
+      };
+      auto last = llvm::find_if(copy->getUsers(), isPart);
+      bool isViewed = last != copy->user_end() && copy.getSource().getDefiningOp<nd::ViewOp>() &&
+                      isPart(copy.getSource().getDefiningOp());
+      Operation *first = isViewed ? copy.getSource().getDefiningOp() : copy;
+      Value source = first->getOperand(0),
+            result = (isViewed ? *last : copy.getOperation())->getResult(0);
+      auto reads = [&](Operation *user) {
+        return user != first && !isa<nd::SizeOp, nd::StrideOp>(user) && !isMarker(user, kWatch);
+      };
+      if (isDetached(copy) ||
+          (inputs.contains(result) &&
+           (llvm::any_of(source.getUsers(), reads) || !sharing.handles(source).contains(source))))
+        doubtful.emplace_back(source, copy, result);
+    });
+    // The later ones first, as one may be the source of the next.
+    for (auto [source, copy, result] : llvm::reverse(doubtful)) {
+      SmallVector<OpOperand *> uses(llvm::make_pointer_range(result.getUses()));
+      b.setInsertionPointAfterValue(result);
+      b.setLoc(result.getLoc());
+      Value isItself = Rules(e).isContiguous(copy.getSource());
+      if (source.getType() != result.getType())
+        source = b.create<nd::CastOp>(result.getType(), source);
+      Value either = b.create<arith::SelectOp>(isItself, source, result);
+      for (OpOperand *use : uses)
+        use->set(either);
+    }
+  }
+
   /// The two sides of a select may have other sizes, so only the chosen one may get a gradient.
   void branchOnTensors() {
     function.walk([&](arith::SelectOp select) {
@@ -144,6 +190,14 @@ private:
     marker->getResult(0).replaceAllUsesWith(e.valueOf(e.boolean(truth)));
   }
 
+  /// A view from no_grad shows its base's `requires_grad`, but LibTorch gives it no gradient.
+  bool isOutsideGraph(Value handle, Sharing &sharing) {
+    Operation *op = handle ? handle.getDefiningOp() : nullptr;
+    return op && isDetached(op) && llvm::none_of(inPlaceWrites(function), [&](Operation *write) {
+             return !isDetached(write) && sharing.mayOverlap(handle, write);
+           });
+  }
+
   /// An input is a leaf from its making on, unless only the method can have set its flag.
   SmallVector<Adjoint> sweep(Operation *marker, Rules &rules, size_t outputs,
                              ArrayRef<Value> inputs) {
@@ -161,8 +215,8 @@ private:
     for (Value input : inputs)
       wanted.insert_range(sharing.handles(input));
     for (Value handle : wanted)
-      if (!watched.contains(handle) || possibleLeaves.contains(handle) ||
-          possibly.isComputed(handle))
+      if (watched.contains(handle) ? possibleLeaves.contains(handle) || possibly.isComputed(handle)
+                                   : !isOutsideGraph(handle, sharing))
         born.insert(handle);
     Activity activity(sharing, born, &wanted, marker);
     return Sweep(e, rules, sharing, activity, gates, marker, pinned).run(outputs, inputs);

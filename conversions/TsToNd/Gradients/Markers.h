@@ -25,6 +25,7 @@ constexpr llvm::StringLiteral kFrees = "gradient.frees";
 
 /// The user's operator that an operation is part of.
 constexpr llvm::StringLiteral kOperator = "gradient.operator";
+constexpr llvm::StringLiteral kContiguous = "aten::contiguous";
 /// No gradient passes through this operation.
 constexpr llvm::StringLiteral kDetached = "gradient.detached";
 /// On the view that `detach` or `.data` gives, in any method.

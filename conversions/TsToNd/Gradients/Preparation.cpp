@@ -149,9 +149,9 @@ private:
   Sharing::Origins markSealedViews() {
     Sharing::Origins memory;
     llvm::StringMap<bool> answers[2];
-    function.walk([&](nd::ViewOp view) {
+    function.walk([&](Operation *view) {
       StringRef name = operatorOf(view);
-      if (!name.consume_front("aten::"))
+      if (!name.consume_front("aten::") || !isSurelyView(view))
         return;
       auto [known, isNew] = answers[isDetached(view)].try_emplace(name);
       if (isNew) {
@@ -162,7 +162,7 @@ private:
       }
       if (known->second) {
         view->setAttr(kSealed, b.getUnitAttr());
-        memory.insert_range(sharing.memory(view, true));
+        memory.insert_range(sharing.memory(view->getResult(0), true));
         memory.insert(nullptr);
       }
     });

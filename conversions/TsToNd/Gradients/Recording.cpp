@@ -14,12 +14,13 @@ void Recorder::enter(ts::OperatorCallOp call) {
 }
 
 void Recorder::notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) {
-  // A cast is its source, and so is nearly every result of `contiguous`.
   if (!isa<nd::NdDialect, ts::TsDialect>(op->getDialect()) ||
-      isa<nd::CastOp, nd::ContiguousOp, nd::SizeOp, nd::ConstantOp>(op))
+      isa<nd::CastOp, nd::SizeOp, nd::ConstantOp>(op))
     return;
   if (operatorName)
     op->setAttr(kOperator, operatorName);
+  if (isa<nd::ContiguousOp>(op) && operatorOf(op) != kContiguous)
+    return; // Like a cast, it is nearly always its source.
   if (!records || (isa<nd::LoadOp>(op) && !givesTensors))
     op->setAttr(kDetached, UnitAttr::get(op->getContext()));
 }

@@ -168,7 +168,7 @@ Value Records::newRecord(ImplicitLocOpBuilder &b, Value tensor) {
   SmallVector<Value> operands{recordOf(source), stateAtBirth(b, tensor)};
   if (!isSurelyView(op)) {
     for (Value each : {source, tensor})
-      operands.emplace_back(boxed(b, each)).getDefiningOp()->setAttr(kDetached, b.getUnitAttr());
+      operands.push_back(keyOf(b, each));
     operands.push_back(boxed(b, truth(b, isItself)));
   }
   return service(b, "new_view_record", operands);

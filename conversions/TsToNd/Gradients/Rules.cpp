@@ -225,6 +225,10 @@ Value Rules::filled(Value model, int64_t number) {
   return e.builder.create<nd::FillOp>(type, e.integers.emit(number), open);
 }
 
+Value Rules::isContiguous(Value tensor) {
+  return e.valueOf(e.callRule("is_contiguous", {like(tensor, tensor)}));
+}
+
 Value Rules::settled(Adjoint adjoint, Value model) {
   return valueOf(e.callRule("settled_gradient", {like(adjoint.value, model), truth(adjoint)}),
                  model);

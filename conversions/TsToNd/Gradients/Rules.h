@@ -45,6 +45,8 @@ public:
   void clearPlaces(nd::ScatterOp op, mlir::Value gradient, Kept kept);
 
   mlir::Value filled(mlir::Value model, int64_t number);
+  /// An i1, by the strides that LibTorch would give the tensor.
+  mlir::Value isContiguous(mlir::Value tensor);
   /// A new tensor, which holds zeros if the gradient is not present.
   mlir::Value settled(Adjoint adjoint, mlir::Value model);
   Adjoint sum(Adjoint a, Adjoint b, mlir::Value model);

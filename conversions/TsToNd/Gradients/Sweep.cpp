@@ -1,6 +1,7 @@
 // The walk itself, and its steps through operations that have no regions and write nothing.
 #include "conversions/TsToNd/Gradients/Sweep.h"
 
+#include "conversions/TsToNd/Gradients/Misuse.h"
 #include "conversions/TsToNd/Gradients/Tapes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -12,11 +13,8 @@ using namespace mlir;
 namespace quench::gradients {
 
 SmallVector<Adjoint> Sweep::run(size_t outputs, ArrayRef<Value> inputs) {
-  SmallVector<Operation *> writes;
-  marker->getParentOfType<func::FuncOp>().walk([&](Operation *op) {
-    if (isActiveWrite(op))
-      writes.push_back(op);
-  });
+  auto writes = llvm::filter_to_vector(inPlaceWrites(marker->getParentOfType<func::FuncOp>()),
+                                       [&](Operation *op) { return isActiveWrite(op); });
   // The code is made apart, since the walk may pass the marker's own place in an earlier iteration.
   Block code;
   b.setInsertionPointToEnd(&code);
@@ -37,11 +35,12 @@ SmallVector<Adjoint> Sweep::run(size_t outputs, ArrayRef<Value> inputs) {
   marker->getBlock()->getOperations().splice(marker->getIterator(), code.getOperations());
   b.setInsertionPoint(marker);
   b.setLoc(marker->getLoc());
-  guardInputs(writes, inputs);
-  return llvm::map_to_vector(inputs, [&](Value input) {
+  SmallVector<Adjoint> gradients = llvm::map_to_vector(inputs, [&](Value input) {
     return certain.contains(input) ? orAbsent(certain[input], input)
                                    : rules.lookUp(table, chosen[input], input, /*removes=*/false);
   });
+  guardInputs(writes, inputs, gradients);
+  return gradients;
 }
 
 void Sweep::add(Value tensor, Adjoint adjoint) {
@@ -110,8 +109,7 @@ void Sweep::offer(Value tensor, Adjoint adjoint) {
       continue;
     ImplicitLocOpBuilder forward(tensor.getLoc(), tensor.getContext());
     forward.setInsertionPointAfterValue(tensor);
-    Value key = boxed(forward, tensor);
-    key.getDefiningOp()->setAttr(kDetached, b.getUnitAttr());
+    Value key = keyOf(forward, tensor);
     if (!isa_and_present<rt::UnboxOp>(tensor.getDefiningOp()) && !isa<BlockArgument>(tensor))
       pinned.insert(tensor);
     Value isIt = b.create<rt::UnboxOp>(b.getI1Type(), service(b, "identical", {key, box}));

@@ -61,7 +61,8 @@ private:
   void reverseWrite(mlir::Operation *write);
   /// Whether it may change the input, though the walk has not taken that one's gradient there.
   bool mayOutdate(mlir::Operation *write, mlir::Value input);
-  void guardInputs(llvm::ArrayRef<mlir::Operation *> writes, llvm::ArrayRef<mlir::Value> inputs);
+  void guardInputs(llvm::ArrayRef<mlir::Operation *> writes, llvm::ArrayRef<mlir::Value> inputs,
+                   llvm::ArrayRef<Adjoint> gradients);
 
   //===-- SweepRegions.cpp --------------------------------------------------------------------===//
 

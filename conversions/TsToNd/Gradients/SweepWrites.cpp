@@ -184,15 +184,12 @@ bool Sweep::mayOutdate(Operation *write, Value input) {
 }
 
 /// The walk passes over a write that nothing reads afterwards, and cannot tell which tensor one
-/// through a branch or a container hits. The run must find that it was no input.
-void Sweep::guardInputs(ArrayRef<Operation *> writes, ArrayRef<Value> inputs) {
+/// through a branch or a container hits. The run must find that it was no input that has a
+/// gradient.
+void Sweep::guardInputs(ArrayRef<Operation *> writes, ArrayRef<Value> inputs,
+                        ArrayRef<Adjoint> gradients) {
   auto function = marker->getParentOfType<func::FuncOp>();
-  auto keyOf = [](ImplicitLocOpBuilder &at, Value tensor) {
-    Value key = boxed(at, tensor);
-    key.getDefiningOp()->setAttr(kDetached, at.getUnitAttr());
-    return key;
-  };
-  for (Value input : inputs) {
+  for (auto [input, gradient] : llvm::zip_equal(inputs, gradients)) {
     auto doubtful =
         llvm::filter_to_vector(writes, [&](Operation *write) { return mayOutdate(write, input); });
     if (doubtful.empty())
@@ -206,7 +203,7 @@ void Sweep::guardInputs(ArrayRef<Operation *> writes, ArrayRef<Value> inputs) {
         operands.push_back(boxed(forward, gate));
       perform(forward, "note_written", operands);
     }
-    perform(b, "check_unwritten", {storages, keyOf(b, input)});
+    perform(b, "check_unwritten", {storages, keyOf(b, input), boxed(b, rules.presence(gradient))});
   }
 }
 

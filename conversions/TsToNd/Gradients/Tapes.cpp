@@ -33,6 +33,12 @@ Value boxed(ImplicitLocOpBuilder &builder, Value value) {
                                    0);
 }
 
+Value keyOf(ImplicitLocOpBuilder &builder, Value tensor) {
+  Value key = boxed(builder, tensor);
+  key.getDefiningOp()->setAttr(kDetached, builder.getUnitAttr());
+  return key;
+}
+
 static bool isCheap(Operation *op) {
   return op && (isa<nd::ViewOp, nd::CastOp, nd::FillOp, nd::IotaOp>(op) ||
                 isa<arith::ArithDialect>(op->getDialect()));

@@ -15,6 +15,8 @@ mlir::Value service(mlir::ImplicitLocOpBuilder &builder, llvm::StringRef name,
 void perform(mlir::ImplicitLocOpBuilder &builder, llvm::StringRef name, mlir::ValueRange boxes);
 /// Takes a number, a tensor or a box.
 mlir::Value boxed(mlir::ImplicitLocOpBuilder &builder, mlir::Value value);
+/// A box that only names the tensor, and through which no gradient passes.
+mlir::Value keyOf(mlir::ImplicitLocOpBuilder &builder, mlir::Value tensor);
 
 /// `reversed` uses values of `forward` as if they were in scope. This computes the views and
 /// numbers among them again, and takes the rest from the tuple at `index`, which `reversed`
