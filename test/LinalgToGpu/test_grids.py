@@ -113,7 +113,9 @@ def test_small_models(make):
     check(model, inputs, *calls, **GPU)
 
 
-def test_ptx_assembles_with_no_spills_and_host_loops_are_listed(tmp_path):
+def test_ptx_assembles_with_no_spills_and_host_loops_are_listed(tmp_path, monkeypatch):
+    monkeypatch.setenv("QUENCH_GPU_SCHEDULE", "warp_groups=1")
+
     def program(x: Tensor, h: Tensor):
         products = (
             x @ x,
