@@ -59,7 +59,7 @@ std::string spellType(const Invocation &ours, QuenchValue value, bool withValues
   return "{" + join(fields, ",") + "}";
 }
 
-Expected<std::string> typeOfLiteral(StringRef text) {
+static Expected<std::string> typeOfLiteral(StringRef text) {
   QuenchInstance *instance = quench_api()->create(/*threads=*/1);
   if (!instance)
     return createStringError("out of memory");
@@ -72,6 +72,13 @@ Expected<std::string> typeOfLiteral(StringRef text) {
     return createStringError("the empty container in '" + text +
                              "' does not show its type; use --input");
   return type;
+}
+
+Error addTypesOfLiterals(std::vector<std::string> &types, ArrayRef<std::string> literals) {
+  for (size_t index = types.size(); index < literals.size(); ++index)
+    if (Error error = typeOfLiteral(literals[index]).moveInto(types.emplace_back()))
+      return error;
+  return Error::success();
 }
 
 namespace {

@@ -5,8 +5,9 @@
 
 namespace quench {
 
-/// The type of an argument of `quench run`, with all sizes open.
-llvm::Expected<std::string> typeOfLiteral(llvm::StringRef text);
+/// Gives each argument of `quench run` that has no type yet its own, with all sizes open.
+llvm::Error addTypesOfLiterals(std::vector<std::string> &types,
+                               llvm::ArrayRef<std::string> literals);
 
 /// Makes up arguments for the method. The first open size is a batch, and later ones are lengths.
 struct Scale {

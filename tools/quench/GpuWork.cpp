@@ -75,10 +75,8 @@ int countGpuWork(const std::string &library, const std::optional<std::string> &m
 }
 
 int countGpuWork(Compilation job, ArrayRef<std::string> literals, json::Object &counts) {
-  std::vector<std::string> &types = job.methods[0].inputs;
-  for (size_t index = types.size(); index < literals.size(); ++index)
-    if (Error error = typeOfLiteral(literals[index]).moveInto(types.emplace_back()))
-      return exitStatus(std::move(error));
+  if (Error error = addTypesOfLiterals(job.methods[0].inputs, literals))
+    return exitStatus(std::move(error));
   bool tf32 = job.target.tf32;
   if (Error error = Target::named("cuda-emulated", "").moveInto(job.target))
     return exitStatus(std::move(error));

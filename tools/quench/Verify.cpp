@@ -139,10 +139,8 @@ int verify(CommandLine &arguments) {
     arguments.reject("verify takes one method at a time");
   if (job.target.kind == Target::Wasm)
     arguments.reject("verify cannot run WebAssembly; compare from Python, with target=\"wasm\"");
-  std::vector<std::string> &types = job.methods[0].inputs;
-  for (size_t index = types.size(); index < literals.size(); ++index)
-    if (Error error = typeOfLiteral(literals[index]).moveInto(types.emplace_back()))
-      return exitStatus(std::move(error));
+  if (Error error = addTypesOfLiterals(job.methods[0].inputs, literals))
+    return exitStatus(std::move(error));
 
   Expected<ScratchFile> library = ScratchFile::create();
   if (!library)

@@ -181,10 +181,7 @@ private:
       Value after = records.requirement(write->getOperand(1), write);
       moveTo(write);
       Value isRecorded = b.createOrFold<arith::OrIOp>(before, after);
-      e.require(e.number(b.createOrFold<arith::SelectOp>(
-                    b.createOrFold<arith::AndIOp>(isSealed, isRecorded),
-                    e.valueOf(e.boolean(false)), e.valueOf(e.boolean(true)))),
-                "",
+      e.require(e.negate(e.number(b.createOrFold<arith::AndIOp>(isSealed, isRecorded))), "",
                 "an in-place operator that needs a gradient writes to a view from split, chunk, "
                 "unbind or no_grad; clone it first");
     }

@@ -102,13 +102,6 @@ void quench_emulated_wgmma(float *sums, uint32_t count, uint32_t isBFloat, uint6
   }
 }
 
-/// cvt.rn.bf16.f32: to the nearest, and from a tie to the even one.
-uint16_t quench_emulated_to_bf16(float value) {
-  constexpr uint16_t kQuietNan = 0x7fff;
-  auto bits = __builtin_bit_cast(uint32_t, value);
-  return value != value ? kQuietNan : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-}
-
 /// cvt.rna.tf32.f32: to the nearest, and from a tie away from zero.
 uint32_t quench_emulated_to_tf32(float value) {
   constexpr uint32_t kQuietNan = 0x7fffe000;
