@@ -117,6 +117,11 @@ QUENCH_SERVICE(record_allows_write) {
 
 QUENCH_SERVICE(record_is_sealed) { return ofBool((bitsOf(args[0]) & kSealed) != 0); }
 
+/// Whether it is a view that requires a gradient only by way of its base.
+QUENCH_SERVICE(record_is_outside_graph) {
+  return ofBool(stateOf(args[0]) == Plain && requiresGrad(args[0]));
+}
+
 QUENCH_SERVICE(record_set_flag) {
   if (!isComputed(args[0]))
     setState(args[0], args[1].as.integer ? Leaf : Plain);

@@ -252,3 +252,18 @@ def test_contiguous_under_no_grad_passes_a_gradient_only_if_it_does_not_copy():
     for x in torch.randn(2, 3, 4, 4), torch.randn(2, 1, 4, 4):
         for given in x, x.transpose(2, 3), x.contiguous(memory_format=torch.channels_last):
             assert_same(model(given.clone()), list(program(given.clone())))
+
+
+def test_a_view_from_no_grad_in_a_container_is_refused_as_an_input():
+    def program(x: Tensor, n: int):
+        h = x.requires_grad_() * 2
+        with torch.no_grad():
+            items = h.split(1)
+        items.append(h * 3)
+        return torch.autograd.grad([h.sum() + items[n].sum()], [items[n]], allow_unused=True)
+
+    model, x = quench.compile(script(program), ["f32[N,M]", "int"]), torch.randn(2, 3)
+    assert_same(model(x.clone(), 2), script(program)(x.clone(), 2))
+    assert script(program)(x.clone(), 0) == [None]
+    with pytest.raises(quench.RunError, match="a view from no_grad"):
+        model(x.clone(), 0)

@@ -60,6 +60,7 @@ public:
     checkWritesToLeaves();
     for (Operation *pass : passes) {
       checkOperands(pass);
+      checkFetchedViews(pass);
       for (OpOperand &input : inputsOf(pass))
         wanted.insert_range(sharing.handles(input.get()));
       if (isMarker(pass, kBackward))
@@ -238,6 +239,25 @@ private:
           return mayBeAmong(input.get(), callers);
         }))
       perform(b, "check_untied", {});
+  }
+
+  /// LibTorch gives a view from no_grad no gradient, but the sweep cannot tell one in a container.
+  void checkFetchedViews(Operation *pass) {
+    auto isUnrecordedView = [](Value handle) {
+      Operation *op = handle ? handle.getDefiningOp() : nullptr;
+      return isa_and_present<nd::ViewOp, nd::ReshapeOp>(op) && isDetached(op) &&
+             !op->hasAttr(kDetach);
+    };
+    for (OpOperand &input : inputsOf(pass)) {
+      Sharing::Origins handles = sharing.handles(input.get());
+      if (!hasCaller || !handles.contains(nullptr) || llvm::none_of(handles, isUnrecordedView))
+        continue;
+      Value isOutside = records.ask("record_is_outside_graph", input.get(), pass);
+      moveTo(pass);
+      e.require(e.negate(e.number(isOutside)), "",
+                "cannot differentiate with respect to a view from no_grad that a container holds; "
+                "make it outside the block");
+    }
   }
 
   //===-- backward and .grad ------------------------------------------------------------------===//
