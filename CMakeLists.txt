@@ -22,7 +22,7 @@ include(cmake/Libraries.cmake)
 # What the tools read at run time; they find it from their own place.
 set(QUENCH_RESOURCES ${PROJECT_BINARY_DIR}/share/quench)
 file(MAKE_DIRECTORY ${QUENCH_RESOURCES})
-foreach(file include/quench/quench.h python/quench/loader.mjs python/quench/loader.d.mts)
+foreach(file include/quench/quench.h lib/Runtime/Web/loader.mjs lib/Runtime/Web/loader.d.mts)
   configure_file(${file} ${QUENCH_RESOURCES}/ COPYONLY)
 endforeach()
 

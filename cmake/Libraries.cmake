@@ -57,9 +57,26 @@ function(quench_use_mlir target)
   add_dependencies(${target} QuenchGenerated)
 endfunction()
 
-# quench_library(NAME FOLDER [DEPENDENCY]...) builds every source file of the folder.
+# quench_library(NAME FOLDER [DEPENDENCY]...) builds every source file in and below the folder.
 function(quench_library name folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(${name} STATIC ${sources})
   quench_use_mlir(${name} ${ARGN})
+endfunction()
+
+find_library(QUENCH_TORCH_LIBRARY torch_cpu REQUIRED)
+find_library(QUENCH_C10_LIBRARY c10 REQUIRED)
+add_library(QuenchTorchPrecompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)
+target_link_libraries(QuenchTorchPrecompiled PRIVATE QuenchSettings)
+target_precompile_headers(QuenchTorchPrecompiled PRIVATE
+  <mlir/Dialect/Func/IR/FuncOps.h> <mlir/IR/Builders.h> <torch/csrc/jit/ir/ir.h>)
+
+# The same for a folder that includes LibTorch's headers.
+function(quench_torch_library name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name}
+    PUBLIC QuenchSettings ${ARGN} PRIVATE ${QUENCH_TORCH_LIBRARY} ${QUENCH_C10_LIBRARY})
+  target_precompile_headers(${name} REUSE_FROM QuenchTorchPrecompiled)
+  add_dependencies(${name} QuenchGenerated)
 endfunction()

@@ -1,9 +1,7 @@
 quench_tablegen(Passes.td .h "-gen-pass-decls -name Conversion")
 
-quench_library(QuenchTsToNd TsToNd QuenchTs QuenchRt)
-file(GLOB gradients CONFIGURE_DEPENDS TsToNd/Gradients/*.cpp)
-target_sources(QuenchTsToNd PRIVATE ${gradients})
-quench_library(QuenchNdToLinalg NdToLinalg QuenchTransforms)
+quench_library(QuenchTsToNd TsToNd QuenchTs QuenchNdAnalysis)
+quench_library(QuenchNdToLinalg NdToLinalg QuenchNdAnalysis)
 quench_library(QuenchNdToTensors NdToTensors QuenchNdToLinalg)
 quench_library(QuenchKernelCode KernelCode QuenchRt)
 quench_library(QuenchLinalgToCpu LinalgToCpu QuenchKernelCode)

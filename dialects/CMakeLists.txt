@@ -1,21 +1,23 @@
-function(quench_dialect name stem)
-  quench_tablegen(${name}/${stem}.td
+function(quench_dialect name source)
+  quench_tablegen(${source}
     Dialect.h "-gen-dialect-decls -dialect=${name}" Dialect.cpp "-gen-dialect-defs -dialect=${name}"
     Types.h "-gen-typedef-decls -typedefs-dialect=${name}"
     Types.cpp "-gen-typedef-defs -typedefs-dialect=${name}"
     Ops.h -gen-op-decls Ops.cpp -gen-op-defs ${ARGN})
 endfunction()
 
-quench_dialect(ts Ts
+quench_dialect(ts ts/Ts.td
   Attributes.h "-gen-attrdef-decls -attrdefs-dialect=ts"
   Attributes.cpp "-gen-attrdef-defs -attrdefs-dialect=ts")
-quench_dialect(nd Nd
+quench_dialect(nd nd/IR/Nd.td
   Enums.h -gen-enum-decls Enums.cpp -gen-enum-defs
   Interfaces.h -gen-op-interface-decls Interfaces.cpp -gen-op-interface-defs)
-quench_dialect(rt Rt)
+quench_dialect(rt rt/IR/Rt.td)
 quench_tablegen(Passes.td .h "-gen-pass-decls -name Dialect")
 
 quench_library(QuenchTs ts)
-quench_library(QuenchNd nd QuenchSupport)
-quench_library(QuenchRt rt QuenchNd)
-quench_library(QuenchTransforms transforms QuenchNd QuenchRt)
+quench_library(QuenchNd nd/IR QuenchSupport)
+quench_library(QuenchRt rt/IR QuenchNd)
+quench_library(QuenchNdAnalysis nd/Analysis QuenchRt)
+quench_library(QuenchNdTransforms nd/Transforms QuenchNdAnalysis)
+quench_library(QuenchRtTransforms rt/Transforms QuenchNdAnalysis)

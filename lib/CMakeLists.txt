@@ -1,7 +1,11 @@
 quench_library(QuenchSupport Support)
+quench_library(QuenchFormats Formats QuenchSupport)
+quench_torch_library(QuenchOperatorCompiler OperatorCompiler QuenchTorchScript)
 quench_library(QuenchTarget Target QuenchRt lldELF lldWasm lldCommon)
 quench_library(QuenchDriver Driver QuenchHost QuenchPrinted QuenchTarget QuenchTsToNd QuenchNdToLinalg
-  QuenchNdToTensors QuenchLinalgToCpu QuenchLinalgToGpu QuenchRtToLLVM)
+  QuenchNdToTensors QuenchLinalgToCpu QuenchLinalgToGpu QuenchRtToLLVM QuenchOperatorCompiler
+  QuenchNdTransforms QuenchRtTransforms QuenchConstEval)
+quench_library(QuenchConstEval ConstEval QuenchDriver)
 set_source_files_properties(Driver/CommandLine.cpp PROPERTIES
   COMPILE_DEFINITIONS QUENCH_VERSION="${PROJECT_VERSION}")
 
@@ -9,7 +13,7 @@ add_library(QuenchHost INTERFACE)
 target_include_directories(QuenchHost INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(QuenchHost INTERFACE ${CMAKE_DL_LIBS})
 
-add_subdirectory(Reader)
+add_subdirectory(Import)
 add_subdirectory(Runtime)
 
 file(GLOB operators CONFIGURE_DEPENDS Operators/*.py)

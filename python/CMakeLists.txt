@@ -13,9 +13,14 @@ target_link_options(_native PRIVATE -static-libstdc++ -static-libgcc LINKER:--ex
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 
 file(MAKE_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/quench quench/*.*)
+file(GLOB sources CONFIGURE_DEPENDS quench/*.* ${PROJECT_SOURCE_DIR}/lib/Runtime/Web/*)
 foreach(source ${sources})
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/quench/${source} ${package}/${source} SYMBOLIC)
+  cmake_path(GET source FILENAME name)
+  if(name MATCHES "\\.mjs$") # Node looks for a module's imports beside the target of a link.
+    configure_file(${source} ${package}/${name} COPYONLY)
+  else()
+    file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+  endif()
 endforeach()
 
 if(SKBUILD) # The wheel's prefix is the package itself.
@@ -23,6 +28,5 @@ if(SKBUILD) # The wheel's prefix is the package itself.
 else()
   set(destination lib/python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}/site-packages/quench)
 endif()
-list(TRANSFORM sources PREPEND quench/)
 install(FILES ${sources} DESTINATION ${destination} COMPONENT Tools)
 install(TARGETS _native LIBRARY DESTINATION ${destination} COMPONENT Tools)

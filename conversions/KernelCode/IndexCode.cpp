@@ -1,6 +1,6 @@
 #include "conversions/KernelCode/IndexCode.h"
 
-#include "dialects/rt/Rt.h"
+#include "dialects/rt/IR/Rt.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"

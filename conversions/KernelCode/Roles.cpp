@@ -1,6 +1,6 @@
 #include "conversions/KernelCode/Roles.h"
 
-#include "lib/Runtime/Gpu/Grids.h"
+#include "lib/Abi/Grids.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

@@ -3,7 +3,7 @@
 #include "conversions/KernelCode/Transcendentals.h"
 #include "conversions/LinalgToCpu/Schedules.h"
 #include "conversions/Passes.h"
-#include "dialects/rt/Rt.h"
+#include "dialects/rt/IR/Rt.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"

@@ -1,6 +1,6 @@
 // Reduces in registers, with vectors along whichever loop is closest in memory.
 #include "conversions/LinalgToCpu/Schedules.h"
-#include "dialects/rt/Rt.h"
+#include "dialects/rt/IR/Rt.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"

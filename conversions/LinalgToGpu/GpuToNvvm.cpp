@@ -26,7 +26,7 @@ using namespace mlir;
 namespace quench::grid {
 namespace {
 
-/// lib/Freestanding defines these under the C library's names.
+/// lib/Runtime/Math defines these under the C library's names.
 void callLibrary(gpu::GPUModuleOp module) {
   module.walk([&](Operation *op) {
     if (!isa<arith::RemFOp, math::PowFOp, math::Atan2Op, math::ExpM1Op, math::Log10Op, math::TanhOp,

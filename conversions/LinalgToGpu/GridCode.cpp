@@ -1,6 +1,6 @@
 #include "conversions/LinalgToGpu/GridCode.h"
 
-#include "lib/Runtime/Gpu/Grids.h"
+#include "lib/Abi/Grids.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"

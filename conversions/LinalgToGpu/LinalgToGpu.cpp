@@ -5,8 +5,8 @@
 #include "conversions/LinalgToGpu/Points.h"
 #include "conversions/LinalgToGpu/Schedules.h"
 #include "conversions/Passes.h"
-#include "dialects/rt/Rt.h"
-#include "lib/Runtime/Layout.h"
+#include "dialects/rt/IR/Rt.h"
+#include "lib/Abi/Layout.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"

@@ -1,7 +1,7 @@
 #include "conversions/LinalgToGpu/Product.h"
 
 #include "conversions/LinalgToGpu/Points.h"
-#include "dialects/rt/Rt.h"
+#include "dialects/rt/IR/Rt.h"
 
 using namespace mlir;
 

@@ -2,7 +2,7 @@
 // split each, and the last to finish joins what they have left in the scratch memory.
 #include "conversions/LinalgToGpu/Schedules.h"
 #include "conversions/LinalgToGpu/Teams.h"
-#include "lib/Runtime/Gpu/Grids.h"
+#include "lib/Abi/Grids.h"
 
 using namespace mlir;
 

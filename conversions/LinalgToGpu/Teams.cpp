@@ -1,6 +1,6 @@
 #include "conversions/LinalgToGpu/Teams.h"
 
-#include "dialects/rt/Rt.h"
+#include "dialects/rt/IR/Rt.h"
 
 using namespace mlir;
 

@@ -4,7 +4,7 @@
 // blocks split the depth, and the last to finish adds up their sums, always in the same order.
 #include "conversions/LinalgToGpu/Points.h"
 #include "conversions/LinalgToGpu/Slabs.h"
-#include "lib/Runtime/Gpu/Grids.h"
+#include "lib/Abi/Grids.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 

@@ -1,7 +1,7 @@
 // Goes from a tensor back to the one whose memory it may share.
 #pragma once
 
-#include "dialects/nd/Nd.h"
+#include "dialects/nd/IR/Nd.h"
 
 namespace quench::lowering {
 

@@ -2,7 +2,7 @@
 // each of which the kernel then reads straight through. Weights are packed at compile time.
 #include "conversions/NdToLinalg/Lowering.h"
 #include "conversions/NdToLinalg/SavedElements.h"
-#include "dialects/rt/Rt.h"
+#include "dialects/rt/IR/Rt.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"

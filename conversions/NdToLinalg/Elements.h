@@ -1,7 +1,7 @@
 // Scalar code for nd's elementwise functions, reductions and casts.
 #pragma once
 
-#include "dialects/nd/Nd.h"
+#include "dialects/nd/IR/Nd.h"
 #include "mlir/IR/ImplicitLocOpBuilder.h"
 
 namespace quench::lowering {

@@ -1,8 +1,8 @@
 #include "conversions/NdToLinalg/FusionPlan.h"
 
-#include "dialects/nd/Costs.h"
-#include "dialects/nd/Reshapes.h"
-#include "dialects/nd/Reuse.h"
+#include "dialects/nd/Analysis/Costs.h"
+#include "dialects/nd/Analysis/Reshapes.h"
+#include "dialects/nd/IR/Reuse.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 using namespace mlir;

@@ -4,8 +4,8 @@
 // the program. Every other new tensor, and every write, is the root of a kernel.
 #pragma once
 
-#include "dialects/nd/Nd.h"
-#include "dialects/transforms/ObservedStrides.h"
+#include "dialects/nd/Analysis/ObservedStrides.h"
+#include "dialects/nd/IR/Nd.h"
 
 #include <map>
 

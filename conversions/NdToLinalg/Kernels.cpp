@@ -2,8 +2,8 @@
 
 #include "conversions/KernelCode/Roles.h"
 #include "conversions/NdToLinalg/Elements.h"
-#include "dialects/nd/Costs.h"
-#include "dialects/rt/Rt.h"
+#include "dialects/nd/Analysis/Costs.h"
+#include "dialects/rt/IR/Rt.h"
 #include "lib/Support/DType.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

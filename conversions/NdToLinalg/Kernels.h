@@ -2,7 +2,7 @@
 #pragma once
 
 #include "conversions/NdToLinalg/Strided.h"
-#include "dialects/nd/Nd.h"
+#include "dialects/nd/IR/Nd.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace quench::lowering {

@@ -1,8 +1,8 @@
 // Chooses how results, and the weights that elementwise kernels read, lie in memory.
 #include "conversions/NdToLinalg/Lowering.h"
 #include "conversions/NdToLinalg/SavedElements.h"
-#include "dialects/nd/Reshapes.h"
-#include "dialects/rt/Rt.h"
+#include "dialects/nd/Analysis/Reshapes.h"
+#include "dialects/rt/IR/Rt.h"
 #include "lib/Support/DType.h"
 
 using namespace mlir;

@@ -4,8 +4,8 @@
 #include "conversions/NdToLinalg/StageFusion.h"
 #include "conversions/NdToLinalg/TorchLayouts.h"
 #include "conversions/Passes.h"
-#include "dialects/nd/Reshapes.h"
-#include "dialects/rt/Rt.h"
+#include "dialects/nd/Analysis/Reshapes.h"
+#include "dialects/rt/IR/Rt.h"
 #include "lib/Support/SourceLines.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

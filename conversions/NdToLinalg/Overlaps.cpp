@@ -1,9 +1,9 @@
 #include "conversions/NdToLinalg/Overlaps.h"
 
 #include "conversions/NdToLinalg/Aliases.h"
-#include "dialects/nd/StrideRules.h"
-#include "dialects/rt/Rt.h"
-#include "dialects/transforms/AliasGroups.h"
+#include "dialects/nd/Analysis/AliasGroups.h"
+#include "dialects/nd/IR/StrideRules.h"
+#include "dialects/rt/IR/Rt.h"
 #include "lib/Support/DType.h"
 
 #include "mlir/IR/Dominance.h"

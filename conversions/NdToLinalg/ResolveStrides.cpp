@@ -11,9 +11,9 @@
 #include "conversions/NdToLinalg/Results.h"
 #include "conversions/NdToLinalg/TorchLayouts.h"
 #include "conversions/Passes.h"
-#include "dialects/nd/Reshapes.h"
-#include "dialects/rt/Rt.h"
-#include "dialects/transforms/ObservedStrides.h"
+#include "dialects/nd/Analysis/ObservedStrides.h"
+#include "dialects/nd/Analysis/Reshapes.h"
+#include "dialects/rt/IR/Rt.h"
 #include "lib/Support/DType.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

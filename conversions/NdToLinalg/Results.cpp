@@ -1,7 +1,7 @@
 #include "conversions/NdToLinalg/Results.h"
 
 #include "conversions/NdToLinalg/Aliases.h"
-#include "dialects/rt/Rt.h"
+#include "dialects/rt/IR/Rt.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"

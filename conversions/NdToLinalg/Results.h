@@ -2,7 +2,7 @@
 // other strides can stand in.
 #pragma once
 
-#include "dialects/transforms/AliasGroups.h"
+#include "dialects/nd/Analysis/AliasGroups.h"
 #include "mlir/IR/Builders.h"
 
 namespace quench::lowering {

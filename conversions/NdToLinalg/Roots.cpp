@@ -1,7 +1,7 @@
 // Gathers what is fused into each kernel's root, and launches it.
 #include "conversions/NdToLinalg/Lowering.h"
-#include "dialects/nd/Reuse.h"
-#include "dialects/rt/Rt.h"
+#include "dialects/nd/IR/Reuse.h"
+#include "dialects/rt/IR/Rt.h"
 #include "lib/Support/DType.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -1,6 +1,6 @@
 #include "conversions/NdToLinalg/SavedElements.h"
 
-#include "dialects/nd/Nd.h"
+#include "dialects/nd/IR/Nd.h"
 #include "lib/Support/DType.h"
 
 using namespace mlir;

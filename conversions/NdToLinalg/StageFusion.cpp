@@ -1,7 +1,7 @@
 #include "conversions/NdToLinalg/StageFusion.h"
 
 #include "conversions/NdToLinalg/SharedRows.h"
-#include "dialects/rt/Rt.h"
+#include "dialects/rt/IR/Rt.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 

@@ -1,7 +1,7 @@
 #include "conversions/NdToLinalg/TorchLayouts.h"
 
-#include "dialects/nd/Reshapes.h"
-#include "dialects/rt/Rt.h"
+#include "dialects/nd/Analysis/Reshapes.h"
+#include "dialects/rt/IR/Rt.h"
 #include "lib/Support/DType.h"
 
 using namespace mlir;

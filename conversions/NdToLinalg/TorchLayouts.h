@@ -5,7 +5,7 @@
 #pragma once
 
 #include "conversions/NdToLinalg/Strided.h"
-#include "dialects/nd/StrideRules.h"
+#include "dialects/nd/IR/StrideRules.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace quench::lowering {

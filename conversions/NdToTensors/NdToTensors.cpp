@@ -4,7 +4,7 @@
 #include "conversions/NdToLinalg/SavedElements.h"
 #include "conversions/NdToTensors/PlainSignature.h"
 #include "conversions/Passes.h"
-#include "dialects/rt/Rt.h"
+#include "dialects/rt/IR/Rt.h"
 
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"

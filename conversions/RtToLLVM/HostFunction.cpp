@@ -1,7 +1,7 @@
 #include "conversions/RtToLLVM/HostFunction.h"
 
-#include "dialects/rt/Rt.h"
-#include "lib/Runtime/Gpu/Grids.h"
+#include "dialects/rt/IR/Rt.h"
+#include "lib/Abi/Grids.h"
 #include "lib/Support/DType.h"
 #include "lib/Support/SourceLines.h"
 

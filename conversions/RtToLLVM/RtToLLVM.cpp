@@ -1,7 +1,7 @@
 // Gives every function the signature that the runtime calls, then lowers what is left upstream.
 #include "conversions/Passes.h"
 #include "conversions/RtToLLVM/HostFunction.h"
-#include "dialects/rt/Rt.h"
+#include "dialects/rt/IR/Rt.h"
 #include "lib/Support/SourceLines.h"
 
 #include "mlir/Analysis/CFGLoopInfo.h"

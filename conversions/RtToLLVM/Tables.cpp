@@ -1,7 +1,7 @@
 #include "conversions/RtToLLVM/Tables.h"
 
-#include "dialects/rt/Rt.h"
-#include "dialects/rt/State.h"
+#include "dialects/rt/IR/Rt.h"
+#include "dialects/rt/IR/State.h"
 #include "lib/Support/InputType.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"

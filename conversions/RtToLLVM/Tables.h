@@ -1,4 +1,4 @@
-// The constant data of a compiled model, laid out as lib/Runtime/Layout.h declares it.
+// The constant data of a compiled model, laid out as lib/Abi/Layout.h declares it.
 #pragma once
 
 #include "lib/Support/Cpu.h"

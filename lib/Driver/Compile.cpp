@@ -1,8 +1,8 @@
 #include "lib/Driver/Compile.h"
 
 #include "conversions/Passes.h"
-#include "dialects/rt/Rt.h"
-#include "dialects/rt/State.h"
+#include "dialects/rt/IR/Rt.h"
+#include "dialects/rt/IR/State.h"
 #include "dialects/ts/Options.h"
 #include "lib/Driver/CheckedRun.h"
 #include "lib/Driver/Pipelines.h"

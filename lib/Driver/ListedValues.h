@@ -4,7 +4,7 @@
 // or hold a tensor. A dictionary is a list of pairs.
 #pragma once
 
-#include "conversions/TsToNd/Program.h"
+#include "conversions/TsToNd/Evaluator/Program.h"
 #include "lib/Host/Invocation.h"
 #include "llvm/Support/JSON.h"
 

@@ -2,9 +2,9 @@
 
 #include "conversions/Passes.h"
 #include "dialects/Passes.h"
-#include "dialects/rt/Rt.h"
+#include "dialects/rt/IR/Rt.h"
 #include "dialects/ts/Ts.h"
-#include "lib/Driver/FoldWeights.h"
+#include "lib/ConstEval/FoldWeights.h"
 #include "lib/Target/CodeGen.h"
 
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"

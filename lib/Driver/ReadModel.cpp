@@ -1,7 +1,7 @@
 #include "lib/Driver/ReadModel.h"
 
-#include "lib/Reader/Printed/Importer.h"
-#include "lib/Reader/Reader.h"
+#include "lib/Import/Printed/Importer.h"
+#include "lib/Import/Reader.h"
 
 #include "mlir/IR/Verifier.h"
 

@@ -1,8 +1,8 @@
 // Reads a model from an archive or a printed graph, whichever the file holds.
 #pragma once
 
-#include "lib/Reader/Model.h"
-#include "lib/Reader/Reader.h"
+#include "lib/Import/Model.h"
+#include "lib/Import/Reader.h"
 
 namespace quench {
 

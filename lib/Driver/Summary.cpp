@@ -1,7 +1,7 @@
 #include "lib/Driver/Summary.h"
 
-#include "conversions/TsToNd/Builtins.h"
-#include "conversions/TsToNd/Methods.h"
+#include "conversions/TsToNd/Builtins/Builtins.h"
+#include "conversions/TsToNd/Interface/Methods.h"
 #include "lib/Driver/ListedValues.h"
 #include "lib/Driver/ReadModel.h"
 #include "lib/Support/Resources.h"

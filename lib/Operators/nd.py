@@ -11,7 +11,7 @@ from torch import device as Device
 
 number = Any  # TorchScript's Scalar: a bool, an int, a float or a complex number.
 
-# What lib/Reader/PackedWeights.cpp makes of LibTorch's packed weights.
+# What lib/Import/TorchScript/PackedWeights.cpp makes of LibTorch's packed weights.
 PackedLinear = Tuple[Tensor, Optional[Tensor]]
 PackedConvolution = Tuple[
     Tensor, Optional[Tensor], List[int], List[int], List[int], List[int], int, bool
@@ -393,7 +393,7 @@ def iota(count: int) -> Tensor:
 
 
 def map(function: str, inputs: List[Tensor], dtype: int) -> Tensor:
-    """Applies a function that dialects/nd/Nd.td lists to inputs of equal sizes and dtypes."""
+    """Applies a function that dialects/nd/IR/Nd.td lists to inputs of equal sizes and dtypes."""
     raise NotImplementedError
 
 
@@ -405,7 +405,7 @@ def dense(x: Tensor) -> Tensor:
 def laid_out(rule: str, models: List[Tensor], values: Tensor) -> Tensor:
     """A copy with the strides that the rule takes from the models, at no cost unless they show.
 
-    dialects/nd/StrideRules.h names the rules. Those from "any_channels_last" on take models of
+    dialects/nd/IR/StrideRules.h names the rules. Those from "any_channels_last" on take models of
     other sizes, and give a tensor of a rank below 3 or above 5 row-major strides.
     """
     raise NotImplementedError
@@ -450,7 +450,7 @@ def device_call(
     sizes: List[int],
     dtype: int,
 ) -> Tensor:
-    """What a service of lib/Runtime/Gpu computes with these kernels of lib/Freestanding/GpuKernels.
+    """What a service of lib/Runtime/Gpu computes with these kernels of lib/Runtime/Gpu/Kernels.
 
     It exists only on a GPU, has no derivative, and is never computed at compile time. An empty
     name stands for a kernel that this call does not need.

@@ -26,25 +26,26 @@ function(quench_runtime file linker)
   add_custom_target(link-${file} ALL DEPENDS ${QUENCH_RESOURCES}/${file})
 endfunction()
 
-set(host *.cpp Platforms/NoDevice.cpp Platforms/Linux*.cpp)
-set(math ../Freestanding/Angles.cpp ../Freestanding/Exponentials.cpp ../Freestanding/Floats.cpp)
+set(core Core/*.cpp State/*.cpp Values/*.cpp)
+set(host ${core} Platforms/NoDevice.cpp Platforms/Linux*.cpp)
+set(gpu Gpu/*.cpp Gpu/Services/*.cpp)
 set(aarch64 -fPIC --target=aarch64-linux-gnu --sysroot=${QUENCH_AARCH64_SYSROOT} -mno-outline-atomics)
 set(wasm --target=wasm32 -ffreestanding -msimd128 -ffp-contract=off)
-quench_runtime_part(RuntimeCore SOURCES *.cpp Platforms/Linux*.cpp FLAGS -fPIC)
+quench_runtime_part(RuntimeCore SOURCES ${core} Platforms/Linux*.cpp FLAGS -fPIC)
 quench_runtime_part(RuntimeNoDevice SOURCES Platforms/NoDevice.cpp FLAGS -fPIC)
-quench_runtime_part(RuntimeGpu SOURCES Gpu/*.cpp FLAGS -fPIC)
+quench_runtime_part(RuntimeGpu SOURCES ${gpu} FLAGS -fPIC)
 quench_runtime_part(RuntimeCuda SOURCES Platforms/Cuda.cpp FLAGS -fPIC)
 quench_runtime_part(RuntimeEmulator SOURCES Emulator/*.cpp FLAGS -fPIC)
 quench_runtime_part(RuntimeSanitized SOURCES ${host} FLAGS -fPIC -fsanitize=address)
-quench_runtime_part(RuntimeCoreAArch64 SOURCES *.cpp Platforms/Linux*.cpp FLAGS ${aarch64})
+quench_runtime_part(RuntimeCoreAArch64 SOURCES ${core} Platforms/Linux*.cpp FLAGS ${aarch64})
 quench_runtime_part(RuntimeNoDeviceAArch64 SOURCES Platforms/NoDevice.cpp FLAGS ${aarch64})
-quench_runtime_part(RuntimeCudaAArch64 SOURCES Gpu/*.cpp Platforms/Cuda.cpp FLAGS ${aarch64})
-quench_runtime_part(RuntimeWasm SOURCES *.cpp Platforms/NoDevice.cpp Platforms/Wasm*.cpp ${math}
+quench_runtime_part(RuntimeCudaAArch64 SOURCES ${gpu} Platforms/Cuda.cpp FLAGS ${aarch64})
+quench_runtime_part(RuntimeWasm SOURCES ${core} Platforms/NoDevice.cpp Platforms/Wasm*.cpp Math/*.cpp
   FLAGS ${wasm})
 set(nvptx --target=nvptx64-nvidia-cuda -march=sm_80 -nogpulib -ffreestanding -ffp-contract=off
   -emit-llvm -Wno-unused-command-line-argument)
-quench_runtime_part(GpuLibrary SOURCES ../Freestanding/*.cpp FLAGS ${nvptx})
-quench_runtime_part(GpuKernels SOURCES ../Freestanding/GpuKernels/*.cpp
+quench_runtime_part(GpuLibrary SOURCES Math/*.cpp Gpu/Library/*.cpp FLAGS ${nvptx})
+quench_runtime_part(GpuKernels SOURCES Gpu/Kernels/*.cpp
   FLAGS ${nvptx} --cuda-feature=+ptx70 -fno-strict-aliasing)
 
 # Without its groups of inline functions, the runtimes of several models can share one program.
@@ -57,6 +58,6 @@ quench_runtime(runtime-cuda-aarch64.o "${elf}" RuntimeCoreAArch64 RuntimeCudaAAr
 quench_runtime(runtime-cuda-emulated.o "${elf}" RuntimeCore RuntimeGpu RuntimeEmulator)
 quench_runtime(runtime-wasm32.o "${QUENCH_WASM_LD};-r" RuntimeWasm)
 quench_runtime(gpu-library.bc ${QUENCH_LLVM_LINK} GpuLibrary)
-set(instructions ${PROJECT_SOURCE_DIR}/lib/Freestanding/GpuKernels/Instructions.ll)
+set(instructions ${PROJECT_SOURCE_DIR}/lib/Runtime/Gpu/Kernels/Instructions.ll)
 quench_runtime(gpu-kernels.bc "${QUENCH_LLVM_LINK};--suppress-warnings;${instructions}" GpuKernels)
 add_custom_command(OUTPUT ${QUENCH_RESOURCES}/gpu-kernels.bc APPEND DEPENDS ${instructions})

@@ -1,6 +1,6 @@
 #include "lib/Support/Cpu.h"
 
-#include "lib/Runtime/X86Features.h"
+#include "lib/Abi/X86Features.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"

@@ -1,7 +1,7 @@
 // Converts between dtypes and MLIR's element types.
 #pragma once
 
-#include "lib/Runtime/Layout.h"
+#include "lib/Abi/Layout.h"
 #include "mlir/IR/BuiltinTypes.h"
 
 namespace quench {

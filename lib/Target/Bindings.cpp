@@ -1,6 +1,6 @@
 #include "lib/Target/Bindings.h"
 
-#include "dialects/rt/Rt.h"
+#include "dialects/rt/IR/Rt.h"
 #include "lib/Support/Files.h"
 #include "lib/Support/Resources.h"
 

@@ -1,6 +1,6 @@
 #include "lib/Target/CodeGen.h"
 
-#include "dialects/rt/Rt.h"
+#include "dialects/rt/IR/Rt.h"
 #include "lib/Support/Progress.h"
 #include "lib/Target/GpuCode.h"
 #include "lib/Target/HostFrames.h"

@@ -1,6 +1,6 @@
 #include "lib/Target/GpuCode.h"
 
-#include "dialects/rt/Rt.h"
+#include "dialects/rt/IR/Rt.h"
 #include "lib/Support/Resources.h"
 #include "lib/Target/Machine.h"
 
@@ -17,7 +17,7 @@ using namespace llvm;
 
 namespace quench {
 
-/// Reads only the named kernels of lib/Freestanding/GpuKernels, and what they call.
+/// Reads only the named kernels of lib/Runtime/Gpu/Kernels, and what they call.
 static Error linkDeviceKernels(Module &code, mlir::ArrayAttr names) {
   if (!names)
     return Error::success();

@@ -1,6 +1,6 @@
 #include "lib/Target/WeightsObject.h"
 
-#include "dialects/rt/Rt.h"
+#include "dialects/rt/IR/Rt.h"
 #include "llvm/BinaryFormat/ELF.h"
 
 using namespace llvm;

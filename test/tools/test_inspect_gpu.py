@@ -11,7 +11,7 @@ from torch import Tensor
 import quench
 from commands import compile_to, output_of, run
 from harness import script
-from Runtime.stand_in_gpu import counts_of
+from stand_in_gpu import counts_of
 
 
 def program(x: Tensor, reads: int):

@@ -1,6 +1,6 @@
 #include "tools/quench/ArgumentTypes.h"
 
-#include "lib/Runtime/Layout.h"
+#include "lib/Abi/Layout.h"
 #include "tools/quench/Literals.h"
 
 #include "llvm/ADT/SetVector.h"

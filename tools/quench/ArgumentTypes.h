@@ -1,7 +1,7 @@
 // Goes between arguments and their types, for `quench verify`.
 #pragma once
 
-#include "lib/Reader/Reference.h"
+#include "tools/quench/Reference/Reference.h"
 
 namespace quench {
 

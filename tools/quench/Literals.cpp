@@ -1,6 +1,6 @@
 #include "tools/quench/Literals.h"
 
-#include "lib/Runtime/Layout.h"
+#include "lib/Abi/Layout.h"
 #include "tools/quench/NumPy.h"
 
 #include "llvm/ADT/APFloat.h"

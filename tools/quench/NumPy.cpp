@@ -1,7 +1,7 @@
 #include "tools/quench/NumPy.h"
 
-#include "lib/Runtime/Layout.h"
-#include "lib/Support/NumPyHeader.h"
+#include "lib/Abi/Layout.h"
+#include "lib/Formats/NumPyHeader.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"

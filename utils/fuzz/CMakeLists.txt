@@ -27,11 +27,12 @@ endfunction()
 
 quench_fuzzed(FuzzedTypes lib/Support/InputType.cpp)
 quench_fuzzed(FuzzedWeights
-  lib/Reader/Weights/*.cpp lib/Reader/ZipDirectory.cpp lib/Support/NumPyHeader.cpp)
-quench_fuzzed(FuzzedGraphs lib/Reader/Printed/*.cpp)
+  lib/Import/Weights/*.cpp lib/Formats/ZipDirectory.cpp lib/Formats/NumPyHeader.cpp)
+quench_fuzzed(FuzzedGraphs lib/Import/Printed/*.cpp)
 quench_fuzzed(FuzzedLiterals tools/quench/Literals.cpp tools/quench/NumPy.cpp)
 quench_fuzzed(FuzzedRuntime
-  lib/Runtime/*.cpp lib/Runtime/Platforms/Linux*.cpp lib/Runtime/Platforms/NoDevice.cpp)
+  lib/Runtime/Core/*.cpp lib/Runtime/State/*.cpp lib/Runtime/Values/*.cpp
+  lib/Runtime/Platforms/Linux*.cpp lib/Runtime/Platforms/NoDevice.cpp)
 target_compile_options(FuzzedRuntime PRIVATE -nostdinc++ -fno-exceptions -fno-rtti)
 
 set(model ${CMAKE_CURRENT_BINARY_DIR}/stateful)
@@ -47,5 +48,5 @@ find_package(ZLIB REQUIRED)
 quench_fuzzer(FuzzTypes FuzzedTypes QuenchSupport)
 quench_fuzzer(FuzzWeights FuzzedWeights ZLIB::ZLIB)
 quench_fuzzer(FuzzGraphs FuzzedGraphs QuenchDriver)
-quench_fuzzer(FuzzLiterals FuzzedLiterals FuzzedModel QuenchSupport)
+quench_fuzzer(FuzzLiterals FuzzedLiterals FuzzedModel QuenchFormats)
 quench_fuzzer(FuzzState FuzzedModel)

@@ -1,6 +1,6 @@
 // Fuzzes the readers of .npy and .npz files, and of both formats of state dicts.
-#include "lib/Reader/Weights/Weights.h"
-#include "lib/Support/NumPyHeader.h"
+#include "lib/Formats/NumPyHeader.h"
+#include "lib/Import/Weights/Weights.h"
 #include "utils/fuzz/Fuzzer.h"
 
 namespace quench {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "conversions/TsToNd/Gradients/Differentiate.h"
-#include "conversions/TsToNd/Signature.h"
+#include "conversions/TsToNd/Interface/Signature.h"
 
 namespace quench::gradients {
 

@@ -1,7 +1,7 @@
 // Replaces the markers in an evaluated method by the code that computes its gradients.
 #pragma once
 
-#include "conversions/TsToNd/Evaluator.h"
+#include "conversions/TsToNd/Evaluator/Evaluator.h"
 
 namespace quench::gradients {
 

@@ -1,6 +1,6 @@
 #include "conversions/TsToNd/Gradients/KeyOrder.h"
 
-#include "conversions/TsToNd/Evaluator.h"
+#include "conversions/TsToNd/Evaluator/Evaluator.h"
 #include "conversions/TsToNd/Gradients/Sharing.h"
 
 #include "llvm/Support/SaveAndRestore.h"

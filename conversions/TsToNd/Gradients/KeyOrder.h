@@ -7,7 +7,7 @@
 // the type.
 #pragma once
 
-#include "conversions/TsToNd/Facts.h"
+#include "conversions/TsToNd/Values/Facts.h"
 #include "dialects/ts/Ts.h"
 
 namespace quench::evaluation {

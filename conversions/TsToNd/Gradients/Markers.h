@@ -30,7 +30,7 @@ constexpr llvm::StringLiteral kContiguous = "aten::contiguous";
 constexpr llvm::StringLiteral kDetached = "gradient.detached";
 /// On the view that `detach` or `.data` gives, in any method.
 constexpr llvm::StringLiteral kDetach = "gradient.detach";
-/// On a view that is sealed, as lib/Runtime/Autograd.h defines it.
+/// On a view that is sealed, as lib/Abi/Autograd.h defines it.
 constexpr llvm::StringLiteral kSealed = "gradient.sealed";
 /// On the rt.unbox that alone reaches an argument, and on the view that is a saved parameter.
 constexpr llvm::StringLiteral kArgument = "gradient.argument", kParameter = "gradient.parameter";

@@ -2,7 +2,7 @@
 // parameters, of the arguments that the caller has marked, and of their views.
 #pragma once
 
-#include "conversions/TsToNd/Evaluator.h"
+#include "conversions/TsToNd/Evaluator/Evaluator.h"
 
 namespace quench::gradients {
 

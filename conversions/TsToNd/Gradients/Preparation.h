@@ -1,7 +1,7 @@
 // Settles all that depends on which tensors require a gradient, before any gradient is written.
 #pragma once
 
-#include "conversions/TsToNd/Evaluator.h"
+#include "conversions/TsToNd/Evaluator/Evaluator.h"
 #include "conversions/TsToNd/Gradients/Sharing.h"
 
 namespace quench::gradients {

@@ -1,5 +1,5 @@
 // The primitives of lib/Operators/nd.py that concern gradients. Most emit one marker.
-#include "conversions/TsToNd/Builtins.h"
+#include "conversions/TsToNd/Builtins/Builtins.h"
 #include "conversions/TsToNd/Gradients/Parameters.h"
 
 using namespace mlir;

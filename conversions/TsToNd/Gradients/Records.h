@@ -1,12 +1,12 @@
 // Emits the code that tells whether a tensor requires a gradient, where only the run knows.
 //
 // That is a plain i1 as long as nothing can change it. Otherwise the tensor gets a record, which
-// lib/Runtime/Autograd.h describes. Records go beside their tensors through branches, loops and
+// lib/Abi/Autograd.h describes. Records go beside their tensors through branches, loops and
 // containers, and are made only as far as an answer needs them.
 #pragma once
 
 #include "conversions/TsToNd/Gradients/Requirements.h"
-#include "lib/Runtime/Autograd.h"
+#include "lib/Abi/Autograd.h"
 
 #include "mlir/IR/ImplicitLocOpBuilder.h"
 

@@ -1,7 +1,7 @@
 // Emits the arithmetic of a gradient, most of it by evaluating lib/Operators/gradient_rules.py.
 #pragma once
 
-#include "conversions/TsToNd/Evaluator.h"
+#include "conversions/TsToNd/Evaluator/Evaluator.h"
 
 namespace quench::gradients {
 

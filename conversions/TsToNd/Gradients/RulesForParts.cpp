@@ -3,7 +3,7 @@
 // The gradient stays a value: each change goes to a copy, which can be differentiated in turn. The
 // copy is free where it is the last use of its operand.
 #include "conversions/TsToNd/Gradients/Rules.h"
-#include "dialects/nd/Reuse.h"
+#include "dialects/nd/IR/Reuse.h"
 #include "dialects/ts/Options.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -1,6 +1,6 @@
 #include "conversions/TsToNd/Gradients/Sharing.h"
 
-#include "dialects/nd/StrideRules.h"
+#include "dialects/nd/IR/StrideRules.h"
 #include "lib/Support/DType.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"

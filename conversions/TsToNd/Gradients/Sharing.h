@@ -5,7 +5,7 @@
 #pragma once
 
 #include "conversions/TsToNd/Gradients/Markers.h"
-#include "dialects/rt/Rt.h"
+#include "dialects/rt/IR/Rt.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/SetVector.h"
 

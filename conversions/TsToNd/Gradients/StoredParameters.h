@@ -2,7 +2,7 @@
 // tensor does not keep that flag.
 #pragma once
 
-#include "conversions/TsToNd/Evaluator.h"
+#include "conversions/TsToNd/Evaluator/Evaluator.h"
 
 namespace quench::gradients {
 

@@ -3,7 +3,7 @@
 // A tape is a boxed list, to which each run of the forward block appends one tuple.
 #pragma once
 
-#include "dialects/rt/Rt.h"
+#include "dialects/rt/IR/Rt.h"
 #include "mlir/IR/ImplicitLocOpBuilder.h"
 
 namespace quench::gradients {

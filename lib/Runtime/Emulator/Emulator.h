@@ -1,9 +1,9 @@
 // A stand-in for a GPU, which runs the kernels of `--target cuda-emulated` on one core.
 #pragma once
 
+#include "lib/Runtime/Core/Platform.h"
 #include "lib/Runtime/Emulator/Image.h"
 #include "lib/Runtime/Gpu/Driver.h"
-#include "lib/Runtime/Platform.h"
 
 namespace quench::runtime::emulator {
 

@@ -1,7 +1,7 @@
 // A block's shared memory, and the asynchronous copies into it. The target of such a copy is full
 // of NaNs until its thread has waited for it.
+#include "lib/Abi/Grids.h"
 #include "lib/Runtime/Emulator/Emulator.h"
-#include "lib/Runtime/Gpu/Grids.h"
 
 extern "C" {
 alignas(1024) char quench_shared[quench::runtime::kMaxSharedBytesWithWarpGroups];

@@ -6,7 +6,7 @@
 
 namespace quench::runtime::emulator {
 
-/// As test/Runtime/stand_in_gpu.py reads them.
+/// As test/support/stand_in_gpu.py reads them.
 inline struct Counts {
   int64_t launches, waits;
   int64_t submissions; ///< Of a kernel by itself, or of a graph.

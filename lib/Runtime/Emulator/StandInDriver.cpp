@@ -1,6 +1,6 @@
 // The driver's functions over the stand-in GPU. They reject what NVIDIA's documentation says that
 // the real ones do, and what it leaves undefined.
-#include "lib/Runtime/Device.h"
+#include "lib/Runtime/Core/Device.h"
 #include "lib/Runtime/Emulator/StandIn.h"
 
 namespace quench::runtime {

@@ -1,6 +1,6 @@
 // The instructions that a warp's lanes carry out together, as the PTX manual defines them.
 #include "lib/Runtime/Emulator/Emulator.h"
-#include "lib/Runtime/Halves.h"
+#include "lib/Runtime/Values/Halves.h"
 
 namespace quench::runtime::emulator {
 namespace {

@@ -1,6 +1,6 @@
 // The stand-in's modules, and the kernels and copies that a stream or a graph can hold.
+#include "lib/Abi/Grids.h"
 #include "lib/Runtime/Emulator/StandIn.h"
-#include "lib/Runtime/Gpu/Grids.h"
 
 namespace quench::runtime::emulator {
 namespace {

@@ -1,6 +1,6 @@
 #include "lib/Runtime/Gpu/Card.h"
 
-#include "lib/Runtime/Gpu/Grids.h"
+#include "lib/Abi/Grids.h"
 
 /// The compiler generates these.
 extern "C" const char quench_weights[];

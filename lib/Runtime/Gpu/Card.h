@@ -1,8 +1,8 @@
 // What all instances on one GPU share: the driver, the context, the kernels and the weights.
 #pragma once
 
+#include "lib/Runtime/Core/Instance.h"
 #include "lib/Runtime/Gpu/Driver.h"
-#include "lib/Runtime/Instance.h"
 
 namespace quench::runtime {
 

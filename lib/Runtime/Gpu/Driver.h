@@ -1,5 +1,5 @@
-// The part of NVIDIA's driver API that Quench uses. test/Runtime/driver_declarations.cpp checks it
-// against cuda.h, which building Quench does not need.
+// The part of NVIDIA's driver API that Quench uses. test/lib/Runtime/Gpu/driver_declarations.cpp
+// checks it against cuda.h, which building Quench does not need.
 #pragma once
 
 #include <stddef.h>

@@ -4,10 +4,10 @@
 // copies.
 #pragma once
 
+#include "lib/Abi/Grids.h"
 #include "lib/Runtime/Gpu/Blocks.h"
 #include "lib/Runtime/Gpu/Checks.h"
 #include "lib/Runtime/Gpu/Graphs.h"
-#include "lib/Runtime/Gpu/Grids.h"
 #include "lib/Runtime/Gpu/Timings.h"
 
 namespace quench {

@@ -1,8 +1,8 @@
 // The services that start a check on the GPU, and those that hold the host program back before an
-// effect. dialects/transforms/GuardEffects.cpp places the latter.
-#include "lib/Freestanding/GpuCheck.h"
+// effect. dialects/rt/Transforms/GuardEffects.cpp places the latter.
+#include "lib/Runtime/Gpu/Library/GpuCheck.h"
 #include "lib/Runtime/Gpu/Mirror.h"
-#include "lib/Runtime/Strides.h"
+#include "lib/Runtime/Values/Strides.h"
 
 namespace quench::runtime {
 namespace {

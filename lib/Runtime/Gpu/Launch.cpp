@@ -1,5 +1,5 @@
 // Starts the model's kernels on the GPU, and the runtime's own.
-#include "lib/Freestanding/GpuGather.h"
+#include "lib/Runtime/Gpu/Library/GpuGather.h"
 #include "lib/Runtime/Gpu/Mirror.h"
 
 namespace quench::runtime {

@@ -1,6 +1,6 @@
 // Gathers an instance's launches into runs for Graphs, and waits for them.
-#include "lib/Freestanding/GpuCheck.h"
 #include "lib/Runtime/Gpu/Gpu.h"
+#include "lib/Runtime/Gpu/Library/GpuCheck.h"
 
 namespace quench::runtime {
 

@@ -1,5 +1,5 @@
 // Opens NVIDIA's driver library, so that a model loads where there is none.
-#include "lib/Runtime/Device.h"
+#include "lib/Runtime/Core/Device.h"
 #include "lib/Runtime/Gpu/Driver.h"
 
 #include <dlfcn.h>

@@ -1,5 +1,5 @@
 // The platform layer over Linux and its C library.
-#include "lib/Runtime/Platform.h"
+#include "lib/Runtime/Core/Platform.h"
 #include "lib/Runtime/Platforms/LinuxQuota.h"
 
 #include <linux/futex.h>

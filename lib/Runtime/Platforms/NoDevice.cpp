@@ -1,5 +1,5 @@
 // The answers to Device.h where all tensors live on the host.
-#include "lib/Runtime/Instance.h"
+#include "lib/Runtime/Core/Instance.h"
 
 namespace quench::runtime::device {
 

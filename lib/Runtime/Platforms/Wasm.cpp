@@ -1,5 +1,5 @@
 // The platform layer over WebAssembly, with one thread. The loader supplies the imports.
-#include "lib/Runtime/Arena.h"
+#include "lib/Runtime/Core/Arena.h"
 
 #define QUENCH_IMPORT(NAME) __attribute__((import_module("quench"), import_name(NAME)))
 

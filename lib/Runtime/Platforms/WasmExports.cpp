@@ -1,5 +1,5 @@
 // What the JavaScript loader needs beyond the C interface: to make room for its arguments.
-#include "lib/Runtime/Instance.h"
+#include "lib/Runtime/Core/Instance.h"
 
 using namespace quench::runtime;
 

@@ -1,0 +1,99 @@
+#include "conversions/TsToNd/Evaluator/Program.h"
+
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/IR/AsmState.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+using namespace mlir;
+
+namespace quench::evaluation {
+
+struct Library::File {
+  File(MLIRContext *context, std::unique_ptr<llvm::MemoryBuffer> contents)
+      : bytes(std::move(contents)), config(context, /*verifyAfterParse=*/false),
+        reader(bytes->getMemBufferRef(), config, /*lazyLoad=*/true) {}
+
+  std::unique_ptr<llvm::MemoryBuffer> bytes;
+  ParserConfig config;
+  Block top;
+  BytecodeReader reader;
+  std::optional<SymbolTable> symbols;
+  llvm::StringMap<ts::Definition> definitions;
+};
+
+Library::Library(std::unique_ptr<File> file) : file(std::move(file)) {}
+
+Library::~Library() {
+  (void)file->reader.finalize([](Operation *) { return false; });
+}
+
+std::unique_ptr<Library> Library::open(MLIRContext *context, StringRef path) {
+  auto bytes = llvm::MemoryBuffer::getFile(path);
+  if (!bytes) {
+    emitError(UnknownLoc::get(context))
+        << "cannot read the operator library " << path << ": " << bytes.getError().message();
+    return nullptr;
+  }
+  auto file = std::make_unique<File>(context, std::move(*bytes));
+  auto readsAtOnce = [](Operation *op) { return isa<ModuleOp>(op); };
+  if (failed(file->reader.readTopLevel(&file->top, readsAtOnce)))
+    return nullptr;
+  file->symbols.emplace(&file->top.front());
+  return std::unique_ptr<Library>(new Library(std::move(file)));
+}
+
+func::FuncOp Library::function(const Twine &name) {
+  return function(StringAttr::get(file->config.getContext(), name));
+}
+
+func::FuncOp Library::function(StringAttr name) {
+  auto function = file->symbols->lookup<func::FuncOp>(name);
+  // A branch whose arms use nothing from outside would otherwise stay unread in its turn.
+  auto readsAtOnce = [](Operation *) { return true; };
+  if (function && file->reader.isMaterializable(function) &&
+      failed(file->reader.materialize(function, readsAtOnce)))
+    return nullptr;
+  return function;
+}
+
+ts::Definition Library::definitionOf(StringRef schema) {
+  auto [entry, isNew] = file->definitions.try_emplace(schema);
+  ts::Definition &found = entry->second;
+  if (!isNew)
+    return found;
+  found = ts::findDefinition(cast<ModuleOp>(file->top.front()), schema);
+  // These take any arguments, so they have no schema to match.
+  if (!found.symbol && (schema == "prim::tolist" || schema == "aten::percentFormat"))
+    if (Operation *implicit =
+            file->symbols->lookup(("implicit_" + schema.split("::").second).str()))
+      found.symbol = FlatSymbolRefAttr::get(implicit);
+  return found;
+}
+
+Model::Model(ModuleOp module) : module(module), symbols(module) {
+  for (Operation &declaration : module.getOps())
+    if (isa<ts::ClassOp, ts::GlobalOp>(declaration)) {
+      numbers[&declaration] = static_cast<int32_t>(numbered.size());
+      numbered.push_back(&declaration);
+    }
+}
+
+ts::GlobalOp Model::root() const {
+  auto symbol = module->getAttrOfType<FlatSymbolRefAttr>(ts::kRootAttribute);
+  return symbol ? lookUp<ts::GlobalOp>(symbol.getValue()) : nullptr;
+}
+
+SmallVector<std::pair<StringRef, func::FuncOp>> Model::methods() const {
+  SmallVector<std::pair<StringRef, func::FuncOp>> result;
+  if (ts::GlobalOp self = root())
+    for (NamedAttribute method : classOf(self.getType()).getMethods())
+      result.emplace_back(
+          method.getName(),
+          lookUp<func::FuncOp>(cast<FlatSymbolRefAttr>(method.getValue()).getValue()));
+  else
+    for (func::FuncOp function : ModuleOp(module).getOps<func::FuncOp>())
+      result.emplace_back(function.getName(), function);
+  return result;
+}
+
+} // namespace quench::evaluation

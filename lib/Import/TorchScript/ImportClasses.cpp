@@ -1,0 +1,48 @@
+// Records on each class and enum what a caller needs to pass it, to read it or to call it.
+#include "dialects/ts/Classes.h"
+#include "lib/Import/TorchScript/Importer.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+#include <ATen/core/enum_type.h>
+
+namespace quench {
+
+void Importer::describeClass(ts::ClassOp op, const c10::NamedTypePtr &named) {
+  auto object = named->cast<c10::ClassType>();
+  if (object && object->is_module()) {
+    mlir::NamedAttrList values;
+    for (size_t index = 0; index < object->numConstants(); ++index)
+      values.set(object->getConstantName(index), constant(object->getConstant(index)));
+    if (!values.empty())
+      op->setAttr(ts::kConstantsAttribute, values.getDictionary(context));
+    for (auto [attribute, hooks] :
+         {std::pair{ts::kPreHooksAttribute, &object->getForwardPreHooks()},
+          {ts::kHooksAttribute, &object->getForwardHooks()}})
+      if (!hooks->empty())
+        op->setAttr(attribute, declarations.getStrArrayAttr(mapAll(*hooks, [](jit::Function *hook) {
+          return llvm::StringRef(hook->name());
+        })));
+    return;
+  }
+
+  std::string spelling = op.getName().rsplit('.').second.str();
+  std::ranges::replace_if(
+      spelling, [](char c) { return llvm::isASCII(c) && !llvm::isAlnum(c); }, '_');
+  while (spelling.empty() || !spellings.insert(spelling).second)
+    spelling += '_';
+  op->setAttr(ts::kSpellingAttribute, declarations.getStringAttr(spelling));
+  if (object) {
+    op->setAttr(ts::kFieldTypesAttribute,
+                declarations.getTypeArrayAttr(mapAll(
+                    object->containedTypes(), [&](const auto &field) { return type(field); })));
+    return;
+  }
+  c10::EnumTypePtr choice = named->expect<c10::EnumType>();
+  std::vector<c10::IValue> members;
+  for (const auto &[name, value] : choice->enumNamesValues())
+    members.emplace_back(c10::make_intrusive<c10::ivalue::EnumHolder>(choice, name, value));
+  op->setAttr(ts::kMembersAttribute, constants(members));
+}
+
+} // namespace quench

@@ -1,0 +1,234 @@
+// Translates a graph's nodes, blocks and source ranges.
+#include "dialects/ts/Forks.h"
+#include "lib/Import/TorchScript/Importer.h"
+#include "lib/Support/SourceLines.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/ADT/StringExtras.h"
+
+#include <torch/csrc/jit/ir/constants.h>
+
+namespace quench {
+
+using llvm::SmallVector;
+using llvm::StringRef;
+using mlir::Location;
+using mlir::ValueRange;
+namespace prim = c10::prim;
+
+/// A traced node's source is a Python stack, innermost first, in lines like "file(41): function".
+static std::optional<Location> tracedLocation(mlir::MLIRContext *context, StringRef stack) {
+  SmallVector<Location> frames;
+  for (StringRef text : llvm::split(stack, '\n')) {
+    unsigned line = 0;
+    auto [place, function] = text.rsplit("): ");
+    auto [file, number] = place.rsplit('(');
+    if (function.empty() || function.contains(' ') || number.getAsInteger(10, line) ||
+        file.contains("torch/jit/_trace.py"))
+      break;
+    if (!file.contains("torch/nn/modules/module.py"))
+      frames.push_back(sourceLine(context, file, line, 1, ""));
+  }
+  if (frames.empty())
+    return std::nullopt;
+  if (frames.size() == 1)
+    return frames[0];
+  return mlir::CallSiteLoc::get(frames[0], llvm::ArrayRef(frames).drop_front());
+}
+
+static Location locationOf(mlir::MLIRContext *context, const jit::SourceRange &saved) {
+  jit::SourceRange range = saved.findSourceRangeThatGenerated().value_or(saved);
+  const std::shared_ptr<jit::Source> &source = range.source();
+  if (!source || source->size() == 0 || range.start() > source->size())
+    return mlir::UnknownLoc::get(context);
+  if (range.start() == 0)
+    if (auto traced = tracedLocation(context, source->text_str().str()))
+      return *traced;
+  size_t line = source->lineno_for_offset(range.start());
+  constexpr size_t kMaxLineBytes = 1000; // A literal may put a million nodes on one line.
+  std::string text = source->get_line(line).substr(0, kMaxLineBytes).str();
+  return sourceLine(context, source->filename().value_or("<script>"),
+                    source->lineno_to_source_lineno(line),
+                    range.start() - source->offset_for_line(line) + 1, StringRef(text).rtrim());
+}
+
+/// Saving loses the place of attributes and list displays, and puts `2 * x` into a string of
+/// LibTorch's own. The uses of all these are on the line that they came from.
+static Location nearestLocation(mlir::MLIRContext *context, jit::Node *node) {
+  constexpr int kMostSteps = 4;
+  Location own = locationOf(context, node->sourceRange()), location = own;
+  for (int step = 0; step < kMostSteps; ++step) {
+    auto place = location->findInstanceOf<mlir::FileLineColLoc>();
+    if (place && place.getFilename() != "<string>")
+      return location;
+    if (node->outputs().empty() || !node->output(0)->hasUses())
+      break;
+    node = node->output(0)->uses().front().user;
+    location = locationOf(context, node->sourceRange());
+  }
+  return own;
+}
+
+/// Adds the calls from which the node has been inlined.
+static Location withCallers(Location location, jit::Node *node) {
+  if (std::optional<jit::InlinedCallStackPtr> stack = node->callstack())
+    for (std::vector calls = (*stack)->vec(); const auto &call : llvm::reverse(calls))
+      location =
+          mlir::CallSiteLoc::get(location, locationOf(location.getContext(), std::get<1>(call)));
+  return location;
+}
+
+class GraphImporter {
+public:
+  explicit GraphImporter(Importer &importer) : importer(importer), builder(importer.context) {}
+
+  void block(jit::Block *source, mlir::Region &region, Location location) {
+    mlir::OpBuilder::InsertionGuard guard(builder);
+    mlir::Block *target = builder.createBlock(&region);
+    for (jit::Value *input : source->inputs())
+      values[input] = target->addArgument(importer.type(input->type()), location);
+    for (jit::Node *next : source->nodes()) {
+      if (next->kind() == prim::Constant && next->output()->type()->cast<c10::FunctionType>())
+        continue;
+      Location own = nearestLocation(importer.context, next);
+      location = mlir::isa<mlir::UnknownLoc>(own) ? location : withCallers(own, next);
+      ValueRange results = node(next, location)->getResults();
+      for (auto [output, result] : llvm::zip(next->outputs(), results))
+        values[output] = result;
+    }
+    builder.create<ts::YieldOp>(location, lookUp(source->outputs()));
+  }
+
+private:
+  SmallVector<mlir::Value> lookUp(c10::ArrayRef<jit::Value *> inputs) {
+    return mapAll(inputs, [&](jit::Value *input) { return values.at(input); });
+  }
+
+  mlir::Operation *constant(jit::Node *node, mlir::Type type, Location at) {
+    c10::IValue value = jit::toIValue(node->output()).value();
+    // A list in the code has no identity to keep, as the front end never lets one be changed. A
+    // long one gets one all the same, so that it is made only once.
+    constexpr size_t kMaxInlineItems = 4096;
+    mlir::Attribute attribute = value.isList() && value.toListRef().size() <= kMaxInlineItems
+                                    ? importer.constants(value.toListRef().vec())
+                                    : importer.constant(value);
+    return builder.create<ts::ConstantOp>(at, type, attribute);
+  }
+
+  mlir::Operation *callFunction(jit::Node *node, mlir::TypeRange types, Location at) {
+    jit::Function *callee = node->input(0)->type()->expectRef<c10::FunctionType>().function();
+    SmallVector<mlir::Value> arguments = lookUp(node->inputs().slice(1));
+    if (auto found = importer.primitives.find(callee); found != importer.primitives.end())
+      return builder.create<ts::OperatorCallOp>(at, types, found->second, arguments);
+    if (!callee->isGraphFunction())
+      return builder.create<ts::OperatorCallOp>(at, types, callee->qualname().qualifiedName(),
+                                                arguments);
+    return builder.create<ts::InvokeOp>(at, types, importer.function(*callee), arguments);
+  }
+
+  mlir::Operation *node(jit::Node *node, Location at) {
+    auto types = mapAll(node->outputs(), [&](jit::Value *v) { return importer.type(v->type()); });
+    if (node->kind() == prim::CallFunction)
+      return callFunction(node, types, at);
+    SmallVector<mlir::Value> in = lookUp(node->inputs());
+    switch (node->kind()) {
+    case prim::Constant:
+      return constant(node, types[0], at);
+    case prim::Uninitialized:
+      return builder.create<ts::UninitializedOp>(at, types[0]);
+    case prim::TupleConstruct:
+    case prim::ListConstruct:
+    case prim::DictConstruct:
+    case prim::CreateObject:
+      return builder.create<ts::BuildOp>(at, types[0], in);
+    case prim::TupleUnpack:
+    case prim::ListUnpack:
+      return builder.create<ts::UnpackOp>(at, types, in[0]);
+    case prim::TupleSlice: {
+      auto all = builder.create<ts::UnpackOp>(
+          at, mlir::cast<mlir::TupleType>(in[0].getType()).getTypes(), in[0]);
+      int64_t first = node->i(c10::attr::beg), end = node->i(c10::attr::end);
+      return builder.create<ts::BuildOp>(at, types[0], all.getItems().slice(first, end - first));
+    }
+    case prim::GetAttr:
+      return builder.create<ts::GetAttrOp>(at, types[0], in[0], node->s(c10::attr::name));
+    case prim::EnumName:
+      return builder.create<ts::GetAttrOp>(at, types[0], in[0], "name");
+    case prim::EnumValue:
+      return builder.create<ts::GetAttrOp>(at, types[0], in[0], "value");
+    case prim::SetAttr:
+      return builder.create<ts::SetAttrOp>(at, in[0], in[1], node->s(c10::attr::name));
+    case prim::unchecked_cast:
+    case prim::unchecked_unwrap_optional:
+    case c10::aten::wait:
+      return builder.create<ts::CastOp>(at, types[0], in[0]);
+    case prim::isinstance:
+      return builder.create<ts::IsInstanceOp>(
+          at, types[0], in[0],
+          builder.getTypeArrayAttr(mapAll(node->tys(c10::attr::types),
+                                          [&](auto &type) { return importer.type(type); })));
+    case prim::CallMethod:
+      return builder.create<ts::MethodCallOp>(at, types, node->s(c10::attr::name), in);
+    case prim::Enter:
+    case prim::Exit: {
+      bool exits = node->kind() == prim::Exit;
+      if (exits)
+        in.append(3,
+                  builder.create<ts::ConstantOp>(at, builder.getNoneType(), builder.getUnitAttr()));
+      auto op = builder.create<ts::MethodCallOp>(at, types, exits ? "__exit__" : "__enter__", in);
+      op->setAttr(ts::kWithAttribute, builder.getUnitAttr());
+      return op;
+    }
+    case prim::fork: {
+      auto op = builder.create<ts::InvokeOp>(
+          at, types, importer.schedule("forked", node->g(c10::attr::Subgraph), nullptr), in);
+      op->setAttr(ts::kForkAttribute, builder.getUnitAttr());
+      return op;
+    }
+    case prim::RaiseException: {
+      c10::IValue name = jit::toIValue(node->inputs().back()).value_or(c10::IValue());
+      std::string qualified = in.size() > 1 && name.isString() ? name.toStringRef() : "";
+      return builder.create<ts::RaiseOp>(at, in[0], qualified.substr(qualified.rfind('.') + 1));
+    }
+    case prim::If: {
+      auto op = builder.create<ts::IfOp>(at, types, in[0]);
+      block(node->blocks()[0], op.getThenRegion(), at);
+      block(node->blocks()[1], op.getElseRegion(), at);
+      return op;
+    }
+    case prim::Loop: {
+      auto op = builder.create<ts::LoopOp>(at, types, in[0], in[1], ValueRange(in).drop_front(2));
+      block(node->blocks()[0], op.getBodyRegion(), at);
+      return op;
+    }
+    default:
+      const c10::FunctionSchema *schema = node->maybeSchema();
+      return builder.create<ts::OperatorCallOp>(
+          at, types, schema ? operatorName(*schema) : node->kind().toQualString(), in);
+    }
+  }
+
+  Importer &importer;
+  mlir::OpBuilder builder;
+  llvm::DenseMap<jit::Value *, mlir::Value> values;
+};
+
+void Importer::define(const PendingFunction &pending) {
+  auto types = [&](c10::ArrayRef<jit::Value *> values) {
+    return mapAll(values, [&](jit::Value *value) { return type(value->type()); });
+  };
+  jit::Graph &graph = *pending.graph;
+  mlir::FunctionType signature =
+      declarations.getFunctionType(types(graph.inputs()), types(graph.outputs()));
+  Location location = locationOf(context, graph.param_node()->sourceRange());
+  auto op = declarations.create<mlir::func::FuncOp>(location, pending.name.getValue(), signature);
+  if (pending.schema)
+    for (auto [index, argument] : llvm::enumerate(pending.schema->arguments())) {
+      op.setArgAttr(index, ts::kNameAttribute, declarations.getStringAttr(argument.name()));
+      if (const std::optional<c10::IValue> &value = argument.default_value())
+        op.setArgAttr(index, ts::kDefaultAttribute, constant(*value));
+    }
+  GraphImporter(*this).block(graph.block(), op.getBody(), location);
+}
+
+} // namespace quench

@@ -1,0 +1,55 @@
+#include "lib/Import/TorchScript/Loading/StandIns.h"
+
+#include "dialects/ts/Definitions.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+#include <torch/csrc/jit/runtime/operator.h>
+
+namespace quench {
+namespace {
+
+std::shared_ptr<jit::CompilationUnit> &definitions() {
+  static auto unit = std::make_shared<jit::CompilationUnit>();
+  return unit;
+}
+
+jit::Function *definitionOf(llvm::StringRef qualified) {
+  auto find = [](const llvm::Twine &name) {
+    return definitions()->find_function((ts::kUsersPrefix + name).str());
+  };
+  auto [space, name] = qualified.split("::");
+  jit::Function *own = find(space + "__" + name);
+  return own || ts::isPyTorchs(qualified) ? own : find(name);
+}
+
+void run(jit::Function &function, jit::Stack &stack) {
+  auto count = static_cast<size_t>(jit::pop(stack).toInt());
+  c10::IValue result = function(jit::pop(stack, count));
+  c10::TypeKind declared = function.getSchema().returns()[0].type()->kind();
+  if (declared == c10::TypeKind::TupleType)
+    llvm::append_range(stack, result.toTupleRef().elements());
+  else if (declared != c10::TypeKind::NoneType)
+    stack.push_back(result);
+}
+
+} // namespace
+
+void declareStandIn(const std::string &name, const std::string &results) {
+  jit::registerOperator(jit::Operator(
+      name + "(...) -> (" + results + ")",
+      [name, isRunning = std::make_shared<bool>()](jit::Stack &stack) {
+        jit::Function *function = definitionOf(name);
+        if (!function || *isRunning) // A function may call the operator that it replaces.
+          throw std::runtime_error(name + " has no definition");
+        llvm::SaveAndRestore inside(*isRunning, true);
+        run(*function, stack);
+      },
+      c10::AliasAnalysisKind::CONSERVATIVE));
+}
+
+void defineStandIns(std::shared_ptr<jit::CompilationUnit> usersFunctions) {
+  definitions() = std::move(usersFunctions);
+}
+
+} // namespace quench

@@ -1,0 +1,17 @@
+// Gives LibTorch a schema for an operator whose own library is not at hand.
+#pragma once
+
+#include "lib/Import/TorchScript/Importer.h"
+
+#include <torch/csrc/jit/api/compilation_unit.h>
+
+namespace quench {
+
+/// The operator takes any arguments. `results` is as in a schema, without the brackets.
+void declareStandIn(const std::string &name, const std::string &results);
+
+/// From now on a stand-in runs its function of `--ops`, which gives `verify` a reference. One that
+/// has no function raises.
+void defineStandIns(std::shared_ptr<jit::CompilationUnit> usersFunctions);
+
+} // namespace quench
