@@ -1,7 +1,7 @@
 // Passes that stay within the nd and rt dialects.
 include "mlir/Pass/PassBase.td"
 
-def CheckStandIns : Pass<"nd-check-stand-ins", "::mlir::ModuleOp"> {
+def CheckCopiedViews : Pass<"nd-check-copied-views", "::mlir::ModuleOp"> {
   let summary = "Refuses writes that could tell a conjugate view from the copy that stands for it";
 }
 

@@ -24,7 +24,7 @@ FOLDERS = [
     "utils",
 ]
 # Some programs include the headers that the compiler writes for their models.
-STAND_INS = ROOT / "test" / "lint"
+STUB_HEADERS = ROOT / "test" / "lint"
 
 
 def sources(*suffixes: str) -> list[Path]:
@@ -57,7 +57,7 @@ def flags_outside_the_build(file: Path) -> tuple[str, ...]:
     paths = (
         f"-I{ROOT}",
         f"-I{ROOT / 'include'}",
-        f"-I{STAND_INS}",
+        f"-I{STUB_HEADERS}",
         f"-isystem{toolkit}",
         f"-isystem{ROOT / 'build' / 'generated'}",
     )

@@ -19,10 +19,10 @@ void emitReduction(VectorCode &code, linalg::GenericOp op, Value neutral) {
 
   // A long sum of f32 would lose the precision that PyTorch's pairwise one keeps.
   Type element = neutral.getType();
-  constexpr int64_t kMostTermsPerLane = 256;
+  constexpr int64_t kMaxTermsPerLane = 256;
   bool acrossLanes = !op->hasAttr(rt::kKeepsInnermostAttribute);
   bool isShort = getConstantIntValue(code.product(reduced)).value_or(INT64_MAX) <=
-                 kMostTermsPerLane * (acrossLanes ? code.lanes : 1);
+                 kMaxTermsPerLane * (acrossLanes ? code.lanes : 1);
   bool widens = element.isF32() && kind == vector::CombiningKind::ADD && !isShort;
   // Along a row, groups of a few lanes are added first, which leaves less to widen.
   int64_t group = widens && acrossLanes && code.lanes >= 16 ? 4 : 1;

@@ -17,13 +17,13 @@ namespace quench::cpu {
 namespace {
 
 /// Each row needs an address register.
-constexpr int64_t kMostRows = 8;
+constexpr int64_t kMaxRows = 8;
 /// This many independent sums hide the latency of two FMA units.
 constexpr int64_t kSumsInFlight = 8;
 /// The epilogue takes this many panels at once, and so seldom has to find a row's addresses.
 constexpr int64_t kPanelsPerEpilogue = 8;
 /// With fewer pieces of work than this, or than two for each part, the parts share the columns.
-constexpr int64_t kLeastPieces = 16;
+constexpr int64_t kMinPieces = 16;
 /// The steps in a run of a long sum, and the most in a sum that is not cut into runs.
 constexpr int64_t kRunSteps = 512, kMaxUncutSteps = 2 * kRunSteps;
 constexpr int64_t kCacheLineBits = 512;
@@ -58,7 +58,7 @@ public:
                                       : code.divideUp(output.sizes.back(), code.index(width));
     panelLength = code.multiply(code.product(depthSizes), code.index(width));
 
-    tileRows = std::min((cpu.vectorRegisters - step.registersFor(vectors)) / vectors, kMostRows);
+    tileRows = std::min((cpu.vectorRegisters - step.registersFor(vectors)) / vectors, kMaxRows);
     if (std::optional<int64_t> rows = getConstantIntValue(rowCount); rows > 0)
       tileRows = llvm::divideCeilSigned(*rows, llvm::divideCeilSigned(*rows, tileRows));
     rowPanels = std::min(llvm::divideCeilSigned(kSumsInFlight, vectors),
@@ -87,9 +87,8 @@ public:
     Value weights = code.multiply(panelCount, panelLength);
     Value blocks = code.select(code.isLess(weights, code.index(cacheElements / 2)), one,
                                code.divideUp(weights, code.index(cacheElements / kBlocksPerCache)));
-    Value isFlat =
-        code.isLess(code.product({batches, tiles, blocks}),
-                    code.max(code.add(code.parts, code.parts), code.index(kLeastPieces)));
+    Value isFlat = code.isLess(code.product({batches, tiles, blocks}),
+                               code.max(code.add(code.parts, code.parts), code.index(kMinPieces)));
     blocks =
         code.select(isFlat, code.multiply(code.divideUp(blocks, code.parts), code.parts), blocks);
     blocks = code.min(blocks, groups);

@@ -9,7 +9,7 @@ using namespace mlir;
 
 namespace quench::lowering {
 
-constexpr int kLargestKernel = 96, kLargestCheap = 16, kLargestWindow = 49, kMostJoint = 8;
+constexpr int kMaxKernelSize = 96, kMaxCheapSize = 16, kMaxWindowSize = 49, kMaxJoint = 8;
 constexpr int kMaxFewTerms = 8;
 
 static bool isView(Operation *op) { return isa<nd::ViewOp, nd::CastOp>(op); }
@@ -76,7 +76,7 @@ static int64_t termsOf(nd::ReduceOp op) {
 }
 
 static bool isOverSmallWindows(nd::ReduceOp op) {
-  return termsOf(op) > 0 && termsOf(op) <= kLargestWindow &&
+  return termsOf(op) > 0 && termsOf(op) <= kMaxWindowSize &&
          showsWindows(op.getInput(), op.getType().getRank());
 }
 
@@ -101,7 +101,7 @@ static bool hasFewTerms(nd::ReduceOp op) {
 static bool stacksMaps(Operation *op) {
   auto concat = dyn_cast<nd::ConcatOp>(op);
   auto isProduct = [](Value value) { return nd::rootOf(value).getDefiningOp<nd::ContractOp>(); };
-  return concat && concat.getInputs().size() <= kMostJoint &&
+  return concat && concat.getInputs().size() <= kMaxJoint &&
          llvm::all_of(concat.getInputs(), [&](Value input) {
            auto map = nd::rootOf(input).getDefiningOp<nd::MapOp>();
            return nd::typeOf(input).getShape()[concat.getDimension()] == 1 && map &&
@@ -153,11 +153,11 @@ void FusionPlan::findCheap(Operation *op) {
   if (!fuse || !isa<nd::FillOp, nd::IotaOp, nd::MapOp>(op) || groups.isWritten(op->getResult(0)))
     return;
   auto map = dyn_cast<nd::MapOp>(op);
-  int size = map && nd::isCostly(map.getFunction()) ? kLargestCheap : 1;
+  int size = map && nd::isCostly(map.getFunction()) ? kMaxCheapSize : 1;
   for (OpOperand &use : op->getOpOperands())
     if (nd::isTensor(use.get()) && !isIgnored(use))
-      size += cheap.lookup_or(nd::rootOf(use.get()).getDefiningOp(), kLargestCheap);
-  if (size <= kLargestCheap)
+      size += cheap.lookup_or(nd::rootOf(use.get()).getDefiningOp(), kMaxCheapSize);
+  if (size <= kMaxCheapSize)
     cheap[op] = size;
 }
 
@@ -230,7 +230,7 @@ void FusionPlan::plan(Operation *op) {
              uses.agree) {
     Place place = uses.place.value();
     // What a window's taps are made of must still fit after the reduction itself.
-    int largest = isUnrolled(op) ? kLargestKernel / 2 : kLargestKernel;
+    int largest = isUnrolled(op) ? kMaxKernelSize / 2 : kMaxKernelSize;
     if (!place.repeats && canDefer(op, place) &&
         (kernelSizes[place.kernel] += place.copies) <= largest &&
         (!isa<nd::ContractOp>(op) ||

@@ -53,13 +53,13 @@ public:
 
   /// Gives null if there are refusals.
   OwningOpRef<ModuleOp> run(ArrayRef<Signature> signatures) {
-    OwningOpRef<ModuleOp> output = settle(signatures, Decisions::Versions::Allowed);
-    if (!output || decisions.optionalVersions != Decisions::Versions::Taken ||
+    OwningOpRef<ModuleOp> output = settle(signatures, Decisions::Clones::Allowed);
+    if (!output || decisions.optionalClones != Decisions::Clones::Taken ||
         decisions.slots().empty())
       return output;
-    // Versions may rule out some of the state's types. A saved state must load whether or not the
-    // compiler that saved it made versions.
-    OwningOpRef<ModuleOp> plain = settle(signatures, Decisions::Versions::Forbidden);
+    // Clones may rule out some of the state's types. A saved state must load whether or not the
+    // compiler that saved it made clones.
+    OwningOpRef<ModuleOp> plain = settle(signatures, Decisions::Clones::Forbidden);
     bool differs = plain && plain.get()->getAttr(rt::kStateLayoutAttribute) !=
                                 output.get()->getAttr(rt::kStateLayoutAttribute);
     return std::move(differs ? plain : output);
@@ -85,13 +85,13 @@ public:
 
 private:
   /// Evaluates until no decision changes.
-  OwningOpRef<ModuleOp> settle(ArrayRef<Signature> signatures, Decisions::Versions versions) {
+  OwningOpRef<ModuleOp> settle(ArrayRef<Signature> signatures, Decisions::Clones clones) {
     auto forget = [&] {
       decisions = {};
-      decisions.optionalVersions = versions;
+      decisions.optionalClones = clones;
     };
     forget();
-    for (int attempt = 0; attempt < kMostEvaluations; ++attempt) {
+    for (int attempt = 0; attempt < kMaxEvaluations; ++attempt) {
       size_t known = takingGradients.size();
       OwningOpRef<ModuleOp> output = evaluateOnce(signatures);
       if (dictionaries.reconsider(/*isFinal=*/!decisions.isStale() || isPastLimit(refusals))) {

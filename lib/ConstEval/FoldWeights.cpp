@@ -20,7 +20,7 @@ namespace quench {
 namespace {
 
 /// A result may be this many times as large as the constants behind it, or else this large.
-constexpr int64_t kMostGrowth = 4, kAlwaysSmall = 1 << 18;
+constexpr int64_t kMaxGrowth = 4, kAlwaysSmall = 1 << 18;
 /// Work on fewer elements than this takes less time than optimising its code would.
 constexpr int64_t kWorthOptimizing = 1 << 20;
 
@@ -70,7 +70,7 @@ private:
     }
     known.isWorthIt |= feedsProduct(op) && !isa<nd::FillOp>(op);
     if (!nd::isFresh(op) || (observed.isPlainValue(result) &&
-                             count <= std::max(kAlwaysSmall, kMostGrowth * known.savedElements)))
+                             count <= std::max(kAlwaysSmall, kMaxGrowth * known.savedElements)))
       constants[op] = known;
   }
 

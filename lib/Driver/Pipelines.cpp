@@ -33,7 +33,7 @@ static void addTidying(OpPassManager &passes) {
 
 void addNdPipeline(OpPassManager &passes, bool optimize) {
   addTidying(passes);
-  passes.addPass(createCheckStandIns());
+  passes.addPass(createCheckCopiedViews());
   if (optimize)
     passes.addPass(createRemoveMutation());
   passes.addPass(createPromoteWrittenConstants());

@@ -35,10 +35,10 @@ static ReadModel readPrinted(MLIRContext *context, const printed::Text &text, St
 
 std::optional<ReadModel> readPrintedGraph(MLIRContext *context, StringRef path, StringRef bytes,
                                           StringRef weights, size_t typedArguments) {
-  constexpr size_t kLongestText = 1 << 28;
-  if (bytes.size() > kLongestText)
+  constexpr size_t kMaxTextLength = 1 << 28;
+  if (bytes.size() > kMaxTextLength)
     return fail(context, path + " is no archive, and a printed graph may have at most " +
-                             Twine(kLongestText >> 20) + " MiB");
+                             Twine(kMaxTextLength >> 20) + " MiB");
   printed::Text text(path, bytes);
   if (std::optional<StringRef> start = printed::findGraph(text.all()))
     return readPrinted(context, text, *start, weights, typedArguments);

@@ -59,8 +59,8 @@ std::string parseNpyHeader(StringRef file, NpyArray &array) {
                              : support::endian::read32le(file.data() + 2);
   if (file.size() - start < length)
     return "is cut off";
-  constexpr size_t kLongestHeader = 10000; // NumPy's own limit.
-  if (length > kLongestHeader)
+  constexpr size_t kMaxHeaderLength = 10000; // NumPy's own limit.
+  if (length > kMaxHeaderLength)
     return "has a header that does not describe a plain array";
   StringRef header = file.substr(start, length);
   file = file.drop_front(start + length);

@@ -48,8 +48,8 @@ static bool isClutter(const ZipEntry &entry) {
 }
 
 std::optional<std::vector<ZipEntry>> readZipDirectory(StringRef file) {
-  constexpr size_t kEnd = 22, kLongestComment = 65535, kLocator = 20, kEnd64 = 56, kEntry = 46;
-  StringRef tail = file.take_back(kEnd + kLongestComment);
+  constexpr size_t kEnd = 22, kMaxCommentLength = 65535, kLocator = 20, kEnd64 = 56, kEntry = 46;
+  StringRef tail = file.take_back(kEnd + kMaxCommentLength);
   // The record's own numbers may spell its signature.
   size_t found = tail.size() < kEnd ? StringRef::npos : tail.drop_back(kEnd - 4).rfind("PK\5\6");
   if (found == StringRef::npos)

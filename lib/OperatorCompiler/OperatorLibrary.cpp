@@ -3,7 +3,7 @@
 #include "dialects/ts/UsersFunctions.h"
 #include "lib/Import/Reader.h"
 #include "lib/Import/TorchScript/Loading/Confinement.h"
-#include "lib/Import/TorchScript/Loading/StandIns.h"
+#include "lib/Import/TorchScript/Loading/StubSchemas.h"
 #include "lib/Import/TorchScript/Loading/Xnnpack.h"
 #include "lib/Import/TorchScript/PackedWeights.h"
 #include "lib/OperatorCompiler/OperatorSource.h"
@@ -281,7 +281,7 @@ mlir::OwningOpRef<mlir::ModuleOp> compileUsers(mlir::MLIRContext *context,
                                  c10::QualifiedName(ts::kUsersPrefix.drop_back().str())),
                  importer, /*isUsers=*/true, module))
     function->setAttr(ts::kWithoutSchemaAttribute, mlir::UnitAttr::get(context));
-  defineStandIns(unit);
+  defineStubSchemas(unit);
   return module;
 }
 

@@ -1,6 +1,6 @@
 #include "lib/OperatorCompiler/OperatorSource.h"
 
-#include "lib/Import/TorchScript/Loading/StandIns.h"
+#include "lib/Import/TorchScript/Loading/StubSchemas.h"
 #include "lib/OperatorCompiler/PythonDefinitions.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -49,7 +49,7 @@ struct Namespace : jit::SugaredValue {
                             const std::string &name) override {
     auto symbol = c10::Symbol::fromQualString(space + "::" + name);
     if (jit::getAllOperatorsFor(symbol).empty())
-      declareStandIn(symbol.toQualString(), resultsOf(range, name));
+      declareStubSchema(symbol.toQualString(), resultsOf(range, name));
     return std::make_shared<OtherOperator>(symbol);
   }
 

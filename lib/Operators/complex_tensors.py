@@ -71,7 +71,7 @@ def conj_physical(self: Tensor) -> Tensor:
 
 
 def conj(self: Tensor) -> Tensor:
-    return nd.stand_in(self, conj_physical(self)) if self.is_complex() else self
+    return nd.copied_view(self, conj_physical(self)) if self.is_complex() else self
 
 
 def _conj(self: Tensor) -> Tensor:

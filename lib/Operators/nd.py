@@ -116,7 +116,7 @@ def prefer_constant(value: Any) -> None:
     raise NotImplementedError
 
 
-def prefer_versions(size: int) -> None:
+def prefer_clones(size: int) -> None:
     """Has the method compiled apart for this size at 1, if it is an argument's and that pays."""
     raise NotImplementedError
 
@@ -411,7 +411,7 @@ def laid_out(rule: str, models: List[Tensor], values: Tensor) -> Tensor:
     raise NotImplementedError
 
 
-def stand_in(source: Tensor, values: Tensor) -> Tensor:
+def copied_view(source: Tensor, values: Tensor) -> Tensor:
     """For a view of the source that computes its elements. A write that could tell is refused."""
     raise NotImplementedError
 

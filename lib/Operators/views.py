@@ -172,7 +172,7 @@ def unsqueeze(self: Tensor, dim: int) -> Tensor:
 def squeeze__one(self: Tensor, dim: int) -> Tensor:
     d = wrap_dim(dim, self.dim())
     if self.dim() > 0:
-        nd.prefer_versions(self.size(d))
+        nd.prefer_clones(self.size(d))
         if self.size(d) == 1:
             return rearranged(self, other_dims(self.dim(), [d]))
     return alias(self)

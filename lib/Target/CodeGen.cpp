@@ -5,7 +5,7 @@
 #include "lib/Target/GpuCode.h"
 #include "lib/Target/HostFrames.h"
 #include "lib/Target/Machine.h"
-#include "lib/Target/Pieces.h"
+#include "lib/Target/Partitions.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
@@ -124,22 +124,23 @@ Expected<std::vector<SmallString<0>>> generateObjects(mlir::ModuleOp module,
   Expected<std::unique_ptr<Module>> code = translate(module, options, context);
   if (!code)
     return code.takeError();
-  std::vector<SmallString<0>> pieces = cutIntoPieces(**code), objects(pieces.size());
+  std::vector<SmallString<0>> partitions = cutIntoPartitions(**code), objects(partitions.size());
   std::atomic<size_t> done = 0;
   DefaultThreadPool threads;
   if (*grids)
     threads.async(
         [&, image = &objects.emplace_back()] { *image = imageOf(**grids, options.target); });
-  for (size_t number = 0; number < pieces.size(); ++number)
+  for (size_t number = 0; number < partitions.size(); ++number)
     threads.async([&, number] {
       LLVMContext own;
       CodeOptions chosen = options;
       chosen.optimize &= number > 0;
       raw_svector_ostream stream(objects[number]);
-      std::unique_ptr<Module> piece = cantFail(parseBitcodeFile({pieces[number], "model"}, own));
-      emit(*piece, chosen, CodeGenFileType::ObjectFile, stream,
-           options.optimize && piece->getInstructionCount() < kWorthCompacting);
-      showProgress("generating code: " + Twine(++done) + " of " + Twine(pieces.size()));
+      std::unique_ptr<Module> partition =
+          cantFail(parseBitcodeFile({partitions[number], "model"}, own));
+      emit(*partition, chosen, CodeGenFileType::ObjectFile, stream,
+           options.optimize && partition->getInstructionCount() < kWorthCompacting);
+      showProgress("generating code: " + Twine(++done) + " of " + Twine(partitions.size()));
     });
   threads.wait();
   return objects;

@@ -17,7 +17,7 @@ using namespace llvm;
 namespace quench {
 
 /// Linear memory has 4 GB, and a call needs some of it.
-constexpr uint64_t kMostWeightBytes = uint64_t{3} << 30;
+constexpr uint64_t kMaxWeightBytes = uint64_t{3} << 30;
 
 static void startSection(StringRef name, uint64_t bytes, raw_ostream &output) {
   output << '\0';
@@ -45,9 +45,9 @@ static std::string describe(mlir::ModuleOp module, bool int32, StringRef declara
 
 Error writeWasm(mlir::ModuleOp module, const CodeOptions &options, StringRef path) {
   uint64_t weightBytes = bytesOfWeights(weightsOf(module));
-  if (weightBytes > kMostWeightBytes)
+  if (weightBytes > kMaxWeightBytes)
     return createStringError("the weights take " + Twine(weightBytes >> 20) +
-                             " MB, and WebAssembly has room for " + Twine(kMostWeightBytes >> 20));
+                             " MB, and WebAssembly has room for " + Twine(kMaxWeightBytes >> 20));
   std::string loader, types, code, own = typeScriptMethods(module, options.target.int32);
   Link link(options);
   if (Error error = link.addModel(module))

@@ -1,4 +1,4 @@
-"""Calls an emulated model through the C interface, with tensors and streams of the stand-in GPU."""
+"""Calls an emulated model through the C interface, with tensors and streams of the emulated GPU."""
 
 import contextlib
 import ctypes as c
@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import torch
 
 from commands import compile_to
+from emulated_gpu import Driver
 from gpu_runner.compiled import DTYPE_NUMBERS, DTYPES, Compiled, Description
 from harness import script
-from stand_in_gpu import Driver
 
 
 @dataclass

@@ -10,8 +10,8 @@ from torch import Tensor
 
 import quench
 from commands import compile_to, output_of, run
+from emulated_gpu import counts_of
 from harness import script
-from stand_in_gpu import counts_of
 
 
 def program(x: Tensor, reads: int):

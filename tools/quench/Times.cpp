@@ -16,9 +16,9 @@ namespace quench {
 namespace {
 
 constexpr double kSecondsToWarmUp = 0.1, kSecondsToMeasure = 1;
-constexpr size_t kLeastCalls = 3;
+constexpr size_t kMinCalls = 3;
 /// Kernels with a smaller share of the call are summed in one line.
-constexpr double kLeastShare = 0.002;
+constexpr double kMinShare = 0.002;
 
 std::string spell(double seconds) {
   return seconds < 1e-3 ? fmt::format("{:.2f} us", seconds * 1e6)
@@ -55,7 +55,7 @@ struct Profile {
     stable_sort(sorted, [](auto &a, auto &b) { return a.second.seconds > b.second.seconds; });
     for (auto &[key, total] : sorted) {
       outside -= total.seconds;
-      if (total.seconds < kLeastShare * all) {
+      if (total.seconds < kMinShare * all) {
         small += total.seconds;
         continue;
       }
@@ -111,7 +111,7 @@ Error printTimes(const Invocation &invocation, int64_t method, ArrayRef<QuenchVa
     }
     return true;
   };
-  if (!measure(kSecondsToWarmUp, 1) || !measure(kSecondsToMeasure, kLeastCalls))
+  if (!measure(kSecondsToWarmUp, 1) || !measure(kSecondsToMeasure, kMinCalls))
     return createStringError(api.error(invocation.instance));
   sort(times);
   output << fmt::format("{} per call (median of {}; fastest {})\n", spell(times[times.size() / 2]),
@@ -121,7 +121,7 @@ Error printTimes(const Invocation &invocation, int64_t method, ArrayRef<QuenchVa
 
   Profile kernels;
   api.observe(invocation.instance, Profile::observe, &kernels);
-  if (!measure(kSecondsToMeasure, kLeastCalls))
+  if (!measure(kSecondsToMeasure, kMinCalls))
     return createStringError(api.error(invocation.instance));
   kernels.print(times, output);
   return Error::success();

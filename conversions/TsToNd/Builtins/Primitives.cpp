@@ -24,7 +24,7 @@ public:
       e.requestConstant(fact);
       fail(what + " must be known at compile time",
            "an operator gets a copy for each value that the run may give it, but no more than " +
-               Twine(kMostSpecializations) + " copies");
+               Twine(kMaxSpecializations) + " copies");
     }
     return value.value_or(0);
   }
@@ -251,10 +251,10 @@ Fact apart(Evaluator &e, Facts args) {
   return e.tensor(mark, args[2]->sizes);
 }
 
-Fact standIn(Evaluator &e, Facts args) {
+Fact copiedView(Evaluator &e, Facts args) {
   Fact result = Arguments(e, args).emit<nd::MapOp>(
       args[1]->dtype(), args[0]->sizes, nd::Function::Like, valuesOf(e, args), /*dense=*/false);
-  result->value.getDefiningOp()->setAttr(nd::kStandInAttribute, e.builder.getUnitAttr());
+  result->value.getDefiningOp()->setAttr(nd::kCopiedViewAttribute, e.builder.getUnitAttr());
   return result;
 }
 
@@ -499,8 +499,7 @@ ArrayRef<Builtin> primitiveBuiltins() {
          e.requestConstant(args[0]);
          return e.none();
        }},
-      {"nd::prefer_versions", A,
-       [](Evaluator &e, Facts args) { return e.preferVersions(args[0]); }},
+      {"nd::prefer_clones", A, [](Evaluator &e, Facts args) { return e.preferClones(args[0]); }},
       {"nd::as_size", A, asSize},
       {"nd::with_numbers", A, withNumbers},
       {"nd::numbers", A,
@@ -557,7 +556,7 @@ ArrayRef<Builtin> primitiveBuiltins() {
       {"nd::map", A, map},
       {"nd::dense", A, dense},
       {"nd::laid_out", A, laidOut},
-      {"nd::stand_in", A, standIn},
+      {"nd::copied_view", A, copiedView},
       {"nd::gather", A, gather},
       {"nd::reduce", A, reduce},
       {"nd::contract", A, contract},

@@ -20,14 +20,14 @@ Fact Evaluator::evaluateIf(ts::IfOp op, Fact condition) {
 /// The library loops over dimensions, and hides a count with nd.opaque where it means a real loop.
 /// A user's short counted loop is unrolled, and so is a longer one that works through a list.
 bool Evaluator::shouldUnroll(ts::LoopOp op, Fact limit) {
-  constexpr int64_t kShort = 4, kOverList = 64, kMostUnrolled = 256;
+  constexpr int64_t kShort = 4, kOverList = 64, kMaxUnrolled = 256;
   std::optional<int64_t> count = constantOf(limit);
   if (userCall)
-    return count && (*count <= kMostIterations || *count == INT64_MAX);
+    return count && (*count <= kMaxIterations || *count == INT64_MAX);
   if (decisions.mustUnroll(here()))
     return true;
   bool breaks = !op.getBody()->getTerminator()->getOperand(0).getDefiningOp<ts::ConstantOp>();
-  if (!count || breaks || *count > kOverList || *count * unrolledCopies > kMostUnrolled)
+  if (!count || breaks || *count > kOverList || *count * unrolledCopies > kMaxUnrolled)
     return false;
   return *count <= kShort ||
          llvm::any_of(op.getBody()->getOps<ts::OperatorCallOp>(), [](ts::OperatorCallOp call) {
@@ -58,17 +58,17 @@ Fact Evaluator::evaluateLoop(ts::LoopOp op, Facts operands) {
     if (goesOn == false || below == false)
       return results(carried);
     entered = goesOn && below;
-    if (!unrolls || !entered || done == kMostIterations ||
-        (userCall && ++libraryIterations > kMostInOneOperator))
+    if (!unrolls || !entered || done == kMaxIterations ||
+        (userCall && ++libraryIterations > kMaxInOneOperator))
       break;
-    int64_t copies = userCall ? 1 : std::min(constantOf(limit).value_or(1), kMostIterations);
-    SaveAndRestore more(unrolledCopies, std::min(unrolledCopies * copies, kMostIterations));
+    int64_t copies = userCall ? 1 : std::min(constantOf(limit).value_or(1), kMaxIterations);
+    SaveAndRestore more(unrolledCopies, std::min(unrolledCopies * copies, kMaxIterations));
     carried = iterate(done, integer(done), carried);
   }
 
   SaveAndRestore deeper(loopDepth, loopDepth + !userCall);
-  if (loopDepth > kDeepestLoop)
-    return exceed("loops are nested more than " + Twine(kDeepestLoop) + " deep", "");
+  if (loopDepth > kMaxLoopDepth)
+    return exceed("loops are nested more than " + Twine(kMaxLoopDepth) + " deep", "");
   size_t refusedBefore = refusals.size();
   bool bodyEnds = false;
   std::optional<Fact> last = loop(done, limit->integer, carried, [&](Fact index, Fact values) {

@@ -39,8 +39,8 @@ Fact Evaluator::invoke(func::FuncOp function, Facts arguments) {
 }
 
 Fact Evaluator::call(func::FuncOp function, Facts arguments, bool isLibrary) {
-  if (depth == kDeepestCall)
-    return exceed("calls are nested more than " + Twine(kDeepestCall) + " deep", "");
+  if (depth == kMaxCallDepth)
+    return exceed("calls are nested more than " + Twine(kMaxCallDepth) + " deep", "");
   Location location = builder.getLoc();
   if (!userCall)
     libraryIterations = 0;
@@ -59,10 +59,10 @@ Fact Evaluator::call(func::FuncOp function, Facts arguments, bool isLibrary) {
 Fact Evaluator::evaluate(Block &block, Facts arguments) {
   if (isPastLimit(refusals))
     return never();
-  if (blockDepth == kDeepestBlock)
-    return exceed("blocks are nested more than " + Twine(kDeepestBlock) + " deep",
+  if (blockDepth == kMaxBlockDepth)
+    return exceed("blocks are nested more than " + Twine(kMaxBlockDepth) + " deep",
                   "what follows an early return counts as nested in it");
-  if (factCount() > kMostFacts || ++blocks > kMostBlocks)
+  if (factCount() > kMaxFacts || ++blocks > kMaxBlocks)
     return exceed("the method is too large, with its calls inlined and its loops unrolled",
                   "split it into methods, or repeat in a loop what it writes out");
   SaveAndRestore nested(blockDepth, blockDepth + 1);
@@ -186,8 +186,8 @@ Fact Evaluator::raise(StringRef exception, Fact message) {
 
 Fact Evaluator::build(ts::BuildOp op, Facts items) {
   if (isOversized(items))
-    return exceed("this value holds more than " + Twine(kMostParts) +
-                      " tuples and containers, or nests them more than " + Twine(kDeepestPart) +
+    return exceed("this value holds more than " + Twine(kMaxParts) +
+                      " tuples and containers, or nests them more than " + Twine(kMaxPartDepth) +
                       " deep",
                   "keep its parts side by side in one list");
   if (isa<TupleType>(op.getType()))

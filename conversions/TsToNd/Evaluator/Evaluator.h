@@ -69,12 +69,12 @@ public:
   /// The same for the lengths of the lists of integers that the user passed.
   void requestLengths();
 
-  //===-- Versions.cpp ------------------------------------------------------------------------===//
+  //===-- MethodClones.cpp --------------------------------------------------------------------===//
 
-  /// Calls a method once for each of its versions. The arguments must just have been bound.
-  Fact invokeInVersions(Facts arguments, llvm::function_ref<Fact(Facts)> method);
-  /// Notes that a rank depends on whether this size is 1. Ends the path if that makes a version.
-  Fact preferVersions(Fact size);
+  /// Calls a method once for each of its clones. The arguments must just have been bound.
+  Fact invokeInClones(Facts arguments, llvm::function_ref<Fact(Facts)> method);
+  /// Notes that a rank depends on whether this size is 1. Ends the path if that makes a clone.
+  Fact preferClones(Fact size);
 
   const Model &model;
   /// What the arguments that are dictionaries with fixed keys held when the method was called.
@@ -123,10 +123,10 @@ private:
   Fact specialize(Facts arguments, llvm::ArrayRef<Specialization> wanted,
                   llvm::function_ref<Fact(Facts)> use);
 
-  //===-- Versions.cpp ------------------------------------------------------------------------===//
+  //===-- MethodClones.cpp --------------------------------------------------------------------===//
 
-  /// Returns whether the method has to be evaluated again, in one more version.
-  bool requestsVersion();
+  /// Returns whether the method has to be evaluated again, in one more clone.
+  bool requestsClone();
 
   //===-- ControlFlow.cpp ---------------------------------------------------------------------===//
 
@@ -159,13 +159,13 @@ private:
   std::vector<Refusal> &refusals;
   const bool checksTypes;
 
-  /// What decides whether the method gets versions.
+  /// What decides whether the method gets clones.
   struct {
     Site site = 0;
     Polynomial::Symbol argumentSymbols = 0;
     std::optional<Polynomial::Symbol> candidate; ///< The latest argument's size to decide a rank.
     int64_t operators = 0, copies = 0; ///< The user's calls, and their evaluations for unions.
-  } versions;
+  } clones;
 
   Environment *environment = nullptr;
   mlir::Operation *operation = nullptr;

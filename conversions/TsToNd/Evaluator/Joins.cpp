@@ -161,8 +161,8 @@ Fact Emitter::split(Fact fact, function_ref<Fact(Fact)> use) {
 }
 
 Fact Emitter::inCopies(int64_t count, Path path) {
-  if (copies * count > kMostCopies)
-    return exceed("this needs more than " + Twine(kMostCopies) +
+  if (copies * count > kMaxCopies)
+    return exceed("this needs more than " + Twine(kMaxCopies) +
                       " copies, for the ranks, dtypes and dimensions that only the run decides",
                   "give its operands one rank and dtype, as squeeze(dim) or to(torch.float32) do");
   llvm::SaveAndRestore more(copies, copies * count);
@@ -200,7 +200,7 @@ std::optional<Fact> Emitter::loop(const Polynomial &first, const Polynomial &lim
   auto countChanged = [this, start = changes] {
     return llvm::count_if(lastChanges, [&](const auto &group) { return group.second > start; });
   };
-  for (int attempt = 0, gains = 0; attempt < kMostAttempts && gains <= kMostRankGains; ++attempt) {
+  for (int attempt = 0, gains = 0; attempt < kMaxAttempts && gains <= kMaxRankGains; ++attempt) {
     SmallVector<Type> types{builder.getI64Type()};
     holeTypes(form, types);
     auto changed = countChanged();

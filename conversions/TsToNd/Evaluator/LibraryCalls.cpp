@@ -32,13 +32,13 @@ static bool isListOfTensors(Type declared) {
 
 /// Whether this is a virtual list with unions among its items, in few combinations.
 static bool isWorthSplitting(Fact list) {
-  constexpr double kMostCombinations = 32;
+  constexpr double kMaxCombinations = 32;
   if (!list->cell)
     return false;
   double combinations = 1;
   for (Fact item : list->cell->items)
     combinations *= static_cast<double>(std::max<size_t>(item->members.size(), 1));
-  return combinations > 1 && combinations <= kMostCombinations;
+  return combinations > 1 && combinations <= kMaxCombinations;
 }
 
 /// Each such value has just one fact.
@@ -122,14 +122,14 @@ Fact Evaluator::callRule(StringRef name, Facts arguments) {
 /// Runs the library's code for each combination of the arguments' members and requested values.
 Fact Evaluator::callDefinition(ts::OperatorCallOp op, Facts arguments,
                                function_ref<Fact(Facts)> run) {
-  if (!userCall && requestsVersion())
+  if (!userCall && requestsClone())
     return never();
-  versions.operators += !userCall;
+  clones.operators += !userCall;
   llvm::SaveAndRestore inOperator(operatorCall, op);
   return splitAll(arguments, arguments.size(), [&](Facts members) {
     if (userCall)
       return run(members);
-    ++versions.copies;
+    ++clones.copies;
     llvm::SaveAndRestore site(userSite, here());
     std::vector<Specialization> wanted = decisions.specializations(userSite);
     int64_t count = 1;

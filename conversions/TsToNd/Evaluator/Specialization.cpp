@@ -13,11 +13,11 @@ using namespace mlir;
 namespace quench::evaluation {
 
 constexpr int64_t kItself = -1, kLength = -2, kDType = -3;
-constexpr int64_t kLongestList = 6, kMostValues = 2 * (QUENCH_MAX_RANK + 1);
+constexpr int64_t kMaxListLength = 6, kMaxValues = 2 * (QUENCH_MAX_RANK + 1);
 
 void Evaluator::requestConstant(Fact integer) {
   Range range = integers.range(integer->integer);
-  if (range.low == range.high || __int128{range.high} - range.low >= kMostValues)
+  if (range.low == range.high || __int128{range.high} - range.low >= kMaxValues)
     return;
   auto isIt = [&](Fact fact) { return fact->is(Kind::Int) && fact->integer == integer->integer; };
   for (auto [index, argument] : llvm::enumerate(userArguments)) {
@@ -39,7 +39,7 @@ void Evaluator::requestLengths() {
   for (auto [index, argument] : llvm::enumerate(userArguments))
     if (argument->is(Kind::List) && !argument->cell &&
         anyElement(*this, argument->site).kind == Kind::Int)
-      decisions.specialize(userSite, {index, kLength}, {0, kLongestList});
+      decisions.specialize(userSite, {index, kLength}, {0, kMaxListLength});
 }
 
 /// Gives `use` each value of the range, and then nothing for the values below and above it.
@@ -80,7 +80,7 @@ Fact Evaluator::specialize(Facts arguments, ArrayRef<Specialization> wanted,
             return raise("",
                          text(fmt::format("a list whose length only the run decides may give at "
                                           "most {} sizes or dimensions",
-                                          kLongestList)));
+                                          kMaxListLength)));
           std::vector<Fact> items;
           for (int64_t item = 0; item < *length; ++item)
             items.push_back(service("get_item", {argument, integer(item)}, {Kind::Int}));

@@ -172,7 +172,7 @@ Fact evaluateMethod(Evaluator &e, const Signature &signature, ValueRange argumen
     if (assumed.isGeneral && !assumed.sameAs.contains(type))
       e.box(tensor);
   bindAll(/*withDefaults=*/true);
-  Fact result = e.invokeInVersions(facts, [&](Facts own) {
+  Fact result = e.invokeInClones(facts, [&](Facts own) {
     return e.recorder.isOn || assumed.readsDictionaries
                ? CallOnVirtualDictionaries(e, assumed).invoke(signature, own)
                : invokeMethod(e, signature, own);

@@ -55,7 +55,7 @@ void Decisions::specialize(Site call, std::pair<int64_t, int64_t> part, Range ra
   double copies = 1;
   for (auto &[key, each] : wanted)
     copies *= static_cast<double>(each.high) - static_cast<double>(each.low) + 1;
-  if (copies <= kMostSpecializations)
+  if (copies <= kMaxSpecializations)
     stale |= std::exchange(specialized[call], wanted) != wanted;
 }
 

@@ -22,8 +22,8 @@ Fact Emitter::integer(const Polynomial &polynomial) {
   if (std::optional<Polynomial::Symbol> symbol = symbolOf(polynomial))
     return shared(symbols[*symbol], node);
   // Products of sums grow without bound, and large ones prove nothing.
-  constexpr size_t kMostTerms = 16;
-  if (polynomial.terms().size() > kMostTerms || polynomial.degree() > QUENCH_MAX_RANK)
+  constexpr size_t kMaxTerms = 16;
+  if (polynomial.terms().size() > kMaxTerms || polynomial.degree() > QUENCH_MAX_RANK)
     return integer(integers.opaque(integers.emit(polynomial), integers.range(polynomial)));
   return make(node());
 }

@@ -72,7 +72,7 @@ struct PartCounter {
   template <typename Part>
   bool exceeds(llvm::ArrayRef<Part> parts, int64_t depth) {
     return !parts.empty() &&
-           (++count > kMostParts || depth > kDeepestPart ||
+           (++count > kMaxParts || depth > kMaxPartDepth ||
             llvm::any_of(parts, [&](const Part &part) { return exceeds(part, depth + 1); }));
   }
   bool exceeds(const Form &form, int64_t depth) { return exceeds<Form>(form.items, depth); }

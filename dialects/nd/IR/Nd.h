@@ -32,7 +32,7 @@ inline bool isTensor(mlir::Value value) { return mlir::isa<TensorType>(value.get
 inline TensorType typeOf(mlir::Value tensor) { return mlir::cast<TensorType>(tensor.getType()); }
 
 /// On a `like` that stands in for a view of its first input which no strides can express.
-constexpr llvm::StringLiteral kStandInAttribute = "nd.stand_in";
+constexpr llvm::StringLiteral kCopiedViewAttribute = "nd.copied_view";
 
 /// The tensor that `op` overwrites, if any.
 mlir::Value writtenBy(mlir::Operation *op);

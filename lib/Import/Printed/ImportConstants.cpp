@@ -274,7 +274,7 @@ Attribute Importer::tensor(const std::optional<Weight> &weight) {
 
 /// ONNX keeps sizes and axes in tensors, whose elements the evaluator then has to know.
 mlir::Value Importer::tensorValue(const std::optional<Weight> &weight) {
-  constexpr double kMostNumbers = 2 * QUENCH_MAX_RANK;
+  constexpr double kMaxNumbers = 2 * QUENCH_MAX_RANK;
   mlir::Value value = constant(tensor(weight), ts::TensorType::get(context));
   if (!isOnnx || !weight)
     return value;
@@ -282,9 +282,9 @@ mlir::Value Importer::tensorValue(const std::optional<Weight> &weight) {
   for (int64_t size : weight->sizes)
     count *= static_cast<double>(size);
   SmallVector<Attribute> numbers;
-  while (count <= kMostNumbers && static_cast<double>(numbers.size()) < count)
+  while (count <= kMaxNumbers && static_cast<double>(numbers.size()) < count)
     numbers.push_back(elementOf(builder, *weight, std::ssize(numbers)));
-  if (count > kMostNumbers || llvm::is_contained(numbers, nullptr))
+  if (count > kMaxNumbers || llvm::is_contained(numbers, nullptr))
     return value;
   mlir::Type list = ts::ListType::get(context, ts::NumberType::get(context));
   return impliedCall("nd::with_numbers", value.getType(),

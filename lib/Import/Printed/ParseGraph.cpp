@@ -8,7 +8,7 @@ using namespace llvm;
 namespace quench::printed {
 namespace {
 
-constexpr int kDeepestBlock = 200;
+constexpr int kMaxBlockDepth = 200;
 
 /// A name is whatever the user called an input or a module, so only what follows it ends it.
 StringRef name(Cursor &cursor, size_t length) {
@@ -67,8 +67,8 @@ Node statement(Cursor &cursor) {
 /// Fills in the result as it goes, so that what comes before a cut is kept. PyTorch 1.0 has braces
 /// around a block, and no commas between a graph's inputs.
 void block(Cursor &cursor, Block &result, int depth) {
-  if (depth > kDeepestBlock)
-    cursor.fail("blocks are nested more than " + Twine(kDeepestBlock) + " deep");
+  if (depth > kMaxBlockDepth)
+    cursor.fail("blocks are nested more than " + Twine(kMaxBlockDepth) + " deep");
   result.place = cursor.word();
   cursor.expect("(");
   for (; !cursor.take(")"); cursor.take(","))

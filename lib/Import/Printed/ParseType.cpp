@@ -12,7 +12,7 @@ using namespace llvm;
 namespace quench::printed {
 namespace {
 
-constexpr int kDeepestType = 32;
+constexpr int kMaxTypeDepth = 32;
 
 Type::Kind kindNamed(StringRef name) {
   return StringSwitch<Type::Kind>(name)
@@ -120,7 +120,7 @@ std::optional<DType> dtypeNamed(StringRef name) {
 
 Type parseType(Cursor &cursor, int depth) {
   for (std::optional<Type> type;; ++depth) {
-    if (depth > kDeepestType)
+    if (depth > kMaxTypeDepth)
       cursor.fail("a type is nested too deeply");
     if (!type)
       type = simpleType(cursor, depth);

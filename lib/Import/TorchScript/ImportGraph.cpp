@@ -55,9 +55,9 @@ static Location locationOf(mlir::MLIRContext *context, const jit::SourceRange &s
 /// Saving loses the place of attributes and list displays, and puts `2 * x` into a string of
 /// LibTorch's own. The uses of all these are on the line that they came from.
 static Location nearestLocation(mlir::MLIRContext *context, jit::Node *node) {
-  constexpr int kMostSteps = 4;
+  constexpr int kMaxSteps = 4;
   Location own = locationOf(context, node->sourceRange()), location = own;
-  for (int step = 0; step < kMostSteps; ++step) {
+  for (int step = 0; step < kMaxSteps; ++step) {
     auto place = location->findInstanceOf<mlir::FileLineColLoc>();
     if (place && place.getFilename() != "<string>")
       return location;

@@ -16,7 +16,7 @@ namespace quench {
 namespace {
 
 /// A tensor takes about 12 objects, and one byte of a pickle can make an object.
-constexpr size_t kMostObjects = 1 << 21, kLongestName = 4096;
+constexpr size_t kMaxObjects = 1 << 21, kMaxNameLength = 4096;
 
 struct Object {
   enum Kind { None, Bool, Int, LargeInt, Float, String, Global, Sequence, Dict, Storage, Tensor };
@@ -130,8 +130,8 @@ private:
   }
 
   void push(Object object) {
-    if (objects.size() == kMostObjects)
-      reject("more than " + Twine(kMostObjects) + " values");
+    if (objects.size() == kMaxObjects)
+      reject("more than " + Twine(kMaxObjects) + " values");
     stack.push_back(&objects.emplace_back(std::move(object)));
   }
 
@@ -315,8 +315,8 @@ Weights unpickleWeights(StringRef &file, function_ref<Bytes(StringRef, uint64_t)
     const Object &key = *table.items[index];
     if (key.kind != Object::String && key.kind != Object::Int)
       reject("a key that is neither a string nor an int");
-    if (key.text.size() > kLongestName)
-      reject("a name of more than " + Twine(kLongestName) + " bytes");
+    if (key.text.size() > kMaxNameLength)
+      reject("a name of more than " + Twine(kMaxNameLength) + " bytes");
     std::string name = key.kind == Object::Int ? std::to_string(key.bits) : key.text.str();
     weights[name] = weightOf(name, *table.items[index + 1]);
   }

@@ -3,11 +3,11 @@
 namespace quench::runtime {
 
 /// Addresses that are never touched cost nothing.
-constexpr size_t kLeastChunk = platform::kLeastReservation;
+constexpr size_t kMinChunk = platform::kMinReservation;
 
 bool Arena::grow(size_t bytes) {
   if constexpr (!platform::kTakesPagesBack) { // New pages then join an unused range before them.
-    size_t size = (bytes + kLeastChunk - 1) / kLeastChunk * kLeastChunk;
+    size_t size = (bytes + kMinChunk - 1) / kMinChunk * kMinChunk;
     void *memory = platform::reserve(size);
     if (memory) {
       liveBytes += size;
@@ -16,10 +16,10 @@ bool Arena::grow(size_t bytes) {
     return memory;
   }
   // Sizes that rise from call to call would otherwise leave smaller chunks behind.
-  if (reservedBytes > 2 * (peakBytes + kLeastChunk))
+  if (reservedBytes > 2 * (peakBytes + kMinChunk))
     trim();
   bytes += kGrain;
-  size_t size = bytes < kLeastChunk ? kLeastChunk : bytes;
+  size_t size = bytes < kMinChunk ? kMinChunk : bytes;
   void *memory = platform::reserve(size);
   if (!memory) {
     trim();

@@ -132,7 +132,7 @@ void describe(Text &text, Value value) {
   constexpr const char *names[] = {"None",   "bool",     "int",  "float",     "nothing",
                                    "Device", "a module", "?",    "",          "str",
                                    "List",   "Tuple",    "Dict", "an object", "complex"};
-  constexpr int64_t kMostItems = 8;
+  constexpr int64_t kMaxItems = 8;
   if (value.kind == QUENCH_TENSOR) {
     text.addType(asTensor(value));
     return;
@@ -142,13 +142,13 @@ void describe(Text &text, Value value) {
     return;
   Sequence *sequence = asSequence(value);
   text << "[";
-  for (int64_t i = 0; i < sequence->length && i < kMostItems; ++i) {
+  for (int64_t i = 0; i < sequence->length && i < kMaxItems; ++i) {
     text << (i ? "," : "");
     if (value.kind == QUENCH_DICT)
       text << sequence->items[i++] << ":";
     describe(text, sequence->items[i]);
   }
-  text << (sequence->length > kMostItems ? ",...]" : "]");
+  text << (sequence->length > kMaxItems ? ",...]" : "]");
 }
 
 } // namespace

@@ -20,7 +20,7 @@ constexpr bool kTakesPagesBack = false;
 #else
 constexpr bool kTakesPagesBack = true;
 #endif
-constexpr size_t kLeastReservation = kTakesPagesBack ? size_t{64} << 20 : 1 << 16;
+constexpr size_t kMinReservation = kTakesPagesBack ? size_t{64} << 20 : 1 << 16;
 
 /// Whole pages, huge where the system allows; null without memory.
 void *reserve(size_t bytes);

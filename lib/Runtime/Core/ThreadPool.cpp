@@ -4,11 +4,11 @@ namespace quench::runtime {
 namespace {
 
 /// Handing over a share takes about as long as this many operations on elements.
-constexpr int64_t kLeastShare = 65536;
+constexpr int64_t kMinShare = 65536;
 /// A worker waits about a millisecond before it sleeps, and lets other threads run meanwhile.
 constexpr int kPausesPerYield = 256, kYieldsBeforeSleep = 128;
 /// A large share is cut into slices, so that a thread on a faster core can take over some.
-constexpr int64_t kLeastSlice = 1 << 19, kMostSlices = 8;
+constexpr int64_t kMinSlice = 1 << 19, kMaxSlices = 8;
 constexpr int32_t kMaxThreads = 256;
 constexpr size_t kCacheLine = 64;
 
@@ -135,17 +135,17 @@ void ThreadPool::start() {
 }
 
 void ThreadPool::run(Kernel *kernel, const void *arguments, int64_t work, bool streams) {
-  int64_t parts = work / kLeastShare;
+  int64_t parts = work / kMinShare;
   if (parts > 1 && threads > 1 && !memory && !parallel)
     start();
   parts = parts < 1 ? 1 : parts < threads ? parts : threads;
   if (parts == 1 && !streams)
     return kernel(arguments, 0, 1);
-  int64_t slices = work / kLeastSlice / parts;
+  int64_t slices = work / kMinSlice / parts;
   Job job{kernel, arguments, parts,
-          slices < 1             ? 1
-          : slices < kMostSlices ? slices
-                                 : kMostSlices,
+          slices < 1            ? 1
+          : slices < kMaxSlices ? slices
+                                : kMaxSlices,
           false};
 
   if (streams && job.slices > 1) {

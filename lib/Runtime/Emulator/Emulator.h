@@ -1,4 +1,4 @@
-// A stand-in for a GPU, which runs the kernels of `--target cuda-emulated` on one core.
+// An emulator of a GPU, which runs the kernels of `--target cuda-emulated` on one core.
 #pragma once
 
 #include "lib/Runtime/Core/Platform.h"
@@ -21,7 +21,7 @@ using Words = uint32_t[kWordsPerLane];
 const Words *exchange(const Words &mine);
 uint32_t lane();
 uint32_t thread();
-constexpr int kMostThreads = 1024;
+constexpr int kMaxThreads = 1024;
 
 //===-- SharedMemory.cpp ----------------------------------------------------------------------===//
 

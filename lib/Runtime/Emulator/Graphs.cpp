@@ -1,5 +1,5 @@
-// The stand-in's graphs, and their executable copies.
-#include "lib/Runtime/Emulator/StandIn.h"
+// The emulator's graphs, and their executable copies.
+#include "lib/Runtime/Emulator/EmulatedDriver.h"
 
 namespace quench::runtime::emulator {
 

@@ -1,4 +1,4 @@
-// What the compiler gives the stand-in driver in place of PTX.
+// What the compiler gives the emulated driver in place of PTX.
 #pragma once
 
 #include <stdint.h>

@@ -1,6 +1,6 @@
-// The stand-in GPU's memory. An address holds a bit that no valid one of x86-64 has, the number of
+// The emulated GPU's memory. An address holds a bit that no valid one of x86-64 has, the number of
 // its allocation, and an offset.
-#include "lib/Runtime/Emulator/StandIn.h"
+#include "lib/Runtime/Emulator/EmulatedDriver.h"
 
 namespace quench::runtime::emulator {
 namespace {

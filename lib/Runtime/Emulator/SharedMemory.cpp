@@ -24,7 +24,7 @@ struct Copy {
 struct Copies {
   uint32_t first, end, group;
   Copy ring[kMaxCopies];
-} copies[kMostThreads];
+} copies[kMaxThreads];
 
 size_t sharedBytes = 0;
 

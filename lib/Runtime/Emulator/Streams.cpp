@@ -1,6 +1,6 @@
 // Streams and events, as vector clocks. No stream is ordered with another but by an event or a
 // wait.
-#include "lib/Runtime/Emulator/StandIn.h"
+#include "lib/Runtime/Emulator/EmulatedDriver.h"
 
 namespace quench::runtime::emulator {
 namespace {

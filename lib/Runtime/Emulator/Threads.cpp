@@ -27,12 +27,12 @@ struct {
   bool backwards;
   cuda::Result fault;
   uint32_t atBarrier, done;
-  State states[kMostThreads];
-  void *stackPointers[kMostThreads], *scheduler;
-  Warp warps[kMostThreads / kLanes];
+  State states[kMaxThreads];
+  void *stackPointers[kMaxThreads], *scheduler;
+  Warp warps[kMaxThreads / kLanes];
 } block;
 
-alignas(16) char stacks[kMostThreads][kStackBytes];
+alignas(16) char stacks[kMaxThreads][kStackBytes];
 
 __attribute__((naked)) void switchStacks(void **save, void *next) {
   __asm__("push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15;"

@@ -1,6 +1,6 @@
 // What a GPU writes to the host's memory shows only after the wait for it, and what it reads there
 // must not change before that.
-#include "lib/Runtime/Emulator/StandIn.h"
+#include "lib/Runtime/Emulator/EmulatedDriver.h"
 
 namespace quench::runtime::emulator {
 namespace {

@@ -1,6 +1,6 @@
-// The stand-in's modules, and the kernels and copies that a stream or a graph can hold.
+// The emulator's modules, and the kernels and copies that a stream or a graph can hold.
 #include "lib/Abi/Grids.h"
-#include "lib/Runtime/Emulator/StandIn.h"
+#include "lib/Runtime/Emulator/EmulatedDriver.h"
 
 namespace quench::runtime::emulator {
 namespace {
@@ -58,7 +58,7 @@ Result setFunctionAttribute(Handle function, int which, int value) {
   return Success;
 }
 
-/// Quench's grids have one dimension and one buffer of parameters, and so have the stand-in's.
+/// Quench's grids have one dimension and one buffer of parameters, and so have the emulator's.
 Result describe(const KernelNode &kernel, Work &work) {
   const Module *module = modules.find(kernel.function);
   if (!module)

@@ -34,7 +34,7 @@ extern "C" void quench_rt_launch_grids(Instance *instance, const GpuKernel *kern
 }
 
 bool device::gather(Instance *instance, Tensor *target, Tensor *source, const Dimension *walk) {
-  constexpr int64_t kMostBlocks = 1 << 16;
+  constexpr int64_t kMaxBlocks = 1 << 16;
   Gpu *gpu = Gpu::of(instance);
   if (!gpu)
     return true;
@@ -47,7 +47,7 @@ bool device::gather(Instance *instance, Tensor *target, Tensor *source, const Di
   }
   int64_t blocks = (job.count + GpuGather::kThreads - 1) / GpuGather::kThreads;
   if (!instance->failed)
-    gpu->launch({GpuGather::kName, blocks < kMostBlocks ? blocks : kMostBlocks, GpuGather::kThreads,
+    gpu->launch({GpuGather::kName, blocks < kMaxBlocks ? blocks : kMaxBlocks, GpuGather::kThreads,
                  0, &job, sizeof job});
   return true;
 }

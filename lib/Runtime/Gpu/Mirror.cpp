@@ -162,9 +162,9 @@ const char *upToDateOnHost(Instance *instance, Tensor *tensor) {
 /// One element of a large tensor crosses alone. A loop over its elements soon takes them all.
 static bool crossesAlone(Instance *instance, Mirror *mirror) {
   constexpr size_t kSmall = 16 << 10;
-  constexpr int32_t kMostSingles = 4;
+  constexpr int32_t kMaxSingles = 4;
   bool isOnHost = mirror->isCommitted && mirror->isOnHost(instance->gpu);
-  return !isOnHost && mirror->bytes > kSmall && mirror->singles++ < kMostSingles;
+  return !isOnHost && mirror->bytes > kSmall && mirror->singles++ < kMaxSingles;
 }
 
 /// Gives where the element at this address of the tensor can be read. `room` may be used for it.

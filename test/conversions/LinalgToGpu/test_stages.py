@@ -5,9 +5,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from emulated_gpu import counts_of
 from formulas import sample, stepped
 from harness import check, raises
-from stand_in_gpu import counts_of
 
 GPU = {"target": "cuda-emulated"}
 

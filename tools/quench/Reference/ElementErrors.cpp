@@ -6,9 +6,9 @@ namespace quench {
 namespace {
 
 /// The largest of many normal numbers is about this many times their lowest decile.
-constexpr double kLargestPerDecile = 32;
+constexpr double kMaxPerDecile = 32;
 /// The largest of many rounding errors is less than this many times their median.
-constexpr double kLargestPerMedian = 16;
+constexpr double kMaxPerMedian = 16;
 /// The magnitude of the terms of a result that should be zero, which nothing else tells.
 constexpr double kMagnitudeOfZero = 1e-3;
 
@@ -53,12 +53,11 @@ double largestError(const at::Tensor &ours, const at::Tensor &theirs, const at::
   at::Tensor nonzero = magnitudes.masked_select(magnitudes.gt(0));
   double typical = nonzero.numel() == 0
                        ? kMagnitudeOfZero
-                       : std::min(largest, kLargestPerDecile * valueAtShare(nonzero, 0.1));
+                       : std::min(largest, kMaxPerDecile * valueAtShare(nonzero, 0.1));
   at::Tensor isOff = gaps.gt(magnitudes.clamp_min(typical).mul(tolerance));
   if (perturbed.defined() && tolerance > 0 && isOff.any().item<bool>()) {
     at::Tensor moves = widened(perturbed).masked_select(differs).sub(wanted).abs();
-    double noise =
-        kLargestPerMedian * valueAtShare(moves.masked_select(isOff).nan_to_num(0, 0), 0.5);
+    double noise = kMaxPerMedian * valueAtShare(moves.masked_select(isOff).nan_to_num(0, 0), 0.5);
     typical = std::max(typical, std::min(noise / tolerance, std::max(largest, kMagnitudeOfZero)));
   }
   // Two integers beyond 2^53 may be one double.

@@ -7,8 +7,8 @@
 #include "lib/Import/TorchScript/Loading/ArchiveFile.h"
 #include "lib/Import/TorchScript/Loading/Confinement.h"
 #include "lib/Import/TorchScript/Loading/Examples.h"
-#include "lib/Import/TorchScript/Loading/StandIns.h"
 #include "lib/Import/TorchScript/Loading/Storages.h"
+#include "lib/Import/TorchScript/Loading/StubSchemas.h"
 #include "lib/Import/TorchScript/Loading/Xnnpack.h"
 #include "lib/Import/TorchScript/TrainingMode.h"
 #include "lib/Support/Faults.h"
@@ -70,7 +70,7 @@ std::string schemaType(mlir::Type type) {
   return ts::spell(type);
 }
 
-/// LibTorch stops at the first operator that it has no schema for. With a stand-in for each, the
+/// LibTorch stops at the first operator that it has no schema for. With a stub schema for each, the
 /// archive loads, and all of them are reported together with their source lines.
 void declareUnknownOperators(StringRef code, mlir::ModuleOp usersOperators,
                              std::set<std::string> &unknown) {
@@ -97,7 +97,7 @@ void declareUnknownOperators(StringRef code, mlir::ModuleOp usersOperators,
                   : mlir::isa<mlir::NoneType>(type) ? ""
                                                     : schemaType(type);
       }
-      declareStandIn(name, results);
+      declareStubSchema(name, results);
       if (!symbol)
         unknown.insert(name);
     }
@@ -118,7 +118,7 @@ void findUnknownClasses(StringRef bytes, std::set<std::string> &unknown) {
 
 /// LibTorch takes quadratic time to load nested blocks, so this limit is checked before it does.
 void checkNesting(const std::string &name, StringRef code) {
-  constexpr size_t kIndent = 2, kDeepest = evaluation::kDeepestBlock;
+  constexpr size_t kIndent = 2, kDeepest = evaluation::kMaxBlockDepth;
   size_t number = 0;
   for (StringRef line : llvm::split(code, '\n'))
     if (++number; line.size() - line.ltrim(' ').size() > kIndent * (kDeepest + 1))

@@ -15,9 +15,9 @@ from torch import Tensor, nn
 
 import quench
 from commands import ROOT, compile_to, output_of, run
+from emulated_gpu import Driver, Vector
 from gpu_caller import Caller
 from harness import script
-from stand_in_gpu import Driver, Vector
 
 TOOLKIT = Path(sys.prefix, "targets/x86_64-linux")
 
@@ -45,7 +45,7 @@ def built(tmp_path_factory):
 
 @pytest.fixture
 def library(built, tmp_path):
-    """Each file has a stand-in GPU of its own."""
+    """Each file has an emulated GPU of its own."""
     return shutil.copy(built, tmp_path)
 
 

@@ -8,10 +8,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 import quench
+from emulated_gpu import counts_of
 from formulas import compare
 from harness import check, script
 from ptx_check import spills
-from stand_in_gpu import counts_of
 
 GPU = {"target": "cuda-emulated"}
 NAMES = {torch.float32: "f32", torch.float16: "f16", torch.bfloat16: "bf16"}

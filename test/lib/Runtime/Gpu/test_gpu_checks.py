@@ -8,10 +8,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 import quench
+from emulated_gpu import counts_of
 from gpu_caller import caller_of
 from gpu_runner.compiled import RunError
 from harness import check, raises, script
-from stand_in_gpu import counts_of
 
 GPU = "cuda-emulated"
 GOOD, BAD = torch.tensor([1, 0, 2]), torch.tensor([1, 1 << 40, 2])

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 
 import quench
+from emulated_gpu import counts_of
 from gpu_caller import caller_of
 from harness import assert_same, check, script
-from stand_in_gpu import counts_of
 
 
 def stirred(x: Tensor, rounds: int):

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from commands import compile_to, output_of
+from emulated_gpu import counts_of
 from gpu_caller import Caller, caller_of
 from gpu_runner.compiled import TENSOR, Description, RunError
 from harness import assert_same, check, script
-from stand_in_gpu import counts_of
 
 
 class Running(nn.Module):
@@ -187,7 +187,7 @@ print(model(x, count, True)[[0, 5, -1]])
 
 
 def test_a_large_tensor_takes_the_hosts_memory_only_if_it_goes_there(tmp_path):
-    """The limit leaves room for the stand-in's own copy of the tensor, but for no second."""
+    """The limit leaves room for the emulator's own copy of the tensor, but for no second."""
 
     def program(x: Tensor, count: int, whole: bool):
         large = torch.zeros(count, dtype=torch.float64)

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 import quench
+from emulated_gpu import counts_of
 from formulas import DTYPES, EDGES, compare, sample, stepped
 from harness import assert_same, check, script
-from stand_in_gpu import counts_of
 
 GPU = {"target": "cuda-emulated"}
 

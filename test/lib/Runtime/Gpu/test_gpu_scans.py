@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 import formulas
+from emulated_gpu import counts_of
 from formulas import EDGES, sample, stepped
 from harness import check
-from stand_in_gpu import counts_of
 
 GPU = {"target": "cuda-emulated"}
 compare = functools.partial(formulas.compare, **GPU)

@@ -1,4 +1,4 @@
-#include "lib/Import/TorchScript/Loading/StandIns.h"
+#include "lib/Import/TorchScript/Loading/StubSchemas.h"
 
 #include "dialects/ts/Definitions.h"
 
@@ -35,7 +35,7 @@ void run(jit::Function &function, jit::Stack &stack) {
 
 } // namespace
 
-void declareStandIn(const std::string &name, const std::string &results) {
+void declareStubSchema(const std::string &name, const std::string &results) {
   jit::registerOperator(jit::Operator(
       name + "(...) -> (" + results + ")",
       [name, isRunning = std::make_shared<bool>()](jit::Stack &stack) {
@@ -48,7 +48,7 @@ void declareStandIn(const std::string &name, const std::string &results) {
       c10::AliasAnalysisKind::CONSERVATIVE));
 }
 
-void defineStandIns(std::shared_ptr<jit::CompilationUnit> usersFunctions) {
+void defineStubSchemas(std::shared_ptr<jit::CompilationUnit> usersFunctions) {
   definitions() = std::move(usersFunctions);
 }
 

@@ -10,36 +10,35 @@ using namespace mlir;
 
 namespace quench::evaluation {
 
-constexpr size_t kMostSizes = 2;
-/// Without gradients, versions pay once unions have cost half as much again as the operators so
+constexpr size_t kMaxSizes = 2;
+/// Without gradients, clones pay once unions have cost half as much again as the operators so
 /// far, and this many copies more.
 constexpr int64_t kCheapCopies = 32;
 
 // Each evaluation binds the arguments first, so their sizes always get the same symbols.
-Fact Evaluator::preferVersions(Fact size) {
+Fact Evaluator::preferClones(Fact size) {
   Polynomial given = integers.simplify(size->integer);
   std::optional<Polynomial::Symbol> symbol = symbolOf(given);
-  if (symbol && *symbol < versions.argumentSymbols &&
-      !integers.decide({Comparison::Equal, given, 1}))
-    versions.candidate = symbol;
-  return requestsVersion() ? never() : none();
+  if (symbol && *symbol < clones.argumentSymbols && !integers.decide({Comparison::Equal, given, 1}))
+    clones.candidate = symbol;
+  return requestsClone() ? never() : none();
 }
 
-bool Evaluator::requestsVersion() {
-  bool pays = decisions.optionalVersions != Decisions::Versions::Forbidden &&
-              versions.copies > versions.operators * 3 / 2 + kCheapCopies;
-  if (!versions.candidate || !(recorder.isOn || pays))
+bool Evaluator::requestsClone() {
+  bool pays = decisions.optionalClones != Decisions::Clones::Forbidden &&
+              clones.copies > clones.operators * 3 / 2 + kCheapCopies;
+  if (!clones.candidate || !(recorder.isOn || pays))
     return false;
-  Polynomial::Symbol symbol = *std::exchange(versions.candidate, std::nullopt);
-  if (decisions.specializations(versions.site).size() == kMostSizes)
+  Polynomial::Symbol symbol = *std::exchange(clones.candidate, std::nullopt);
+  if (decisions.specializations(clones.site).size() == kMaxSizes)
     return false;
-  decisions.specialize(versions.site, {symbol, 0}, {1, 1});
+  decisions.specialize(clones.site, {symbol, 0}, {1, 1});
   if (!recorder.isOn)
-    decisions.optionalVersions = Decisions::Versions::Taken;
+    decisions.optionalClones = Decisions::Clones::Taken;
   return decisions.isStale();
 }
 
-/// A version can change a virtual container only if it has made that itself.
+/// A clone can change a virtual container only if it has made that itself.
 static std::vector<Fact> ownCopies(Evaluator &e, Facts facts) {
   std::vector<Fact> copies(facts);
   for (Fact &fact : copies)
@@ -52,23 +51,23 @@ static std::vector<Fact> ownCopies(Evaluator &e, Facts facts) {
   return copies;
 }
 
-static Fact inVersions(Evaluator &e, ArrayRef<Specialization> sizes,
-                       function_ref<Fact(Facts)> method, Facts arguments) {
+static Fact inClones(Evaluator &e, ArrayRef<Specialization> sizes, function_ref<Fact(Facts)> method,
+                     Facts arguments) {
   if (sizes.empty())
     return method(arguments);
-  auto version = [&](bool isOne) {
+  auto clone = [&](bool isOne) {
     llvm::SaveAndRestore inside(e.context, e.decisions.child(e.context, nullptr, isOne));
     llvm::SaveAndRestore mode(e.recorder.records);
-    return inVersions(e, sizes.drop_front(), method, ownCopies(e, arguments));
+    return inClones(e, sizes.drop_front(), method, ownCopies(e, arguments));
   };
   return e.branch(
       e.compare({Comparison::Equal, Polynomial::symbol(sizes[0].first.first), 1}),
-      [&] { return version(true); }, [&] { return version(false); });
+      [&] { return clone(true); }, [&] { return clone(false); });
 }
 
-Fact Evaluator::invokeInVersions(Facts arguments, function_ref<Fact(Facts)> method) {
-  versions = {.site = context, .argumentSymbols = integers.symbolCount()};
-  return inVersions(*this, decisions.specializations(context), method, arguments);
+Fact Evaluator::invokeInClones(Facts arguments, function_ref<Fact(Facts)> method) {
+  clones = {.site = context, .argumentSymbols = integers.symbolCount()};
+  return inClones(*this, decisions.specializations(context), method, arguments);
 }
 
 } // namespace quench::evaluation

@@ -1,4 +1,4 @@
-"""The stand-in driver of an emulated model, and tensors in its memory that speak DLPack."""
+"""The emulated driver of an emulated model, and tensors in its memory that speak DLPack."""
 
 import contextlib
 import copy

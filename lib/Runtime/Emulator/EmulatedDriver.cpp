@@ -1,7 +1,7 @@
-// The driver's functions over the stand-in GPU. They reject what NVIDIA's documentation says that
+// The driver's functions over the emulated GPU. They reject what NVIDIA's documentation says that
 // the real ones do, and what it leaves undefined.
+#include "lib/Runtime/Emulator/EmulatedDriver.h"
 #include "lib/Runtime/Core/Device.h"
-#include "lib/Runtime/Emulator/StandIn.h"
 
 namespace quench::runtime {
 
@@ -85,7 +85,7 @@ Result errorText(Result error, const char **text) {
           : error == IllegalState       ? "memory was used while work on it was under way"
           : error == IllegalInstruction ? "a kernel's threads did not wait for each other"
           : error == AssertionFailed    ? "a kernel's assertion failed"
-                                        : "the stand-in driver refused";
+                                        : "the emulated driver refused";
   return Success;
 }
 
@@ -235,7 +235,7 @@ Result exchangeCaptureMode(int *mode) {
   return Success;
 }
 
-constexpr Driver kStandIn = {
+constexpr Driver kEmulatedDriver = {
     .init = init,
     .version = version,
     .errorText = errorText,
@@ -304,7 +304,7 @@ void emulator::noteFault(Result fault) { pending = pending ? pending : fault; }
 bool emulator::hasFault() { return pending != Success; }
 
 const char *cuda::loadDriver(Driver &driver) {
-  driver = kStandIn;
+  driver = kEmulatedDriver;
   return nullptr;
 }
 
@@ -312,7 +312,7 @@ const char *cuda::loadDriver(Driver &driver) {
 #pragma GCC visibility push(default)
 extern "C" {
 
-const Driver *quench_emulated_driver() { return &kStandIn; }
+const Driver *quench_emulated_driver() { return &kEmulatedDriver; }
 const void *quench_emulated_counts() { return &counts; }
 
 /// In the global mode, as PyTorch's is.

@@ -1,4 +1,4 @@
-"""The stand-in driver must reject what NVIDIA forbids, or the other tests prove little."""
+"""The emulated driver must reject what NVIDIA forbids, or the other tests prove little."""
 
 import ctypes
 import shutil
@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 import quench
 from commands import compile_to
+from emulated_gpu import Driver, counts_of
 from harness import script
-from stand_in_gpu import Driver, counts_of
 
 RACE, BAD_ADDRESS, UNSUPPORTED, INVALIDATED = 401, 700, 900, 901
 

@@ -5,7 +5,7 @@
 #include "dialects/nd/IR/Nd.h"
 
 namespace quench {
-#define GEN_PASS_DEF_CHECKSTANDINS
+#define GEN_PASS_DEF_CHECKCOPIEDVIEWS
 #include "dialects/Passes.h.inc"
 
 using namespace mlir;
@@ -46,11 +46,11 @@ bool isWrittenInUse(nd::MapOp standIn, const AliasGroups &groups) {
   return false;
 }
 
-struct CheckStandIns : impl::CheckStandInsBase<CheckStandIns> {
+struct CheckCopiedViews : impl::CheckCopiedViewsBase<CheckCopiedViews> {
   void runOnOperation() override {
     AliasGroups groups(getOperation());
     getOperation().walk([&](nd::MapOp map) {
-      if (!map->removeAttr(nd::kStandInAttribute) ||
+      if (!map->removeAttr(nd::kCopiedViewAttribute) ||
           (!groups.isWritten(map) && !isWrittenInUse(map, groups)))
         return;
       emitError(map.getLoc(),

@@ -8,10 +8,10 @@
 namespace quench {
 
 /// The operator takes any arguments. `results` is as in a schema, without the brackets.
-void declareStandIn(const std::string &name, const std::string &results);
+void declareStubSchema(const std::string &name, const std::string &results);
 
-/// From now on a stand-in runs its function of `--ops`, which gives `verify` a reference. One that
-/// has no function raises.
-void defineStandIns(std::shared_ptr<jit::CompilationUnit> usersFunctions);
+/// From now on a stub schema runs its function of `--ops`, which gives `verify` a reference. One
+/// that has no function raises.
+void defineStubSchemas(std::shared_ptr<jit::CompilationUnit> usersFunctions);
 
 } // namespace quench

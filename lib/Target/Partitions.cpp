@@ -1,4 +1,4 @@
-#include "lib/Target/Pieces.h"
+#include "lib/Target/Partitions.h"
 
 #include "lib/Target/HostFrames.h"
 
@@ -15,7 +15,7 @@ namespace quench {
 
 /// LLVM's optimiser takes more than linear time on a function.
 constexpr size_t kLongFunction = 5000;
-constexpr size_t kInstructionsPerPiece = 4000;
+constexpr size_t kInstructionsPerPartition = 4000;
 
 static bool launches(const BasicBlock *block) {
   return any_of(*block, [](const Instruction &instruction) {
@@ -40,7 +40,7 @@ static void outlineScalarLoops(Function &host) {
       unmarkAsHost(*outlined);
 }
 
-std::vector<SmallString<0>> cutIntoPieces(Module &code) {
+std::vector<SmallString<0>> cutIntoPartitions(Module &code) {
   SmallVector<Function *> hosts;
   for (Function &function : code)
     if (function.getInstructionCount() > kLongFunction &&
@@ -49,31 +49,31 @@ std::vector<SmallString<0>> cutIntoPieces(Module &code) {
   for (Function *host : hosts)
     outlineScalarLoops(*host);
 
-  DenseMap<const GlobalValue *, size_t> pieceOf;
-  size_t count = 1, filled = kInstructionsPerPiece;
+  DenseMap<const GlobalValue *, size_t> partitionOf;
+  size_t count = 1, filled = kInstructionsPerPartition;
   for (Function &function : code) {
     if (function.isDeclaration() || is_contained(hosts, &function))
       continue;
-    if (filled >= kInstructionsPerPiece) {
+    if (filled >= kInstructionsPerPartition) {
       ++count;
       filled = 0;
     }
     filled += function.getInstructionCount();
-    pieceOf[&function] = count - 1;
+    partitionOf[&function] = count - 1;
   }
   for (GlobalValue &value : code.global_values())
     if (value.hasLocalLinkage()) {
       value.setLinkage(GlobalValue::ExternalLinkage);
       value.setVisibility(GlobalValue::HiddenVisibility);
     }
-  std::vector<SmallString<0>> pieces(count);
-  for (auto [number, bitcode] : enumerate(pieces)) {
+  std::vector<SmallString<0>> partitions(count);
+  for (auto [number, bitcode] : enumerate(partitions)) {
     ValueToValueMapTy copies;
     raw_svector_ostream stream(bitcode);
-    auto belongs = [&](const GlobalValue *value) { return pieceOf.lookup(value) == number; };
+    auto belongs = [&](const GlobalValue *value) { return partitionOf.lookup(value) == number; };
     WriteBitcodeToFile(*CloneModule(code, copies, belongs), stream);
   }
-  return pieces;
+  return partitions;
 }
 
 } // namespace quench

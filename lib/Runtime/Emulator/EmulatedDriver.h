@@ -1,4 +1,4 @@
-// The parts of the stand-in driver. It does its work at once, but a GPU may do it at any time until
+// The parts of the emulated driver. It does its work at once, but a GPU may do it at any time until
 // it is waited for. So the parts keep track of what is known to have happened, and of what is not.
 #pragma once
 
@@ -6,7 +6,7 @@
 
 namespace quench::runtime::emulator {
 
-/// As test/support/stand_in_gpu.py reads them.
+/// As test/support/emulated_gpu.py reads them.
 inline struct Counts {
   int64_t launches, waits;
   int64_t submissions; ///< Of a kernel by itself, or of a graph.
