@@ -1,6 +1,6 @@
-"""Prints docs/operators.md from the operator library.
+"""Prints docs/reference/operators.md from the operator library.
 
-usage: utils/dev run python utils/list_operators.py > docs/operators.md
+usage: utils/dev run python utils/list_operators.py > docs/reference/operators.md
 """
 
 import ast
@@ -15,7 +15,8 @@ HEAD = """# Operators
 
 These {count} operators are built in, with their in-place and `out=` forms. A name without a
 namespace is PyTorch's own. `quench inspect` tells which operators a model lacks, and
-[a file of your own](own-operators.md) can add them. [Differences from LibTorch](differences.md)
+[a file of your own](../guide/own-operators.md) can add them.
+[Differences from LibTorch](differences.md)
 are listed apart. `utils/list_operators.py` writes this page.
 
 | family | operators |
@@ -47,7 +48,7 @@ def page() -> str:
             every |= names
             listed = " ".join(f"`{name}`" for name in sorted(names))
             rows.append(
-                f"| [{path.stem.replace('_', ' ')}](../lib/Operators/{path.name}) | {listed} |"
+                f"| [{path.stem.replace('_', ' ')}](../../lib/Operators/{path.name}) | {listed} |"
             )
     return "\n".join([HEAD.format(count=len(every)), *rows])
 

@@ -1,4 +1,4 @@
-// A header-only C++17 wrapper of quench.h. docs/c-api.md has a worked example.
+// A header-only C++17 wrapper of quench.h. docs/reference/c-api.md has a worked example.
 #pragma once
 
 #include "quench/load.hpp"

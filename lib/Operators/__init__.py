@@ -1,1 +1,1 @@
-"""The operator library, in TorchScript. docs/architecture.md says how it is compiled and used."""
+"""The operator library, in TorchScript. docs/internals/architecture.md gives the overview."""

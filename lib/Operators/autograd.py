@@ -1,4 +1,4 @@
-"""The operators of torch.autograd. docs/gradients.md has the overview.
+"""The operators of torch.autograd. docs/guide/gradients.md has the overview.
 
 In a method that takes gradients, `implicit_differentiable_f` stands in for the library's function
 `f`, which it alone can still call.

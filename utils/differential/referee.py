@@ -1,4 +1,4 @@
-"""Tells whether a disagreement is one that docs/differences.md allows.
+"""Tells whether a disagreement is one that docs/reference/differences.md allows.
 
 It runs the program again, and watches for an operator whose result PyTorch does not define.
 """

@@ -25,9 +25,9 @@ from differential.referee import AUTOGRAD, LOST_VALUE, Rounder, excuse, last_res
 SECONDS = 300
 # Of f32 in a program that rounds, relative to an element or else to a typical one.
 TOLERANCE = 5e-5
-# The limits of docs/limits.md, which a random program may pass.
+# The limits of docs/reference/limits.md, which a random program may pass.
 LIMITS = r"at most \d+|more than \d+|keep changing"
-# What docs/gradients.md says is refused.
+# What docs/guide/gradients.md says is refused.
 REFUSED = (
     r"cannot differentiate \S+ (another tensor|a container may hold|it (may )?changes? a tensor)"
     "|cannot differentiate with respect to a tensor that an in-place operator has changed"

@@ -1,4 +1,4 @@
-"""Prints the table of docs/gallery.md, and fails if a model does not match LibTorch.
+"""Prints the table of docs/guide/gallery.md, and fails if a model does not match LibTorch.
 
 usage: utils/dev run python utils/gallery [NAME...] [--threads N] [--untimed] [--keep FOLDER]
 """

@@ -1,6 +1,6 @@
 """Compiles every operator on numbers, strings, lists and dictionaries that a script can reach.
 
-docs/builtins.md states the rule and the outcome, and these tests keep it true.
+docs/reference/builtins.md states the rule and the outcome, and these tests keep it true.
 """
 
 import re
@@ -13,7 +13,7 @@ from commands import ROOT
 from expressions import scripted, selecting
 from harness import reloaded
 
-PAGE = ROOT / "docs" / "builtins.md"
+PAGE = ROOT / "docs" / "reference" / "builtins.md"
 PARAMETERS = "i: int, x: float, b: bool, s: str, t: Tensor"
 EXAMPLE = (0, 1, 1.0, True, "a", torch.ones(1))
 LEAVES = {

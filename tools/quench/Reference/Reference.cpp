@@ -261,7 +261,7 @@ void collect(const IValue &ours, const IValue &theirs, IValue perturbed, const s
   found.push_back(difference);
 }
 
-/// As docs/gradients.md defines it. Any other method is deployed under no_grad.
+/// As docs/guide/gradients.md defines it. Any other method is deployed under no_grad.
 bool takesGradients(jit::Graph &graph) {
   std::shared_ptr<jit::Graph> inlined = graph.copy();
   jit::Inline(*inlined);

@@ -1,4 +1,4 @@
-"""Up to each limit of docs/limits.md a program compiles, and past it the refusal names it."""
+"""A program compiles up to each limit of docs/reference/limits.md, and is refused past it."""
 
 from typing import Any
 

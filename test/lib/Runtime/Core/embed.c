@@ -1,4 +1,4 @@
-/* Calls a compiled model through the C interface, as docs/c-api.md shows. */
+/* Calls a compiled model through the C interface, as docs/reference/c-api.md shows. */
 #include <quench/quench.h>
 #include <stdio.h>
 
