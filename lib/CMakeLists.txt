@@ -16,7 +16,7 @@ target_link_libraries(QuenchHost INTERFACE ${CMAKE_DL_LIBS})
 add_subdirectory(Import)
 add_subdirectory(Runtime)
 
-file(GLOB operators CONFIGURE_DEPENDS Operators/*.py)
+file(GLOB_RECURSE operators CONFIGURE_DEPENDS Operators/*.py)
 add_custom_command(OUTPUT ${QUENCH_RESOURCES}/operators.mlirbc
   COMMAND quench-build-operators ${QUENCH_RESOURCES}/operators.mlirbc ${operators}
   DEPENDS quench-build-operators ${operators})

@@ -1,4 +1,4 @@
-"""Writes lib/Operators/fitted_polynomials.py, by interpolating at Chebyshev nodes."""
+"""Writes lib/Operators/special/fitted_polynomials.py, by interpolating at Chebyshev nodes."""
 
 import textwrap
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from numpy.polynomial.chebyshev import cheb2poly
 
 Real = Any
 NODES = 48
-TARGET = Path(__file__).resolve().parents[1] / "lib" / "Operators" / "fitted_polynomials.py"
+TARGET = Path(__file__).resolve().parents[1] / "lib/Operators/special/fitted_polynomials.py"
 HEADER = '''"""Polynomials for the special functions. utils/fit_polynomials.py writes this file."""
 
 import torch

@@ -42,14 +42,14 @@ def page() -> str:
     schemas = torch._C._jit_get_all_schemas()
     known = {s.name.partition("::")[2] for s in schemas if s.name.startswith(("aten::", "prim::"))}
     rows, every = [], set()
-    for path in sorted(LIBRARY.glob("*.py")):
+    for path in sorted(LIBRARY.glob("*/*.py")):
         names = operators_in(ast.parse(path.read_text()), known) if path.stem != "nd" else set()
         if names:
             every |= names
             listed = " ".join(f"`{name}`" for name in sorted(names))
-            rows.append(
-                f"| [{path.stem.replace('_', ' ')}](../../lib/Operators/{path.name}) | {listed} |"
-            )
+            family = f"{path.parent.name}: {path.stem.replace('_', ' ')}"
+            link = f"../../lib/Operators/{path.relative_to(LIBRARY)}"
+            rows.append(f"| [{family}]({link}) | {listed} |")
     return "\n".join([HEAD.format(count=len(every)), *rows])
 
 

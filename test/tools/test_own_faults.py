@@ -31,7 +31,7 @@ def test_a_failed_verifier_is_our_bug_at_the_models_line(tmp_path):
     (tmp_path / "lib").symlink_to(build / "lib")
     compiler = shutil.copy(build / "bin/quench", tmp_path / "bin")
     (tmp_path / "faulty.py").write_text(FAULTY)
-    sources = ROOT / "lib/Operators/nd.py", tmp_path / "faulty.py"
+    sources = ROOT / "lib/Operators/core/nd.py", tmp_path / "faulty.py"
     library = tmp_path / "share/quench/operators.mlirbc"
     output_of(build / "libexec/quench-build-operators", library, *sources)
     torch.jit.script(program).save(str(tmp_path / "model.pt"))

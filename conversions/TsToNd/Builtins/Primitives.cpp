@@ -1,4 +1,4 @@
-// The functions of lib/Operators/nd.py, which documents them. Most emit one nd operation.
+// The functions of lib/Operators/core/nd.py, which documents them. Most emit one nd operation.
 #include "conversions/TsToNd/Values/Encoded.h"
 #include "conversions/TsToNd/Values/Handles.h"
 #include "dialects/nd/IR/StrideRules.h"

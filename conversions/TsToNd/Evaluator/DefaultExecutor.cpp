@@ -1,6 +1,6 @@
 // Gives an operator the operands that LibTorch's default executor gives it, whose passes turn some
-// constants into numbers and put casts into autocast blocks. lib/Operators/default_executor.py says
-// which operators they do that for.
+// constants into numbers and put casts into autocast blocks. lib/Operators/core/default_executor.py
+// says which operators they do that for.
 #include "conversions/TsToNd/Builtins/Builtins.h"
 #include "conversions/TsToNd/Values/Encoded.h"
 

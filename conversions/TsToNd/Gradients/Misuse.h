@@ -5,7 +5,8 @@
 
 namespace quench::gradients {
 
-/// What has become of the tensors that an operator saved. lib/Operators/saved_tensors.py agrees.
+/// What has become of the tensors that an operator saved. lib/Operators/autograd/saved_tensors.py
+/// agrees.
 enum class Saved : int64_t { Intact, Freed, Overwritten };
 
 /// The writes of the model's in-place operators, as against those inside other operators.

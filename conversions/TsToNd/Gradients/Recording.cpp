@@ -1,4 +1,4 @@
-// The primitives of lib/Operators/nd.py that concern gradients. Most emit one marker.
+// The primitives of lib/Operators/core/nd.py that concern gradients. Most emit one marker.
 #include "conversions/TsToNd/Builtins/Builtins.h"
 #include "conversions/TsToNd/Gradients/Parameters.h"
 

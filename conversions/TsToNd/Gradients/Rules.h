@@ -1,4 +1,5 @@
-// Emits the arithmetic of a gradient, most of it by evaluating lib/Operators/gradient_rules.py.
+// Emits the arithmetic of a gradient, most of it by evaluating
+// lib/Operators/autograd/gradient_rules.py.
 #pragma once
 
 #include "conversions/TsToNd/Evaluator/Evaluator.h"

@@ -7,7 +7,7 @@ namespace quench {
 
 bool isPackedWeights(const c10::ClassType &type);
 
-/// The tuple that lib/Operators/quantized_*.py take in the object's place, if they know its kind.
+/// The tuple that lib/Operators/quantized/*.py take in the object's place, if they know its kind.
 std::optional<c10::IValue> unpackWeights(const c10::IValue &packed);
 
 } // namespace quench

@@ -210,9 +210,9 @@ def test_a_mistake_is_reported_by_line(old, new, complaint):
 def test_programs_give_the_same_results_from_their_printed_graphs():
     tests = [
         "test/conversions/TsToNd/Evaluator/test_control_flow.py",
-        "test/lib/Operators/test_copies.py",
+        "test/lib/Operators/core/test_copies.py",
     ]
-    tests += ["test/lib/Operators/test_items.py"]
+    tests += ["test/lib/Operators/language/test_items.py"]
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *tests],
         cwd=ROOT,

@@ -49,7 +49,7 @@ int64_t shareRows(DeviceCall &call, Attention &job, int64_t rows) {
 
 } // namespace
 
-/// See `attended_on_gpu` in lib/Operators/gpu_attention.py.
+/// See `attended_on_gpu` in lib/Operators/nn/gpu_attention.py.
 QUENCH_SERVICE(gpu_attention) {
   constexpr int64_t kMaxLength = 1 << 30;
   DeviceCall call(instance, args, count);

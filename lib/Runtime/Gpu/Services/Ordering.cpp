@@ -63,7 +63,7 @@ void sort(DeviceCall &call, const kernels::Order &order, int64_t keyBytes, const
 
 } // namespace
 
-/// See `first_places` in lib/Operators/gpu_order.py.
+/// See `first_places` in lib/Operators/sorting/gpu_order.py.
 QUENCH_SERVICE(gpu_order) {
   DeviceCall call(instance, args, count);
   if (!call.hasWork())

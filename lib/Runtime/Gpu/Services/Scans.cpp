@@ -3,7 +3,7 @@
 
 namespace quench::runtime {
 
-/// See `scanned_on_gpu` in lib/Operators/scans.py.
+/// See `scanned_on_gpu` in lib/Operators/reductions/scans.py.
 QUENCH_SERVICE(gpu_scan) {
   using kernels::kThreads, kernels::Scan;
   DeviceCall call(instance, args, count);

@@ -87,7 +87,7 @@ def test_the_caller_may_set_the_flag():
 
 
 def test_the_table_of_saved_tensors_holds_only_what_libtorch_saves():
-    path = ROOT / "lib/Operators/saved_tensors.py"
+    path = ROOT / "lib/Operators/autograd/saved_tensors.py"
     table = importlib.util.module_from_spec(importlib.util.spec_from_file_location("table", path))
     table.__spec__.loader.exec_module(table)
     m, index = lambda *sizes: torch.rand(*sizes or (3, 3)) + 0.1, torch.tensor([0, 1])

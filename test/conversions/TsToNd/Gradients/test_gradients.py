@@ -240,6 +240,6 @@ def test_refusals_name_the_line(program, message, line):
 
 
 def test_each_stand_in_has_a_function_to_stand_in_for():
-    files = (ROOT / "lib/Operators").glob("*.py")
+    files = (ROOT / "lib/Operators").rglob("*.py")
     names = {name for file in files for name in re.findall(r"^def (\w+)", file.read_text(), re.M)}
     assert {name.removeprefix("implicit_differentiable_") for name in names} <= names

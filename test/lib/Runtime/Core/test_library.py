@@ -42,7 +42,7 @@ SLOW_FAMILIES = """linear_algebra transformers special_functions complex_functio
 onnx builtin_coverage derivatives edge_values"""
 OPERATORS = [
     path
-    for path in sorted(ROOT.glob("test/lib/Operators/test_*.py"))
+    for path in sorted(ROOT.glob("test/lib/Operators/*/test_*.py"))
     if path.stem.removeprefix("test_") not in SLOW_FAMILIES.split()
 ]
 PARTS = 4

@@ -1,0 +1,1 @@
+"""The primitives, and what all operators share: dtypes, sizes, layouts and checks."""

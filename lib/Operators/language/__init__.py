@@ -1,0 +1,1 @@
+"""Python's numbers, strings and containers, where they are not the compiler's own."""

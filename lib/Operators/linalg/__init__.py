@@ -1,0 +1,1 @@
+"""Matmuls, factorisations and solvers."""

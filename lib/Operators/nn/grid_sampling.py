@@ -1,0 +1,133 @@
+"""Sampling an image or a volume at the points of a grid, which run from -1 to 1 across it."""
+
+from typing import List, Tuple
+
+import torch
+from torch import Tensor
+
+from ..core import nd
+from ..core.promotion import converted, is_float, widened
+from ..core.sizes import check_same_sizes, check_sizes
+from ..indexing.indexing import coordinates, spread
+from ..shape.views import along, broadcast
+from .activations import hardtanh
+from .resampling import in_memory, tap_numbers, tap_weights
+
+
+def folded_inside(
+    position: Tensor, size: int, padding: str, aligned: bool, is_volume: bool
+) -> Tensor:
+    """Moves a position to the element that the padding shows there. NaN goes to an edge."""
+    if padding == "zeros":
+        return position
+    if padding == "reflection":
+        margin, period = (0.0, 2 * size - 2) if aligned else (0.5, 2 * size)
+        distance = (position + margin).abs()
+        # LibTorch's remainder is exact for volumes only.
+        x = widened(distance) if is_volume else distance
+        rest = converted(x - (x / period).trunc() * period, position.dtype)
+        position = rest.minimum(period - rest) - margin
+    inside = hardtanh(position, 0, size - 1)  # Unlike clamp, it has no gradient on an edge.
+    return torch.where(position.isnan(), size - 1 if is_volume else 0, inside)
+
+
+def grid_taps(
+    grid: Tensor, size: int, taps: int, padding: str, aligned: bool
+) -> Tuple[Tensor, Tensor]:
+    """The places and weights of one axis, by tap and point. A place in the zero padding is -1.
+
+    As in LibTorch, positions and weights have only the grid's own precision."""
+    is_volume = grid.dim() == 4
+    position = (grid + 1) * ((size - int(aligned)) / 2) - (0.0 if aligned else 0.5)
+    if taps < 4:
+        position = folded_inside(position, size, padding, aligned, is_volume)
+    position = in_memory(position)
+    below = position.round() if taps == 1 else position.floor()
+    spots = below + (tap_numbers(taps, grid.dim(), grid.dtype) - taps // 4)
+    if taps == 4:
+        spots = folded_inside(spots, size, padding, aligned, False)
+    places = converted(spots, torch.int32)
+    places = in_memory(torch.where(places < size, places.clamp(min=-1), -1))
+    if taps == 1:
+        return places, nd.fill(places.size(), 1, grid.dtype)
+    weights = tap_weights(position - below, taps)
+    return places, in_memory(torch.where(places < 0, 0, weights) if is_volume else weights)
+
+
+def grid_values(x: Tensor, places: List[Tensor], sizes: List[int]) -> Tensor:
+    indices = coordinates(sizes)[:2]
+    signs = nd.fill(sizes, 0, torch.int32)
+    for place in places:
+        everywhere = broadcast(place.unsqueeze(1), sizes)
+        indices.append(converted(everywhere.clamp(min=0), torch.int64))
+        signs = signs | everywhere
+    return torch.where(signs < 0, 0, widened(nd.gather(x, indices)))
+
+
+def grid_sampler(
+    input: Tensor, grid: Tensor, interpolation_mode: int, padding_mode: int, align_corners: bool
+) -> Tensor:
+    axes = input.dim() - 2
+    assert axes == 2 or axes == 3, "grid_sample needs a tensor of rank 4 or 5"
+    assert is_float(input.dtype) and grid.dtype == input.dtype, (
+        "grid_sample needs floats of one dtype"
+    )
+    check_same_sizes(grid.size(), [input.size(0)] + grid.size()[1 : axes + 1] + [axes], "the grid")
+    assert grid.dim() == input.dim(), "the grid needs rank {}".format(input.dim())
+    assert interpolation_mode >= 0 and interpolation_mode < 5 - axes, "the mode does not exist"
+    assert padding_mode >= 0 and padding_mode < 3, "the padding mode does not exist"
+    nd.prefer_constant(interpolation_mode)
+    nd.prefer_constant(padding_mode)
+    taps, padding = [2, 1, 4][interpolation_mode], ["zeros", "border", "reflection"][padding_mode]
+    tables: List[Tuple[Tensor, Tensor]] = []
+    for d in range(axes):
+        size = input.size(2 + d)
+        assert size > 0 and size < 1 << 31, "sizes {} cannot be sampled".format(input.size())
+        points = grid.select(-1, axes - 1 - d)
+        tables.append(grid_taps(points, size, taps, padding, align_corners))
+
+    sizes = input.size()[:2] + grid.size()[1:-1]
+    check_sizes(sizes)
+    terms: List[Tensor] = []
+    for corner in range(int(taps**axes)):
+        places = [tables[d][0][corner // int(taps**d) % taps] for d in range(axes)]
+        terms.append(grid_values(input, places, sizes))
+    for _, weights in tables:
+        sums: List[Tensor] = []
+        for i in range(len(terms)):
+            term = terms[i] * weights[i % taps].unsqueeze(1)
+            sums.append(term if i % taps == 0 else sums.pop() + term)
+        terms = sums
+    return nd.dense(converted(terms[0], input.dtype))
+
+
+def grid_sampler_2d(
+    input: Tensor, grid: Tensor, interpolation_mode: int, padding_mode: int, align_corners: bool
+) -> Tensor:
+    assert input.dim() == 4, "grid_sampler_2d needs a tensor of rank 4"
+    return grid_sampler(input, grid, interpolation_mode, padding_mode, align_corners)
+
+
+def grid_sampler_3d(
+    input: Tensor, grid: Tensor, interpolation_mode: int, padding_mode: int, align_corners: bool
+) -> Tensor:
+    assert input.dim() == 5, "grid_sampler_3d needs a tensor of rank 5"
+    return grid_sampler(input, grid, interpolation_mode, padding_mode, align_corners)
+
+
+def affine_grid_generator(theta: Tensor, size: List[int], align_corners: bool) -> Tensor:
+    assert theta.dim() == 3 and is_float(theta.dtype), "affine_grid needs matrices of floats"
+    assert len(size) == 4 or len(size) == 5, "affine_grid needs 4 or 5 sizes"
+    nd.prefer_constant(len(size))
+    axes = len(size) - 2
+    check_same_sizes(theta.size(), [size[0], axes, axes + 1], "affine_grid's matrices")
+    sizes = [size[0], axes] + size[2:]
+    check_sizes(sizes)
+    matrices = widened(theta)
+    grid = spread(matrices.select(2, axes), 0, sizes)
+    for d in range(2, len(sizes)):
+        count = sizes[d]
+        doubled = converted(nd.iota(count) * 2 - (count - 1), matrices.dtype)
+        line = in_memory(doubled / max(count - int(align_corners), 1))
+        grid = grid + spread(matrices.select(2, axes + 1 - d), 0, sizes) * along(line, d, sizes)
+    return nd.dense(converted(grid, theta.dtype).movedim(1, -1))

@@ -1,0 +1,1 @@
+"""The `onnx::` operators of printed graphs."""

@@ -1,0 +1,160 @@
+"""How the operators on plain tensors serve quantised ones.
+
+The compiler calls `implicit_quantized_operand` for each quantised argument, then the operator, and
+then `implicit_quantized_result`. The name is the operator's, without its overload.
+"""
+
+from typing import Any, List
+
+import torch
+from torch import Tensor
+
+from ..core import nd
+from ..core.dtype_limits import integer_range
+from ..core.memory_formats import in_format_of
+from ..core.properties import is_query
+from ..core.sizes import surely
+from .tensors import (
+    centred,
+    from_steps,
+    from_whole,
+    per_tensor,
+    quantized_parts,
+    real_values,
+    requantized,
+)
+
+
+def treatment(name: str) -> str:
+    """What the operator gets and gives:
+
+    "query"    the integers; the result stays as it is
+    "move"     the integers; they keep their scale and zero point
+    "average"  the integers less the zero point; the result is rounded
+    "real"     the real numbers; the result is quantised like the first argument
+    "test"     the real numbers; the result stays as it is
+    """
+    if is_query(name) or name in ["stride", "is_contiguous", "requires_grad"]:
+        return "query"
+    if name in [
+        "view", "reshape", "flatten", "unflatten", "squeeze", "unsqueeze", "permute", "transpose",
+        "t", "numpy_T", "mT", "movedim", "swapaxes", "select", "slice", "narrow", "unfold",
+        "expand", "expand_as", "view_as", "reshape_as", "chunk", "split", "split_with_sizes",
+        "unbind", "contiguous", "clone", "detach", "data", "alias", "cpu", "flip", "repeat",
+        "index", "index_select", "pixel_shuffle", "pixel_unshuffle", "channel_shuffle", "dropout",
+        "dropout_", "feature_dropout", "feature_dropout_", "max_pool2d", "max_pool3d",
+        "reflection_pad1d", "reflection_pad2d", "upsample_nearest2d",
+        "upsample_nearest3d", "_upsample_nearest_exact2d", "_upsample_nearest_exact3d", "sort",
+        "topk",
+    ]:  # fmt: skip
+        return "move"
+    if name in [
+        "avg_pool1d", "avg_pool2d", "adaptive_avg_pool1d", "adaptive_avg_pool2d",
+        "adaptive_avg_pool3d", "mean", "upsample_bilinear2d", "max_pool1d", "relu", "relu_",
+    ]:  # fmt: skip
+        return "average"
+    if name in [
+        "relu6", "relu6_", "hardtanh", "hardtanh_", "clamp", "leaky_relu", "leaky_relu_",
+        "threshold", "gelu", "gelu_", "sigmoid", "hardsigmoid", "tanh", "max", "min", "pad",
+        "constant_pad_nd", "fill_", "masked_fill_", "masked_fill",
+    ]:  # fmt: skip
+        return "real"
+    if name in ["eq", "ne", "lt", "le", "gt", "ge", "item"]:
+        return "test"
+    if name not in ["cat", "concat", "stack"]:
+        nd.refuse("quantised tensors are not supported; dequantize() them first")
+    return "move"
+
+
+def implicit_quantized_operand(name: str, operand: Any) -> Any:
+    if isinstance(operand, list):
+        return plain_operands(name, [nd.as_tensor(item) for item in nd.as_list(operand)])
+    return plain_operand(name, nd.as_tensor(operand))
+
+
+def plain_operand(name: str, x: Tensor) -> Tensor:
+    kind = treatment(name)
+    if kind == "query":
+        return quantized_parts(x)[0]
+    if kind != "test" and quantized_parts(x)[3] is not None:
+        nd.refuse("tensors that are quantised per channel are not supported")
+    if kind == "move":
+        values = quantized_parts(x)[0]
+        if "upsample_nearest" in name:  # Its kernels move these dtypes' bits.
+            return nd.reinterpret(
+                values, torch.float32 if values.dtype == torch.int32 else torch.uint8
+            )
+        return values
+    return centred(x) if kind == "average" else real_values(x)
+
+
+def integers_for(x: Tensor, scale: float, zero: int, dtype: int, relu: bool) -> Tensor:
+    """The integers that stand for the same numbers under other parameters."""
+    values, own_scale, own_zero = per_tensor(x)
+    assert values.dtype == dtype, "quantised operands must have one dtype"
+    if not relu and surely(own_scale == scale) and surely(own_zero == zero):
+        return values
+    return per_tensor(requantized(real_values(x), scale, zero, dtype, relu))[0]
+
+
+def plain_operands(name: str, tensors: List[Tensor]) -> List[Tensor]:
+    if name not in ["cat", "concat", "stack"]:
+        nd.refuse("lists of quantised tensors are not supported; dequantize() them first")
+    values, scale, zero = per_tensor(tensors[0])
+    return [integers_for(x, scale, zero, values.dtype, False) for x in tensors]
+
+
+def quantized_layout(name: str, values: Tensor, result: Tensor) -> Tensor:
+    """Where the quantised kernel lays its result out in another way than the plain one."""
+    if name in ["pixel_shuffle", "pixel_unshuffle", "reflection_pad2d"]:
+        return nd.dense(result)
+    if name in ["flip", "adaptive_avg_pool3d"]:
+        return in_format_of(values, result)
+    if name == "max_pool1d" and result.dim() == 3:
+        return nd.laid_out("any_channels_last", [values], result)
+    return result
+
+
+def quantized_like(name: str, x: Tensor, result: Tensor) -> Tensor:
+    values, scale, zero = per_tensor(x)
+    result = quantized_layout(name, values, result)
+    if treatment(name) == "move":
+        integers = nd.reinterpret(result, values.dtype) if "upsample_nearest" in name else result
+        return nd.quantized(integers, scale, zero, None)
+    if name in ["avg_pool1d", "avg_pool2d"]:
+        return from_steps(result, scale, zero, values.dtype)
+    if treatment(name) == "average":
+        return from_whole((result + zero).round(), scale, zero, values.dtype)
+    if name in ["sigmoid", "hardsigmoid", "tanh"]:
+        # The integers span the function's whole range.
+        low, high = integer_range(values.dtype)
+        scale = (2 if name == "tanh" else 1) / (high - low + 1)
+        is_centred = name == "tanh" or values.dtype == torch.int32
+        zero = (low + high + 1) // 2 if is_centred else low
+    return requantized(result, scale, zero, values.dtype)
+
+
+def implicit_quantized_result(name: str, first: Any, operand: Any, result: Any) -> Any:
+    """`operand` is what the operator got for its first argument."""
+    x = nd.as_tensor(nd.as_list(first)[0] if isinstance(first, list) else first)
+    if name == "dtype":
+        dtype = quantized_parts(x)[0].dtype
+        if dtype == torch.int32:
+            return torch.qint32
+        return torch.quint8 if dtype == torch.uint8 else torch.qint8
+    if treatment(name) in ["query", "test"]:
+        return result
+    if not x.is_quantized:
+        if name not in ["view_as", "reshape_as", "expand_as"]:
+            nd.refuse("a quantised tensor is supported only as the first argument")
+        return result
+    if name[-1] == "_":
+        nd.copy(per_tensor(x)[0], per_tensor(quantized_like(name, x, nd.as_tensor(operand)))[0])
+        return x
+    if isinstance(result, Tensor):
+        return quantized_like(name, x, result)
+    if isinstance(result, tuple):  # The values, and where they were found.
+        values, places = nd.as_list(result)
+        return quantized_like(name, x, nd.as_tensor(values)), places
+    pieces = [quantized_like(name, x, nd.as_tensor(piece)) for piece in nd.as_list(result)]
+    return pieces

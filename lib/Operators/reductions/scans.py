@@ -1,0 +1,136 @@
+"""Running sums, products and extremes along a dimension."""
+
+import math
+from typing import Any, List, Optional, Tuple
+
+import torch
+from torch import Tensor
+
+from ..core import nd
+from ..core.nd import number
+from ..core.promotion import converted, is_complex_dtype, is_inexact
+from ..core.sizes import element_count, wrap_dim
+from ..indexing.indexing import elements_along
+from ..language.complex_numbers import (
+    Complex__number,
+    exp__complex,
+    is_complex_number,
+    log__complex,
+)
+from ..sorting.gpu_order import order_keys
+from .reductions import summand
+
+
+def as_lines(x: Tensor, dim: int) -> Tensor:
+    """The tensor at rank 3, with this dimension in the middle."""
+    d, sizes = wrap_dim(dim, x.dim()), x.size()
+    parts = [sizes[:d], sizes[d : d + 1], sizes[d + 1 :]]
+    return nd.reshape(x, [nd.as_size(element_count(part)) for part in parts], False)
+
+
+def log_of_exp_sum(a: float, b: float) -> float:
+    gap = 0.0 if a == b else abs(a - b)  # Equal infinities have no difference.
+    return max(a, b) + math.log1p(math.exp(-gap))
+
+
+def complex_log_of_exp_sum(a: complex, b: complex) -> complex:
+    """The imaginary part stays near that of the larger term, as in LibTorch."""
+    x, y = nd.parts(a)[0], nd.parts(b)[0]
+    low, high = (a, b) if x < y else (b, a)
+    if min(x, y) == -math.inf:
+        return high
+    return high + log__complex(1.0 + exp__complex(low - high))
+
+
+def scan_step(operation: str, total: Any, element: number) -> Any:
+    if is_complex_number(element):
+        a, b = Complex__number(nd.as_number(total)), Complex__number(element)
+        if operation == "logsumexp":
+            return complex_log_of_exp_sum(a, b)
+        return a * b if operation == "product" else a + b
+    if operation == "logsumexp":
+        return log_of_exp_sum(float(nd.as_number(total)), float(element))
+    return (
+        nd.as_number(total) * element if operation == "product" else nd.as_number(total) + element
+    )
+
+
+def scanned_on_gpu(lines: Tensor, kernel: str, dtype: int) -> Tensor:
+    kernels = ["quench_scan_" + kernel, "quench_clear"]
+    numbers: List[Any] = []
+    return nd.device_call("gpu_scan", kernels, [lines], numbers, lines.size(), dtype)
+
+
+def scan_kernel_dtype(dtype: int) -> Tuple[int, str]:
+    """The dtype that a GPU scans this one in, and its name."""
+    if is_complex_dtype(dtype):
+        return torch.complex128, "c128"
+    if dtype == torch.float64:
+        return dtype, "f64"
+    return (torch.float32, "f32") if is_inexact(dtype) else (torch.int64, "i64")
+
+
+def scanned(x: Tensor, dim: int, operation: str) -> Tensor:
+    """The running value has 64 bits, so that rounding errors do not pile up."""
+    assert x.dtype != torch.bool, "a running sum or product cannot be of bools"
+    if nd.on_gpu() and not (x.is_complex() and operation == "logsumexp"):
+        dtype, name = scan_kernel_dtype(x.dtype)
+        wide = scanned_on_gpu(as_lines(converted(x, dtype), dim), operation + "_" + name, dtype)
+        return nd.reshape(converted(wide, x.dtype), x.size(), False)
+    lines = as_lines(x, dim)
+    result = nd.empty(lines.size(), x.dtype)
+    for outer in range(nd.opaque(lines.size(0) if lines.size(1) > 0 else 0)):
+        for inner in range(nd.opaque(lines.size(2))):
+            total: Any = nd.load(lines, [outer, 0, inner])
+            nd.store(result, [outer, 0, inner], total)
+            for i in range(1, nd.opaque(lines.size(1))):
+                total = scan_step(operation, total, nd.load(lines, [outer, i, inner]))
+                nd.store(result, [outer, i, inner], total)
+    return nd.reshape(result, x.size(), False)
+
+
+def cumsum(self: Tensor, dim: int, dtype: Optional[int]) -> Tensor:
+    return scanned(summand(self, dtype), dim, "sum")
+
+
+def cumprod(self: Tensor, dim: int, dtype: Optional[int]) -> Tensor:
+    return scanned(summand(self, dtype), dim, "product")
+
+
+def logcumsumexp(self: Tensor, dim: int) -> Tensor:
+    assert is_inexact(self.dtype), "logcumsumexp needs a floating-point or complex tensor"
+    return scanned(self, dim, "logsumexp")
+
+
+def _logcumsumexp(self: Tensor, dim: int) -> Tensor:
+    return logcumsumexp(self, dim)
+
+
+def running_extremes(x: Tensor, dim: int, largest: bool) -> Tuple[Tensor, Tensor]:
+    """An index is that of the last NaN so far, or else of the last extreme."""
+    assert not x.is_complex(), "complex numbers have no order"
+    if nd.on_gpu():
+        keys = as_lines(order_keys(x, not largest, True), dim)
+        kernel = "argmax_64" if keys.dtype == torch.int64 else "argmax_32"
+        places = nd.reshape(scanned_on_gpu(keys, kernel, torch.int64), x.size(), False)
+        return elements_along(x, dim, places), places
+    lines = as_lines(converted(x, torch.uint8) if x.dtype == torch.bool else x, dim)
+    values, indices = nd.empty(lines.size(), x.dtype), nd.empty(lines.size(), torch.int64)
+    for outer in range(nd.opaque(lines.size(0))):
+        for inner in range(nd.opaque(lines.size(2))):
+            place = 0
+            for i in range(nd.opaque(lines.size(1))):
+                new, old = nd.load(lines, [outer, i, inner]), nd.load(lines, [outer, place, inner])
+                wins = new != new or (new >= old if largest else new <= old)
+                place = i if wins else place
+                nd.store(values, [outer, i, inner], new if wins else old)
+                nd.store(indices, [outer, i, inner], place)
+    return nd.reshape(values, x.size(), False), nd.reshape(indices, x.size(), False)
+
+
+def cummax(self: Tensor, dim: int) -> Tuple[Tensor, Tensor]:
+    return running_extremes(self, dim, True)
+
+
+def cummin(self: Tensor, dim: int) -> Tuple[Tensor, Tensor]:
+    return running_extremes(self, dim, False)

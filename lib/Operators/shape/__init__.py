@@ -1,0 +1,1 @@
+"""Views, and operators that move elements by their position."""
