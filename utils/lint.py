@@ -13,6 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 FOLDERS = [
+    "benchmarks",
     "conversions",
     "dialects",
     "examples",

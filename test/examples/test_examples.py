@@ -12,9 +12,9 @@ import pytest
 import torch
 
 import chromium
+from benchmarks.models.transducer import Sizes, Transducer
 from commands import ROOT, output_of
 from harness import script
-from transducer import Sizes, Transducer
 
 EXAMPLES = ROOT / "examples"
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import torch
 
+from benchmarks.gpu.runner.compiled import DTYPE_NUMBERS, DTYPES, Compiled, Description
 from commands import compile_to
 from emulated_gpu import Driver
-from gpu_runner.compiled import DTYPE_NUMBERS, DTYPES, Compiled, Description
 from harness import script
 
 

@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from benchmarks.models.transducer import Sizes, untrained
 from harness import raises
-from transducer import Sizes, untrained
 
 
 def transducer():

@@ -14,7 +14,7 @@ import small_models
 from commands import compile_to
 from formulas import sample, stepped
 from harness import check, script
-from ptx_check import images_in, loops_on_host, spills
+from targets.ptx_check import images_in, loops_on_host, spills
 
 GPU = {"target": "cuda-emulated"}
 compare = functools.partial(formulas.compare, **GPU)

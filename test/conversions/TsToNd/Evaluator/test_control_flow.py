@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 import quench
+from benchmarks.models.transducer import Sizes, untrained
 from harness import assert_same, check, raises
-from transducer import Sizes, untrained
 
 
 @pytest.mark.parametrize("optimize", [True, False])

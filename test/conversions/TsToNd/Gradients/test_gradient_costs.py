@@ -6,8 +6,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 import quench
+from benchmarks.gpu.runner import Compiled
 from commands import compile_to
-from gpu_runner import Compiled
 from harness import assert_same, reloaded, script
 
 

@@ -11,7 +11,7 @@ import quench
 from emulated_gpu import counts_of
 from formulas import compare
 from harness import check, script
-from ptx_check import spills
+from targets.ptx_check import spills
 
 GPU = {"target": "cuda-emulated"}
 NAMES = {torch.float32: "f32", torch.float16: "f16", torch.bfloat16: "bf16"}

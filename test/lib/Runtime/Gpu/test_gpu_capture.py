@@ -7,8 +7,8 @@ import pytest
 import torch
 from torch import Tensor, nn
 
+from benchmarks.gpu.runner.compiled import RunError
 from gpu_caller import Caller, caller_of
-from gpu_runner.compiled import RunError
 from harness import assert_same
 
 

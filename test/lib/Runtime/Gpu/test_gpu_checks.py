@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 import quench
+from benchmarks.gpu.runner.compiled import RunError
 from emulated_gpu import counts_of
 from gpu_caller import caller_of
-from gpu_runner.compiled import RunError
 from harness import check, raises, script
 
 GPU = "cuda-emulated"

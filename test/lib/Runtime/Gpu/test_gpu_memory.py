@@ -9,10 +9,10 @@ import pytest
 import torch
 from torch import Tensor, nn
 
+from benchmarks.gpu.runner.compiled import TENSOR, Description, RunError
 from commands import compile_to, output_of
 from emulated_gpu import counts_of
 from gpu_caller import Caller, caller_of
-from gpu_runner.compiled import TENSOR, Description, RunError
 from harness import assert_same, check, script
 
 

@@ -1,0 +1,1 @@
+"""Times Quench beside the other engines that can run a model."""

@@ -1,0 +1,1 @@
+"""Checks and times compiled models on a GPU machine that has no Quench."""
