@@ -9,8 +9,9 @@ from typing import List
 import torch
 from torch import Tensor
 
-from ..complex.complex_primitives import from_parts, implicit_complex_map, split_parts
+from ..complex.complex_primitives import implicit_complex_map
 from ..complex.complex_tensors import conj_physical, polar__tensor
+from ..complex.parts import from_parts, split_parts
 from ..core import nd
 from ..elementwise.functions import sgn
 from ..shape.views import box, broadcast, origin

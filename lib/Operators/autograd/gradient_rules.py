@@ -9,7 +9,7 @@ from typing import List, Tuple
 import torch
 from torch import Tensor
 
-from ..complex.complex_primitives import from_parts, split_parts
+from ..complex.parts import from_parts, split_parts
 from ..core import nd
 from ..core.promotion import converted, widened
 from ..core.sizes import element_count, surely

@@ -5,7 +5,7 @@ from typing import List, Optional, Tuple
 import torch
 from torch import Tensor
 
-from ..complex.complex_primitives import split_parts
+from ..complex.parts import split_parts
 from ..core import nd
 from ..core.promotion import converted
 from ..linalg.cholesky import cholesky_solve, linalg_cholesky_ex

@@ -9,7 +9,7 @@ from typing import Tuple
 import torch
 from torch import Tensor
 
-from .complex_primitives import from_parts, split_parts
+from .parts import from_parts, split_parts
 
 
 def mirrored(z: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from torch import Tensor
 from ..core import nd
 from ..core.promotion import complex_dtype, converted, floating, part_dtype
 from ..elementwise.arithmetic import aligned
-from .complex_primitives import from_parts, split_parts
+from .parts import from_parts, split_parts
 
 
 def view_as_real(self: Tensor) -> Tensor:

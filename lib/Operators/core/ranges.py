@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch import device as Device
 
-from ..complex.complex_primitives import from_parts, split_parts
+from ..complex.parts import from_parts, split_parts
 from ..language.complex_numbers import log__complex
 from . import nd
 from .creation import check_layout

@@ -13,7 +13,7 @@ from ..complex.complex_functions import (
     mirrored,
     times_real,
 )
-from ..complex.complex_primitives import from_parts, split_parts
+from ..complex.parts import from_parts, split_parts
 from ..core import nd
 from ..core.dtype_limits import largest_finite
 from ..core.promotion import converted, floating, is_float, part_dtype, working

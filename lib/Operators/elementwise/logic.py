@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from ..complex.complex_primitives import split_parts
+from ..complex.parts import split_parts
 from ..core import nd
 from ..core.copies import implicit_assign
 from ..core.promotion import category, common_dtype, converted, floating, is_float

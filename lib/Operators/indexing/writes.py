@@ -8,7 +8,7 @@ from typing import List
 import torch
 from torch import Tensor
 
-from ..complex.complex_primitives import split_parts
+from ..complex.parts import split_parts
 from ..core import nd
 from ..core.dtype_limits import check_fits
 from ..core.nd import number

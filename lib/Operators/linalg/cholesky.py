@@ -5,7 +5,7 @@ from typing import Tuple
 import torch
 from torch import Tensor
 
-from ..complex.complex_primitives import over_real_tensor, real_part
+from ..complex.parts import over_real_tensor, real_part
 from ..core import nd
 from ..shape.diagonals import diagonal_numbers
 from ..shape.views import mT

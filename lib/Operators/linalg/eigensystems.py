@@ -10,8 +10,8 @@ from typing import Tuple
 import torch
 from torch import Tensor
 
-from ..complex.complex_primitives import from_parts, over_real_tensor, squared_modulus
 from ..complex.complex_tensors import conj_physical
+from ..complex.parts import from_parts, over_real_tensor, squared_modulus
 from ..core import nd
 from ..core.dtype_limits import machine_epsilon
 from ..core.promotion import complex_dtype, converted, is_complex_dtype, part_dtype

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..autograd.derivatives import differentiated_as
-from ..complex.complex_primitives import squared_modulus
+from ..complex.parts import squared_modulus
 from ..core import nd
 from ..core.dtype_limits import machine_epsilon
 from ..core.promotion import part_dtype

@@ -6,8 +6,8 @@ from typing import Tuple
 import torch
 from torch import Tensor
 
-from ..complex.complex_primitives import over_real_tensor, squared_modulus
 from ..complex.complex_tensors import conj_physical
+from ..complex.parts import over_real_tensor, squared_modulus
 from ..core import nd
 from ..core.promotion import converted, part_dtype
 from ..shape.diagonals import diagonal_numbers

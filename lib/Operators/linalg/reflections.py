@@ -8,8 +8,8 @@ from typing import Tuple
 import torch
 from torch import Tensor
 
-from ..complex.complex_primitives import over_real_tensor, real_part, squared_modulus
 from ..complex.complex_tensors import conj_physical
+from ..complex.parts import over_real_tensor, real_part, squared_modulus
 from ..core import nd
 from ..core.sizes import check_same_sizes
 from ..shape.views import window

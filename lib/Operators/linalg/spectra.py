@@ -8,8 +8,8 @@ from typing import Optional, Tuple
 import torch
 from torch import Tensor
 
-from ..complex.complex_primitives import real_part
 from ..complex.complex_tensors import conj_physical
+from ..complex.parts import real_part
 from ..core import nd
 from ..core.dtype_limits import machine_epsilon
 from ..core.promotion import converted, part_dtype

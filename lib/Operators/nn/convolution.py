@@ -7,10 +7,11 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.missing_kernels import check_spaced_kernel
-from ..core.promotion import converted, is_narrow_float
-from ..core.sizes import check_same_sizes, check_sizes, element_count, per_dimension, surely
+from ..core.promotion import converted
+from ..core.sizes import check_same_sizes, check_sizes, per_dimension, surely
 from ..linalg.matmul import contracted
-from ..shape.views import along, box, origin, rearranged, window
+from ..shape.views import box, origin, rearranged, window
+from .convolution_results import format_models, layer_output
 from .transposed_convolution import transposed_layer
 from .winograd import suits_winograd, takes_winograd, winograd_convolved
 
@@ -88,38 +89,6 @@ def convolved_3_by_3(x: Tensor, weight: Tensor, before: List[int], after: List[i
         y = convolved(exact, weight, ones, ones, 1).movedim(1, -1)
     sizes = [x.size(0)] + places + [weight.size(0)]
     return box(y, origin(y), sizes).movedim(-1, 1)
-
-
-def layer_output(
-    result: Tensor, bias: Optional[Tensor], x: Tensor, models: List[Tensor], batched: bool
-) -> Tensor:
-    """Adds the bias, rounds once, and drops a batch dimension that the input did not have."""
-    if bias is not None:
-        check_same_sizes(bias.size(), [result.size(1)], "the bias")
-        assert bias.dtype == x.dtype, "the bias and the input have different dtypes"
-        result = result + along(bias, 1, result.size())
-    result = converted(result, x.dtype)
-    result = (
-        nd.laid_out("any_channels_last", models, result) if len(models) > 0 else nd.dense(result)
-    )
-    return result if batched else result.select(0, 0)
-
-
-def format_models(x: Tensor, weight: Tensor, groups: int, suits_onednn: bool) -> List[Tensor]:
-    """The result is channels last if one of these is.
-
-    In 3 dimensions only oneDNN's kernels keep that format, and LibTorch gives them no small work.
-    """
-    models: List[Tensor] = []
-    if x.dim() < 5:
-        models = [weight] if x.dim() == 3 else [x, weight]
-    elif is_narrow_float(x.dtype) or x.dtype == torch.float32:
-        is_large = int(groups > 1) + int(min(weight.size(3), weight.size(4)) > 3)
-        is_large += int(x.size(0) > 1) + int(element_count(x.size()[:4]) > 20480)
-        is_large += int(is_narrow_float(x.dtype))
-        step = int(is_large > 0) * int(suits_onednn)  # A stride of 0 suggests no format.
-        models = [window(y, 1, 0, y.size(1), step) for y in [x, weight]]
-    return models
 
 
 def convolution_layer(

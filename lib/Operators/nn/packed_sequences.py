@@ -10,7 +10,7 @@ from ..core.dtype_limits import check_fits
 from ..core.nd import number
 from ..core.sizes import check_same_sizes, check_sizes
 from ..indexing.indexing import spread
-from .recurrent import advanced, stacked_passes, weighted
+from .recurrent import stacked_passes
 
 
 def check_falling_counts(counts: Tensor, what: str) -> None:
@@ -58,40 +58,6 @@ def _pad_packed_sequence(
     padding = nd.fill([], padding_value, data.dtype)
     padded = nd.dense(torch.where(spread(present, 0, rows.size()), rows, padding))
     return padded.transpose(0, 1) if batch_first else padded, lengths
-
-
-def packed_pass(
-    cell: str,
-    x: Tensor,
-    batch_sizes: Tensor,
-    first: List[Tensor],
-    params: List[Tensor],
-    has_biases: bool,
-    backwards: bool,
-    reduce_range: bool,
-) -> Tuple[Tensor, List[Tensor]]:
-    """Each step advances the leading rows of the state; the other sequences wait or have ended."""
-    steps, batch = batch_sizes.size(0), int(batch_sizes[0])
-    check_same_sizes(first[0].size(), [batch, params[1].size(1)], "the hidden state")
-    fits = first[-1].dim() == 2 and first[-1].size(0) == batch and first[-1].dtype == x.dtype
-    assert fits, "the state does not fit the input"
-    inputs = weighted(x[:, 0], params[0], params[2] if has_biases else None, reduce_range)
-    state = [nd.dense(part) for part in first]
-    output = nd.empty([x.size(0), first[0].size(1)], x.dtype)
-    done = 0
-    for i in range(nd.opaque(steps)):
-        count = int(nd.load(batch_sizes, [steps - 1 - i if backwards else i]))
-        start = x.size(0) - done - count if backwards else done
-        active = [part.narrow(0, 0, count) for part in state]
-        hidden = weighted(active[0], params[1], params[3] if has_biases else None, reduce_range)
-        new = advanced(cell, inputs.narrow(0, start, count), hidden, active)
-        if len(params) % 2 == 1:
-            new[0] = torch.linear(new[0], params[-1])
-        for k in range(len(state)):
-            active[k].copy_(new[k])
-        output.narrow(0, start, count).copy_(active[0])
-        done += count
-    return output.unsqueeze(1), state
 
 
 def packed_passes(

@@ -9,7 +9,7 @@ from ..core.missing_kernels import check_spaced_kernel
 from ..core.sizes import check_sizes, element_count, per_dimension
 from ..linalg.matmul import contracted
 from ..shape.views import origin, rearranged, window
-from .convolution import format_models, layer_output
+from .convolution_results import format_models, layer_output
 
 
 def scattered(

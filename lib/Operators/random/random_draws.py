@@ -10,7 +10,7 @@ from typing import List
 import torch
 from torch import Tensor
 
-from ..complex.complex_primitives import from_parts
+from ..complex.parts import from_parts
 from ..core import nd
 from ..core.dtype_limits import significant_bits
 from ..core.promotion import converted, is_complex_dtype, is_float, is_inexact, part_dtype, working

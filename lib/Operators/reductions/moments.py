@@ -5,7 +5,7 @@ from typing import List, Optional, Tuple
 import torch
 from torch import Tensor
 
-from ..complex.complex_primitives import from_parts, split_parts, squared_modulus
+from ..complex.parts import from_parts, split_parts, squared_modulus
 from ..core import nd
 from ..core.nd import number
 from ..core.promotion import category, converted, floating, is_inexact, part_dtype, widened, working

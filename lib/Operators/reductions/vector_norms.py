@@ -6,7 +6,7 @@ from typing import List, Optional, Tuple
 import torch
 from torch import Tensor
 
-from ..complex.complex_primitives import squared_modulus
+from ..complex.parts import squared_modulus
 from ..core import nd
 from ..core.nd import number
 from ..core.promotion import (

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch import device as Device
 
-from ..complex.complex_primitives import from_parts, split_parts
+from ..complex.parts import from_parts, split_parts
 from ..core import nd
 from ..core.creation import check_layout
 from ..core.promotion import converted, dtype_or, floating, is_float, is_narrow_float
