@@ -18,6 +18,7 @@ add_subdirectory(Runtime)
 
 file(GLOB_RECURSE operators CONFIGURE_DEPENDS Operators/*.py)
 add_custom_command(OUTPUT ${QUENCH_RESOURCES}/operators.mlirbc
-  COMMAND quench-build-operators ${QUENCH_RESOURCES}/operators.mlirbc ${operators}
+  COMMAND quench-build-operators ${QUENCH_RESOURCES}/operators.mlirbc
+    ${CMAKE_CURRENT_SOURCE_DIR}/Operators
   DEPENDS quench-build-operators ${operators})
 add_custom_target(QuenchOperators ALL DEPENDS ${QUENCH_RESOURCES}/operators.mlirbc)

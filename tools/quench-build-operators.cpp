@@ -1,6 +1,6 @@
 // A step of the build: compiles the operator library's Python files to MLIR bytecode.
 //
-// usage: quench-build-operators OUTPUT FILE.py...
+// usage: quench-build-operators OUTPUT FOLDER
 #include "lib/Import/Reader.h"
 #include "lib/Support/Files.h"
 
@@ -8,11 +8,10 @@
 #include "mlir/IR/Verifier.h"
 
 int main(int argc, char **argv) {
-  if (argc < 3)
+  if (argc != 3)
     return 2;
   mlir::MLIRContext context;
-  auto library =
-      quench::readOperatorLibrary(&context, std::vector<std::string>(argv + 2, argv + argc));
+  auto library = quench::readOperatorLibrary(&context, argv[2]);
   if (!library || mlir::failed(mlir::verify(*library)))
     return 1;
   llvm::ExitOnError("error: ")(quench::writeFile(argv[1], [&](llvm::raw_ostream &stream) {

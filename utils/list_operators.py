@@ -33,8 +33,8 @@ def operators_in(tree: ast.Module, known: set[str]) -> set[str]:
                 names.add("quantized::" + function.name.split("__")[1])
             elif function.name.partition("__")[0] in NAMESPACES:
                 names.add(function.name.replace("__", "::", 1))
-            elif name.removeprefix("implicit_") in known:
-                names.add(name.removeprefix("implicit_"))
+            elif name in known:
+                names.add(name)
     return names
 
 

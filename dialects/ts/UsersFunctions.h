@@ -1,4 +1,4 @@
-// What the reader notes on the functions of `--ops`.
+// What the reader notes on the functions that define operators.
 #pragma once
 
 #include "llvm/ADT/StringRef.h"

@@ -15,12 +15,12 @@ mlir::OwningOpRef<mlir::ModuleOp> readArchive(mlir::MLIRContext *context, llvm::
                                               int64_t &parameters, mlir::ModuleOp usersOperators,
                                               DeadCode deadCode);
 
-/// Compiles Python files of operator definitions, and matches these with LibTorch's schemas. The
-/// functions of the file named nd.py declare the primitives. Gives null after a diagnostic.
+/// Compiles the Python files in and below a folder, such as lib/Operators, and matches their
+/// functions with LibTorch's schemas. Gives null after a diagnostic.
 mlir::OwningOpRef<mlir::ModuleOp> readOperatorLibrary(mlir::MLIRContext *context,
-                                                      llvm::ArrayRef<std::string> paths);
+                                                      llvm::StringRef folder);
 
-/// The same for the files of `--ops`, which cannot use the primitives.
+/// The same for the files of `--ops`, which share one namespace and cannot use the primitives.
 mlir::OwningOpRef<mlir::ModuleOp> readUsersOperators(mlir::MLIRContext *context,
                                                      llvm::ArrayRef<std::string> paths);
 

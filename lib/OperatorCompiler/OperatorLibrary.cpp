@@ -6,10 +6,10 @@
 #include "lib/Import/TorchScript/Loading/StubSchemas.h"
 #include "lib/Import/TorchScript/Loading/Xnnpack.h"
 #include "lib/Import/TorchScript/PackedWeights.h"
+#include "lib/OperatorCompiler/Decorators.h"
 #include "lib/OperatorCompiler/OperatorSource.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/Path.h"
 
 #include <torch/csrc/jit/runtime/operator.h>
 
@@ -17,6 +17,7 @@ namespace quench {
 namespace {
 
 using llvm::StringRef;
+using python::stemOf;
 
 /// Beyond subtypes, a Tensor parameter takes a Scalar, Any inside a container takes all, and a
 /// tuple takes packed weights.
@@ -82,14 +83,6 @@ std::vector<std::shared_ptr<jit::Operator>> quantizedOverloadsOf(StringRef name)
   return jit::getAllOperatorsFor(c10::Symbol::fromQualString("quantized::" + name.str()));
 }
 
-/// The operator that `tanh`, `tanh__anything` and `aten__tanh` are meant for.
-std::string stemOf(StringRef function) {
-  if (!function.consume_front("aten__"))
-    function.consume_front("prim__");
-  auto [stem, suffix] = function.rsplit("__");
-  return (stem.empty() || suffix.empty() ? function : stem).str();
-}
-
 class SchemaTables {
 public:
   /// A user's parameters may have any names, but the result must have the schema's type.
@@ -107,10 +100,7 @@ public:
     std::string name = stemOf(whole);
     if (auto [space, own] = whole.split("__");
         !isUsers && name != whole && overloadsOf(name).empty()) {
-      std::string qualified = (space + "::" + own).str();
-      operators[qualified] = {Fit::Exact, symbol};
-      for (const auto &op : jit::getAllOperatorsFor(c10::Symbol::fromQualString(qualified)))
-        operators[operatorName(op->schema())] = {Fit::Exact, symbol};
+      addWithoutSchema((space + "::" + own).str(), symbol);
       return true;
     }
     bool matched = false;
@@ -124,6 +114,13 @@ public:
           add(llvm::is_contained(op->getTags(), at::Tag::inplace_view) ? inPlaceView : inPlace,
               function, op->schema(), op->schema().arguments(), symbol);
     return matched;
+  }
+
+  /// Defines all overloads of the operator, whatever their arguments.
+  void addWithoutSchema(const std::string &qualified, mlir::Attribute symbol) {
+    addExact(qualified, symbol);
+    for (const auto &op : jit::getAllOperatorsFor(c10::Symbol::fromQualString(qualified)))
+      addExact(operatorName(op->schema()), symbol);
   }
 
   void store(mlir::ModuleOp module) {
@@ -141,6 +138,13 @@ public:
 private:
   using Table = std::map<std::string, std::pair<Fit, mlir::Attribute>>;
 
+  void addExact(const std::string &schema, mlir::Attribute symbol) {
+    auto &best = operators[schema];
+    if (!isUsers && best.second && best.second != symbol)
+      throw std::runtime_error("two functions define " + schema);
+    best = {Fit::Exact, symbol};
+  }
+
   /// Where PyTorch has schemas, the types decide instead.
   void addByName(StringRef function, mlir::Attribute symbol) {
     operators[(ts::kAnyNamespace + function).str()] = {Fit::Exact, symbol};
@@ -148,12 +152,9 @@ private:
     if (space.empty() || name.empty())
       return;
     std::string qualified = (space + "::" + name).str();
-    auto overloads = jit::getAllOperatorsFor(c10::Symbol::fromQualString(qualified));
-    if (ts::isPyTorchs(qualified) && !overloads.empty())
-      return;
-    operators[qualified] = {Fit::Exact, symbol};
-    for (const auto &op : overloads)
-      operators[operatorName(op->schema())] = {Fit::Exact, symbol};
+    if (!ts::isPyTorchs(qualified) ||
+        jit::getAllOperatorsFor(c10::Symbol::fromQualString(qualified)).empty())
+      addWithoutSchema(qualified, symbol);
   }
 
   /// These schemas name their arguments in many ways, so the types alone decide.
@@ -165,7 +166,7 @@ private:
     for (const auto &op : quantizedOverloadsOf(name))
       if (std::ranges::equal(function.getSchema().arguments(), op->schema().arguments(), takes) &&
           (!isUsers || haveSameResults(function.getSchema(), op->schema()))) {
-        operators[operatorName(op->schema())] = {Fit::Exact, symbol};
+        addExact(operatorName(op->schema()), symbol);
         matched = true;
       }
     return matched;
@@ -213,53 +214,54 @@ private:
   Table operators, inPlace, inPlaceView, out;
 };
 
-/// Gives the functions that match no schema.
-std::vector<mlir::func::FuncOp> importAll(llvm::ArrayRef<jit::Function *> functions,
-                                          Importer &importer, bool isUsers,
-                                          mlir::OwningOpRef<mlir::ModuleOp> &module) {
-  SchemaTables tables(isUsers);
-  llvm::StringSet<> unmatched;
-  for (jit::Function *function : functions)
-    if (mlir::FlatSymbolRefAttr symbol = importer.function(*function);
-        !tables.match(*function, symbol))
-      unmatched.insert(symbol.getValue());
-  module = importer.finish(DeadCode::Keep);
-  tables.store(*module);
-  std::vector<mlir::func::FuncOp> result;
-  for (mlir::func::FuncOp function : module->getOps<mlir::func::FuncOp>())
-    if (unmatched.contains(function.getName()))
-      result.push_back(function);
-  return result;
-}
-
 llvm::StringSet<> invokedIn(mlir::ModuleOp module) {
   llvm::StringSet<> names;
   module.walk([&](ts::InvokeOp call) { names.insert(call.getCallee()); });
   return names;
 }
 
-mlir::OwningOpRef<mlir::ModuleOp> compileLibrary(mlir::MLIRContext *context,
-                                                 std::vector<std::string> paths) {
-  auto declarations = std::ranges::stable_partition(
-      paths, [](const std::string &path) { return llvm::sys::path::filename(path) != "nd.py"; });
-  jit::CompilationUnit primitives, library;
-  Importer importer(context);
-  for (jit::Function *primitive :
-       defineFunctions(primitives, llvm::ArrayRef(paths).take_back(declarations.size()), nullptr))
-    importer.declarePrimitive(primitive, "nd::" + primitive->name());
+/// Gives all functions but the primitives, in the order of their files' names.
+std::vector<jit::Function *> defineAll(const python::LibraryFiles &files,
+                                       jit::CompilationUnit &unit, Importer &importer) {
+  std::vector<jit::Function *> functions;
+  for (const auto &file : files) {
+    if (file->declaresDecorators())
+      continue;
+    for (jit::Function *function : defineLibraryFunctions(unit, *file))
+      if (file->module == python::kPrimitives)
+        importer.declarePrimitive(function, "nd::" + function->name());
+      else
+        functions.push_back(function);
+  }
+  std::ranges::stable_sort(functions, {}, [](auto *each) { return each->qualname().prefix(); });
+  return functions;
+}
 
-  mlir::OwningOpRef<mlir::ModuleOp> module;
-  std::vector<mlir::func::FuncOp> unmatched = importAll(
-      defineFunctions(library, llvm::ArrayRef(paths).drop_back(declarations.size()), &primitives),
-      importer, /*isUsers=*/false, module);
+mlir::OwningOpRef<mlir::ModuleOp> compileLibrary(mlir::MLIRContext *context, StringRef folder) {
+  python::LibraryFiles files = python::readLibraryFiles(folder);
+  python::Decorators decorators(context, files);
+  jit::CompilationUnit unit;
+  Importer importer(context);
+  SchemaTables tables(/*isUsers=*/false);
+  std::set<StringRef> unmatched;
+  for (jit::Function *function : defineAll(files, unit, importer)) {
+    mlir::FlatSymbolRefAttr symbol = importer.function(*function);
+    if (StringRef name = decorators.operatorWithoutSchema(symbol.getValue()); !name.empty())
+      tables.addWithoutSchema(name.str(), symbol);
+    else if (decorators.isVariant(symbol.getValue()) || !tables.match(*function, symbol))
+      unmatched.insert(symbol.getValue());
+  }
+  mlir::OwningOpRef<mlir::ModuleOp> module = importer.finish(DeadCode::Keep);
+  tables.store(*module);
+  decorators.store(*module, [&](StringRef symbol) { return !unmatched.contains(symbol); });
+
   llvm::StringSet<> invoked = invokedIn(*module);
-  std::set<StringRef> unused;
-  for (mlir::func::FuncOp function : unmatched)
-    if (!invoked.contains(function.getName()) && !function.getName().starts_with("implicit_"))
-      unused.insert(function.getName());
-  if (!unused.empty())
+  std::erase_if(unmatched, [&](StringRef name) {
+    return invoked.contains(name) || decorators.isCalled(name);
+  });
+  if (!unmatched.empty())
     throw std::runtime_error("these match no schema, and nothing calls them: " +
-                             llvm::join(unused, ", "));
+                             llvm::join(unmatched, ", "));
   // An operator's failed check is its own message, and no failed assertion of the user's.
   module->walk([&](ts::ConstantOp constant) {
     if (auto string = mlir::dyn_cast<mlir::StringAttr>(constant.getValue()))
@@ -275,12 +277,17 @@ mlir::OwningOpRef<mlir::ModuleOp> compileUsers(mlir::MLIRContext *context,
   declareXnnpack();
   auto unit = std::make_shared<jit::CompilationUnit>();
   Importer importer(context);
-  mlir::OwningOpRef<mlir::ModuleOp> module;
-  for (mlir::func::FuncOp function :
-       importAll(defineFunctions(*unit, paths, nullptr,
-                                 c10::QualifiedName(ts::kUsersPrefix.drop_back().str())),
-                 importer, /*isUsers=*/true, module))
-    function->setAttr(ts::kWithoutSchemaAttribute, mlir::UnitAttr::get(context));
+  SchemaTables tables(/*isUsers=*/true);
+  llvm::StringSet<> unmatched;
+  for (jit::Function *function : defineUsersFunctions(*unit, paths))
+    if (mlir::FlatSymbolRefAttr symbol = importer.function(*function);
+        !tables.match(*function, symbol))
+      unmatched.insert(symbol.getValue());
+  mlir::OwningOpRef<mlir::ModuleOp> module = importer.finish(DeadCode::Keep);
+  tables.store(*module);
+  for (mlir::func::FuncOp function : module->getOps<mlir::func::FuncOp>())
+    if (unmatched.contains(function.getName()))
+      function->setAttr(ts::kWithoutSchemaAttribute, mlir::UnitAttr::get(context));
   defineStubSchemas(unit);
   return module;
 }
@@ -299,8 +306,8 @@ reported(mlir::MLIRContext *context,
 } // namespace
 
 mlir::OwningOpRef<mlir::ModuleOp> readOperatorLibrary(mlir::MLIRContext *context,
-                                                      llvm::ArrayRef<std::string> paths) {
-  return reported(context, [&] { return compileLibrary(context, paths); });
+                                                      StringRef folder) {
+  return reported(context, [&] { return compileLibrary(context, folder); });
 }
 
 mlir::OwningOpRef<mlir::ModuleOp> readUsersOperators(mlir::MLIRContext *context,

@@ -1,7 +1,7 @@
 #include "lib/OperatorCompiler/OperatorSource.h"
 
+#include "dialects/ts/Definitions.h"
 #include "lib/Import/TorchScript/Loading/StubSchemas.h"
-#include "lib/OperatorCompiler/PythonDefinitions.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -158,23 +158,9 @@ struct MathModule : OperatorModule {
   }
 };
 
-struct PrimitiveModule : jit::SugaredValue {
-  explicit PrimitiveModule(jit::CompilationUnit &unit) : unit(unit) {}
-  std::string kind() const override { return "nd"; }
-
-  jit::SugaredValuePtr attr(const jit::SourceRange &range, jit::GraphFunction &,
-                            const std::string &name) override {
-    if (jit::Function *function = unit.find_function(name))
-      return std::make_shared<jit::FunctionValue>(function);
-    throw jit::ErrorReport(range) << "nd.py declares no " << name;
-  }
-
-  jit::CompilationUnit &unit;
-};
-
-struct LibraryResolver : jit::Resolver {
-  LibraryResolver(jit::CompilationUnit *primitives, Definitions definitions)
-      : primitives(primitives), definitions(definitions) {}
+/// The names that need no import in a file of `--ops`.
+struct UsersResolver : jit::Resolver {
+  explicit UsersResolver(Definitions definitions) : definitions(definitions) {}
 
   jit::SugaredValuePtr resolveValue(const std::string &name, jit::GraphFunction &,
                                     const jit::SourceRange &) override {
@@ -182,16 +168,63 @@ struct LibraryResolver : jit::Resolver {
       return std::make_shared<TorchModule>(definitions);
     if (name == "math")
       return std::make_shared<MathModule>();
-    if (name == "nd" && primitives)
-      return std::make_shared<PrimitiveModule>(*primitives);
-    if (name.ends_with("Error") || name == "Exception")
+    if (isException(name))
       return std::make_shared<jit::ExceptionValue>(name);
     return nullptr;
   }
 
+  static bool isException(StringRef name) { return name.ends_with("Error") || name == "Exception"; }
+
+  Definitions definitions;
+};
+
+/// A function that the unit holds, or else null. A tag stands for its name.
+jit::SugaredValuePtr valueOf(python::Binding binding, jit::CompilationUnit &unit,
+                             jit::Graph &graph) {
+  if (binding.file->module == python::kTags)
+    return std::make_shared<jit::SimpleValue>(graph.insertConstant(binding.member.str()));
+  jit::Function *function = unit.find_function(binding.symbol());
+  return function ? std::make_shared<jit::FunctionValue>(function) : nullptr;
+}
+
+/// A file of the library that is imported whole, as `nd` is.
+struct LibraryModule : jit::SugaredValue {
+  LibraryModule(const python::LibraryFile &file, jit::CompilationUnit &unit)
+      : file(file), unit(unit) {}
+  std::string kind() const override { return "module"; }
+
+  jit::SugaredValuePtr attr(const jit::SourceRange &range, jit::GraphFunction &function,
+                            const std::string &name) override {
+    if (file.function(name).empty())
+      throw jit::ErrorReport(range) << file.text.name << " defines no " << name;
+    return valueOf({&file, name}, unit, *function.graph());
+  }
+
+  const python::LibraryFile &file;
+  jit::CompilationUnit &unit;
+};
+
+/// LibTorch itself finds the file's own functions.
+struct LibraryResolver : UsersResolver {
+  LibraryResolver(const python::LibraryFile &file, jit::CompilationUnit &unit,
+                  Definitions definitions)
+      : UsersResolver(definitions), file(file), unit(unit) {}
+
+  jit::SugaredValuePtr resolveValue(const std::string &name, jit::GraphFunction &function,
+                                    const jit::SourceRange &range) override {
+    if (!file.scope.contains(name) && !isException(name))
+      return nullptr;
+    python::Binding binding = file.scope.lookup(name);
+    if (!binding.file)
+      return UsersResolver::resolveValue(name, function, range);
+    if (binding.member.empty())
+      return std::make_shared<LibraryModule>(*binding.file, unit);
+    return valueOf(binding, unit, *function.graph());
+  }
+
   /// The aliases in nd.py of the tuples that PackedWeights.cpp makes.
   c10::TypePtr resolveType(const std::string &name, const jit::SourceRange &) override {
-    if (!primitives || !name.starts_with("Packed"))
+    if (!name.starts_with("Packed"))
       return nullptr;
     c10::TypePtr tensor = c10::TensorType::get(), bias = c10::OptionalType::ofTensor(),
                  flag = c10::BoolType::get(), list = c10::ListType::ofInts(),
@@ -212,8 +245,8 @@ struct LibraryResolver : jit::Resolver {
     return name == "PackedLinear" ? linear : nullptr;
   }
 
-  jit::CompilationUnit *primitives;
-  Definitions definitions;
+  const python::LibraryFile &file;
+  jit::CompilationUnit &unit;
 };
 
 /// LibTorch's parser reads `[a if c else b for x in y]` as a list that holds
@@ -240,29 +273,42 @@ jit::TreeRef repairComprehensions(const jit::TreeRef &tree) {
   return result;
 }
 
-void parse(const std::string &path, bool isUsers, std::vector<jit::Def> &definitions) {
-  auto file = llvm::MemoryBuffer::getFile(path);
-  if (!file)
-    throw std::runtime_error(path + " cannot be read: " + file.getError().message());
-  python::Text text(llvm::sys::path::filename(path), (*file)->getBuffer());
-  std::vector<python::Function> functions = python::findFunctions(text, isUsers);
+void parse(const python::Text &text, llvm::ArrayRef<python::Function> functions,
+           std::vector<jit::Def> &definitions) {
   jit::Parser parser(std::make_shared<jit::Source>(python::respell(text, functions), text.name, 1));
   while (parser.lexer().cur().kind != jit::TK_EOF)
     definitions.emplace_back(repairComprehensions(parser.parseFunction(/*is_method=*/false)));
 }
 
+std::vector<jit::Function *> define(jit::CompilationUnit &unit, StringRef prefix,
+                                    const std::vector<jit::Def> &definitions,
+                                    const jit::ResolverPtr &resolver) {
+  return unit.define(c10::QualifiedName(prefix.str()), {}, {}, definitions,
+                     std::vector(definitions.size(), resolver), nullptr);
+}
+
 } // namespace
 
-std::vector<jit::Function *> defineFunctions(jit::CompilationUnit &unit,
-                                             llvm::ArrayRef<std::string> paths,
-                                             jit::CompilationUnit *primitives,
-                                             const std::optional<c10::QualifiedName> &prefix) {
+std::vector<jit::Function *> defineUsersFunctions(jit::CompilationUnit &unit,
+                                                  llvm::ArrayRef<std::string> paths) {
   std::vector<jit::Def> definitions;
-  for (const std::string &path : paths)
-    parse(path, /*isUsers=*/prefix.has_value(), definitions);
-  std::vector<jit::ResolverPtr> resolvers(
-      definitions.size(), std::make_shared<LibraryResolver>(primitives, definitions));
-  return unit.define(prefix, {}, {}, definitions, resolvers, nullptr);
+  for (const std::string &path : paths) {
+    auto file = llvm::MemoryBuffer::getFile(path);
+    if (!file)
+      throw std::runtime_error(path + " cannot be read: " + file.getError().message());
+    python::Text text(llvm::sys::path::filename(path), (*file)->getBuffer());
+    parse(text, python::findFunctions(text, /*isUsers=*/true), definitions);
+  }
+  return define(unit, ts::kUsersPrefix.drop_back(), definitions,
+                std::make_shared<UsersResolver>(definitions));
+}
+
+std::vector<jit::Function *> defineLibraryFunctions(jit::CompilationUnit &unit,
+                                                    const python::LibraryFile &file) {
+  std::vector<jit::Def> definitions;
+  parse(file.text, file.functions, definitions);
+  return define(unit, file.module, definitions,
+                std::make_shared<LibraryResolver>(file, unit, definitions));
 }
 
 } // namespace quench

@@ -22,6 +22,19 @@ size_t after(Tokens tokens, size_t index) {
   return index;
 }
 
+std::vector<Tokens> itemsOf(Tokens tokens) {
+  if (tokens.size() > 1 && nesting(tokens[0]) > 0 && after(tokens, 0) == tokens.size())
+    tokens = tokens.drop_front().drop_back();
+  std::vector<Tokens> items;
+  for (size_t start = 0, end = 0; start < tokens.size(); start = ++end) {
+    while (end < tokens.size() && tokens[end] != ",")
+      end = after(tokens, end);
+    if (end > start)
+      items.push_back(tokens.slice(start, end - start));
+  }
+  return items;
+}
+
 /// Of a string whose quote is at `start`. Gives 0 if it does not end.
 static size_t stringLength(StringRef rest, size_t start) {
   bool isLong = rest.substr(start).starts_with(std::string(3, rest[start]));

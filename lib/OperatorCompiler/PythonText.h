@@ -38,4 +38,7 @@ bool isName(StringRef token);
 /// The index after a token, or after the bracket that closes it.
 size_t after(Tokens tokens, size_t index);
 
+/// What commas separate, with or without brackets around all of it.
+std::vector<Tokens> itemsOf(Tokens tokens);
+
 } // namespace quench::python

@@ -27,6 +27,9 @@ llvm::ArrayRef<Builtin> comparisonBuiltins();
 llvm::ArrayRef<Builtin> primitiveBuiltins();
 llvm::ArrayRef<Builtin> gradientBuiltins();
 
+/// What the library's definition would give, for the few questions that it asks most. Else null.
+Fact shortcut(Evaluator &evaluator, llvm::StringRef schema, Facts arguments);
+
 /// Whether the library or a builtin defines the operator.
 bool hasDefinition(Library &library, ts::OperatorCallOp op);
 

@@ -126,6 +126,17 @@ Fact hasSizes(Evaluator &e, Facts args) {
   return e.boolean(args[1]->cell && std::ranges::equal(args[0]->sizes, args[1]->cell->items, isIt));
 }
 
+Fact tagArguments(Evaluator &e, Facts args) {
+  SmallVector<Fact> items;
+  if (ArrayAttr arguments = e.library.tag(args[0]->text, args[1]->text))
+    for (Attribute argument : arguments) {
+      auto pair = dyn_cast<ArrayAttr>(argument);
+      items.push_back(pair ? e.tuple({e.constant(pair[0]), e.constant(pair[1])})
+                           : e.constant(argument));
+    }
+  return e.list(items);
+}
+
 Fact isKnown(Evaluator &e, Facts args) {
   Fact fact = args[0];
   if (fact->is(Kind::List))
@@ -486,6 +497,12 @@ ArrayRef<Builtin> primitiveBuiltins() {
       {"nd::allows_fast_methods", A,
        [](Evaluator &e, Facts) { return e.boolean(e.model.has(ts::kFastPrecisionAttribute)); }},
       {"nd::autocast_blocks", A, [](Evaluator &e, Facts) { return e.autocastBlocks(); }},
+      {"nd::has_tag", A,
+       [](Evaluator &e, Facts args) {
+         return e.boolean(e.library.tag(args[0]->text, args[1]->text) != nullptr);
+       }},
+      {"nd::tag_words", A, tagArguments},
+      {"nd::tag_pairs", A, tagArguments},
       {"nd::is_known", A, isKnown},
       {"nd::is_saved", A,
        [](Evaluator &e, Facts args) {

@@ -99,7 +99,7 @@ Fact Evaluator::evaluate(Block &block, Facts arguments) {
 Fact Evaluator::evaluate(Operation &op, Facts in) {
   if (auto call = dyn_cast<ts::InvokeOp>(op)) {
     if (userCall)
-      return callLibrary(library.function(call.getCalleeAttr().getAttr()), in);
+      return callLibrary(library.function(call.getCalleeAttr()), in);
     SaveAndRestore open(contextManagers);
     if (op.hasAttr(ts::kForkAttribute))
       llvm::erase_if(contextManagers, [&](Fact manager) { return isAutocast(manager); });

@@ -6,6 +6,8 @@
 
 namespace quench::evaluation {
 
+struct Builtin;
+
 /// Something that cannot be compiled.
 struct Refusal {
   mlir::Location location;
@@ -42,10 +44,12 @@ public:
 
   //===-- LibraryCalls.cpp --------------------------------------------------------------------===//
 
-  /// Calls the library's `implicit_<name>`.
-  Fact callImplicit(llvm::StringRef name, Facts arguments);
+  Fact callImplicit(ts::Implicit function, Facts arguments);
   /// The same once the method has been evaluated, for code that is put anywhere in it.
-  Fact callRule(llvm::StringRef name, Facts arguments);
+  Fact callRule(mlir::func::FuncOp rule, Facts arguments);
+  Fact callRule(ts::Implicit rule, Facts arguments) {
+    return callRule(library.implicit(rule), arguments);
+  }
 
   //===-- DefaultExecutor.cpp -----------------------------------------------------------------===//
 
@@ -77,10 +81,12 @@ public:
   Fact preferClones(Fact size);
 
   const Model &model;
+  Library &library;
   /// What the arguments that are dictionaries with fixed keys held when the method was called.
   llvm::DenseMap<std::pair<mlir::Value, llvm::StringRef>, Fact> givenEntries;
 
 private:
+  friend class DefinitionCall;
   using Environment = llvm::SmallDenseMap<mlir::Value, Fact, 32>;
 
   /// Gives a tuple of what the block yields.
@@ -95,10 +101,8 @@ private:
   //===-- Operators.cpp -----------------------------------------------------------------------===//
 
   Fact callOperator(ts::OperatorCallOp op, Facts arguments);
-  Fact reshapeInPlace(ts::OperatorCallOp op, mlir::func::FuncOp view, Facts arguments);
-  Fact writeOut(ts::OperatorCallOp op, mlir::func::FuncOp function, llvm::ArrayRef<int64_t> sources,
-                Facts arguments);
   ts::Definition definitionOf(ts::OperatorCallOp op);
+  Fact callBuiltin(ts::OperatorCallOp op, const Builtin &builtin, Facts arguments);
 
   //===-- DefaultExecutor.cpp -----------------------------------------------------------------===//
 
@@ -155,7 +159,6 @@ private:
   mlir::Value savedContainer(mlir::Operation *global) override;
   llvm::StringRef fieldName(int32_t classNumber, size_t index) override;
 
-  Library &library;
   std::vector<Refusal> &refusals;
   const bool checksTypes;
 

@@ -97,7 +97,7 @@ Fact Evaluator::callLibrary(func::FuncOp function, Facts arguments) {
       }
     }
     if (recorder.isOn && function != replaced)
-      if (func::FuncOp other = library.function("implicit_differentiable_" + function.getName())) {
+      if (func::FuncOp other = library.variantOf(function, ts::kAutogradVariant)) {
         llvm::SaveAndRestore inside(replaced, function);
         return call(other, bound, /*isLibrary=*/true);
       }
@@ -105,12 +105,11 @@ Fact Evaluator::callLibrary(func::FuncOp function, Facts arguments) {
   });
 }
 
-Fact Evaluator::callImplicit(StringRef name, Facts arguments) {
-  return callLibrary(library.function("implicit_" + name), arguments);
+Fact Evaluator::callImplicit(ts::Implicit function, Facts arguments) {
+  return callLibrary(library.implicit(function), arguments);
 }
 
-Fact Evaluator::callRule(StringRef name, Facts arguments) {
-  func::FuncOp rule = library.function("implicit_" + name);
+Fact Evaluator::callRule(func::FuncOp rule, Facts arguments) {
   llvm::SaveAndRestore at(operation, rule.getOperation());
   llvm::SaveAndRestore inside(context, decisions.child(context, rule, ++ruleCalls));
   integers.enter(); // What is learned or computed here need not hold at the next place.

@@ -42,12 +42,8 @@ std::unique_ptr<Library> Library::open(MLIRContext *context, StringRef path) {
   return std::unique_ptr<Library>(new Library(std::move(file)));
 }
 
-func::FuncOp Library::function(const Twine &name) {
-  return function(StringAttr::get(file->config.getContext(), name));
-}
-
-func::FuncOp Library::function(StringAttr name) {
-  auto function = file->symbols->lookup<func::FuncOp>(name);
+func::FuncOp Library::function(FlatSymbolRefAttr symbol) {
+  auto function = file->symbols->lookup<func::FuncOp>(symbol.getAttr());
   // A branch whose arms use nothing from outside would otherwise stay unread in its turn.
   auto readsAtOnce = [](Operation *) { return true; };
   if (function && file->reader.isMaterializable(function) &&
@@ -58,16 +54,33 @@ func::FuncOp Library::function(StringAttr name) {
 
 ts::Definition Library::definitionOf(StringRef schema) {
   auto [entry, isNew] = file->definitions.try_emplace(schema);
-  ts::Definition &found = entry->second;
-  if (!isNew)
-    return found;
-  found = ts::findDefinition(cast<ModuleOp>(file->top.front()), schema);
-  // These take any arguments, so they have no schema to match.
-  if (!found.symbol && (schema == "prim::tolist" || schema == "aten::percentFormat"))
-    if (Operation *implicit =
-            file->symbols->lookup(("implicit_" + schema.split("::").second).str()))
-      found.symbol = FlatSymbolRefAttr::get(implicit);
-  return found;
+  if (isNew)
+    entry->second = ts::findDefinition(cast<ModuleOp>(file->top.front()), schema);
+  return entry->second;
+}
+
+func::FuncOp Library::entryOf(Operation *owner, StringRef table, StringRef key) {
+  auto entries = owner->getAttrOfType<DictionaryAttr>(table);
+  auto symbol = entries ? entries.getAs<FlatSymbolRefAttr>(key) : nullptr;
+  return symbol ? function(symbol) : nullptr;
+}
+
+func::FuncOp Library::implicit(ts::Implicit function) {
+  return entryOf(&file->top.front(), ts::kImplicitsAttribute, function.name);
+}
+
+func::FuncOp Library::gradientRule(StringRef rule) {
+  return entryOf(&file->top.front(), ts::kGradientRulesAttribute, rule);
+}
+
+func::FuncOp Library::variantOf(func::FuncOp original, StringRef key) {
+  return entryOf(original, ts::kVariantsAttribute, key);
+}
+
+ArrayAttr Library::tag(StringRef name, StringRef tag) const {
+  auto operators = file->top.front().getAttrOfType<DictionaryAttr>(ts::kTagsAttribute);
+  auto tags = operators.getAs<DictionaryAttr>(name);
+  return tags ? tags.getAs<ArrayAttr>(tag) : nullptr;
 }
 
 Model::Model(ModuleOp module) : module(module), symbols(module) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dialects/ts/Definitions.h"
+#include "dialects/ts/Implicits.h"
 #include "dialects/ts/Ts.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -23,14 +24,23 @@ public:
   static std::unique_ptr<Library> open(mlir::MLIRContext *context, llvm::StringRef path);
   ~Library();
 
-  /// Gives null if there is no such function.
-  mlir::func::FuncOp function(mlir::StringAttr name);
-  mlir::func::FuncOp function(const llvm::Twine &name);
+  mlir::func::FuncOp function(mlir::FlatSymbolRefAttr symbol);
   ts::Definition definitionOf(llvm::StringRef schema);
+  mlir::func::FuncOp implicit(ts::Implicit function);
+
+  // These give null if the library has none.
+
+  /// For the rule of an `nd.declared`.
+  mlir::func::FuncOp gradientRule(llvm::StringRef rule);
+  mlir::func::FuncOp variantOf(mlir::func::FuncOp original, llvm::StringRef key);
+  /// The arguments of a tag, on an operator such as "add".
+  mlir::ArrayAttr tag(llvm::StringRef name, llvm::StringRef tag) const;
 
 private:
   struct File;
   explicit Library(std::unique_ptr<File> file);
+
+  mlir::func::FuncOp entryOf(mlir::Operation *owner, llvm::StringRef table, llvm::StringRef key);
 
   std::unique_ptr<File> file;
 };

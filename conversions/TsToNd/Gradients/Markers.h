@@ -60,7 +60,7 @@ struct Recorder : mlir::OpBuilder::Listener {
   bool records = true;   ///< PyTorch's grad mode.
   mlir::StringAttr operatorName;
   bool givesTensors = true;
-  /// The library's `implicit_saved_tensors`, by its arguments.
+  /// The library's `saved_tensors`, by its arguments.
   llvm::DenseMap<std::pair<llvm::StringRef, int>, llvm::SmallVector<std::pair<int64_t, int64_t>>>
       savedTensors;
 };

@@ -158,8 +158,7 @@ private:
       if (isNew) {
         moveTo(view);
         known->second =
-            e.callImplicit("gives_sealed_views", {e.text(name), e.boolean(!isDetached(view))})
-                ->truth;
+            e.callRule("gives_sealed_views", {e.text(name), e.boolean(!isDetached(view))})->truth;
       }
       if (known->second) {
         view->setAttr(kSealed, b.getUnitAttr());

@@ -128,7 +128,7 @@ Value Rules::through(OpOperand &use, Value gradient, Kept kept) {
   if (!nd::isTensor(operand))
     return nullptr;
   Fact g = like(gradient, result), which = e.integer(use.getOperandNumber());
-  auto rule = [&](StringRef name, Facts arguments) {
+  auto rule = [&](ts::Implicit name, Facts arguments) {
     return valueOf(e.callRule(name, arguments), operand);
   };
   auto allLike = [&](ValueRange tensors) {
@@ -199,7 +199,7 @@ SmallVector<Value> Rules::throughDeclared(Operation *marker, ValueRange gradient
   SmallVector<Fact> arguments{e.list(given), e.list(results), e.list(inputs)};
   if (!variant.empty())
     arguments.push_back(e.text(variant));
-  Fact all = e.callRule((rule + "_gradients").str(), arguments);
+  Fact all = e.callRule(e.library.gradientRule(rule), arguments);
   SmallVector<Value> values;
   for (auto [gradient, input] : llvm::zip(all->cell ? all->cell->items : all->items, operands))
     values.push_back(valueOf(gradient, input));

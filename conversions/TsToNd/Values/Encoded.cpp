@@ -8,11 +8,16 @@ namespace quench::evaluation {
 
 /// Saved states hold the details, which follow this order.
 constexpr Encoding kEncodings[] = {
-    {"quantized", "quantized", "a quantised tensor", "return its dequantize() or its int_repr()"},
-    {"sparse_coo", "sparse", "a sparse tensor", "return its indices() and its values()"},
-    {"sparse_csr", "sparse", "a sparse tensor", "return its indices and its values()"},
-    {"sparse_csc", "sparse", "a sparse tensor", "return its indices and its values()"},
-    {"mkldnn", "mkldnn", "an MKLDNN tensor", "return its to_dense()"},
+    {"quantized", "quantized", "a quantised tensor", "return its dequantize() or its int_repr()",
+     ts::Implicit("quantized_operand"), ts::Implicit("quantized_result")},
+    {"sparse_coo", "sparse", "a sparse tensor", "return its indices() and its values()",
+     ts::Implicit("sparse_operand"), ts::Implicit("sparse_result")},
+    {"sparse_csr", "sparse", "a sparse tensor", "return its indices and its values()",
+     ts::Implicit("sparse_operand"), ts::Implicit("sparse_result")},
+    {"sparse_csc", "sparse", "a sparse tensor", "return its indices and its values()",
+     ts::Implicit("sparse_operand"), ts::Implicit("sparse_result")},
+    {"mkldnn", "mkldnn", "an MKLDNN tensor", "return its to_dense()",
+     ts::Implicit("mkldnn_operand"), ts::Implicit("mkldnn_result")},
     {"generator", "generator", "a generator", "keep it in an attribute"}};
 
 /// Ends the walk through a container that may hold itself.
@@ -79,21 +84,18 @@ Fact callOnPlainTensors(Evaluator &e, StringRef schema, const Encoding &encoding
                         function_ref<Fact(Facts)> call) {
   StringRef base = schema.split('.').first;
   Fact name = e.text(ts::isPyTorchs(base) ? base.split("::").second : base);
-  auto ask = [&](StringRef question, Facts operands) {
-    return e.callImplicit((encoding.family + question).str(), operands);
-  };
   SmallVector<Fact> plain(arguments);
   for (Fact &argument : plain) {
     if (const Encoding *own = encodingWithin(e, argument); !own || own->family != encoding.family)
       continue;
-    argument = ask("_operand", {name, argument});
+    argument = e.callImplicit(*encoding.operand, {name, argument});
     if (argument->is(Kind::Never) || argument->isUnknown())
       return argument;
   }
   Fact result = call(plain);
   if (result->is(Kind::Never) || result->isUnknown())
     return result;
-  return ask("_result", {name, arguments[0], plain[0], result});
+  return e.callImplicit(*encoding.result, {name, arguments[0], plain[0], result});
 }
 
 Fact callWithGenerator(Evaluator &e, Facts arguments, function_ref<Fact()> call) {

@@ -8,8 +8,10 @@ namespace quench::evaluation {
 
 struct Encoding {
   llvm::StringLiteral name;
-  llvm::StringLiteral family;       ///< Begins the names of the library's functions for it.
+  llvm::StringLiteral family;       ///< The key of its variants, and its operators' namespace.
   llvm::StringLiteral noun, advice; ///< For a method that returns one.
+  /// For `callOnPlainTensors`. A generator has neither.
+  std::optional<ts::Implicit> operand, result;
 };
 
 /// Negative, where any other tuple's detail is its length.

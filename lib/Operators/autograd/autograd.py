@@ -1,8 +1,4 @@
-"""The operators of torch.autograd. docs/guide/gradients.md has the overview.
-
-In a method that takes gradients, `implicit_differentiable_f` stands in for the library's function
-`f`, which it alone can still call.
-"""
+"""The operators of torch.autograd. docs/guide/gradients.md has the overview."""
 
 from typing import List, Optional
 
@@ -11,51 +7,60 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.promotion import converted, is_inexact
+from ..core.properties import is_grad_enabled, requires_grad, set_grad_enabled
+from ..core.roles import implicit, variant_of
 from ..core.sizes import check_same_sizes, surely
-from ..shape.views import detach
+from ..shape.views import data, detach, detach_
 
 
 def requires_grad_(self: Tensor, requires_grad: bool) -> Tensor:
     if surely(not requires_grad):
         nd.unmark(self)
     else:
-        implicit_differentiable_requires_grad_(self, requires_grad)
+        differentiable_requires_grad_(self, requires_grad)
     return self
 
 
-def implicit_differentiable_requires_grad_(self: Tensor, requires_grad: bool) -> Tensor:
+@variant_of(requires_grad_, "autograd")
+def differentiable_requires_grad_(self: Tensor, requires_grad: bool) -> Tensor:
     fits = is_inexact(self.dtype) or not requires_grad
     assert fits, "only floating-point and complex tensors can require gradients"
     nd.watch(self, requires_grad)
     return self
 
 
-def implicit_differentiable_requires_grad(a: Tensor) -> bool:
+@variant_of(requires_grad, "autograd")
+def differentiable_requires_grad(a: Tensor) -> bool:
     return is_inexact(a.dtype) and nd.is_watched(a)
 
 
-def implicit_differentiable_is_grad_enabled() -> bool:
+@variant_of(is_grad_enabled, "autograd")
+def differentiable_is_grad_enabled() -> bool:
     enabled = nd.set_recording(False)
     nd.set_recording(enabled)
     return enabled
 
 
-def implicit_differentiable_set_grad_enabled(val: bool) -> None:
+@variant_of(set_grad_enabled, "autograd")
+def differentiable_set_grad_enabled(val: bool) -> None:
     nd.set_recording(val)
 
 
-def implicit_differentiable_detach(self: Tensor) -> Tensor:
+@variant_of(detach, "autograd")
+def differentiable_detach(self: Tensor) -> Tensor:
     enabled = nd.set_recording(False)
     result = detach(self)
     nd.set_recording(enabled)
     return result
 
 
-def implicit_differentiable_data(a: Tensor) -> Tensor:
+@variant_of(data, "autograd")
+def differentiable_data(a: Tensor) -> Tensor:
     return a.detach()
 
 
-def implicit_differentiable_detach_(self: Tensor) -> Tensor:
+@variant_of(detach_, "autograd")
+def differentiable_detach_(self: Tensor) -> Tensor:
     nd.refuse("a method that takes gradients must use detach, without the underscore")
     return self
 
@@ -136,5 +141,6 @@ def grad__stored(a: Tensor) -> Optional[Tensor]:
     return nd.stored_gradient(a)
 
 
-def implicit_accumulated_gradient(total: Tensor, more: Tensor) -> Tensor:
+@implicit
+def accumulated_gradient(total: Tensor, more: Tensor) -> Tensor:
     return total + more if torch.is_grad_enabled() else total.add_(more)

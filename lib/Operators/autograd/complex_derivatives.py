@@ -9,10 +9,11 @@ from typing import List
 import torch
 from torch import Tensor
 
-from ..complex.complex_primitives import implicit_complex_map
+from ..complex.complex_primitives import complex_map
 from ..complex.complex_tensors import conj_physical, polar__tensor
 from ..complex.parts import from_parts, split_parts
 from ..core import nd
+from ..core.roles import gradient_rule, implicit, variant_of
 from ..elementwise.functions import sgn
 from ..shape.views import box, broadcast, origin
 from ..signal.fourier_stages import fourier_sums
@@ -20,9 +21,10 @@ from .derivatives import differentiated_as
 from .gradient_rules import unary_gradient
 
 
-def implicit_differentiable_implicit_complex_map(function: str, inputs: List[Tensor]) -> Tensor:
+@variant_of(complex_map, "autograd")
+def differentiable_complex_map(function: str, inputs: List[Tensor]) -> Tensor:
     """The definitions treat the axes apart, where a derivative across them would be lost."""
-    y = implicit_complex_map(function, inputs)
+    y = complex_map(function, inputs)
     if function in ["add", "sub", "mul", "neg", "eq", "ne"]:
         return y
     return nd.declared("complex_map:" + function, [y], inputs)[0]
@@ -35,7 +37,8 @@ def complex_power_gradients(g: Tensor, z: Tensor, w: Tensor, y: Tensor) -> List[
     return [torch.where(w == 0, 0, g * slope), g * torch.where(is_flat, 0, y * z.log())]
 
 
-def implicit_complex_map_gradients(
+@gradient_rule("complex_map")
+def complex_map_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor], function: str
 ) -> List[Tensor]:
     g, y = conj_physical(given[0]), results[0]
@@ -51,17 +54,20 @@ def implicit_complex_map_gradients(
     return [conj_physical(each) for each in conjugates]
 
 
-def implicit_differentiable_sgn(self: Tensor) -> Tensor:
+@variant_of(sgn, "autograd")
+def differentiable_sgn(self: Tensor) -> Tensor:
     y = sgn(self)
     return differentiated_as(y, torch.where(self == 0, 0, y)) if self.is_complex() else y
 
 
-def implicit_differentiable_polar__tensor(abs: Tensor, angle: Tensor) -> Tensor:
+@variant_of(polar__tensor, "autograd")
+def differentiable_polar__tensor(abs: Tensor, angle: Tensor) -> Tensor:
     z = polar__tensor(abs, angle)
     return nd.declared("polar", [z], [broadcast(x, z.size()) for x in [abs, angle]])[0]
 
 
-def implicit_polar_gradients(
+@gradient_rule("polar")
+def polar_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
     """LibTorch takes the direction from the result, so there is none at a length of 0."""
@@ -69,7 +75,8 @@ def implicit_polar_gradients(
     return [split_parts(g * z.sgn())[0], -split_parts(g * z)[1]]
 
 
-def implicit_parts_gradient(g: Tensor) -> Tensor:
+@implicit
+def parts_gradient(g: Tensor) -> Tensor:
     """Through the view of a complex tensor as its parts, or the other way round."""
     if g.is_complex():
         x, y = split_parts(g)
@@ -77,7 +84,8 @@ def implicit_parts_gradient(g: Tensor) -> Tensor:
     return from_parts(g.select(-1, 0), g.select(-1, 1))
 
 
-def implicit_differentiable_fourier_sums(
+@variant_of(fourier_sums, "autograd")
+def differentiable_fourier_sums(
     parts: List[Tensor], n: int, sign: int, planes: int, count: int
 ) -> List[Tensor]:
     """The last input only carries the length."""
@@ -86,7 +94,8 @@ def implicit_differentiable_fourier_sums(
     return nd.declared("fourier:" + ("forward" if sign < 0 else "inverse"), sums, inputs)
 
 
-def implicit_fourier_gradients(
+@gradient_rule("fourier")
+def fourier_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor], direction: str
 ) -> List[Tensor]:
     """The adjoint of a transform is the one in the other direction."""

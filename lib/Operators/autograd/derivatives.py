@@ -1,7 +1,4 @@
-"""The operators whose definition does not give LibTorch's derivative, or gives it slowly.
-
-Each function here stands in for the one that it is named after, as autograd.py says.
-"""
+"""The operators whose definition does not give LibTorch's derivative, or gives it slowly."""
 
 import math
 from typing import List, Optional, Tuple
@@ -12,13 +9,23 @@ from torch import Tensor
 from ..core import nd
 from ..core.nd import number
 from ..core.promotion import converted, is_inexact, widened
+from ..core.roles import gradient_rule, variant_of
 from ..core.sizes import wrap_dim
 from ..elementwise.arithmetic import clamp
 from ..elementwise.float_bits import frexp__tensor, nextafter
 from ..elementwise.functions import asinh, atanh, sign, sinc
 from ..elementwise.powers import logaddexp, logaddexp2, times_logarithm
 from ..indexing.indexing import elements_along, spread
-from ..nn.activations import activation_input, hardsigmoid, hardtanh, log_sigmoid, relu, sigmoid
+from ..nn.activations import (
+    activation_input,
+    below_peak,
+    hardsigmoid,
+    hardtanh,
+    log_sigmoid,
+    relu,
+    sigmoid,
+    silu,
+)
 from ..nn.pooling import window_maxima
 from ..reductions.distances import _euclidean_dist, row_lengths
 from ..reductions.moments import std__corrected
@@ -37,7 +44,8 @@ def with_slope(y: Tensor, x: Tensor, slope: Tensor) -> Tensor:
     return nd.declared("slope", [y], [x, slope])[0]
 
 
-def implicit_slope_gradients(
+@gradient_rule("slope")
+def slope_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
     g = given[0]
@@ -50,7 +58,8 @@ def differentiated_as(y: Tensor, twin: Tensor) -> Tensor:
     return nd.declared("twin", [y], [converted(twin, y.dtype)])[0]
 
 
-def implicit_twin_gradients(
+@gradient_rule("twin")
+def twin_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
     return [given[0]]
@@ -63,13 +72,13 @@ def flat_at_zero(length: Tensor) -> Tensor:
 # Elementwise functions
 
 
-def implicit_differentiable_relu(self: Tensor) -> Tensor:
+@variant_of(relu, "autograd")
+def differentiable_relu(self: Tensor) -> Tensor:
     return differentiated_as(relu(self), torch.where(self <= 0, 0, self))
 
 
-def implicit_differentiable_clamp(
-    self: Tensor, min: Optional[Tensor], max: Optional[Tensor]
-) -> Tensor:
+@variant_of(clamp, "autograd")
+def differentiable_clamp(self: Tensor, min: Optional[Tensor], max: Optional[Tensor]) -> Tensor:
     y = clamp(self, min, max)
     twin = converted(self, y.dtype)
     if min is not None:
@@ -79,101 +88,121 @@ def implicit_differentiable_clamp(
     return differentiated_as(y, torch.where(y.isnan(), 0, twin))
 
 
-def implicit_differentiable_hardtanh(self: Tensor, min_val: number, max_val: number) -> Tensor:
+@variant_of(hardtanh, "autograd")
+def differentiable_hardtanh(self: Tensor, min_val: number, max_val: number) -> Tensor:
     y = hardtanh(self, min_val, max_val)
     return differentiated_as(y, torch.where((self <= min_val) | (self >= max_val), 0, self))
 
 
-def implicit_differentiable_hardsigmoid(self: Tensor) -> Tensor:
+@variant_of(hardsigmoid, "autograd")
+def differentiable_hardsigmoid(self: Tensor) -> Tensor:
     return differentiated_as(hardsigmoid(self), torch.where(self.abs() < 3, self / 6, 0))
 
 
-def implicit_differentiable_sigmoid(self: Tensor) -> Tensor:
+@variant_of(sigmoid, "autograd")
+def differentiable_sigmoid(self: Tensor) -> Tensor:
     return nd.declared("sigmoid", [sigmoid(self)], [self])[0]
 
 
-def implicit_sigmoid_gradients(
+@gradient_rule("sigmoid")
+def sigmoid_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
     y = widened(results[0]).conj_physical()
     return [converted(given[0] * (y * (-y + 1)), inputs[0].dtype)]
 
 
-def implicit_differentiable_silu(self: Tensor) -> Tensor:
+@variant_of(silu, "autograd")
+def differentiable_silu(self: Tensor) -> Tensor:
     x = self if self.is_complex() else activation_input(self)
     return converted(x * x.sigmoid(), self.dtype)
 
 
-def implicit_differentiable_log_sigmoid(self: Tensor) -> Tensor:
+@variant_of(log_sigmoid, "autograd")
+def differentiable_log_sigmoid(self: Tensor) -> Tensor:
     return with_slope(log_sigmoid(self), self, (-self).sigmoid())
 
 
-def implicit_differentiable_sign(self: Tensor) -> Tensor:
+@variant_of(sign, "autograd")
+def differentiable_sign(self: Tensor) -> Tensor:
     return with_slope(sign(self), self, torch.zeros_like(self))
 
 
-def implicit_differentiable_asinh(self: Tensor) -> Tensor:
+@variant_of(asinh, "autograd")
+def differentiable_asinh(self: Tensor) -> Tensor:
     y = asinh(self)
     x = widened(converted(self, y.dtype))
     return with_slope(y, self, (x * x + 1).rsqrt())
 
 
-def implicit_differentiable_atanh(self: Tensor) -> Tensor:
+@variant_of(atanh, "autograd")
+def differentiable_atanh(self: Tensor) -> Tensor:
     y = atanh(self)
     x = widened(converted(self, y.dtype))
     return with_slope(y, self, (-(x * x) + 1).reciprocal())
 
 
-def implicit_differentiable_sinc(self: Tensor) -> Tensor:
+@variant_of(sinc, "autograd")
+def differentiable_sinc(self: Tensor) -> Tensor:
     y = sinc(self)
     return differentiated_as(y, torch.where(self == 0, (self * math.pi) ** 2 / -6, y))
 
 
-def implicit_differentiable_erfc__tensor(self: Tensor) -> Tensor:
+@variant_of(erfc__tensor, "autograd")
+def differentiable_erfc__tensor(self: Tensor) -> Tensor:
     return differentiated_as(erfc__tensor(self), -self.erf())
 
 
-def implicit_differentiable_times_logarithm(x: Tensor, y: Tensor, logarithm: Tensor) -> Tensor:
+@variant_of(times_logarithm, "autograd")
+def differentiable_times_logarithm(x: Tensor, y: Tensor, logarithm: Tensor) -> Tensor:
     """A factor of 0 still has a gradient, where the logarithm is finite."""
     twin = torch.where((x == 0) & ~logarithm.isfinite(), 0, x * logarithm)
     return differentiated_as(times_logarithm(x, y, logarithm), twin)
 
 
-def implicit_differentiable_i0(self: Tensor) -> Tensor:
+@variant_of(i0, "autograd")
+def differentiable_i0(self: Tensor) -> Tensor:
     return with_slope(i0(self), self, special_i1(self))
 
 
-def implicit_differentiable_special_i1(self: Tensor) -> Tensor:
+@variant_of(special_i1, "autograd")
+def differentiable_special_i1(self: Tensor) -> Tensor:
     y = special_i1(self)
     return differentiated_as(y, torch.where(self == 0, self / 2, y))
 
 
-def implicit_differentiable_special_i1e(self: Tensor) -> Tensor:
+@variant_of(special_i1e, "autograd")
+def differentiable_special_i1e(self: Tensor) -> Tensor:
     y = special_i1e(self)
     return differentiated_as(y, torch.where(self == 0, self / 2, y))
 
 
-def implicit_differentiable_logaddexp(self: Tensor, other: Tensor) -> Tensor:
+@variant_of(logaddexp, "autograd")
+def differentiable_logaddexp(self: Tensor, other: Tensor) -> Tensor:
     y = logaddexp(self, other)
     terms = [broadcast(converted(x, y.dtype), y.size()) for x in [self, other]]
     return differentiated_as(y, torch.stack(terms).logsumexp([0]))
 
 
-def implicit_differentiable_logaddexp2(self: Tensor, other: Tensor) -> Tensor:
+@variant_of(logaddexp2, "autograd")
+def differentiable_logaddexp2(self: Tensor, other: Tensor) -> Tensor:
     unit = math.log(2.0)
     return differentiated_as(logaddexp2(self, other), logaddexp(self * unit, other * unit) / unit)
 
 
-def implicit_differentiable_view__dtype(self: Tensor, dtype: int) -> Tensor:
+@variant_of(view__dtype, "autograd")
+def differentiable_view__dtype(self: Tensor, dtype: int) -> Tensor:
     return view__dtype(self.detach(), dtype)
 
 
-def implicit_differentiable_nextafter(self: Tensor, other: Tensor) -> Tensor:
+@variant_of(nextafter, "autograd")
+def differentiable_nextafter(self: Tensor, other: Tensor) -> Tensor:
     y = nextafter(self.detach(), other.detach())
     return differentiated_as(y, torch.where(self != other, self, 0) + other.sign())
 
 
-def implicit_differentiable_frexp__tensor(self: Tensor) -> Tuple[Tensor, Tensor]:
+@variant_of(frexp__tensor, "autograd")
+def differentiable_frexp__tensor(self: Tensor) -> Tuple[Tensor, Tensor]:
     fraction, exponent = frexp__tensor(self.detach())
     return differentiated_as(fraction, self / exponent.exp2()), exponent
 
@@ -181,31 +210,37 @@ def implicit_differentiable_frexp__tensor(self: Tensor) -> Tuple[Tensor, Tensor]
 # Reductions
 
 
-def implicit_differentiable_magnitude(
+@variant_of(magnitude, "autograd")
+def differentiable_magnitude(
     x: Tensor, order: float, dims: Optional[List[int]], keepdim: bool
 ) -> Tensor:
     return flat_at_zero(magnitude(x, order, dims, keepdim))
 
 
-def implicit_differentiable_row_lengths(x: Tensor, p: float) -> Tensor:
+@variant_of(row_lengths, "autograd")
+def differentiable_row_lengths(x: Tensor, p: float) -> Tensor:
     return flat_at_zero(row_lengths(x, p))
 
 
-def implicit_differentiable__euclidean_dist(x1: Tensor, x2: Tensor) -> Tensor:
+@variant_of(_euclidean_dist, "autograd")
+def differentiable__euclidean_dist(x1: Tensor, x2: Tensor) -> Tensor:
     return flat_at_zero(_euclidean_dist(x1, x2))
 
 
-def implicit_differentiable_std__corrected(
+@variant_of(std__corrected, "autograd")
+def differentiable_std__corrected(
     self: Tensor, dim: Optional[List[int]], correction: Optional[number], keepdim: bool
 ) -> Tensor:
     return flat_at_zero(std__corrected(self, dim, correction, keepdim))
 
 
-def implicit_differentiable_below_peak(x: Tensor, dim: int) -> Tensor:
+@variant_of(below_peak, "autograd")
+def differentiable_below_peak(x: Tensor, dim: int) -> Tensor:
     return x - reduced("max", x.detach(), [dim], True)
 
 
-def implicit_differentiable_extreme_with_index(
+@variant_of(extreme_with_index, "autograd")
+def differentiable_extreme_with_index(
     reduction: str, x: Tensor, dim: int, keepdim: bool
 ) -> Tuple[Tensor, Tensor]:
     """Among equal elements, only the one whose index is given counts."""
@@ -218,7 +253,8 @@ def implicit_differentiable_extreme_with_index(
     return elements_along(x, d, index.unsqueeze(d)).select(d, 0), index
 
 
-def implicit_differentiable_window_maxima(
+@variant_of(window_maxima, "autograd")
+def differentiable_window_maxima(
     windows: Tensor, offsets: Tensor, count: int, area: int
 ) -> Tuple[Tensor, Tensor]:
     best, index = window_maxima(windows, offsets, count, area)
@@ -233,7 +269,8 @@ def implicit_differentiable_window_maxima(
     ), index
 
 
-def implicit_differentiable_overall_median(x: Tensor, skips_nan: bool) -> Tensor:
+@variant_of(overall_median, "autograd")
+def differentiable_overall_median(x: Tensor, skips_nan: bool) -> Tensor:
     y = overall_median(x, skips_nan)
     is_median = (x == y) | (x.isnan() & y.isnan())
     return differentiated_as(y, torch.where(is_median, x, 0).sum() / is_median.sum())
@@ -242,13 +279,15 @@ def implicit_differentiable_overall_median(x: Tensor, skips_nan: bool) -> Tensor
 # Scans
 
 
-def implicit_differentiable_cumsum(self: Tensor, dim: int, dtype: Optional[int]) -> Tensor:
+@variant_of(cumsum, "autograd")
+def differentiable_cumsum(self: Tensor, dim: int, dtype: Optional[int]) -> Tensor:
     y = cumsum(self, dim, dtype)
     rows = [x.movedim(dim, -1) for x in [y, summand(self, dtype)]]
     return nd.declared("cumsum", rows[:1], rows[1:])[0].movedim(-1, dim)
 
 
-def implicit_cumsum_gradients(
+@gradient_rule("cumsum")
+def cumsum_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
     return [given[0].flip([-1]).cumsum(-1).flip([-1])]
@@ -275,20 +314,24 @@ def scanned_by_halving(x: Tensor, dim: int, operation: str) -> Tensor:
     return y
 
 
-def implicit_differentiable_cumprod(self: Tensor, dim: int, dtype: Optional[int]) -> Tensor:
+@variant_of(cumprod, "autograd")
+def differentiable_cumprod(self: Tensor, dim: int, dtype: Optional[int]) -> Tensor:
     y = cumprod(self, dim, dtype)
     return differentiated_as(y, scanned_by_halving(summand(self, dtype), dim, "product"))
 
 
-def implicit_differentiable_logcumsumexp(self: Tensor, dim: int) -> Tensor:
+@variant_of(logcumsumexp, "autograd")
+def differentiable_logcumsumexp(self: Tensor, dim: int) -> Tensor:
     return differentiated_as(logcumsumexp(self, dim), scanned_by_halving(self, dim, "logsumexp"))
 
 
-def implicit_differentiable_cummax(self: Tensor, dim: int) -> Tuple[Tensor, Tensor]:
+@variant_of(cummax, "autograd")
+def differentiable_cummax(self: Tensor, dim: int) -> Tuple[Tensor, Tensor]:
     index = cummax(self, dim)[1]
     return elements_along(self, dim, index), index
 
 
-def implicit_differentiable_cummin(self: Tensor, dim: int) -> Tuple[Tensor, Tensor]:
+@variant_of(cummin, "autograd")
+def differentiable_cummin(self: Tensor, dim: int) -> Tuple[Tensor, Tensor]:
     index = cummin(self, dim)[1]
     return elements_along(self, dim, index), index

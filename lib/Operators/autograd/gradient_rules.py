@@ -12,6 +12,7 @@ from torch import Tensor
 from ..complex.parts import from_parts, split_parts
 from ..core import nd
 from ..core.promotion import converted, widened
+from ..core.roles import implicit
 from ..core.sizes import element_count, surely
 from ..indexing.indexing import spread
 from ..indexing.writes import add_at
@@ -23,11 +24,13 @@ def where_present(g: Tensor, is_present: bool) -> Tensor:
     return g if surely(is_present) else torch.where(nd.fill([], is_present, torch.bool), g, 0)
 
 
-def implicit_settled_gradient(g: Tensor, is_present: bool) -> Tensor:
+@implicit
+def settled_gradient(g: Tensor, is_present: bool) -> Tensor:
     return nd.dense(where_present(g, is_present))
 
 
-def implicit_gradient_sum(a: Tensor, has_a: bool, b: Tensor, has_b: bool) -> Tensor:
+@implicit
+def gradient_sum(a: Tensor, has_a: bool, b: Tensor, has_b: bool) -> Tensor:
     return where_present(a, has_a) + where_present(b, has_b)
 
 
@@ -89,7 +92,8 @@ def is_plain_formula(operator: str) -> bool:
     # fmt: on
 
 
-def implicit_map_gradient(
+@implicit
+def map_gradient(
     function: str, which: int, g: Tensor, inputs: List[Tensor], y: Tensor, operator: str
 ) -> Tensor:
     """In the side of a formula that is discarded, no gradient times an infinite slope is none."""
@@ -124,7 +128,8 @@ def products_before(rows: Tensor) -> Tensor:
     return box(shifted, origin(rows), rows.size())
 
 
-def implicit_reduce_gradient(reduction: str, g: Tensor, x: Tensor, y: Tensor) -> Tensor:
+@implicit
+def reduce_gradient(reduction: str, g: Tensor, x: Tensor, y: Tensor) -> Tensor:
     sizes = x.size()
     if reduction == "sum":
         return spread(g, 0, sizes)
@@ -137,9 +142,8 @@ def implicit_reduce_gradient(reduction: str, g: Tensor, x: Tensor, y: Tensor) ->
     return torch.where(wins, spread(g / winners, 0, sizes), 0)
 
 
-def implicit_contract_gradient(
-    which: int, g: Tensor, left: Tensor, right: Tensor, batch: int
-) -> Tensor:
+@implicit
+def contract_gradient(which: int, g: Tensor, left: Tensor, right: Tensor, batch: int) -> Tensor:
     rows = g.dim() - 1
     if which == 1:
         kept = other_dims(left.dim(), other_dims(rows, [])[batch:])
@@ -151,11 +155,13 @@ def implicit_contract_gradient(
     return nd.reshape(contracted(g, mT(matrices), batch), left.size(), False)
 
 
-def implicit_reshape_gradient(g: Tensor, sizes: List[int]) -> Tensor:
+@implicit
+def reshape_gradient(g: Tensor, sizes: List[int]) -> Tensor:
     return nd.reshape(g, sizes, False)
 
 
-def implicit_gradient_part(g: Tensor, starts: List[int], sizes: List[int]) -> Tensor:
+@implicit
+def gradient_part(g: Tensor, starts: List[int], sizes: List[int]) -> Tensor:
     return box(g, starts, sizes)
 
 
@@ -165,17 +171,20 @@ def with_writes(target: Tensor, places: List[Tensor], values: Tensor, reduction:
     return result
 
 
-def implicit_gather_gradient(g: Tensor, sizes: List[int], places: List[Tensor]) -> Tensor:
+@implicit
+def gather_gradient(g: Tensor, sizes: List[int], places: List[Tensor]) -> Tensor:
     total = nd.fill(sizes, 0, widened(g).dtype)
     add_at(total, places, widened(g))
     return converted(total, g.dtype)
 
 
-def implicit_add_gather_gradient(total: Tensor, g: Tensor, places: List[Tensor]) -> None:
+@implicit
+def add_gather_gradient(total: Tensor, g: Tensor, places: List[Tensor]) -> None:
     add_at(total, places, g)
 
 
-def implicit_scatter_gradients(
+@implicit
+def scatter_gradients(
     reduction: str, g: Tensor, before: Tensor, places: List[Tensor], values: Tensor
 ) -> Tuple[Tensor, Tensor]:
     """Those of the target before, and of the values. The compiler clears replaced places."""

@@ -9,30 +9,32 @@ from torch import Tensor
 from ..core import nd
 from ..core.nd import number
 from ..core.promotion import converted, is_inexact, widened
+from ..core.roles import variant_of
 from ..core.sizes import replaced
 from ..indexing.slice_writes import index_fill_
 from ..indexing.writes import repeated_number, starting_values
-from ..nn.attention import attention_scores, mixed_values
+from ..nn.attention import attended_in_pieces, attention_scores, mixed_values
 from ..nn.ctc import ctc_loss
 from ..nn.embeddings import embedding
 from ..nn.losses import cross_entropies, total_loss
 from ..nn.normalisation import move_towards
+from ..nn.winograd import suits_winograd
 from ..quantized.fake_quantization import fake_quantized
 from ..reductions.segments import reduced_segments
 from ..shape.views import broadcast
 from .derivatives import differentiated_as
 
 
-def implicit_differentiable_starting_values(reduction: str, src: Tensor) -> Tensor:
+@variant_of(starting_values, "autograd")
+def differentiable_starting_values(reduction: str, src: Tensor) -> Tensor:
     """A value that is written twice would count as a tie with itself."""
     if reduction not in ["amax", "amin"] or not is_inexact(src.dtype):
         return starting_values(reduction, src)
     return repeated_number(-math.inf if reduction == "amax" else math.inf, src.size(), src.dtype)
 
 
-def implicit_differentiable_index_fill_(
-    self: Tensor, dim: int, index: Tensor, value: Tensor
-) -> Tensor:
+@variant_of(index_fill_, "autograd")
+def differentiable_index_fill_(self: Tensor, dim: int, index: Tensor, value: Tensor) -> Tensor:
     """An index that is given twice counts once."""
     if not is_inexact(self.dtype):
         return index_fill_(self, dim, index, value)
@@ -42,7 +44,8 @@ def implicit_differentiable_index_fill_(
     return self.copy_(differentiated_as(filled, twin))
 
 
-def implicit_differentiable_embedding(
+@variant_of(embedding, "autograd")
+def differentiable_embedding(
     weight: Tensor, indices: Tensor, padding_idx: int, scale_grad_by_freq: bool, sparse: bool
 ) -> Tensor:
     y = embedding(weight, indices, padding_idx, scale_grad_by_freq, sparse)
@@ -54,7 +57,8 @@ def implicit_differentiable_embedding(
     return differentiated_as(y, y * share.unsqueeze(-1))
 
 
-def implicit_differentiable_fake_quantized(
+@variant_of(fake_quantized, "autograd")
+def differentiable_fake_quantized(
     x: Tensor, scale: Tensor, zero: Tensor, low: int, high: int
 ) -> Tensor:
     """The gradient passes straight through the rounding, where nothing is clamped."""
@@ -63,24 +67,28 @@ def implicit_differentiable_fake_quantized(
     return differentiated_as(y, torch.where((whole >= low) & (whole <= high), x, 0))
 
 
-def implicit_differentiable_move_towards(running: Tensor, latest: Tensor, momentum: float) -> None:
+@variant_of(move_towards, "autograd")
+def differentiable_move_towards(running: Tensor, latest: Tensor, momentum: float) -> None:
     move_towards(running.detach(), latest.detach(), momentum)
 
 
-def implicit_differentiable_suits_winograd(
+@variant_of(suits_winograd, "autograd")
+def differentiable_suits_winograd(
     sizes: List[int], weight: Tensor, stride: List[int], dilation: List[int], groups: int
 ) -> bool:
     return False
 
 
-def implicit_differentiable_attended_in_pieces(
+@variant_of(attended_in_pieces, "autograd")
+def differentiable_attended_in_pieces(
     q: Tensor, k: Tensor, v: Tensor, mask: Optional[Tensor], is_causal: bool, scale: Optional[float]
 ) -> Tensor:
     """The gradient would keep the scores of all pieces anyway."""
     return mixed_values(attention_scores(q, k, mask, is_causal, scale), v)
 
 
-def implicit_differentiable_cross_entropies(p: Tensor, y: Tensor) -> Tensor:
+@variant_of(cross_entropies, "autograd")
+def differentiable_cross_entropies(p: Tensor, y: Tensor) -> Tensor:
     """A prediction that is certain and wrong has a huge gradient, though its loss is capped."""
     is_certain = p * (-p + 1) < 1e-12
     losses = cross_entropies(torch.where(is_certain, p.detach(), p), y)
@@ -88,7 +96,8 @@ def implicit_differentiable_cross_entropies(p: Tensor, y: Tensor) -> Tensor:
     return differentiated_as(losses, losses + steep)
 
 
-def implicit_differentiable_ctc_loss(
+@variant_of(ctc_loss, "autograd")
+def differentiable_ctc_loss(
     log_probs: Tensor,
     targets: Tensor,
     input_lengths: Tensor,
@@ -110,7 +119,8 @@ def implicit_differentiable_ctc_loss(
     return total_loss(losses, reduction, [log_probs])
 
 
-def implicit_differentiable_reduced_segments(
+@variant_of(reduced_segments, "autograd")
+def differentiable_reduced_segments(
     lines: Tensor, offsets: Tensor, reduce: str, initial: Optional[number]
 ) -> Tensor:
     """What lies before the first segment, or after the last, goes to one more at that end."""

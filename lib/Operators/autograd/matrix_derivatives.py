@@ -8,8 +8,9 @@ from torch import Tensor
 from ..complex.parts import split_parts
 from ..core import nd
 from ..core.promotion import converted
+from ..core.roles import gradient_rule, variant_of
 from ..linalg.cholesky import cholesky_solve, linalg_cholesky_ex
-from ..linalg.eigensystems import linalg_eig
+from ..linalg.eigensystems import linalg_eig, linalg_eigvals
 from ..linalg.least_squares import linalg_pinv__tensors
 from ..linalg.linear_systems import linalg_det, linalg_inv_ex, linalg_slogdet
 from ..linalg.lu import lu_factors, pivot_order, reordered_rows
@@ -24,7 +25,8 @@ from ..linalg.spectra import _linalg_eigh, _linalg_svd
 from ..shape.diagonals import diagonal_numbers
 
 
-def implicit_differentiable_linalg_cholesky_ex(
+@variant_of(linalg_cholesky_ex, "autograd")
+def differentiable_linalg_cholesky_ex(
     self: Tensor, upper: bool, check_errors: bool
 ) -> Tuple[Tensor, Tensor]:
     factor, info = linalg_cholesky_ex(self, upper, check_errors)
@@ -36,7 +38,8 @@ def solved(a: Tensor, b: Tensor, upper: bool, left: bool, unit: bool = False) ->
     return torch.linalg_solve_triangular(a, b, upper=upper, left=left, unitriangular=unit)
 
 
-def implicit_cholesky_gradients(
+@gradient_rule("cholesky")
+def cholesky_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
     lower = results[0]
@@ -45,7 +48,8 @@ def implicit_cholesky_gradients(
     return [solved(lower, solved(conjugate_transpose(lower), middle, True, True), False, False)]
 
 
-def implicit_differentiable_cholesky_solve(self: Tensor, input2: Tensor, upper: bool) -> Tensor:
+@variant_of(cholesky_solve, "autograd")
+def differentiable_cholesky_solve(self: Tensor, input2: Tensor, upper: bool) -> Tensor:
     """LibTorch takes the factor to be a full matrix here."""
     x = cholesky_solve(self, input2, upper)
     given = [
@@ -55,7 +59,8 @@ def implicit_differentiable_cholesky_solve(self: Tensor, input2: Tensor, upper: 
     return nd.declared("cholesky_solve", [x], given)[0]
 
 
-def implicit_cholesky_solve_gradients(
+@gradient_rule("cholesky_solve")
+def cholesky_solve_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
     sides = torch.cholesky_solve(given[0], inputs[1])
@@ -63,12 +68,14 @@ def implicit_cholesky_solve_gradients(
     return [sides, -matrix_product(outer + conjugate_transpose(outer), inputs[1])]
 
 
-def implicit_differentiable_linalg_inv_ex(A: Tensor, check_errors: bool) -> Tuple[Tensor, Tensor]:
+@variant_of(linalg_inv_ex, "autograd")
+def differentiable_linalg_inv_ex(A: Tensor, check_errors: bool) -> Tuple[Tensor, Tensor]:
     inverse, info = linalg_inv_ex(A, check_errors)
     return nd.declared("inverse", [inverse], [A])[0], info
 
 
-def implicit_inverse_gradients(
+@gradient_rule("inverse")
+def inverse_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
     return [
@@ -79,7 +86,8 @@ def implicit_inverse_gradients(
     ]
 
 
-def implicit_differentiable_linalg_pinv__tensors(
+@variant_of(linalg_pinv__tensors, "autograd")
+def differentiable_linalg_pinv__tensors(
     self: Tensor, atol: Optional[Tensor], rtol: Optional[Tensor], hermitian: bool
 ) -> Tensor:
     p = linalg_pinv__tensors(self, atol, rtol, hermitian)
@@ -91,7 +99,8 @@ def triple_product(x: Tensor, y: Tensor, z: Tensor) -> Tensor:
     return x @ (y @ z) if x.size(-2) >= x.size(-1) else (x @ y) @ z
 
 
-def implicit_pseudoinverse_gradients(
+@gradient_rule("pseudoinverse")
+def pseudoinverse_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
     a, p, g = inputs[0], results[0], given[0]
@@ -101,11 +110,13 @@ def implicit_pseudoinverse_gradients(
     return [left + right - inside]
 
 
-def implicit_differentiable_linalg_det(A: Tensor) -> Tensor:
+@variant_of(linalg_det, "autograd")
+def differentiable_linalg_det(A: Tensor) -> Tensor:
     return nd.declared("determinant", [linalg_det(A)], [A])[0]
 
 
-def implicit_determinant_gradients(
+@gradient_rule("determinant")
+def determinant_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
     """As in LibTorch, that of a singular matrix is zero."""
@@ -117,13 +128,15 @@ def implicit_determinant_gradients(
     return [given[0][..., None, None] * torch.where(is_number, 1, cofactors)]
 
 
-def implicit_differentiable_linalg_slogdet(A: Tensor) -> Tuple[Tensor, Tensor]:
+@variant_of(linalg_slogdet, "autograd")
+def differentiable_linalg_slogdet(A: Tensor) -> Tuple[Tensor, Tensor]:
     sign, logarithm = linalg_slogdet(A)
     sign, logarithm = nd.declared("log_determinant", [sign, logarithm], [A])
     return sign if A.is_complex() else sign.detach(), logarithm
 
 
-def implicit_log_determinant_gradients(
+@gradient_rule("log_determinant")
+def log_determinant_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
     g = given[1]
@@ -132,13 +145,15 @@ def implicit_log_determinant_gradients(
     return [g[..., None, None] * conjugate_transpose(linalg_inv_ex(inputs[0], False)[0])]
 
 
-def implicit_differentiable_lu_factors(matrices: Tensor) -> Tuple[Tensor, Tensor]:
+@variant_of(lu_factors, "autograd")
+def differentiable_lu_factors(matrices: Tensor) -> Tuple[Tensor, Tensor]:
     lu, pivots = lu_factors(matrices)
     swapped = reordered_rows(matrices, pivot_order(pivots, matrices.size(-2), False))
     return nd.declared("unpivoted_lu", [lu], [swapped])[0], pivots
 
 
-def implicit_unpivoted_lu_gradients(
+@gradient_rule("unpivoted_lu")
+def unpivoted_lu_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
     """What lies below or beside the leading square is the solution of a system with its factors."""
@@ -164,9 +179,8 @@ def implicit_unpivoted_lu_gradients(
     return [whole]
 
 
-def implicit_differentiable__linalg_eigh(
-    A: Tensor, UPLO: str, compute_v: bool
-) -> Tuple[Tensor, Tensor]:
+@variant_of(_linalg_eigh, "autograd")
+def differentiable__linalg_eigh(A: Tensor, UPLO: str, compute_v: bool) -> Tuple[Tensor, Tensor]:
     values, vectors = _linalg_eigh(A, UPLO, True)
     values, vectors = nd.declared("eigh", [values, vectors], [A])
     return values, vectors if compute_v else nd.empty([0], A.dtype)
@@ -186,7 +200,8 @@ def over_gaps(a: Tensor, values: Tensor) -> Tensor:
     return a / torch.where((gaps == 0) & (a == 0), 1, gaps)
 
 
-def implicit_eigh_gradients(
+@gradient_rule("eigh")
+def eigh_gradients(
     given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
 ) -> List[Tensor]:
     values, vectors = results
@@ -196,7 +211,8 @@ def implicit_eigh_gradients(
     return [matrix_product(matrix_product(vectors, middle), conjugate_transpose(vectors))]
 
 
-def implicit_differentiable__linalg_svd(
+@variant_of(_linalg_svd, "autograd")
+def differentiable__linalg_svd(
     A: Tensor, full_matrices: bool, compute_uv: bool, driver: Optional[str]
 ) -> Tuple[Tensor, Tensor, Tensor]:
     u, values, vh = _linalg_svd(A, full_matrices and compute_uv, True, driver)
@@ -206,9 +222,8 @@ def implicit_differentiable__linalg_svd(
     return u, values, vh
 
 
-def implicit_svd_gradients(
-    given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
-) -> List[Tensor]:
+@gradient_rule("svd")
+def svd_gradients(given: List[Tensor], results: List[Tensor], inputs: List[Tensor]) -> List[Tensor]:
     values = results[1]
     m, n, k = inputs[0].size(-2), inputs[0].size(-1), values.size(-1)
     u, gu = [submatrix(x, 0, m, 0, k) for x in [results[0], given[0]]]
@@ -233,19 +248,20 @@ def implicit_svd_gradients(
     return [inner + matrix_product(u, conjugate_transpose(outside_v))]
 
 
-def implicit_differentiable_linalg_eig(self: Tensor) -> Tuple[Tensor, Tensor]:
+@variant_of(linalg_eig, "autograd")
+def differentiable_linalg_eig(self: Tensor) -> Tuple[Tensor, Tensor]:
     values, vectors = linalg_eig(self)
     values, vectors = nd.declared("eig", [values, vectors], [self])
     return values, vectors
 
 
-def implicit_differentiable_linalg_eigvals(self: Tensor) -> Tensor:
+@variant_of(linalg_eigvals, "autograd")
+def differentiable_linalg_eigvals(self: Tensor) -> Tensor:
     return linalg_eig(self)[0]
 
 
-def implicit_eig_gradients(
-    given: List[Tensor], results: List[Tensor], inputs: List[Tensor]
-) -> List[Tensor]:
+@gradient_rule("eig")
+def eig_gradients(given: List[Tensor], results: List[Tensor], inputs: List[Tensor]) -> List[Tensor]:
     """A vector has a length of 1, so the part of its gradient along itself does not count."""
     values, vectors = results
     rows = conjugate_transpose(vectors)

@@ -5,6 +5,7 @@ from typing import List, Tuple
 from torch import Tensor
 
 from ..core import nd
+from ..core.roles import implicit
 from ..core.sizes import element_count, surely
 from ..shape.views import box, rearranged
 
@@ -78,14 +79,16 @@ def add_in_pieces(
         nd.copy(part, part + box(g, place, extent))
 
 
-def implicit_add_view_gradient(
+@implicit
+def add_view_gradient(
     total: Tensor, g: Tensor, starts: List[int], walks: List[Tuple[int, int, int]]
 ) -> None:
     summed, moving, doubtful = without_broadcasts(g, walks)
     add_in_pieces(total, summed, starts, moving, overlapping_dims(summed.size(), moving) + doubtful)
 
 
-def implicit_view_gradient(
+@implicit
+def view_gradient(
     g: Tensor, sizes: List[int], starts: List[int], walks: List[Tuple[int, int, int]]
 ) -> Tensor:
     summed, moving, doubtful = without_broadcasts(g, walks)

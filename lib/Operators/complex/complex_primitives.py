@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.promotion import converted, is_complex_dtype, part_dtype
+from ..core.roles import implicit
 from .complex_functions import (
     complex_acos,
     complex_asin,
@@ -28,7 +29,8 @@ from .complex_functions import (
 from .parts import from_parts, split_parts
 
 
-def implicit_complex_fill(sizes: List[int], value: Any, dtype: int) -> Tensor:
+@implicit
+def complex_fill(sizes: List[int], value: Any, dtype: int) -> Tensor:
     x, y = nd.parts(nd.as_number(value))
     part = part_dtype(dtype) if is_complex_dtype(dtype) else torch.float64
     return converted(from_parts(nd.fill(sizes, x, part), nd.fill(sizes, y, part)), dtype)
@@ -70,7 +72,8 @@ def map_complex_circular(function: str, z: Tensor) -> Tensor:
     return mirrored(complex_atanh(mirrored(z)))
 
 
-def implicit_complex_map(function: str, inputs: List[Tensor]) -> Tensor:
+@implicit
+def complex_map(function: str, inputs: List[Tensor]) -> Tensor:
     z = inputs[0]
     if len(inputs) > 1:
         return map_complex_pair(function, z, inputs[-1])
@@ -100,7 +103,8 @@ def implicit_complex_map(function: str, inputs: List[Tensor]) -> Tensor:
     return map_complex_circular(function, z)
 
 
-def implicit_complex_reduce(reduction: str, z: Tensor, count: int) -> Tensor:
+@implicit
+def complex_reduce(reduction: str, z: Tensor, count: int) -> Tensor:
     if reduction == "product":
         factors = z.unsqueeze(-1).flatten(z.dim() - count)
         with_one = torch.constant_pad_nd(factors, [1, 0], 1)  # There may be no factors.
@@ -111,7 +115,8 @@ def implicit_complex_reduce(reduction: str, z: Tensor, count: int) -> Tensor:
     return from_parts(nd.reduce("sum", x, count), nd.reduce("sum", y, count))
 
 
-def implicit_complex_contract(left: Tensor, right: Tensor, batch: int) -> Tensor:
+@implicit
+def complex_contract(left: Tensor, right: Tensor, batch: int) -> Tensor:
     a, b = split_parts(left)
     c, d = split_parts(right)
     return from_parts(
@@ -120,7 +125,8 @@ def implicit_complex_contract(left: Tensor, right: Tensor, batch: int) -> Tensor
     )
 
 
-def implicit_complex_pad(z: Tensor, sizes: List[int], starts: List[int], value: Any) -> Tensor:
+@implicit
+def complex_pad(z: Tensor, sizes: List[int], starts: List[int], value: Any) -> Tensor:
     x, y = nd.parts(nd.as_number(value))
     if not z.is_complex():
         return nd.pad(z, sizes, starts, x)
@@ -128,13 +134,15 @@ def implicit_complex_pad(z: Tensor, sizes: List[int], starts: List[int], value: 
     return from_parts(nd.pad(a, sizes, starts, x), nd.pad(b, sizes, starts, y))
 
 
-def implicit_complex_load(z: Tensor, indices: List[int]) -> complex:
+@implicit
+def complex_load(z: Tensor, indices: List[int]) -> complex:
     parts = nd.reinterpret(z, part_dtype(z.dtype))
     x, y = [float(nd.load(parts, indices + [part])) for part in range(2)]
     return nd.make_complex(x, y)
 
 
-def implicit_complex_store(z: Tensor, indices: List[int], value: Any) -> None:
+@implicit
+def complex_store(z: Tensor, indices: List[int], value: Any) -> None:
     x, y = nd.parts(nd.as_number(value))
     if z.is_complex():
         parts = nd.reinterpret(z, part_dtype(z.dtype))

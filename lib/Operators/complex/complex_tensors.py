@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.promotion import complex_dtype, converted, floating, part_dtype
+from ..core.tags import pointwise, pointwise_operands
 from ..elementwise.arithmetic import aligned
 from .parts import from_parts, split_parts
 
@@ -35,6 +36,8 @@ def complex__tensor(real: Tensor, imag: Tensor) -> Tensor:
     return from_parts(x, y)
 
 
+@pointwise
+@pointwise_operands("common_dtype")
 def polar__tensor(abs: Tensor, angle: Tensor) -> Tensor:
     check_parts(abs, angle)
     return from_parts(abs * angle.cos(), abs * angle.sin())

@@ -13,13 +13,19 @@ from .dtype_limits import check_fills
 from .memory_formats import check_format, formatted, has_formats
 from .nd import number
 from .promotion import category, converted, dtype_or
+from .roles import implicit
 from .sizes import check_same_sizes
+from .tags import takes_mkldnn, takes_quantized, takes_sparse
 
 
+@takes_quantized("move")
+@takes_sparse("linear")
+@takes_mkldnn
 def clone(self: Tensor, memory_format: Optional[int]) -> Tensor:
     return formatted(nd.map("cast", [self], self.dtype), memory_format)
 
 
+@takes_sparse("linear")
 def to__dtype(
     self: Tensor, dtype: int, non_blocking: bool, copy: bool, memory_format: Optional[int]
 ) -> Tensor:
@@ -80,6 +86,7 @@ def to__itself(self: Tensor, non_blocking: bool, copy: bool) -> Tensor:
     return to__dtype(self, self.dtype, non_blocking, copy, None)
 
 
+@takes_sparse("linear")
 def type_as(self: Tensor, other: Tensor) -> Tensor:
     return converted(self, other.dtype)
 
@@ -128,11 +135,14 @@ def _cast_Double(self: Tensor, non_blocking: bool) -> Tensor:
     return converted(self, torch.float64)
 
 
+@takes_quantized("move")
+@takes_sparse("linear")
 def cpu(self: Tensor) -> Tensor:
     return self
 
 
-def implicit_assign(self: Tensor, result: Tensor) -> None:
+@implicit
+def assign(self: Tensor, result: Tensor) -> None:
     """The compiler makes an in-place operator from the functional one and this."""
     fits = category(result.dtype) <= category(self.dtype)
     assert fits, "the result's dtype cannot be cast to that of the tensor written in place"
@@ -140,8 +150,9 @@ def implicit_assign(self: Tensor, result: Tensor) -> None:
     nd.copy(self, converted(result, self.dtype))
 
 
-def implicit_assign_from(self: Tensor, inputs: List[Tensor], result: Tensor) -> None:
-    implicit_assign(self, nd.apart(self, inputs, result))
+@implicit
+def assign_from(self: Tensor, inputs: List[Tensor], result: Tensor) -> None:
+    assign(self, nd.apart(self, inputs, result))
 
 
 def copy_(self: Tensor, src: Tensor, non_blocking: bool) -> Tensor:
@@ -169,10 +180,12 @@ def zero_(self: Tensor) -> Tensor:
     return fill___number(self, 0)
 
 
+@takes_mkldnn
 def copy__tensor(self: Tensor, src: Tensor, non_blocking: bool) -> Tensor:
     return copy_(self.clone(), src, non_blocking)
 
 
+@takes_quantized("real", "only_in_place")
 def fill__number(self: Tensor, value: number) -> Tensor:
     return torch.full_like(self, value)
 
@@ -181,5 +194,6 @@ def fill__tensor(self: Tensor, value: Tensor) -> Tensor:
     return fill___tensor(self.clone(), value)
 
 
+@takes_mkldnn
 def zero(self: Tensor) -> Tensor:
     return torch.zeros_like(self)

@@ -1,7 +1,7 @@
 """Where the passes of LibTorch's default executor change what a model's own call means.
 
-`implicit_executed_f` stands in for the library's function `f` in such a call. Rewrites that are
-plain faults, such as dropping the `* 1` that makes integers of bools, are not followed.
+The lists of names are those of the passes, and say nothing of the operators themselves. Rewrites
+that are plain faults, such as dropping the `* 1` that makes integers of bools, are not followed.
 """
 
 from typing import Optional
@@ -12,12 +12,13 @@ from torch import Tensor
 from ..elementwise.arithmetic import surely_equals
 from ..linalg.matmul import addmm
 from . import nd
-from .missing_kernels import is_listed
 from .nd import number
 from .promotion import is_narrow_float
+from .roles import implicit, variant_of
 
 
-def implicit_takes_constant_as_number(overload: str, position: int) -> bool:
+@implicit
+def takes_constant_as_number(overload: str, position: int) -> bool:
     """A trace saves the number in `x / 255.0` as a tensor of rank 0, which promotes otherwise.
 
     In an autocast block, a cast stands between the constant and the operator, and hides it.
@@ -27,9 +28,8 @@ def implicit_takes_constant_as_number(overload: str, position: int) -> bool:
     return position == 1 and overload in overloads and not is_hidden
 
 
-def implicit_executed_addmm(
-    self: Tensor, mat1: Tensor, mat2: Tensor, beta: number, alpha: number
-) -> Tensor:
+@variant_of(addmm, "executor")
+def executed_addmm(self: Tensor, mat1: Tensor, mat2: Tensor, beta: number, alpha: number) -> Tensor:
     """As a sum, it promotes and broadcasts both ways."""
     if surely_equals(beta, 1.0) and surely_equals(alpha, 1.0):
         return self + torch.mm(mat1, mat2)
@@ -70,6 +70,10 @@ def _autocast_to_full_precision(self: Tensor, cuda_enabled: bool, cpu_enabled: b
     return self.to(torch.float32) if cpu_enabled and is_narrow_float(self.dtype) else self
 
 
+def is_listed(name: str, names: str) -> bool:
+    return " " + name + " " in " " + names + " "
+
+
 def autocast_narrows(name: str) -> bool:
     products = " addbmm addmm addmv addr baddbmm bmm linear matmul mm mv prelu "
     convolutions = " _convolution conv1d conv2d conv3d conv_tbc conv_transpose1d convolution "
@@ -92,9 +96,8 @@ def autocast_widens(name: str, has_dtype: bool) -> bool:
     return is_listed(name, names)
 
 
-def implicit_autocast_operand(
-    operator: str, x: Optional[Tensor], has_dtype: bool
-) -> Optional[Tensor]:
+@implicit
+def autocast_operand(operator: str, x: Optional[Tensor], has_dtype: bool) -> Optional[Tensor]:
     """TorchScript's lists of operators, which are not those of eager mode. No tensor is on CUDA."""
     name, dtype = operator[len("aten::") :], autocast_dtype("cpu")
     if name == "binary_cross_entropy":

@@ -13,6 +13,7 @@ from ..nn.convolution import convolution
 from . import nd
 from .nd import number
 from .promotion import dtype_or
+from .tags import takes_mkldnn, takes_sparse
 
 
 def device__named(a: str) -> Device:
@@ -35,6 +36,7 @@ def index__device(self: Device) -> Optional[int]:
     return index if index >= 0 else None
 
 
+@takes_sparse("linear")
 def cuda(self: Tensor) -> Tensor:
     return self
 
@@ -70,10 +72,12 @@ def cudnn_convolution_add_relu(
     return (result + z if alpha is None else torch.add(result, z, alpha=alpha)).relu()
 
 
+@takes_mkldnn
 def to_dense(self: Tensor, dtype: Optional[int], masked_grad: Optional[bool]) -> Tensor:
     return self.to(dtype_or(dtype, self.dtype))
 
 
+@takes_mkldnn
 def mkldnn_convolution(
     self: Tensor,
     weight: Tensor,
@@ -86,5 +90,6 @@ def mkldnn_convolution(
     return convolution(self, weight, bias, stride, padding, dilation, False, [0], groups)
 
 
+@takes_mkldnn
 def mkldnn_linear(self: Tensor, weight: Tensor, bias: Optional[Tensor]) -> Tensor:
     return torch.linear(self, weight, bias)

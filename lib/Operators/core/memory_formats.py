@@ -7,9 +7,12 @@ from torch import Tensor
 
 from ..shape.views import other_dims, rearranged
 from . import nd
+from .roles import implicit
 from .sizes import wrap_dim
+from .tags import takes_quantized
 
 
+@takes_quantized("query")
 def stride__all(self: Tensor) -> List[int]:
     return nd.strides(self)
 
@@ -18,6 +21,8 @@ def stride__one(self: Tensor, dim: int) -> int:
     return nd.strides(self)[wrap_dim(dim, self.dim())]
 
 
+@implicit
+@takes_quantized("query")
 def is_contiguous(self: Tensor) -> bool:
     result = True
     expected = 1
@@ -25,10 +30,6 @@ def is_contiguous(self: Tensor) -> bool:
         result = result and (self.size(d) == 1 or self.stride(d) == expected)
         expected *= self.size(d)
     return result or self.numel() == 0
-
-
-def implicit_is_contiguous(x: Tensor) -> bool:
-    return is_contiguous(x)
 
 
 def is_contiguous__format(self: Tensor, memory_format: int) -> bool:
@@ -55,6 +56,7 @@ def channels_first(x: Tensor) -> Tensor:
     return rearranged(x, [0, last] + other_dims(x.dim(), [0, last]))
 
 
+@takes_quantized("move")
 def contiguous(self: Tensor, memory_format: int) -> Tensor:
     if memory_format == torch.contiguous_format or memory_format == torch.preserve_format:
         return nd.contiguous(self)

@@ -4,31 +4,29 @@ from typing import Any, Optional
 
 from torch import Tensor
 
+from ..elementwise.arithmetic import add, mul
 from . import nd
-from .missing_kernels import is_listed
 from .nd import number
 from .promotion import converted, dtype_or
-from .properties import is_query
+from .properties import out_of_place
+from .roles import implicit, variant_of
+from .tags import reads_metadata, takes_mkldnn
 
 
 def to_mkldnn(self: Tensor, dtype: Optional[int]) -> Tensor:
     return nd.encoded("mkldnn", (nd.dense(converted(self, dtype_or(dtype, self.dtype))),))
 
 
-def implicit_mkldnn_operand(name: str, x: Tensor) -> Tensor:
-    names = (
-        "adaptive_avg_pool2d add avg_pool2d avg_pool3d batch_norm clone conv1d conv2d conv3d copy"
-        " _convolution convolution detach dropout flatten gelu linear max_pool2d max_pool3d"
-        " mkldnn_convolution mkldnn_linear mul prelu relu reshape sigmoid softmax tanh to_dense"
-        " transpose zero"
-    )
-    if not is_query(name) and not is_listed(name[:-1] if name.endswith("_") else name, names):
+@implicit
+def mkldnn_operand(name: str, x: Tensor) -> Tensor:
+    if not nd.has_tag(name, reads_metadata) and not nd.has_tag(out_of_place(name), takes_mkldnn):
         nd.refuse("MKLDNN tensors are not supported; call to_dense() first")
     return nd.decoded(x)[0]
 
 
-def implicit_mkldnn_result(name: str, first: Any, operand: Any, result: Any) -> Any:
-    if is_query(name) or nd.encoding(first) != "mkldnn":
+@implicit
+def mkldnn_result(name: str, first: Any, operand: Any, result: Any) -> Any:
+    if nd.has_tag(name, reads_metadata) or nd.encoding(first) != "mkldnn":
         return result
     x = nd.as_tensor(result)
     x = nd.dense(x) if name == "to_dense" or name == "transpose" else x
@@ -40,10 +38,12 @@ def mkldnn_elements(x: Tensor) -> Tensor:
     return nd.decoded(x)[0]
 
 
-def implicit_mkldnn_add(self: Tensor, other: Tensor, alpha: number) -> Tensor:
+@variant_of(add, "mkldnn")
+def mkldnn_add(self: Tensor, other: Tensor, alpha: number) -> Tensor:
     return to_mkldnn(mkldnn_elements(self).add(mkldnn_elements(other), alpha=alpha), None)
 
 
-def implicit_mkldnn_mul(self: Tensor, other: Tensor) -> Tensor:
+@variant_of(mul, "mkldnn")
+def mkldnn_mul(self: Tensor, other: Tensor) -> Tensor:
     factor = other if other.dim() == 0 else mkldnn_elements(other)
     return to_mkldnn(mkldnn_elements(self) * factor, None)

@@ -91,6 +91,21 @@ def autocast_blocks() -> List[Tuple[str, bool, int]]:
     raise NotImplementedError
 
 
+def has_tag(operator: str, tag: Any) -> bool:
+    """For a name such as "add", and a decorator of tags.py."""
+    raise NotImplementedError
+
+
+def tag_words(operator: str, tag: Any) -> List[str]:
+    """The tag's arguments. There are none if the operator lacks it."""
+    raise NotImplementedError
+
+
+def tag_pairs(operator: str, tag: Any) -> List[Tuple[int, Any]]:
+    """The same for `@tag(a=("b", "word"))`: (a, b) and (a, "word"), with parameters by position."""
+    raise NotImplementedError
+
+
 def is_known(value: Any) -> bool:
     """Whether a number is a constant, or a list's length and kinds of element are."""
     raise NotImplementedError
@@ -323,8 +338,8 @@ def stored_gradient(x: Tensor) -> Optional[Tensor]:
 def declared(rule: str, results: List[Tensor], inputs: List[Tensor]) -> List[Tensor]:
     """The same results, whose derivative no longer follows from how they were computed.
 
-    `implicit_<rule>_gradients(given, results, inputs)` gives the gradients of the first inputs from
-    those of the results. It takes the text after a colon in `rule` as a fourth argument.
+    It follows from the function that is marked `@gradient_rule(rule)`, which also gets any text
+    after a colon in `rule`.
     """
     raise NotImplementedError
 

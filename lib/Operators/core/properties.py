@@ -6,17 +6,15 @@ from torch import Tensor
 from torch import device as Device
 
 from . import nd
+from .tags import reads_metadata, takes_quantized, takes_sparse
 
 
-def is_query(name: str) -> bool:
-    """Whether the operator only asks about sizes, dtype or device."""
-    return name in [
-        "size", "dim", "numel", "len", "shape", "dtype", "device", "element_size", "get_device",
-        "is_floating_point", "is_complex", "is_cuda", "is_cpu", "is_meta", "is_nested", "sym_size",
-        "sym_numel",
-    ]  # fmt: skip
+def out_of_place(name: str) -> str:
+    """The operator whose tags hold for this one, which may be its in-place form."""
+    return name[:-1] if name.endswith("_") else name
 
 
+@reads_metadata
 def device(a: Tensor) -> Device:
     return nd.cpu()
 
@@ -26,14 +24,17 @@ def layout(a: Any) -> int:
     return numbers[nd.encoding(a)] if nd.encoding(a) in numbers else 0
 
 
+@reads_metadata
 def is_cuda(a: Tensor) -> bool:
     return False
 
 
+@reads_metadata
 def is_cpu(a: Tensor) -> bool:
     return True
 
 
+@reads_metadata
 def is_nested(a: Tensor) -> bool:
     return False
 
@@ -51,10 +52,13 @@ def set_grad_enabled(val: bool) -> None:
     pass
 
 
+@takes_quantized("query")
+@takes_sparse("query")
 def requires_grad(a: Tensor) -> bool:
     return nd.is_marked(a)
 
 
+@reads_metadata
 def is_meta(a: Tensor) -> bool:
     return False
 
@@ -79,5 +83,6 @@ def is_sparse_csr(a: Any) -> bool:
     return nd.encoding(a) == "sparse_csr"
 
 
+@reads_metadata
 def get_device(self: Tensor) -> int:
     return -1

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from . import nd
 from .promotion import category, is_complex_dtype, is_float
+from .tags import reads_metadata
 
 
 def surely(condition: bool) -> bool:
@@ -79,6 +80,7 @@ def per_dimension(values: List[int], count: int, what: str) -> List[int]:
     return [values[d % len(values)] for d in range(count)]
 
 
+@reads_metadata
 def size__all(self: Tensor) -> List[int]:
     return nd.sizes(self)
 
@@ -89,14 +91,17 @@ def size__one(self: Tensor, dim: int) -> int:
     return nd.sizes(self)[wrap_dim(dim, self.dim())]
 
 
+@reads_metadata
 def dim(self: Tensor) -> int:
     return len(nd.sizes(self))
 
 
+@reads_metadata
 def numel(self: Tensor) -> int:
     return nd.as_size(element_count(self.size()))
 
 
+@reads_metadata
 def sym_size__all(self: Tensor) -> List[int]:
     return self.size()
 
@@ -105,10 +110,12 @@ def sym_size__one(self: Tensor, dim: int) -> int:
     return self.size(dim)
 
 
+@reads_metadata
 def sym_numel(self: Tensor) -> int:
     return self.numel()
 
 
+@reads_metadata
 def len__tensor(t: Tensor) -> int:
     assert t.dim() > 0, "len() of a tensor of rank 0"
     return t.size(0)
@@ -118,6 +125,7 @@ def is_same_size(self: Tensor, other: Tensor) -> bool:
     return self.size() == other.size()
 
 
+@reads_metadata
 def dtype(a: Tensor) -> int:
     return nd.dtype(a)
 
@@ -130,6 +138,7 @@ def dtype_bytes(dtype: int) -> int:
     return 1 if dtype in [torch.bool, torch.uint8] else 1 << (dtype - 1)
 
 
+@reads_metadata
 def element_size(self: Tensor) -> int:
     return dtype_bytes(self.dtype)
 
@@ -146,9 +155,11 @@ def is_signed(self: Tensor) -> bool:
     return self.dtype != torch.bool and self.dtype != torch.uint8
 
 
+@reads_metadata
 def is_floating_point(self: Tensor) -> bool:
     return category(self.dtype) == 2
 
 
+@reads_metadata
 def is_complex(self: Tensor) -> bool:
     return is_complex_dtype(self.dtype)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from ..core.nd import number
+from ..core.tags import no_kernel_for, pointwise
 
 
 def absolute(self: Tensor) -> Tensor:
@@ -44,34 +45,42 @@ def arctanh(self: Tensor) -> Tensor:
     return self.atanh()
 
 
+@pointwise
 def arctan2(self: Tensor, other: Tensor) -> Tensor:
     return self.atan2(other)
 
 
+@pointwise
 def multiply(self: Tensor, other: Tensor) -> Tensor:
     return self * other
 
 
+@pointwise
 def divide__true(self: Tensor, other: Tensor) -> Tensor:
     return self / other
 
 
+@pointwise
 def greater(self: Tensor, other: Tensor) -> Tensor:
     return self > other
 
 
+@pointwise
 def greater_equal(self: Tensor, other: Tensor) -> Tensor:
     return self >= other
 
 
+@pointwise
 def less(self: Tensor, other: Tensor) -> Tensor:
     return self < other
 
 
+@pointwise
 def less_equal(self: Tensor, other: Tensor) -> Tensor:
     return self <= other
 
 
+@pointwise
 def not_equal(self: Tensor, other: Tensor) -> Tensor:
     return self != other
 
@@ -80,6 +89,7 @@ def divide__rounded(self: Tensor, other: Tensor, rounding_mode: Optional[str]) -
     return torch.div(self, other, rounding_mode=rounding_mode)
 
 
+@pointwise
 def subtract(self: Tensor, other: Tensor, alpha: number) -> Tensor:
     return torch.sub(self, other, alpha=alpha)
 
@@ -124,6 +134,7 @@ def special_i0(self: Tensor) -> Tensor:
     return self.i0()
 
 
+@no_kernel_for("half")
 def special_modified_bessel_i0(self: Tensor) -> Tensor:
     return self.i0()
 
@@ -136,18 +147,25 @@ def special_sinc(self: Tensor) -> Tensor:
     return self.sinc()
 
 
+@no_kernel_for("half")
 def special_modified_bessel_i1(self: Tensor) -> Tensor:
     return torch.special_i1(self)
 
 
+@pointwise
+@no_kernel_for("bool", "integer")
 def special_gammainc(self: Tensor, other: Tensor) -> Tensor:
     return self.igamma(other)
 
 
+@pointwise
+@no_kernel_for("bool", "integer")
 def special_gammaincc(self: Tensor, other: Tensor) -> Tensor:
     return self.igammac(other)
 
 
+@pointwise
+@no_kernel_for("complex")
 def special_xlogy(self: Tensor, other: Tensor) -> Tensor:
     return self.xlogy(other)
 

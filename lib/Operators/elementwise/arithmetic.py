@@ -24,6 +24,14 @@ from ..core.promotion import (
     working,
 )
 from ..core.sizes import broadcast_sizes, surely
+from ..core.tags import (
+    no_kernel_for,
+    pointwise,
+    pointwise_operands,
+    saves,
+    takes_mkldnn,
+    takes_quantized,
+)
 from ..language.complex_numbers import is_complex_number
 from ..shape.views import broadcast
 
@@ -87,29 +95,40 @@ def scaled_sum(function: str, a: Tensor, b: Tensor, alpha: number) -> Tensor:
     return converted(nd.map(function, [x, y], x.dtype), dtype)
 
 
+@pointwise
+@takes_mkldnn
 def add(self: Tensor, other: Tensor, alpha: number) -> Tensor:
     return scaled_sum("add", self, other, alpha)
 
 
+@pointwise
 def sub(self: Tensor, other: Tensor, alpha: number) -> Tensor:
     assert self.dtype != torch.bool and other.dtype != torch.bool, "bools cannot be subtracted"
     return scaled_sum("sub", self, other, alpha)
 
 
+@pointwise
+@pointwise_operands("reversed")
 def rsub(self: Tensor, other: Tensor, alpha: number) -> Tensor:
     return sub(other, self, alpha)
 
 
+@pointwise
+@saves(self="other", other="self")
+@takes_mkldnn
 def mul(self: Tensor, other: Tensor) -> Tensor:
     dtype = common_dtype([self, other])
     return converted(nd.map("mul", scaling_operands(self, other, dtype), working(dtype)), dtype)
 
 
+@pointwise
+@saves(self="other", other=("self", "other"))
 def div__true(self: Tensor, other: Tensor) -> Tensor:
     dtype = floating(common_dtype([self, other]))
     return converted(nd.map("div", scaling_operands(self, other, dtype), working(dtype)), dtype)
 
 
+@pointwise
 def true_divide(self: Tensor, other: Tensor) -> Tensor:
     return div__true(self, other)
 
@@ -142,17 +161,20 @@ def overshoots(rest: Tensor, divisor: Tensor) -> Tensor:
     return (rest != 0) & ((rest < 0) ^ (divisor < 0))
 
 
+@pointwise
 def fmod(self: Tensor, other: Tensor) -> Tensor:
     x, y = division_operands(self, other)
     return converted(nd.map("rem", [x, y], x.dtype), common_dtype([self, other]))
 
 
+@pointwise
 def remainder(self: Tensor, other: Tensor) -> Tensor:
     x, y = division_operands(self, other)
     rest = nd.map("rem", [x, y], x.dtype)
     return converted(torch.where(overshoots(rest, y), rest + y, rest), common_dtype([self, other]))
 
 
+@pointwise
 def floor_divide(self: Tensor, other: Tensor) -> Tensor:
     x, y = division_operands(self, other, scales=True)
     rest, plain = nd.map("rem", [x, y], x.dtype), nd.map("div", [x, y], x.dtype)
@@ -180,14 +202,18 @@ def div__rounded(self: Tensor, other: Tensor, rounding_mode: Optional[str]) -> T
     )
 
 
+@pointwise
+@saves(self=("self", "other"), other=("self", "other"))
 def atan2(self: Tensor, other: Tensor) -> Tensor:
     return elementwise("atan2", [self, other], floating(common_dtype([self, other])))
 
 
+@pointwise
 def copysign(self: Tensor, other: Tensor) -> Tensor:
     return elementwise("copysign", [self, other], floating(common_dtype([self, other])))
 
 
+@pointwise
 def lerp(self: Tensor, end: Tensor, weight: Tensor) -> Tensor:
     same = end.dtype == self.dtype and (weight.dim() == 0 or weight.dtype == self.dtype)
     assert same and is_inexact(self.dtype), "lerp needs floating-point tensors of one dtype"
@@ -199,12 +225,15 @@ def lerp(self: Tensor, end: Tensor, weight: Tensor) -> Tensor:
     return converted(laid_out_like(early, torch.where(w.abs() < 0.5, early, late)), self.dtype)
 
 
+@pointwise
+@no_kernel_for("bool")
 def addcmul(self: Tensor, tensor1: Tensor, tensor2: Tensor, value: number) -> Tensor:
     dtype = common_dtype([self, tensor1, tensor2])
     x, a, b = aligned([self, tensor1, tensor2], dtype)
     return converted(x + as_factor(value, x.dtype) * a * b, dtype)
 
 
+@pointwise
 def addcdiv(self: Tensor, tensor1: Tensor, tensor2: Tensor, value: number) -> Tensor:
     assert is_inexact(tensor1.dtype) or is_inexact(tensor2.dtype), "addcdiv cannot divide integers"
     dtype = common_dtype([self, tensor1, tensor2])
@@ -212,11 +241,13 @@ def addcdiv(self: Tensor, tensor1: Tensor, tensor2: Tensor, value: number) -> Te
     return converted(x + as_factor(value, x.dtype) * a / b, dtype)
 
 
+@pointwise
 def heaviside(self: Tensor, values: Tensor) -> Tensor:
     assert self.dtype == values.dtype, "heaviside needs tensors of one dtype"
     return torch.where(self == 0, values, converted(self > 0, self.dtype))
 
 
+@pointwise
 def gcd__tensors(self: Tensor, other: Tensor) -> Tensor:
     dtype = common_dtype([self, other])
     assert category(dtype) == 1, "gcd and lcm need integers"
@@ -228,6 +259,7 @@ def gcd__tensors(self: Tensor, other: Tensor) -> Tensor:
     return laid_out_like(x + y, result.view(x.size()))
 
 
+@pointwise
 def lcm(self: Tensor, other: Tensor) -> Tensor:
     divisor = gcd__tensors(self, other)
     x, y = aligned([self, other], divisor.dtype)
@@ -235,38 +267,55 @@ def lcm(self: Tensor, other: Tensor) -> Tensor:
     return converted((converted(share, promote_types(x.dtype, torch.int32)) * y).abs(), x.dtype)
 
 
+@pointwise
+@saves(self=("self", "other"), other=("self", "other"))
 def maximum(self: Tensor, other: Tensor) -> Tensor:
     return binary("max", self, other)
 
 
+@pointwise
+@saves(self=("self", "other"), other=("self", "other"))
 def minimum(self: Tensor, other: Tensor) -> Tensor:
     return binary("min", self, other)
 
 
+@pointwise
+@takes_quantized("real")
 def max__pair(self: Tensor, other: Tensor) -> Tensor:
     return maximum(self, other)
 
 
+@pointwise
+@takes_quantized("real")
 def min__pair(self: Tensor, other: Tensor) -> Tensor:
     return minimum(self, other)
 
 
+@pointwise
 def fmax(self: Tensor, other: Tensor) -> Tensor:
     return torch.where(self.isnan() | (other > self), other, self)
 
 
+@pointwise
 def fmin(self: Tensor, other: Tensor) -> Tensor:
     return torch.where(self.isnan() | (other < self), other, self)
 
 
+@pointwise
+@saves(self="self")
 def clamp_min(self: Tensor, min: Tensor) -> Tensor:
     return clamp(self, min, None)
 
 
+@pointwise
+@saves(self="self")
 def clamp_max(self: Tensor, max: Tensor) -> Tensor:
     return clamp(self, None, max)
 
 
+@pointwise
+@saves(self="self")
+@takes_quantized("real")
 def clamp(self: Tensor, min: Optional[Tensor], max: Optional[Tensor]) -> Tensor:
     assert min is not None or max is not None, "clamp needs a min or a max"
     dtype = common_dtype([self, self if min is None else min, self if max is None else max])
@@ -281,10 +330,14 @@ def clamp(self: Tensor, min: Optional[Tensor], max: Optional[Tensor]) -> Tensor:
     return raised if max is None else minimum(raised, as_element(max, dtype))
 
 
+@pointwise
 def clip(self: Tensor, min: Optional[Tensor], max: Optional[Tensor]) -> Tensor:
     return clamp(self, min, max)
 
 
+@pointwise
+@pointwise_operands("condition")
+@saves(self="condition", other="condition")
 def where(condition: Tensor, self: Tensor, other: Tensor) -> Tensor:
     assert condition.dtype in [torch.bool, torch.uint8], "where needs a condition of bools"
     dtype = common_dtype([self, other])
@@ -297,6 +350,8 @@ def where(condition: Tensor, self: Tensor, other: Tensor) -> Tensor:
     return nd.map("select", [broadcast(x, sizes) for x in operands], dtype)
 
 
+@saves(self="mask")
+@takes_quantized("real", "in_place")
 def masked_fill(self: Tensor, mask: Tensor, value: Tensor) -> Tensor:
     assert mask.dtype == torch.bool, "masked_fill needs a mask of bools"
     assert value.dim() == 0, "masked_fill needs a value of rank 0"

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.promotion import category, common_dtype, converted, is_float, is_narrow_float, widened
+from ..core.tags import pointwise
 
 
 def bits_of(x: Tensor) -> Tensor:
@@ -20,6 +21,7 @@ def signbit(self: Tensor) -> Tensor:
     return (torch.ones_like(self).copysign(self) if is_float(self.dtype) else self) < 0
 
 
+@pointwise
 def nextafter(self: Tensor, other: Tensor) -> Tensor:
     dtype = common_dtype([self, other])
     assert is_float(dtype), "nextafter needs floating-point tensors"

@@ -17,6 +17,7 @@ from ..complex.parts import from_parts, split_parts
 from ..core import nd
 from ..core.dtype_limits import largest_finite
 from ..core.promotion import converted, floating, is_float, part_dtype, working
+from ..core.tags import saves, takes_mkldnn, takes_quantized, takes_sparse
 
 
 def as_real(x: Tensor) -> Tensor:
@@ -33,6 +34,7 @@ def rounding(function: str, x: Tensor) -> Tensor:
     return nd.map(function if is_float(x.dtype) else "cast", [x], x.dtype)
 
 
+@takes_sparse("linear")
 def neg(self: Tensor) -> Tensor:
     assert self.dtype != torch.bool, "bools cannot be negated; use ~"
     return nd.map("neg", [self], self.dtype)
@@ -43,6 +45,8 @@ def positive(self: Tensor) -> Tensor:
     return self
 
 
+@saves(self="self")
+@takes_sparse("keeps_zeros")
 def abs__method(self: Tensor) -> Tensor:
     assert self.dtype != torch.bool, "bools have no absolute value"
     return nd.map("abs", [self], part_dtype(self.dtype))
@@ -57,11 +61,13 @@ def abs__builtin(x: Tensor) -> Tensor:
     return x.abs()
 
 
+@takes_sparse("keeps_zeros")
 def sign(self: Tensor) -> Tensor:
     assert not self.is_complex(), "complex numbers have no sign; use sgn"
     return converted((self > 0).to(torch.int8) - (self < 0).to(torch.int8), self.dtype)
 
 
+@takes_sparse("keeps_zeros")
 def sgn(self: Tensor) -> Tensor:
     if not self.is_complex():
         return self.sign()
@@ -70,15 +76,18 @@ def sgn(self: Tensor) -> Tensor:
     return from_parts(x / length, y / length)
 
 
+@saves(self="self")
 def square(self: Tensor) -> Tensor:
     return self**2
 
 
+@saves(self="result")
 def reciprocal(self: Tensor) -> Tensor:
     x = as_real(self)
     return converted(nd.fill([], 1, x.dtype) / x, floating(self.dtype))
 
 
+@saves(self="result")
 def rsqrt(self: Tensor) -> Tensor:
     return converted(as_real(self).sqrt().reciprocal(), floating(self.dtype))
 
@@ -101,18 +110,22 @@ def nan_to_num(
     return made_finite(self, nan, posinf, neginf) if is_float(self.dtype) else self.clone()
 
 
+@takes_sparse("keeps_zeros")
 def floor(self: Tensor) -> Tensor:
     return rounding("floor", self)
 
 
+@takes_sparse("keeps_zeros")
 def ceil(self: Tensor) -> Tensor:
     return rounding("ceil", self)
 
 
+@takes_sparse("keeps_zeros")
 def trunc(self: Tensor) -> Tensor:
     return rounding("trunc", self)
 
 
+@takes_sparse("keeps_zeros")
 def round__even(self: Tensor) -> Tensor:
     return rounding("round", self)
 
@@ -129,76 +142,106 @@ def frac(self: Tensor) -> Tensor:
     return self - self.trunc()
 
 
+@saves(self="result")
+@takes_sparse("keeps_zeros")
 def sqrt(self: Tensor) -> Tensor:
     return real_function("sqrt", self)
 
 
+@saves(self="result")
 def exp(self: Tensor) -> Tensor:
     return real_function("exp", self)
 
 
+@saves(self="result")
 def exp2(self: Tensor) -> Tensor:
     if self.is_complex():
         return times_real(self, math.log(2.0)).exp()
     return converted(torch.pow(2, as_real(self)), floating(self.dtype))
 
 
+@saves(self="result")
+@takes_sparse("keeps_zeros")
 def expm1(self: Tensor) -> Tensor:
     return real_function("expm1", self)
 
 
+@saves(self="self")
 def log(self: Tensor) -> Tensor:
     return real_function("log", self)
 
 
+@saves(self="self")
+@takes_sparse("keeps_zeros")
 def log1p(self: Tensor) -> Tensor:
     return real_function("log1p", self)
 
 
+@saves(self="self")
 def log2(self: Tensor) -> Tensor:
     return real_function("log2", self)
 
 
+@saves(self="self")
 def log10(self: Tensor) -> Tensor:
     return real_function("log10", self)
 
 
+@saves(self="result")
+@takes_quantized("real")
+@takes_sparse("keeps_zeros")
+@takes_mkldnn
 def tanh(self: Tensor) -> Tensor:
     return real_function("tanh", self)
 
 
+@saves(self="self")
+@takes_sparse("keeps_zeros")
 def erf(self: Tensor) -> Tensor:
     return real_function("erf", self)
 
 
+@saves(self="self")
+@takes_sparse("keeps_zeros")
 def sin(self: Tensor) -> Tensor:
     return real_function("sin", self)
 
 
+@saves(self="self")
 def cos(self: Tensor) -> Tensor:
     return real_function("cos", self)
 
 
+@saves(self="result")
+@takes_sparse("keeps_zeros")
 def tan(self: Tensor) -> Tensor:
     return real_function("tan", self)
 
 
+@saves(self="self")
+@takes_sparse("keeps_zeros")
 def asin(self: Tensor) -> Tensor:
     return real_function("asin", self)
 
 
+@saves(self="self")
 def acos(self: Tensor) -> Tensor:
     return real_function("acos", self)
 
 
+@saves(self="self")
+@takes_sparse("keeps_zeros")
 def atan(self: Tensor) -> Tensor:
     return real_function("atan", self)
 
 
+@saves(self="self")
+@takes_sparse("keeps_zeros")
 def sinh(self: Tensor) -> Tensor:
     return real_function("sinh", self)
 
 
+@saves(self="self")
 def cosh(self: Tensor) -> Tensor:
     return real_function("cosh", self)
 
@@ -209,6 +252,8 @@ def area_from(excess: Tensor, size: Tensor) -> Tensor:
     return torch.where(size > 1e17, area + math.log(2.0), area)
 
 
+@saves(self="self")
+@takes_sparse("keeps_zeros")
 def asinh(self: Tensor) -> Tensor:
     if self.is_complex():
         return mirrored(complex_asin(mirrored(self)))
@@ -217,6 +262,7 @@ def asinh(self: Tensor) -> Tensor:
     return converted(area.copysign(x), floating(self.dtype))
 
 
+@saves(self="self")
 def acosh(self: Tensor) -> Tensor:
     if self.is_complex():
         return complex_acosh(self)
@@ -225,6 +271,8 @@ def acosh(self: Tensor) -> Tensor:
     return converted(torch.where(x < 1, math.nan, area), floating(self.dtype))
 
 
+@saves(self="self")
+@takes_sparse("keeps_zeros")
 def atanh(self: Tensor) -> Tensor:
     if self.is_complex():
         return complex_atanh(self)
@@ -233,6 +281,7 @@ def atanh(self: Tensor) -> Tensor:
     return converted(area.copysign(x), floating(self.dtype))
 
 
+@saves(self="self")
 def sinc(self: Tensor) -> Tensor:
     angle = as_real(self) * math.pi
     return converted(torch.where(angle == 0, 1, angle.sin() / angle), floating(self.dtype))
@@ -259,6 +308,7 @@ def special_entr(self: Tensor) -> Tensor:
     )
 
 
+@saves(self="self")
 def logit(self: Tensor, eps: Optional[float]) -> Tensor:
     assert not self.is_complex(), "logit needs a real tensor"
     x = as_real(self)

@@ -7,8 +7,9 @@ from torch import Tensor
 
 from ..complex.parts import split_parts
 from ..core import nd
-from ..core.copies import implicit_assign
+from ..core.copies import assign
 from ..core.promotion import category, common_dtype, converted, floating, is_float
+from ..core.tags import pointwise, takes_quantized, takes_sparse
 from .arithmetic import aligned, binary, elementwise
 
 
@@ -17,26 +18,38 @@ def compared(function: str, a: Tensor, b: Tensor) -> Tensor:
     return nd.map(function, aligned([a, b], dtype), torch.bool)
 
 
+@pointwise
+@takes_quantized("test")
 def eq(self: Tensor, other: Tensor) -> Tensor:
     return compared("eq", self, other)
 
 
+@pointwise
+@takes_quantized("test")
 def ne(self: Tensor, other: Tensor) -> Tensor:
     return compared("ne", self, other)
 
 
+@pointwise
+@takes_quantized("test")
 def lt(self: Tensor, other: Tensor) -> Tensor:
     return compared("lt", self, other)
 
 
+@pointwise
+@takes_quantized("test")
 def le(self: Tensor, other: Tensor) -> Tensor:
     return compared("le", self, other)
 
 
+@pointwise
+@takes_quantized("test")
 def gt(self: Tensor, other: Tensor) -> Tensor:
     return compared("gt", self, other)
 
 
+@pointwise
+@takes_quantized("test")
 def ge(self: Tensor, other: Tensor) -> Tensor:
     return compared("ge", self, other)
 
@@ -89,7 +102,7 @@ def bitwise_right_shift(self: Tensor, other: Tensor) -> Tensor:
 
 
 def bitwise_in_place(function: str, a: Tensor, b: Tensor) -> Tensor:
-    implicit_assign(a, bitwise(function, a, b))
+    assign(a, bitwise(function, a, b))
     return a
 
 
@@ -120,14 +133,17 @@ def logical(function: str, a: Tensor, b: Tensor) -> Tensor:
     return elementwise(function, operands, torch.bool)
 
 
+@pointwise
 def logical_and(self: Tensor, other: Tensor) -> Tensor:
     return logical("and", self, other)
 
 
+@pointwise
 def logical_or(self: Tensor, other: Tensor) -> Tensor:
     return logical("or", self, other)
 
 
+@pointwise
 def logical_xor(self: Tensor, other: Tensor) -> Tensor:
     return logical("xor", self, other)
 
@@ -140,6 +156,7 @@ def logical_not(self: Tensor) -> Tensor:
     return self == 0
 
 
+@takes_sparse("keeps_zeros")
 def isnan(self: Tensor) -> Tensor:
     return self != self
 
@@ -168,6 +185,7 @@ def isneginf(self: Tensor) -> Tensor:
     return self == -math.inf
 
 
+@pointwise
 def isclose(self: Tensor, other: Tensor, rtol: float, atol: float, equal_nan: bool) -> Tensor:
     assert self.dtype == other.dtype, "isclose needs tensors of one dtype"
     assert rtol >= 0 and atol >= 0, "a tolerance cannot be negative"

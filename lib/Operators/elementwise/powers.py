@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..complex.parts import split_parts
 from ..core import nd
-from ..core.copies import implicit_assign
+from ..core.copies import assign
 from ..core.dtype_limits import check_fits
 from ..core.nd import number
 from ..core.promotion import (
@@ -19,6 +19,7 @@ from ..core.promotion import (
     is_inexact,
     working,
 )
+from ..core.tags import no_kernel_for, pointwise, saves
 from ..language.complex_numbers import is_complex_number
 from .arithmetic import aligned, elementwise, laid_out_like, surely_equals
 
@@ -58,6 +59,8 @@ def pow__number(self: Tensor, exponent: number) -> Tensor:
     return torch.where(power == 0, 1, result) if is_complex_dtype(dtype) else result
 
 
+@pointwise
+@saves(self="self")
 def pow__tensor(self: Tensor, exponent: Tensor) -> Tensor:
     dtype = common_dtype([self, exponent])
     if is_inexact(dtype):
@@ -85,6 +88,7 @@ def float_power__number(self: Tensor, exponent: number) -> Tensor:
     return pow__number(converted(self, dtype), exponent)
 
 
+@pointwise
 def float_power__tensor(self: Tensor, exponent: Tensor) -> Tensor:
     return elementwise(
         "pow", [self, exponent], widest_dtype(self.is_complex() or exponent.is_complex())
@@ -94,10 +98,11 @@ def float_power__tensor(self: Tensor, exponent: Tensor) -> Tensor:
 def float_power_(self: Tensor, exponent: Tensor) -> Tensor:
     result = float_power__tensor(self, exponent)
     assert result.dtype == self.dtype, "float_power_ needs a tensor of float64 or complex128"
-    implicit_assign(self, result)
+    assign(self, result)
     return self
 
 
+@pointwise
 def hypot(self: Tensor, other: Tensor) -> Tensor:
     dtype = common_dtype([self, other])
     assert is_float(dtype), "hypot needs floating-point tensors"
@@ -116,18 +121,23 @@ def times_logarithm(x: Tensor, y: Tensor, logarithm: Tensor) -> Tensor:
     return torch.where((x == 0) & ~y.isnan(), 0, x * logarithm)
 
 
+@pointwise
+@no_kernel_for("complex")
 def xlogy(self: Tensor, other: Tensor) -> Tensor:
     dtype = floating(common_dtype([self, other]))
     x, y = aligned([self, other], dtype)
     return converted(times_logarithm(x, y, y.log()), dtype)
 
 
+@pointwise
+@no_kernel_for("complex")
 def special_xlog1py(self: Tensor, other: Tensor) -> Tensor:
     dtype = floating(common_dtype([self, other]))
     x, y = aligned([self, other], dtype)
     return converted(times_logarithm(x, y, y.log1p()), dtype)
 
 
+@pointwise
 def logaddexp(self: Tensor, other: Tensor) -> Tensor:
     dtype = common_dtype([self, other])
     assert is_inexact(dtype), "logaddexp needs floating-point tensors"
@@ -142,6 +152,7 @@ def logaddexp(self: Tensor, other: Tensor) -> Tensor:
     return converted(x.maximum(y) + (-gap).exp().log1p(), dtype)
 
 
+@pointwise
 def logaddexp2(self: Tensor, other: Tensor) -> Tensor:
     dtype = common_dtype([self, other])
     assert is_float(dtype), "logaddexp2 needs floating-point tensors"

@@ -13,6 +13,7 @@ from ..core.checks import start_range_check
 from ..core.nd import number
 from ..core.promotion import converted
 from ..core.sizes import broadcast_sizes, check_sizes, element_count, replaced, wrap_dim
+from ..core.tags import saves, takes_quantized
 from ..shape.reshaping import atleast_1d
 from ..shape.views import along, broadcast, origin, other_dims, rearranged
 
@@ -196,6 +197,7 @@ def stride_models(
     return [broadcast(rearranged(x, order), sizes)] + models
 
 
+@takes_quantized("move")
 def index__tensors(self: Tensor, indices: List[Optional[Tensor]]) -> Tensor:
     dims, tensors = index_tensors(self, indices)
     values = nd.gather(self, indexed_places(self, dims, tensors))
@@ -245,6 +247,8 @@ def index_vector(index: Tensor, size: int, wraps: bool) -> Tensor:
     return checked_index(atleast_1d(index), size, wraps)
 
 
+@saves(self="index")
+@takes_quantized("move")
 def index_select(self: Tensor, dim: int, index: Tensor) -> Tensor:
     x, d = atleast_1d(self), wrap_dim(dim, self.dim())
     result = nd.gather(x, slice_places(x.size(), d, index_vector(index, x.size(d), False)))
@@ -267,6 +271,7 @@ def elements_along(x: Tensor, dim: int, indices: Tensor) -> Tensor:
     return nd.gather(x, places)
 
 
+@saves(self="index")
 def gather(self: Tensor, dim: int, index: Tensor, sparse_grad: bool) -> Tensor:
     x, d = atleast_1d(self), wrap_dim(dim, self.dim())
     if atleast_1d(index).dim() != x.dim():

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ..core import nd
 from ..sparse.tensors import sparse_values
-from .lists import implicit_check_item, list__copy
+from .lists import check_item, list__copy
 
 
 def keys__dict(self: Any) -> List[Any]:
@@ -60,7 +60,7 @@ def popitem(self: Any) -> Tuple[Any, Any]:
 
 
 def Delete__key(self: Any, key: Any) -> None:
-    implicit_check_item("aten::pop", self, key)
+    check_item("aten::pop", self, key)
     nd.as_dict(self).pop(nd.as_str(key))
 
 

@@ -9,11 +9,14 @@ from ..core import nd
 from ..core.dtype_limits import check_fits
 from ..core.nd import number
 from ..core.promotion import category
+from ..core.roles import without_schema
 from ..core.sizes import surely
+from ..core.tags import takes_quantized
 from ..shape.views import origin
 from .complex_numbers import Complex__number
 
 
+@takes_quantized("test")
 def item(self: Tensor) -> number:
     assert self.numel() == 1, "a tensor of {} elements is not a number".format(self.numel())
     return nd.load(self, origin(self))
@@ -61,7 +64,8 @@ def ComplexImplicit(a: Tensor) -> complex:
     return Complex__number(ScalarImplicit(a))
 
 
-def implicit_tolist(x: Tensor, depth: int, kind: int) -> Any:
+@without_schema("prim::tolist")
+def tolist(x: Tensor, depth: int, kind: int) -> Any:
     """`kind` counts int, float, bool and complex. The ladder stands in for recursion."""
     assert depth == x.dim(), "tolist's annotation does not fit rank {}".format(x.dim())
     assert [1, 2, 0, 3][kind] == category(x.dtype), "tolist's annotation does not fit the dtype"

@@ -5,6 +5,7 @@ from typing import Any, List, Optional, Tuple
 from torch import Tensor
 
 from ..core import nd
+from ..core.roles import implicit
 from ..core.sizes import broadcast_sizes
 from .scalars import low_32_bits
 
@@ -104,7 +105,8 @@ def select__list(list: List[Any], idx: int) -> Any:
     return list[idx]
 
 
-def implicit_check_item(name: str, container: Any, key: Any) -> None:
+@implicit
+def check_item(name: str, container: Any, key: Any) -> None:
     """Raises where the operator would find no item under this index or key."""
     if isinstance(container, list):
         if name in ["aten::__getitem__", "aten::_set_item", "aten::pop"]:
@@ -117,7 +119,7 @@ def implicit_check_item(name: str, container: Any, key: Any) -> None:
 
 
 def Delete__item(self: List[Any], idx: int) -> None:
-    implicit_check_item("aten::pop", self, idx)
+    check_item("aten::pop", self, idx)
     self.pop(idx)
 
 

@@ -4,6 +4,7 @@ import math
 from typing import Any, List, Tuple
 
 from ..core import nd
+from ..core.roles import without_schema
 from .characters import c_whitespace
 from .lists import tuple_items
 from .scalars import as_float32, frexp__float, unsigned_shift
@@ -139,7 +140,8 @@ def percent_field(key: str, value: Any) -> str:
     return percent_number(key, value)
 
 
-def implicit_percentFormat(self: str, values: Any) -> str:
+@without_schema("aten::percentFormat")
+def percentFormat(self: str, values: Any) -> str:
     """The schema is variadic, so no function can match it by the names of its arguments."""
     fields = tuple_items(values) if isinstance(values, tuple) else [values]
     parts: List[str] = []

@@ -5,6 +5,7 @@ from typing import Any, Optional, Tuple
 
 from ..core import nd
 from ..core.nd import number
+from ..core.roles import implicit
 from ..core.sizes import surely
 from .complex_numbers import complex_log_with_base, hypotenuse, is_complex_number
 
@@ -89,7 +90,8 @@ def narrowed(x: number) -> float:
     return float(low_32_bits(x)) if isinstance(x, int) else as_float32(nd.as_number(x))
 
 
-def implicit_check_scalar(schema: str, x: Any) -> None:
+@implicit
+def check_scalar(schema: str, x: Any) -> None:
     """For an operand of an operator on Scalars, which are numbers of undeclared type."""
     if schema == "aten::Int.Scalar":
         if isinstance(x, float):
@@ -100,7 +102,8 @@ def implicit_check_scalar(schema: str, x: Any) -> None:
         assert not is_complex_number(x), "a logarithm with a base takes no complex Scalar"
 
 
-def implicit_scalar_result(x: number) -> number:
+@implicit
+def scalar_result(x: number) -> number:
     """LibTorch narrows a function of one Scalar to 32 bits, unless it is complex."""
     if isinstance(x, int):
         return nd.as_number(low_32_bits(x))

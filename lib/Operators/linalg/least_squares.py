@@ -10,6 +10,7 @@ from ..complex.parts import squared_modulus
 from ..core import nd
 from ..core.dtype_limits import machine_epsilon
 from ..core.promotion import part_dtype
+from ..core.roles import variant_of
 from .linear_systems import right_hand_sides
 from .matmul import matmul
 from .matrices import (
@@ -130,7 +131,8 @@ def linalg_lstsq(
     )
 
 
-def implicit_differentiable_solved_by_qr(
+@variant_of(solved_by_qr, "autograd")
+def differentiable_solved_by_qr(
     A: Tensor, b: Tensor, rcond: float, reveals_rank: bool
 ) -> Tuple[Tensor, Tensor]:
     x, ranks = solved_by_qr(A, b, rcond, reveals_rank)

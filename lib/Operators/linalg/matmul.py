@@ -9,6 +9,7 @@ from ..core import nd
 from ..core.nd import number
 from ..core.promotion import converted, is_inexact, is_narrow_float, widened
 from ..core.sizes import broadcast_sizes, check_same_sizes, surely
+from ..core.tags import saves, saves_if_batched, takes_mkldnn
 from ..shape.views import broadcast, check_broadcast, origin
 
 
@@ -47,26 +48,32 @@ def wide_product(a: Tensor, b: Tensor) -> Tensor:
     return contracted(left, broadcast(b, batch + b.size()[-2:]), len(batch))
 
 
+@saves(self="other", other="self")
+@saves_if_batched(self="copy", other="copy")
 def matmul(self: Tensor, other: Tensor) -> Tensor:
     return converted(wide_product(self, other), self.dtype)
 
 
+@saves(self="mat2", mat2="self")
 def mm(self: Tensor, mat2: Tensor) -> Tensor:
     assert self.dim() == 2 and mat2.dim() == 2, "mm needs two matrices"
     return matmul(self, mat2)
 
 
+@saves(self="mat2", mat2="self")
 def bmm(self: Tensor, mat2: Tensor) -> Tensor:
     assert self.dim() == 3 and mat2.dim() == 3, "bmm needs two tensors of rank 3"
     assert self.size(0) == mat2.size(0), "bmm needs batches of one size"
     return matmul(self, mat2)
 
 
+@saves(self="vec", vec="self")
 def mv(self: Tensor, vec: Tensor) -> Tensor:
     assert self.dim() == 2 and vec.dim() == 1, "mv needs a matrix and a vector"
     return matmul(self, vec)
 
 
+@saves(self="tensor", tensor="self")
 def dot(self: Tensor, tensor: Tensor) -> Tensor:
     assert self.dim() == 1 and tensor.dim() == 1, "dot needs two vectors"
     return matmul(self, tensor)
@@ -106,6 +113,7 @@ def added_matmul(x: Tensor, a: Tensor, b: Tensor, beta: number, alpha: number) -
     return added_product(x, unless_skipped(wide_product(a, b), alpha, not is_own), beta, alpha)
 
 
+@saves(mat1="mat2", mat2="mat1")
 def addmm(self: Tensor, mat1: Tensor, mat2: Tensor, beta: number, alpha: number) -> Tensor:
     assert mat1.dim() == 2 and mat2.dim() == 2, "addmm needs two matrices"
     return added_matmul(self, mat1, mat2, beta, alpha)
@@ -122,6 +130,9 @@ def baddbmm(self: Tensor, batch1: Tensor, batch2: Tensor, beta: number, alpha: n
     return added_matmul(self, batch1, batch2, beta, alpha)
 
 
+@saves(input="weight", weight="input")
+@saves_if_batched(input="weight", weight="copy")
+@takes_mkldnn
 def linear(input: Tensor, weight: Tensor, bias: Optional[Tensor]) -> Tensor:
     result = wide_product(input, weight.t())
     if bias is not None:

@@ -10,6 +10,7 @@ from ..core import nd
 from ..core.dtype_limits import check_fits
 from ..core.nd import number
 from ..core.promotion import converted, dtype_or, floating, is_float, widened
+from ..core.tags import no_kernel_for, saves, takes_mkldnn, takes_quantized, takes_sparse
 from ..elementwise.functions import as_real
 from ..reductions.reductions import reduced
 
@@ -19,20 +20,30 @@ def activation_input(x: Tensor) -> Tensor:
     return widened(x)
 
 
+@saves(self="result")
+@takes_quantized("average", "in_place")
+@takes_sparse("keeps_zeros")
+@takes_mkldnn
 def relu(self: Tensor) -> Tensor:
     assert self.dtype != torch.bool, "relu is not defined on bools"
     return self.maximum(nd.fill([], 0, self.dtype))
 
 
+@saves(self="result")
+@takes_quantized("real")
+@takes_mkldnn
 def sigmoid(self: Tensor) -> Tensor:
     return converted(((-as_real(self)).exp() + 1).reciprocal(), floating(self.dtype))
 
 
+@saves(self="self")
 def silu(self: Tensor) -> Tensor:
     x = self if self.is_complex() else activation_input(self)
     return converted(x / ((-x).exp() + 1), self.dtype)
 
 
+@saves(self="self")
+@takes_quantized("real", "in_place")
 def hardtanh(self: Tensor, min_val: number, max_val: number) -> Tensor:
     assert self.dtype != torch.bool, "hardtanh is not defined on bools"
     if is_float(self.dtype):
@@ -44,19 +55,25 @@ def hardtanh(self: Tensor, min_val: number, max_val: number) -> Tensor:
     return self.clamp(low, high)
 
 
+@takes_quantized("real", "in_place")
 def relu6(self: Tensor) -> Tensor:
     return hardtanh(self, 0, 6)
 
 
+@saves(self="self")
+@takes_quantized("real")
 def hardsigmoid(self: Tensor) -> Tensor:
     return converted(relu6(activation_input(self) + 3) / 6, self.dtype)
 
 
+@saves(self="self")
 def hardswish(self: Tensor) -> Tensor:
     x = activation_input(self)
     return converted(x * relu6(x + 3) / 6, self.dtype)
 
 
+@no_kernel_for("bool")
+@takes_quantized("real")
 def threshold(self: Tensor, threshold: number, value: number) -> Tensor:
     x = widened(self)
     check_fits(threshold, x.dtype)
@@ -75,6 +92,7 @@ def softshrink(self: Tensor, lambd: number) -> Tensor:
     return converted(x - x.clamp(-lambd, lambd), self.dtype)
 
 
+@takes_mkldnn
 def prelu(self: Tensor, weight: Tensor) -> Tensor:
     assert is_float(self.dtype) and weight.dtype == self.dtype, "prelu needs floats of one dtype"
     channels = self.size(1) if self.dim() > 1 else 1
@@ -84,6 +102,7 @@ def prelu(self: Tensor, weight: Tensor) -> Tensor:
     return torch.where(self > 0, self, self * slopes)
 
 
+@no_kernel_for("bool", "integer")
 def _prelu_kernel(self: Tensor, weight: Tensor) -> Tensor:
     return torch.where(self > 0, self, self * weight)
 
@@ -92,11 +111,14 @@ def _add_relu(self: Tensor, other: Tensor, alpha: number) -> Tensor:
     return torch.add(self, other, alpha=alpha).relu()
 
 
+@saves(self="self")
+@takes_quantized("real", "in_place")
 def leaky_relu(self: Tensor, negative_slope: number) -> Tensor:
     x = activation_input(self)
     return converted(torch.where(x > 0, x, x * negative_slope), self.dtype)
 
 
+@saves(self="self")
 def elu(self: Tensor, alpha: number, scale: number, input_scale: number) -> Tensor:
     x = activation_input(self)
     below = (x * input_scale).expm1() * (alpha * scale)
@@ -118,6 +140,9 @@ def glu(self: Tensor, dim: int) -> Tensor:
     return converted(x.narrow(dim, 0, half) * x.narrow(dim, half, half).sigmoid(), self.dtype)
 
 
+@saves(self="self")
+@takes_quantized("real", "in_place")
+@takes_mkldnn
 def gelu(self: Tensor, approximate: str) -> Tensor:
     x = activation_input(self)
     if approximate == "tanh":
@@ -128,17 +153,20 @@ def gelu(self: Tensor, approximate: str) -> Tensor:
     return converted(x * 0.5 * (curve + 1), self.dtype)
 
 
+@saves(self="self")
 def softplus(self: Tensor, beta: number, threshold: number) -> Tensor:
     x = activation_input(self)
     soft = (x * beta).exp().log1p() / beta
     return converted(torch.where(x * beta > threshold, x, soft), self.dtype)
 
 
+@saves(self="self")
 def mish(self: Tensor) -> Tensor:
     x = activation_input(self)
     return converted(x * x.exp().log1p().tanh(), self.dtype)
 
 
+@saves(self="self")
 def log_sigmoid(self: Tensor) -> Tensor:
     x = activation_input(self)
     return nd.dense(converted(x.clamp_max(0) - (-x.abs()).exp().log1p(), self.dtype))
@@ -149,12 +177,15 @@ def below_peak(x: Tensor, dim: int) -> Tensor:
     return x - reduced("max", x, [dim], True)
 
 
+@saves(self="result")
+@takes_mkldnn
 def softmax(self: Tensor, dim: int, dtype: Optional[int]) -> Tensor:
     given = converted(self, dtype_or(dtype, self.dtype))
     weights = below_peak(activation_input(given), dim).exp()
     return nd.dense(converted(weights / weights.sum([dim], True), given.dtype))
 
 
+@saves(self="result")
 def log_softmax(self: Tensor, dim: int, dtype: Optional[int]) -> Tensor:
     given = converted(self, dtype_or(dtype, self.dtype))
     x = below_peak(activation_input(given), dim)

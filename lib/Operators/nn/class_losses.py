@@ -9,6 +9,7 @@ from ..core import nd
 from ..core.nd import number
 from ..core.promotion import converted, is_float, widened, working
 from ..core.sizes import check_same_sizes
+from ..core.tags import no_kernel_for
 from ..indexing.indexing import checked_index
 from ..shape.reshaping import atleast_1d
 from ..shape.views import along
@@ -113,6 +114,7 @@ def margin_rows(x: Tensor) -> Tensor:
     return rows
 
 
+@no_kernel_for("half")
 def multi_margin_loss(
     self: Tensor,
     target: Tensor,
@@ -153,5 +155,6 @@ def multilabel_margin_loss_forward(
     return loss, nd.dense(converted(is_target, self.dtype)).view(target.size())
 
 
+@no_kernel_for("half")
 def multilabel_margin_loss(self: Tensor, target: Tensor, reduction: int) -> Tensor:
     return multilabel_margin_loss_forward(self, target, reduction)[0]

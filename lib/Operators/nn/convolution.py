@@ -9,6 +9,7 @@ from ..core import nd
 from ..core.missing_kernels import check_spaced_kernel
 from ..core.promotion import converted
 from ..core.sizes import check_same_sizes, check_sizes, per_dimension, surely
+from ..core.tags import saves, takes_mkldnn
 from ..linalg.matmul import contracted
 from ..shape.views import box, origin, rearranged, window
 from .convolution_results import format_models, layer_output
@@ -142,6 +143,8 @@ def named_padding_layer(
     return convolution_layer(count, input, weight, bias, stride, before, after, dilation, groups)
 
 
+@saves(input="copy", weight="copy")
+@takes_mkldnn
 def conv1d(
     input: Tensor,
     weight: Tensor,
@@ -166,6 +169,8 @@ def conv1d__named(
     return named_padding_layer(1, input, weight, bias, stride, padding, dilation, groups)
 
 
+@saves(input="copy", weight="copy")
+@takes_mkldnn
 def conv2d(
     input: Tensor,
     weight: Tensor,
@@ -190,6 +195,8 @@ def conv2d__named(
     return named_padding_layer(2, input, weight, bias, stride, padding, dilation, groups)
 
 
+@saves(input="copy", weight="copy")
+@takes_mkldnn
 def conv3d(
     input: Tensor,
     weight: Tensor,
@@ -227,6 +234,7 @@ def _convolution_mode(
     return named_padding_layer(count, input, weight, bias, stride, padding, dilation, groups)
 
 
+@takes_mkldnn
 def convolution(
     input: Tensor,
     weight: Tensor,
@@ -249,6 +257,7 @@ def convolution(
     return convolution_layer(count, input, weight, bias, stride, padding, padding, dilation, groups)
 
 
+@takes_mkldnn
 def _convolution(
     input: Tensor,
     weight: Tensor,

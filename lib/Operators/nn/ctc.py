@@ -9,6 +9,7 @@ from torch import Tensor
 from ..core import nd
 from ..core.promotion import category, converted
 from ..core.sizes import check_same_sizes
+from ..core.tags import no_kernel_for
 from ..indexing.indexing import checked_index
 from .activations import activation_input
 from .losses import total_loss
@@ -43,6 +44,7 @@ def log_of_sum(a: Tensor, b: Tensor, c: Tensor) -> Tensor:
     return ((a - peak).exp() + (b - peak).exp() + (c - peak).exp()).log() + peak
 
 
+@no_kernel_for("half")
 def ctc_loss(
     log_probs: Tensor,
     targets: Tensor,

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.promotion import converted, is_float
+from ..core.tags import takes_mkldnn, takes_quantized
 from ..random.random_draws import unit_draws
 
 
@@ -34,10 +35,13 @@ def thinned(x: Tensor, p: float, train: bool, by_channel: bool, keeps_moments: b
     return x * (kept * scale) + ((kept - 1) * (limit * scale) + limit * scale * p)
 
 
+@takes_quantized("move", "in_place")
+@takes_mkldnn
 def dropout(input: Tensor, p: float, train: bool) -> Tensor:
     return thinned(input, p, train, False, False)
 
 
+@takes_quantized("move", "in_place")
 def feature_dropout(input: Tensor, p: float, train: bool) -> Tensor:
     return thinned(input, p, train, True, False)
 

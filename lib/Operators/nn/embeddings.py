@@ -9,10 +9,12 @@ from ..core import nd
 from ..core.checks import start_range_check
 from ..core.promotion import converted, is_float, promote_types, widened, working
 from ..core.sizes import check_same_sizes
+from ..core.tags import saves
 from ..indexing.indexing import checked_index, coordinates, index_vector, kept_below
 from ..shape.views import along, broadcast
 
 
+@saves(weight="indices")
 def embedding(
     weight: Tensor, indices: Tensor, padding_idx: int, scale_grad_by_freq: bool, sparse: bool
 ) -> Tensor:

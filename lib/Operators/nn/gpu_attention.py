@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from ..core import nd
+from ..core.roles import variant_of
 from ..core.sizes import surely
 from ..sorting.gpu_order import kernel_if
 
@@ -21,7 +22,8 @@ def has_attention_kernel(query: Tensor, key: Tensor, value: Tensor) -> bool:
     return max(query.size(-1), value.size(-1)) <= 128
 
 
-def implicit_differentiable_has_attention_kernel(query: Tensor, key: Tensor, value: Tensor) -> bool:
+@variant_of(has_attention_kernel, "autograd")
+def differentiable_has_attention_kernel(query: Tensor, key: Tensor, value: Tensor) -> bool:
     return False
 
 

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.sizes import check_sizes, surely
+from ..core.tags import no_kernel_for, takes_quantized
 from .resampling import filtered, nearest_neighbours
 
 
@@ -54,6 +55,7 @@ def rescaled(
     return resized(x, counts, scales, mode, align_corners)
 
 
+@no_kernel_for("bool", "signed", "complex")
 def upsample_nearest1d(self: Tensor, output_size: List[int], scales: Optional[float]) -> Tensor:
     return resized(self, output_size, [scales], "nearest", False)
 
@@ -64,6 +66,8 @@ def upsample_nearest1d__vec(
     return rescaled(input, 1, output_size, scale_factors, "nearest", False)
 
 
+@no_kernel_for("bool", "signed", "complex")
+@takes_quantized("move")
 def upsample_nearest2d(
     self: Tensor, output_size: List[int], scales_h: Optional[float], scales_w: Optional[float]
 ) -> Tensor:
@@ -76,6 +80,8 @@ def upsample_nearest2d__vec(
     return rescaled(input, 2, output_size, scale_factors, "nearest", False)
 
 
+@no_kernel_for("bool", "signed", "complex")
+@takes_quantized("move")
 def upsample_nearest3d(
     self: Tensor,
     output_size: List[int],
@@ -92,6 +98,7 @@ def upsample_nearest3d__vec(
     return rescaled(input, 3, output_size, scale_factors, "nearest", False)
 
 
+@no_kernel_for("bool", "signed", "complex")
 def _upsample_nearest_exact1d(
     self: Tensor, output_size: List[int], scales: Optional[float]
 ) -> Tensor:
@@ -104,6 +111,8 @@ def _upsample_nearest_exact1d__vec(
     return rescaled(input, 1, output_size, scale_factors, "nearest-exact", False)
 
 
+@no_kernel_for("bool", "signed", "complex")
+@takes_quantized("move")
 def _upsample_nearest_exact2d(
     self: Tensor, output_size: List[int], scales_h: Optional[float], scales_w: Optional[float]
 ) -> Tensor:
@@ -116,6 +125,8 @@ def _upsample_nearest_exact2d__vec(
     return rescaled(input, 2, output_size, scale_factors, "nearest-exact", False)
 
 
+@no_kernel_for("bool", "signed", "complex")
+@takes_quantized("move")
 def _upsample_nearest_exact3d(
     self: Tensor,
     output_size: List[int],
@@ -147,6 +158,7 @@ def upsample_linear1d__vec(
     return rescaled(input, 1, output_size, scale_factors, "linear", align_corners)
 
 
+@takes_quantized("average")
 def upsample_bilinear2d(
     self: Tensor,
     output_size: List[int],
@@ -205,6 +217,7 @@ def upsample_bicubic2d__vec(
     return rescaled(input, 2, output_size, scale_factors, "cubic", align_corners)
 
 
+@no_kernel_for("half")
 def _upsample_bilinear2d_aa(
     self: Tensor,
     output_size: List[int],
@@ -224,6 +237,7 @@ def _upsample_bilinear2d_aa__vec(
     return rescaled(input, 2, output_size, scale_factors, "antialiased linear", align_corners)
 
 
+@no_kernel_for("half")
 def _upsample_bicubic2d_aa(
     self: Tensor,
     output_size: List[int],

@@ -9,6 +9,7 @@ from ..core import nd
 from ..core.memory_formats import in_format_of
 from ..core.promotion import converted, is_float
 from ..core.sizes import check_same_sizes, check_sizes, check_spatial, element_count
+from ..core.tags import no_kernel_for
 from ..indexing.indexing import coordinates, spread
 from ..shape.views import along
 from .pooling import window_maxima
@@ -75,10 +76,12 @@ def unpooled(x: Tensor, count: int, indices: Tensor, output_size: List[int]) -> 
     return in_format_of(x, result) if count == 2 and x.dim() == 4 else result
 
 
+@no_kernel_for("bool", "integer", "complex", "unpromoted")
 def max_unpool2d(self: Tensor, indices: Tensor, output_size: List[int]) -> Tensor:
     return unpooled(self, 2, indices, output_size)
 
 
+@no_kernel_for("bool", "integer", "complex", "unpromoted")
 def max_unpool3d(
     self: Tensor, indices: Tensor, output_size: List[int], stride: List[int], padding: List[int]
 ) -> Tensor:

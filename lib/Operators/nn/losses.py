@@ -14,6 +14,7 @@ from ..core import nd
 from ..core.checks import assert_all
 from ..core.promotion import common_dtype, converted, is_float, is_narrow_float, widened
 from ..core.sizes import check_same_sizes
+from ..core.tags import pointwise, pointwise_operands
 from ..shape.views import check_broadcast
 from .activations import activation_input
 
@@ -37,15 +38,19 @@ def weighted_losses(losses: Tensor, weight: Optional[Tensor]) -> Tensor:
     return losses * converted(weight, losses.dtype)
 
 
+@pointwise
+@pointwise_operands("common_dtype")
 def l1_loss(self: Tensor, target: Tensor, reduction: int) -> Tensor:
     return total_loss(loss_error(self, target).abs(), reduction, [self, target])
 
 
+@pointwise
 def mse_loss(self: Tensor, target: Tensor, reduction: int) -> Tensor:
     error = activation_input(loss_error(self, target))
     return total_loss(error * error, reduction, [self, target])
 
 
+@pointwise
 def smooth_l1_loss(self: Tensor, target: Tensor, reduction: int, beta: float) -> Tensor:
     assert beta >= 0, "smooth_l1_loss's beta cannot be negative"
     error = activation_input(loss_error(self, target))

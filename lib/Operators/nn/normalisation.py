@@ -9,6 +9,7 @@ from ..core.dtype_limits import machine_epsilon
 from ..core.memory_formats import has_formats, in_format_of
 from ..core.promotion import converted, is_inexact, widened
 from ..core.sizes import check_same_sizes
+from ..core.tags import saves, takes_mkldnn
 from ..reductions.reductions import reduced_count
 from ..shape.views import along, other_dims
 from .activations import activation_input
@@ -25,6 +26,7 @@ def trailing_dims(x: Tensor, sizes: List[int]) -> List[int]:
     return [-d - 1 for d in range(len(sizes))]
 
 
+@saves(input="input")
 def layer_norm(
     input: Tensor,
     normalized_shape: List[int],
@@ -100,6 +102,7 @@ def batch_layout(input: Tensor, result: Tensor) -> Tensor:
     return nd.laid_out("dense_format", [input], values) if has_formats(input) else nd.dense(values)
 
 
+@takes_mkldnn
 def batch_norm(
     input: Tensor,
     weight: Optional[Tensor],

@@ -7,6 +7,7 @@ from torch import Tensor
 from ..core import nd
 from ..core.creation import filled
 from ..core.sizes import check_sizes, check_spatial
+from ..core.tags import no_kernel_for
 from ..shape.padding import constant_pad_nd
 from ..shape.views import origin, window
 
@@ -41,6 +42,7 @@ def patches_of(
     return nd.view(x, sizes, origin(x), walks)
 
 
+@no_kernel_for("integer")
 def im2col(
     self: Tensor, kernel_size: List[int], dilation: List[int], padding: List[int], stride: List[int]
 ) -> Tensor:
@@ -54,6 +56,7 @@ def im2col(
     )
 
 
+@no_kernel_for("integer")
 def col2im(
     self: Tensor,
     output_size: List[int],

@@ -11,6 +11,7 @@ from ..core.memory_formats import in_channels_last
 from ..core.nd import number
 from ..core.promotion import converted, is_float, widened
 from ..core.sizes import check_sizes, check_spatial, element_count, per_dimension, replaced, surely
+from ..core.tags import no_kernel_for, takes_mkldnn, takes_quantized
 from ..indexing.indexing import coordinates, spread
 from ..quantized.tensors import centred, from_steps, is_quantized, per_tensor
 from ..shape.views import along, origin
@@ -215,6 +216,7 @@ def adaptive_average_pooled(x: Tensor, count: int, output_size: List[int]) -> Te
     return pooled_layout(x, count < 3, count, converted(result, x.dtype))
 
 
+@takes_quantized("average")
 def max_pool1d(
     self: Tensor,
     kernel_size: List[int],
@@ -238,6 +240,8 @@ def max_pool1d_with_indices(
     return max_pooled(self, 1, kernel_size, stride, padding, dilation, ceil_mode)
 
 
+@takes_quantized("move")
+@takes_mkldnn
 def max_pool2d(
     self: Tensor,
     kernel_size: List[int],
@@ -260,6 +264,8 @@ def max_pool2d_with_indices(
     return max_pooled(self, 2, kernel_size, stride, padding, dilation, ceil_mode)
 
 
+@takes_quantized("move")
+@takes_mkldnn
 def max_pool3d(
     self: Tensor,
     kernel_size: List[int],
@@ -282,6 +288,7 @@ def max_pool3d_with_indices(
     return max_pooled(self, 3, kernel_size, stride, padding, dilation, ceil_mode)
 
 
+@takes_quantized("average")
 def avg_pool1d(
     self: Tensor,
     kernel_size: List[int],
@@ -293,6 +300,8 @@ def avg_pool1d(
     return average_pooled(self, 1, kernel_size, stride, padding, ceil_mode, count_include_pad, None)
 
 
+@takes_quantized("average")
+@takes_mkldnn
 def avg_pool2d(
     self: Tensor,
     kernel_size: List[int],
@@ -307,6 +316,8 @@ def avg_pool2d(
     )
 
 
+@no_kernel_for("half")
+@takes_mkldnn
 def avg_pool3d(
     self: Any,
     kernel_size: List[int],
@@ -330,14 +341,18 @@ def avg_pool3d(
     return result
 
 
+@takes_quantized("average")
 def adaptive_avg_pool1d(self: Tensor, output_size: List[int]) -> Tensor:
     return adaptive_average_pooled(self, 1, output_size)
 
 
+@takes_quantized("average")
+@takes_mkldnn
 def adaptive_avg_pool2d(self: Tensor, output_size: List[int]) -> Tensor:
     return adaptive_average_pooled(self, 2, output_size)
 
 
+@takes_quantized("average")
 def adaptive_avg_pool3d(self: Tensor, output_size: List[int]) -> Tensor:
     return adaptive_average_pooled(self, 3, output_size)
 

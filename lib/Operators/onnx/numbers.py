@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.promotion import dtype_of
+from ..core.roles import implicit
 from ..core.sizes import broadcast_sizes, element_count, replaced
 from ..language.scalars import truncated_quotient
 
@@ -49,7 +50,8 @@ def size_tensor(values: List[int], sizes: List[int], dtype: int) -> Tensor:
     return remembering(nd.as_list(values), sizes, dtype)
 
 
-def implicit_vector(values: List[Any]) -> Tensor:
+@implicit
+def vector(values: List[Any]) -> Tensor:
     """A list that is given for a Tensor parameter, as where an input once was an attribute."""
     dtype = torch.int64
     for value in values:

@@ -1,7 +1,7 @@
 """How the operators on plain tensors serve quantised ones.
 
-The compiler calls `implicit_quantized_operand` for each quantised argument, then the operator, and
-then `implicit_quantized_result`. The name is the operator's, without its overload.
+The compiler calls `quantized_operand` for each quantised argument, then the operator, and then
+`quantized_result`. The name is the operator's, without its overload.
 """
 
 from typing import Any, List
@@ -12,8 +12,10 @@ from torch import Tensor
 from ..core import nd
 from ..core.dtype_limits import integer_range
 from ..core.memory_formats import in_format_of
-from ..core.properties import is_query
+from ..core.properties import out_of_place
+from ..core.roles import implicit
 from ..core.sizes import surely
+from ..core.tags import reads_metadata, takes_quantized
 from .tensors import (
     centred,
     from_steps,
@@ -26,47 +28,21 @@ from .tensors import (
 
 
 def treatment(name: str) -> str:
-    """What the operator gets and gives:
-
-    "query"    the integers; the result stays as it is
-    "move"     the integers; they keep their scale and zero point
-    "average"  the integers less the zero point; the result is rounded
-    "real"     the real numbers; the result is quantised like the first argument
-    "test"     the real numbers; the result stays as it is
-    """
-    if is_query(name) or name in ["stride", "is_contiguous", "requires_grad"]:
+    """The first word of the operator's `@takes_quantized`."""
+    if nd.has_tag(name, reads_metadata):
         return "query"
-    if name in [
-        "view", "reshape", "flatten", "unflatten", "squeeze", "unsqueeze", "permute", "transpose",
-        "t", "numpy_T", "mT", "movedim", "swapaxes", "select", "slice", "narrow", "unfold",
-        "expand", "expand_as", "view_as", "reshape_as", "chunk", "split", "split_with_sizes",
-        "unbind", "contiguous", "clone", "detach", "data", "alias", "cpu", "flip", "repeat",
-        "index", "index_select", "pixel_shuffle", "pixel_unshuffle", "channel_shuffle", "dropout",
-        "dropout_", "feature_dropout", "feature_dropout_", "max_pool2d", "max_pool3d",
-        "reflection_pad1d", "reflection_pad2d", "upsample_nearest2d",
-        "upsample_nearest3d", "_upsample_nearest_exact2d", "_upsample_nearest_exact3d", "sort",
-        "topk",
-    ]:  # fmt: skip
-        return "move"
-    if name in [
-        "avg_pool1d", "avg_pool2d", "adaptive_avg_pool1d", "adaptive_avg_pool2d",
-        "adaptive_avg_pool3d", "mean", "upsample_bilinear2d", "max_pool1d", "relu", "relu_",
-    ]:  # fmt: skip
-        return "average"
-    if name in [
-        "relu6", "relu6_", "hardtanh", "hardtanh_", "clamp", "leaky_relu", "leaky_relu_",
-        "threshold", "gelu", "gelu_", "sigmoid", "hardsigmoid", "tanh", "max", "min", "pad",
-        "constant_pad_nd", "fill_", "masked_fill_", "masked_fill",
-    ]:  # fmt: skip
-        return "real"
-    if name in ["eq", "ne", "lt", "le", "gt", "ge", "item"]:
-        return "test"
-    if name not in ["cat", "concat", "stack"]:
+    words = nd.tag_words(out_of_place(name), takes_quantized)
+    if name != out_of_place(name):
+        is_supported = "in_place" in words or "only_in_place" in words
+    else:
+        is_supported = len(words) > 0 and "only_in_place" not in words
+    if not is_supported:
         nd.refuse("quantised tensors are not supported; dequantize() them first")
-    return "move"
+    return words[0]
 
 
-def implicit_quantized_operand(name: str, operand: Any) -> Any:
+@implicit
+def quantized_operand(name: str, operand: Any) -> Any:
     if isinstance(operand, list):
         return plain_operands(name, [nd.as_tensor(item) for item in nd.as_list(operand)])
     return plain_operand(name, nd.as_tensor(operand))
@@ -98,7 +74,7 @@ def integers_for(x: Tensor, scale: float, zero: int, dtype: int, relu: bool) -> 
 
 
 def plain_operands(name: str, tensors: List[Tensor]) -> List[Tensor]:
-    if name not in ["cat", "concat", "stack"]:
+    if "list" not in nd.tag_words(name, takes_quantized):
         nd.refuse("lists of quantised tensors are not supported; dequantize() them first")
     values, scale, zero = per_tensor(tensors[0])
     return [integers_for(x, scale, zero, values.dtype, False) for x in tensors]
@@ -134,7 +110,8 @@ def quantized_like(name: str, x: Tensor, result: Tensor) -> Tensor:
     return requantized(result, scale, zero, values.dtype)
 
 
-def implicit_quantized_result(name: str, first: Any, operand: Any, result: Any) -> Any:
+@implicit
+def quantized_result(name: str, first: Any, operand: Any, result: Any) -> Any:
     """`operand` is what the operator got for its first argument."""
     x = nd.as_tensor(nd.as_list(first)[0] if isinstance(first, list) else first)
     if name == "dtype":

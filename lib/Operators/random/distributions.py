@@ -12,6 +12,7 @@ from ..core.dtype_limits import largest_finite, significant_bits
 from ..core.nd import number
 from ..core.promotion import converted, is_float, part_dtype, widened
 from ..core.sizes import broadcast_sizes, check_same_sizes, check_sizes
+from ..core.tags import no_kernel_for
 from ..elementwise.arithmetic import laid_out_like
 from ..shape.views import check_broadcast
 from .random_draws import (
@@ -123,6 +124,7 @@ def cauchy(self: Tensor, median: float, sigma: float, generator: Any) -> Tensor:
     return in_place_of(self, angle.tan() * sigma + median)
 
 
+@no_kernel_for("bool", "complex")
 def geometric(self: Tensor, p: float, generator: Any) -> Tensor:
     assert p > 0 and p < 1, "geometric needs a probability strictly between 0 and 1"
     waits = inner_draws(self, torch.float64).log() / math.log1p(-p)

@@ -10,13 +10,16 @@ import torch
 from torch import device as Device
 
 from ..core import nd
+from ..core.roles import implicit
 
 
-def implicit_enter_generator(generator: Any) -> None:
+@implicit
+def enter_generator(generator: Any) -> None:
     nd.enter_stream(nd.decoded(generator)[0].contiguous())
 
 
-def implicit_leave_generator(generator: Any) -> None:
+@implicit
+def leave_generator(generator: Any) -> None:
     nd.copy(nd.decoded(generator)[0], nd.leave_stream())
 
 

@@ -13,6 +13,7 @@ from ..core import nd
 from ..core.dtype_limits import significant_bits
 from ..core.promotion import converted, is_float
 from ..core.sizes import broadcast_sizes
+from ..core.tags import no_kernel_for
 from ..quantized.tensors import single
 from ..shape.views import broadcast
 
@@ -141,6 +142,7 @@ def poisson(self: Tensor, generator: Any) -> Tensor:
     return converted(drawn_each("poisson", self, self), self.dtype)
 
 
+@no_kernel_for("half")
 def binomial(count: Tensor, prob: Tensor, generator: Any) -> Tensor:
     assert count.dtype == prob.dtype, "binomial needs tensors of one dtype"
     sizes = broadcast_sizes(count.size(), prob.size())
@@ -154,10 +156,12 @@ def above_zero(x: Tensor, dtype: int) -> Tensor:
     return converted(x.clamp_min(0.5**exponent), dtype)
 
 
+@no_kernel_for("half")
 def _standard_gamma(self: Tensor, generator: Any) -> Tensor:
     return above_zero(drawn_each("gamma", self, self), self.dtype)
 
 
+@no_kernel_for("half")
 def _sample_dirichlet(self: Tensor, generator: Any) -> Tensor:
     draws = above_zero(drawn_each("gamma", self, self), torch.float64)
     shares = draws / draws.sum([-1], True)

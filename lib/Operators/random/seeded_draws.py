@@ -12,6 +12,7 @@ from torch import Tensor
 from ..core import nd
 from ..core.dtype_limits import significant_bits
 from ..core.promotion import converted, working
+from ..core.roles import implicit
 from ..core.sizes import element_count
 from ..shape.views import window
 
@@ -20,7 +21,8 @@ def manual_seed(seed: int) -> None:
     nd.seed(seed)
 
 
-def implicit_check_drawn_out(out: Tensor) -> None:
+@implicit
+def check_drawn_out(out: Tensor) -> None:
     """LibTorch draws by the addresses of `out`, of which the functional form knows nothing."""
     assert out.is_contiguous(), "after manual_seed, a random operator needs a contiguous `out=`"
 

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.promotion import converted, is_float, is_narrow_float, widened
+from ..core.tags import no_kernel_for
 from ..linalg.matmul import matmul
 from ..shape.views import mT, window
 
@@ -52,6 +53,7 @@ def _cdist_forward(x1: Tensor, x2: Tensor, p: float, compute_mode: Optional[int]
     return cdist(x1, x2, p, compute_mode)
 
 
+@no_kernel_for("half")
 def pdist(self: Tensor, p: float) -> Tensor:
     assert self.dim() == 2 and is_float(self.dtype), "pdist needs a floating-point matrix"
     assert p >= 0, "pdist's p cannot be negative"
@@ -66,6 +68,7 @@ def pdist(self: Tensor, p: float) -> Tensor:
     return result
 
 
+@no_kernel_for("half")
 def _pdist_forward(self: Tensor, p: float) -> Tensor:
     return pdist(self, p)
 

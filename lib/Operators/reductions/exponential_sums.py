@@ -7,9 +7,11 @@ import torch
 from torch import Tensor
 
 from ..core.promotion import converted, floating, working
+from ..core.tags import saves
 from .reductions import reduced
 
 
+@saves(self=("self", "result"))
 def logsumexp(self: Tensor, dim: List[int], keepdim: bool) -> Tensor:
     x = converted(self, working(floating(self.dtype)))
     peak = reduced("max", torch.real(x), dim, True)

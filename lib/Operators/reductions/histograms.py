@@ -10,6 +10,7 @@ from ..core import nd
 from ..core.nd import number
 from ..core.promotion import category, converted, is_float
 from ..core.sizes import check_same_sizes, check_sizes, element_count
+from ..core.tags import no_kernel_for
 from ..indexing.indexing import spread
 from ..sorting.sort_items import dim_as_rows
 
@@ -147,6 +148,7 @@ def counted_in_bins(
     return counted_on_grid(x.flatten().unsqueeze(1), [edges], even, weight, density)
 
 
+@no_kernel_for("half")
 def histogram__edges(
     self: Tensor, bins: Tensor, weight: Optional[Tensor], density: bool
 ) -> Tuple[Tensor, Tensor]:
@@ -160,6 +162,7 @@ def histogram__even(
     return counted_in_bins(self, edges, True, weight, density), edges
 
 
+@no_kernel_for("half")
 def histogramdd__edges(
     self: Tensor,
     bins: List[Tensor],
@@ -190,6 +193,7 @@ def histogramdd__square(
     return histogramdd__even(self, [bins] * axes, range, weight, density)
 
 
+@no_kernel_for("bool", "integer", "half")
 def _histogramdd_bin_edges(
     self: Tensor,
     bins: List[int],
@@ -200,6 +204,7 @@ def _histogramdd_bin_edges(
     return even_grid(self, bins, range)
 
 
+@no_kernel_for("half")
 def _histogramdd_from_bin_cts(
     self: Tensor,
     bins: List[int],

@@ -9,6 +9,7 @@ from ..complex.parts import from_parts, split_parts, squared_modulus
 from ..core import nd
 from ..core.nd import number
 from ..core.promotion import category, converted, floating, is_inexact, part_dtype, widened, working
+from ..core.tags import saves
 from .reductions import reduced_count
 
 
@@ -22,6 +23,7 @@ def variance(
     return squared_modulus(wide - wide.mean(dims, True)).sum(dims, keepdim) / max(freedom, 0.0)
 
 
+@saves(self="self")
 def var__corrected(
     self: Tensor, dim: Optional[List[int]], correction: Optional[number], keepdim: bool
 ) -> Tensor:
@@ -36,6 +38,7 @@ def var__all(self: Tensor, unbiased: bool) -> Tensor:
     return var__corrected(self, None, int(unbiased), False)
 
 
+@saves(self=("self", "result"))
 def std__corrected(
     self: Tensor, dim: Optional[List[int]], correction: Optional[number], keepdim: bool
 ) -> Tensor:

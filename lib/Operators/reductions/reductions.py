@@ -8,6 +8,7 @@ from torch import Tensor
 from ..core import nd
 from ..core.promotion import converted, dtype_or, is_inexact, widened, working
 from ..core.sizes import element_count, wrap_dim
+from ..core.tags import no_kernel_for, saves, takes_quantized
 from ..shape.views import along, distinct_dims, other_dims, rearranged
 
 
@@ -49,10 +50,12 @@ def sum__all(self: Tensor, dtype: Optional[int]) -> Tensor:
     return sum__over(self, None, False, dtype)
 
 
+@no_kernel_for("complex")
 def nansum(self: Tensor, dim: Optional[List[int]], keepdim: bool, dtype: Optional[int]) -> Tensor:
     return sum__over(torch.where(self.isnan(), torch.zeros_like(self), self), dim, keepdim, dtype)
 
 
+@saves(self=("self", "result"))
 def prod__over(self: Tensor, dim: int, keepdim: bool, dtype: Optional[int]) -> Tensor:
     return reduced("product", summand(self, dtype), [dim], keepdim)
 
@@ -61,6 +64,7 @@ def prod__all(self: Tensor, dtype: Optional[int]) -> Tensor:
     return reduced("product", summand(self, dtype), None, False)
 
 
+@takes_quantized("average")
 def mean__over(
     self: Tensor, dim: Optional[List[int]], keepdim: bool, dtype: Optional[int]
 ) -> Tensor:
@@ -74,6 +78,7 @@ def mean__all(self: Tensor, dtype: Optional[int]) -> Tensor:
     return mean__over(self, None, False, dtype)
 
 
+@no_kernel_for("complex")
 def nanmean(self: Tensor, dim: Optional[List[int]], keepdim: bool, dtype: Optional[int]) -> Tensor:
     result = dtype_or(dtype, self.dtype)
     fits = is_inexact(self.dtype) and is_inexact(result)
@@ -155,10 +160,12 @@ def extreme_index(reduction: str, x: Tensor, dim: Optional[int], keepdim: bool) 
     return rearranged(index, [-1 for _ in range(x.dim())]) if keepdim else index
 
 
+@saves(self=("self", "result"))
 def amax(self: Tensor, dim: List[int], keepdim: bool) -> Tensor:
     return extreme("max", self, dim, keepdim)
 
 
+@saves(self=("self", "result"))
 def amin(self: Tensor, dim: List[int], keepdim: bool) -> Tensor:
     return extreme("min", self, dim, keepdim)
 

@@ -10,6 +10,7 @@ from ..core import nd
 from ..core.nd import number
 from ..core.promotion import converted, is_complex_dtype, is_inexact
 from ..core.sizes import element_count, wrap_dim
+from ..core.tags import saves
 from ..indexing.indexing import elements_along
 from ..language.complex_numbers import (
     Complex__number,
@@ -93,6 +94,7 @@ def cumsum(self: Tensor, dim: int, dtype: Optional[int]) -> Tensor:
     return scanned(summand(self, dtype), dim, "sum")
 
 
+@saves(self=("self", "result"))
 def cumprod(self: Tensor, dim: int, dtype: Optional[int]) -> Tensor:
     return scanned(summand(self, dtype), dim, "product")
 

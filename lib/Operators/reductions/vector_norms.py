@@ -20,6 +20,7 @@ from ..core.promotion import (
     widened,
 )
 from ..core.sizes import wrap_dim
+from ..core.tags import no_kernel_for, saves
 from ..shape.views import other_dims
 from .reductions import reduced, reduced_count
 
@@ -41,6 +42,7 @@ def magnitude(x: Tensor, order: float, dims: Optional[List[int]], keepdim: bool)
     return (wide.abs() ** order).sum(dims, keepdim) ** (1 / order)
 
 
+@saves(self=("self", "result"))
 def linalg_vector_norm(
     self: Tensor, ord: number, dim: Optional[List[int]], keepdim: bool, dtype: Optional[int]
 ) -> Tensor:
@@ -53,6 +55,7 @@ def linalg_vector_norm(
     return converted(magnitude(x, order, dim, keepdim), part_dtype(x.dtype))
 
 
+@saves(self=("self", "result"))
 def norm__over(self: Tensor, p: Optional[number], dim: List[int], keepdim: bool) -> Tensor:
     order = 2.0 if p is None else float(p)
     return converted(magnitude(self, order, dim, keepdim), part_dtype(self.dtype))
@@ -108,6 +111,7 @@ def norm_except_dim(v: Tensor, pow: int, dim: int) -> Tensor:
     return converted(slice_norms(v, float(pow), dim), part_dtype(v.dtype))
 
 
+@no_kernel_for("complex")
 def _weight_norm(v: Tensor, g: Tensor, dim: int) -> Tensor:
     result = converted(v * (g / norm_except_dim(widened(v), 2, dim)), torch.result_type(v, g))
     return nd.dense(result) if dim == 0 or dim == v.dim() - 1 else result

@@ -11,6 +11,7 @@ from ..core.creation import check_layout, filled
 from ..core.nd import number
 from ..core.promotion import dtype_or
 from ..core.sizes import check_sizes
+from ..core.tags import no_kernel_for
 from ..indexing.indexing import coordinates
 from .views import distinct_dims, origin, other_dims
 
@@ -38,6 +39,7 @@ def diagflat(self: Tensor, offset: int) -> Tensor:
     return diag(self.flatten(), offset)
 
 
+@no_kernel_for("bool")
 def trace(self: Tensor) -> Tensor:
     assert self.dim() == 2, "trace needs a matrix, got sizes {}".format(self.size())
     return self.diagonal().sum()

@@ -10,6 +10,7 @@ from ..core.creation import filled
 from ..core.memory_formats import has_formats
 from ..core.promotion import converted, promote_types
 from ..core.sizes import check_same_sizes, replaced, surely, wrap_dim
+from ..core.tags import takes_quantized
 from .reshaping import atleast_1d, atleast_2d, atleast_3d
 from .splitting import horizontal_dim
 from .views import window
@@ -114,14 +115,17 @@ def joined(tensors: List[Tensor], dim: int, stacked: Optional[List[Tensor]]) -> 
     return joined_layout(tensors, model, d, stacked, nd.concat(parts, d))
 
 
+@takes_quantized("move", "list")
 def cat(tensors: List[Tensor], dim: int) -> Tensor:
     return joined(tensors, dim, None)
 
 
+@takes_quantized("move", "list")
 def concat(tensors: List[Tensor], dim: int) -> Tensor:
     return cat(tensors, dim)
 
 
+@takes_quantized("move", "list")
 def stack(tensors: List[Tensor], dim: int) -> Tensor:
     assert len(tensors) > 0, "stack needs at least one tensor"
     for x in tensors:

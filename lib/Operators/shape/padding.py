@@ -10,6 +10,7 @@ from ..core.dtype_limits import check_fits
 from ..core.memory_formats import in_format_of
 from ..core.nd import number
 from ..core.sizes import check_sizes, check_spatial, surely
+from ..core.tags import takes_quantized
 from .views import window
 
 
@@ -39,6 +40,7 @@ def cropped(x: Tensor, before: List[int], after: List[int]) -> Tensor:
     return x
 
 
+@takes_quantized("real")
 def constant_pad_nd(self: Tensor, pad: List[int], value: number) -> Tensor:
     before, after = pad_amounts(self, pad)
     if surely(max(pad + [0]) == 0):
@@ -76,10 +78,12 @@ def edge_padded(x: Tensor, padding: List[int], count: int, reflect: bool) -> Ten
     return in_format_of(x, cropped(result, before, after))
 
 
+@takes_quantized("move")
 def reflection_pad1d(self: Tensor, padding: List[int]) -> Tensor:
     return edge_padded(self, padding, 1, True)
 
 
+@takes_quantized("move")
 def reflection_pad2d(self: Tensor, padding: List[int]) -> Tensor:
     return edge_padded(self, padding, 2, True)
 
@@ -112,6 +116,7 @@ def _pad_circular(self: Tensor, pad: List[int]) -> Tensor:
     return nd.dense(x)
 
 
+@takes_quantized("real")
 def pad(self: Tensor, pad: List[int], mode: str, value: Optional[float]) -> Tensor:
     if mode == "constant":
         return constant_pad_nd(self, pad, 0.0 if value is None else value)

@@ -9,10 +9,12 @@ from ..core import nd
 from ..core.memory_formats import has_formats, in_format_of
 from ..core.promotion import converted, is_inexact, working
 from ..core.sizes import check_sizes, wrap_dim
+from ..core.tags import takes_quantized
 from ..elementwise.arithmetic import laid_out_like
 from .views import broadcast, check_broadcast, distinct_dims, origin, window
 
 
+@takes_quantized("move")
 def flip(self: Tensor, dims: List[int]) -> Tensor:
     flipped = distinct_dims(dims, self.dim())
     x = self
@@ -64,6 +66,7 @@ def roll(self: Tensor, shifts: List[int], dims: List[int]) -> Tensor:
     return self
 
 
+@takes_quantized("move")
 def repeat(self: Tensor, repeats: List[int]) -> Tensor:
     added = len(repeats) - self.dim()
     assert added >= 0, "repeat needs a count for each of {} dimensions".format(self.dim())
@@ -144,6 +147,7 @@ def check_pixels(x: Tensor, factor: int) -> None:
     assert factor > 0 and factor < 1 << 24, "pixels cannot be scaled by {}".format(factor)
 
 
+@takes_quantized("move")
 def pixel_shuffle(self: Tensor, upscale_factor: int) -> Tensor:
     check_pixels(self, upscale_factor)
     r = upscale_factor
@@ -151,6 +155,7 @@ def pixel_shuffle(self: Tensor, upscale_factor: int) -> Tensor:
     return in_format_of(self, nd.dense(x).flatten(-2).flatten(-3, -2))
 
 
+@takes_quantized("move")
 def pixel_unshuffle(self: Tensor, downscale_factor: int) -> Tensor:
     check_pixels(self, downscale_factor)
     r = downscale_factor
@@ -158,6 +163,7 @@ def pixel_unshuffle(self: Tensor, downscale_factor: int) -> Tensor:
     return in_format_of(self, nd.dense(x).flatten(-5, -3))
 
 
+@takes_quantized("move")
 def channel_shuffle(self: Tensor, groups: int) -> Tensor:
     assert self.dim() >= 3, "channel_shuffle needs at least 3 dimensions"
     assert groups > 0, "channel_shuffle needs a positive number of groups"

@@ -6,6 +6,7 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.sizes import check_sizes, dtype_bytes, element_count, wrap_dim
+from ..core.tags import seals_views, takes_mkldnn, takes_quantized
 from .views import origin, other_dims
 
 
@@ -28,22 +29,33 @@ def inferred_sizes(x: Tensor, wanted: List[int]) -> List[int]:
     return [rest if size == -1 else size for size in wanted]
 
 
+@seals_views("under_no_grad")
+@takes_quantized("move")
 def view(self: Tensor, size: List[int]) -> Tensor:
     return nd.reshape(self, inferred_sizes(self, size), True)
 
 
+@seals_views("under_no_grad")
+@takes_quantized("move")
+@takes_mkldnn
 def reshape(self: Tensor, shape: List[int]) -> Tensor:
     return nd.reshape(self, inferred_sizes(self, shape), False)
 
 
+@seals_views("under_no_grad")
+@takes_quantized("move")
 def view_as(self: Tensor, other: Tensor) -> Tensor:
     return self.view(other.size())
 
 
+@takes_quantized("move")
 def reshape_as(self: Tensor, other: Tensor) -> Tensor:
     return self.reshape(other.size())
 
 
+@seals_views("under_no_grad")
+@takes_quantized("move")
+@takes_mkldnn
 def flatten(self: Tensor, start_dim: int, end_dim: int) -> Tensor:
     first, last = wrap_dim(start_dim, self.dim()), wrap_dim(end_dim, self.dim())
     assert first <= last, "flatten's first dimension comes after its last"
@@ -54,6 +66,7 @@ def flatten(self: Tensor, start_dim: int, end_dim: int) -> Tensor:
     return nd.reshape(self, merged, False)
 
 
+@takes_quantized("move")
 def unflatten(self: Tensor, dim: int, sizes: List[int]) -> Tensor:
     assert len(sizes) > 0, "unflatten needs at least one size"
     d = wrap_dim(dim, self.dim())

@@ -6,9 +6,10 @@ import torch
 from torch import Tensor
 
 from ..core import nd
-from ..core.copies import implicit_assign_from
+from ..core.copies import assign_from
 from ..core.memory_formats import check_format, in_format_of
 from ..core.promotion import category
+from ..core.roles import implicit
 from ..core.sizes import check_sizes, surely
 from .strides import memory_span, restrided
 from .views import alias, other_dims
@@ -75,7 +76,8 @@ def set___strided(
     return nd.become(self, with_room(source, size, strides, offset))
 
 
-def implicit_write_out(out: Tensor, inputs: List[Tensor], result: Tensor) -> Tensor:
+@implicit
+def write_out(out: Tensor, inputs: List[Tensor], result: Tensor) -> Tensor:
     """The compiler makes an `out=` form from the functional one and this."""
     assert category(result.dtype) <= category(out.dtype), "the result cannot be cast to `out=`"
     if surely(out.size() != result.size()) and not nd.can_become(out):
@@ -87,5 +89,5 @@ def implicit_write_out(out: Tensor, inputs: List[Tensor], result: Tensor) -> Ten
         room = with_room(out, values.size(), values.stride(), nd.storage_offset(out))
         nd.copy(room, nd.apart(room, inputs, values))
         return nd.become(out, room)
-    implicit_assign_from(out, inputs, result)
+    assign_from(out, inputs, result)
     return out

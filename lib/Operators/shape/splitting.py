@@ -7,14 +7,19 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.sizes import wrap_dim
+from ..core.tags import seals_views, takes_quantized
 from ..language.items import vector_to_list
 from .views import alias, slice__tensor, window
 
 
+@seals_views("always")
+@takes_quantized("move")
 def unbind(self: Tensor, dim: int) -> List[Tensor]:
     return [self.select(dim, i) for i in range(self.size(dim))]
 
 
+@seals_views("always")
+@takes_quantized("move")
 def split__evenly(self: Tensor, split_size: int, dim: int) -> List[Tensor]:
     size = self.size(dim)
     assert split_size > 0 or (split_size == 0 and size == 0), "split needs a positive size"
@@ -23,6 +28,8 @@ def split__evenly(self: Tensor, split_size: int, dim: int) -> List[Tensor]:
     return [self.narrow(dim, start, min(split_size, size - start)) for start in starts]
 
 
+@seals_views("always")
+@takes_quantized("move")
 def split_with_sizes(self: Tensor, split_sizes: List[int], dim: int) -> List[Tensor]:
     parts: List[Tensor] = []
     start = 0
@@ -43,6 +50,8 @@ def split__by_size_list(self: Tensor, split_size: List[int], dim: int) -> List[T
     return split_with_sizes(self, split_size, dim)
 
 
+@seals_views("always")
+@takes_quantized("move")
 def chunk(self: Tensor, chunks: int, dim: int) -> List[Tensor]:
     assert chunks > 0, "chunk needs a positive count, got {}".format(chunks)
     if self.size(dim) == 0:

@@ -10,6 +10,7 @@ from ..autograd.derivatives import differentiated_as
 from ..core import nd
 from ..core.creation import filled
 from ..core.promotion import dtype_or, is_inexact
+from ..core.roles import variant_of
 from ..core.sizes import check_sizes, element_count
 from ..indexing.writes import write_places
 from .view_copies import overwrite
@@ -62,7 +63,8 @@ def offsets_in(memory: Tensor, view: Tensor) -> Tensor:
     return strided(nd.iota(memory.size(0)), view.size(), view.stride(), start)
 
 
-def implicit_differentiable_as_strided(
+@variant_of(as_strided, "autograd")
+def differentiable_as_strided(
     self: Tensor, size: List[int], stride: List[int], storage_offset: Optional[int]
 ) -> Tensor:
     result, memory = as_strided(self, size, stride, storage_offset), nd.storage(self)

@@ -7,6 +7,7 @@ from torch import Tensor
 from ..core import nd
 from ..core.promotion import category
 from ..core.sizes import broadcast_sizes, check_sizes, replaced, surely, wrap_dim
+from ..core.tags import seals_views, takes_mkldnn, takes_quantized, takes_sparse
 
 
 def origin(x: Tensor) -> List[int]:
@@ -66,10 +67,15 @@ def along(x: Tensor, dim: int, sizes: List[int]) -> Tensor:
     return nd.view(x, sizes, [0], [(dim, 0, 1)])
 
 
+@takes_quantized("move")
+@takes_sparse("linear")
 def data(a: Tensor) -> Tensor:
     return nd.detached(alias(a))
 
 
+@takes_quantized("move")
+@takes_sparse("linear")
+@takes_mkldnn
 def detach(self: Tensor) -> Tensor:
     return nd.detached(alias(self))
 
@@ -82,10 +88,13 @@ def lift_fresh(self: Tensor) -> Tensor:
     return self
 
 
+@takes_quantized("move")
 def alias(self: Tensor) -> Tensor:
     return rearranged(self, other_dims(self.dim(), []))
 
 
+@seals_views("under_no_grad")
+@takes_quantized("move")
 def permute(self: Tensor, dims: List[int]) -> Tensor:
     order = [wrap_dim(d, self.dim()) for d in dims]
     fits = len(order) == self.dim() and len(other_dims(self.dim(), order)) == 0
@@ -93,16 +102,22 @@ def permute(self: Tensor, dims: List[int]) -> Tensor:
     return rearranged(self, order)
 
 
+@seals_views("under_no_grad")
+@takes_quantized("move")
+@takes_mkldnn
 def transpose(self: Tensor, dim0: int, dim1: int) -> Tensor:
     a, b = wrap_dim(dim0, self.dim()), wrap_dim(dim1, self.dim())
     return rearranged(self, [b if d == a else a if d == b else d for d in range(self.dim())])
 
 
+@seals_views("under_no_grad")
+@takes_quantized("move")
 def t(self: Tensor) -> Tensor:
     assert self.dim() <= 2, "t() needs at most 2 dimensions, got {}".format(self.dim())
     return self.transpose(0, -1)
 
 
+@takes_quantized("move")
 def swapaxes(self: Tensor, axis0: int, axis1: int) -> Tensor:
     return self.transpose(axis0, axis1)
 
@@ -111,10 +126,12 @@ def swapdims(self: Tensor, dim0: int, dim1: int) -> Tensor:
     return self.transpose(dim0, dim1)
 
 
+@takes_quantized("move")
 def numpy_T(self: Tensor) -> Tensor:
     return rearranged(self, [self.dim() - 1 - d for d in range(self.dim())])
 
 
+@takes_quantized("move")
 def mT(self: Tensor) -> Tensor:
     assert self.dim() != 1, "mT needs a matrix or a batch of matrices"
     return alias(self) if self.dim() == 0 else self.transpose(-2, -1)
@@ -140,6 +157,8 @@ def distinct_dims(dims: List[int], rank: int) -> List[int]:
     return chosen
 
 
+@seals_views("under_no_grad")
+@takes_quantized("move")
 def movedim__several(self: Tensor, source: List[int], destination: List[int]) -> Tensor:
     assert len(source) == len(destination), "movedim needs a destination for each source"
     moved, places = distinct_dims(source, self.dim()), distinct_dims(destination, self.dim())
@@ -163,12 +182,16 @@ def moveaxis__one(self: Tensor, source: int, destination: int) -> Tensor:
     return movedim__one(self, source, destination)
 
 
+@seals_views("under_no_grad")
+@takes_quantized("move")
 def unsqueeze(self: Tensor, dim: int) -> Tensor:
     dims = other_dims(self.dim(), [])
     dims.insert(wrap_dim(dim, self.dim() + 1), -1)
     return rearranged(self, dims)
 
 
+@seals_views("under_no_grad")
+@takes_quantized("move")
 def squeeze__one(self: Tensor, dim: int) -> Tensor:
     d = wrap_dim(dim, self.dim())
     if self.dim() > 0:
@@ -191,6 +214,8 @@ def squeeze__all(self: Tensor) -> Tensor:
     return squeeze__several(self, other_dims(self.dim(), []))
 
 
+@seals_views("under_no_grad")
+@takes_quantized("move")
 def select(self: Tensor, dim: int, index: int) -> Tensor:
     if self.dim() == 0:
         raise IndexError("a tensor of rank 0 cannot be indexed")
@@ -210,6 +235,8 @@ def slice_bound(index: int, size: int) -> int:
     return max(index + size, 0) if index < 0 else min(index, size)
 
 
+@seals_views("under_no_grad")
+@takes_quantized("move")
 def slice__tensor(
     self: Tensor, dim: int, start: Optional[int], end: Optional[int], step: int
 ) -> Tensor:
@@ -223,6 +250,8 @@ def slice__tensor(
     return window(self, d, first, (max(last - first, 0) + stride - 1) // stride, stride)
 
 
+@seals_views("under_no_grad")
+@takes_quantized("move")
 def narrow(self: Tensor, dim: int, start: int, length: int) -> Tensor:
     size = self.size(dim)
     if start < -size or start > size:
@@ -239,6 +268,8 @@ def narrow__from_tensor(self: Tensor, dim: int, start: Tensor, length: int) -> T
     return narrow(self, dim, int(start), length)
 
 
+@seals_views("under_no_grad")
+@takes_quantized("move")
 def unfold(self: Tensor, dimension: int, size: int, step: int) -> Tensor:
     d = wrap_dim(dimension, self.dim())
     length = 1 if self.dim() == 0 else self.size(d)
@@ -252,6 +283,7 @@ def unfold(self: Tensor, dimension: int, size: int, step: int) -> Tensor:
     return nd.view(self, sizes, origin(self), walks + [(self.dim(), d, 1)])
 
 
+@seals_views("under_no_grad")
 def diagonal(self: Tensor, offset: int, dim1: int, dim2: int) -> Tensor:
     a, b = distinct_dims([dim1, dim2], self.dim())
     shift = max(min(offset, self.size(b)), -self.size(a))
@@ -266,6 +298,8 @@ def linalg_diagonal(A: Tensor, offset: int, dim1: int, dim2: int) -> Tensor:
     return diagonal(A, offset, dim1, dim2)
 
 
+@seals_views("under_no_grad")
+@takes_quantized("move")
 def expand(self: Tensor, size: List[int], implicit: bool) -> Tensor:
     if implicit:  # Old traces mark a broadcast so, and LibTorch leaves it to the next operator.
         return self
@@ -279,6 +313,8 @@ def expand(self: Tensor, size: List[int], implicit: bool) -> Tensor:
     return alias(broadcast(self, sizes))
 
 
+@seals_views("under_no_grad")
+@takes_quantized("move")
 def expand_as(self: Tensor, other: Tensor) -> Tensor:
     return self.expand(other.size())
 

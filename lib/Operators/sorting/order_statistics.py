@@ -9,6 +9,7 @@ from torch import Tensor
 from ..core import nd
 from ..core.promotion import converted
 from ..core.sizes import wrap_dim
+from ..core.tags import no_kernel_for
 from ..indexing.indexing import elements_along
 from .comparison_sorts import introselect, introsort, new_range_stack, quickselect
 from .sort_items import (
@@ -38,6 +39,7 @@ def picked_from_rows(x: Tensor, dim: int, places: Tensor, keepdim: bool) -> Tupl
     return values.select(dim, 0), indices.select(dim, 0)
 
 
+@no_kernel_for("bool")
 def kthvalue(self: Tensor, k: int, dim: int, keepdim: bool) -> Tuple[Tensor, Tensor]:
     rows = rows_to_pick_from(self, dim)
     size = nd.opaque(rows.size(1))
@@ -84,6 +86,7 @@ def overall_median(x: Tensor, skips_nan: bool) -> Tensor:
     return medians(x.flatten(), 0, False, skips_nan)[0]
 
 
+@no_kernel_for("bool")
 def median__over(self: Tensor, dim: int, keepdim: bool) -> Tuple[Tensor, Tensor]:
     return medians(self, dim, keepdim, False)
 
@@ -92,6 +95,7 @@ def median__all(self: Tensor) -> Tensor:
     return overall_median(self, False)
 
 
+@no_kernel_for("bool")
 def nanmedian__over(self: Tensor, dim: int, keepdim: bool) -> Tuple[Tensor, Tensor]:
     return medians(self, dim, keepdim, True)
 

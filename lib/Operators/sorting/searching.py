@@ -8,6 +8,7 @@ from torch import Tensor
 from ..core import nd
 from ..core.promotion import common_dtype, converted, widened
 from ..core.sizes import check_same_sizes
+from ..core.tags import no_kernel_for
 from ..shape.reshaping import atleast_1d
 from .sort_items import dim_as_rows
 
@@ -33,6 +34,7 @@ def comparable(x: Tensor, dtype: int) -> Tensor:
     return converted(x, torch.uint8) if dtype == torch.bool else widened(converted(x, dtype))
 
 
+@no_kernel_for("bool")
 def searchsorted(
     sorted_sequence: Tensor,
     self: Tensor,
@@ -61,6 +63,7 @@ def searchsorted(
     return converted(places.view(self.size()), torch.int32 if out_int32 else torch.int64)
 
 
+@no_kernel_for("bool")
 def bucketize(self: Tensor, boundaries: Tensor, out_int32: bool, right: bool) -> Tensor:
     assert boundaries.dim() == 1, "the boundaries must be a vector"
     return searchsorted(boundaries, self, out_int32, right, None, None)

@@ -8,6 +8,7 @@ from torch import Tensor
 from ..core import nd
 from ..core.promotion import category
 from ..core.sizes import wrap_dim
+from ..core.tags import takes_quantized
 from ..elementwise.arithmetic import laid_out_like
 from ..indexing.indexing import elements_along
 from ..shape.reshaping import atleast_1d
@@ -61,6 +62,7 @@ def sort__stable(
     return laid_out_like(self, values), laid_out_like(self, indices)
 
 
+@takes_quantized("move")
 def sort__tensor(self: Tensor, dim: int, descending: bool) -> Tuple[Tensor, Tensor]:
     return sort__stable(self, False, dim, descending)
 
@@ -96,6 +98,7 @@ def selected_places(rows: Tensor, k: int, largest: bool, sorted: bool) -> Tensor
     return places
 
 
+@takes_quantized("move")
 def topk(self: Tensor, k: int, dim: int, largest: bool, sorted: bool) -> Tuple[Tensor, Tensor]:
     length = atleast_1d(self).size(dim)
     assert k >= 0 and k <= length, "topk cannot take {} of {} elements".format(k, length)

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.sizes import element_count, wrap_dim
+from ..core.tags import no_kernel_for
 from ..indexing.indexing import nonzero_offsets, slice_places
 from ..indexing.writes import write_places
 
@@ -69,12 +70,14 @@ def unique_slices(x: Tensor, dim: int, consecutive: bool) -> Tuple[Tensor, Tenso
     return nd.dense(values.movedim(d, 0)).movedim(0, d), unsorted(runs, order), runs.bincount()
 
 
+@no_kernel_for("complex")
 def unique_dim(
     self: Tensor, dim: int, sorted: bool, return_inverse: bool, return_counts: bool
 ) -> Tuple[Tensor, Tensor, Tensor]:
     return unique_slices(self, dim, False)
 
 
+@no_kernel_for("complex")
 def unique_consecutive(
     self: Tensor, return_inverse: bool, return_counts: bool, dim: Optional[int]
 ) -> Tuple[Tensor, Tensor, Tensor]:
@@ -84,6 +87,7 @@ def unique_consecutive(
     return values, runs.view(self.size()) if return_inverse else runs, counts
 
 
+@no_kernel_for("complex")
 def unique_dim_consecutive(
     self: Tensor, dim: int, return_inverse: bool, return_counts: bool
 ) -> Tuple[Tensor, Tensor, Tensor]:

@@ -8,9 +8,10 @@ from torch import Tensor
 from ..core import nd
 from ..core.nd import number
 from ..core.promotion import converted, is_inexact, is_narrow_float, widened
+from ..core.roles import variant_of
 from ..core.sizes import check_same_sizes, element_count
 from ..elementwise.arithmetic import surely_equals
-from ..linalg.matmul import added_product
+from ..linalg.matmul import added_product, addmm, addmv, bmm, linear, matmul, mm, mv
 from .operands import dense_operand
 from .tensors import (
     coalesced,
@@ -57,7 +58,8 @@ def product_of_coo_matrices(a: Tensor, b: Tensor) -> Tensor:
     return coalesced([places[0][left], columns[right]], terms, [a.size(0), b.size(1)])
 
 
-def implicit_sparse_bmm(self: Tensor, mat2: Tensor) -> Tensor:
+@variant_of(bmm, "sparse")
+def sparse_bmm(self: Tensor, mat2: Tensor) -> Tensor:
     """As one matrix, with the batch along its diagonal."""
     fits = nd.encoding(self) == "sparse_coo" and self.dim() == 3 and self.dense_dim() == 0
     assert fits and dense_operand(mat2).dim() == 3, "bmm needs a COO and a dense tensor of rank 3"
@@ -69,7 +71,8 @@ def implicit_sparse_bmm(self: Tensor, mat2: Tensor) -> Tensor:
     return reduced_rows(blocks, mat2.flatten(0, 1), False, "sum").view([count, m, mat2.size(2)])
 
 
-def implicit_sparse_mm(self: Tensor, mat2: Tensor) -> Tensor:
+@variant_of(mm, "sparse")
+def sparse_mm(self: Tensor, mat2: Tensor) -> Tensor:
     if nd.encoding(self) == "sparse_coo" and nd.encoding(mat2) == "sparse_coo":
         return product_of_coo_matrices(self, mat2)
     if is_compressed(self) or is_compressed(mat2):
@@ -81,12 +84,14 @@ def implicit_sparse_mm(self: Tensor, mat2: Tensor) -> Tensor:
     return nd.dense(result) if is_compressed(mat2) else result
 
 
-def implicit_sparse_mv(self: Tensor, vec: Tensor) -> Tensor:
+@variant_of(mv, "sparse")
+def sparse_mv(self: Tensor, vec: Tensor) -> Tensor:
     assert dense_operand(vec).dim() == 1, "mv needs a matrix and a vector"
     return torch.mm(self, vec.unsqueeze(1)).select(1, 0)
 
 
-def implicit_sparse_matmul(self: Tensor, other: Tensor) -> Tensor:
+@variant_of(matmul, "sparse")
+def sparse_matmul(self: Tensor, other: Tensor) -> Tensor:
     if has_sparse_layout(self):
         return torch.mv(self, other) if other.dim() == 1 else torch.mm(self, other)
     rows = self.size()[:-1]
@@ -94,22 +99,21 @@ def implicit_sparse_matmul(self: Tensor, other: Tensor) -> Tensor:
     return product.view(rows + [product.size(1)])
 
 
-def implicit_sparse_addmm(
-    self: Tensor, mat1: Tensor, mat2: Tensor, beta: number, alpha: number
-) -> Tensor:
-    if surely_equals(beta, 1.0) and surely_equals(alpha, 1.0):  # As in `implicit_executed_addmm`.
+@variant_of(addmm, "sparse")
+def sparse_addmm(self: Tensor, mat1: Tensor, mat2: Tensor, beta: number, alpha: number) -> Tensor:
+    if surely_equals(beta, 1.0) and surely_equals(alpha, 1.0):  # As in `executed_addmm`.
         return dense_operand(self) + torch.mm(mat1, mat2)
     return _sparse_addmm(self, mat1, mat2, beta, alpha)
 
 
-def implicit_sparse_addmv(
-    self: Tensor, mat: Tensor, vec: Tensor, beta: number, alpha: number
-) -> Tensor:
+@variant_of(addmv, "sparse")
+def sparse_addmv(self: Tensor, mat: Tensor, vec: Tensor, beta: number, alpha: number) -> Tensor:
     assert is_compressed(mat) and self.dtype == mat.dtype, "addmv needs a CSR or CSC matrix"
     return added_product(dense_operand(self), torch.mv(mat, vec), beta, alpha)
 
 
-def implicit_sparse_linear(input: Tensor, weight: Tensor, bias: Optional[Tensor]) -> Tensor:
+@variant_of(linear, "sparse")
+def sparse_linear(input: Tensor, weight: Tensor, bias: Optional[Tensor]) -> Tensor:
     if bias is not None and input.dim() == 2:
         return _sparse_addmm(bias, input, weight.t(), 1, 1)
     product = input.matmul(weight.t())

@@ -1,7 +1,7 @@
 """How the operators on plain tensors serve sparse ones.
 
-`implicit_sparse_f` stands in for the library's function `f`. Any other operator gets the
-`implicit_sparse_operand` of each sparse argument, and `implicit_sparse_result` has the last word.
+An operator that has no sparse variant gets the `sparse_operand` of each sparse argument, and
+`sparse_result` has the last word.
 """
 
 from typing import Any, List, Optional
@@ -10,12 +10,14 @@ import torch
 from torch import Tensor
 
 from ..core import nd
-from ..core.missing_kernels import is_listed
 from ..core.nd import number
-from ..core.properties import is_query
+from ..core.roles import implicit, variant_of
 from ..core.sizes import check_same_sizes, wrap_dim
-from ..reductions.reductions import summand
-from ..shape.views import broadcast, check_broadcast, other_dims
+from ..core.tags import reads_metadata, takes_sparse
+from ..elementwise.arithmetic import add, div__true, mul, sub
+from ..elementwise.powers import pow__number
+from ..reductions.reductions import sum__all, sum__over, summand
+from ..shape.views import broadcast, check_broadcast, numpy_T, other_dims, t, transpose
 from .tensors import (
     coalesce,
     coalesced,
@@ -38,31 +40,33 @@ def with_values(x: Tensor, values: Tensor, shares_indices: bool = False) -> Tens
     return nd.encoded(nd.encoding(x), (indices, starts, values, sparse_sizes(x), is_coalesced))
 
 
-def implicit_sparse_operand(name: str, x: Tensor) -> Tensor:
+@implicit
+def sparse_operand(name: str, x: Tensor) -> Tensor:
     """An operator that is linear gets the values, and one that only keeps zeros their sums."""
-    if is_query(name):
+    if nd.has_tag(name, reads_metadata):
         return nd.fill(sparse_sizes(x), 0, nd.sparse_parts(x)[2].dtype)
-    if is_listed(name, "clone cpu cuda data detach neg requires_grad to type_as"):
+    if nd.has_tag(name, takes_sparse) and not sums_entries(name):
         return nd.sparse_parts(x)[2]
-    if not keeps_zeros(name):
+    if not sums_entries(name):
         nd.refuse("this operator is not supported on sparse tensors; call to_dense() first")
     return nd.sparse_parts(summed_entries(x))[2]
 
 
-def keeps_zeros(name: str) -> bool:
-    names = "abs asin asinh atan atanh ceil erf expm1 floor isnan log1p relu round sgn sign sin"
-    return is_listed(name, names + " sinh sqrt tan tanh trunc")
+def sums_entries(name: str) -> bool:
+    return "keeps_zeros" in nd.tag_words(name, takes_sparse)
 
 
 def summed_entries(x: Tensor) -> Tensor:
     return x if is_compressed(x) else coalesce(x)
 
 
-def implicit_sparse_result(name: str, first: Any, operand: Any, result: Any) -> Any:
-    if is_query(name) or name == "requires_grad" or not has_sparse_layout(first):
+@implicit
+def sparse_result(name: str, first: Any, operand: Any, result: Any) -> Any:
+    is_query = nd.has_tag(name, reads_metadata) or "query" in nd.tag_words(name, takes_sparse)
+    if is_query or not has_sparse_layout(first):
         return result
     x, values = nd.as_tensor(first), nd.as_tensor(result)
-    if keeps_zeros(name):
+    if sums_entries(name):
         return with_values(summed_entries(x), values)
     return with_values(x, values, name == "data" or name == "detach" or result is operand)
 
@@ -73,7 +77,8 @@ def dense_operand(x: Tensor) -> Tensor:
     return x
 
 
-def implicit_sparse_transpose(self: Tensor, dim0: int, dim1: int) -> Tensor:
+@variant_of(transpose, "sparse")
+def sparse_transpose(self: Tensor, dim0: int, dim1: int) -> Tensor:
     a, b = wrap_dim(dim0, self.dim()), wrap_dim(dim1, self.dim())
     if a == b:
         return self
@@ -88,18 +93,21 @@ def implicit_sparse_transpose(self: Tensor, dim0: int, dim1: int) -> Tensor:
     return coo(swapped, values.clone(), sizes, is_coalesced and values.size(0) == 0)
 
 
-def implicit_sparse_t(self: Tensor) -> Tensor:
+@variant_of(t, "sparse")
+def sparse_t(self: Tensor) -> Tensor:
     assert self.dim() <= 2 and sparse_dim(self) == self.dim(), "t() needs a sparse matrix"
     return self.transpose(0, -1)
 
 
-def implicit_sparse_numpy_T(self: Tensor) -> Tensor:
+@variant_of(numpy_T, "sparse")
+def sparse_numpy_T(self: Tensor) -> Tensor:
     indices, values, is_coalesced = coo_parts(self)
     assert values.dim() == 1, "only sparse dimensions can be transposed"
     return coo(indices.flip([0]), values, self.size()[::-1], is_coalesced and self.dim() == 1)
 
 
-def implicit_sparse_mul(self: Tensor, other: Tensor) -> Tensor:
+@variant_of(mul, "sparse")
+def sparse_mul(self: Tensor, other: Tensor) -> Tensor:
     x, factor = (self, other) if has_sparse_layout(self) else (other, self)
     if dense_operand(factor).dim() == 0:
         return with_values(x, nd.sparse_parts(x)[2] * factor)
@@ -111,12 +119,14 @@ def implicit_sparse_mul(self: Tensor, other: Tensor) -> Tensor:
     return with_values(x, values * torch.index(broadcast(factor, x.size()), places))
 
 
-def implicit_sparse_div__true(self: Tensor, other: Tensor) -> Tensor:
+@variant_of(div__true, "sparse")
+def sparse_div__true(self: Tensor, other: Tensor) -> Tensor:
     assert dense_operand(other).dim() == 0, "a sparse tensor can be divided only by a number"
     return with_values(self, coo_parts(self)[1] / other)
 
 
-def implicit_sparse_pow__number(self: Tensor, exponent: number) -> Tensor:
+@variant_of(pow__number, "sparse")
+def sparse_pow__number(self: Tensor, exponent: number) -> Tensor:
     assert float(exponent) != 0, "a sparse tensor to the power of 0 would be dense"
     x = coalesce(self)
     return with_values(x, coo_parts(x)[1].pow(exponent))
@@ -151,7 +161,8 @@ def sum_of_coo_tensors(a: Tensor, b: Tensor, alpha: number) -> Tensor:
     return coo(indices, summed_by_index(values, places, count), a.size(), is_sorted)
 
 
-def implicit_sparse_add(self: Tensor, other: Tensor, alpha: number) -> Tensor:
+@variant_of(add, "sparse")
+def sparse_add(self: Tensor, other: Tensor, alpha: number) -> Tensor:
     check_same_sizes(other.size(), self.size(), "a sum with a sparse tensor")
     if nd.encoding(self) == "sparse_coo":
         return sum_of_coo_tensors(self, other, alpha)
@@ -160,16 +171,19 @@ def implicit_sparse_add(self: Tensor, other: Tensor, alpha: number) -> Tensor:
     return nd.dense(torch.add(self, other.to_dense(), alpha=alpha))
 
 
-def implicit_sparse_sub(self: Tensor, other: Tensor, alpha: number) -> Tensor:
+@variant_of(sub, "sparse")
+def sparse_sub(self: Tensor, other: Tensor, alpha: number) -> Tensor:
     assert nd.encoding(other) == "sparse_coo", "only a COO tensor can be subtracted"
     return torch.add(self, -other, alpha=alpha)
 
 
-def implicit_sparse_sum__all(self: Tensor, dtype: Optional[int]) -> Tensor:
+@variant_of(sum__all, "sparse")
+def sparse_sum__all(self: Tensor, dtype: Optional[int]) -> Tensor:
     return nd.sparse_parts(self)[2].sum(dtype=dtype)
 
 
-def implicit_sparse_sum__over(
+@variant_of(sum__over, "sparse")
+def sparse_sum__over(
     self: Tensor, dim: Optional[List[int]], keepdim: bool, dtype: Optional[int]
 ) -> Tensor:
     if keepdim or dim is None or len(dim) == 0 or is_compressed(self):

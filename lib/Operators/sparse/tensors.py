@@ -12,7 +12,9 @@ from torch import Tensor
 from torch import device as Device
 
 from ..core import nd
+from ..core.devices import to_dense
 from ..core.promotion import converted, dtype_or
+from ..core.roles import variant_of
 from ..core.sizes import check_same_sizes, check_sizes, element_count
 from ..indexing.indexing import checked_index, unravelled
 from ..indexing.writes import repeated_number
@@ -253,9 +255,8 @@ def coalesce(self: Any) -> Tensor:
     return coalesced(sparse_entries(self)[0], values, sparse_sizes(self))
 
 
-def implicit_sparse_to_dense(
-    self: Tensor, dtype: Optional[int], masked_grad: Optional[bool]
-) -> Tensor:
+@variant_of(to_dense, "sparse")
+def sparse_to_dense(self: Tensor, dtype: Optional[int], masked_grad: Optional[bool]) -> Tensor:
     assert dtype is None, "to_dense takes no dtype for a sparse tensor"
     places, values = sparse_entries(self)
     sizes = sparse_sizes(self)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ..core.promotion import converted, floating
+from ..core.tags import no_kernel_for
 from .bessel_rationals import (
     rational_airy_cosine,
     rational_airy_decay,
@@ -64,22 +65,27 @@ def bessel_y(order: int, given: Tensor) -> Tensor:
     return converted(torch.where(x == 0, -math.inf, result), floating(given.dtype))
 
 
+@no_kernel_for("half")
 def special_bessel_j0(self: Tensor) -> Tensor:
     return bessel_j(0, self)
 
 
+@no_kernel_for("half")
 def special_bessel_j1(self: Tensor) -> Tensor:
     return bessel_j(1, self)
 
 
+@no_kernel_for("half")
 def special_bessel_y0(self: Tensor) -> Tensor:
     return bessel_y(0, self)
 
 
+@no_kernel_for("half")
 def special_bessel_y1(self: Tensor) -> Tensor:
     return bessel_y(1, self)
 
 
+@no_kernel_for("half")
 def special_spherical_bessel_j0(x: Tensor) -> Tensor:
     angle = special_input(x)
     ratio = torch.where(angle.isinf(), 0, angle.sin() / angle)
@@ -149,18 +155,22 @@ def special_i1e(self: Tensor) -> Tensor:
     return bessel_i(1, self, True)
 
 
+@no_kernel_for("half")
 def special_modified_bessel_k0(self: Tensor) -> Tensor:
     return bessel_k(0, self, False)
 
 
+@no_kernel_for("half")
 def special_modified_bessel_k1(self: Tensor) -> Tensor:
     return bessel_k(1, self, False)
 
 
+@no_kernel_for("half")
 def special_scaled_modified_bessel_k0(x: Tensor) -> Tensor:
     return bessel_k(0, x, True)
 
 
+@no_kernel_for("half")
 def special_scaled_modified_bessel_k1(x: Tensor) -> Tensor:
     return bessel_k(1, x, True)
 
@@ -176,6 +186,7 @@ def airy_series(x: Tensor, lowest: int) -> Tensor:
     return polynomial(x**3, coefficients)
 
 
+@no_kernel_for("half")
 def special_airy_ai(x: Tensor) -> Tensor:
     t = special_input(x)
     root = t.abs().sqrt()

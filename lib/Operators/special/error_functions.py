@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.promotion import converted, floating
+from ..core.tags import no_kernel_for, saves
 from .fitted_polynomials import (
     fitted_erfcx,
     fitted_erfinv_centre,
@@ -30,6 +31,7 @@ def scaled_tail(x: Tensor) -> Tensor:
     return fitted_erfcx(v) * v
 
 
+@saves(self="self")
 def erfc__tensor(self: Tensor) -> Tensor:
     x = special_input(self)
     tail = scaled_tail(x) * exp_of_square(x, -1.0)
@@ -38,6 +40,7 @@ def erfc__tensor(self: Tensor) -> Tensor:
     )
 
 
+@no_kernel_for("half")
 def special_erfcx(self: Tensor) -> Tensor:
     x = special_input(self)
     tail = scaled_tail(x)
@@ -51,6 +54,7 @@ def special_ndtr(self: Tensor) -> Tensor:
     return ((self * math.sqrt(0.5)).erf() + 1) * 0.5
 
 
+@no_kernel_for("half")
 def special_log_ndtr(self: Tensor) -> Tensor:
     x = special_input(self)
     tail = scaled_tail(x * math.sqrt(0.5)) * 0.5
@@ -70,11 +74,13 @@ def inverse_error(x: Tensor, gap: Tensor, goes_far: bool) -> Tensor:
     )
 
 
+@saves(self="self")
 def erfinv(self: Tensor) -> Tensor:
     x = special_input(self)
     return converted(inverse_error(x, (1 - x) * (1 + x), False), floating(self.dtype))
 
 
+@no_kernel_for("half")
 def special_ndtri(self: Tensor) -> Tensor:
     p = special_input(self)
     return converted(

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from ..core import nd
-from ..core.copies import implicit_assign
+from ..core.copies import assign
 from ..core.promotion import converted, floating
+from ..core.tags import no_kernel_for, pointwise, saves
 from ..elementwise.arithmetic import laid_out_like
 from .fitted_polynomials import fitted_lgamma, fitted_stirling
 from .series import by_precision, polynomial, special_input, special_operands
@@ -29,6 +30,7 @@ def positive_lgamma(x: Tensor) -> Tensor:
     return torch.where(x < 1, near - logarithm, torch.where(x < 3, near, far))
 
 
+@saves(self="self")
 def lgamma__tensor(self: Tensor) -> Tensor:
     x = special_input(self)
     direct = positive_lgamma(x.abs())
@@ -48,6 +50,7 @@ def mvlgamma(self: Tensor, p: int) -> Tensor:
     return terms.sum([0]) + p * (p - 1) * math.log(math.pi) / 4
 
 
+@saves(self="self")
 def digamma(self: Tensor) -> Tensor:
     x = special_input(self)
     start, shift = torch.where(x < 0, 1 - x, x), by_precision(x, 10, 4)
@@ -101,6 +104,8 @@ def hurwitz_zeta(s: Tensor, q: Tensor) -> Tensor:
     return torch.where(s < 1, math.nan, torch.where(is_pole, math.inf, total))
 
 
+@pointwise
+@no_kernel_for("half")
 def special_zeta(self: Tensor, other: Tensor) -> Tensor:
     s, q, dtype = special_operands(self, other)
     return converted(hurwitz_zeta(converted(s, torch.float64), converted(q, torch.float64)), dtype)
@@ -119,5 +124,5 @@ def polygamma(n: int, self: Tensor) -> Tensor:
 
 
 def polygamma_(self: Tensor, n: int) -> Tensor:
-    implicit_assign(self, polygamma(n, self))
+    assign(self, polygamma(n, self))
     return self

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.promotion import converted
+from ..core.tags import no_kernel_for, pointwise
 from .fitted_polynomials import fitted_temme0, fitted_temme1, fitted_temme2, fitted_temme3
 from .gamma_functions import positive_lgamma
 from .series import special_operands
@@ -63,9 +64,13 @@ def incomplete_gamma(first: Tensor, second: Tensor, wants_upper: bool) -> Tensor
     return converted(torch.where(is_undefined, math.nan, result), dtype)
 
 
+@pointwise
+@no_kernel_for("bool", "integer")
 def igamma(self: Tensor, other: Tensor) -> Tensor:
     return incomplete_gamma(self, other, False)
 
 
+@pointwise
+@no_kernel_for("bool", "integer")
 def igammac(self: Tensor, other: Tensor) -> Tensor:
     return incomplete_gamma(self, other, True)

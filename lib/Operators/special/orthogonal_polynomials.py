@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.promotion import converted
+from ..core.tags import no_kernel_for, pointwise
 from ..elementwise.arithmetic import laid_out_like
 from .series import by_precision, special_operands
 
@@ -74,6 +75,8 @@ def hermite(family: str, points: Tensor, n: Tensor) -> Tensor:
     return converted(torch.where(is_too_high, math.nan, result), dtype)
 
 
+@pointwise
+@no_kernel_for("half")
 def special_laguerre_polynomial_l(x: Tensor, n: Tensor) -> Tensor:
     points, count, dtype = special_operands(x, n)
     degree = converted(count, torch.int64)
@@ -82,6 +85,8 @@ def special_laguerre_polynomial_l(x: Tensor, n: Tensor) -> Tensor:
     )
 
 
+@pointwise
+@no_kernel_for("half")
 def special_legendre_polynomial_p(x: Tensor, n: Tensor) -> Tensor:
     points, count, dtype = special_operands(x, n)
     degree = converted(count, torch.int64)
@@ -91,41 +96,61 @@ def special_legendre_polynomial_p(x: Tensor, n: Tensor) -> Tensor:
     )
 
 
+@pointwise
+@no_kernel_for("half")
 def special_hermite_polynomial_h(x: Tensor, n: Tensor) -> Tensor:
     return hermite("H", x, n)
 
 
+@pointwise
+@no_kernel_for("half")
 def special_hermite_polynomial_he(x: Tensor, n: Tensor) -> Tensor:
     return hermite("He", x, n)
 
 
+@pointwise
+@no_kernel_for("half")
 def special_chebyshev_polynomial_t(x: Tensor, n: Tensor) -> Tensor:
     return chebyshev("T", x, n)
 
 
+@pointwise
+@no_kernel_for("half")
 def special_chebyshev_polynomial_u(x: Tensor, n: Tensor) -> Tensor:
     return chebyshev("U", x, n)
 
 
+@pointwise
+@no_kernel_for("half")
 def special_chebyshev_polynomial_v(x: Tensor, n: Tensor) -> Tensor:
     return chebyshev("V", x, n)
 
 
+@pointwise
+@no_kernel_for("half")
 def special_chebyshev_polynomial_w(x: Tensor, n: Tensor) -> Tensor:
     return chebyshev("W", x, n)
 
 
+@pointwise
+@no_kernel_for("half")
 def special_shifted_chebyshev_polynomial_t(x: Tensor, n: Tensor) -> Tensor:
     return chebyshev("T", x, n, is_shifted=True)
 
 
+@pointwise
+@no_kernel_for("half")
 def special_shifted_chebyshev_polynomial_u(x: Tensor, n: Tensor) -> Tensor:
     return chebyshev("U", x, n, is_shifted=True)
 
 
+@pointwise
+@no_kernel_for("half")
 def special_shifted_chebyshev_polynomial_v(x: Tensor, n: Tensor) -> Tensor:
     return chebyshev("V", x, n, is_shifted=True)
 
 
+@pointwise
+@no_kernel_for("half")
 def special_shifted_chebyshev_polynomial_w(x: Tensor, n: Tensor) -> Tensor:
     return chebyshev("W", x, n, is_shifted=True)

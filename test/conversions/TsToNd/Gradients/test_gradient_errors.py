@@ -1,14 +1,11 @@
 """What LibTorch's autograd rejects, beside the near misses that it accepts."""
 
-import importlib.util
-
 import pytest
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 import quench
-from commands import ROOT
 from expressions import scripted
 from harness import assert_same, check, reloaded
 
@@ -84,40 +81,6 @@ def test_the_caller_may_set_the_flag():
     gradients, stored = program(x, y)
     y.grad = None
     assert_same(model(x, y), (list(gradients), stored))
-
-
-def test_the_table_of_saved_tensors_holds_only_what_libtorch_saves():
-    path = ROOT / "lib/Operators/autograd/saved_tensors.py"
-    table = importlib.util.module_from_spec(importlib.util.spec_from_file_location("table", path))
-    table.__spec__.loader.exec_module(table)
-    m, index = lambda *sizes: torch.rand(*sizes or (3, 3)) + 0.1, torch.tensor([0, 1])
-    operands = {
-        **dict.fromkeys(
-            ["amax", "amin", "cumprod", "log_softmax", "logsumexp", "softmax"], [m(), 0]
-        ),
-        **dict.fromkeys(["clamp", "clamp_max", "clamp_min", "pow"], [m(), 0.5]),
-        **dict.fromkeys("atan2 div linear matmul maximum minimum mm mul".split(), [m(), m()]),
-        **dict(
-            bmm=[m(1, 3, 3), m(1, 3, 3)], mv=[m(), m(3)], dot=[m(3), m(3)], addmm=[m(), m(), m()]
-        ),
-        **dict(
-            where=[m() > 0.5, m(), m()], masked_fill=[m(), m() > 0.5, 0], embedding=[m(), index]
-        ),
-        **dict(gather=[m(3), 0, index], index_select=[m(), 0, index], layer_norm=[m(), [3]]),
-    }
-    names = {
-        word for word in path.read_text().split('"') if table.implicit_saved_tensors(word, False)
-    }
-    for name in names - {"conv1d", "conv2d", "conv3d"}:
-        for requiring, saved in table.implicit_saved_tensors(name, False):
-            given = [x.clone() if torch.is_tensor(x) else x for x in operands.get(name, [m()])]
-            result = getattr(torch.ops.aten, name)(
-                *given[:requiring], given[requiring].requires_grad_(), *given[requiring + 1 :]
-            )
-            [*given, result][saved].detach().zero_()
-            with pytest.raises(RuntimeError, match="modified by an inplace operation"):
-                result.sum().backward()
-                pytest.fail(f"{name} does not save {saved}")
 
 
 class Flags(torch.nn.Module):

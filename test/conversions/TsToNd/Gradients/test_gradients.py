@@ -1,7 +1,6 @@
 """Programs that take gradients, compared with LibTorch. Most share one compilation."""
 
 import copy
-import re
 from typing import Optional
 
 import pytest
@@ -10,7 +9,6 @@ import torch.nn.functional as F
 from torch import Tensor
 
 import quench
-from commands import ROOT
 from harness import assert_same, refusal, reloaded, script
 from printing import compile_printed
 
@@ -237,9 +235,3 @@ def mode_by_path(x: Tensor, n: int):
 def test_refusals_name_the_line(program, message, line):
     text = refusal(program, ["f32[N]", "int"])
     assert message in text and line in text
-
-
-def test_each_stand_in_has_a_function_to_stand_in_for():
-    files = (ROOT / "lib/Operators").rglob("*.py")
-    names = {name for file in files for name in re.findall(r"^def (\w+)", file.read_text(), re.M)}
-    assert {name.removeprefix("implicit_differentiable_") for name in names} <= names
