@@ -126,7 +126,7 @@ def test_refusals():
 
     message = refusal(returned, ["f32[N]"])
     assert "forward returns a quantised tensor" in message
-    assert "test_quantized_tensors.py:" in message
+    assert "test_tensors.py:" in message
     assert "aten::cumsum: quantised tensors are not supported" in refusal(undefined, ["f32[N]"])
 
 
