@@ -14,6 +14,7 @@ from ..core import nd
 from ..core.promotion import converted, widened
 from ..core.roles import implicit
 from ..core.sizes import element_count, surely
+from ..core.tags import plain_formula
 from ..indexing.indexing import spread
 from ..indexing.writes import add_at
 from ..linalg.matmul import contracted
@@ -82,16 +83,6 @@ def binary_gradient(
     return g * (a.sign() * y.sign()) if which == 0 else torch.zeros_like(g)
 
 
-def is_plain_formula(operator: str) -> bool:
-    """Whether the operator's definition computes nothing that it then discards."""
-    # fmt: off
-    return operator in [
-        "addcdiv", "divide", "float_power", "fmod", "hypot", "pow", "reciprocal", "remainder",
-        "rsqrt", "true_divide",
-    ]
-    # fmt: on
-
-
 @implicit
 def map_gradient(
     function: str, which: int, g: Tensor, inputs: List[Tensor], y: Tensor, operator: str
@@ -117,7 +108,8 @@ def map_gradient(
         result = unary_gradient(function, g, x, y)
     else:
         result = binary_gradient(function, which, g, inputs[0], inputs[1], y)
-    if function in [operator, "max", "min", "tanh", "sin", "cos"] or is_plain_formula(operator):
+    is_plain = function == operator or nd.has_tag(operator, plain_formula)
+    if is_plain or function in ["max", "min", "tanh", "sin", "cos"]:
         return result
     return torch.where((g == 0) & result.isnan(), 0, result)
 

@@ -59,6 +59,11 @@ def saves_if_batched(
     raise NotImplementedError
 
 
+def plain_formula(function: Function) -> Function:
+    """Its definition computes nothing that it then discards, so each NaN in a gradient is meant."""
+    raise NotImplementedError
+
+
 def seals_views(when: Literal["always", "under_no_grad"]) -> Callable[[Function], Function]:
     """Autograd refuses to record a write to the views that it gives."""
     raise NotImplementedError
@@ -66,7 +71,7 @@ def seals_views(when: Literal["always", "under_no_grad"]) -> Callable[[Function]
 
 def takes_quantized(
     treatment: Literal["query", "move", "average", "real", "test"],
-    *forms: Literal["in_place", "only_in_place", "list"],
+    *forms: Literal["in_place", "only_in_place", "list", "sizes_of_other"],
 ) -> Callable[[Function], Function]:
     """What the definition gets for a quantised tensor, and what becomes of its result:
 
@@ -77,17 +82,43 @@ def takes_quantized(
     test     the real numbers; the result stays as it is
 
     The in-place form takes one only with "in_place" or "only_in_place". With "list", a list of them
-    is first brought to the scale and zero point of its first.
+    is first brought to the scale and zero point of its first. With "sizes_of_other", the first
+    argument may be plain while the other is quantised.
+    """
+    raise NotImplementedError
+
+
+def quantized_kernel(
+    trait: Literal[
+        "moves_bits",
+        "contiguous",
+        "keeps_format",
+        "channels_last_1d",
+        "rounds_steps",
+        "unit_range",
+        "signed_unit_range",
+    ],
+) -> Callable[[Function], Function]:
+    """Where LibTorch's quantised kernel departs from that treatment:
+
+    moves_bits         it moves the integers as the bits of a uint8 or a float32
+    contiguous         its result is contiguous
+    keeps_format       its result has the input's memory format
+    channels_last_1d   a result of rank 3 is channels last if the input is
+    rounds_steps       it rounds before it adds the zero point
+    unit_range         the result's integers span 0 to 1
+    signed_unit_range  they span -1 to 1
     """
     raise NotImplementedError
 
 
 def takes_sparse(
-    treatment: Literal["query", "linear", "keeps_zeros"],
+    treatment: Literal["query", "alias", "linear", "keeps_zeros"],
 ) -> Callable[[Function], Function]:
     """The definition gets a sparse tensor's values:
 
     query        as they are; the result stays as it is
+    alias        as they are; the result holds the new values, and shares the indices
     linear       as they are; the result holds the new values
     keeps_zeros  summed by index; the result holds the new values
     """

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..core.nd import number
-from ..core.tags import no_kernel_for, pointwise
+from ..core.tags import no_kernel_for, plain_formula, pointwise
 
 
 def absolute(self: Tensor) -> Tensor:
@@ -56,6 +56,7 @@ def multiply(self: Tensor, other: Tensor) -> Tensor:
 
 
 @pointwise
+@plain_formula
 def divide__true(self: Tensor, other: Tensor) -> Tensor:
     return self / other
 

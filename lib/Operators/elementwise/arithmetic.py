@@ -26,6 +26,7 @@ from ..core.promotion import (
 from ..core.sizes import broadcast_sizes, surely
 from ..core.tags import (
     no_kernel_for,
+    plain_formula,
     pointwise,
     pointwise_operands,
     saves,
@@ -129,6 +130,7 @@ def div__true(self: Tensor, other: Tensor) -> Tensor:
 
 
 @pointwise
+@plain_formula
 def true_divide(self: Tensor, other: Tensor) -> Tensor:
     return div__true(self, other)
 
@@ -162,12 +164,14 @@ def overshoots(rest: Tensor, divisor: Tensor) -> Tensor:
 
 
 @pointwise
+@plain_formula
 def fmod(self: Tensor, other: Tensor) -> Tensor:
     x, y = division_operands(self, other)
     return converted(nd.map("rem", [x, y], x.dtype), common_dtype([self, other]))
 
 
 @pointwise
+@plain_formula
 def remainder(self: Tensor, other: Tensor) -> Tensor:
     x, y = division_operands(self, other)
     rest = nd.map("rem", [x, y], x.dtype)
@@ -234,6 +238,7 @@ def addcmul(self: Tensor, tensor1: Tensor, tensor2: Tensor, value: number) -> Te
 
 
 @pointwise
+@plain_formula
 def addcdiv(self: Tensor, tensor1: Tensor, tensor2: Tensor, value: number) -> Tensor:
     assert is_inexact(tensor1.dtype) or is_inexact(tensor2.dtype), "addcdiv cannot divide integers"
     dtype = common_dtype([self, tensor1, tensor2])

@@ -17,7 +17,14 @@ from ..complex.parts import from_parts, split_parts
 from ..core import nd
 from ..core.dtype_limits import largest_finite
 from ..core.promotion import converted, floating, is_float, part_dtype, working
-from ..core.tags import saves, takes_mkldnn, takes_quantized, takes_sparse
+from ..core.tags import (
+    plain_formula,
+    quantized_kernel,
+    saves,
+    takes_mkldnn,
+    takes_quantized,
+    takes_sparse,
+)
 
 
 def as_real(x: Tensor) -> Tensor:
@@ -82,12 +89,14 @@ def square(self: Tensor) -> Tensor:
 
 
 @saves(self="result")
+@plain_formula
 def reciprocal(self: Tensor) -> Tensor:
     x = as_real(self)
     return converted(nd.fill([], 1, x.dtype) / x, floating(self.dtype))
 
 
 @saves(self="result")
+@plain_formula
 def rsqrt(self: Tensor) -> Tensor:
     return converted(as_real(self).sqrt().reciprocal(), floating(self.dtype))
 
@@ -191,6 +200,7 @@ def log10(self: Tensor) -> Tensor:
 @takes_quantized("real")
 @takes_sparse("keeps_zeros")
 @takes_mkldnn
+@quantized_kernel("signed_unit_range")
 def tanh(self: Tensor) -> Tensor:
     return real_function("tanh", self)
 

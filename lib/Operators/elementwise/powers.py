@@ -19,7 +19,7 @@ from ..core.promotion import (
     is_inexact,
     working,
 )
-from ..core.tags import no_kernel_for, pointwise, saves
+from ..core.tags import no_kernel_for, plain_formula, pointwise, saves
 from ..language.complex_numbers import is_complex_number
 from .arithmetic import aligned, elementwise, laid_out_like, surely_equals
 
@@ -61,6 +61,7 @@ def pow__number(self: Tensor, exponent: number) -> Tensor:
 
 @pointwise
 @saves(self="self")
+@plain_formula
 def pow__tensor(self: Tensor, exponent: Tensor) -> Tensor:
     dtype = common_dtype([self, exponent])
     if is_inexact(dtype):
@@ -89,6 +90,7 @@ def float_power__number(self: Tensor, exponent: number) -> Tensor:
 
 
 @pointwise
+@plain_formula
 def float_power__tensor(self: Tensor, exponent: Tensor) -> Tensor:
     return elementwise(
         "pow", [self, exponent], widest_dtype(self.is_complex() or exponent.is_complex())
@@ -103,6 +105,7 @@ def float_power_(self: Tensor, exponent: Tensor) -> Tensor:
 
 
 @pointwise
+@plain_formula
 def hypot(self: Tensor, other: Tensor) -> Tensor:
     dtype = common_dtype([self, other])
     assert is_float(dtype), "hypot needs floating-point tensors"

@@ -10,7 +10,14 @@ from ..core import nd
 from ..core.dtype_limits import check_fits
 from ..core.nd import number
 from ..core.promotion import converted, dtype_or, floating, is_float, widened
-from ..core.tags import no_kernel_for, saves, takes_mkldnn, takes_quantized, takes_sparse
+from ..core.tags import (
+    no_kernel_for,
+    quantized_kernel,
+    saves,
+    takes_mkldnn,
+    takes_quantized,
+    takes_sparse,
+)
 from ..elementwise.functions import as_real
 from ..reductions.reductions import reduced
 
@@ -32,6 +39,7 @@ def relu(self: Tensor) -> Tensor:
 @saves(self="result")
 @takes_quantized("real")
 @takes_mkldnn
+@quantized_kernel("unit_range")
 def sigmoid(self: Tensor) -> Tensor:
     return converted(((-as_real(self)).exp() + 1).reciprocal(), floating(self.dtype))
 
@@ -62,6 +70,7 @@ def relu6(self: Tensor) -> Tensor:
 
 @saves(self="self")
 @takes_quantized("real")
+@quantized_kernel("unit_range")
 def hardsigmoid(self: Tensor) -> Tensor:
     return converted(relu6(activation_input(self) + 3) / 6, self.dtype)
 

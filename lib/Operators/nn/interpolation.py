@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.sizes import check_sizes, surely
-from ..core.tags import no_kernel_for, takes_quantized
+from ..core.tags import no_kernel_for, quantized_kernel, takes_quantized
 from .resampling import filtered, nearest_neighbours
 
 
@@ -68,6 +68,7 @@ def upsample_nearest1d__vec(
 
 @no_kernel_for("bool", "signed", "complex")
 @takes_quantized("move")
+@quantized_kernel("moves_bits")
 def upsample_nearest2d(
     self: Tensor, output_size: List[int], scales_h: Optional[float], scales_w: Optional[float]
 ) -> Tensor:
@@ -82,6 +83,7 @@ def upsample_nearest2d__vec(
 
 @no_kernel_for("bool", "signed", "complex")
 @takes_quantized("move")
+@quantized_kernel("moves_bits")
 def upsample_nearest3d(
     self: Tensor,
     output_size: List[int],
@@ -113,6 +115,7 @@ def _upsample_nearest_exact1d__vec(
 
 @no_kernel_for("bool", "signed", "complex")
 @takes_quantized("move")
+@quantized_kernel("moves_bits")
 def _upsample_nearest_exact2d(
     self: Tensor, output_size: List[int], scales_h: Optional[float], scales_w: Optional[float]
 ) -> Tensor:
@@ -127,6 +130,7 @@ def _upsample_nearest_exact2d__vec(
 
 @no_kernel_for("bool", "signed", "complex")
 @takes_quantized("move")
+@quantized_kernel("moves_bits")
 def _upsample_nearest_exact3d(
     self: Tensor,
     output_size: List[int],

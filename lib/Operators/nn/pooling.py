@@ -11,7 +11,7 @@ from ..core.memory_formats import in_channels_last
 from ..core.nd import number
 from ..core.promotion import converted, is_float, widened
 from ..core.sizes import check_sizes, check_spatial, element_count, per_dimension, replaced, surely
-from ..core.tags import no_kernel_for, takes_mkldnn, takes_quantized
+from ..core.tags import no_kernel_for, quantized_kernel, takes_mkldnn, takes_quantized
 from ..indexing.indexing import coordinates, spread
 from ..quantized.tensors import centred, from_steps, is_quantized, per_tensor
 from ..shape.views import along, origin
@@ -217,6 +217,7 @@ def adaptive_average_pooled(x: Tensor, count: int, output_size: List[int]) -> Te
 
 
 @takes_quantized("average")
+@quantized_kernel("channels_last_1d")
 def max_pool1d(
     self: Tensor,
     kernel_size: List[int],
@@ -289,6 +290,7 @@ def max_pool3d_with_indices(
 
 
 @takes_quantized("average")
+@quantized_kernel("rounds_steps")
 def avg_pool1d(
     self: Tensor,
     kernel_size: List[int],
@@ -302,6 +304,7 @@ def avg_pool1d(
 
 @takes_quantized("average")
 @takes_mkldnn
+@quantized_kernel("rounds_steps")
 def avg_pool2d(
     self: Tensor,
     kernel_size: List[int],
@@ -353,6 +356,7 @@ def adaptive_avg_pool2d(self: Tensor, output_size: List[int]) -> Tensor:
 
 
 @takes_quantized("average")
+@quantized_kernel("keeps_format")
 def adaptive_avg_pool3d(self: Tensor, output_size: List[int]) -> Tensor:
     return adaptive_average_pooled(self, 3, output_size)
 

@@ -15,7 +15,7 @@ from ..core.memory_formats import in_format_of
 from ..core.properties import out_of_place
 from ..core.roles import implicit
 from ..core.sizes import surely
-from ..core.tags import reads_metadata, takes_quantized
+from ..core.tags import quantized_kernel, reads_metadata, takes_quantized
 from .tensors import (
     centred,
     from_steps,
@@ -41,6 +41,11 @@ def treatment(name: str) -> str:
     return words[0]
 
 
+def kernel_trait(name: str) -> str:
+    words = nd.tag_words(name, quantized_kernel)
+    return words[0] if len(words) > 0 else ""
+
+
 @implicit
 def quantized_operand(name: str, operand: Any) -> Any:
     if isinstance(operand, list):
@@ -56,7 +61,7 @@ def plain_operand(name: str, x: Tensor) -> Tensor:
         nd.refuse("tensors that are quantised per channel are not supported")
     if kind == "move":
         values = quantized_parts(x)[0]
-        if "upsample_nearest" in name:  # Its kernels move these dtypes' bits.
+        if kernel_trait(name) == "moves_bits":
             return nd.reinterpret(
                 values, torch.float32 if values.dtype == torch.int32 else torch.uint8
             )
@@ -80,32 +85,33 @@ def plain_operands(name: str, tensors: List[Tensor]) -> List[Tensor]:
     return [integers_for(x, scale, zero, values.dtype, False) for x in tensors]
 
 
-def quantized_layout(name: str, values: Tensor, result: Tensor) -> Tensor:
+def quantized_layout(trait: str, values: Tensor, result: Tensor) -> Tensor:
     """Where the quantised kernel lays its result out in another way than the plain one."""
-    if name in ["pixel_shuffle", "pixel_unshuffle", "reflection_pad2d"]:
+    if trait == "contiguous":
         return nd.dense(result)
-    if name in ["flip", "adaptive_avg_pool3d"]:
+    if trait == "keeps_format":
         return in_format_of(values, result)
-    if name == "max_pool1d" and result.dim() == 3:
+    if trait == "channels_last_1d" and result.dim() == 3:
         return nd.laid_out("any_channels_last", [values], result)
     return result
 
 
 def quantized_like(name: str, x: Tensor, result: Tensor) -> Tensor:
     values, scale, zero = per_tensor(x)
-    result = quantized_layout(name, values, result)
+    trait = kernel_trait(name)
+    result = quantized_layout(trait, values, result)
     if treatment(name) == "move":
-        integers = nd.reinterpret(result, values.dtype) if "upsample_nearest" in name else result
+        integers = nd.reinterpret(result, values.dtype) if trait == "moves_bits" else result
         return nd.quantized(integers, scale, zero, None)
-    if name in ["avg_pool1d", "avg_pool2d"]:
+    if trait == "rounds_steps":
         return from_steps(result, scale, zero, values.dtype)
     if treatment(name) == "average":
         return from_whole((result + zero).round(), scale, zero, values.dtype)
-    if name in ["sigmoid", "hardsigmoid", "tanh"]:
+    if trait in ["unit_range", "signed_unit_range"]:
         # The integers span the function's whole range.
         low, high = integer_range(values.dtype)
-        scale = (2 if name == "tanh" else 1) / (high - low + 1)
-        is_centred = name == "tanh" or values.dtype == torch.int32
+        scale = (2 if trait == "signed_unit_range" else 1) / (high - low + 1)
+        is_centred = trait == "signed_unit_range" or values.dtype == torch.int32
         zero = (low + high + 1) // 2 if is_centred else low
     return requantized(result, scale, zero, values.dtype)
 
@@ -122,7 +128,7 @@ def quantized_result(name: str, first: Any, operand: Any, result: Any) -> Any:
     if treatment(name) in ["query", "test"]:
         return result
     if not x.is_quantized:
-        if name not in ["view_as", "reshape_as", "expand_as"]:
+        if "sizes_of_other" not in nd.tag_words(name, takes_quantized):
             nd.refuse("a quantised tensor is supported only as the first argument")
         return result
     if name[-1] == "_":

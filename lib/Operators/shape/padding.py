@@ -10,7 +10,7 @@ from ..core.dtype_limits import check_fits
 from ..core.memory_formats import in_format_of
 from ..core.nd import number
 from ..core.sizes import check_sizes, check_spatial, surely
-from ..core.tags import takes_quantized
+from ..core.tags import quantized_kernel, takes_quantized
 from .views import window
 
 
@@ -84,6 +84,7 @@ def reflection_pad1d(self: Tensor, padding: List[int]) -> Tensor:
 
 
 @takes_quantized("move")
+@quantized_kernel("contiguous")
 def reflection_pad2d(self: Tensor, padding: List[int]) -> Tensor:
     return edge_padded(self, padding, 2, True)
 

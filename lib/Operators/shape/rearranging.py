@@ -9,12 +9,13 @@ from ..core import nd
 from ..core.memory_formats import has_formats, in_format_of
 from ..core.promotion import converted, is_inexact, working
 from ..core.sizes import check_sizes, wrap_dim
-from ..core.tags import takes_quantized
+from ..core.tags import quantized_kernel, takes_quantized
 from ..elementwise.arithmetic import laid_out_like
 from .views import broadcast, check_broadcast, distinct_dims, origin, window
 
 
 @takes_quantized("move")
+@quantized_kernel("keeps_format")
 def flip(self: Tensor, dims: List[int]) -> Tensor:
     flipped = distinct_dims(dims, self.dim())
     x = self
@@ -148,6 +149,7 @@ def check_pixels(x: Tensor, factor: int) -> None:
 
 
 @takes_quantized("move")
+@quantized_kernel("contiguous")
 def pixel_shuffle(self: Tensor, upscale_factor: int) -> Tensor:
     check_pixels(self, upscale_factor)
     r = upscale_factor
@@ -156,6 +158,7 @@ def pixel_shuffle(self: Tensor, upscale_factor: int) -> Tensor:
 
 
 @takes_quantized("move")
+@quantized_kernel("contiguous")
 def pixel_unshuffle(self: Tensor, downscale_factor: int) -> Tensor:
     check_pixels(self, downscale_factor)
     r = downscale_factor

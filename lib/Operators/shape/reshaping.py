@@ -43,12 +43,12 @@ def reshape(self: Tensor, shape: List[int]) -> Tensor:
 
 
 @seals_views("under_no_grad")
-@takes_quantized("move")
+@takes_quantized("move", "sizes_of_other")
 def view_as(self: Tensor, other: Tensor) -> Tensor:
     return self.view(other.size())
 
 
-@takes_quantized("move")
+@takes_quantized("move", "sizes_of_other")
 def reshape_as(self: Tensor, other: Tensor) -> Tensor:
     return self.reshape(other.size())
 

@@ -68,13 +68,13 @@ def along(x: Tensor, dim: int, sizes: List[int]) -> Tensor:
 
 
 @takes_quantized("move")
-@takes_sparse("linear")
+@takes_sparse("alias")
 def data(a: Tensor) -> Tensor:
     return nd.detached(alias(a))
 
 
 @takes_quantized("move")
-@takes_sparse("linear")
+@takes_sparse("alias")
 @takes_mkldnn
 def detach(self: Tensor) -> Tensor:
     return nd.detached(alias(self))
@@ -314,7 +314,7 @@ def expand(self: Tensor, size: List[int], implicit: bool) -> Tensor:
 
 
 @seals_views("under_no_grad")
-@takes_quantized("move")
+@takes_quantized("move", "sizes_of_other")
 def expand_as(self: Tensor, other: Tensor) -> Tensor:
     return self.expand(other.size())
 

@@ -62,13 +62,13 @@ def summed_entries(x: Tensor) -> Tensor:
 
 @implicit
 def sparse_result(name: str, first: Any, operand: Any, result: Any) -> Any:
-    is_query = nd.has_tag(name, reads_metadata) or "query" in nd.tag_words(name, takes_sparse)
-    if is_query or not has_sparse_layout(first):
+    words = nd.tag_words(name, takes_sparse)
+    if nd.has_tag(name, reads_metadata) or "query" in words or not has_sparse_layout(first):
         return result
     x, values = nd.as_tensor(first), nd.as_tensor(result)
     if sums_entries(name):
         return with_values(summed_entries(x), values)
-    return with_values(x, values, name == "data" or name == "detach" or result is operand)
+    return with_values(x, values, "alias" in words or result is operand)
 
 
 def dense_operand(x: Tensor) -> Tensor:
