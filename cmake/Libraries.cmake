@@ -57,9 +57,10 @@ function(quench_use_mlir target)
   add_dependencies(${target} QuenchGenerated)
 endfunction()
 
-# quench_library(NAME FOLDER [DEPENDENCY]...) builds every source file in and below the folder.
-function(quench_library name folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+# quench_library(NAME FOLDERS [DEPENDENCY]...) builds every source file in and below the folders.
+function(quench_library name folders)
+  list(TRANSFORM folders APPEND /*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folders})
   add_library(${name} STATIC ${sources})
   quench_use_mlir(${name} ${ARGN})
 endfunction()

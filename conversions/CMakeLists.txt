@@ -1,6 +1,7 @@
 quench_tablegen(Passes.td .h "-gen-pass-decls -name Conversion")
 
-quench_library(QuenchTsToNd TsToNd QuenchTs QuenchNdAnalysis)
+quench_library(QuenchTsToNd
+  "TsToNd;Differentiate;../dialects/autograd/Analysis" QuenchTs QuenchNdAnalysis)
 quench_library(QuenchNdToLinalg NdToLinalg QuenchNdAnalysis)
 quench_library(QuenchNdToTensors NdToTensors QuenchNdToLinalg)
 quench_library(QuenchKernelCode KernelCode QuenchRt)

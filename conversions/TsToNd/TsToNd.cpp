@@ -1,9 +1,9 @@
 // Replaces a ts module by the specialised program for its requested methods.
 #include "conversions/Passes.h"
 #include "conversions/TsToNd/Evaluator/CertainErrors.h"
-#include "conversions/TsToNd/Gradients/ArgumentCases.h"
 #include "conversions/TsToNd/Gradients/Parameters.h"
 #include "conversions/TsToNd/Gradients/StoredParameters.h"
+#include "conversions/TsToNd/Interface/ArgumentCases.h"
 #include "conversions/TsToNd/Interface/AttributeTable.h"
 #include "conversions/TsToNd/Interface/DeclaredTypes.h"
 #include "conversions/TsToNd/Interface/DictionaryArguments.h"
@@ -127,7 +127,7 @@ private:
     auto function = builder.create<func::FuncOp>(
         name, builder.getFunctionType(SmallVector<Type>(parameters, any), any));
     builder.setInsertionPointToEnd(function.addEntryBlock());
-    gradients::Recorder &recorder = evaluator.recorder;
+    autograd::Recorder &recorder = evaluator.recorder;
     if (recorder.isOn = takingGradients.contains(name); recorder.isOn)
       builder.setListener(&recorder);
     ArgumentCase plain;
@@ -147,10 +147,10 @@ private:
       return;
     storedParameters.note(function);
     if (!recorder.isOn)
-      return gradients::answerRequirements(evaluator, function);
-    gradients::Identities identities = gradients::differentiate(evaluator, function);
+      return autograd::answerRequirements(evaluator, function);
+    autograd::Identities identities = autograd::differentiate(evaluator, function);
     if (isKept())
-      gradients::addArgumentCases(evaluator, library, *signature, plain, identities, function);
+      autograd::addArgumentCases(evaluator, library, *signature, plain, identities, function);
   }
 
   OwningOpRef<ModuleOp> evaluateOnce(ArrayRef<Signature> signatures) {
@@ -190,7 +190,7 @@ private:
   Library &library;
   Decisions decisions;
   DictionaryArguments dictionaries;
-  gradients::StoredParameters storedParameters;
+  autograd::StoredParameters storedParameters;
   std::vector<Refusal> refusals;
   llvm::StringSet<> takingGradients; ///< Functions of the output.
 };

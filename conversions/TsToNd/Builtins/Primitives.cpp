@@ -340,7 +340,7 @@ void noteSameSizes(Evaluator &e, Fact source, Fact view) {
     const auto *found = llvm::find(view->sizes, e.integers.simplify(size));
     return found == view->sizes.end() ? -1 : found - view->sizes.begin();
   });
-  view->value.getDefiningOp()->setAttr(gradients::kSameSizes, e.builder.getDenseI64ArrayAttr(same));
+  view->value.getDefiningOp()->setAttr(autograd::kSameSizes, e.builder.getDenseI64ArrayAttr(same));
 }
 
 Fact view(Evaluator &e, Facts args) {
@@ -410,7 +410,7 @@ Value unchangedFlag(Evaluator &e, Fact tensor) {
     return nullptr;
   Type type = fill.getValue().getType();
   bool isOnlyRead = llvm::all_of(fill->getUsers(), [](Operation *user) {
-    return nd::isFresh(user) || gradients::isMarker(user, gradients::kWatch);
+    return nd::isFresh(user) || autograd::isMarker(user, autograd::kWatch);
   });
   return isOnlyRead && type.isInteger() && type == nd::typeOf(fill).getElementType()
              ? fill.getValue()

@@ -72,7 +72,7 @@ Fact Evaluator::savedTensor(ts::TensorAttr attribute) {
                      sizes);
   view->isSole = false;
   if (attribute.getRequiresGrad())
-    view->value.getDefiningOp()->setAttr(gradients::kParameter, attribute);
+    view->value.getDefiningOp()->setAttr(autograd::kParameter, attribute);
   // Only the initialiser gives such a tensor its handle, which the methods take from the state.
   bool isChanged = holdsChangedTensor(decisions, attribute);
   if (isChanged && !initialized && !decisions.isStale())

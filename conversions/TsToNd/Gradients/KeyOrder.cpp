@@ -1,7 +1,7 @@
 #include "conversions/TsToNd/Gradients/KeyOrder.h"
 
 #include "conversions/TsToNd/Evaluator/Evaluator.h"
-#include "conversions/TsToNd/Gradients/Sharing.h"
+#include "dialects/autograd/Analysis/Sharing.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -112,12 +112,12 @@ static bool haveEffects(llvm::iterator_range<Block::iterator> ops) {
   auto visit = [&](Operation *op) {
     if (nd::isFresh(op))
       fresh.insert(op);
-    bool changes = isa<ts::OperatorCallOp>(op) ? !gradients::isMarker(op, gradients::kDeclared) &&
-                                                     !gradients::isMarker(op, gradients::kSaves)
+    bool changes = isa<ts::OperatorCallOp>(op) ? !autograd::isMarker(op, autograd::kDeclared) &&
+                                                     !autograd::isMarker(op, autograd::kSaves)
                                                : hasEffect<MemoryEffects::Write>(op);
     if (Value target = nd::writtenBy(op))
       changes = !fresh.contains(nd::rootOf(target).getDefiningOp());
-    else if (changes && op->getBlock()->getParentOp() && gradients::isDeadEnd(*op->getBlock()))
+    else if (changes && op->getBlock()->getParentOp() && autograd::isDeadEnd(*op->getBlock()))
       changes = !isa<rt::CallOp>(op) || cast<rt::CallOp>(op).getService() != "format";
     return changes ? WalkResult::interrupt() : WalkResult::advance();
   };

@@ -1,6 +1,6 @@
 #include "conversions/TsToNd/Gradients/Parameters.h"
 
-#include "conversions/TsToNd/Gradients/Records.h"
+#include "conversions/Differentiate/Records.h"
 #include "dialects/ts/Options.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -8,7 +8,7 @@
 
 using namespace mlir;
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 static bool hasTag(Value tensor, StringRef name) {
   return tensor.getDefiningOp() && tensor.getDefiningOp()->hasAttr(name);
@@ -65,4 +65,4 @@ void answerRequirements(evaluation::Evaluator &e, func::FuncOp function) {
   });
 }
 
-} // namespace quench::gradients
+} // namespace quench::autograd

@@ -4,7 +4,7 @@
 
 #include "conversions/TsToNd/Evaluator/Evaluator.h"
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 void unmark(evaluation::Evaluator &evaluator, mlir::Value tensor);
 /// Leaves a marker for a tensor that the caller gives or the run picks.
@@ -12,4 +12,4 @@ evaluation::Fact askRequirement(evaluation::Evaluator &evaluator, mlir::Value te
 /// Replaces those markers by code, and removes the tags.
 void answerRequirements(evaluation::Evaluator &evaluator, mlir::func::FuncOp function);
 
-} // namespace quench::gradients
+} // namespace quench::autograd

@@ -4,7 +4,7 @@
 
 using namespace mlir;
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 void Recorder::enter(ts::OperatorCallOp call) {
   operatorName = call.getCalleeAttr();
@@ -25,12 +25,12 @@ void Recorder::notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) {
     op->setAttr(kDetached, UnitAttr::get(op->getContext()));
 }
 
-} // namespace quench::gradients
+} // namespace quench::autograd
 
 namespace quench::evaluation {
 namespace {
 
-using namespace gradients;
+using namespace autograd;
 
 /// Ends the path in a method that has to be evaluated again, with the recorder on.
 template <Fact (*primitive)(Evaluator &, Facts)>

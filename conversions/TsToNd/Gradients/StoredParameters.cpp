@@ -1,10 +1,10 @@
 #include "conversions/TsToNd/Gradients/StoredParameters.h"
 
-#include "conversions/TsToNd/Gradients/Requirements.h"
+#include "dialects/autograd/Analysis/Requirements.h"
 
 using namespace mlir;
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 /// Goes back from the values as far as `follows` allows, also through branches and loops.
 static SetVector<Value> sourcesOf(ValueRange values, function_ref<bool(Operation *)> follows) {
@@ -53,4 +53,4 @@ void StoredParameters::check(std::vector<evaluation::Refusal> &refusals) const {
                           "store the parameter's detach()"});
 }
 
-} // namespace quench::gradients
+} // namespace quench::autograd

@@ -4,7 +4,7 @@
 
 #include "conversions/TsToNd/Evaluator/Evaluator.h"
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 class StoredParameters {
 public:
@@ -18,4 +18,4 @@ private:
   std::vector<std::pair<mlir::Location, mlir::Type>> queries;
 };
 
-} // namespace quench::gradients
+} // namespace quench::autograd

@@ -78,7 +78,7 @@ private:
 
   void bindParts(const InputType &type, Fact fact) {
     if (type.kind == InputType::Tensor && e.recorder.isOn) {
-      fact->value.getDefiningOp()->setAttr(gradients::kArgument, e.builder.getUnitAttr());
+      fact->value.getDefiningOp()->setAttr(autograd::kArgument, e.builder.getUnitAttr());
       assumed.tensors[&type] = fact;
     } else if (type.kind == InputType::Record && (e.recorder.isOn || assumed.readsDictionaries)) {
       e.keyOrder.remember(e, fact);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "conversions/TsToNd/Gradients/KeyOrder.h"
-#include "conversions/TsToNd/Gradients/Markers.h"
+#include "conversions/TsToNd/Gradients/Recorder.h"
 #include "conversions/TsToNd/Values/Decisions.h"
 #include "dialects/rt/IR/Rt.h"
 
@@ -104,7 +104,7 @@ public:
   Integers integers;
   Decisions &decisions;
   Site context = Decisions::kRoot;
-  gradients::Recorder recorder;
+  autograd::Recorder recorder;
   KeyOrder keyOrder;
   /// Counts the changes of Handles.h so far, and has the count at each group's last one.
   int64_t changes = 0;

@@ -1,15 +1,15 @@
 // Markers are resolved one by one, so a gradient of a gradient finds plain code.
-#include "conversions/TsToNd/Gradients/Differentiate.h"
+#include "conversions/Differentiate/Requests.h"
 
-#include "conversions/TsToNd/Gradients/Misuse.h"
-#include "conversions/TsToNd/Gradients/Sweep.h"
-#include "conversions/TsToNd/Gradients/Tapes.h"
+#include "conversions/Differentiate/Misuse.h"
+#include "conversions/Differentiate/Sweep.h"
+#include "conversions/Differentiate/Tapes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 
-namespace quench::gradients {
+namespace quench::autograd {
 namespace {
 
 class Differentiator {
@@ -292,4 +292,4 @@ Identities differentiate(evaluation::Evaluator &evaluator, func::FuncOp function
   return Differentiator(evaluator, function).run();
 }
 
-} // namespace quench::gradients
+} // namespace quench::autograd

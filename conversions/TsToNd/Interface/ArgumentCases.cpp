@@ -1,9 +1,9 @@
 // Each case is evaluated and differentiated as a function of its own, and then becomes one arm of a
 // chain of branches. A call whose case was refused, or is past the limits, raises.
-#include "conversions/TsToNd/Gradients/ArgumentCases.h"
+#include "conversions/TsToNd/Interface/ArgumentCases.h"
 
-#include "conversions/TsToNd/Gradients/Sharing.h"
-#include "conversions/TsToNd/Gradients/Tapes.h"
+#include "conversions/Differentiate/Tapes.h"
+#include "dialects/autograd/Analysis/Sharing.h"
 #include "lib/Support/Limits.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -12,7 +12,7 @@
 using namespace mlir;
 using namespace quench::evaluation;
 
-namespace quench::gradients {
+namespace quench::autograd {
 namespace {
 
 /// Whether a value of the type may be, or hold, a tensor of the other type.
@@ -260,4 +260,4 @@ void addArgumentCases(Evaluator &evaluator, Library &library, const Signature &s
   CaseBuilder(evaluator, library, signature, function).run(plain, identities);
 }
 
-} // namespace quench::gradients
+} // namespace quench::autograd

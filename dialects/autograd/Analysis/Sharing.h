@@ -4,14 +4,14 @@
 // write, since a tensor that is written before it is stored or chosen shares nothing by then.
 #pragma once
 
-#include "conversions/TsToNd/Gradients/Markers.h"
+#include "conversions/TsToNd/Gradients/Recorder.h"
 #include "dialects/rt/IR/Rt.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/SetVector.h"
 
 #include <map>
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 /// An scf.for or scf.while as the evaluator emits them. The four ranges correspond.
 struct Loop {
@@ -77,4 +77,4 @@ private:
   std::map<std::pair<void *, Level>, Origins> known;
 };
 
-} // namespace quench::gradients
+} // namespace quench::autograd

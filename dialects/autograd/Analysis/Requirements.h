@@ -1,11 +1,11 @@
 // Which tensors of a method are sure to require a gradient. Activity finds those that may.
 #pragma once
 
-#include "conversions/TsToNd/Gradients/Activity.h"
+#include "dialects/autograd/Analysis/Activity.h"
 
 #include "mlir/IR/Dominance.h"
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 llvm::SmallVector<mlir::Operation *> markersIn(mlir::Operation *function,
                                                llvm::ArrayRef<llvm::StringRef> names);
@@ -36,4 +36,4 @@ private:
   llvm::DenseSet<mlir::Operation *> failedWrites;
 };
 
-} // namespace quench::gradients
+} // namespace quench::autograd

@@ -2,13 +2,13 @@
 //
 // Reversing those costs as much as they did, at each iteration. An integrator or an optimiser asks
 // only about its latest tensors, so most of this file shows that there is no need.
-#include "conversions/TsToNd/Gradients/Sweep.h"
+#include "conversions/Differentiate/Sweep.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 static bool holdsTensors(Value value) { return isa<rt::AnyType, rt::ObjectType>(value.getType()); }
 
@@ -187,4 +187,4 @@ void Sweep::leaveLoop(Operation *op, const Loop &loop) {
   }
 }
 
-} // namespace quench::gradients
+} // namespace quench::autograd

@@ -2,7 +2,7 @@
 //
 // The gradient stays a value: each change goes to a copy, which can be differentiated in turn. The
 // copy is free where it is the last use of its operand.
-#include "conversions/TsToNd/Gradients/Rules.h"
+#include "conversions/Differentiate/Rules.h"
 #include "dialects/nd/IR/Reuse.h"
 #include "dialects/ts/Options.h"
 
@@ -12,7 +12,7 @@
 using namespace mlir;
 using namespace quench::evaluation;
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 bool Rules::readsPart(Operation *op) {
   if (e.model.has(ts::kSideExitAttribute))
@@ -102,4 +102,4 @@ void Rules::clearPlaces(nd::ScatterOp op, Value gradient, Kept kept) {
                                   llvm::map_to_vector(op.getIndices(), kept), nullptr);
 }
 
-} // namespace quench::gradients
+} // namespace quench::autograd

@@ -1,10 +1,10 @@
-#include "conversions/TsToNd/Gradients/Requirements.h"
+#include "dialects/autograd/Analysis/Requirements.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 SmallVector<Operation *> markersIn(Operation *function, ArrayRef<StringRef> names) {
   SmallVector<Operation *> found;
@@ -93,4 +93,4 @@ bool Requirements::isComputedFromSure(Value tensor) {
                             [&](OpOperand &use) { return isDifferentiable(use) && holds(use); });
 }
 
-} // namespace quench::gradients
+} // namespace quench::autograd

@@ -4,7 +4,7 @@
 
 #include "conversions/TsToNd/Evaluator/Evaluator.h"
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 /// The gradient that has reached a tensor. Its elements mean nothing on a path where none has.
 struct Adjoint {
@@ -92,4 +92,4 @@ private:
   llvm::DenseMap<mlir::Value, Polynomials> sizes;
 };
 
-} // namespace quench::gradients
+} // namespace quench::autograd

@@ -1,15 +1,15 @@
 // The steps through branches and loops. A gradient crosses the edge of a region as a pair of
 // values: its elements, and whether it is present.
-#include "conversions/TsToNd/Gradients/Sweep.h"
+#include "conversions/Differentiate/Sweep.h"
 
-#include "conversions/TsToNd/Gradients/Tapes.h"
+#include "conversions/Differentiate/Tapes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 static bool containsAny(Operation *op, function_ref<bool(Operation *)> test) {
   return op
@@ -215,4 +215,4 @@ void Sweep::reverseLoop(Operation *op, const Loop &loop, Iterations which) {
   }
 }
 
-} // namespace quench::gradients
+} // namespace quench::autograd

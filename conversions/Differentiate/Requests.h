@@ -3,7 +3,7 @@
 
 #include "conversions/TsToNd/Evaluator/Evaluator.h"
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 /// The tensors of which it matters whether another value is the same one.
 struct Identities {
@@ -14,4 +14,4 @@ struct Identities {
 /// Refuses, through the evaluator that made the function, what cannot be differentiated.
 Identities differentiate(evaluation::Evaluator &evaluator, mlir::func::FuncOp function);
 
-} // namespace quench::gradients
+} // namespace quench::autograd

@@ -1,8 +1,8 @@
 // The walk itself, and its steps through operations that have no regions and write nothing.
-#include "conversions/TsToNd/Gradients/Sweep.h"
+#include "conversions/Differentiate/Sweep.h"
 
-#include "conversions/TsToNd/Gradients/Misuse.h"
-#include "conversions/TsToNd/Gradients/Tapes.h"
+#include "conversions/Differentiate/Misuse.h"
+#include "conversions/Differentiate/Tapes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
@@ -10,7 +10,7 @@
 
 using namespace mlir;
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 SmallVector<Adjoint> Sweep::run(size_t outputs, ArrayRef<Value> inputs) {
   auto writes = llvm::filter_to_vector(inPlaceWrites(marker->getParentOfType<func::FuncOp>()),
@@ -226,4 +226,4 @@ void Sweep::reverse(Operation *op) {
   }
 }
 
-} // namespace quench::gradients
+} // namespace quench::autograd

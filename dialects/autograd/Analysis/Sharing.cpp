@@ -1,4 +1,4 @@
-#include "conversions/TsToNd/Gradients/Sharing.h"
+#include "dialects/autograd/Analysis/Sharing.h"
 
 #include "dialects/nd/IR/StrideRules.h"
 #include "lib/Support/DType.h"
@@ -8,7 +8,7 @@
 
 using namespace mlir;
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 std::optional<Loop> Loop::of(Operation *op) {
   if (auto counted = dyn_cast<scf::ForOp>(op))
@@ -236,4 +236,4 @@ bool Sharing::mayChange(Value tensor, Operation *reader, Operation *later) {
   });
 }
 
-} // namespace quench::gradients
+} // namespace quench::autograd

@@ -1,6 +1,6 @@
-#include "conversions/TsToNd/Gradients/Tapes.h"
+#include "conversions/Differentiate/Tapes.h"
 
-#include "conversions/TsToNd/Gradients/Sharing.h"
+#include "dialects/autograd/Analysis/Sharing.h"
 #include "quench/quench.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -9,7 +9,7 @@
 
 using namespace mlir;
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 Value service(ImplicitLocOpBuilder &builder, StringRef name, ValueRange boxes) {
   return builder.create<rt::CallOp>(builder.getType<rt::AnyType>(), name, boxes, /*pure=*/true)
@@ -91,4 +91,4 @@ void connectByTape(Value tape, Value index, Block &forward, Block &reversed,
   perform(writer, "append", {tape, all});
 }
 
-} // namespace quench::gradients
+} // namespace quench::autograd

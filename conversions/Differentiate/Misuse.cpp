@@ -1,13 +1,13 @@
-#include "conversions/TsToNd/Gradients/Misuse.h"
+#include "conversions/Differentiate/Misuse.h"
 
-#include "conversions/TsToNd/Gradients/Tapes.h"
+#include "conversions/Differentiate/Tapes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Dominance.h"
 
 using namespace mlir;
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 SmallVector<Operation *> inPlaceWrites(func::FuncOp function) {
   SmallVector<Operation *> writes;
@@ -100,4 +100,4 @@ void trackSavedTensors(func::FuncOp function, const Sharing::Origins &parameters
   }
 }
 
-} // namespace quench::gradients
+} // namespace quench::autograd

@@ -1,12 +1,12 @@
 // The steps through writes, and through reads of parts. The gradient of overwritten elements goes
 // to what was written, so all that later reads have sent to any view must first gather at the base.
-#include "conversions/TsToNd/Gradients/Sweep.h"
+#include "conversions/Differentiate/Sweep.h"
 
-#include "conversions/TsToNd/Gradients/Tapes.h"
+#include "conversions/Differentiate/Tapes.h"
 
 using namespace mlir;
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 static constexpr StringLiteral kAdvice = "use the operator's form without the underscore";
 
@@ -207,4 +207,4 @@ void Sweep::guardInputs(ArrayRef<Operation *> writes, ArrayRef<Value> inputs,
   }
 }
 
-} // namespace quench::gradients
+} // namespace quench::autograd

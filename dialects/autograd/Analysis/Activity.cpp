@@ -1,4 +1,4 @@
-#include "conversions/TsToNd/Gradients/Activity.h"
+#include "dialects/autograd/Analysis/Activity.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
@@ -6,7 +6,7 @@
 
 using namespace mlir;
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 bool canHaveGradient(Value value) {
   return isa<FloatType, ComplexType>(getElementTypeOrSelf(value));
@@ -194,4 +194,4 @@ void Activity::visit(Operation *op) {
     define(result, active && !isDetached(op));
 }
 
-} // namespace quench::gradients
+} // namespace quench::autograd

@@ -1,9 +1,9 @@
 // Finds the uses through which a gradient may flow back to some tensors, the leaves.
 #pragma once
 
-#include "conversions/TsToNd/Gradients/Sharing.h"
+#include "dialects/autograd/Analysis/Sharing.h"
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 /// Whether the value is a float, or a tensor of floats or complex numbers.
 bool canHaveGradient(mlir::Value value);
@@ -49,4 +49,4 @@ private:
   bool tookBits = false;
 };
 
-} // namespace quench::gradients
+} // namespace quench::autograd

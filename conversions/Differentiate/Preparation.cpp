@@ -1,8 +1,8 @@
-#include "conversions/TsToNd/Gradients/Preparation.h"
+#include "conversions/Differentiate/Preparation.h"
 
-#include "conversions/TsToNd/Gradients/Misuse.h"
-#include "conversions/TsToNd/Gradients/Records.h"
-#include "conversions/TsToNd/Gradients/Tapes.h"
+#include "conversions/Differentiate/Misuse.h"
+#include "conversions/Differentiate/Records.h"
+#include "conversions/Differentiate/Tapes.h"
 #include "dialects/ts/Options.h"
 #include "dialects/ts/Unchecked.h"
 
@@ -11,7 +11,7 @@
 
 using namespace mlir;
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 Sharing::Origins callersTensors(func::FuncOp function) {
   Sharing::Origins found;
@@ -392,4 +392,4 @@ Gates prepare(evaluation::Evaluator &evaluator, func::FuncOp function,
   return Preparer(evaluator, function, parameters).run();
 }
 
-} // namespace quench::gradients
+} // namespace quench::autograd

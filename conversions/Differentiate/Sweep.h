@@ -5,13 +5,13 @@
 // waits in a table under the tensor's handle, until the walk reaches the place where it was put in.
 #pragma once
 
-#include "conversions/TsToNd/Gradients/Activity.h"
-#include "conversions/TsToNd/Gradients/Preparation.h"
-#include "conversions/TsToNd/Gradients/Rules.h"
+#include "conversions/Differentiate/Preparation.h"
+#include "conversions/Differentiate/Rules.h"
+#include "dialects/autograd/Analysis/Activity.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 class Sweep {
 public:
@@ -117,4 +117,4 @@ private:
   int depth = 0; ///< Of reversed branches and loops.
 };
 
-} // namespace quench::gradients
+} // namespace quench::autograd

@@ -1,6 +1,6 @@
-#include "conversions/TsToNd/Gradients/Rules.h"
+#include "conversions/Differentiate/Rules.h"
 
-#include "conversions/TsToNd/Gradients/Sharing.h"
+#include "dialects/autograd/Analysis/Sharing.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -9,7 +9,7 @@
 using namespace mlir;
 using namespace quench::evaluation;
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 //===-- From values to facts ------------------------------------------------------------------===//
 
@@ -285,4 +285,4 @@ void Rules::unpackSaved(Value state, Adjoint adjoint, bool frees) {
                               e.boolean(frees)});
 }
 
-} // namespace quench::gradients
+} // namespace quench::autograd

@@ -5,12 +5,12 @@
 // containers, and are made only as far as an answer needs them.
 #pragma once
 
-#include "conversions/TsToNd/Gradients/Requirements.h"
+#include "dialects/autograd/Analysis/Requirements.h"
 #include "lib/Abi/Autograd.h"
 
 #include "mlir/IR/ImplicitLocOpBuilder.h"
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 class Records {
 public:
@@ -55,4 +55,4 @@ private:
   mlir::Value table; ///< From the tensors in containers to their records.
 };
 
-} // namespace quench::gradients
+} // namespace quench::autograd

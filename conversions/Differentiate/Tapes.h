@@ -6,7 +6,7 @@
 #include "dialects/rt/IR/Rt.h"
 #include "mlir/IR/ImplicitLocOpBuilder.h"
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 /// Calls a service of the runtime that gives a result.
 mlir::Value service(mlir::ImplicitLocOpBuilder &builder, llvm::StringRef name,
@@ -24,4 +24,4 @@ mlir::Value keyOf(mlir::ImplicitLocOpBuilder &builder, mlir::Value tensor);
 void connectByTape(mlir::Value tape, mlir::Value index, mlir::Block &forward, mlir::Block &reversed,
                    bool isDifferentiable);
 
-} // namespace quench::gradients
+} // namespace quench::autograd

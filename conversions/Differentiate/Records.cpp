@@ -1,6 +1,6 @@
-#include "conversions/TsToNd/Gradients/Records.h"
+#include "conversions/Differentiate/Records.h"
 
-#include "conversions/TsToNd/Gradients/Tapes.h"
+#include "conversions/Differentiate/Tapes.h"
 #include "quench/quench.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -9,7 +9,7 @@
 
 using namespace mlir;
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 using runtime::GradState;
 
@@ -235,4 +235,4 @@ void Records::complete() {
       task();
 }
 
-} // namespace quench::gradients
+} // namespace quench::autograd

@@ -6,7 +6,7 @@
 #include "dialects/ts/Ts.h"
 #include "mlir/IR/Builders.h"
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 /// `requires_grad_(tensor, flag)`, `retain_grad(tensor)` and `tensor.requires_grad`.
 constexpr llvm::StringLiteral kWatch = "watch", kRetain = "retain", kRequires = "requires";
@@ -65,4 +65,4 @@ struct Recorder : mlir::OpBuilder::Listener {
       savedTensors;
 };
 
-} // namespace quench::gradients
+} // namespace quench::autograd

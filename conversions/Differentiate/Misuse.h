@@ -1,9 +1,9 @@
 // Makes a method raise where LibTorch's autograd is sure to, though a gradient could be computed.
 #pragma once
 
-#include "conversions/TsToNd/Gradients/Requirements.h"
+#include "dialects/autograd/Analysis/Requirements.h"
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 /// What has become of the tensors that an operator saved. lib/Operators/autograd/saved_tensors.py
 /// agrees.
@@ -16,4 +16,4 @@ llvm::SmallVector<mlir::Operation *> inPlaceWrites(mlir::func::FuncOp function);
 /// list whose only item is a Saved, which the writes set. Removes all other such markers.
 void trackSavedTensors(mlir::func::FuncOp function, const Sharing::Origins &parameters);
 
-} // namespace quench::gradients
+} // namespace quench::autograd

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "conversions/TsToNd/Evaluator/Evaluator.h"
-#include "conversions/TsToNd/Gradients/Sharing.h"
+#include "dialects/autograd/Analysis/Sharing.h"
 
-namespace quench::gradients {
+namespace quench::autograd {
 
 /// Whether a leaf required a gradient at the time of a use, where that may have changed since.
 using Gates = llvm::DenseMap<mlir::OpOperand *, mlir::Value>;
@@ -21,4 +21,4 @@ Gates prepare(evaluation::Evaluator &evaluator, mlir::func::FuncOp function,
 /// The arguments, and null for what the caller's containers hold.
 Sharing::Origins callersTensors(mlir::func::FuncOp function);
 
-} // namespace quench::gradients
+} // namespace quench::autograd
