@@ -1,7 +1,11 @@
 quench_tablegen(Passes.td .h "-gen-pass-decls -name Conversion")
 
-quench_library(QuenchTsToNd
-  "TsToNd;Differentiate;../dialects/autograd/Analysis" QuenchTs QuenchNdAnalysis)
+# The evaluator is a library of its own, with which nd-differentiate runs the derivatives' rules.
+quench_library(QuenchEvaluator "TsToNd/Values;TsToNd/Evaluator;TsToNd/Builtins;TsToNd/Gradients"
+  QuenchTs QuenchNdAnalysis QuenchAutogradAnalysis)
+quench_library(QuenchDifferentiate Differentiate QuenchEvaluator)
+quench_library(QuenchTsToNd TsToNd/Interface QuenchDifferentiate)
+target_sources(QuenchTsToNd PRIVATE TsToNd/TsToNd.cpp)
 quench_library(QuenchNdToLinalg NdToLinalg QuenchNdAnalysis)
 quench_library(QuenchNdToTensors NdToTensors QuenchNdToLinalg)
 quench_library(QuenchKernelCode KernelCode QuenchRt)

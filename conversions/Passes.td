@@ -6,9 +6,51 @@ def TsToNd : Pass<"ts-to-nd", "::mlir::ModuleOp"> {
   let options = [
     Option<"method", "method", "std::string", [{"forward"}], "The method to compile">,
     ListOption<"inputs", "inputs", "std::string", "The types of its leading arguments">,
+    Option<"differentiate", "differentiate", "bool", "true",
+           "Whether to run nd-differentiate. If not, the arguments are taken to be distinct tensors">,
   ];
   let dependentDialects = ["::quench::nd::NdDialect", "::quench::rt::RtDialect",
-    "::mlir::arith::ArithDialect", "::mlir::math::MathDialect", "::mlir::scf::SCFDialect"];
+    "::quench::autograd::AutogradDialect", "::mlir::arith::ArithDialect",
+    "::mlir::math::MathDialect", "::mlir::scf::SCFDialect"];
+}
+
+def Differentiate : Pass<"nd-differentiate", "::mlir::ModuleOp"> {
+  let summary = "Replaces the autograd operations by the code that computes the gradients";
+  let description = [{
+    Reverse-mode differentiation. From each `autograd.grad` and `autograd.backward`, the pass walks
+    back over the `nd` code and evaluates the operator library's rule for each primitive. A branch is
+    reversed by a branch and a loop by a loop. Requests are answered one by one, so a second
+    derivative finds plain code. The call raises wherever PyTorch's autograd would.
+
+    ```mlir
+    %y = nd.map sin(%x) : (!nd.tensor<3xf32>) -> !nd.tensor<3xf32>
+    %dx, %used = autograd.grad(%y : !nd.tensor<3xf32>) seeds(%dy : !nd.tensor<3xf32>)
+        inputs(%x : !nd.tensor<3xf32>)
+    ```
+
+    becomes, once `canonicalize` has removed what is not needed,
+
+    ```mlir
+    %cos = nd.map cos(%x) : (!nd.tensor<3xf32>) -> !nd.tensor<3xf32>
+    %product = nd.map mul(%dy, %cos) : (!nd.tensor<3xf32>, !nd.tensor<3xf32>) -> !nd.tensor<3xf32>
+    %dx = nd.map cast(%product) dense : (!nd.tensor<3xf32>) -> !nd.tensor<3xf32>
+    ```
+
+    A function must be as `ts-to-nd` leaves it, or the pass fails and names the operation:
+
+    - It has one block, takes its tensors in boxes, and calls no other function.
+    - Its control flow is `scf.if`, `scf.for` over `i64`, and `scf.while` whose first variable counts.
+    - Each `nd.constant` is read only through views.
+
+    The module's attributes are the options under which the rules are evaluated.
+
+    `ts-to-nd` runs this pass on each function as soon as it is made, since the outcome decides what
+    else it evaluates. `--ts-to-nd=differentiate=false` prints what the pass would get.
+  }];
+  let statistics = [Statistic<"requests", "requests", "Backward passes written">];
+  let dependentDialects = ["::quench::autograd::AutogradDialect", "::quench::nd::NdDialect",
+    "::quench::rt::RtDialect", "::quench::ts::TsDialect", "::mlir::arith::ArithDialect",
+    "::mlir::math::MathDialect", "::mlir::scf::SCFDialect"];
 }
 
 def NdToTensors : Pass<"nd-to-tensors", "::mlir::ModuleOp"> {

@@ -13,11 +13,15 @@ quench_dialect(nd nd/IR/Nd.td
   Enums.h -gen-enum-decls Enums.cpp -gen-enum-defs
   Interfaces.h -gen-op-interface-decls Interfaces.cpp -gen-op-interface-defs)
 quench_dialect(rt rt/IR/Rt.td)
+quench_dialect(autograd autograd/IR/Autograd.td
+  Interfaces.h -gen-op-interface-decls Interfaces.cpp -gen-op-interface-defs)
 quench_tablegen(Passes.td .h "-gen-pass-decls -name Dialect")
 
 quench_library(QuenchTs ts)
 quench_library(QuenchNd nd/IR QuenchSupport)
 quench_library(QuenchRt rt/IR QuenchNd)
+quench_library(QuenchAutograd autograd/IR QuenchRt)
+quench_library(QuenchAutogradAnalysis autograd/Analysis QuenchAutograd)
 quench_library(QuenchNdAnalysis nd/Analysis QuenchRt)
 quench_library(QuenchNdTransforms nd/Transforms QuenchNdAnalysis)
 quench_library(QuenchRtTransforms rt/Transforms QuenchNdAnalysis)

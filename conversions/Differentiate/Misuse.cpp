@@ -28,32 +28,31 @@ static Value versionedWith(Value tensor) {
   return tensor;
 }
 
-/// LibTorch removes a write, or a pass, whose outcome nothing reads.
+/// LibTorch removes a write, or a request, whose outcome nothing reads.
 static bool isReadAfter(Value tensor, Operation *write) {
   return llvm::any_of(tensor.getUsers(), [&](Operation *user) {
     if (isSurelyView(user))
       return isReadAfter(user->getResult(0), write);
-    return !isMarker(user, kSaves) && !isa<nd::SizeOp>(user) && nd::writtenBy(user) != tensor &&
+    return !isa<SaveOp, nd::SizeOp>(user) && nd::writtenBy(user) != tensor &&
            (isa<rt::BoxOp>(user) || mayRunBefore(write, user, tensor));
   });
 }
 
-static bool isIdle(Operation *pass) {
-  return isMarker(pass, kTake) && llvm::none_of(pass->getResults(), [](Value gradient) {
-           return nd::isTensor(gradient) && !gradient.use_empty();
-         });
+static bool isIdle(RequestOp request) {
+  auto grad = dyn_cast<GradOp>(*request);
+  return grad && grad.getGradients().use_empty();
 }
 
 void trackSavedTensors(func::FuncOp function, const Sharing::Origins &parameters) {
-  SmallVector<Operation *> passes = markersIn(function, {kTake, kBackward});
+  SmallVector<RequestOp> requests = opsIn<RequestOp>(function);
   DenseMap<Value, SmallVector<Operation *>> writes;
   for (Operation *write : inPlaceWrites(function))
     if (Value whole = versionedWith(nd::writtenBy(write));
         !nd::isFresh(whole.getDefiningOp()) || isReadAfter(whole, write))
       writes[whole].push_back(write);
-  for (Operation *pass : passes)
-    if (isIdle(pass))
-      pass->removeAttr(kFrees);
+  for (RequestOp request : requests)
+    if (isIdle(request))
+      request.setRetainGraph(true);
   Sharing sharing(function);
   DominanceInfo dominance;
   Requirements requirements(function, sharing, parameters);
@@ -67,32 +66,35 @@ void trackSavedTensors(func::FuncOp function, const Sharing::Origins &parameters
     return false;
   };
 
-  for (Operation *saves : markersIn(function, kSaves)) {
-    Value result = saves->getOperand(0);
-    Value renewed = outlivesItsIteration(saves) ? Value() : result;
-    auto precedesPass = [&](Operation *op) {
-      return llvm::any_of(passes, [&](Operation *pass) { return mayRunBefore(op, pass, renewed); });
+  for (SaveOp save : opsIn<SaveOp>(function)) {
+    Value result = save.getOutput();
+    Value renewed = outlivesItsIteration(save) ? Value() : result;
+    auto precedesRequest = [&](Operation *op) {
+      return llvm::any_of(requests,
+                          [&](RequestOp request) { return mayRunBefore(op, request, renewed); });
     };
-    bool mayBeFreed = llvm::any_of(passes, [&](Operation *pass) {
-      return pass->hasAttr(kFrees) && mayRunBefore(saves, pass, renewed) && precedesPass(pass);
+    bool mayBeFreed = llvm::any_of(requests, [&](RequestOp request) {
+      return request.freesGraph() && mayRunBefore(save, request, renewed) &&
+             precedesRequest(request);
     });
     SmallVector<Operation *> later;
-    for (Value saved : saves->getOperands().drop_front(2))
+    if (Value saved = save.getSaved())
       for (Operation *write : writes.lookup(versionedWith(saved)))
-        if (dominance.dominates(saves, write) &&
-            llvm::any_of(passes, [&](Operation *pass) { return mayRunBefore(write, pass); }))
+        if (dominance.dominates(save, write) &&
+            llvm::any_of(requests, [&](RequestOp request) { return mayRunBefore(write, request); }))
           later.push_back(write);
-    if ((!mayBeFreed && later.empty()) || !requirements.isSure(saves->getOperand(1), saves)) {
-      saves->erase();
+    if ((!mayBeFreed && later.empty()) || !requirements.isSure(save.getInput(), save)) {
+      save->erase();
       continue;
     }
 
-    ImplicitLocOpBuilder b(saves->getLoc(), saves);
+    ImplicitLocOpBuilder b(save->getLoc(), save);
     auto number = [&](auto value) {
       return boxed(b, b.create<arith::ConstantIntOp>(static_cast<int64_t>(value), 64));
     };
     Value state = service(b, "new_list", number(Saved::Intact));
-    saves->setOperands({result, saves->getOperand(1), state});
+    save.getSavedMutable().clear();
+    save.getStateMutable().assign(state);
     for (Operation *write : later) {
       b.setInsertionPoint(write);
       perform(b, "set_item", {state, number(0), number(Saved::Overwritten)});

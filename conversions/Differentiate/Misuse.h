@@ -12,8 +12,8 @@ enum class Saved : int64_t { Intact, Freed, Overwritten };
 /// The writes of the model's in-place operators, as against those inside other operators.
 llvm::SmallVector<mlir::Operation *> inPlaceWrites(mlir::func::FuncOp function);
 
-/// Gives a last operand to each `saves` marker whose tensor a pass may find freed or overwritten: a
-/// list whose only item is a Saved, which the writes set. Removes all other such markers.
+/// Gives a state to each autograd.save whose tensor a request may find freed or overwritten: a list
+/// whose only item is a Saved, which the writes set. Removes all others.
 void trackSavedTensors(mlir::func::FuncOp function, const Sharing::Origins &parameters);
 
 } // namespace quench::autograd

@@ -35,12 +35,9 @@ Sharing::Origins unionOf(Sharing::Origins a, const Sharing::Origins &b) {
   return a;
 }
 
-size_t countOutputs(Operation *pass) {
-  return (pass->getNumOperands() - pass->getNumResults() / 2) / 2;
-}
-
-MutableArrayRef<OpOperand> inputsOf(Operation *pass) {
-  return pass->getOpOperands().take_back(pass->getNumResults() / 2);
+MutableArrayRef<OpOperand> inputsOf(RequestOp request) {
+  auto grad = dyn_cast<GradOp>(*request);
+  return request->getOpOperands().take_back(grad ? grad.getInputs().size() : 0);
 }
 
 class Preparer {
@@ -49,33 +46,35 @@ public:
       : e(e), b(e.builder), function(function), end(function.front().getTerminator()),
         hasCaller(!e.model.has(ts::kSideExitAttribute)), parameters(parameters),
         callers(callersTensors(function)), possibleLeaves(unionOf(callers, parameters)),
-        passes(markersIn(function, {kTake, kBackward})), watches(markersIn(function, kWatch)),
-        reads(markersIn(function, kStored)), sharing(function), sure(function, sharing, parameters),
+        requests(opsIn<RequestOp>(function)), setters(opsIn<SetRequiresGradOp>(function)),
+        reads(opsIn<GetGradOp>(function)), sharing(function), sure(function, sharing, parameters),
         possibly(sharing, possibleLeaves, nullptr, end),
         records(function, sharing, &sure, findPresumed(), hasCaller) {}
 
   Gates run() {
-    SmallVector<Operation *> answered = answerQueries();
+    SmallVector<RequiresGradOp> answered = answerQueries();
     checkWritesToSealedViews();
     checkWritesToLeaves();
-    for (Operation *pass : passes) {
-      checkOperands(pass);
-      checkFetchedViews(pass);
-      for (OpOperand &input : inputsOf(pass))
+    for (RequestOp request : requests) {
+      checkOperands(request);
+      checkFetchedViews(request);
+      for (OpOperand &input : inputsOf(request))
         wanted.insert_range(sharing.handles(input.get()));
-      if (isMarker(pass, kBackward))
-        addAccumulators(pass);
+      if (auto backward = dyn_cast<BackwardOp>(*request))
+        addLeaves(backward);
     }
-    for (Operation *read : reads)
+    for (GetGradOp read : reads)
       answerRead(read);
     Gates gates = findGates();
     // The caller sees the flags that the method sets.
-    for (Operation *watch : watches)
-      if (hasCaller && mayBeAmong(watch->getOperand(0), callers))
-        records.recordOf(watch->getOperand(0));
+    for (SetRequiresGradOp setter : setters)
+      if (hasCaller && mayBeAmong(setter.getTensor(), callers))
+        records.recordOf(setter.getTensor());
     records.complete();
-    for (Operation *marker : llvm::concat<Operation *>(answered, reads))
-      marker->erase();
+    for (RequiresGradOp query : answered)
+      query.erase();
+    for (GetGradOp read : reads)
+      read.erase();
     return gates;
   }
 
@@ -95,7 +94,7 @@ private:
     b.setLoc(op->getLoc());
   }
 
-  /// What must have been marked for a pass to succeed. A printed graph tells it of no attribute.
+  /// What must have been marked for a request to succeed. A printed graph tells it of no attribute.
   Sharing::Origins findPresumed() {
     Sharing::Origins candidates = callers, presumed;
     if (e.model.has(ts::kUncheckedAttribute))
@@ -104,18 +103,18 @@ private:
           candidates.insert(view);
       });
     Activity requiring(sharing, parameters, nullptr, end);
-    for (Operation *pass : passes) {
-      if (isMarker(pass, kBackward) && !isDetached(pass))
+    for (RequestOp request : requests) {
+      if (isa<BackwardOp>(*request) && !isDetached(request))
         presumed.insert(nullptr); // What `.grad` gives then requires a gradient.
       for (OpOperand &use :
-           isMarker(pass, kTake) ? inputsOf(pass) : pass->getOpOperands().take_front()) {
-        if (sure.isSure(use.get(), pass))
+           isa<GradOp>(*request) ? inputsOf(request) : request.getOutputUses().take_front()) {
+        if (sure.isSure(use.get(), request))
           continue;
         for (Value handle : sharing.handles(use.get()))
           if (candidates.contains(handle))
             presumed.insert(handle);
         if (!requiring.flows(use) &&
-            (isMarker(pass, kBackward) || !mayBeAmong(use.get(), candidates)))
+            (isa<BackwardOp>(*request) || !mayBeAmong(use.get(), candidates)))
           for (Value origin : callers)
             if (mayReach(origin, use))
               presumed.insert(origin);
@@ -125,24 +124,24 @@ private:
   }
 
   /// Records do not follow a gradient's own graph, nor work that is done element by element.
-  SmallVector<Operation *> answerQueries() {
-    SmallVector<Operation *> queries = markersIn(function, kRequires);
+  SmallVector<RequiresGradOp> answerQueries() {
+    SmallVector<RequiresGradOp> queries = opsIn<RequiresGradOp>(function);
     if (queries.empty())
       return {};
     Sharing::Origins untracked, unwatched;
     function.walk([&](Operation *op) {
       if (isa<nd::StoreOp>(op) && possibly.flows(op->getOpOperand(1)))
         untracked.insert(baseOf(op->getOperand(0)));
-      else if (isMarker(op, kTake) && !isDetached(op))
+      else if (isa<GradOp>(op) && !isDetached(op))
         untracked.insert_range(op->getResults());
-      else if (isMarker(op, kBackward) && !isDetached(op))
+      else if (isa<BackwardOp>(op) && !isDetached(op))
         untracked.insert(nullptr);
     });
     Activity doubtful(sharing, untracked, &unwatched, end);
     llvm::erase_if(queries,
-                   [&](Operation *query) { return doubtful.flows(query->getOpOperand(0)); });
-    for (Operation *query : queries)
-      query->getResult(0).replaceAllUsesWith(records.requirement(query->getOperand(0), query));
+                   [&](RequiresGradOp query) { return doubtful.flows(query.getTensorMutable()); });
+    for (RequiresGradOp query : queries)
+      query.replaceAllUsesWith(records.requirement(query.getTensor(), query));
     return queries;
   }
 
@@ -191,8 +190,8 @@ private:
     Sharing::Origins leafMemory = callers;
     for (Value parameter : parameters)
       leafMemory.insert_range(sharing.memory(parameter, false));
-    for (Operation *watch : watches)
-      leafMemory.insert_range(sharing.memory(watch->getOperand(0), false));
+    for (SetRequiresGradOp setter : setters)
+      leafMemory.insert_range(sharing.memory(setter.getTensor(), false));
     auto mayBeLeaf = [&](Value origin) {
       return leafMemory.contains(origin) || viewedTensor(origin) != origin;
     };
@@ -215,44 +214,44 @@ private:
 
   bool surelyViewsLeaf(Value target, Operation *write) {
     Value base = baseOf(target);
-    bool isUntouched = llvm::none_of(watches, [&](Operation *watch) {
-      return itself(watch->getOperand(0)) == base && possibly.flows(watch->getOpOperand(0));
+    bool isUntouched = llvm::none_of(setters, [&](SetRequiresGradOp setter) {
+      return itself(setter.getTensor()) == base && possibly.flows(setter.getTensorMutable());
     });
     return isUntouched && sure.isFlagged(base, write);
   }
 
-  void checkOperands(Operation *pass) {
+  void checkOperands(RequestOp request) {
     auto check = [&](Value tensor, StringRef message) {
       if (!hasCaller)
         return;
-      Value holds = records.requirement(tensor, pass);
-      moveTo(pass);
+      Value holds = records.requirement(tensor, request);
+      moveTo(request);
       e.require(e.number(holds), "", message);
     };
-    for (Value output : pass->getOperands().take_front(countOutputs(pass)))
+    for (Value output : request.getOutputs())
       check(output, "an output does not require a gradient");
-    for (OpOperand &input : inputsOf(pass))
+    for (OpOperand &input : inputsOf(request))
       check(input.get(), "an input does not require a gradient");
-    moveTo(pass);
-    if (hasCaller && llvm::any_of(inputsOf(pass), [&](OpOperand &input) {
+    moveTo(request);
+    if (hasCaller && llvm::any_of(inputsOf(request), [&](OpOperand &input) {
           return mayBeAmong(input.get(), callers);
         }))
       perform(b, "check_untied", {});
   }
 
   /// LibTorch gives a view from no_grad no gradient, but the sweep cannot tell one in a container.
-  void checkFetchedViews(Operation *pass) {
+  void checkFetchedViews(RequestOp request) {
     auto isUnrecordedView = [](Value handle) {
       Operation *op = handle ? handle.getDefiningOp() : nullptr;
       return isa_and_present<nd::ViewOp, nd::ReshapeOp>(op) && isDetached(op) &&
              !op->hasAttr(kDetach);
     };
-    for (OpOperand &input : inputsOf(pass)) {
+    for (OpOperand &input : inputsOf(request)) {
       Sharing::Origins handles = sharing.handles(input.get());
       if (!hasCaller || !handles.contains(nullptr) || llvm::none_of(handles, isUnrecordedView))
         continue;
-      Value isOutside = records.ask("record_is_outside_graph", input.get(), pass);
-      moveTo(pass);
+      Value isOutside = records.ask("record_is_outside_graph", input.get(), request);
+      moveTo(request);
       e.require(e.negate(e.number(isOutside)), "",
                 "cannot differentiate with respect to a view from no_grad that a container holds; "
                 "make it outside the block");
@@ -261,29 +260,29 @@ private:
 
   //===-- backward and .grad ------------------------------------------------------------------===//
 
-  void answerRead(Operation *read) {
-    Value tensor = read->getOperand(0);
+  void answerRead(GetGradOp read) {
+    Value tensor = read.getTensor();
     moveTo(read);
     if (llvm::any_of(sharing.handles(tensor), [](Value v) { return !v || isAttribute(v); }))
       e.refuse("`.grad` is not kept for an attribute, or for a tensor from a run-time container",
                "use torch.autograd.grad");
     Value record = records.recordOf(tensor);
-    read->getResult(0).replaceAllUsesWith(
-        service(b, "get_item", {record, boxed(b, e.integers.emit(0))}));
+    read.replaceAllUsesWith(service(b, "get_item", {record, boxed(b, e.integers.emit(0))}));
   }
 
-  /// The names, at the time of the pass, of the tensors whose `.grad` may be read.
-  SetVector<Value> findReadTensors(Operation *pass) {
-    Operation *around = outermostLoopAround(pass);
+  /// The names, at the time of the request, of the tensors whose `.grad` may be read.
+  SetVector<Value> findReadTensors(RequestOp request) {
+    Operation *around = outermostLoopAround(request);
     std::optional<Loop> loop = around ? Loop::of(around) : std::nullopt;
     SetVector<Value> reached, found;
-    for (Operation *marker : llvm::concat<Operation *>(reads, watches))
-      if (Value tensor = itself(marker->getOperand(0));
-          isMarker(marker, kStored) || callers.contains(tensor))
+    for (GetGradOp read : reads)
+      reached.insert(itself(read.getTensor()));
+    for (SetRequiresGradOp setter : setters)
+      if (Value tensor = itself(setter.getTensor()); callers.contains(tensor))
         reached.insert(tensor);
     for (size_t next = 0; next < reached.size(); ++next) {
       Value tensor = reached[next];
-      if (dominance.properlyDominates(tensor, pass) && found.insert(tensor) &&
+      if (dominance.properlyDominates(tensor, request) && found.insert(tensor) &&
           !(around && isInside(tensor, around)))
         continue;
       if (loop && tensor.getDefiningOp() == around)
@@ -296,19 +295,22 @@ private:
     return found;
   }
 
-  void addAccumulators(Operation *pass) {
+  void addLeaves(BackwardOp request) {
     Sharing::Origins keeping = callers;
-    for (Operation *marker : markersIn(function, {kWatch, kRetain}))
-      if (mayLeadTo(marker, pass) && (isMarker(marker, kRetain) || flagOf(marker) != false))
-        keeping.insert_range(sharing.handles(marker->getOperand(0)));
-    SmallVector<Value> operands, filled;
-    for (Value tensor : findReadTensors(pass)) {
+    for (SetRequiresGradOp setter : setters)
+      if (mayLeadTo(setter, request) && flagOf(setter) != false)
+        keeping.insert_range(sharing.handles(setter.getTensor()));
+    for (RetainGradOp retain : opsIn<RetainGradOp>(function))
+      if (mayLeadTo(retain, request))
+        keeping.insert_range(sharing.handles(retain.getTensor()));
+    SmallVector<Value> leaves, filled, conditions;
+    for (Value tensor : findReadTensors(request)) {
       if (!canHaveGradient(tensor) || !mayBeAmong(tensor, keeping))
         continue;
       wanted.insert_range(sharing.handles(tensor));
       Value record = records.recordOf(tensor),
-            keeps = records.ask("record_keeps_grad", tensor, pass);
-      moveTo(pass);
+            keeps = records.ask("record_keeps_grad", tensor, request);
+      moveTo(request);
       // Two names may stand for one tensor.
       for (Value earlier : filled) {
         Value same =
@@ -316,23 +318,24 @@ private:
         keeps = b.create<arith::SelectOp>(same, e.valueOf(e.boolean(false)), keeps);
       }
       filled.push_back(record);
-      operands.append({tensor, record, keeps});
+      leaves.push_back(tensor);
+      conditions.push_back(keeps);
     }
-    checkCallersLeaves(pass, filled);
-    pass->setAttr(kOutputs, b.getI64IntegerAttr(static_cast<int64_t>(countOutputs(pass))));
-    pass->insertOperands(pass->getNumOperands(), operands);
+    checkCallersLeaves(request, filled);
+    request.getLeavesMutable().assign(leaves);
+    request.getRecordsMutable().assign(filled);
+    request.getConditionsMutable().assign(conditions);
   }
 
   /// LibTorch would fill the `.grad` of each leaf that the caller has marked.
-  void checkCallersLeaves(Operation *pass, ArrayRef<Value> filled) {
-    auto apart = llvm::filter_to_vector(callers, [&](Value origin) {
-      return !mayReach(origin, pass->getOpOperands().take_front(countOutputs(pass)));
-    });
+  void checkCallersLeaves(RequestOp request, ArrayRef<Value> filled) {
+    auto apart = llvm::filter_to_vector(
+        callers, [&](Value origin) { return !mayReach(origin, request.getOutputUses()); });
     if (!hasCaller || apart.size() == callers.size())
       return;
-    llvm::erase_if(apart, [&](Value v) { return !v || !dominance.properlyDominates(v, pass); });
+    llvm::erase_if(apart, [&](Value v) { return !v || !dominance.properlyDominates(v, request); });
     auto operands = llvm::map_to_vector(apart, [&](Value v) { return records.recordOf(v); });
-    moveTo(pass);
+    moveTo(request);
     operands.insert(operands.begin(), boxed(b, e.integers.emit(std::ssize(apart))));
     llvm::append_range(operands, filled);
     perform(b, "check_backward", operands);
@@ -341,22 +344,22 @@ private:
   //===-- Gates -------------------------------------------------------------------------------===//
 
   Gates findGates() {
-    DenseMap<Value, SmallVector<Operation *>> watchesOf;
-    for (Operation *watch : watches)
-      for (Value handle : sharing.handles(watch->getOperand(0)))
+    DenseMap<Value, SmallVector<SetRequiresGradOp>> settersOf;
+    for (SetRequiresGradOp setter : setters)
+      for (Value handle : sharing.handles(setter.getTensor()))
         if (wanted.contains(handle))
-          watchesOf[handle].push_back(watch);
+          settersOf[handle].push_back(setter);
     auto mayDiffer = [&](Value tensor, Operation *user) {
       for (Value handle : sharing.handles(tensor))
-        for (Operation *watch : watchesOf.lookup(handle))
-          if (detailOf(watch->getOperand(0)) == detailOf(tensor) &&
-              mayLeadTo(user, watch, tensor == handle ? tensor : Value()))
+        for (SetRequiresGradOp setter : settersOf.lookup(handle))
+          if (detailOf(setter.getTensor()) == detailOf(tensor) &&
+              mayLeadTo(user, setter, tensor == handle ? tensor : Value()))
             return true;
       return false;
     };
     SmallVector<OpOperand *> uses;
     function.walk([&](Operation *op) {
-      if (isMarker(op, kDeclared) || (isa<nd::NdDialect>(op->getDialect()) && !isa<nd::CastOp>(op)))
+      if (isa<CustomOp>(op) || (isa<nd::NdDialect>(op->getDialect()) && !isa<nd::CastOp>(op)))
         for (OpOperand &use : op->getOpOperands())
           if (nd::isTensor(use.get()) && possibly.flows(use) && mayDiffer(itself(use.get()), op))
             uses.push_back(&use);
@@ -376,8 +379,10 @@ private:
   bool hasCaller;
   const Sharing::Origins &parameters;
   Sharing::Origins callers, possibleLeaves;
-  Sharing::Origins wanted; ///< What the inputs of the passes may be.
-  SmallVector<Operation *> passes, watches, reads;
+  Sharing::Origins wanted; ///< What the inputs of the requests may be.
+  SmallVector<RequestOp> requests;
+  SmallVector<SetRequiresGradOp> setters;
+  SmallVector<GetGradOp> reads;
   DominanceInfo dominance;
   Sharing sharing;
   Requirements sure;

@@ -9,12 +9,8 @@ namespace quench::autograd {
 /// Whether a leaf required a gradient at the time of a use, where that may have changed since.
 using Gates = llvm::DenseMap<mlir::OpOperand *, mlir::Value>;
 
-/// On a backward: the number of its outputs.
-constexpr llvm::StringLiteral kOutputs = "gradient.outputs";
-
 /// Answers `.grad`, and `requires_grad` of all that no gradient goes into. Raises where LibTorch
-/// does for an output, an input or a write. Gives each backward three more operands for each tensor
-/// whose `.grad` it may add to: the tensor, its record, and whether to.
+/// does for an output, an input or a write. Gives each autograd.backward its leaves.
 Gates prepare(evaluation::Evaluator &evaluator, mlir::func::FuncOp function,
               const Sharing::Origins &parameters);
 

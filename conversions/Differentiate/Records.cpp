@@ -53,8 +53,7 @@ Records::Records(func::FuncOp function, Sharing &sharing, Requirements *sure,
   });
   function.walk([&](Operation *op) {
     bool writes = isa<nd::CopyOp, nd::ScatterOp>(op) && isRecorded(op);
-    if ((writes || isMarker(op, kWatch) || isMarker(op, kRetain)) &&
-        canHaveGradient(op->getOperand(0)))
+    if ((writes || isa<SetRequiresGradOp, RetainGradOp>(op)) && canHaveGradient(op->getOperand(0)))
       for (Value place : placesOf(op->getOperand(0)))
         changes[place].push_back(op);
   });
@@ -73,7 +72,7 @@ SmallVector<Operation *> Records::changesOf(Value tensor) {
     for (Value place : placesOf(tensor))
       llvm::append_range(found, changes.lookup(place));
   // How an operator has filled a result says nothing if it declares the derivative.
-  if (Operation *op = tensor.getDefiningOp(); isMarker(op, kDeclared))
+  if (auto op = tensor.getDefiningOp<CustomOp>())
     llvm::erase_if(found, [&](Operation *change) { return comesBefore(change, op); });
   return found;
 }
@@ -119,7 +118,7 @@ Value Records::requirementAtBirth(Value tensor) {
   Operation *op = tensor.getDefiningOp();
   // LibTorch's gradients may depend on more than their values do, as that of `relu` does.
   Value any = truth(before(op), op->hasAttr(kParameter) || presumed.contains(tensor) ||
-                                    (isMarker(op, kTake) && isRecorded(op)));
+                                    (isa<GradOp>(op) && isRecorded(op)));
   for (OpOperand &use : op->getOpOperands())
     if (isRecorded(op) && isDifferentiable(use) && !matchPattern(any, m_One())) {
       Value own = requirement(use.get(), op);
@@ -215,9 +214,10 @@ Value Records::fetchedRecord(ImplicitLocOpBuilder &b, rt::UnboxOp unbox) {
 
 void Records::follow(Operation *change) {
   Value flag;
-  if (!isMarker(change, kRetain))
-    flag = isMarker(change, kWatch) ? change->getOperand(1)
-                                    : requirement(change->getOperand(1), change);
+  if (auto setter = dyn_cast<SetRequiresGradOp>(change))
+    flag = setter.getFlag();
+  else if (!isa<RetainGradOp>(change))
+    flag = requirement(change->getOperand(1), change);
   if (nd::writtenBy(change) && matchPattern(flag, m_Zero()))
     return;
   Value record = recordOf(change->getOperand(0));

@@ -45,7 +45,8 @@ private:
   Sharing::Origins presumed;
   bool hasCaller;
 
-  /// The markers and writes that may change a record, by the memory that they concern.
+  /// The autograd operations and the writes that may change a record, by the memory that they
+  /// concern.
   llvm::DenseMap<mlir::Value, llvm::SmallVector<mlir::Operation *>> changes;
   llvm::DenseSet<mlir::Value> boxedMemory;
   llvm::SmallVector<rt::BoxOp> boxes;

@@ -1,4 +1,4 @@
-// Markers are resolved one by one, so a gradient of a gradient finds plain code.
+// Requests are answered one by one, so a gradient of a gradient finds plain code.
 #include "conversions/Differentiate/Requests.h"
 
 #include "conversions/Differentiate/Misuse.h"
@@ -6,11 +6,19 @@
 #include "conversions/Differentiate/Tapes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 
 namespace quench::autograd {
 namespace {
+
+/// The tensors whose gradients the operation gives.
+OperandRange inputsOf(Operation *op) {
+  if (auto grad = dyn_cast<GradOp>(op))
+    return grad.getInputs();
+  return op->getOperands().take_front(isa<GetGradOp>(op) ? 1 : 0);
+}
 
 class Differentiator {
 public:
@@ -18,6 +26,8 @@ public:
       : e(evaluator), b(evaluator.builder), function(function) {}
 
   Identities run() {
+    e.recorder.attachTo(b);
+    e.recorder.givesTensors = false; // A number that a rule loads is a constant, like `float(x)`.
     uniteSavedTensors();
     selectContiguous();
     branchOnTensors();
@@ -26,32 +36,26 @@ public:
     gates = prepare(e, function, parameters);
     possibleLeaves = callersTensors(function);
     possibleLeaves.insert_range(parameters);
-    for (Operation *marker : markersInOrder()) {
+    for (Operation *op : inOrderOfAnswers()) {
       branchOnTensors();
-      b.setInsertionPoint(marker);
-      b.setLoc(marker->getLoc());
-      e.recorder.records = !isDetached(marker);
-      if (isMarker(marker, kRequires))
-        answer(marker);
-      else if (isMarker(marker, kTake))
-        take(marker);
-      else
-        backward(marker);
-      marker->erase();
+      b.setInsertionPoint(op);
+      b.setLoc(op->getLoc());
+      e.recorder.records = !isDetached(op);
+      llvm::TypeSwitch<Operation *>(op).Case<RequiresGradOp, GradOp, BackwardOp>(
+          [&](auto typed) { answer(typed); });
+      op->erase();
     }
     b.setListener(nullptr);
     pinHandles();
-    removeMarkers();
+    removeAutograd();
     return identities;
   }
 
 private:
-  SmallVector<Operation *> markers(ArrayRef<StringRef> names) { return markersIn(function, names); }
-
-  /// A pass in a loop may go through those that follow it, by way of an earlier iteration. So there
-  /// the ones that nothing can go through come last.
-  SmallVector<Operation *> markersInOrder() {
-    SmallVector<Operation *> all = markers({kRequires, kTake, kBackward});
+  /// A request in a loop may go through those that follow it, by way of an earlier iteration. So
+  /// there the ones that nothing can go through come last.
+  SmallVector<Operation *> inOrderOfAnswers() {
+    SmallVector<Operation *> all = opsIn<RequiresGradOp, GradOp, BackwardOp>(function);
     for (auto *begin = all.begin(), *end = begin; begin != all.end(); begin = end) {
       Operation *loop = outermostLoopAround(*begin);
       end = std::find_if(begin + 1, all.end(),
@@ -63,30 +67,27 @@ private:
 
   Identities findIdentities() {
     Identities found;
-    if (markers({kRequires, kTake, kBackward}).empty())
+    if (opsIn<RequiresGradOp, GradOp, BackwardOp>(function).empty())
       return found;
     Sharing sharing(function);
     auto add = [&](Value tensor, const Sharing::Origins &origins) {
       if (!canHaveGradient(tensor))
         return;
-      found.tensors.insert_range(origins);
+      for (Value origin : origins)
+        if (auto unbox = origin ? origin.getDefiningOp<rt::UnboxOp>() : nullptr)
+          if (auto number = unbox->getAttrOfType<IntegerAttr>(kArgument))
+            found.arguments.insert(number.getInt());
       if (origins.contains(nullptr))
         found.fetchedDetails.insert(detailOf(tensor));
     };
     function.walk([&](Operation *op) {
       if (Value target = nd::writtenBy(op); target && !isDetached(op))
         add(baseOf(target), sharing.memory(target, false));
-      size_t count = isMarker(op, kTake) ? op->getNumResults() / 2 : isMarker(op, kStored);
-      for (Value tensor : isMarker(op, kWatch) ? op->getOperands().take_front()
-                                               : op->getOperands().take_back(count))
+      for (Value tensor :
+           isa<SetRequiresGradOp>(op) ? op->getOperands().take_front() : inputsOf(op))
         add(tensor, sharing.handles(tensor));
     });
     return found;
-  }
-
-  void refuse(Operation *marker, const Twine &message, const Twine &advice = "") {
-    b.setLoc(marker->getLoc());
-    e.refuse(message, advice);
   }
 
   /// Each read of an attribute has made its tensor anew, though all are one.
@@ -121,9 +122,8 @@ private:
   void selectContiguous() {
     Sharing sharing(function);
     Sharing::Origins inputs;
-    for (Operation *op : markers({kTake, kStored}))
-      for (Value input :
-           op->getOperands().take_back(isMarker(op, kTake) ? op->getNumResults() / 2 : 1))
+    for (Operation *op : opsIn<GradOp, GetGradOp>(function))
+      for (Value input : inputsOf(op))
         inputs.insert_range(sharing.handles(input));
     SmallVector<std::tuple<Value, nd::ContiguousOp, Value>> doubtful;
     function.walk([&](nd::ContiguousOp copy) {
@@ -140,7 +140,7 @@ private:
       Value source = first->getOperand(0),
             result = (isViewed ? *last : copy.getOperation())->getResult(0);
       auto reads = [&](Operation *user) {
-        return user != first && !isa<nd::SizeOp, nd::StrideOp>(user) && !isMarker(user, kWatch);
+        return user != first && !isa<nd::SizeOp, nd::StrideOp, SetRequiresGradOp>(user);
       };
       if (isDetached(copy) ||
           (inputs.contains(result) &&
@@ -177,17 +177,17 @@ private:
   }
 
   /// For what a gradient goes into, once that is written.
-  void answer(Operation *marker) {
+  void answer(RequiresGradOp query) {
     Sharing sharing(function);
-    OpOperand &tensor = marker->getOpOperand(0);
-    auto may = [&] { return Activity(sharing, possibleLeaves, nullptr, marker).flows(tensor); };
+    OpOperand &tensor = query.getTensorMutable();
+    auto may = [&] { return Activity(sharing, possibleLeaves, nullptr, query).flows(tensor); };
     if (!may())
       tensor.set(viewedTensor(tensor.get()));
     bool truth = may();
-    if (truth && !marker->use_empty() &&
-        !Requirements(function, sharing, parameters).isSure(tensor.get(), marker))
-      refuse(marker, "only the run could tell whether this tensor requires a gradient");
-    marker->getResult(0).replaceAllUsesWith(e.valueOf(e.boolean(truth)));
+    if (truth && !query.use_empty() &&
+        !Requirements(function, sharing, parameters).isSure(tensor.get(), query))
+      e.refuse("only the run could tell whether this tensor requires a gradient");
+    query.replaceAllUsesWith(e.valueOf(e.boolean(truth)));
   }
 
   /// A view from no_grad shows its base's `requires_grad`, but LibTorch gives it no gradient.
@@ -199,55 +199,49 @@ private:
   }
 
   /// An input is a leaf from its making on, unless only the method can have set its flag.
-  SmallVector<Adjoint> sweep(Operation *marker, Rules &rules, size_t outputs,
-                             ArrayRef<Value> inputs) {
+  SmallVector<Adjoint> sweep(RequestOp request, Rules &rules, ArrayRef<Value> inputs) {
     Sharing sharing(function);
-    Activity possibly(sharing, possibleLeaves, nullptr, marker);
+    Activity possibly(sharing, possibleLeaves, nullptr, request);
     // Only now can an earlier gradient be seen to be a constant.
-    if (std::exchange(hasGraphOfGradient, hasGraphOfGradient || !isDetached(marker)) &&
-        llvm::any_of(marker->getOpOperands().take_front(outputs),
+    if (std::exchange(hasGraphOfGradient, hasGraphOfGradient || !isDetached(request)) &&
+        llvm::any_of(request.getOutputUses(),
                      [&](OpOperand &output) { return !possibly.flows(output); }))
       e.raise("", e.text("an output does not require a gradient"));
     Sharing::Origins watched, wanted, born;
-    for (Operation *watch : markersBefore(kWatch, marker))
-      if (flagOf(watch) != false)
-        watched.insert_range(sharing.handles(watch->getOperand(0)));
+    for (SetRequiresGradOp setter : opsIn<SetRequiresGradOp>(function))
+      if (mayLeadTo(setter, request) && flagOf(setter) != false)
+        watched.insert_range(sharing.handles(setter.getTensor()));
     for (Value input : inputs)
       wanted.insert_range(sharing.handles(input));
     for (Value handle : wanted)
       if (watched.contains(handle) ? possibleLeaves.contains(handle) || possibly.isComputed(handle)
                                    : !isOutsideGraph(handle, sharing))
         born.insert(handle);
-    Activity activity(sharing, born, &wanted, marker);
-    return Sweep(e, rules, sharing, activity, gates, marker, pinned).run(outputs, inputs);
+    Activity activity(sharing, born, &wanted, request);
+    return Sweep(e, rules, sharing, activity, gates, request, pinned).run(inputs);
   }
 
-  void take(Operation *marker) {
-    size_t count = marker->getNumResults() / 2, outputs = (marker->getNumOperands() - count) / 2;
-    auto inputs = llvm::map_to_vector(marker->getOperands().take_back(count), itself);
+  void answer(GradOp op) {
     Rules rules(e);
-    SmallVector<Value> results;
-    SmallVector<Adjoint> adjoints = sweep(marker, rules, outputs, inputs);
-    for (auto [adjoint, input] : llvm::zip(adjoints, marker->getOperands().take_back(count)))
-      results.append(
-          {rules.retyped(rules.settled(adjoint, input), input), rules.presence(adjoint)});
-    for (auto [old, result] : llvm::zip(marker->getResults(), results))
+    SmallVector<Adjoint> adjoints = sweep(op, rules, llvm::map_to_vector(op.getInputs(), itself));
+    for (auto [adjoint, input, old, used] :
+         llvm::zip_equal(adjoints, op.getInputs(), op.getGradients(), op.getUsed())) {
+      Value gradient = rules.retyped(rules.settled(adjoint, input), input);
       if (pinned.remove(old))
-        pinned.insert(itself(result));
-    marker->replaceAllUsesWith(results);
+        pinned.insert(itself(gradient));
+      old.replaceAllUsesWith(gradient);
+      used.replaceAllUsesWith(rules.presence(adjoint));
+    }
   }
 
-  void backward(Operation *marker) {
-    auto outputs = static_cast<size_t>(marker->getAttrOfType<IntegerAttr>(kOutputs).getInt());
-    ValueRange triples = marker->getOperands().drop_front(2 * outputs);
-    SmallVector<Value> leaves;
-    for (size_t first = 0; first < triples.size(); first += 3)
-      leaves.push_back(itself(triples[first]));
+  void answer(BackwardOp op) {
+    SmallVector<Value> leaves = llvm::map_to_vector(op.getLeaves(), itself);
     Rules rules(e);
-    SmallVector<Adjoint> adjoints = sweep(marker, rules, outputs, leaves);
-    for (auto [index, adjoint] : llvm::enumerate(adjoints)) {
-      Value adds = b.createOrFold<arith::AndIOp>(triples[3 * index + 2], rules.presence(adjoint));
-      rules.accumulate(triples[3 * index + 1], {adjoint.value, adds}, leaves[index]);
+    SmallVector<Adjoint> adjoints = sweep(op, rules, leaves);
+    for (auto [adjoint, leaf, record, condition] :
+         llvm::zip_equal(adjoints, leaves, op.getRecords(), op.getConditions())) {
+      Value adds = b.createOrFold<arith::AndIOp>(condition, rules.presence(adjoint));
+      rules.accumulate(record, {adjoint.value, adds}, leaf);
     }
   }
 
@@ -256,18 +250,18 @@ private:
     for (auto [number, tensor] : llvm::enumerate(pinned)) {
       b.setInsertionPointAfterValue(tensor);
       Operation *box = boxed(b, tensor).getDefiningOp();
-      box->setAttr("handle", b.getIndexAttr(static_cast<int64_t>(number)));
+      box->setAttr(kHandle, b.getI64IntegerAttr(static_cast<int64_t>(number)));
       Value tuple = service(b, "new_tuple", box->getResults());
       Value item = service(b, "get_item", {tuple, boxed(b, e.integers.emit(0))});
       Value(tensor).replaceAllUsesExcept(b.create<rt::UnboxOp>(tensor.getType(), item), box);
     }
   }
 
-  void removeMarkers() {
+  void removeAutograd() {
     function.walk([](Operation *op) {
-      if (isMarker(op, kDeclared))
-        op->replaceAllUsesWith(op->getOperands().take_front(op->getNumResults()));
-      if (isa<ts::OperatorCallOp>(op))
+      if (auto custom = dyn_cast<CustomOp>(op))
+        custom->replaceAllUsesWith(custom.getValues());
+      if (isa<AutogradDialect>(op->getDialect()))
         return op->erase();
       for (StringRef name : {kOperator, kArgument, kParameter, kSameSizes, kDetach, kSealed})
         op->removeAttr(name);
@@ -288,7 +282,7 @@ private:
 
 } // namespace
 
-Identities differentiate(evaluation::Evaluator &evaluator, func::FuncOp function) {
+Identities answerRequests(evaluation::Evaluator &evaluator, func::FuncOp function) {
   return Differentiator(evaluator, function).run();
 }
 

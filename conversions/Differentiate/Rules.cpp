@@ -27,11 +27,10 @@ Polynomial Rules::integer(Value value, evaluation::Range range) {
 }
 
 SmallVector<Value> Rules::openSizes(Value model) {
-  Operation *op = model.getDefiningOp();
-  if (auto sized = dyn_cast_if_present<nd::SizedOp>(op))
+  if (auto sized = model.getDefiningOp<nd::SizedOp>())
     return llvm::to_vector(sized.getSizes());
-  if (isMarker(op, kDeclared))
-    return openSizes(op->getOperand(cast<OpResult>(model).getResultNumber()));
+  if (auto custom = model.getDefiningOp<CustomOp>())
+    return openSizes(custom.getValues()[cast<OpResult>(model).getResultNumber()]);
   OpBuilder forward(model.getContext());
   forward.setInsertionPointAfterValue(model);
   SmallVector<Value> open;
@@ -186,20 +185,19 @@ Value Rules::through(OpOperand &use, Value gradient, Kept kept) {
       .Default([](Operation *) { return nullptr; });
 }
 
-SmallVector<Value> Rules::throughDeclared(Operation *marker, ValueRange gradients, Kept kept) {
+SmallVector<Value> Rules::throughCustom(CustomOp op, ValueRange gradients, Kept kept) {
   SmallVector<Fact> given, results, inputs;
-  for (auto [gradient, result] : llvm::zip_equal(gradients, marker->getResults())) {
+  for (auto [gradient, result] : llvm::zip_equal(gradients, op.getResults())) {
     given.push_back(like(gradient, result));
     results.push_back(like(kept(result), result));
   }
-  ValueRange operands = marker->getOperands().drop_front(results.size());
+  ValueRange operands = op.getInputs();
   for (Value operand : operands)
     inputs.push_back(like(kept(operand), operand));
-  auto [rule, variant] = marker->getAttrOfType<StringAttr>(kRule).getValue().split(':');
   SmallVector<Fact> arguments{e.list(given), e.list(results), e.list(inputs)};
-  if (!variant.empty())
-    arguments.push_back(e.text(variant));
-  Fact all = e.callRule(e.library.gradientRule(rule), arguments);
+  if (std::optional<StringRef> variant = op.getVariant())
+    arguments.push_back(e.text(*variant));
+  Fact all = e.callRule(e.library.gradientRule(op.getRule()), arguments);
   SmallVector<Value> values;
   for (auto [gradient, input] : llvm::zip(all->cell ? all->cell->items : all->items, operands))
     values.push_back(valueOf(gradient, input));
@@ -279,7 +277,7 @@ void Rules::accumulate(Value cell, Adjoint adjoint, Value model) {
 }
 
 void Rules::unpackSaved(Value state, Adjoint adjoint, bool frees) {
-  Site site = e.decisions.child(Decisions::kRoot, &kSaves);
+  Site site = e.decisions.child(Decisions::kRoot, TypeID::get<SaveOp>().getAsOpaquePointer());
   e.decisions.widen(site, {.elements = {Kind::Int}, .length = {1, 1}});
   e.callRule("unpack_saved", {e.unbox(state, {.kind = Kind::List, .site = site}), truth(adjoint),
                               e.boolean(frees)});

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "conversions/TsToNd/Evaluator/Evaluator.h"
+#include "dialects/autograd/IR/Autograd.h"
 
 namespace quench::autograd {
 
@@ -24,9 +25,8 @@ public:
 
   /// What an operand gets of the result's gradient; null if the primitive has no rule.
   mlir::Value through(mlir::OpOperand &use, mlir::Value gradient, Kept kept);
-  /// The gradients of a declared marker's first inputs, from those of its results.
-  llvm::SmallVector<mlir::Value> throughDeclared(mlir::Operation *marker,
-                                                 mlir::ValueRange gradients, Kept kept);
+  /// The gradients of the operation's first inputs, from those of its results.
+  llvm::SmallVector<mlir::Value> throughCustom(CustomOp op, mlir::ValueRange gradients, Kept kept);
   /// The gradients of a scatter's earlier target, but for `clearPlaces`, and of its values.
   std::pair<mlir::Value, mlir::Value> throughScatter(nd::ScatterOp op, mlir::Value gradient,
                                                      Kept kept);

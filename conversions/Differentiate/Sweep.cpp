@@ -12,10 +12,11 @@ using namespace mlir;
 
 namespace quench::autograd {
 
-SmallVector<Adjoint> Sweep::run(size_t outputs, ArrayRef<Value> inputs) {
-  auto writes = llvm::filter_to_vector(inPlaceWrites(marker->getParentOfType<func::FuncOp>()),
+SmallVector<Adjoint> Sweep::run(ArrayRef<Value> inputs) {
+  auto writes = llvm::filter_to_vector(inPlaceWrites(request->getParentOfType<func::FuncOp>()),
                                        [&](Operation *op) { return isActiveWrite(op); });
-  // The code is made apart, since the walk may pass the marker's own place in an earlier iteration.
+  // The code is made apart, since the walk may pass the request's own place in an earlier
+  // iteration.
   Block code;
   b.setInsertionPointToEnd(&code);
   table = service(b, "new_dict", {});
@@ -24,17 +25,17 @@ SmallVector<Adjoint> Sweep::run(size_t outputs, ArrayRef<Value> inputs) {
       certain[input];
     else if (!chosen.contains(input))
       chosen[input] = boxed(b, input);
-  for (size_t index = 0; index < outputs; ++index)
-    add(marker->getOpOperand(index), {marker->getOperand(outputs + index)});
+  for (auto [output, seed] : llvm::zip_equal(request.getOutputUses(), request.getSeeds()))
+    add(output, {seed});
 
-  for (Operation *op = marker; !isa<func::FuncOp>(op); op = op->getParentOp()) {
+  for (Operation *op = request; !isa<func::FuncOp>(op); op = op->getParentOp()) {
     reverseBefore(op);
     if (std::optional<Loop> loop = Loop::of(op->getParentOp()))
       leaveLoop(op->getParentOp(), *loop);
   }
-  marker->getBlock()->getOperations().splice(marker->getIterator(), code.getOperations());
-  b.setInsertionPoint(marker);
-  b.setLoc(marker->getLoc());
+  request->getBlock()->getOperations().splice(request->getIterator(), code.getOperations());
+  b.setInsertionPoint(request);
+  b.setLoc(request->getLoc());
   SmallVector<Adjoint> gradients = llvm::map_to_vector(inputs, [&](Value input) {
     return certain.contains(input) ? orAbsent(certain[input], input)
                                    : rules.lookUp(table, chosen[input], input, /*removes=*/false);
@@ -80,7 +81,7 @@ void Sweep::refuse(Operation *op, const Twine &reason, const Twine &advice) {
 }
 
 Value Sweep::kept(Value tensor, Operation *op) {
-  if (!sharing.mayChange(tensor, op, marker))
+  if (!sharing.mayChange(tensor, op, request))
     return tensor;
   SmallVector<Value> sizes = rules.openSizes(tensor);
   OpBuilder forward(op);
@@ -140,7 +141,7 @@ void Sweep::deposit(Value fetched, Adjoint adjoint) {
   rules.deposit(table, fetched.getDefiningOp()->getOperand(0), adjoint, fetched);
 }
 
-void Sweep::reverseDeclared(Operation *op) {
+void Sweep::reverseCustom(CustomOp op) {
   auto adjoints = llvm::map_to_vector(op->getResults(), [&](Value v) { return finish(v); });
   if (llvm::count(adjoints, std::nullopt) == std::ssize(adjoints) ||
       llvm::none_of(op->getOpOperands(), [&](OpOperand &use) { return activity.flows(use); }))
@@ -155,28 +156,28 @@ void Sweep::reverseDeclared(Operation *op) {
       present = b.createOrFold<arith::OrIOp>(present, rules.presence(*adjoint));
   }
   SmallVector<Value> gradients =
-      rules.throughDeclared(op, given, [&](Value tensor) { return kept(tensor, op); });
+      rules.throughCustom(op, given, [&](Value tensor) { return kept(tensor, op); });
   for (auto [use, gradient] : llvm::zip(op->getOpOperands().drop_front(given.size()), gradients))
     add(use, {gradient, matchPattern(present, m_One()) ? Value() : present});
 }
 
-void Sweep::reversePass(Operation *op) {
+void Sweep::reverseRequest(RequestOp op) {
   static constexpr StringLiteral kReason =
       "the gradient would pass through those of earlier iterations, and so gain an order with each";
-  if (isMarker(op, kBackward) && !isDetached(op) && !deposited.empty())
-    return refuse(marker, kReason, "take it after the loop, or do without create_graph");
+  if (isa<BackwardOp>(*op) && !isDetached(op) && !deposited.empty())
+    return refuse(request, kReason, "take it after the loop, or do without create_graph");
   // Each variable of the loop has a gradient here, of which only the run knows if it is present.
   for (Value result : op->getResults())
     if (std::optional<Adjoint> adjoint = finish(result); adjoint && activity.isComputed(result))
       e.require(e.negate(e.number(rules.presence(*adjoint))), "", kReason);
 }
 
-void Sweep::unpackSaved(Operation *saves) {
-  Value result = itself(saves->getOperand(0));
+void Sweep::unpackSaved(SaveOp save) {
+  Value result = itself(save.getOutput());
   // A pass ends at an input, before the operator that has made or written it.
-  if (checksSavedTensors && pending.contains(result) && activity.flows(saves->getOpOperand(1)) &&
+  if (checksSavedTensors && pending.contains(result) && activity.flows(save.getInputMutable()) &&
       !certain.contains(result) && !chosen.contains(result))
-    rules.unpackSaved(saves->getOperand(2), pending[result], marker->hasAttr(kFrees));
+    rules.unpackSaved(save.getState(), pending[result], request.freesGraph());
 }
 
 void Sweep::reverse(Operation *op) {
@@ -190,12 +191,12 @@ void Sweep::reverse(Operation *op) {
   }
   if (isActiveWrite(op))
     return reverseWrite(op);
-  if (isMarker(op, kDeclared))
-    return reverseDeclared(op);
-  if (isMarker(op, kSaves))
-    return unpackSaved(op);
-  if (isMarker(op, kTake) || isMarker(op, kBackward))
-    return reversePass(op);
+  if (auto custom = dyn_cast<CustomOp>(op))
+    return reverseCustom(custom);
+  if (auto save = dyn_cast<SaveOp>(op))
+    return unpackSaved(save);
+  if (auto earlier = dyn_cast<RequestOp>(op))
+    return reverseRequest(earlier);
   if (auto box = dyn_cast<rt::BoxOp>(op)) {
     Value tensor = box.getValue();
     if (tensor && depositedDetails.contains(detailOf(tensor)) &&

@@ -1,4 +1,4 @@
-// Emits the code for one gradient: it walks back from a marker, through all that ran before it.
+// Emits the code for one gradient: it walks back from a request, through all that ran before it.
 //
 // The gradient that has reached a tensor so far is a value, and so fuses like any other. A branch
 // becomes a branch and a loop a loop. For a tensor that is taken out of a container, the gradient
@@ -17,12 +17,12 @@ class Sweep {
 public:
   /// `pinned` gains the tensors that are recognised at run time, and so need a lasting handle.
   Sweep(evaluation::Evaluator &evaluator, Rules &rules, Sharing &sharing, Activity &activity,
-        const Gates &gates, mlir::Operation *marker, llvm::SetVector<mlir::Value> &pinned)
+        const Gates &gates, RequestOp request, llvm::SetVector<mlir::Value> &pinned)
       : e(evaluator), b(evaluator.builder), rules(rules), sharing(sharing), activity(activity),
-        gates(gates), marker(marker), pinned(pinned) {}
+        gates(gates), request(request), pinned(pinned) {}
 
-  /// The marker's first operands are that many outputs, and then their seeds.
-  llvm::SmallVector<Adjoint> run(size_t outputs, llvm::ArrayRef<mlir::Value> inputs);
+  /// Gives the gradient of each input.
+  llvm::SmallVector<Adjoint> run(llvm::ArrayRef<mlir::Value> inputs);
 
 private:
   using Adjoints = llvm::MapVector<mlir::Value, Adjoint>;
@@ -41,10 +41,10 @@ private:
 
   void reverseBefore(mlir::Operation *end);
   void reverse(mlir::Operation *op);
-  void reverseDeclared(mlir::Operation *op);
-  /// For a take or a backward of an earlier iteration, which is still a marker.
-  void reversePass(mlir::Operation *op);
-  void unpackSaved(mlir::Operation *saves);
+  void reverseCustom(CustomOp op);
+  /// For one of an earlier iteration, which has not been answered yet.
+  void reverseRequest(RequestOp op);
+  void unpackSaved(SaveOp save);
   /// Takes the gradient of a tensor at the place of its making.
   std::optional<Adjoint> finish(mlir::Value tensor);
   void offer(mlir::Value tensor, Adjoint adjoint);
@@ -74,7 +74,8 @@ private:
                   mlir::Value tensor);
   void reverseBranch(mlir::scf::IfOp op);
   llvm::SetVector<mlir::Value> outerTensorsOf(mlir::Operation *loop);
-  /// The last two are for a loop around the marker. The last stops when no variable has a gradient.
+  /// The last two are for a loop around the request. The last stops when no variable has a
+  /// gradient.
   enum class Iterations { All, Earlier, EarlierAsNeeded };
   void reverseLoop(mlir::Operation *op, const Loop &loop, Iterations which = Iterations::All);
 
@@ -90,7 +91,7 @@ private:
                        llvm::ArrayRef<mlir::Value> inputs);
   /// For a gradient that has the tensor's sizes only if the condition holds.
   Adjoint onlyIf(mlir::Value condition, Adjoint adjoint, mlir::Value tensor);
-  /// For a loop around the marker, at the start of the current iteration.
+  /// For a loop around the request, at the start of the current iteration.
   void leaveLoop(mlir::Operation *op, const Loop &loop);
 
   evaluation::Evaluator &e;
@@ -99,7 +100,7 @@ private:
   Sharing &sharing;
   Activity &activity;
   const Gates &gates;
-  mlir::Operation *marker;
+  RequestOp request;
   llvm::SetVector<mlir::Value> &pinned;
 
   Adjoints pending;

@@ -1,4 +1,4 @@
-// The step out of a loop around the marker, where the gradient may go on into earlier iterations.
+// The step out of a loop around the request, where the gradient may go on into earlier iterations.
 //
 // Reversing those costs as much as they did, at each iteration. An integrator or an optimiser asks
 // only about its latest tensors, so most of this file shows that there is no need.

@@ -95,7 +95,7 @@ void Sweep::reverseBranch(scf::IfOp op) {
   for (auto [arm, region] : llvm::zip(arms, reversed->getRegions())) {
     region.push_back(arm.reversed.release());
     if (arm.forward)
-      connectByTape(newTape(op), arm.first, *arm.forward, region.front(), !isDetached(marker));
+      connectByTape(newTape(op), arm.first, *arm.forward, region.front(), !isDetached(request));
   }
   for (auto [index, tensor] : llvm::enumerate(changed)) {
     pending[tensor] = pairAt(reversed.getResults(), index);
@@ -201,7 +201,7 @@ void Sweep::reverseLoop(Operation *op, const Loop &loop, Iterations which) {
   if (mayStop)
     next.insert(next.begin(), b.create<arith::AddIOp>(done, one));
   b.create<scf::YieldOp>(next);
-  connectByTape(tape, iteration, *loop.body, body, !isDetached(marker));
+  connectByTape(tape, iteration, *loop.body, body, !isDetached(request));
 
   pending = std::move(before);
   b.setInsertionPointAfter(reversed);

@@ -40,10 +40,10 @@ bool Sweep::mayPassOver(Value alias) {
   auto mayBeIt = [&](Value input) { return sharing.handles(input).contains(alias); };
   if (gates.contains(&op->getOpOperand(0)) || certain.contains(alias) ||
       llvm::any_of(llvm::make_first_range(chosen), mayBeIt) ||
-      llvm::any_of(alias.getUsers(), [](Operation *user) { return isMarker(user, kSaves); }))
+      llvm::any_of(alias.getUsers(), llvm::IsaPred<SaveOp>))
     return false;
   return baseOf(alias) != alias ||
-         (activity.flows(op->getOpOperand(0)) && !sharing.mayChange(alias, op, marker));
+         (activity.flows(op->getOpOperand(0)) && !sharing.mayChange(alias, op, request));
 }
 
 bool Sweep::addToPart(Operation *read, Adjoint adjoint) {
@@ -175,7 +175,7 @@ bool Sweep::mayOutdate(Operation *write, Value input) {
   return llvm::any_of(Sharing::Origins(sharing.handles(input)), [&](Value handle) {
     Operation *last = lastWrites.lookup(handle);
     if (!handle || !comesBefore(handle.getDefiningOp(), write) ||
-        (last && !comesBefore(last, write)) || !mayRunBefore(write, marker, handle))
+        (last && !comesBefore(last, write)) || !mayRunBefore(write, request, handle))
       return false;
     return (written.contains(nullptr) && sharing.isStored(handle, write)) ||
            llvm::any_of(sharing.memory(handle, false),
@@ -188,7 +188,7 @@ bool Sweep::mayOutdate(Operation *write, Value input) {
 /// gradient.
 void Sweep::guardInputs(ArrayRef<Operation *> writes, ArrayRef<Value> inputs,
                         ArrayRef<Adjoint> gradients) {
-  auto function = marker->getParentOfType<func::FuncOp>();
+  auto function = request->getParentOfType<func::FuncOp>();
   for (auto [input, gradient] : llvm::zip_equal(inputs, gradients)) {
     auto doubtful =
         llvm::filter_to_vector(writes, [&](Operation *write) { return mayOutdate(write, input); });

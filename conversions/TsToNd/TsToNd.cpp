@@ -1,7 +1,6 @@
 // Replaces a ts module by the specialised program for its requested methods.
 #include "conversions/Passes.h"
 #include "conversions/TsToNd/Evaluator/CertainErrors.h"
-#include "conversions/TsToNd/Gradients/Parameters.h"
 #include "conversions/TsToNd/Gradients/StoredParameters.h"
 #include "conversions/TsToNd/Interface/ArgumentCases.h"
 #include "conversions/TsToNd/Interface/AttributeTable.h"
@@ -12,8 +11,10 @@
 #include "conversions/TsToNd/Interface/StateLayout.h"
 #include "conversions/TsToNd/Interface/StateSharing.h"
 #include "conversions/TsToNd/Values/Data.h"
+#include "dialects/autograd/IR/Autograd.h"
 #include "dialects/rt/IR/State.h"
 #include "dialects/ts/Options.h"
+#include "dialects/ts/Unchecked.h"
 #include "lib/Support/Limits.h"
 #include "lib/Support/Resources.h"
 
@@ -48,8 +49,9 @@ void addClasses(const Model &model, const InputType &type, SmallVectorImpl<Attri
 
 class Specializer {
 public:
-  Specializer(ModuleOp source, Library &library)
-      : context(source.getContext()), model(source), source(source), library(library) {}
+  Specializer(ModuleOp source, Library &library, bool differentiates)
+      : context(source.getContext()), model(source), source(source), library(library),
+        differentiates(differentiates) {}
 
   /// Gives null if there are refusals.
   OwningOpRef<ModuleOp> run(ArrayRef<Signature> signatures) {
@@ -65,20 +67,7 @@ public:
     return std::move(differs ? plain : output);
   }
 
-  /// Reports each refusal once for each line where it occurs.
-  void report() {
-    std::set<std::pair<const void *, std::string>> seen;
-    for (Refusal &refusal : refusals) {
-      Location line = refusal.location;
-      while (auto call = dyn_cast<CallSiteLoc>(line))
-        line = call.getCallee();
-      if (!seen.emplace(line.getAsOpaquePointer(), refusal.message).second)
-        continue;
-      InFlightDiagnostic diagnostic = emitError(refusal.location, refusal.message);
-      if (!refusal.advice.empty())
-        diagnostic.attachNote() << refusal.advice;
-    }
-  }
+  void report() { evaluation::report(refusals); }
 
   MLIRContext *context;
   Model model;
@@ -128,8 +117,10 @@ private:
         name, builder.getFunctionType(SmallVector<Type>(parameters, any), any));
     builder.setInsertionPointToEnd(function.addEntryBlock());
     autograd::Recorder &recorder = evaluator.recorder;
-    if (recorder.isOn = takingGradients.contains(name); recorder.isOn)
-      builder.setListener(&recorder);
+    if (takingGradients.contains(name)) {
+      function->setAttr(autograd::kTakesGradients, builder.getUnitAttr());
+      recorder.attachTo(builder);
+    }
     ArgumentCase plain;
     plain.readsDictionaries = signature && dictionaries.areVirtual(*signature);
     size_t earlierRefusals = refusals.size();
@@ -146,10 +137,12 @@ private:
     if (!isKept())
       return;
     storedParameters.note(function);
-    if (!recorder.isOn)
-      return autograd::answerRequirements(evaluator, function);
-    autograd::Identities identities = autograd::differentiate(evaluator, function);
-    if (isKept())
+    if (!differentiates)
+      return;
+    // This cannot wait for the end: what the pass finds decides which cases are evaluated, and a
+    // method that it refuses is left out if nobody has asked for it.
+    autograd::Identities identities = autograd::differentiate(function, model, library, refusals);
+    if (recorder.isOn && isKept())
       autograd::addArgumentCases(evaluator, library, *signature, plain, identities, function);
   }
 
@@ -188,6 +181,7 @@ private:
 
   ModuleOp source;
   Library &library;
+  bool differentiates;
   Decisions decisions;
   DictionaryArguments dictionaries;
   autograd::StoredParameters storedParameters;
@@ -269,7 +263,7 @@ struct TsToNd : impl::TsToNdBase<TsToNd> {
 
     if (!module->hasAttr(rt::kOldStateAttribute))
       markTables(module);
-    Specializer specializer(module, *library);
+    Specializer specializer(module, *library, differentiate);
     std::vector<Signature> signatures;
     for (const MethodRequest &request : requests) {
       llvm::Expected<Signature> signature =
@@ -306,6 +300,11 @@ struct TsToNd : impl::TsToNdBase<TsToNd> {
          {rt::kOnGpuAttribute, rt::kSharesResultsAttribute, rt::kOldStateAttribute})
       if (Attribute option = module->getAttr(name))
         output.get()->setAttr(name, option);
+    if (!differentiate) // Then nd-differentiate has yet to read these.
+      for (StringRef name : {ts::kFastPrecisionAttribute, ts::kSideExitAttribute,
+                             ts::kDebugAttribute, ts::kUncheckedAttribute})
+        if (Attribute option = module->getAttr(name))
+          output.get()->setAttr(name, option);
     module.getBodyRegion().takeBody(output->getBodyRegion());
     module->setAttrs(output.get()->getAttrDictionary());
   }

@@ -2,6 +2,7 @@
 
 #include "conversions/Passes.h"
 #include "dialects/Passes.h"
+#include "dialects/autograd/IR/Autograd.h"
 #include "dialects/rt/IR/Rt.h"
 #include "dialects/ts/Ts.h"
 #include "lib/ConstEval/FoldWeights.h"
@@ -81,10 +82,11 @@ void addLowering(OpPassManager &passes, const Target &target, bool fuse) {
 }
 
 void registerDialects(DialectRegistry &registry) {
-  registry.insert<ts::TsDialect, nd::NdDialect, rt::RtDialect, arith::ArithDialect,
-                  cf::ControlFlowDialect, func::FuncDialect, gpu::GPUDialect, LLVM::LLVMDialect,
-                  linalg::LinalgDialect, math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
-                  tensor::TensorDialect, vector::VectorDialect>();
+  registry
+      .insert<ts::TsDialect, nd::NdDialect, rt::RtDialect, autograd::AutogradDialect,
+              arith::ArithDialect, cf::ControlFlowDialect, func::FuncDialect, gpu::GPUDialect,
+              LLVM::LLVMDialect, linalg::LinalgDialect, math::MathDialect, memref::MemRefDialect,
+              scf::SCFDialect, tensor::TensorDialect, vector::VectorDialect>();
   registerTranslations(registry);
 }
 

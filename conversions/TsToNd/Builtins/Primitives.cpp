@@ -1,6 +1,7 @@
 // The functions of lib/Operators/core/nd.py, which documents them. Most emit one nd operation.
 #include "conversions/TsToNd/Values/Encoded.h"
 #include "conversions/TsToNd/Values/Handles.h"
+#include "dialects/autograd/IR/Autograd.h"
 #include "dialects/nd/IR/StrideRules.h"
 #include "dialects/rt/IR/Effects.h"
 #include "dialects/ts/Options.h"
@@ -410,7 +411,7 @@ Value unchangedFlag(Evaluator &e, Fact tensor) {
     return nullptr;
   Type type = fill.getValue().getType();
   bool isOnlyRead = llvm::all_of(fill->getUsers(), [](Operation *user) {
-    return nd::isFresh(user) || autograd::isMarker(user, autograd::kWatch);
+    return nd::isFresh(user) || isa<autograd::SetRequiresGradOp>(user);
   });
   return isOnlyRead && type.isInteger() && type == nd::typeOf(fill).getElementType()
              ? fill.getValue()

@@ -2,22 +2,12 @@
 #pragma once
 
 #include "conversions/TsToNd/Evaluator/Program.h"
+#include "conversions/TsToNd/Evaluator/Refusals.h"
 #include "conversions/TsToNd/Values/Emitter.h"
 
 namespace quench::evaluation {
 
 struct Builtin;
-
-/// Something that cannot be compiled.
-struct Refusal {
-  mlir::Location location;
-  std::string message, advice;
-  bool isLimit = false; ///< It ends the evaluation, and no other is tried.
-};
-
-inline bool isPastLimit(llvm::ArrayRef<Refusal> refusals) {
-  return !refusals.empty() && refusals.back().isLimit;
-}
 
 /// Builds one function of the output.
 class Evaluator : public Emitter {
@@ -45,7 +35,7 @@ public:
   //===-- LibraryCalls.cpp --------------------------------------------------------------------===//
 
   Fact callImplicit(ts::Implicit function, Facts arguments);
-  /// The same once the method has been evaluated, for code that is put anywhere in it.
+  /// The same outside any method's evaluation, for code that a pass puts anywhere in a function.
   Fact callRule(mlir::func::FuncOp rule, Facts arguments);
   Fact callRule(ts::Implicit rule, Facts arguments) {
     return callRule(library.implicit(rule), arguments);

@@ -64,6 +64,7 @@ public:
   }
 
   bool has(llvm::StringRef attribute) const { return module->hasAttr(attribute); }
+  mlir::DictionaryAttr attributes() const { return module->getAttrDictionary(); }
 
   /// Among the functions of `--ops`.
   ts::Definition definitionOf(llvm::StringRef schema) const {

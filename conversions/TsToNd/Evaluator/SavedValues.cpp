@@ -3,6 +3,7 @@
 #include "conversions/TsToNd/Values/Data.h"
 #include "conversions/TsToNd/Values/Encoded.h"
 #include "conversions/TsToNd/Values/Handles.h"
+#include "dialects/autograd/IR/Autograd.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -72,7 +73,8 @@ Fact Evaluator::savedTensor(ts::TensorAttr attribute) {
                      sizes);
   view->isSole = false;
   if (attribute.getRequiresGrad())
-    view->value.getDefiningOp()->setAttr(autograd::kParameter, attribute);
+    view->value.getDefiningOp()->setAttr(autograd::kParameter,
+                                         builder.getI64IntegerAttr(attribute.getTwin()));
   // Only the initialiser gives such a tensor its handle, which the methods take from the state.
   bool isChanged = holdsChangedTensor(decisions, attribute);
   if (isChanged && !initialized && !decisions.isStale())

@@ -112,9 +112,9 @@ static bool haveEffects(llvm::iterator_range<Block::iterator> ops) {
   auto visit = [&](Operation *op) {
     if (nd::isFresh(op))
       fresh.insert(op);
-    bool changes = isa<ts::OperatorCallOp>(op) ? !autograd::isMarker(op, autograd::kDeclared) &&
-                                                     !autograd::isMarker(op, autograd::kSaves)
-                                               : hasEffect<MemoryEffects::Write>(op);
+    bool changes = isa<autograd::AutogradDialect>(op->getDialect())
+                       ? !isa<autograd::CustomOp, autograd::SaveOp>(op)
+                       : hasEffect<MemoryEffects::Write>(op);
     if (Value target = nd::writtenBy(op))
       changes = !fresh.contains(nd::rootOf(target).getDefiningOp());
     else if (changes && op->getBlock()->getParentOp() && autograd::isDeadEnd(*op->getBlock()))

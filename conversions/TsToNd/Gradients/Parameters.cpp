@@ -1,7 +1,6 @@
 #include "conversions/TsToNd/Gradients/Parameters.h"
 
-#include "conversions/Differentiate/Records.h"
-#include "dialects/ts/Options.h"
+#include "dialects/autograd/Analysis/Activity.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -34,8 +33,7 @@ static bool surelyIsUnmarked(Value tensor) {
 
 void unmark(evaluation::Evaluator &e, Value tensor) {
   if (!surelyIsUnmarked(tensor))
-    e.builder.create<ts::OperatorCallOp>(TypeRange(), kWatch,
-                                         ValueRange{tensor, e.valueOf(e.boolean(false))});
+    e.builder.create<SetRequiresGradOp>(tensor, e.valueOf(e.boolean(false)));
 }
 
 evaluation::Fact askRequirement(evaluation::Evaluator &e, Value tensor) {
@@ -43,26 +41,7 @@ evaluation::Fact askRequirement(evaluation::Evaluator &e, Value tensor) {
     return e.boolean(true);
   if (surelyIsUnmarked(tensor))
     return e.boolean(false);
-  return e.number(
-      e.builder.create<ts::OperatorCallOp>(e.builder.getI1Type(), kRequires, tensor).getResult(0));
-}
-
-void answerRequirements(evaluation::Evaluator &e, func::FuncOp function) {
-  if (SmallVector<Operation *> queries = markersIn(function, kRequires); !queries.empty()) {
-    Sharing sharing(function);
-    Records records(function, sharing, nullptr, {}, !e.model.has(ts::kSideExitAttribute));
-    for (Operation *query : queries)
-      if (!query->use_empty())
-        query->getResult(0).replaceAllUsesWith(records.requirement(query->getOperand(0), query));
-    records.complete();
-  }
-  function.walk([](Operation *op) {
-    if (isMarker(op, kRequires) || isMarker(op, kWatch))
-      return op->erase();
-    if (isa<nd::ViewOp>(op))
-      for (StringRef tag : {kParameter, kDetach})
-        op->removeAttr(tag);
-  });
+  return e.number(e.builder.create<RequiresGradOp>(tensor));
 }
 
 } // namespace quench::autograd

@@ -7,9 +7,7 @@
 namespace quench::autograd {
 
 void unmark(evaluation::Evaluator &evaluator, mlir::Value tensor);
-/// Leaves a marker for a tensor that the caller gives or the run picks.
+/// Leaves an autograd.requires_grad for a tensor that the caller gives or the run picks.
 evaluation::Fact askRequirement(evaluation::Evaluator &evaluator, mlir::Value tensor);
-/// Replaces those markers by code, and removes the tags.
-void answerRequirements(evaluation::Evaluator &evaluator, mlir::func::FuncOp function);
 
 } // namespace quench::autograd

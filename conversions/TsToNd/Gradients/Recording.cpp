@@ -1,6 +1,8 @@
-// The primitives of lib/Operators/core/nd.py that concern gradients. Most emit one marker.
+// The primitives of lib/Operators/core/nd.py that concern gradients. Most emit one autograd
+// operation.
 #include "conversions/TsToNd/Builtins/Builtins.h"
 #include "conversions/TsToNd/Gradients/Parameters.h"
+#include "dialects/autograd/IR/Autograd.h"
 
 using namespace mlir;
 
@@ -14,14 +16,14 @@ void Recorder::enter(ts::OperatorCallOp call) {
 }
 
 void Recorder::notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) {
-  if (!isa<nd::NdDialect, ts::TsDialect>(op->getDialect()) ||
+  if (!isa<nd::NdDialect, AutogradDialect>(op->getDialect()) ||
       isa<nd::CastOp, nd::SizeOp, nd::ConstantOp>(op))
     return;
   if (operatorName)
     op->setAttr(kOperator, operatorName);
   if (isa<nd::ContiguousOp>(op) && operatorOf(op) != kContiguous)
     return; // Like a cast, it is nearly always its source.
-  if (!records || (isa<nd::LoadOp>(op) && !givesTensors))
+  if ((!records && !isa<RequestOp>(op)) || (isa<nd::LoadOp>(op) && !givesTensors))
     op->setAttr(kDetached, UnitAttr::get(op->getContext()));
 }
 
@@ -41,36 +43,25 @@ Fact recorded(Evaluator &e, Facts args) {
   return e.never();
 }
 
-/// The values of the items of the lists, one after another.
-std::optional<SmallVector<Value>> operandsFrom(Evaluator &e, Facts lists) {
-  SmallVector<Value> values;
+/// The values of each list's items.
+std::optional<SmallVector<SmallVector<Value>, 3>> tensorsOf(Evaluator &e, Facts lists) {
+  SmallVector<SmallVector<Value>, 3> all;
   for (Fact list : lists) {
     if (!list->cell ||
         llvm::any_of(list->cell->items, [](Fact item) { return item->kind >= Kind::Union; }))
       return std::nullopt;
-    for (Fact item : list->cell->items)
-      values.push_back(e.valueOf(item));
+    all.push_back(
+        llvm::map_to_vector(list->cell->items, [&](Fact item) { return e.valueOf(item); }));
   }
-  return values;
+  return all;
 }
 
 Fact refuseList(Evaluator &e) {
   return e.refuse("the number, ranks and dtypes of these tensors must be known at compile time");
 }
 
-ts::OperatorCallOp mark(Evaluator &e, StringRef name, ValueRange operands, TypeRange results = {}) {
-  return e.builder.create<ts::OperatorCallOp>(results, name, operands);
-}
-
-/// Whether the gradient can be differentiated in turn does not depend on the grad mode.
-void setGraphOptions(Evaluator &e, Operation *marker, Fact retains, Fact creates) {
-  if (creates->truth)
-    marker->removeAttr(kDetached);
-  else
-    marker->setAttr(kDetached, e.builder.getUnitAttr());
-  if (!creates->truth && e.truthOf(retains) == false)
-    marker->setAttr(kFrees, e.builder.getUnitAttr());
-}
+/// A graph that only the run may free counts as retained.
+bool mayRetain(Evaluator &e, Fact retains) { return e.truthOf(retains) != false; }
 
 Fact detached(Evaluator &e, Facts args) {
   args[0]->value.getDefiningOp()->setAttr(kDetach, e.builder.getUnitAttr());
@@ -85,59 +76,55 @@ Fact setRecording(Evaluator &e, Facts args) {
 }
 
 Fact watch(Evaluator &e, Facts args) {
-  mark(e, kWatch, {args[0]->value, e.valueOf(args[1])});
+  e.builder.create<SetRequiresGradOp>(args[0]->value, e.valueOf(args[1]));
   return e.none();
 }
 
 Fact retain(Evaluator &e, Facts args) {
-  mark(e, kRetain, args[0]->value);
+  e.builder.create<RetainGradOp>(args[0]->value);
   return e.none();
 }
 
 Fact isWatched(Evaluator &e, Facts args) {
-  return e.number(mark(e, kRequires, args[0]->value, e.builder.getI1Type()).getResult(0));
+  return e.number(e.builder.create<RequiresGradOp>(args[0]->value));
 }
 
 Fact take(Evaluator &e, Facts args) {
-  auto operands = operandsFrom(e, args.take_front(3));
-  if (!operands)
+  auto lists = tensorsOf(e, args.take_front(3));
+  if (!lists)
     return refuseList(e);
-  Facts inputs = args[2]->cell->items;
-  SmallVector<Type> types;
-  for (Fact input : inputs)
-    types.append({input->value.getType(), e.builder.getI1Type()});
-  ts::OperatorCallOp marker = mark(e, kTake, *operands, types);
-  setGraphOptions(e, marker, args[3], args[4]);
+  auto op = e.builder.create<GradOp>((*lists)[0], (*lists)[1], (*lists)[2], mayRetain(e, args[3]),
+                                     /*create_graph=*/args[4]->truth);
   SmallVector<Fact> pairs;
-  for (auto [index, input] : llvm::enumerate(inputs))
-    pairs.push_back(e.tuple({e.tensor(marker.getResult(2 * index), input->sizes),
-                             e.number(marker.getResult(2 * index + 1))}));
+  for (auto [input, gradient, used] :
+       llvm::zip_equal(args[2]->cell->items, op.getGradients(), op.getUsed()))
+    pairs.push_back(e.tuple({e.tensor(gradient, input->sizes), e.number(used)}));
   return e.list(pairs);
 }
 
 Fact backward(Evaluator &e, Facts args) {
-  auto operands = operandsFrom(e, args.take_front(2));
-  if (!operands)
+  auto lists = tensorsOf(e, args.take_front(2));
+  if (!lists)
     return refuseList(e);
-  setGraphOptions(e, mark(e, kBackward, *operands), args[2], args[3]);
+  e.builder.create<BackwardOp>((*lists)[0], (*lists)[1], ValueRange(), ValueRange(), ValueRange(),
+                               mayRetain(e, args[2]), /*create_graph=*/args[3]->truth);
   return e.none();
 }
 
 Fact stored(Evaluator &e, Facts args) {
-  Value box = mark(e, kStored, args[0]->value, e.builder.getType<rt::AnyType>()).getResult(0);
+  Value box = e.builder.create<GetGradOp>(e.builder.getType<rt::AnyType>(), args[0]->value);
   return e.unbox(box, e.decisions.join({Kind::None}, storable(e.formOf(args[0]))));
 }
 
 Fact declared(Evaluator &e, Facts args) {
-  auto operands = operandsFrom(e, args.drop_front());
-  if (!operands)
+  auto lists = tensorsOf(e, args.drop_front());
+  if (!lists)
     return refuseList(e);
-  Facts results = args[1]->cell->items;
-  ts::OperatorCallOp marker =
-      mark(e, kDeclared, *operands, ValueRange(*operands).take_front(results.size()).getTypes());
-  marker->setAttr(kRule, e.builder.getStringAttr(args[0]->text));
+  auto [rule, variant] = StringRef(args[0]->text).split(':');
+  auto op = e.builder.create<CustomOp>(
+      rule, variant.empty() ? nullptr : e.builder.getStringAttr(variant), (*lists)[0], (*lists)[1]);
   SmallVector<Fact> same;
-  for (auto [value, result] : llvm::zip(marker.getResults(), results))
+  for (auto [value, result] : llvm::zip_equal(op.getResults(), args[1]->cell->items))
     same.push_back(e.tensor(value, result->sizes));
   return e.list(same);
 }
@@ -165,11 +152,11 @@ Fact noteSavedTensors(Evaluator &e, ts::OperatorCallOp op, Facts operands, Fact 
     return fact->is(Kind::Tensor) ? fact->value : Value();
   };
   for (auto [requiring, saved] : known->second) {
-    SmallVector<Value> values{isInPlace ? tensorAt(0) : result->value, tensorAt(requiring)};
-    if (saved != kCopy && !(isInPlace && saved == 0))
-      values.push_back(saved == kResult ? Value(values[0]) : tensorAt(saved));
-    if (!llvm::is_contained(values, Value()))
-      mark(e, kSaves, values);
+    Value output = isInPlace ? tensorAt(0) : result->value, input = tensorAt(requiring);
+    bool savesCopy = saved == kCopy || (isInPlace && saved == 0);
+    Value tensor = savesCopy ? Value() : saved == kResult ? output : tensorAt(saved);
+    if (output && input && (savesCopy || tensor))
+      e.builder.create<SaveOp>(output, input, tensor, /*state=*/Value());
   }
   return result;
 }

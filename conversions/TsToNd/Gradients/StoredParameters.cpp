@@ -1,6 +1,6 @@
 #include "conversions/TsToNd/Gradients/StoredParameters.h"
 
-#include "dialects/autograd/Analysis/Requirements.h"
+#include "dialects/autograd/Analysis/Sharing.h"
 
 using namespace mlir;
 
@@ -37,9 +37,9 @@ void StoredParameters::note(func::FuncOp function) {
     if (value.getDefiningOp() && value.getDefiningOp()->hasAttr(kParameter))
       stored.insert(getElementTypeOrSelf(value));
 
-  for (Operation *query : markersIn(function, kRequires))
+  for (RequiresGradOp query : opsIn<RequiresGradOp>(function))
     if (!query->use_empty())
-      for (Value value : sourcesOf(query->getOperand(0), [](Operation *) { return true; }))
+      for (Value value : sourcesOf(query->getOperands(), [](Operation *) { return true; }))
         if (nd::isTensor(value) && isFetched(value) && holdsState(value))
           queries.emplace_back(query->getLoc(), getElementTypeOrSelf(value));
 }

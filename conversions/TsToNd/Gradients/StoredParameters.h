@@ -8,7 +8,7 @@ namespace quench::autograd {
 
 class StoredParameters {
 public:
-  /// Takes each function of one evaluation, while it has its markers and tags.
+  /// Takes each function of one evaluation, before nd-differentiate.
   void note(mlir::func::FuncOp function);
   void check(std::vector<evaluation::Refusal> &refusals) const;
 

@@ -97,8 +97,7 @@ private:
     b.create<rt::RaiseOp>("", b.create<rt::StringOp>(message));
   }
 
-  //===-- What the call's arguments are
-  //---------------------------------------------------------===//
+  //===-- What the call's arguments are ------------------------------------------------------===//
 
   void collect(const InputType &type, Value box) {
     if (type.kind == InputType::Tensor)
@@ -138,7 +137,8 @@ private:
       else
         collect(parameter.type, box);
     for (Argument &tensor : tensors)
-      tensor.matters = identities.tensors.contains(bound.tensors.lookup(tensor.type)->value);
+      tensor.matters =
+          identities.arguments.contains(bound.tensors.find(tensor.type) - bound.tensors.begin());
     size_t mattering =
         std::ranges::stable_partition(tensors, &Argument::matters).begin() - tensors.begin();
     for (auto [index, tensor] : llvm::enumerate(tensors)) {
@@ -181,8 +181,7 @@ private:
     return {all, true};
   }
 
-  //===-- The code of the cases
-  //-----------------------------------------------------------------===//
+  //===-- The code of the cases --------------------------------------------------------------===//
 
   void addCase(const Matches &matches, bool isGeneral, Value condition) {
     ArgumentCase given;
@@ -195,12 +194,12 @@ private:
     func::FuncOp own = *functions.emplace_back(
         func::FuncOp::create(function.getLoc(), function.getName(), function.getFunctionType()));
     e.builder.setInsertionPointToEnd(own.addEntryBlock());
-    e.recorder.isOn = true;
-    e.builder.setListener(&e.recorder);
+    own->setAttr(kTakesGradients, b.getUnitAttr());
+    e.recorder.attachTo(e.builder);
     e.builder.create<func::ReturnOp>(
         e.box(evaluateMethod(e, signature, own.getArguments(), given)));
     if (refusals.empty() && !e.decisions.isStale())
-      differentiate(e, own);
+      differentiate(own, plain.model, library, refusals);
     // Only the general case reads a dictionary in the caller's order.
     if (refusals.empty() && e.keyOrder.isObserved && !plain.keyOrder.isObserved)
       e.refuse("the order of a dictionary's keys is not known here");

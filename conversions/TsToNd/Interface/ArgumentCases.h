@@ -2,7 +2,7 @@
 // dictionaries in the order of their types. This adds code for the calls where that would be wrong.
 #pragma once
 
-#include "conversions/Differentiate/Requests.h"
+#include "conversions/Differentiate/Differentiate.h"
 #include "conversions/TsToNd/Interface/Signature.h"
 
 namespace quench::autograd {

@@ -3,6 +3,7 @@
 #include "conversions/TsToNd/Interface/Signature.h"
 #include "conversions/TsToNd/Values/Encoded.h"
 #include "conversions/TsToNd/Values/Handles.h"
+#include "dialects/autograd/IR/Autograd.h"
 
 using namespace mlir;
 
@@ -78,7 +79,8 @@ private:
 
   void bindParts(const InputType &type, Fact fact) {
     if (type.kind == InputType::Tensor && e.recorder.isOn) {
-      fact->value.getDefiningOp()->setAttr(autograd::kArgument, e.builder.getUnitAttr());
+      fact->value.getDefiningOp()->setAttr(
+          autograd::kArgument, e.builder.getI64IntegerAttr(std::ssize(assumed.tensors)));
       assumed.tensors[&type] = fact;
     } else if (type.kind == InputType::Record && (e.recorder.isOn || assumed.readsDictionaries)) {
       e.keyOrder.remember(e, fact);

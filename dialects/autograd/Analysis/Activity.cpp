@@ -15,13 +15,13 @@ bool canHaveGradient(Value value) {
 bool isDifferentiable(OpOperand &use) {
   Operation *op = use.getOwner();
   auto map = dyn_cast<nd::MapOp>(op);
-  size_t skipped = isMarker(op, kDeclared) ? op->getNumResults() : (map ? map.countModels() : 0);
+  size_t skipped = isa<CustomOp>(op) ? op->getNumResults() : (map ? map.countModels() : 0);
   return !isDetached(op) && use.getOperandNumber() >= skipped && canHaveGradient(use.get());
 }
 
-std::optional<bool> flagOf(Operation *watch) {
+std::optional<bool> flagOf(SetRequiresGradOp setter) {
   BoolAttr flag;
-  if (!matchPattern(watch->getOperand(1), m_Constant(&flag)))
+  if (!matchPattern(setter.getFlag(), m_Constant(&flag)))
     return std::nullopt;
   return flag.getValue();
 }
@@ -119,9 +119,9 @@ void Activity::visitLoop(const Loop &loop) {
     define(result, computed.contains(argument));
 }
 
-void Activity::visitWatch(Operation *op) {
-  note(op->getOpOperand(0));
-  Value tensor = itself(op->getOperand(0));
+void Activity::visitSetter(SetRequiresGradOp op) {
+  note(op.getTensorMutable());
+  Value tensor = itself(op.getTensor());
   bool isCertain = sharing.handles(tensor).contains(tensor) &&
                    (op->getBlock() == tensor.getParentBlock() || op->getBlock() == surelyRuns);
   for (Value handle : sharing.handles(tensor)) {
@@ -168,8 +168,8 @@ void Activity::visit(Operation *op) {
                                     }) > 0);
     return;
   }
-  if (isMarker(op, kWatch))
-    return visitWatch(op);
+  if (auto setter = dyn_cast<SetRequiresGradOp>(op))
+    return visitSetter(setter);
   if (nd::writtenBy(op))
     return visitWrite(op);
   if (auto box = dyn_cast<rt::BoxOp>(op)) {
@@ -181,8 +181,7 @@ void Activity::visit(Operation *op) {
     return define(unbox, isFetched(unbox) && boxedDetails.contains(detailOf(unbox)));
 
   bool active = false;
-  bool isQuery = isMarker(op, kRequires) || isMarker(op, kSaves) || isMarker(op, kTake) ||
-                 isMarker(op, kBackward);
+  bool isQuery = isa<RequiresGradOp, SaveOp, GradOp, BackwardOp>(op);
   if (isQuery || isa<nd::ReinterpretOp>(op) || llvm::any_of(op->getResults(), canHaveGradient))
     for (OpOperand &use : op->getOpOperands())
       if (isQuery || isDifferentiable(use))

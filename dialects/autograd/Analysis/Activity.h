@@ -9,8 +9,8 @@ namespace quench::autograd {
 bool canHaveGradient(mlir::Value value);
 /// Whether the result's elements depend on this operand's, for an operation with no regions.
 bool isDifferentiable(mlir::OpOperand &use);
-/// The flag of a watch marker, if that is a constant.
-std::optional<bool> flagOf(mlir::Operation *watch);
+/// The flag, if that is a constant.
+std::optional<bool> flagOf(SetRequiresGradOp setter);
 
 class Activity {
 public:
@@ -34,7 +34,7 @@ private:
   void visit(mlir::Block &block);
   void visit(mlir::Operation *op);
   void visitLoop(const Loop &loop);
-  void visitWatch(mlir::Operation *op);
+  void visitSetter(SetRequiresGradOp op);
   void visitWrite(mlir::Operation *op);
 
   Sharing &sharing;

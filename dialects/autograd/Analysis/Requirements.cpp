@@ -6,15 +6,6 @@ using namespace mlir;
 
 namespace quench::autograd {
 
-SmallVector<Operation *> markersIn(Operation *function, ArrayRef<StringRef> names) {
-  SmallVector<Operation *> found;
-  function->walk([&](ts::OperatorCallOp call) {
-    if (llvm::is_contained(names, call.getCallee()))
-      found.push_back(call);
-  });
-  return found;
-}
-
 bool mayLeadTo(Operation *earlier, Operation *op, Value renewed) {
   for (Operation *in = earlier; !isa<func::FuncOp>(in); in = in->getParentOp())
     if (!isa<func::FuncOp>(in->getParentOp()) && !in->getBlock()->findAncestorOpInBlock(*op) &&
@@ -23,14 +14,9 @@ bool mayLeadTo(Operation *earlier, Operation *op, Value renewed) {
   return mayRunBefore(earlier, op, renewed);
 }
 
-SmallVector<Operation *> markersBefore(StringRef name, Operation *op) {
-  return llvm::filter_to_vector(markersIn(op->getParentOfType<func::FuncOp>(), name),
-                                [&](Operation *marker) { return mayLeadTo(marker, op); });
-}
-
 Requirements::Requirements(func::FuncOp function, Sharing &sharing,
                            const Sharing::Origins &parameters)
-    : sharing(sharing), parameters(parameters), watches(markersIn(function, kWatch)) {
+    : sharing(sharing), parameters(parameters), setters(opsIn<SetRequiresGradOp>(function)) {
   function.walk([&](Operation *op) {
     if (Value target = nd::writtenBy(op); target && !isDetached(op))
       writes[baseOf(target)].push_back(op);
@@ -39,15 +25,15 @@ Requirements::Requirements(func::FuncOp function, Sharing &sharing,
 
 bool Requirements::isFlagged(Value tensor, Operation *at) {
   bool surely = parameters.contains(tensor);
-  for (Operation *watch : watches) {
-    if (llvm::none_of(sharing.handles(watch->getOperand(0)),
+  for (SetRequiresGradOp setter : setters) {
+    if (llvm::none_of(sharing.handles(setter.getTensor()),
                       [&](Value handle) { return sharing.handles(tensor).contains(handle); }) ||
-        !mayLeadTo(watch, at, tensor))
+        !mayLeadTo(setter, at, tensor))
       continue;
-    if (flagOf(watch) != true)
+    if (flagOf(setter) != true)
       surely = false;
-    else if (itself(watch->getOperand(0)) == tensor)
-      surely |= dominance.dominates(watch, at);
+    else if (itself(setter.getTensor()) == tensor)
+      surely |= dominance.dominates(setter, at);
   }
   return surely;
 }

@@ -7,11 +7,8 @@
 
 namespace quench::autograd {
 
-llvm::SmallVector<mlir::Operation *> markersIn(mlir::Operation *function,
-                                               llvm::ArrayRef<llvm::StringRef> names);
 /// Whether `earlier` may have been passed on the way to `op`.
 bool mayLeadTo(mlir::Operation *earlier, mlir::Operation *op, mlir::Value renewed = nullptr);
-llvm::SmallVector<mlir::Operation *> markersBefore(llvm::StringRef name, mlir::Operation *op);
 
 class Requirements {
 public:
@@ -28,7 +25,7 @@ private:
 
   Sharing &sharing;
   const Sharing::Origins &parameters;
-  llvm::SmallVector<mlir::Operation *> watches;
+  llvm::SmallVector<SetRequiresGradOp> setters;
   /// Those that are recorded, by the base of their target.
   llvm::DenseMap<mlir::Value, llvm::SmallVector<mlir::Operation *>> writes;
   mlir::DominanceInfo dominance;

@@ -178,8 +178,8 @@ const Sharing::Origins &Sharing::origins(Value tensor, Level level) {
           reached.insert(box.getValue());
     } else if (isa<nd::CastOp>(op) ||
                (showsMemory &&
-                (isMarker(op, kDeclared) ||
-                 isa<nd::ViewOp, nd::ReshapeOp, nd::ContiguousOp, nd::ReinterpretOp>(op)))) {
+                isa<CustomOp, nd::ViewOp, nd::ReshapeOp, nd::ContiguousOp, nd::ReinterpretOp>(
+                    op))) {
       reached.insert(op->getOperand(cast<OpResult>(value).getResultNumber()));
     } else if (!isa<rt::PlaceholderOp>(op)) {
       found.insert(value);

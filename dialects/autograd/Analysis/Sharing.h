@@ -4,8 +4,7 @@
 // write, since a tensor that is written before it is stored or chosen shares nothing by then.
 #pragma once
 
-#include "conversions/TsToNd/Gradients/Recorder.h"
-#include "dialects/rt/IR/Rt.h"
+#include "dialects/autograd/IR/Autograd.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/SetVector.h"
 
