@@ -54,23 +54,23 @@ Records::Records(func::FuncOp function, Sharing &sharing, Requirements *sure,
   function.walk([&](Operation *op) {
     bool writes = isa<nd::CopyOp, nd::ScatterOp>(op) && isRecorded(op);
     if ((writes || isa<SetRequiresGradOp, RetainGradOp>(op)) && canHaveGradient(op->getOperand(0)))
-      for (Value place : placesOf(op->getOperand(0)))
-        changes[place].push_back(op);
+      for (Value origin : memoryOf(op->getOperand(0)))
+        changes[origin].push_back(op);
   });
 }
 
-Sharing::Origins Records::placesOf(Value tensor) {
-  Sharing::Origins places = sharing.memory(tensor, true);
-  if (llvm::any_of(places, [&](Value place) { return boxedMemory.contains(place); }))
-    places.insert(nullptr);
-  return places;
+Sharing::Origins Records::memoryOf(Value tensor) {
+  Sharing::Origins origins = sharing.memory(tensor, true);
+  if (llvm::any_of(origins, [&](Value origin) { return boxedMemory.contains(origin); }))
+    origins.insert(nullptr);
+  return origins;
 }
 
 SmallVector<Operation *> Records::changesOf(Value tensor) {
   SmallVector<Operation *> found;
   if (!changes.empty())
-    for (Value place : placesOf(tensor))
-      llvm::append_range(found, changes.lookup(place));
+    for (Value origin : memoryOf(tensor))
+      llvm::append_range(found, changes.lookup(origin));
   // How an operator has filled a result says nothing if it declares the derivative.
   if (auto op = tensor.getDefiningOp<CustomOp>())
     llvm::erase_if(found, [&](Operation *change) { return comesBefore(change, op); });

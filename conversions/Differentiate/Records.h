@@ -28,7 +28,7 @@ public:
   void complete();
 
 private:
-  Sharing::Origins placesOf(mlir::Value tensor);
+  Sharing::Origins memoryOf(mlir::Value tensor);
   llvm::SmallVector<mlir::Operation *> changesOf(mlir::Value tensor);
   bool isRecorded(mlir::Operation *op) const { return sure && !isDetached(op); }
   mlir::Value requirementAtBirth(mlir::Value tensor);

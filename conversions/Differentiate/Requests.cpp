@@ -28,7 +28,7 @@ public:
   Identities run() {
     e.recorder.attachTo(b);
     e.recorder.givesTensors = false; // A number that a rule loads is a constant, like `float(x)`.
-    uniteSavedTensors();
+    uniteConstants();
     selectContiguous();
     branchOnTensors();
     Identities identities = findIdentities();
@@ -91,7 +91,7 @@ private:
   }
 
   /// Each read of an attribute has made its tensor anew, though all are one.
-  void uniteSavedTensors() {
+  void uniteConstants() {
     DenseMap<Attribute, Value> storages;
     DenseMap<std::tuple<Value, Attribute, Type, Attribute>, Value> tensors;
     SmallVector<nd::ConstantOp> constants;

@@ -26,24 +26,24 @@ Polynomial Rules::integer(Value value, evaluation::Range range) {
   return found != symbols.end() ? found->second : symbols[value] = e.integers.opaque(value, range);
 }
 
-SmallVector<Value> Rules::openSizes(Value model) {
+SmallVector<Value> Rules::dynamicSizes(Value model) {
   if (auto sized = model.getDefiningOp<nd::SizedOp>())
     return llvm::to_vector(sized.getSizes());
   if (auto custom = model.getDefiningOp<CustomOp>())
-    return openSizes(custom.getValues()[cast<OpResult>(model).getResultNumber()]);
+    return dynamicSizes(custom.getValues()[cast<OpResult>(model).getResultNumber()]);
   OpBuilder forward(model.getContext());
   forward.setInsertionPointAfterValue(model);
-  SmallVector<Value> open;
+  SmallVector<Value> dynamic;
   for (auto [dimension, size] : llvm::enumerate(nd::typeOf(model).getShape()))
     if (ShapedType::isDynamic(size))
-      open.push_back(forward.create<nd::SizeOp>(model.getLoc(), model, dimension));
-  return open;
+      dynamic.push_back(forward.create<nd::SizeOp>(model.getLoc(), model, dimension));
+  return dynamic;
 }
 
 Polynomials Rules::sizesOf(Value model) {
   if (!sizes.contains(model)) {
-    SmallVector<Value> open = openSizes(model);
-    ArrayRef<Value> rest(open);
+    SmallVector<Value> dynamic = dynamicSizes(model);
+    ArrayRef<Value> rest(dynamic);
     sizes[model] = llvm::map_to_vector<4>(nd::typeOf(model).getShape(), [&](int64_t size) {
       return ShapedType::isDynamic(size) ? integer(rest.consume_front(), {0, runtime::kMaxSize})
                                          : Polynomial(size);
@@ -111,7 +111,7 @@ Fact Rules::listed(const Walks &walks) {
   }));
 }
 
-Fact Rules::places(ValueRange indices, Value model, Kept kept) {
+Fact Rules::indexList(ValueRange indices, Value model, Kept kept) {
   return e.list(llvm::map_to_vector(indices, [&](Value x) { return like(kept(x), model); }));
 }
 
@@ -160,15 +160,15 @@ Value Rules::through(OpOperand &use, Value gradient, Kept kept) {
         return rule("reduce_gradient", {e.text(nd::stringifyReduction(reduce.getReduction())), g,
                                         e.tensor(kept(operand), all), like(kept(result), result)});
       })
-      .Case([&](nd::ContractOp product) {
-        auto batch = static_cast<int64_t>(product.getBatch());
-        Polynomials right = sizesOf(product.getRight()), left(ArrayRef(g->sizes).drop_back());
+      .Case([&](nd::ContractOp contraction) {
+        auto batch = static_cast<int64_t>(contraction.getBatch());
+        Polynomials right = sizesOf(contraction.getRight()), left(ArrayRef(g->sizes).drop_back());
         std::copy_n(left.begin(), batch, right.begin());
         right.back() = g->sizes.back();
         left.append(right.begin() + batch, right.end() - 1);
         return rule("contract_gradient",
-                    {which, g, e.tensor(kept(product.getLeft()), left),
-                     e.tensor(kept(product.getRight()), right), e.integer(batch)});
+                    {which, g, e.tensor(kept(contraction.getLeft()), left),
+                     e.tensor(kept(contraction.getRight()), right), e.integer(batch)});
       })
       .Case([&](nd::ConcatOp concat) {
         size_t along = concat.getDimension();
@@ -210,7 +210,7 @@ std::pair<Value, Value> Rules::throughScatter(nd::ScatterOp op, Value gradient, 
   Fact both = e.callRule("scatter_gradients",
                          {e.text(reduction ? nd::stringifyReduction(*reduction) : "replace"),
                           like(gradient, target), like(kept(target), target),
-                          places(op.getIndices(), values, kept), like(kept(values), values)});
+                          indexList(op.getIndices(), values, kept), like(kept(values), values)});
   bool ended = both->items.empty();
   return {valueOf(ended ? both : both->items[0], target),
           valueOf(ended ? both : both->items[1], values)};
@@ -219,8 +219,8 @@ std::pair<Value, Value> Rules::throughScatter(nd::ScatterOp op, Value gradient, 
 //===-- Sums and tables -----------------------------------------------------------------------===//
 
 Value Rules::filled(Value model, int64_t number) {
-  auto [type, open] = e.shaped(dtypeOf(nd::typeOf(model).getElementType()), sizesOf(model));
-  return e.builder.create<nd::FillOp>(type, e.integers.emit(number), open);
+  auto [type, dynamic] = e.shaped(dtypeOf(nd::typeOf(model).getElementType()), sizesOf(model));
+  return e.builder.create<nd::FillOp>(type, e.integers.emit(number), dynamic);
 }
 
 Value Rules::isContiguous(Value tensor) {
@@ -241,7 +241,7 @@ Adjoint Rules::sum(Adjoint a, Adjoint b, Value model) {
 }
 
 Value Rules::retyped(Value tensor, Value model) {
-  return e.builder.create<nd::CastOp>(model.getType(), tensor, openSizes(model));
+  return e.builder.create<nd::CastOp>(model.getType(), tensor, dynamicSizes(model));
 }
 
 void Rules::deposit(Value table, Value key, Adjoint adjoint, Value model) {
@@ -253,11 +253,11 @@ void Rules::deposit(Value table, Value key, Adjoint adjoint, Value model) {
 }
 
 Adjoint Rules::lookUp(Value table, Value key, Value model, bool removes) {
-  Fact place[] = {boxed(table), boxed(key)};
+  Fact entry[] = {boxed(table), boxed(key)};
   Form form = formOf(model);
-  Fact has = e.service("dict_contains", place, {Kind::Bool});
+  Fact has = e.service("dict_contains", entry, {Kind::Bool});
   Fact found = e.branch(
-      has, [&] { return e.service(removes ? "dict_pop" : "dict_get", place, form); },
+      has, [&] { return e.service(removes ? "dict_pop" : "dict_get", entry, form); },
       [&] { return like(filled(model, 0), model); });
   return {found->value, has->value};
 }

@@ -27,7 +27,7 @@ public:
   mlir::Value through(mlir::OpOperand &use, mlir::Value gradient, Kept kept);
   /// The gradients of the operation's first inputs, from those of its results.
   llvm::SmallVector<mlir::Value> throughCustom(CustomOp op, mlir::ValueRange gradients, Kept kept);
-  /// The gradients of a scatter's earlier target, but for `clearPlaces`, and of its values.
+  /// The gradients of a scatter's earlier target, but for `clearScattered`, and of its values.
   std::pair<mlir::Value, mlir::Value> throughScatter(nd::ScatterOp op, mlir::Value gradient,
                                                      Kept kept);
 
@@ -43,7 +43,7 @@ public:
   Adjoint sumInPart(Adjoint total, mlir::Value model, llvm::ArrayRef<mlir::Operation *> steps,
                     mlir::Operation *read, Adjoint adjoint, Kept kept);
   /// Writes zeros where the scatter has written.
-  void clearPlaces(nd::ScatterOp op, mlir::Value gradient, Kept kept);
+  void clearScattered(nd::ScatterOp op, mlir::Value gradient, Kept kept);
 
   mlir::Value filled(mlir::Value model, int64_t number);
   /// An i1, by the strides that LibTorch would give the tensor.
@@ -53,8 +53,8 @@ public:
   Adjoint sum(Adjoint a, Adjoint b, mlir::Value model);
   /// The same tensor under the model's type.
   mlir::Value retyped(mlir::Value tensor, mlir::Value model);
-  /// The operands for the open sizes in the model's type.
-  llvm::SmallVector<mlir::Value> openSizes(mlir::Value model);
+  /// The operands for the dynamic sizes in the model's type.
+  llvm::SmallVector<mlir::Value> dynamicSizes(mlir::Value model);
   mlir::Value presence(Adjoint adjoint);
 
   /// A table is a dictionary at run time, from a boxed tensor to its gradient.
@@ -84,7 +84,7 @@ private:
   mlir::Value valueOf(Fact result, mlir::Value model);
   Walks walksOf(nd::ViewOp view);
   Fact listed(const Walks &walks);
-  Fact places(mlir::ValueRange indices, mlir::Value model, Kept kept);
+  Fact indexList(mlir::ValueRange indices, mlir::Value model, Kept kept);
   mlir::Value throughView(nd::ViewOp view, mlir::Value gradient);
 
   evaluation::Evaluator &e;

@@ -58,7 +58,7 @@ Value Rules::changed(Value whole, Value model, ArrayRef<Operation *> steps,
         steps[0]->getOpOperand(0),
         changed(repeated(steps[0], whole), steps[0]->getResult(0), steps.drop_front(), write), {});
   auto copy = e.builder.create<nd::MapOp>(model.getType(), nd::Function::Cast, whole,
-                                          /*dense=*/true, openSizes(model));
+                                          /*dense=*/true, dynamicSizes(model));
   copy->setAttr(nd::kReusesAttribute, e.builder.getUnitAttr());
   Value part = copy;
   while (!steps.empty() && isa<nd::ViewOp>(steps[0])) {
@@ -79,7 +79,7 @@ Adjoint Rules::sumInPart(Adjoint total, Value model, ArrayRef<Operation *> steps
     Fact g = like(adjoint.value, result);
     if (auto gather = dyn_cast<nd::GatherOp>(read)) {
       e.callRule("add_gather_gradient",
-                 {like(part, gather.getSource()), g, places(gather.getIndices(), result, kept)});
+                 {like(part, gather.getSource()), g, indexList(gather.getIndices(), result, kept)});
       return;
     }
     Walks walks = walksOf(cast<nd::ViewOp>(read));
@@ -97,7 +97,7 @@ Adjoint Rules::sumInPart(Adjoint total, Value model, ArrayRef<Operation *> steps
               : Value()};
 }
 
-void Rules::clearPlaces(nd::ScatterOp op, Value gradient, Kept kept) {
+void Rules::clearScattered(nd::ScatterOp op, Value gradient, Kept kept) {
   e.builder.create<nd::ScatterOp>(gradient, filled(op.getSource(), 0),
                                   llvm::map_to_vector(op.getIndices(), kept), nullptr);
 }

@@ -15,8 +15,7 @@ namespace quench::autograd {
 SmallVector<Adjoint> Sweep::run(ArrayRef<Value> inputs) {
   auto writes = llvm::filter_to_vector(inPlaceWrites(request->getParentOfType<func::FuncOp>()),
                                        [&](Operation *op) { return isActiveWrite(op); });
-  // The code is made apart, since the walk may pass the request's own place in an earlier
-  // iteration.
+  // The code is made apart, since the walk may pass the request itself in an earlier iteration.
   Block code;
   b.setInsertionPointToEnd(&code);
   table = service(b, "new_dict", {});
@@ -83,7 +82,7 @@ void Sweep::refuse(Operation *op, const Twine &reason, const Twine &advice) {
 Value Sweep::kept(Value tensor, Operation *op) {
   if (!sharing.mayChange(tensor, op, request))
     return tensor;
-  SmallVector<Value> sizes = rules.openSizes(tensor);
+  SmallVector<Value> sizes = rules.dynamicSizes(tensor);
   OpBuilder forward(op);
   if (tensor.getDefiningOp() == op)
     forward.setInsertionPointAfter(op);

@@ -2,7 +2,7 @@
 //
 // The gradient that has reached a tensor so far is a value, and so fuses like any other. A branch
 // becomes a branch and a loop a loop. For a tensor that is taken out of a container, the gradient
-// waits in a table under the tensor's handle, until the walk reaches the place where it was put in.
+// waits in a table under the tensor's handle, until the walk reaches the operation that put it in.
 #pragma once
 
 #include "conversions/Differentiate/Preparation.h"
@@ -45,7 +45,7 @@ private:
   /// For one of an earlier iteration, which has not been answered yet.
   void reverseRequest(RequestOp op);
   void unpackSaved(SaveOp save);
-  /// Takes the gradient of a tensor at the place of its making.
+  /// Takes the gradient of a tensor at its definition.
   std::optional<Adjoint> finish(mlir::Value tensor);
   void offer(mlir::Value tensor, Adjoint adjoint);
   void deposit(mlir::Value fetched, Adjoint adjoint);
@@ -104,7 +104,7 @@ private:
   llvm::SetVector<mlir::Value> &pinned;
 
   Adjoints pending;
-  /// The inputs whose place of making is known, with their gradients once they are complete.
+  /// The inputs whose definition is known, with their gradients once they are complete.
   llvm::MapVector<mlir::Value, std::optional<Adjoint>> certain;
   /// The others, with their boxes. Their gradients gather in the table.
   llvm::MapVector<mlir::Value, mlir::Value> chosen;

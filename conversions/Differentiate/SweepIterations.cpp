@@ -144,7 +144,7 @@ Adjoint Sweep::onlyIf(Value condition, Adjoint adjoint, Value tensor) {
 }
 
 void Sweep::leaveLoop(Operation *op, const Loop &loop) {
-  // What this iteration has made is not what the earlier ones made in the same place.
+  // What this iteration has made is not what the earlier ones made under the same name.
   SmallVector<Value> older;
   bool areAllOuter = chosen.empty();
   for (auto &[input, found] : certain)

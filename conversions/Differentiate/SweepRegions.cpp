@@ -180,16 +180,16 @@ void Sweep::reverseLoop(Operation *op, const Loop &loop, Iterations which) {
   for (auto [index, tensor] : llvm::enumerate(outer))
     pending[tensor] = pairAt(arguments, carried.size() + index);
   Adjoints atStart = pending;
-  for (auto [index, place] : llvm::enumerate(carried))
-    add(loop.next[place], pairAt(arguments, index));
+  for (auto [index, variable] : llvm::enumerate(carried))
+    add(loop.next[variable], pairAt(arguments, index));
   reverseBefore(loop.body->getTerminator());
 
   b.setLoc(op->getLoc());
   for (Value tensor : llvm::to_vector(llvm::make_first_range(pending)))
     if (!outer.contains(tensor) && outer.contains(baseOf(tensor)))
       gatherViews(baseOf(tensor));
-  for (size_t place : carried)
-    appendPair(next, take(loop.arguments[place]), loop.arguments[place]);
+  for (size_t variable : carried)
+    appendPair(next, take(loop.arguments[variable]), loop.arguments[variable]);
   for (auto [index, tensor] : llvm::enumerate(outer)) {
     if (pending.lookup(tensor) == atStart[tensor]) {
       llvm::append_range(next, arguments.slice(next.size(), 2));
@@ -205,13 +205,13 @@ void Sweep::reverseLoop(Operation *op, const Loop &loop, Iterations which) {
 
   pending = std::move(before);
   b.setInsertionPointAfter(reversed);
-  for (auto [index, place] : llvm::enumerate(carried)) {
+  for (auto [index, variable] : llvm::enumerate(carried)) {
     Adjoint adjoint = pairAt(results, index);
-    if (mayStop && activity.flows(loop.initial[place]))
+    if (mayStop && activity.flows(loop.initial[variable]))
       adjoint =
           onlyIf(b.create<arith::CmpIOp>(arith::CmpIPredicate::eq, reversed->getResult(0), count),
-                 adjoint, loop.initial[place].get());
-    add(loop.initial[place], adjoint);
+                 adjoint, loop.initial[variable].get());
+    add(loop.initial[variable], adjoint);
   }
 }
 

@@ -159,7 +159,7 @@ void Sweep::reverseWrite(Operation *write) {
   if (activity.flows(write->getOpOperand(0))) {
     if (scatter && !scatter.getReduction())
       before = rules.changed(whole->value, base, steps,
-                             [&](Value to) { rules.clearPlaces(scatter, to, keep); });
+                             [&](Value to) { rules.clearScattered(scatter, to, keep); });
     else if (before == part)
       before = whole->value;
     else if (!steps.empty())

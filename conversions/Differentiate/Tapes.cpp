@@ -64,7 +64,7 @@ void connectByTape(Value tape, Value index, Block &forward, Block &reversed,
   ImplicitLocOpBuilder reader(tape.getLoc(), tape.getContext());
   reader.setInsertionPointAfterValue(index);
   Value tuple = service(reader, "get_item", {tape, boxed(reader, index)});
-  SmallVector<Value> saved;
+  SmallVector<Value> items;
   IRMapping copies;
   std::function<void(Value)> restore = [&](Value value) {
     if (value.getParentBlock() != &forward || copies.contains(value))
@@ -74,12 +74,12 @@ void connectByTape(Value tape, Value index, Block &forward, Block &reversed,
       reader.clone(*op, copies);
       return;
     }
-    Value place = reader.create<arith::ConstantIntOp>(std::ssize(saved), 64);
-    Value item = service(reader, "get_item", {tuple, boxed(reader, place)});
-    if (saved.emplace_back(boxed(writer, value)) != value) {
+    Value offset = reader.create<arith::ConstantIntOp>(std::ssize(items), 64);
+    Value item = service(reader, "get_item", {tuple, boxed(reader, offset)});
+    if (items.emplace_back(boxed(writer, value)) != value) {
       item = reader.create<rt::UnboxOp>(value.getType(), item);
       if (!isDifferentiable)
-        saved.back().getDefiningOp()->setAttr(kDetached, writer.getUnitAttr());
+        items.back().getDefiningOp()->setAttr(kDetached, writer.getUnitAttr());
     }
     copies.map(value, item);
   };
@@ -87,7 +87,7 @@ void connectByTape(Value tape, Value index, Block &forward, Block &reversed,
     restore(use->get());
     use->set(copies.lookup(use->get()));
   }
-  Value all = service(writer, "new_tuple", saved);
+  Value all = service(writer, "new_tuple", items);
   perform(writer, "append", {tape, all});
 }
 

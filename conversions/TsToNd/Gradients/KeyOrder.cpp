@@ -86,7 +86,7 @@ Fact KeyOrder::inserted(Evaluator &e, Fact dictionary, Fact key) {
   Fact last = items.empty() ? key : items[items.size() - 2];
   if (visited.contains(last) && isGiven(last))
     return key;
-  // Behind other keys, only the place of a single one is known.
+  // Behind other keys, only the index of a single one is known.
   isObserved |= visited.contains(last);
   return *visited.insert(e.text(key->text)).first;
 }
@@ -108,15 +108,15 @@ bool KeyOrder::changesEntry(Fact dictionary, Fact key, function_ref<bool()> canC
 
 /// Whether the operations change anything that was there before them, other than by raising.
 static bool haveEffects(llvm::iterator_range<Block::iterator> ops) {
-  DenseSet<Operation *> fresh;
+  DenseSet<Operation *> allocated;
   auto visit = [&](Operation *op) {
     if (nd::isFresh(op))
-      fresh.insert(op);
+      allocated.insert(op);
     bool changes = isa<autograd::AutogradDialect>(op->getDialect())
                        ? !isa<autograd::CustomOp, autograd::SaveOp>(op)
                        : hasEffect<MemoryEffects::Write>(op);
     if (Value target = nd::writtenBy(op))
-      changes = !fresh.contains(nd::rootOf(target).getDefiningOp());
+      changes = !allocated.contains(nd::rootOf(target).getDefiningOp());
     else if (changes && op->getBlock()->getParentOp() && autograd::isDeadEnd(*op->getBlock()))
       changes = !isa<rt::CallOp>(op) || cast<rt::CallOp>(op).getService() != "format";
     return changes ? WalkResult::interrupt() : WalkResult::advance();

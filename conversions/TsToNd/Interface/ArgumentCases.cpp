@@ -145,8 +145,8 @@ private:
       tensor.match = find(tensor, ArrayRef(tensors).take_front(std::min(index, mattering)));
       if (tensor.matters ||
           identities.fetchedDetails.contains(bound.tensors.lookup(tensor.type)->detail))
-        if (Value place = find(tensor, containers))
-          alsoGeneralIf(b.create<arith::CmpIOp>(arith::CmpIPredicate::sge, place, integer(0)));
+        if (Value holder = find(tensor, containers))
+          alsoGeneralIf(b.create<arith::CmpIOp>(arith::CmpIPredicate::sge, holder, integer(0)));
     }
   }
 

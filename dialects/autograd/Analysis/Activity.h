@@ -39,7 +39,7 @@ private:
 
   Sharing &sharing;
   const Sharing::Origins &born, *watched;
-  /// At the place that the analysis has reached. `written` is memory that took active elements.
+  /// At the operation that the analysis has reached. `written` is memory that took active elements.
   llvm::DenseSet<mlir::Value> computed, leaves, written;
   llvm::DenseSet<mlir::Value> everActive, everComputed, everLeaves;
   llvm::DenseSet<mlir::OpOperand *> flowing;

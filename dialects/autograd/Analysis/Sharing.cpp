@@ -31,7 +31,7 @@ static bool convertsFormat(Operation *op) {
   return isa_and_present<nd::ContiguousOp>(op) && nd::ruleOf(op) != nd::StrideRule::Contiguous;
 }
 
-/// For the view that a saved tensor is of its storage.
+/// For the view that a constant is of its storage.
 static bool showsRowMajor(nd::ViewOp view) {
   ArrayRef<int64_t> sizes = view.getType().getShape();
   SmallVector<int64_t> index(sizes.size());
@@ -50,8 +50,8 @@ static bool isRowMajor(Value tensor) {
     return false;
   if (auto reshape = dyn_cast_if_present<nd::ReshapeOp>(op))
     return isRowMajor(reshape.getSource());
-  if (auto saved = dyn_cast_if_present<nd::ViewOp>(op); saved && op->hasAttr(kParameter))
-    return showsRowMajor(saved);
+  if (auto view = dyn_cast_if_present<nd::ViewOp>(op); view && op->hasAttr(kParameter))
+    return showsRowMajor(view);
   return nd::isFresh(op) || isa_and_present<nd::ContiguousOp>(op);
 }
 
@@ -84,7 +84,7 @@ Value viewedTensor(Value tensor) {
 
 Value baseOf(Value tensor) {
   Operation *op = tensor.getDefiningOp();
-  // Each saved tensor counts as one of its own, and not as a view of its storage.
+  // Each constant counts as a tensor of its own, and not as a view of its storage.
   bool goesOn = op && !isDetached(op) && isSurelyView(op) &&
                 !op->getOperand(0).getDefiningOp<nd::ConstantOp>();
   return goesOn ? baseOf(op->getOperand(0)) : tensor;
@@ -95,7 +95,7 @@ bool isFetched(Value value) {
   return unbox && !unbox->hasAttr(kArgument);
 }
 
-static Operation *placeOf(Value value) {
+static Operation *ownerOf(Value value) {
   return value.getDefiningOp() ? value.getDefiningOp() : value.getParentBlock()->getParentOp();
 }
 
@@ -146,7 +146,7 @@ Sharing::Sharing(func::FuncOp function) {
 }
 
 SmallVector<OpOperand *, 2> choicesOf(Value value) {
-  Operation *op = placeOf(value);
+  Operation *op = ownerOf(value);
   if (auto branch = dyn_cast<scf::IfOp>(op)) {
     unsigned index = cast<OpResult>(value).getResultNumber();
     return {&branch.thenYield()->getOpOperand(index), &branch.elseYield()->getOpOperand(index)};
@@ -166,7 +166,7 @@ const Sharing::Origins &Sharing::origins(Value tensor, Level level) {
     reached.insert(tensor);
   for (size_t next = 0; next < reached.size(); ++next) {
     Value value = reached[next];
-    Operation *op = placeOf(value);
+    Operation *op = ownerOf(value);
     bool showsMemory = level == AnyMemory || (level == Memory && !isDetached(op));
     if (SmallVector<OpOperand *, 2> choices = choicesOf(value); !choices.empty()) {
       for (OpOperand *choice : choices)
@@ -209,7 +209,7 @@ bool Sharing::isStored(Value tensor, Operation *op) {
 
 bool Sharing::mayOverlap(Value tensor, Operation *write) {
   Value target = nd::writtenBy(write), base = baseOf(target);
-  if (nd::isFresh(base.getDefiningOp()) && comesBefore(placeOf(baseOf(tensor)), placeOf(base)))
+  if (nd::isFresh(base.getDefiningOp()) && comesBefore(ownerOf(baseOf(tensor)), ownerOf(base)))
     return false;
   const Origins &read = memory(tensor, true), &written = memory(target, true);
   if (llvm::any_of(read, [&](Value origin) { return origin && written.contains(origin); }))

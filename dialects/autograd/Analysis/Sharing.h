@@ -38,7 +38,7 @@ bool isInside(mlir::Value value, mlir::Operation *op);
 mlir::Operation *outermostLoopAround(mlir::Operation *op);
 /// Whether the block raises, so that nothing outside it sees what it has done.
 bool isDeadEnd(mlir::Block &block);
-/// By their places in the text. An operation comes before what it contains.
+/// By their order in the text. An operation comes before what it contains.
 bool comesBefore(mlir::Operation *a, mlir::Operation *b);
 /// Also by way of a loop around both, unless `renewed` is made anew in each of its iterations.
 bool mayRunBefore(mlir::Operation *a, mlir::Operation *b, mlir::Value renewed = nullptr);
