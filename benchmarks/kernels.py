@@ -1,4 +1,4 @@
-"""Times products and convolutions beside torch's MKL and oneDNN, and against the FMA peak.
+"""Times matmuls and convolutions beside torch's MKL and oneDNN, and against the FMA peak.
 
 usage: utils/dev run python -m benchmarks.kernels [--cpu NAME] [--threads N] [WORD]
 """
@@ -63,14 +63,10 @@ def peak_meter(cpu: str, threads: int, folder: Path) -> Callable[[], float]:
 
 
 def cases() -> Iterator[tuple[str, nn.Module, torch.Tensor]]:
-    products = [(1024, 1024, 1024), (256, 256, 256), (2048, 2048, 2048), (1, 1024, 4096)]
-    products += [(16, 1024, 4096), (4096, 64, 64), (64, 16384, 64), (127, 381, 1531)]
-    for rows, depth, columns in products:
-        yield (
-            f"product {rows}x{depth}x{columns}",
-            nn.Linear(depth, columns),
-            torch.randn(rows, depth),
-        )
+    matmuls = [(1024, 1024, 1024), (256, 256, 256), (2048, 2048, 2048), (1, 1024, 4096)]
+    matmuls += [(16, 1024, 4096), (4096, 64, 64), (64, 16384, 64), (127, 381, 1531)]
+    for m, k, n in matmuls:
+        yield f"matmul {m}x{k}x{n}", nn.Linear(k, n), torch.randn(m, k)
     for channels, size, kernel, groups in [
         (64, 56, 3, 1),
         (512, 7, 3, 1),
@@ -117,10 +113,12 @@ def main() -> None:
                 (peak(), *(count / seconds_per_call(partial(side, x)) for side in (layer, model)))
                 for _ in range(ROUNDS)
             ]
-            most, theirs, ours = (
+            highest, theirs, ours = (
                 statistics.median(rates) / 1e9 for rates in zip(*turns, strict=True)
             )
-            print(f"{title:28}{most:8.0f}{theirs:8.0f}{ours:8.0f}{ours / most:9.0%}", flush=True)
+            print(
+                f"{title:28}{highest:8.0f}{theirs:8.0f}{ours:8.0f}{ours / highest:9.0%}", flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """Packs what a GPU machine needs to check and time Quench. Run it there with `python3 OUT.zip`.
 
 The pack holds compiled programs, their inputs, LibTorch's answers, and the package `runner`.
-CASES is FILE.py, FILE.py:NAME,NAME or, for a sample, FILE.py:COUNT.
+CASES is FILE.py, FILE.py:NAME,NAME or, for a sample, FILE.py:COUNT. In place of CASES that are
+timed, name a model or a suite of `python -m benchmarks`, such as workloads.
 """
 
 import argparse
@@ -53,8 +54,10 @@ def programs_for(options: argparse.Namespace, store: Store) -> Iterator[Program]
     for request in options.timed:
         if request == "transducer":
             yield store.transducer(options.emulated)
-        elif request not in ("products", "memory"):
+        elif ".py" in request:
             yield from store.cases(request, "models")
+        elif request not in ("products", "memory"):
+            yield from store.benchmarks(request)
         for benchmark in (b for b in BENCHMARKS.values() if b.kind == request):
             archive = store.add(torch.jit.script(benchmark.program("cpu")).save_to_buffer())
             inputs = benchmark.input_types()

@@ -18,9 +18,11 @@ from unittest import mock
 import torch
 from torch import Tensor
 
-from benchmarks.gpu.cases import cases_in
+from benchmarks.cache import fingerprint
+from benchmarks.cases import BenchmarkCase, cases_in
 from benchmarks.gpu.runner.compression import compress
 from benchmarks.gpu.runner.contents import Program
+from benchmarks.models.catalog import select
 from benchmarks.models.transducer import Sizes, untrained
 from quench._files import replace_files
 
@@ -56,7 +58,7 @@ def periodic_weights() -> Iterator[None]:
 
 
 class Transducer(NamedTuple):
-    """The one case that needs no file."""
+    """Unlike the benchmarks' RNN-T, it can be made small enough for the emulator."""
 
     sizes: Sizes
     frames: int
@@ -140,6 +142,12 @@ class Store:
         case = Transducer(Sizes(8, 64, 32, 16, 6), 20) if is_small else Transducer(Sizes(), 200)
         source = Path(inspect.getfile(Sizes)).read_bytes()
         return self.program((case, source), "models", lambda: case)
+
+    def benchmarks(self, name: str) -> Iterator[Program]:
+        """For the name of a model or of a suite."""
+        for factory in select([name]):
+            key = factory.__name__, fingerprint(factory)
+            yield self.program(key, "models", functools.partial(BenchmarkCase, factory))
 
     def cases(self, request: str, kind: str) -> Iterator[Program]:
         """For FILE, FILE:NAME,NAME, or FILE:COUNT for a sample. Imports it only if it has to."""

@@ -1,4 +1,4 @@
-"""A speech recogniser of the RNN-T kind, with its greedy decoding loop, for the demo and tests."""
+"""A speech recogniser of the RNN-T kind, with its greedy decoding loop, at any size."""
 
 from typing import List, NamedTuple, Optional, Tuple
 
@@ -26,7 +26,7 @@ class Transducer(nn.Module):
         self.mix = nn.Linear(sizes.encoder + sizes.predictor, sizes.joint)
         self.classify = nn.Linear(sizes.joint, sizes.symbols)
         self.blank = sizes.symbols - 1
-        self.most_per_frame = 4
+        self.max_per_frame = 4
 
     def encode(self, audio: Tensor) -> Tensor:
         """Halves the frame rate between the two stacks, by joining each frame with the next."""
@@ -42,7 +42,7 @@ class Transducer(nn.Module):
         tokens: List[int] = []
         state: Optional[Tuple[Tensor, Tensor]] = None
         for frame in frames:
-            for _ in range(self.most_per_frame):
+            for _ in range(self.max_per_frame):
                 previous = torch.tensor([[tokens[-1] if len(tokens) > 0 else self.blank]])
                 context, proposed = self.predictor(self.embedding(previous), state)
                 token = int(self.scores(frame, context[0, 0]).argmax())

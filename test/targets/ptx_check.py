@@ -1,6 +1,6 @@
 """Assembles the PTX of some cases for sm_80 and sm_90, which needs no GPU.
 
-usage: ptx_check.py CASES.py [NAME...]
+usage: ptx_check.py [CASES.py] [NAME...]
 
 It fails if a product's kernel spills registers, or if a model loops over elements on the host for
 anything but `tolist`.
@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from benchmarks.gpu.cases import cases_in
+from benchmarks.cases import cases_named
 
 ARCHITECTURES = ["sm_80", "sm_90"]
 
@@ -66,7 +66,7 @@ def count_of(operator: str, archive: Path) -> int:
 
 def main() -> int:
     status = 0
-    for case in cases_in(Path(sys.argv[1]), sys.argv[2:]):
+    for case in cases_named(sys.argv[1:]):
         with tempfile.TemporaryDirectory() as folder:
             archive, library = Path(folder, "model.pt"), Path(folder, "model.so")
             archive.write_bytes(case.build()[0])

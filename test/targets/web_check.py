@@ -1,6 +1,6 @@
 """Runs cases in a worker of Chromium, compares with LibTorch, and times them beside native code.
 
-usage: web_check.py CASES.py NAME...
+usage: web_check.py [CASES.py] NAME...
 
 It takes cases whose arguments are tensors and numbers, and whose result is one float32 tensor.
 """
@@ -18,9 +18,11 @@ import torch
 
 import chromium
 import quench
-from benchmarks.gpu.cases import answers, cases_in, harness_of
+from benchmarks.answers import error_of
+from benchmarks.cases import answers, cases_named
 
 ROUNDS, SECONDS_PER_ROUND = 5, 0.3
+TOLERANCE = 2e-4
 WORKER = """
 import { load, RunError } from "./model.mjs";
 const models = {};
@@ -59,6 +61,13 @@ def plain(value: Any) -> Any:
     return value
 
 
+def agrees(got: Any, want: Any, tolerance: float) -> bool:
+    """None stands for a call that raises, and a string for any other error in the worker."""
+    if not isinstance(got, dict) or want is None:
+        return got is None and want is None
+    return error_of(torch.tensor(got["data"]).view(got["shape"]), want) <= tolerance
+
+
 def native_milliseconds(model: quench.Model, arguments: Any) -> float:
     count, start = 0, time.perf_counter()
     while time.perf_counter() - start < SECONDS_PER_ROUND:
@@ -67,7 +76,7 @@ def native_milliseconds(model: quench.Model, arguments: Any) -> float:
     return 1e3 * (time.perf_counter() - start) / count
 
 
-def measure(case: Any, harness: Any, folder: Path) -> None:
+def measure(case: Any, folder: Path) -> None:
     archive, calls = case.build()
     (folder / "model.pt").write_bytes(archive)
     for name, text in [
@@ -87,8 +96,8 @@ def measure(case: Any, harness: Any, folder: Path) -> None:
         for file in files:
             results = page.evaluate(f"ask({{ file: '{file}' }})")
             for got, want in zip(results, answers(archive, calls), strict=True):
-                ours = got and torch.tensor(got["data"]).view(got["shape"])
-                harness.assert_same(ours, want, case.name, case.tolerance)
+                if not agrees(got, want, case.tolerance or TOLERANCE):
+                    sys.exit(f"{case.name}: {file} does not give LibTorch's answer")
         for _ in range(ROUNDS):
             for file in files:
                 times[file].append(
@@ -112,10 +121,9 @@ def measure(case: Any, harness: Any, folder: Path) -> None:
 
 
 def main() -> None:
-    path = Path(sys.argv[1])
-    for case in cases_in(path, sys.argv[2:]):
+    for case in cases_named(sys.argv[1:]):
         with tempfile.TemporaryDirectory() as folder:
-            measure(case, harness_of(path), Path(folder))
+            measure(case, Path(folder))
 
 
 if __name__ == "__main__":

@@ -10,14 +10,13 @@ import subprocess
 import sys
 import wave
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import torch
 import torchvision
 from torch import Tensor, nn
 
-from .exhibit import Exhibit
+from .benchmark import Benchmark, scripted, traced
 from .whisper import Transcriber
 
 SENTENCES = [
@@ -58,14 +57,8 @@ class Applied(nn.Module):
         return self.function(self.model, *tensors)
 
 
-def traced(model: nn.Module, inputs: list[str], calls: list[tuple[Any, ...]]) -> Exhibit:
-    trace = torch.jit.trace(model.eval(), calls[0], check_trace=False)
-    for call in calls:
-        torch.testing.assert_close(trace(*call), model(*call), rtol=1e-3, atol=1e-3)
-    return Exhibit(trace, inputs, calls, original=model)
-
-
-def whisper_tiny() -> Exhibit:
+def whisper_tiny() -> Benchmark:
+    """Whisper from samples to tokens, one spoken sentence"""
     name = "openai/whisper-tiny"
     trained, processor = loaded("AutoModelForSpeechSeq2Seq", name), loaded("AutoProcessor", name)
     model = torch.jit.script(Transcriber(trained, processor.feature_extractor).eval())
@@ -76,10 +69,11 @@ def whisper_tiny() -> Exhibit:
         text = processor.decode(model(sound))
         assert text == processor.decode(tokens, skip_special_tokens=True), "not PyTorch's text"
         tell(name, text)
-    return Exhibit(model, ["f32[T]"], calls)
+    return Benchmark(model, ["f32[T]"], calls)
 
 
-def wav2vec2_base() -> Exhibit:
+def wav2vec2_base() -> Benchmark:
+    """wav2vec 2.0 from samples to logits, one spoken sentence"""
     name = "facebook/wav2vec2-base-960h"
     processor = loaded("AutoProcessor", name)
     model = Applied(loaded("AutoModelForCTC", name), lambda model, sound: model(sound).logits)
@@ -93,16 +87,19 @@ def wav2vec2_base() -> Exhibit:
     ]
     tell(name, processor.decode(model(*calls[0])[0].argmax(-1)))
     # LibTorch's own logits lie 3e-4 from those that it gives in float64.
-    return replace(traced(model, ["f32[B,T]"], calls), tolerance=2e-3)
+    return traced(model, ["f32[B,T]"], calls, tolerance=2e-3)
 
 
-def distilgpt2() -> Exhibit:
+def next_token_logits(model: Any, tokens: Tensor) -> Tensor:
+    """With no mask, the model would look for packed sequences, which ONNX's exporter refuses."""
+    return model(tokens, attention_mask=torch.ones_like(tokens), use_cache=False).logits
+
+
+def distilgpt2() -> Benchmark:
+    """DistilGPT2 from tokens to logits, three sentences as one text"""
     name = "distilbert/distilgpt2"
     tokenizer = loaded("AutoTokenizer", name)
-    model = Applied(
-        loaded("AutoModelForCausalLM", name),
-        lambda model, tokens: model(tokens, use_cache=False).logits,
-    )
+    model = Applied(loaded("AutoModelForCausalLM", name), next_token_logits)
     texts = [" ".join(SENTENCES), "Please open the"]
     calls = [(tokenizer(text, return_tensors="pt").input_ids,) for text in texts]
     tell(name, texts[1] + tokenizer.decode(model(*calls[1])[0, -1].argmax()))
@@ -114,7 +111,8 @@ def sentence_vectors(model: Any, tokens: Tensor, mask: Tensor) -> Tensor:
     return nn.functional.normalize((states * mask[..., None]).sum(1), dim=1)
 
 
-def minilm_l6() -> Exhibit:
+def minilm_l6() -> Benchmark:
+    """MiniLM-L6 from tokens to vectors, three sentences"""
     name = "sentence-transformers/all-MiniLM-L6-v2"
     tokenizer = loaded("AutoTokenizer", name)
     batches = [tokenizer(SENTENCES[first:], padding=True, return_tensors="pt") for first in (0, 1)]
@@ -122,7 +120,8 @@ def minilm_l6() -> Exhibit:
     return traced(Applied(loaded("AutoModel", name), sentence_vectors), ["i64[B,T]"] * 2, calls)
 
 
-def resnet18_trained() -> Exhibit:
+def resnet18_trained() -> Benchmark:
+    """ResNet-18, a photograph of 224×224"""
     from huggingface_hub import hf_hub_download
     from PIL import Image
     from safetensors.torch import load_file
@@ -136,7 +135,4 @@ def resnet18_trained() -> Exhibit:
         (imagenet.transforms(crop_size=side, resize_size=side)(photo)[None],) for side in (224, 288)
     ]
     tell(name, imagenet.meta["categories"][model(*calls[0]).argmax()])
-    return Exhibit(torch.jit.script(model), ["f32[B,3,H,W]"], calls, original=model)
-
-
-EXHIBITS = [whisper_tiny, wav2vec2_base, distilgpt2, minilm_l6, resnet18_trained]
+    return scripted(model, ["f32[B,3,H,W]"], calls)

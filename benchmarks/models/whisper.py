@@ -74,9 +74,12 @@ class Transcriber(nn.Module):
         self.window = torch.hann_window(extractor.n_fft)
         self.filters = torch.tensor(extractor.mel_filters, dtype=torch.float32).t().contiguous()
         self.stem = nn.Sequential(encoder.conv1, nn.GELU(), encoder.conv2, nn.GELU())
-        self.frame_places = encoder.embed_positions.weight
+        self.frame_positions = encoder.embed_positions.weight
         self.encoder = nn.Sequential(*map(EncoderLayer, encoder.layers), encoder.layer_norm)
-        self.vocabulary, self.places = decoder.embed_tokens.weight, decoder.embed_positions.weight
+        self.vocabulary, self.positions = (
+            decoder.embed_tokens.weight,
+            decoder.embed_positions.weight,
+        )
         self.layers = nn.ModuleList(map(DecoderLayer, decoder.layers))
         self.norm = decoder.layer_norm
 
@@ -101,23 +104,23 @@ class Transcriber(nn.Module):
         return (torch.maximum(levels, levels.max() - 8) + 4) / 4
 
     def forward(self, sound: Tensor) -> list[int]:
-        frames = self.encoder(self.stem(self.log_mel(sound)).t() + self.frame_places)
+        frames = self.encoder(self.stem(self.log_mel(sound)).t() + self.frame_positions)
         audio: list[tuple[Tensor, Tensor]] = []
         for listener in self.layers:
             audio.append(listener.cross.keys_and_values(frames))
         caches = [(keys[:, :0], values[:, :0]) for keys, values in audio]
 
         tokens = list(self.prompt)
-        for place in range(self.places.size(0)):
-            x = (self.vocabulary[tokens[place]] + self.places[place])[None]
+        for index in range(self.positions.size(0)):
+            x = (self.vocabulary[tokens[index]] + self.positions[index])[None]
             grown: list[tuple[Tensor, Tensor]] = []
-            for index, layer in enumerate(self.layers):
-                x, cache = layer(x, caches[index], audio[index])
+            for number, layer in enumerate(self.layers):
+                x, cache = layer(x, caches[number], audio[number])
                 grown.append(cache)
             caches = grown
-            if place == len(tokens) - 1:
+            if index == len(tokens) - 1:
                 scores = F.linear(self.norm(x), self.vocabulary)[0]
-                token = int((scores + self.banned[int(place >= len(self.prompt))]).argmax())
+                token = int((scores + self.banned[int(index >= len(self.prompt))]).argmax())
                 if token == self.end:
                     break
                 tokens.append(token)

@@ -1,1 +1,0 @@
-"""Published kinds of model, compiled, compared with LibTorch, and timed beside their peers."""
