@@ -235,3 +235,24 @@ def mode_by_path(x: Tensor, n: int):
 def test_refusals_name_the_line(program, message, line):
     text = refusal(program, ["f32[N]", "int"])
     assert message in text and line in text
+
+
+class WithOtherMethods(torch.nn.Module):
+    def forward(self, x: Tensor):
+        return x + 1
+
+    @torch.jit.export
+    def slopes(self, n: int):
+        x = torch.arange(n).float().requires_grad_()
+        return gradient(x.sin(), x)
+
+    @torch.jit.export
+    def refused(self, n: int):
+        return write_under_another_name(torch.ones(3), n)
+
+
+def test_a_method_that_comes_along_is_left_out_if_its_gradient_is_refused():
+    scripted = script(WithOtherMethods())
+    model = quench.compile(scripted, ["f32[N]"])
+    assert_same(model.slopes(5), scripted.slopes(5))
+    assert not hasattr(model, "refused")
