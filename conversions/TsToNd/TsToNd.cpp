@@ -55,16 +55,12 @@ public:
 
   /// Gives null if there are refusals.
   OwningOpRef<ModuleOp> run(ArrayRef<Signature> signatures) {
-    OwningOpRef<ModuleOp> output = settle(signatures, Decisions::Clones::Allowed);
-    if (!output || decisions.optionalClones != Decisions::Clones::Taken ||
-        decisions.slots().empty())
-      return output;
-    // Clones may rule out some of the state's types. A saved state must load whether or not the
-    // compiler that saved it made clones.
-    OwningOpRef<ModuleOp> plain = settle(signatures, Decisions::Clones::Forbidden);
-    bool differs = plain && plain.get()->getAttr(rt::kStateLayoutAttribute) !=
-                                output.get()->getAttr(rt::kStateLayoutAttribute);
-    return std::move(differs ? plain : output);
+    // Clones may rule out some of the state's types. A state of format 1 names the types as they
+    // are without clones, if the methods compile that way.
+    if (model.has(rt::kOldStateAttribute))
+      if (OwningOpRef<ModuleOp> output = settle(signatures, /*clonesForSpeed=*/false))
+        return output;
+    return settle(signatures, /*clonesForSpeed=*/true);
   }
 
   void report() { evaluation::report(refusals); }
@@ -74,10 +70,10 @@ public:
 
 private:
   /// Evaluates until no decision changes.
-  OwningOpRef<ModuleOp> settle(ArrayRef<Signature> signatures, Decisions::Clones clones) {
+  OwningOpRef<ModuleOp> settle(ArrayRef<Signature> signatures, bool clonesForSpeed) {
     auto forget = [&] {
       decisions = {};
-      decisions.optionalClones = clones;
+      decisions.clonesForSpeed = clonesForSpeed;
     };
     forget();
     for (int attempt = 0; attempt < kMaxEvaluations; ++attempt) {

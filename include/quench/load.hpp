@@ -63,6 +63,17 @@ inline std::string spellingFor(const std::string &path) {
   return spelling + std::filesystem::absolute(path, ignored).string();
 }
 
+/// Gives what keeps this program from using a model's table, if anything, after the model's name.
+inline std::string problemWithTable(const QuenchApi &api) {
+  constexpr uint32_t kMinVersion = 4;
+  if (api.version < kMinVersion)
+    return "is from a Quench before 0.3, which is no longer supported; compile it again";
+  if (api.format > QUENCH_FORMAT)
+    return "has format " + std::to_string(api.format) + ", and this Quench reads up to " +
+           std::to_string(QUENCH_FORMAT) + "; upgrade Quench";
+  return "";
+}
+
 } // namespace detail
 
 /// The library stays mapped while the pointer lives. Gives null, and a message in `problem`, if the
@@ -86,10 +97,9 @@ inline std::shared_ptr<const QuenchApi> loadModel(const std::string &path, std::
   if (!entry)
     return fail("is a library, but not a model that Quench compiled");
   const QuenchApi *api = entry();
-  if (api->version >= 3 && api->format > QUENCH_FORMAT)
-    return fail("has format " + std::to_string(api->format) + ", and this Quench reads up to " +
-                std::to_string(QUENCH_FORMAT) + "; upgrade Quench");
-  if (const char *why = toRun && api->version >= 3 ? api->unusable() : nullptr)
+  if (std::string why = detail::problemWithTable(*api); !why.empty())
+    return fail(why);
+  if (const char *why = toRun ? api->unusable() : nullptr)
     return fail(std::string("cannot run here: ") + why);
   return {library, api};
 }

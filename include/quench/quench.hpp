@@ -204,9 +204,9 @@ class Model {
 public:
   /// One that is linked into the program, as in `Model(vad_api())`.
   explicit Model(const QuenchApi *table) : api(table, [](const QuenchApi *) {}) {
-    if (api->version >= 3 && api->format > QUENCH_FORMAT)
-      throw Error("the model has a newer format than this program's quench.h");
-    if (const char *problem = api->version >= 3 ? api->unusable() : nullptr)
+    if (std::string problem = detail::problemWithTable(*api); !problem.empty())
+      throw Error("the model " + problem);
+    if (const char *problem = api->unusable())
       throw Error(problem);
   }
 
@@ -230,8 +230,6 @@ public:
     own(model, api->create(threads));
   }
   Instance(const Model &model, QuenchOptions options) : api(model.api.get()) {
-    if (api->version < 3)
-      throw Error("the model is too old to take options; compile it again");
     options.size = sizeof options;
     own(model, api->create_with(&options));
   }
@@ -305,10 +303,7 @@ public:
   void loadState(std::string_view bytes) {
     check(api->load_state(raw(), bytes.data(), static_cast<int64_t>(bytes.size())));
   }
-  void seed(uint64_t number) {
-    if (api->version >= 2) // No earlier model draws random numbers.
-      api->seed(raw(), number);
-  }
+  void seed(uint64_t number) { api->seed(raw(), number); }
 
   /// Gives back the memory that the instance has kept for later calls, which are then not warm.
   void releaseMemory() {
@@ -320,8 +315,6 @@ public:
   /// While another thread or a signal handler has set the flag, a long call ends with an Error. The
   /// flag must outlive the instance's calls.
   void watch(std::atomic<bool> &isCancelled) {
-    if (api->version < 4)
-      throw Error("the model is too old to be cancelled; compile it again");
     api->watch(
         raw(), [](void *flag) -> int { return *static_cast<std::atomic<bool> *>(flag); },
         &isCancelled);

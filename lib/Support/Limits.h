@@ -1,4 +1,4 @@
-// The limits of docs/limits.md that bound the evaluator's time, memory and stack.
+// The limits of docs/reference/limits.md that bound the evaluator's time, memory and stack.
 #pragma once
 
 #include <cstdint>
@@ -31,9 +31,9 @@ constexpr int64_t kMaxIterations = 1024, kMaxInOneOperator = 1 << 16;
 constexpr int64_t kMaxParts = 1 << 17, kMaxPartDepth = 1000;
 
 /// Facts live until their method is done, so this bounds the memory.
-constexpr uint64_t kMaxFacts = 1 << 23;
+constexpr uint64_t kMaxFacts = 1 << 22;
 /// Bounds the time of calls and loops that make no new fact.
-constexpr uint64_t kMaxBlocks = 1 << 24;
+constexpr uint64_t kMaxBlocks = 1 << 23;
 constexpr int kMaxEvaluations = 200;
 
 } // namespace quench::evaluation

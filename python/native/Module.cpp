@@ -116,11 +116,7 @@ public:
     return files;
   }
 
-  void cancel() {
-    if (api->version < 4)
-      throw RunError("the model is too old to be cancelled; compile it again");
-    session->cancellation.request();
-  }
+  void cancel() { session->cancellation.request(); }
 
   void reset() {
     std::unique_lock lock = session->acquire();
@@ -148,8 +144,7 @@ public:
   void seed(uint64_t number) {
     std::unique_lock lock = session->acquire();
     session->wasSeededOrLoaded = true;
-    if (api->version >= 2) // No earlier model draws random numbers.
-      api->seed(session->instance, number);
+    api->seed(session->instance, number);
   }
 
   int64_t memoryInUse() {
@@ -191,8 +186,7 @@ private:
   }
 
   void watch(int (*isCancelled)(void *)) {
-    if (api->version >= 4)
-      api->watch(session->instance, isCancelled, &session->cancellation);
+    api->watch(session->instance, isCancelled, &session->cancellation);
   }
 
   static void place(const QuenchMethod &method, const std::string &name, nb::handle object,

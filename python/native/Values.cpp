@@ -194,8 +194,6 @@ QuenchValue Call::tensorFromPython(nb::handle object) {
   nb::object plain = isTorch ? torch->resolved(object) : nb::borrow(object);
   Borrowed borrowed(plain, isTorch ? torch : nullptr);
   if (borrowed.gpu >= 0) {
-    if (library->version < 3)
-      throw RunError("the model was not compiled for a GPU; use --target cuda");
     // Others export for the null stream, as DLPack has it when no stream is named.
     if (isTorch || gpu < 0)
       library->set_stream(instance, isTorch ? torch->currentStream(borrowed.gpu) : nullptr);

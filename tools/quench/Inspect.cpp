@@ -33,18 +33,17 @@ std::optional<json::Object> summarizeCompiled(const std::string &path) {
     methods.push_back(
         json::Object{{"name", json::fixUTF8(method->name)}, {"arguments", std::move(arguments)}});
   }
-  json::Object summary{
-      {"kind", "compiled model"}, {"api_version", api->version}, {"methods", std::move(methods)}};
-  if (api->version >= 3) {
-    json::Array loops, single;
-    for (int64_t index = 0; const QuenchTransfer *transfer = api->transfer(index); ++index)
-      (transfer->is_loop ? loops : single)
-          .push_back(json::Object{{"where", json::fixUTF8(StringRef(transfer->where).trim())}});
-    summary["format"] = api->format;
-    summary["target"] = std::string(api->target);
-    summary["loops_on_host"] = std::move(loops);
-    summary["values_through_host"] = std::move(single);
-  }
+  json::Array loops, single;
+  for (int64_t index = 0; const QuenchTransfer *transfer = api->transfer(index); ++index)
+    (transfer->is_loop ? loops : single)
+        .push_back(json::Object{{"where", json::fixUTF8(StringRef(transfer->where).trim())}});
+  json::Object summary{{"kind", "compiled model"},
+                       {"api_version", api->version},
+                       {"methods", std::move(methods)},
+                       {"format", api->format},
+                       {"target", std::string(api->target)},
+                       {"loops_on_host", std::move(loops)},
+                       {"values_through_host", std::move(single)}};
   if (QuenchInstance *instance = api->create(/*threads=*/1)) {
     Invocation invocation(*api, instance);
     if (api->reset_state(instance) == 0)

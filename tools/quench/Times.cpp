@@ -83,8 +83,6 @@ struct Profile {
 Error printTimes(const Invocation &invocation, int64_t method, ArrayRef<QuenchValue> arguments,
                  bool profile, raw_ostream &output) {
   const QuenchApi &api = invocation.api;
-  if (profile && api.version < 2)
-    return createStringError("this model cannot be profiled; compile it again");
   std::vector<double> times;
   auto measure = [&](double seconds, size_t calls) {
     times.clear();

@@ -25,16 +25,13 @@ Fact Evaluator::preferClones(Fact size) {
 }
 
 bool Evaluator::requestsClone() {
-  bool pays = decisions.optionalClones != Decisions::Clones::Forbidden &&
-              clones.copies > clones.operators * 3 / 2 + kCheapCopies;
+  bool pays = decisions.clonesForSpeed && clones.copies > clones.operators * 3 / 2 + kCheapCopies;
   if (!clones.candidate || !(recorder.isOn || pays))
     return false;
   Polynomial::Symbol symbol = *std::exchange(clones.candidate, std::nullopt);
   if (decisions.specializations(clones.site).size() == kMaxSizes)
     return false;
   decisions.specialize(clones.site, {symbol, 0}, {1, 1});
-  if (!recorder.isOn)
-    decisions.optionalClones = Decisions::Clones::Taken;
   return decisions.isStale();
 }
 

@@ -78,8 +78,8 @@ public:
   /// Does nothing if that would make too many copies of the call.
   void specialize(Site call, std::pair<int64_t, int64_t> part, Range range);
 
-  /// Of the clones that a method without gradients gets, which only save time.
-  enum class Clones { Allowed, Taken, Forbidden } optionalClones = Clones::Allowed;
+  /// Whether a method without gradients may get clones, which only save it time.
+  bool clonesForSpeed = true;
 
   /// A state slot holds a field of a saved object, a saved container, or a warning's flag.
   using SlotKey = std::pair<mlir::Operation *, int64_t>;

@@ -3,12 +3,12 @@
 // Loads a model that was compiled with `--target wasm`, in a browser, a worker or Node. This file is
 // the same for every model. Tensors are copied in and out, so growing memory never affects the caller.
 
-const FORMAT = 1;
+const FORMAT = 1, MIN_VERSION = 4;
 const KIND = { none: 0, bool: 1, int: 2, float: 3, default: 4, device: 5, module: 6, tensor: 8, str: 9, list: 10, tuple: 11, dict: 12, object: 13, complex: 14 };
 // The order of QuenchApi's functions in quench.h.
 const API = "method create destroy call error resetState makeTensor makeString makeContainer release tensor string items lend endLoan saveState loadState memoryInUse seed observe format target unusable createWith setStream makeDeviceTensor lendDevice transfer watch releaseMemory keepMemory hasState base wasWritten moveTensor replaceTensor usesStorages setStorage takeChanges attribute attributeNames fields extraFiles usesAutograd setAutograd".split(" ");
 // How many of them each version of the table has.
-const API_LENGTHS = { 1: 18, 2: 20, 3: 28, 4: 29, 5: 36 };
+const API_LENGTHS = { 4: 29, 5: 36 };
 // Each dtype's number, its array, and how many of that array's items make an element.
 const DTYPES = {
   u8: [0, Uint8Array, 1], i8: [1, Int8Array, 1], i16: [2, Int16Array, 1], i32: [3, Int32Array, 1],
@@ -149,6 +149,7 @@ class Engine {
       report();
     });
     const word = (i) => engine.view.getUint32(quench_api() + 4 * i, true);
+    if (word(0) < MIN_VERSION) fail("the model is from a Quench before 0.3, which is no longer supported; compile it again");
     const functions = API.slice(0, API_LENGTHS[word(0)]).flatMap((name, i) => (name === "format" || name === "target" ? [] : [[name, __indirect_function_table.get(word(1 + i))]]));
     engine.api = Object.fromEntries(functions);
     engine.dropped = new FinalizationRegistry(engine.api.destroy);
