@@ -9,18 +9,18 @@ using namespace mlir;
 
 namespace quench {
 
-static ReadModel fail(MLIRContext *context, const Twine &message) {
+static ImportedModel fail(MLIRContext *context, const Twine &message) {
   emitError(UnknownLoc::get(context), message);
   return {};
 }
 
-static ReadModel readPrinted(MLIRContext *context, const printed::Text &text, StringRef start,
-                             StringRef weightsPath, size_t typedArguments) {
+static ImportedModel readPrinted(MLIRContext *context, const printed::Text &text, StringRef start,
+                                 StringRef weightsPath, size_t typedArguments) {
   Weights weights;
   if (!weightsPath.empty())
     if (llvm::Error error = readWeights(weightsPath).moveInto(weights))
       return fail(context, llvm::toString(std::move(error)));
-  ReadModel model{.isPrinted = true};
+  ImportedModel model{.isPrinted = true};
   try {
     printed::Graph graph = printed::parseGraph(start);
     printed::Importer(context, text, graph, weights, model).run(weightsPath, typedArguments);
@@ -33,8 +33,8 @@ static ReadModel readPrinted(MLIRContext *context, const printed::Text &text, St
   return model;
 }
 
-std::optional<ReadModel> readPrintedGraph(MLIRContext *context, StringRef path, StringRef bytes,
-                                          StringRef weights, size_t typedArguments) {
+std::optional<ImportedModel> readPrintedGraph(MLIRContext *context, StringRef path, StringRef bytes,
+                                              StringRef weights, size_t typedArguments) {
   constexpr size_t kMaxTextLength = 1 << 28;
   if (bytes.size() > kMaxTextLength)
     return fail(context, path + " is no archive, and a printed graph may have at most " +
@@ -47,8 +47,8 @@ std::optional<ReadModel> readPrintedGraph(MLIRContext *context, StringRef path, 
   return std::nullopt;
 }
 
-static ReadModel readFile(MLIRContext *context, StringRef path, StringRef weights,
-                          size_t typedArguments, ModuleOp usersOperators, DeadCode deadCode) {
+static ImportedModel readFile(MLIRContext *context, StringRef path, StringRef weights,
+                              size_t typedArguments, ModuleOp usersOperators, DeadCode deadCode) {
   auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
   if (!file)
     return fail(context, path + " cannot be read: " + file.getError().message());
@@ -56,21 +56,22 @@ static ReadModel readFile(MLIRContext *context, StringRef path, StringRef weight
   if (!bytes.starts_with("PK\3\4") && !bytes.starts_with("\x80"))
     if (auto model = readPrintedGraph(context, path, bytes, weights, typedArguments))
       return std::move(*model);
-  ReadModel model;
+  ImportedModel model;
   model.module = readArchive(context, path, *model.parameters, usersOperators, deadCode);
   if (model.module && !weights.empty())
     return fail(context, path + " is an archive, which has its own weights; leave out --weights");
   return model;
 }
 
-ReadModel readModel(MLIRContext *context, StringRef path, StringRef weights, size_t typedArguments,
-                    ArrayRef<std::string> operatorFiles, DeadCode deadCode) {
+ImportedModel readModel(MLIRContext *context, StringRef path, StringRef weights,
+                        size_t typedArguments, ArrayRef<std::string> operatorFiles,
+                        DeadCode deadCode) {
   if (operatorFiles.empty())
     return readFile(context, path, weights, typedArguments, nullptr, deadCode);
   OwningOpRef<ModuleOp> operators = readUsersOperators(context, operatorFiles);
   if (!operators)
     return {};
-  ReadModel model = readFile(context, path, weights, typedArguments, *operators, deadCode);
+  ImportedModel model = readFile(context, path, weights, typedArguments, *operators, deadCode);
   if (model.module) {
     Block *body = model.module->getBody();
     body->getOperations().splice(body->end(), operators->getBody()->getOperations());

@@ -8,13 +8,13 @@ namespace quench {
 
 /// `weights` is the path of the weights of a printed graph, or empty. `typedArguments` says how
 /// many of its inputs are sure to be arguments, as the user has given their types.
-ReadModel readModel(mlir::MLIRContext *context, llvm::StringRef path, llvm::StringRef weights,
-                    size_t typedArguments, llvm::ArrayRef<std::string> operatorFiles,
-                    DeadCode deadCode);
+ImportedModel readModel(mlir::MLIRContext *context, llvm::StringRef path, llvm::StringRef weights,
+                        size_t typedArguments, llvm::ArrayRef<std::string> operatorFiles,
+                        DeadCode deadCode);
 
 /// The same for a file's bytes. Gives nothing if they hold no trace of a printed graph.
-std::optional<ReadModel> readPrintedGraph(mlir::MLIRContext *context, llvm::StringRef path,
-                                          llvm::StringRef bytes, llvm::StringRef weights,
-                                          size_t typedArguments);
+std::optional<ImportedModel> readPrintedGraph(mlir::MLIRContext *context, llvm::StringRef path,
+                                              llvm::StringRef bytes, llvm::StringRef weights,
+                                              size_t typedArguments);
 
 } // namespace quench

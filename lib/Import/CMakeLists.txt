@@ -1,4 +1,4 @@
-add_library(QuenchImport STATIC Model.cpp)
+add_library(QuenchImport STATIC Model.cpp OtherFormats.cpp)
 quench_use_mlir(QuenchImport QuenchTs QuenchFormats)
 
 find_package(ZLIB REQUIRED)

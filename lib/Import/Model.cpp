@@ -11,7 +11,7 @@ void Remark::emit(DiagnosticSeverity severity) const {
     diagnostic.attachNote() << note;
 }
 
-LogicalResult ReadModel::report(bool toCompile) const {
+LogicalResult ImportedModel::report(bool toCompile) const {
   if (!module)
     return failure();
   for (const Remark &warning : warnings)

@@ -14,7 +14,7 @@ struct Remark {
   void emit(mlir::DiagnosticSeverity severity) const;
 };
 
-struct ReadModel {
+struct ImportedModel {
   mlir::OwningOpRef<mlir::ModuleOp> module; ///< Null after a diagnostic.
   bool isPrinted = false;
   std::optional<int64_t> parameters = 0; ///< Their elements, if print has kept all sizes.

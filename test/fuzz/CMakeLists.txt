@@ -27,9 +27,9 @@ endfunction()
 
 quench_fuzzed(FuzzedTypes lib/Support/InputType.cpp)
 quench_fuzzed(FuzzedWeights
-  lib/Import/Weights/*.cpp lib/Formats/ZipDirectory.cpp lib/Formats/NumPyHeader.cpp)
+  lib/Import/Weights/*.cpp lib/Formats/Zip.cpp lib/Formats/NumPy.cpp)
 quench_fuzzed(FuzzedGraphs lib/Import/Printed/*.cpp)
-quench_fuzzed(FuzzedLiterals tools/quench/Literals.cpp tools/quench/NumPy.cpp)
+quench_fuzzed(FuzzedLiterals tools/quench/Literals.cpp tools/quench/ArrayFiles.cpp)
 quench_fuzzed(FuzzedRuntime
   lib/Runtime/Core/*.cpp lib/Runtime/State/*.cpp lib/Runtime/Values/*.cpp
   lib/Runtime/Platforms/Linux*.cpp lib/Runtime/Platforms/NoDevice.cpp)

@@ -18,7 +18,7 @@ void quench::fuzz(llvm::StringRef bytes) {
   mlir::ScopedDiagnosticHandler handler(&context, [&](mlir::Diagnostic &diagnostic) {
     errors += diagnostic.getSeverity() == mlir::DiagnosticSeverity::Error;
   });
-  std::optional<ReadModel> model = readPrintedGraph(&context, "fuzzed", bytes, "", 0);
+  std::optional<ImportedModel> model = readPrintedGraph(&context, "fuzzed", bytes, "", 0);
   if (!model)
     return;
   mlir::PassManager passes(&context);

@@ -1,5 +1,5 @@
 // Fuzzes the readers of .npy and .npz files, and of both formats of state dicts.
-#include "lib/Formats/NumPyHeader.h"
+#include "lib/Formats/NumPy.h"
 #include "lib/Import/Weights/Weights.h"
 #include "test/fuzz/Fuzzer.h"
 

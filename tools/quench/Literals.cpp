@@ -1,7 +1,7 @@
 #include "tools/quench/Literals.h"
 
 #include "lib/Abi/Layout.h"
-#include "tools/quench/NumPy.h"
+#include "tools/quench/ArrayFiles.h"
 
 #include "llvm/ADT/APFloat.h"
 #include "llvm/ADT/StringExtras.h"

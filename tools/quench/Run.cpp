@@ -2,8 +2,8 @@
 
 #include "lib/Support/Files.h"
 #include "quench/load.hpp"
+#include "tools/quench/ArrayFiles.h"
 #include "tools/quench/Literals.h"
-#include "tools/quench/NumPy.h"
 #include "tools/quench/Times.h"
 
 using namespace llvm;

@@ -43,7 +43,7 @@ StringRef withoutSerial(StringRef name) {
 }
 
 Importer::Importer(mlir::MLIRContext *context, const Text &text, const Graph &graph,
-                   const Weights &weights, ReadModel &model)
+                   const Weights &weights, ImportedModel &model)
     : context(context), text(text), graph(graph), weights(weights), model(model),
       builder(mlir::UnknownLoc::get(context), context), declarations(builder),
       versions(versionsOf(graph, text.all())) {

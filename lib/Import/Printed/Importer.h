@@ -45,7 +45,7 @@ mlir::Attribute elementOf(mlir::Builder &builder, const Weight &weight, int64_t 
 class Importer {
 public:
   Importer(mlir::MLIRContext *context, const Text &text, const Graph &graph, const Weights &weights,
-           ReadModel &model);
+           ImportedModel &model);
 
   /// Leaves the model without a module, after a diagnostic, if the weights do not fit.
   void run(StringRef weightsPath, size_t typedArguments);
@@ -150,7 +150,7 @@ private:
   const Text &text;
   const Graph &graph;
   const Weights &weights;
-  ReadModel &model;
+  ImportedModel &model;
   mlir::ImplicitLocOpBuilder builder, declarations;
 
   bool isOnnx = false;

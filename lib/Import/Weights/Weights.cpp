@@ -1,8 +1,8 @@
 // The containers that weights come in: .npz, and both formats of torch.save.
 #include "lib/Import/Weights/Weights.h"
 
-#include "lib/Formats/NumPyHeader.h"
-#include "lib/Formats/ZipDirectory.h"
+#include "lib/Formats/NumPy.h"
+#include "lib/Formats/Zip.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CRC.h"

@@ -1,7 +1,7 @@
 // Checks that a file is a whole TorchScript archive, and has LibTorch load it.
 #include "dialects/ts/Classes.h"
 #include "dialects/ts/Definitions.h"
-#include "lib/Formats/OtherFormats.h"
+#include "lib/Import/OtherFormats.h"
 #include "lib/Import/Reader.h"
 #include "lib/Import/TorchScript/Importer.h"
 #include "lib/Import/TorchScript/Loading/ArchiveFile.h"

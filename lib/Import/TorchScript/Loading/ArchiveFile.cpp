@@ -1,6 +1,6 @@
 #include "lib/Import/TorchScript/Loading/ArchiveFile.h"
 
-#include "lib/Formats/OtherFormats.h"
+#include "lib/Import/OtherFormats.h"
 
 #include "llvm/ADT/StringMap.h"
 

@@ -1,7 +1,7 @@
 // Shows LibTorch an archive as torch.jit.save wrote it, however it has been zipped since.
 #pragma once
 
-#include "lib/Formats/ZipDirectory.h"
+#include "lib/Formats/Zip.h"
 
 #include "llvm/Support/MemoryBuffer.h"
 

@@ -1,4 +1,4 @@
-#include "lib/Formats/ZipDirectory.h"
+#include "lib/Formats/Zip.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/EndianStream.h"

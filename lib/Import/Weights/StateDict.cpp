@@ -2,7 +2,7 @@
 // does not take the OrderedDict that `state_dict()` gives.
 #include "lib/Import/Weights/Weights.h"
 
-#include "lib/Formats/NumPyHeader.h"
+#include "lib/Formats/NumPy.h"
 
 #include "llvm/ADT/StringSwitch.h"
 

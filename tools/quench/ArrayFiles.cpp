@@ -1,7 +1,7 @@
-#include "tools/quench/NumPy.h"
+#include "tools/quench/ArrayFiles.h"
 
 #include "lib/Abi/Layout.h"
-#include "lib/Formats/NumPyHeader.h"
+#include "lib/Formats/NumPy.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"

@@ -2,7 +2,7 @@
 // of a sentence that starts with the file's name, and says what to do instead.
 #pragma once
 
-#include "lib/Formats/ZipDirectory.h"
+#include "lib/Formats/Zip.h"
 #include "llvm/ADT/ArrayRef.h"
 
 namespace quench {

@@ -1,4 +1,4 @@
-#include "lib/Formats/NumPyHeader.h"
+#include "lib/Formats/NumPy.h"
 
 #include "lib/Abi/Layout.h"
 

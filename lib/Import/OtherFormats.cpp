@@ -1,4 +1,4 @@
-#include "lib/Formats/OtherFormats.h"
+#include "lib/Import/OtherFormats.h"
 
 #include "llvm/ADT/STLExtras.h"
 
