@@ -17,6 +17,7 @@ find_package(MLIR REQUIRED CONFIG)
 list(APPEND CMAKE_PREFIX_PATH ${LLVM_INSTALL_PREFIX})
 find_package(LLD REQUIRED CONFIG)
 find_package(fmt REQUIRED CONFIG)
+find_package(libzip 1.10 REQUIRED CONFIG)
 include(cmake/Libraries.cmake)
 
 # What the tools read at run time; they find it from their own place.

@@ -1,8 +1,9 @@
 quench_library(QuenchSupport Support)
-quench_library(QuenchFormats Formats QuenchSupport)
+quench_library(QuenchFormats Formats)
+target_link_libraries(QuenchFormats PRIVATE libzip::zip)
 quench_torch_library(QuenchOperatorCompiler OperatorCompiler QuenchTorchScript)
 quench_library(QuenchTarget Target QuenchRt lldELF lldWasm lldCommon)
-quench_library(QuenchDriver Driver QuenchHost QuenchPrinted QuenchTarget QuenchTsToNd QuenchNdToLinalg
+quench_library(QuenchDriver Driver QuenchHost QuenchImport QuenchTarget QuenchTsToNd QuenchNdToLinalg
   QuenchNdToTensors QuenchLinalgToCpu QuenchLinalgToGpu QuenchRtToLLVM QuenchOperatorCompiler
   QuenchNdTransforms QuenchRtTransforms QuenchConstEval)
 quench_library(QuenchConstEval ConstEval QuenchDriver)

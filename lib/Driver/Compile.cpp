@@ -147,8 +147,10 @@ int Compilation::run() const {
     printDiagnostic(llvm::errs(), diagnostic);
   });
   // Dead code may narrow a size, and so has a part in the types of a state of format 1.
-  ImportedModel read = readModel(&context, model, weights, methods[0].inputs.size(), operators,
-                                 oldState ? DeadCode::Keep : DeadCode::Remove);
+  ImportedModel read = readModel(&context, model, operators,
+                                 {.weights = weights,
+                                  .typedArguments = methods[0].inputs.size(),
+                                  .deadCode = oldState ? DeadCode::Keep : DeadCode::Remove});
   if (failed(read.report(/*toCompile=*/stage >= Stage::Nd)))
     return kBadInput;
   OwningOpRef<ModuleOp> module = std::move(read.module);

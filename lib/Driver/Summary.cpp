@@ -143,8 +143,7 @@ std::optional<json::Object> summarize(StringRef path, ArrayRef<std::string> oper
   context.printOpOnDiagnostic(false);
   ScopedDiagnosticHandler handler(
       &context, [](Diagnostic &diagnostic) { printDiagnostic(llvm::errs(), diagnostic); });
-  ImportedModel read = readModel(&context, path, /*weights=*/"", /*typedArguments=*/0,
-                                 operatorFiles, DeadCode::Keep);
+  ImportedModel read = readModel(&context, path, operatorFiles, {.deadCode = DeadCode::Keep});
   auto library =
       read.module ? evaluation::Library::open(&context, resourcePath("operators.mlirbc")) : nullptr;
   if (!library)

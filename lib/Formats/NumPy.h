@@ -1,4 +1,4 @@
-// The header of NumPy's .npy format.
+// Reads and writes NumPy's .npy format.
 #pragma once
 
 #include "quench/quench.h"
@@ -6,12 +6,6 @@
 #include "llvm/ADT/StringRef.h"
 
 namespace quench {
-
-constexpr llvm::StringLiteral kNpyMagic = "\x93NUMPY";
-constexpr std::pair<llvm::StringLiteral, QuenchDType> kNpyDTypes[] = {
-    {"b1", QUENCH_B8},  {"u1", QUENCH_U8},  {"i1", QUENCH_I8},   {"i2", QUENCH_I16},
-    {"i4", QUENCH_I32}, {"i8", QUENCH_I64}, {"f2", QUENCH_F16},  {"f4", QUENCH_F32},
-    {"f8", QUENCH_F64}, {"c8", QUENCH_C64}, {"c16", QUENCH_C128}};
 
 struct NpyArray {
   QuenchTensor tensor{}; ///< With no data.
@@ -22,8 +16,13 @@ struct NpyArray {
   void copyTo(char *memory) const;
 };
 
-/// Gives what is wrong, if anything, as the rest of a sentence that starts with the file's name.
-std::string parseNpyHeader(llvm::StringRef file, NpyArray &array);
+/// The elements stay in `file`. Throws a BadFile.
+NpyArray parseNpy(llvm::StringRef file);
+
+/// NumPy has no bf16, so that becomes the equal f32.
+std::string encodeNpy(const QuenchTensor &tensor);
+/// An array of rank 0 with one string.
+std::string encodeNpy(std::wstring text);
 
 /// Whether the sizes are within the limits, even if each 0 among them were 1.
 bool areValidSizes(llvm::ArrayRef<int64_t> sizes);

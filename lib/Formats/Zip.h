@@ -1,41 +1,48 @@
-// Reads and writes the directory at the end of a zip file.
+// Reads and writes zip files in memory, through libzip.
 #pragma once
 
-#include "llvm/ADT/ArrayRef.h"
-#include "llvm/ADT/StringRef.h"
+#include "lib/Formats/Bytes.h"
 
-#include <optional>
-#include <vector>
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/Error.h"
+
+struct zip;
 
 namespace quench {
 
 struct ZipEntry {
-  /// Other covers encryption, and each compression but deflate.
-  enum Method { Stored, Deflated, Other };
-
   std::string name;
-  uint32_t checksum; ///< LibTorch's reader never looks at it.
-  Method method;
-  uint64_t size, storedSize, offset;
+  uint64_t index, size, storedSize;
+  uint32_t checksum;
+  bool isStoredOrDeflated; ///< And not encrypted.
+
+  /// Throws a BadFile unless the entry is stored or deflated, and can have the size that it claims.
+  void checkMethod() const;
+  /// Throws a BadFile unless the contents have the entry's checksum.
+  void checkContents(llvm::StringRef contents) const;
 };
 
-/// Leaves out folders, and the files that macOS and Windows put beside a user's. Gives nothing if
-/// the directory is missing or does not hold together.
-std::optional<std::vector<ZipEntry>> readZipDirectory(llvm::StringRef file);
+class ZipReader {
+public:
+  /// The bytes must outlive the reader. Throws a BadFile if the directory does not hold together.
+  explicit ZipReader(llvm::StringRef file);
 
-/// PyTorch saves into one folder, which those who zip it again drop or put into another. If there
-/// is a data.pkl, this keeps what is in its folder, and names that from there. Gives false if
-/// there are several such folders.
-bool keepSavedFolder(std::vector<ZipEntry> &entries);
+  llvm::ArrayRef<ZipEntry> entries() const { return all; }
 
-/// A directory that is to stand at `offset`, with `folder` before each name.
-std::string writeZipDirectory(llvm::ArrayRef<ZipEntry> entries, llvm::StringRef folder,
-                              uint64_t offset);
+  /// Throws a BadFile for an entry that is damaged or cannot be unpacked.
+  Bytes read(const ZipEntry &entry) const;
 
-/// The rests of sentences that start with the file's name.
-constexpr llvm::StringLiteral kOtherMethod =
-                                  "is encrypted, or compressed by a method other than deflate",
-                              kSeveralSaved =
-                                  "holds several folders with a data.pkl; zip only one of them";
+private:
+  std::unique_ptr<::zip, void (*)(::zip *)> archive;
+  std::vector<ZipEntry> all;
+};
+
+struct ZipMember {
+  std::string name;
+  llvm::StringRef contents;
+};
+
+/// Stores the members, whose names must differ. The same members always give the same bytes.
+llvm::Error writeZip(llvm::ArrayRef<ZipMember> members, llvm::raw_ostream &output);
 
 } // namespace quench

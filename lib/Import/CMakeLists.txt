@@ -1,7 +1,7 @@
-add_library(QuenchImport STATIC Model.cpp OtherFormats.cpp)
-quench_use_mlir(QuenchImport QuenchTs QuenchFormats)
+quench_library(QuenchImportBuilder Builder QuenchTs QuenchSupport)
+quench_library(QuenchWeights Weights QuenchFormats QuenchSupport)
+quench_torch_library(QuenchTorchScript TorchScript QuenchImportBuilder QuenchFormats)
+quench_library(QuenchPrinted Printed QuenchTorchScript QuenchWeights)
 
-find_package(ZLIB REQUIRED)
-quench_torch_library(QuenchTorchScript TorchScript QuenchImport)
-quench_library(QuenchWeights Weights QuenchTorchScript ZLIB::ZLIB)
-quench_library(QuenchPrinted Printed QuenchWeights)
+add_library(QuenchImport STATIC Import.cpp OtherFormats.cpp)
+quench_use_mlir(QuenchImport QuenchPrinted)

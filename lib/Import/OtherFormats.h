@@ -1,19 +1,13 @@
-// Recognises the files that people mistake for TorchScript archives. Each function gives the rest
-// of a sentence that starts with the file's name, and says what to do instead.
+// Explains the files that people mistake for TorchScript archives.
 #pragma once
 
-#include "lib/Formats/Zip.h"
-#include "llvm/ADT/ArrayRef.h"
+#include "lib/Formats/FileFormat.h"
+
+#include <string>
 
 namespace quench {
 
-/// For a file that is no zip file.
-std::string describeOtherFile(llvm::StringRef file);
-
-/// Gives nothing for the entries of a TorchScript archive, as keepSavedFolder leaves them.
-std::optional<std::string> describeOtherZip(llvm::ArrayRef<ZipEntry> entries);
-
-/// For the code of an archive that LibTorch cannot load, if it was packed for some back end.
-std::optional<std::string> describeOtherBackEnd(llvm::StringRef code);
+/// The rest of a sentence that starts with the file's name, and says what to do instead.
+std::string describeOtherFormat(FileFormat format, llvm::StringRef file);
 
 } // namespace quench

@@ -1,19 +1,11 @@
-// Reads TorchScript into the ts dialect. LibTorch and its exceptions stay behind this header.
+// Reads operators' definitions into the ts dialect. LibTorch and its exceptions stay behind this
+// header.
 #pragma once
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
 
 namespace quench {
-
-/// Operators whose results nothing uses. The operator library may call one just for its checks.
-enum class DeadCode { Keep, Remove };
-
-/// Reads an archive from `torch.jit.save`, and counts the elements of its parameters. Gives null
-/// after a diagnostic.
-mlir::OwningOpRef<mlir::ModuleOp> readArchive(mlir::MLIRContext *context, llvm::StringRef path,
-                                              int64_t &parameters, mlir::ModuleOp usersOperators,
-                                              DeadCode deadCode);
 
 /// Compiles the Python files in and below a folder, such as lib/Operators, and matches their
 /// functions with LibTorch's schemas. Gives null after a diagnostic.

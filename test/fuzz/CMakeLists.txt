@@ -26,8 +26,7 @@ function(quench_fuzzer name)
 endfunction()
 
 quench_fuzzed(FuzzedTypes lib/Support/InputType.cpp)
-quench_fuzzed(FuzzedWeights
-  lib/Import/Weights/*.cpp lib/Formats/Zip.cpp lib/Formats/NumPy.cpp)
+quench_fuzzed(FuzzedWeights lib/Import/Weights/*.cpp lib/Formats/*.cpp)
 quench_fuzzed(FuzzedGraphs lib/Import/Printed/*.cpp)
 quench_fuzzed(FuzzedLiterals tools/quench/Literals.cpp tools/quench/ArrayFiles.cpp)
 quench_fuzzed(FuzzedRuntime
@@ -44,9 +43,8 @@ add_custom_command(OUTPUT ${model}.o
   DEPENDS quench QuenchOperators stateful.py)
 add_library(FuzzedModel STATIC ${model}.o $<TARGET_OBJECTS:FuzzedRuntime>)
 
-find_package(ZLIB REQUIRED)
 quench_fuzzer(FuzzTypes FuzzedTypes QuenchSupport)
-quench_fuzzer(FuzzWeights FuzzedWeights ZLIB::ZLIB)
+quench_fuzzer(FuzzWeights FuzzedWeights libzip::zip)
 quench_fuzzer(FuzzGraphs FuzzedGraphs QuenchDriver)
 quench_fuzzer(FuzzLiterals FuzzedLiterals FuzzedModel QuenchFormats)
 quench_fuzzer(FuzzState FuzzedModel)

@@ -1,7 +1,7 @@
 // Fuzzes the reader of printed graphs, and gives what it accepts to the partial evaluator.
 #include "conversions/Passes.h"
 #include "lib/Driver/Pipelines.h"
-#include "lib/Driver/ReadModel.h"
+#include "lib/Import/Printed/PrintedGraph.h"
 #include "test/fuzz/Fuzzer.h"
 
 #include "mlir/Pass/PassManager.h"
@@ -18,7 +18,7 @@ void quench::fuzz(llvm::StringRef bytes) {
   mlir::ScopedDiagnosticHandler handler(&context, [&](mlir::Diagnostic &diagnostic) {
     errors += diagnostic.getSeverity() == mlir::DiagnosticSeverity::Error;
   });
-  std::optional<ImportedModel> model = readPrintedGraph(&context, "fuzzed", bytes, "", 0);
+  std::optional<ImportedModel> model = importPrintedGraph(&context, "fuzzed", bytes, {});
   if (!model)
     return;
   mlir::PassManager passes(&context);

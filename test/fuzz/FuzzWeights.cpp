@@ -1,4 +1,5 @@
 // Fuzzes the readers of .npy and .npz files, and of both formats of state dicts.
+#include "lib/Formats/BadFile.h"
 #include "lib/Formats/NumPy.h"
 #include "lib/Import/Weights/Weights.h"
 #include "test/fuzz/Fuzzer.h"
@@ -19,16 +20,20 @@ static void expectInside(int32_t dtype, llvm::ArrayRef<int64_t> sizes,
 }
 
 void fuzz(llvm::StringRef bytes) {
-  if (NpyArray array; parseNpyHeader(bytes, array).empty()) {
+  try {
+    NpyArray array = parseNpy(bytes);
     const QuenchTensor &tensor = array.tensor;
     expectInside(tensor.dtype, llvm::ArrayRef(tensor.sizes, tensor.rank),
                  llvm::ArrayRef(tensor.strides, tensor.rank), 0, array.elements.size());
     array.copyTo(std::vector<char>(array.elements.size()).data());
+  } catch (const BadFile &) { // Most inputs are refused, as they should be.
   }
-  for (const auto &[name, weight] :
-       llvm::expectedToOptional(parseWeights(bytes, "fuzzed")).value_or(Weights()))
-    expectInside(weight.dtype, weight.sizes, weight.strides, weight.offset,
-                 weight.storage->getBufferSize());
+  try {
+    for (const auto &[name, weight] : parseWeights(bytes))
+      expectInside(weight.dtype, weight.sizes, weight.strides, weight.offset,
+                   weight.storage->getBufferSize());
+  } catch (const BadFile &) {
+  }
 }
 
 } // namespace quench

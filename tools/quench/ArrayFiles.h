@@ -1,4 +1,4 @@
-// Reads and writes NumPy's file formats.
+// Takes a call's arguments from NumPy's files, and gives its results to them.
 #pragma once
 
 #include "lib/Host/Invocation.h"

@@ -2,14 +2,15 @@
 
 #include "lib/Driver/ListedValues.h"
 #include "lib/Driver/Summary.h"
+#include "lib/Formats/FileFormat.h"
 #include "lib/Support/Files.h"
 #include "lib/Support/Printable.h"
 #include "quench/load.hpp"
 #include "tools/quench/GpuWork.h"
 
-#include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Support/DataExtractor.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 using namespace llvm;
 
@@ -212,13 +213,14 @@ int inspect(CommandLine &arguments) {
   if (path.empty())
     arguments.reject("no model was given");
 
-  file_magic magic;
-  (void)identify_magic(path, magic);
-  bool isCompiled = magic == file_magic::elf_shared_object || magic == file_magic::archive;
-  if (!operatorFiles.empty() && (isCompiled || magic == file_magic::wasm_object))
+  // Whatever reads the file next says why, if it cannot.
+  auto file = MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
+  FileFormat format = file ? identifyFormat((*file)->getBuffer()) : FileFormat::Unknown;
+  bool isCompiled = format == FileFormat::SharedLibrary || format == FileFormat::StaticLibrary;
+  if (!operatorFiles.empty() && (isCompiled || format == FileFormat::Wasm))
     arguments.reject("--ops is for a model that is not compiled yet");
   bool countsCall = hasOptions || !literals.empty() || !job.methods.empty();
-  if (countsCall && magic == file_magic::wasm_object)
+  if (countsCall && format == FileFormat::Wasm)
     arguments.reject("only a model for a GPU has launches and waits to count");
   if (hasOptions && isCompiled)
     arguments.reject("a compiled model takes only --method and the arguments of a call");
@@ -228,9 +230,9 @@ int inspect(CommandLine &arguments) {
     if (!job.target.isGpu() || job.methods.size() > 1)
       arguments.reject("inspect counts a call of one method, and only for a GPU");
   }
-  std::optional<json::Object> summary = magic == file_magic::wasm_object ? summarizeWasm(path)
-                                        : isCompiled                     ? summarizeCompiled(path)
-                                                     : summarize(path, operatorFiles);
+  std::optional<json::Object> summary = format == FileFormat::Wasm ? summarizeWasm(path)
+                                        : isCompiled               ? summarizeCompiled(path)
+                                                                   : summarize(path, operatorFiles);
   if (!summary)
     return kBadInput;
   if (json::Object counts; countsCall) {

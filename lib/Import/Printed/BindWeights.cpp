@@ -108,7 +108,7 @@ Attribute Importer::recurrentWeights(StringRef module, const Type &type, StringR
               tensor(bind(fmt::format("{}{}_l{}{}", module.str(), part.str(), layer, direction),
                           {Type::Tensor}, place)));
       }
-  return global(fmt::format("constant${}", globals++), this->type(type), items);
+  return container(type, items);
 }
 
 Attribute Importer::attributeValue(const std::string &name, const Type &type, StringRef place) {
@@ -184,12 +184,11 @@ void Importer::declareInstances() {
     mlir::NamedAttrList methods;
     if (isRoot)
       methods.set("forward", mlir::FlatSymbolRefAttr::get(context, "forward"));
-    declarations.create<ts::ClassOp>(instance.path, builder.getStrArrayAttr(names),
-                                     methods.getDictionary(context));
-    Attribute object =
-        global(objectName(instance.path), ts::ObjectType::get(context, instance.path), values);
+    declarations.declareClass(instance.path, names, methods.getAttrs());
+    Attribute object = declarations.global(objectName(instance.path),
+                                           ts::ObjectType::get(context, instance.path), values);
     if (isRoot)
-      model.module.get()->setAttr(ts::kRootAttribute, object);
+      declarations.module()->setAttr(ts::kRootAttribute, object);
   }
 }
 

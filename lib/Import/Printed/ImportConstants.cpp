@@ -2,7 +2,6 @@
 #include "lib/Import/Printed/Importer.h"
 #include "lib/Import/TorchScript/Schemas.h"
 
-#include "mlir/IR/AsmState.h"
 #include "llvm/ADT/StringExtras.h"
 
 #include <fmt/format.h>
@@ -209,21 +208,20 @@ Attribute Importer::containerLiteral(Cursor &cursor, const Type &type, int depth
     return ts::TupleAttr::get(context, builder.getArrayAttr(items));
   if (type.kind == Type::List && depth == 0)
     return builder.getArrayAttr(items);
-  return global(fmt::format("constant${}", globals++), this->type(type), items);
+  return container(type, items);
 }
 
 Attribute Importer::enumMember(StringRef member, const Type &type) {
   if (enumMembers.insert(member).second)
-    global(member, this->type(type),
-           {builder.getStringAttr(member.rsplit('.').second),
-            ts::OpaqueAttr::get(context, "the value of an enum that was not printed")});
+    declarations.global(
+        member, this->type(type),
+        {builder.getStringAttr(member.rsplit('.').second),
+         ts::OpaqueAttr::get(context, "the value of an enum that was not printed")});
   return mlir::FlatSymbolRefAttr::get(context, member);
 }
 
-mlir::FlatSymbolRefAttr Importer::global(StringRef name, mlir::Type type,
-                                         llvm::ArrayRef<Attribute> items) {
-  declarations.create<ts::GlobalOp>(name, type, builder.getArrayAttr(items));
-  return mlir::FlatSymbolRefAttr::get(context, name);
+Attribute Importer::container(const Type &type, llvm::ArrayRef<Attribute> items) {
+  return declarations.global(fmt::format("constant${}", globals++), this->type(type), items);
 }
 
 std::optional<Weight> Importer::tensorConstant(Cursor &cursor, const Value &constant) {
@@ -253,23 +251,10 @@ Attribute Importer::tensor(const std::optional<Weight> &weight) {
   if (!weight)
     return ts::OpaqueAttr::get(context, kNoElements);
   mlir::FlatSymbolRefAttr &symbol = storages[{weight->storage, weight->dtype}];
-  if (!symbol) {
-    symbol = mlir::FlatSymbolRefAttr::get(context, fmt::format("storage${}", storages.size()));
-    Bytes bytes = weight->storage;
-    int64_t width = runtime::elementBytes(weight->dtype);
-    mlir::AsmResourceBlob blob(
-        {bytes->getBufferStart(), bytes->getBufferSize()}, width,
-        [bytes](void *, size_t, size_t) {},
-        /*dataIsMutable=*/false);
-    auto type = mlir::RankedTensorType::get(static_cast<int64_t>(bytes->getBufferSize()) / width,
-                                            elementType(context, weight->dtype));
-    declarations.create<ts::StorageOp>(
-        symbol.getValue(), mlir::DenseResourceElementsAttr::get(
-                               type, fmt::format("weights{}", storages.size()), std::move(blob)));
-  }
-  return ts::TensorAttr::get(
-      context, symbol, weight->offset, builder.getDenseI64ArrayAttr(weight->sizes),
-      builder.getDenseI64ArrayAttr(weight->strides), /*requiresGrad=*/false, /*twin=*/0);
+  if (!symbol)
+    symbol = declarations.storage(fmt::format("storage${}", storages.size()), weight->dtype,
+                                  viewOf(weight->storage), weight->storage);
+  return declarations.tensor(symbol, weight->offset, weight->sizes, weight->strides);
 }
 
 /// ONNX keeps sizes and axes in tensors, whose elements the evaluator then has to know.

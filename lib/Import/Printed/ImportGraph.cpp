@@ -45,12 +45,9 @@ StringRef withoutSerial(StringRef name) {
 Importer::Importer(mlir::MLIRContext *context, const Text &text, const Graph &graph,
                    const Weights &weights, ImportedModel &model)
     : context(context), text(text), graph(graph), weights(weights), model(model),
-      builder(mlir::UnknownLoc::get(context), context), declarations(builder),
+      builder(mlir::UnknownLoc::get(context), context), declarations(context),
       versions(versionsOf(graph, text.all())) {
-  context->loadDialect<ts::TsDialect, mlir::func::FuncDialect>();
-  model.module = mlir::ModuleOp::create(builder.getLoc());
-  model.module.get()->setAttr(ts::kUncheckedAttribute, builder.getUnitAttr());
-  declarations.setInsertionPointToEnd(model.module->getBody());
+  declarations.module()->setAttr(ts::kUncheckedAttribute, builder.getUnitAttr());
   walk(graph.body, [&](const Block &block) {
     for (const Value &input : block.inputs) {
       ranks[input.name] = rankOf(input);
@@ -89,8 +86,8 @@ void Importer::run(StringRef weightsPath, size_t typedArguments) {
                                                 roundedConstants.size() - 1),
                               {"for an exact value, give a weight with the name of a tensor, or "
                                "write out a number; or compile the archive"}});
-  if (!graph.cutOff && !checkWeights(weightsPath))
-    model.module = nullptr;
+  if (graph.cutOff || checkWeights(weightsPath))
+    model.module = declarations.takeModule();
 }
 
 void Importer::function(const Block &block, StringRef name, llvm::ArrayRef<bool> isWeight) {
@@ -259,8 +256,7 @@ mlir::Type Importer::type(const Type &type) {
 /// A class has the fields that the graph uses, and no methods.
 void Importer::declareClasses() {
   for (auto &[name, fields] : classes)
-    declarations.create<ts::ClassOp>(name, builder.getStrArrayAttr(fields.getArrayRef()),
-                                     builder.getDictionaryAttr({}));
+    declarations.declareClass(name, fields.getArrayRef(), {});
 }
 
 void Importer::gap(StringRef place, const Twine &message, const Twine &advice) {

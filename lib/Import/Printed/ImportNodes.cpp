@@ -15,6 +15,8 @@ using mlir::ValueRange;
 namespace quench::printed {
 namespace {
 
+constexpr const char *kInline = "print `inlined_graph` instead of `graph`";
+
 void require(const Node &node, bool holds) {
   if (!holds)
     throw Misprint{node.kind, node.kind.str() + " does not take these inputs, results or blocks"};
@@ -59,12 +61,6 @@ bool fitsBuild(StringRef kind, mlir::Type type, size_t count) {
                                        : isa<ts::ObjectType>(type) && count == 0;
 }
 
-std::string exceptionName(mlir::Value name) {
-  auto constant = name.getDefiningOp<ts::ConstantOp>();
-  auto qualified = constant ? dyn_cast<mlir::StringAttr>(constant.getValue()) : nullptr;
-  return qualified ? qualified.str().substr(qualified.str().rfind('.') + 1) : "";
-}
-
 } // namespace
 
 Importer::Values Importer::node(const Node &node) {
@@ -79,6 +75,11 @@ Importer::Values Importer::node(const Node &node) {
   if (node.kind.starts_with("onnx::"))
     return onnxNode(node, in)->getResults();
   auto types = llvm::map_to_vector(node.outputs, [&](const Value &v) { return type(v.type); });
+  if (std::optional<Construct> construct = constructOf(node.kind)) {
+    ConstructAttributes attributes = checkConstruct(node, *construct, types, in);
+    return buildConstruct(builder, builder.getLoc(), *construct, types, in, attributes)
+        ->getResults();
+  }
   Operation *op = languageNode(node, types, in);
   op = op ? op : callNode(node, types, in);
   return (op ? op : operatorNode(node, types, in))->getResults();
@@ -134,96 +135,86 @@ mlir::Value Importer::integerAttribute(const Node &node, StringRef name) {
   return value;
 }
 
-Operation *Importer::languageNode(const Node &node, TypeRange types, ValueRange in) {
-  auto is = [&](std::initializer_list<StringRef> kinds) {
-    return llvm::is_contained(kinds, node.kind);
-  };
-  if (is({"prim::If"})) {
-    require(node, in.size() == 1 && in[0].getType().isInteger(1));
-    return ifNode(node, types, in[0]);
-  }
-  if (is({"prim::Loop"}))
-    return loopNode(node, types, in);
-  if (is({"prim::Uninitialized"})) {
+ConstructAttributes Importer::checkConstruct(const Node &node, Construct construct,
+                                             llvm::MutableArrayRef<mlir::Type> types,
+                                             ValueRange in) {
+  switch (construct) {
+  case Construct::Uninitialized:
     requireCounts(node, 0, 1);
-    return builder.create<ts::UninitializedOp>(types[0]);
-  }
-  if (is({"prim::TupleConstruct", "prim::ListConstruct", "prim::DictConstruct",
-          "prim::CreateObject"})) {
+    return {};
+  case Construct::Build:
     require(node, types.size() == 1 && fitsBuild(node.kind, types[0], in.size()));
-    return builder.create<ts::BuildOp>(types[0], in);
-  }
-  if (is({"prim::TupleUnpack", "prim::ListUnpack"})) {
+    return {};
+  case Construct::Unpack: {
     require(node, in.size() == 1);
     auto tuple = dyn_cast<mlir::TupleType>(in[0].getType());
     require(node, tuple ? tuple.size() == types.size() : isa<ts::ListType>(in[0].getType()));
-    return builder.create<ts::UnpackOp>(types, in[0]);
+    return {};
   }
-  if (is({"prim::TupleSlice"})) {
+  case Construct::TupleSlice: {
     requireCounts(node, 1, 1);
     auto tuple = dyn_cast<mlir::TupleType>(in[0].getType());
-    size_t first = countOf(node, "beg"), end = countOf(node, "end");
-    require(node, tuple && first <= end && end <= tuple.size() &&
-                      fitsBuild("prim::TupleConstruct", types[0], end - first));
-    auto all = builder.create<ts::UnpackOp>(tuple.getTypes(), in[0]);
-    return builder.create<ts::BuildOp>(types[0], all.getItems().slice(first, end - first));
+    size_t begin = countOf(node, "beg"), end = countOf(node, "end");
+    require(node, tuple && begin <= end && end <= tuple.size() &&
+                      fitsBuild("prim::TupleConstruct", types[0], end - begin));
+    return {.begin = begin, .end = end};
   }
-  if (is({"prim::ConstantChunk"})) {
-    require(node, in.size() == 1 && isa<ts::TensorType>(in[0].getType()));
-    Values arguments{in[0], integerAttribute(node, "chunks"), integerAttribute(node, "dim")};
-    auto chunks = builder.create<ts::OperatorCallOp>(ts::ListType::get(context, in[0].getType()),
-                                                     "aten::chunk", arguments);
-    return builder.create<ts::UnpackOp>(types, chunks.getResult(0));
-  }
-  if (is({"prim::GetAttr"})) {
+  case Construct::GetAttr:
     requireCounts(node, 1, 1);
-    return builder.create<ts::GetAttrOp>(useAttribute(node, nameOf(node), in[0]), in[0],
-                                         nameOf(node));
-  }
-  if (is({"prim::SetAttr"})) {
+    types[0] = useAttribute(node, nameOf(node), in[0]);
+    return {nameOf(node)};
+  case Construct::SetAttr:
     requireCounts(node, 2, 0);
     useAttribute(node, nameOf(node), in[0]);
-    return builder.create<ts::SetAttrOp>(in[0], in[1], nameOf(node));
-  }
-  if (is({"prim::EnumName", "prim::EnumValue"})) {
+    return {nameOf(node)};
+  case Construct::EnumValue:
+    gap(node.kind, "the values of an enum", "compile the archive instead");
+    [[fallthrough]];
+  case Construct::EnumName:
+  case Construct::Cast:
     requireCounts(node, 1, 1);
-    if (is({"prim::EnumValue"}))
-      gap(node.kind, "the values of an enum", "compile the archive instead");
-    return builder.create<ts::GetAttrOp>(types[0], in[0],
-                                         is({"prim::EnumName"}) ? "name" : "value");
-  }
-  if (is({"prim::unchecked_cast", "prim::unchecked_unwrap_optional", "aten::wait"})) {
+    return {};
+  case Construct::IsInstance: {
     requireCounts(node, 1, 1);
-    return builder.create<ts::CastOp>(types[0], in[0]);
-  }
-  if (is({"prim::isinstance"})) {
-    requireCounts(node, 1, 1);
-    SmallVector<mlir::Type> tested;
+    ConstructAttributes attributes;
     Cursor cursor(attributeOf(node, "types"));
     cursor.expect("[");
-    cursor.sequence("]", [&] { tested.push_back(type(parseType(cursor))); });
-    return builder.create<ts::IsInstanceOp>(types[0], in[0], builder.getTypeArrayAttr(tested));
+    cursor.sequence("]", [&] { attributes.tested.push_back(type(parseType(cursor))); });
+    return attributes;
   }
-  if (is({"prim::RaiseException"})) {
+  case Construct::Raise:
     require(node, !in.empty() && isa<ts::StrType>(in[0].getType()) && types.empty());
-    return builder.create<ts::RaiseOp>(in[0], in.size() > 1 ? exceptionName(in[1]) : "");
+    return {};
+  case Construct::CallMethod:
+    require(node, !in.empty());
+    gap(node.kind, "the method '" + nameOf(node) + "' that it calls", kInline);
+    return {nameOf(node)};
   }
-  return nullptr;
+}
+
+Operation *Importer::languageNode(const Node &node, TypeRange types, ValueRange in) {
+  if (node.kind == "prim::If") {
+    require(node, in.size() == 1 && in[0].getType().isInteger(1));
+    return ifNode(node, types, in[0]);
+  }
+  if (node.kind == "prim::Loop")
+    return loopNode(node, types, in);
+  if (node.kind != "prim::ConstantChunk")
+    return nullptr;
+  require(node, in.size() == 1 && isa<ts::TensorType>(in[0].getType()));
+  Values arguments{in[0], integerAttribute(node, "chunks"), integerAttribute(node, "dim")};
+  auto chunks = builder.create<ts::OperatorCallOp>(ts::ListType::get(context, in[0].getType()),
+                                                   "aten::chunk", arguments);
+  return builder.create<ts::UnpackOp>(types, chunks.getResult(0));
 }
 
 /// Of all that a graph calls, print shows only the subgraphs.
 Operation *Importer::callNode(const Node &node, TypeRange types, ValueRange in) {
-  constexpr const char *kInline = "print `inlined_graph` instead of `graph`";
   if (auto found = graph.subgraphs.find(node.kind); found != graph.subgraphs.end()) {
     const Block &callee = found->second;
     require(node, graph.cutOff ||
                       (in.size() == callee.inputs.size() && types.size() == callee.outputs.size()));
     return builder.create<ts::InvokeOp>(types, ("_" + node.kind).str(), in);
-  }
-  if (node.kind == "prim::CallMethod") {
-    require(node, !in.empty());
-    gap(node.kind, "the method '" + nameOf(node) + "' that it calls", kInline);
-    return builder.create<ts::MethodCallOp>(types, nameOf(node), in);
   }
   if (node.kind == "prim::Enter" || node.kind == "prim::Exit") {
     requireCounts(node, 1, 1);

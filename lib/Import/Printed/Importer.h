@@ -2,7 +2,9 @@
 #pragma once
 
 #include "dialects/ts/Ts.h"
-#include "lib/Import/Model.h"
+#include "lib/Import/Builder/Constructs.h"
+#include "lib/Import/Builder/ImportedModel.h"
+#include "lib/Import/Builder/ModuleBuilder.h"
 #include "lib/Import/Printed/Graph.h"
 #include "lib/Import/Weights/Weights.h"
 
@@ -84,6 +86,10 @@ private:
   //===-- ImportNodes.cpp ---------------------------------------------------------------------===//
 
   Values node(const Node &node);
+  /// Checks what a front end would have, and reads the node's attributes. A submodule that is read
+  /// gets the type of its own instance.
+  ConstructAttributes checkConstruct(const Node &node, Construct construct,
+                                     llvm::MutableArrayRef<mlir::Type> types, mlir::ValueRange in);
   mlir::Operation *languageNode(const Node &node, mlir::TypeRange types, mlir::ValueRange in);
   mlir::Operation *callNode(const Node &node, mlir::TypeRange types, mlir::ValueRange in);
   mlir::Operation *operatorNode(const Node &node, mlir::TypeRange types, Values in);
@@ -126,8 +132,7 @@ private:
   /// Both give a value that cannot be compiled where there are no elements.
   mlir::Attribute tensor(const std::optional<Weight> &weight);
   mlir::Value tensorValue(const std::optional<Weight> &weight);
-  mlir::FlatSymbolRefAttr global(StringRef name, mlir::Type type,
-                                 llvm::ArrayRef<mlir::Attribute> items);
+  mlir::Attribute container(const Type &type, llvm::ArrayRef<mlir::Attribute> items);
 
   //===-- BindWeights.cpp ---------------------------------------------------------------------===//
 
@@ -151,7 +156,8 @@ private:
   const Graph &graph;
   const Weights &weights;
   ImportedModel &model;
-  mlir::ImplicitLocOpBuilder builder, declarations;
+  mlir::ImplicitLocOpBuilder builder;
+  ModuleBuilder declarations;
 
   bool isOnnx = false;
   Versions versions;

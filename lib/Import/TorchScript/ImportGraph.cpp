@@ -1,5 +1,6 @@
 // Translates a graph's nodes, blocks and source ranges.
 #include "dialects/ts/Forks.h"
+#include "lib/Import/Builder/Constructs.h"
 #include "lib/Import/TorchScript/Importer.h"
 #include "lib/Support/SourceLines.h"
 
@@ -126,49 +127,30 @@ private:
     return builder.create<ts::InvokeOp>(at, types, importer.function(*callee), arguments);
   }
 
+  ConstructAttributes attributesOf(jit::Node *node) {
+    ConstructAttributes attributes;
+    if (node->hasAttribute(c10::attr::name))
+      attributes.name = node->s(c10::attr::name);
+    if (node->kind() == prim::TupleSlice) {
+      attributes.begin = node->i(c10::attr::beg);
+      attributes.end = node->i(c10::attr::end);
+    }
+    if (node->kind() == prim::isinstance)
+      for (const c10::TypePtr &type : node->tys(c10::attr::types))
+        attributes.tested.push_back(importer.type(type));
+    return attributes;
+  }
+
   mlir::Operation *node(jit::Node *node, Location at) {
     auto types = mapAll(node->outputs(), [&](jit::Value *v) { return importer.type(v->type()); });
     if (node->kind() == prim::CallFunction)
       return callFunction(node, types, at);
     SmallVector<mlir::Value> in = lookUp(node->inputs());
+    if (std::optional<Construct> construct = constructOf(node->kind().toQualString()))
+      return buildConstruct(builder, at, *construct, types, in, attributesOf(node));
     switch (node->kind()) {
     case prim::Constant:
       return constant(node, types[0], at);
-    case prim::Uninitialized:
-      return builder.create<ts::UninitializedOp>(at, types[0]);
-    case prim::TupleConstruct:
-    case prim::ListConstruct:
-    case prim::DictConstruct:
-    case prim::CreateObject:
-      return builder.create<ts::BuildOp>(at, types[0], in);
-    case prim::TupleUnpack:
-    case prim::ListUnpack:
-      return builder.create<ts::UnpackOp>(at, types, in[0]);
-    case prim::TupleSlice: {
-      auto all = builder.create<ts::UnpackOp>(
-          at, mlir::cast<mlir::TupleType>(in[0].getType()).getTypes(), in[0]);
-      int64_t first = node->i(c10::attr::beg), end = node->i(c10::attr::end);
-      return builder.create<ts::BuildOp>(at, types[0], all.getItems().slice(first, end - first));
-    }
-    case prim::GetAttr:
-      return builder.create<ts::GetAttrOp>(at, types[0], in[0], node->s(c10::attr::name));
-    case prim::EnumName:
-      return builder.create<ts::GetAttrOp>(at, types[0], in[0], "name");
-    case prim::EnumValue:
-      return builder.create<ts::GetAttrOp>(at, types[0], in[0], "value");
-    case prim::SetAttr:
-      return builder.create<ts::SetAttrOp>(at, in[0], in[1], node->s(c10::attr::name));
-    case prim::unchecked_cast:
-    case prim::unchecked_unwrap_optional:
-    case c10::aten::wait:
-      return builder.create<ts::CastOp>(at, types[0], in[0]);
-    case prim::isinstance:
-      return builder.create<ts::IsInstanceOp>(
-          at, types[0], in[0],
-          builder.getTypeArrayAttr(mapAll(node->tys(c10::attr::types),
-                                          [&](auto &type) { return importer.type(type); })));
-    case prim::CallMethod:
-      return builder.create<ts::MethodCallOp>(at, types, node->s(c10::attr::name), in);
     case prim::Enter:
     case prim::Exit: {
       bool exits = node->kind() == prim::Exit;
@@ -184,11 +166,6 @@ private:
           at, types, importer.schedule("forked", node->g(c10::attr::Subgraph), nullptr), in);
       op->setAttr(ts::kForkAttribute, builder.getUnitAttr());
       return op;
-    }
-    case prim::RaiseException: {
-      c10::IValue name = jit::toIValue(node->inputs().back()).value_or(c10::IValue());
-      std::string qualified = in.size() > 1 && name.isString() ? name.toStringRef() : "";
-      return builder.create<ts::RaiseOp>(at, in[0], qualified.substr(qualified.rfind('.') + 1));
     }
     case prim::If: {
       auto op = builder.create<ts::IfOp>(at, types, in[0]);

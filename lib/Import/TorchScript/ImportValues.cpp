@@ -8,8 +8,6 @@
 #include "lib/Support/DType.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/IR/AsmState.h"
-#include "mlir/IR/DialectResourceBlobManager.h"
 
 #include <ATen/core/enum_type.h>
 #include <torch/csrc/jit/api/function_impl.h>
@@ -20,20 +18,11 @@ using llvm::ArrayRef;
 using llvm::SmallVector;
 using llvm::StringRef;
 
-std::string describe(const std::exception &error) {
-  auto *own = dynamic_cast<const c10::Error *>(&error);
-  return StringRef(own ? own->what_without_backtrace() : error.what()).trim().str();
-}
-
 std::string operatorName(const c10::FunctionSchema &schema) {
   return schema.name() + (schema.overload_name().empty() ? "" : ".") + schema.overload_name();
 }
 
-Importer::Importer(mlir::MLIRContext *context)
-    : context(context), module(mlir::ModuleOp::create(mlir::UnknownLoc::get(context))),
-      declarations(mlir::OpBuilder::atBlockEnd(module->getBody())) {
-  context->loadDialect<ts::TsDialect, mlir::func::FuncDialect>();
-}
+Importer::Importer(mlir::MLIRContext *context) : context(context), declarations(context) {}
 
 mlir::OwningOpRef<mlir::ModuleOp> Importer::finish(DeadCode deadCode) {
   bool hasSeed = false;
@@ -51,10 +40,10 @@ mlir::OwningOpRef<mlir::ModuleOp> Importer::finish(DeadCode deadCode) {
       function.graph = pruned;
     else if (!isPruned)
       continue;
-    module->lookupSymbol(function.name)->erase();
+    declarations.module().lookupSymbol(function.name)->erase();
     define(function);
   }
-  return std::move(module);
+  return declarations.takeModule();
 }
 
 mlir::FlatSymbolRefAttr Importer::uniqueSymbol(StringRef wanted) {
@@ -82,10 +71,7 @@ void Importer::declareClass(const c10::NamedTypePtr &type, ArrayRef<StringRef> f
                             ArrayRef<mlir::NamedAttribute> methods) {
   std::string name = type->name()->qualifiedName();
   ++symbols[name];
-  auto op = declarations.create<ts::ClassOp>(declarations.getUnknownLoc(), name,
-                                             declarations.getStrArrayAttr(fields),
-                                             declarations.getDictionaryAttr(methods));
-  undescribed.emplace_back(op, type);
+  undescribed.emplace_back(declarations.declareClass(name, fields, methods), type);
 }
 
 void Importer::declareClass(const c10::ClassTypePtr &type) {
@@ -199,22 +185,13 @@ mlir::Attribute Importer::tensor(const at::Tensor &tensor) {
     throw std::runtime_error("a saved tensor reaches outside its data");
 
   mlir::FlatSymbolRefAttr &symbol = identities[{storage.unsafeGetStorageImpl(), name}];
-  if (!symbol) {
-    symbol = uniqueSymbol("storage");
-    mlir::AsmResourceBlob blob(
-        {static_cast<const char *>(storage.data()), storage.nbytes()}, tensor.element_size(),
-        [storage](void *, size_t, size_t) {},
-        /*dataIsMutable=*/false);
-    auto type = mlir::RankedTensorType::get(count, elementType(context, static_cast<DType>(dtype)));
-    declarations.create<ts::StorageOp>(
-        declarations.getUnknownLoc(), symbol.getValue(),
-        mlir::DenseResourceElementsAttr::get(type, symbol.getValue(), std::move(blob)));
-  }
+  if (!symbol)
+    symbol = declarations.storage(uniqueSymbol("storage").getValue(), static_cast<DType>(dtype),
+                                  {static_cast<const char *>(storage.data()), storage.nbytes()},
+                                  std::make_shared<c10::Storage>(storage));
   auto twin = [&](int64_t number) {
-    return ts::TensorAttr::get(context, symbol, tensor.storage_offset(),
-                               declarations.getDenseI64ArrayAttr(tensor.sizes().vec()),
-                               declarations.getDenseI64ArrayAttr(tensor.strides().vec()),
-                               tensor.requires_grad(), number);
+    return declarations.tensor(symbol, tensor.storage_offset(), tensor.sizes().vec(),
+                               tensor.strides().vec(), tensor.requires_grad(), number);
   };
   auto [known, isNew] = tensors.try_emplace(tensor.unsafeGetTensorImpl());
   if (isNew) {
@@ -246,8 +223,7 @@ mlir::Attribute Importer::global(const c10::IValue &value, ArrayRef<c10::IValue>
                              : ts::OpaqueAttr::get(context, "a damaged attribute that should be " +
                                                                 declared->annotation_str()));
     }
-    declarations.create<ts::GlobalOp>(declarations.getUnknownLoc(), symbol.getValue(), valueType,
-                                      declarations.getArrayAttr(contents));
+    declarations.global(symbol.getValue(), valueType, contents);
   }
   return symbol;
 }

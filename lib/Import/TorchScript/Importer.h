@@ -2,7 +2,9 @@
 #pragma once
 
 #include "dialects/ts/Ts.h"
-#include "lib/Import/Reader.h"
+#include "lib/Import/Builder/ImportedModel.h"
+#include "lib/Import/Builder/ModuleBuilder.h"
+#include "lib/Import/TorchScript/Exceptions.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/OwningOpRef.h"
 #include "llvm/ADT/StringSet.h"
@@ -15,9 +17,6 @@
 namespace quench {
 
 namespace jit = torch::jit;
-
-/// An exception's message without LibTorch's C++ stack.
-std::string describe(const std::exception &error);
 
 /// As in aten::add.Tensor.
 std::string operatorName(const c10::FunctionSchema &schema);
@@ -67,8 +66,7 @@ private:
   void define(const PendingFunction &function);
 
   mlir::MLIRContext *context;
-  mlir::OwningOpRef<mlir::ModuleOp> module;
-  mlir::OpBuilder declarations;
+  ModuleBuilder declarations;
   llvm::StringMap<unsigned> symbols;
   llvm::StringSet<> classes, spellings;
   std::deque<std::pair<ts::ClassOp, c10::NamedTypePtr>> undescribed;

@@ -283,13 +283,13 @@ jit::Method methodOf(jit::Object object, llvm::StringRef path) {
 class Archive : public Reference {
 public:
   Archive(const std::string &path, std::string method)
-      : path(path), method(std::move(method)),
-        module(jit::load(std::make_shared<ArchiveFile>(path), c10::Device(c10::kCPU))) {
+      : file(std::make_shared<ArchiveFile>(path)), method(std::move(method)),
+        module(jit::load(file, c10::Device(c10::kCPU))) {
     at::manual_seed(0);
   }
 
   llvm::Expected<std::optional<std::vector<QuenchValue>>> examples(Invocation &ours) override {
-    std::vector<IValue> inputs = readExamples(path)[method];
+    std::vector<IValue> inputs = readExamples(file)[method];
     if (inputs.empty())
       return std::nullopt;
     llvm::Expected<QuenchValue> all = toOurs(ours, c10::ivalue::Tuple::create(inputs));
@@ -317,8 +317,7 @@ public:
       }
       wanted = call(given);
     } catch (const std::exception &error) {
-      std::string text = describe(error); // The message follows the traceback.
-      comparison.theirError = text.substr(text.rfind('\n') + 1);
+      comparison.theirError = raisedMessage(error);
     }
     ours.api.reset_state(ours.instance);
     llvm::Expected<QuenchValue> got =
@@ -383,7 +382,8 @@ private:
     return std::nullopt;
   }
 
-  std::string path, method;
+  std::shared_ptr<ArchiveFile> file;
+  std::string method;
   jit::Module module;
 };
 

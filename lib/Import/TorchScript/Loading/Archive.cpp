@@ -1,8 +1,9 @@
 // Checks that a file is a whole TorchScript archive, and has LibTorch load it.
+#include "lib/Import/TorchScript/Loading/Archive.h"
+
 #include "dialects/ts/Classes.h"
 #include "dialects/ts/Definitions.h"
-#include "lib/Import/OtherFormats.h"
-#include "lib/Import/Reader.h"
+#include "lib/Formats/BadFile.h"
 #include "lib/Import/TorchScript/Importer.h"
 #include "lib/Import/TorchScript/Loading/ArchiveFile.h"
 #include "lib/Import/TorchScript/Loading/Confinement.h"
@@ -16,12 +17,10 @@
 #include "lib/Support/Printable.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/CRC.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Regex.h"
 
 #include <caffe2/serialize/inline_container.h>
-#include <fmt/format.h>
 #include <torch/csrc/jit/runtime/operator.h>
 #include <torch/csrc/jit/serialization/import.h>
 #include <torch/custom_class.h>
@@ -29,35 +28,19 @@
 namespace quench {
 namespace {
 
+using caffe2::serialize::PyTorchStreamReader;
 using llvm::StringRef;
 
-/// `folder` has an entry for each storage of the pickle.
-void checkStorages(StringRef pickle, StringRef folder, const llvm::StringMap<uint64_t> &sizes) {
-  std::optional<std::vector<SavedStorage>> storages = storagesOf(pickle);
-  if (!storages)
-    throw BadFile("is damaged: " + folder.str() + ".pkl is not a pickle of LibTorch's");
-  for (const SavedStorage &storage : *storages) {
-    std::string name = (folder + "/" + storage.key).str();
-    if (sizes.lookup(name) >= storage.bytes)
-      continue;
-    if (storage.device == "meta")
-      throw BadFile("has tensors on the meta device, which hold no data; load the model's weights, "
-                    "and save it again");
-    throw BadFile(fmt::format("is damaged: {} has {} bytes, but its tensors need {}", name,
-                              sizes.lookup(name), storage.bytes));
-  }
-}
-
 /// Picks out the failures that are no fault of the file's.
-BadFile explained(const std::exception &error, const std::string &verdict) {
-  std::string text = describe(error);
-  if (StringRef(text).contains("can't allocate memory"))
-    return BadFile{"cannot be read: out of memory"};
-  if (StringRef(text).contains(Confinement::kRefusal))
-    return BadFile{"has code that runs while it is loaded, and is not allowed to: " + text};
-  if (StringRef(text).contains("maximum supported version"))
-    return BadFile{"is from a later PyTorch than this Quench can read; upgrade Quench"};
-  return BadFile{verdict + text};
+BadFile explained(const std::exception &error, StringRef verdict) {
+  switch (classify(error)) {
+  case TorchFailure::OutOfMemory:
+    return BadFile("cannot be read: out of memory");
+  case TorchFailure::LaterVersion:
+    return BadFile("is from a later PyTorch than this Quench can read; upgrade Quench");
+  case TorchFailure::Other:
+    return BadFile(verdict + describe(error));
+  }
 }
 
 std::string schemaType(mlir::Type type) {
@@ -104,28 +87,57 @@ void declareUnknownOperators(StringRef code, mlir::ModuleOp usersOperators,
   }
 }
 
-/// Those of C++ extensions. Code has a dot after the namespace, and a pickle a line break.
-void findUnknownClasses(StringRef bytes, std::set<std::string> &unknown) {
+/// Notes the classes of C++ extensions that the text names.
+void findUnknownClasses(StringRef text, std::set<std::string> &unknown) {
   constexpr llvm::StringLiteral kPrefix = "__torch__.torch.classes.";
   auto inName = [](char letter) { return llvm::isAlnum(letter) || letter == '_'; };
-  while (!(bytes = bytes.split(kPrefix).second).empty()) {
-    StringRef space = bytes.take_while(inName);
-    std::string name = (space + "." + bytes.substr(space.size() + 1).take_while(inName)).str();
+  while (!(text = text.split(kPrefix).second).empty()) {
+    StringRef space = text.take_while(inName);
+    std::string name = (space + "." + text.substr(space.size() + 1).take_while(inName)).str();
     if (!torch::getCustomClass(kPrefix.str() + name))
       unknown.insert("torch.classes." + name);
   }
 }
 
+/// For a record of an archive that LibTorch cannot load, if it was packed for some back end.
+std::optional<std::string> describeOtherBackEnd(StringRef record) {
+  struct BackEnd {
+    const char *sign, *name, *packer;
+  };
+  constexpr BackEnd backEnds[] = {
+      {"ConstantMKLDNNTensor", "MKLDNN", "torch.jit.optimize_for_inference"},
+      {"torch.classes.vulkan", "Vulkan", "optimize_for_mobile"},
+      {"torch.classes.metal", "Metal", "optimize_for_mobile"},
+      {"torch.classes.tensorrt", "TensorRT", "torch_tensorrt.compile"}};
+  for (auto [sign, name, packer] : backEnds)
+    if (record.contains(sign))
+      return std::string("has weights that are packed for ") + name +
+             ", and LibTorch cannot load them; compile the model as it was before " + packer +
+             ", frozen or not";
+  return std::nullopt;
+}
+
+void checkPickle(StringRef name, StringRef bytes, PyTorchStreamReader &archive,
+                 std::set<std::string> &unknownClasses) try {
+  Pickle pickle(bytes);
+  checkStorages(pickle, name.split('.').first, archive);
+  for (const PickleValue &value : pickle.values())
+    if (value.kind == PickleValue::Global)
+      findUnknownClasses((value.items[0]->text + "." + value.text).str(), unknownClasses);
+} catch (const BadPickle &) {
+  throw BadFile("is damaged: " + name + " is not a pickle of LibTorch's");
+}
+
 /// LibTorch takes quadratic time to load nested blocks, so this limit is checked before it does.
 void checkNesting(const std::string &name, StringRef code) {
-  constexpr size_t kIndent = 2, kDeepest = evaluation::kMaxBlockDepth;
+  constexpr size_t kIndent = 2, kMaxDepth = evaluation::kMaxBlockDepth;
   size_t number = 0;
   for (StringRef line : llvm::split(code, '\n'))
-    if (++number; line.size() - line.ltrim(' ').size() > kIndent * (kDeepest + 1))
+    if (++number; line.size() - line.ltrim(' ').size() > kIndent * (kMaxDepth + 1))
       throw BadFile(
           llvm::formatv(
               "cannot be compiled: blocks are nested more than {0} deep, in line {1} of {2}",
-              kDeepest, number, name)
+              kMaxDepth, number, name)
               .str());
 }
 
@@ -134,37 +146,31 @@ struct Silence : c10::WarningHandler {
   void process(const c10::Warning &) override {}
 };
 
-jit::Module load(const std::string &path, mlir::ModuleOp usersOperators) {
-  auto file = std::make_shared<ArchiveFile>(path);
-  llvm::StringMap<uint64_t> sizes;
-  for (const ZipEntry &entry : file->entries())
-    sizes[entry.name] = entry.size;
+jit::Module load(const std::shared_ptr<ArchiveFile> &file, mlir::ModuleOp usersOperators,
+                 const Confinement &confinement) {
   declareXnnpack();
   std::set<std::string> unknown, classes;
   std::optional<std::string> otherBackEnd;
   try {
-    caffe2::serialize::PyTorchStreamReader archive(file);
-    for (const ZipEntry &entry : file->entries()) {
+    PyTorchStreamReader archive(file);
+    for (const ZipEntry &entry : file->records()) {
       const std::string &name = entry.name;
       auto [data, size] = archive.getRecord(name);
       StringRef bytes(static_cast<const char *>(data.get()), size);
-      // PyTorch can be told to leave the checksums at zero.
-      if (entry.checksum != 0 && llvm::crc32(llvm::arrayRefFromStringRef(bytes)) != entry.checksum)
-        throw BadFile("is damaged: the checksum of " + name + " is wrong");
+      entry.checkContents(bytes); // LibTorch's reader never looks at the checksum.
       if (name == "byteorder" && bytes != "little") // LibTorch would read the tensors as they are.
         throw BadFile("was saved on a big-endian machine, which is not supported");
       bool isPickle = name == "data.pkl" || name == "constants.pkl";
       bool isCode = name.starts_with("code/") && name.ends_with(".py");
       if (isPickle)
-        checkStorages(bytes, StringRef(name).split('.').first, sizes);
+        checkPickle(name, bytes, archive, classes);
       if (isCode) {
         checkNesting(name, bytes);
         declareUnknownOperators(bytes, usersOperators, unknown);
-      }
-      if (isPickle || isCode) {
         findUnknownClasses(bytes, classes);
-        otherBackEnd = otherBackEnd ? otherBackEnd : describeOtherBackEnd(bytes);
       }
+      if ((isPickle || isCode) && !otherBackEnd)
+        otherBackEnd = describeOtherBackEnd(bytes);
     }
   } catch (const c10::Error &error) {
     throw explained(error, "is damaged: ");
@@ -178,18 +184,20 @@ jit::Module load(const std::string &path, mlir::ModuleOp usersOperators) {
     if (!classes.empty())
       throw BadFile("uses custom classes, whose code is in a C++ extension and not in the file: " +
                     llvm::join(classes, ", ") + "; write them in TorchScript, and save it again");
-    if (!unknown.empty() && !StringRef(error.what()).contains(Confinement::kRefusal))
+    if (confinement.hasRefused())
+      throw BadFile("has code that runs while it is loaded, and is not allowed to: " +
+                    describe(error));
+    if (!unknown.empty())
       throw BadFile("uses operators that have no definition: " + llvm::join(unknown, ", "));
     throw explained(error, "cannot be loaded by LibTorch: ");
   }
 }
 
-void addExtraFiles(mlir::ModuleOp module, const std::string &path) {
-  auto file = std::make_shared<ArchiveFile>(path);
-  caffe2::serialize::PyTorchStreamReader archive(file);
+void addExtraFiles(mlir::ModuleOp module, const std::shared_ptr<ArchiveFile> &file) {
+  PyTorchStreamReader archive(file);
   mlir::Builder b(module);
   llvm::SmallVector<mlir::Attribute> all;
-  for (const ZipEntry &entry : file->entries())
+  for (const ZipEntry &entry : file->records())
     if (StringRef name = entry.name; name.consume_front("extra/")) {
       auto [data, size] = archive.getRecord(entry.name);
       all.append({b.getStringAttr(name),
@@ -199,47 +207,43 @@ void addExtraFiles(mlir::ModuleOp module, const std::string &path) {
     module->setAttr(ts::kExtraFilesAttribute, b.getArrayAttr(all));
 }
 
-mlir::OwningOpRef<mlir::ModuleOp> importArchive(mlir::MLIRContext *context, const std::string &path,
-                                                int64_t &parameters, mlir::ModuleOp usersOperators,
-                                                DeadCode deadCode) {
+ImportedModel loadAndImport(mlir::MLIRContext *context, StringRef path,
+                            const ImportOptions &options) {
   Confinement confinement;
-  jit::Module model = load(path, usersOperators);
+  auto file = std::make_shared<ArchiveFile>(path.str());
+  jit::Module model = load(file, options.usersOperators, confinement);
   if (dependsOnTrainingMode(model))
     mlir::emitWarning(mlir::UnknownLoc::get(context))
         << "the model was saved in training mode, which probably was not meant; call .eval() on "
            "it before saving or tracing";
+  int64_t parameters = 0;
   std::set<const void *> counted;
   for (const at::Tensor &parameter : model.parameters())
     if (counted.insert(parameter.unsafeGetTensorImpl()).second)
       parameters += parameter.numel();
   Importer importer(context);
   mlir::Attribute root = importer.constant(model._ivalue());
-  mlir::OwningOpRef<mlir::ModuleOp> module = importer.finish(deadCode);
+  mlir::OwningOpRef<mlir::ModuleOp> module = importer.finish(options.deadCode);
   module.get()->setAttr(ts::kRootAttribute, root);
-  typeByExamples(*module, path);
-  addExtraFiles(*module, path);
-  return module;
+  typeByExamples(*module, file);
+  addExtraFiles(*module, file);
+  return {.module = std::move(module), .parameters = parameters};
 }
 
 } // namespace
 
-mlir::OwningOpRef<mlir::ModuleOp> readArchive(mlir::MLIRContext *context, StringRef path,
-                                              int64_t &parameters, mlir::ModuleOp usersOperators,
-                                              DeadCode deadCode) {
+ImportedModel importArchive(mlir::MLIRContext *context, StringRef path,
+                            const ImportOptions &options) try {
   Silence silence;
   c10::WarningUtils::WarningHandlerGuard quiet(&silence);
-  mlir::OwningOpRef<mlir::ModuleOp> module;
-  try {
-    blameCrashOnInput(
-        printable(path + " is probably damaged: loading it with LibTorch crashed"),
-        [&] { module = importArchive(context, path.str(), parameters, usersOperators, deadCode); });
-  } catch (const BadFile &error) {
-    mlir::emitError(mlir::UnknownLoc::get(context)) << path << " " << std::string(error.what());
-  } catch (const std::exception &error) {
-    mlir::emitError(mlir::UnknownLoc::get(context))
-        << path << " is probably damaged: " << describe(error);
-  }
-  return module;
+  ImportedModel model;
+  blameCrashOnInput(printable(path + " is probably damaged: loading it with LibTorch crashed"),
+                    [&] { model = loadAndImport(context, path, options); });
+  return model;
+} catch (const BadFile &bad) {
+  return importFailure(context, path + " " + bad.what());
+} catch (const std::exception &error) {
+  return importFailure(context, path + " is probably damaged: " + describe(error));
 }
 
 } // namespace quench

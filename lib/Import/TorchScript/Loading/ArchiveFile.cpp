@@ -1,52 +1,67 @@
 #include "lib/Import/TorchScript/Loading/ArchiveFile.h"
 
-#include "lib/Import/OtherFormats.h"
+#include "lib/Formats/BadFile.h"
+#include "lib/Formats/Records.h"
 
 #include "llvm/ADT/StringMap.h"
+#include "llvm/Support/SmallVectorMemoryBuffer.h"
 
 namespace quench {
 
+using llvm::ArrayRef;
 using llvm::StringRef;
 
-static std::vector<ZipEntry> recordsOf(StringRef file) {
-  if (!file.starts_with("PK\3\4"))
-    throw BadFile(describeOtherFile(file));
-  std::optional<std::vector<ZipEntry>> entries = readZipDirectory(file);
-  if (!entries)
-    throw BadFile("is cut off or damaged: the zip directory at its end cannot be read");
-  if (!keepSavedFolder(*entries))
-    throw BadFile(kSeveralSaved.str());
-  if (std::optional<std::string> other = describeOtherZip(*entries))
-    throw BadFile(*other);
+/// Leaves out a record that only repeats another.
+static std::vector<ZipEntry> checkedRecords(const ZipReader &zip) {
+  std::vector<ZipEntry> records;
   llvm::StringMap<uint32_t> checksums;
-  for (const ZipEntry &entry : *entries) {
-    if (entry.method == ZipEntry::Other)
-      throw BadFile(kOtherMethod.str());
-    if (checksums.try_emplace(entry.name, entry.checksum).first->second != entry.checksum)
-      throw BadFile("is damaged: it has two entries named " + entry.name);
+  for (const ZipEntry &record : recordsOf(zip)) {
+    record.checkMethod();
+    auto [known, isNew] = checksums.try_emplace(record.name, record.checksum);
+    if (known->second != record.checksum)
+      throw BadFile("is damaged: it has two entries named " + record.name);
+    if (isNew)
+      records.push_back(record);
   }
   if (!checksums.contains("version") && !checksums.contains(".data/version"))
     throw BadFile("lacks .data/version, which tells what its operators mean; if you have zipped it "
                   "yourself, take the hidden files too");
-  return *entries;
+  return records;
+}
+
+/// Whether all entries are records, and lie in one folder that is not nested.
+static bool isAsSaved(ArrayRef<ZipEntry> entries, ArrayRef<ZipEntry> records) {
+  StringRef folder = StringRef(entries.front().name).split('/').first;
+  return std::ranges::equal(entries, records, [&](const ZipEntry &entry, const ZipEntry &record) {
+    return entry.name == (folder + "/" + record.name).str();
+  });
+}
+
+static std::unique_ptr<llvm::MemoryBuffer> zipAgain(const ZipReader &zip,
+                                                    ArrayRef<ZipEntry> records) {
+  std::vector<Bytes> contents;
+  std::vector<ZipMember> members;
+  for (const ZipEntry &record : records)
+    members.push_back({"archive/" + record.name, viewOf(contents.emplace_back(zip.read(record)))});
+  llvm::SmallVector<char, 0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
+  if (llvm::Error error = writeZip(members, stream))
+    throw BadFile("cannot be read: " + llvm::toString(std::move(error)));
+  return std::make_unique<llvm::SmallVectorMemoryBuffer>(std::move(bytes),
+                                                         /*RequiresNullTerminator=*/false);
 }
 
 ArchiveFile::ArchiveFile(const std::string &path) {
-  auto opened =
-      llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
-  if (!opened)
-    throw BadFile("cannot be read: " + opened.getError().message());
-  file = std::move(*opened);
-  records = recordsOf(file->getBuffer());
-  directory = writeZipDirectory(records, "archive/", file->getBufferSize());
+  std::unique_ptr<llvm::MemoryBuffer> saved = mapFile(path);
+  ZipReader zip(saved->getBuffer());
+  all = checkedRecords(zip);
+  file = isAsSaved(zip.entries(), all) ? std::move(saved) : zipAgain(zip, all);
 }
 
 size_t ArchiveFile::read(uint64_t position, void *target, size_t count, const char *) const {
-  StringRef first = file->getBuffer().substr(position, count);
-  StringRef second = StringRef(directory).substr(position + first.size() - file->getBufferSize(),
-                                                 count - first.size());
-  llvm::copy(second, llvm::copy(first, static_cast<char *>(target)));
-  return first.size() + second.size();
+  StringRef bytes = file->getBuffer().substr(position, count);
+  llvm::copy(bytes, static_cast<char *>(target));
+  return bytes.size();
 }
 
 } // namespace quench

@@ -3,35 +3,25 @@
 
 #include "lib/Formats/Zip.h"
 
-#include "llvm/Support/MemoryBuffer.h"
-
 #include <caffe2/serialize/read_adapter_interface.h>
-
-#include <stdexcept>
 
 namespace quench {
 
-/// What is wrong with the file, as the rest of a sentence that starts with its name.
-struct BadFile : std::runtime_error {
-  using runtime_error::runtime_error;
-};
-
-/// The file's bytes, followed by a zip directory of only the archive's entries, in one folder.
+/// The file's own bytes if LibTorch can take them, and otherwise a zip file of only its records.
 class ArchiveFile : public caffe2::serialize::ReadAdapterInterface {
 public:
-  /// Throws a BadFile for anything but a TorchScript archive.
+  /// Throws a BadFile if the zip file is damaged, or lacks the archive's version.
   explicit ArchiveFile(const std::string &path);
 
-  /// Their names are those of LibTorch's records.
-  const std::vector<ZipEntry> &entries() const { return records; }
+  /// They have the names that LibTorch asks for.
+  const std::vector<ZipEntry> &records() const { return all; }
 
-  size_t size() const override { return file->getBufferSize() + directory.size(); }
+  size_t size() const override { return file->getBufferSize(); }
   size_t read(uint64_t position, void *target, size_t count, const char *what) const override;
 
 private:
   std::unique_ptr<llvm::MemoryBuffer> file;
-  std::vector<ZipEntry> records;
-  std::string directory;
+  std::vector<ZipEntry> all;
 };
 
 } // namespace quench

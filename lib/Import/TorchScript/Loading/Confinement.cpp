@@ -6,6 +6,7 @@
 #include <torch/csrc/jit/runtime/operator.h>
 #include <torch/custom_class.h>
 
+#include <atomic>
 #include <iostream>
 #include <mutex>
 
@@ -43,8 +44,13 @@ bool mayNameFile(const c10::Argument &argument) {
          !messages.contains(argument.name()) && !options.contains(argument.name());
 }
 
+std::atomic<bool> anyRefused = false;
+
 std::function<void(jit::Stack &)> refusalOf(const std::string &name) {
-  return [name](jit::Stack &) { throw std::runtime_error(name + Confinement::kRefusal.str()); };
+  return [name](jit::Stack &) {
+    anyRefused = true;
+    throw std::runtime_error(name + " may reach outside the model, so it is not run");
+  };
 }
 
 void confineOperators() {
@@ -90,9 +96,12 @@ Confinement::Confinement() {
     confineOperators();
     confineClasses();
   });
+  anyRefused = false;
   std::cout.setstate(std::ios::badbit);
 }
 
 Confinement::~Confinement() { std::cout.clear(); }
+
+bool Confinement::hasRefused() const { return anyRefused; }
 
 } // namespace quench

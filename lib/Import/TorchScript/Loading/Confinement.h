@@ -5,8 +5,6 @@
 // operators and of native classes, so the tables are changed, and no path has to be foreseen.
 #pragma once
 
-#include "llvm/ADT/StringRef.h"
-
 namespace quench {
 
 /// For the rest of the process, each operator and native method that is not known to be harmless
@@ -17,8 +15,9 @@ public:
   ~Confinement();
   Confinement(const Confinement &) = delete;
 
-  /// The message of such an error holds this, after the name.
-  static constexpr llvm::StringLiteral kRefusal = " may reach outside the model, so it is not run";
+  /// Whether one of those has been called since the object was made. Its exception cannot tell, as
+  /// LibTorch's interpreter replaces that by one of its own.
+  bool hasRefused() const;
 };
 
 } // namespace quench

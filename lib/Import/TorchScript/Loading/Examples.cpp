@@ -1,7 +1,6 @@
 #include "lib/Import/TorchScript/Loading/Examples.h"
 
 #include "dialects/ts/Ts.h"
-#include "lib/Import/TorchScript/Loading/ArchiveFile.h"
 #include "lib/Support/InputType.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -11,8 +10,9 @@
 
 namespace quench {
 
-std::map<std::string, std::vector<c10::IValue>> readExamples(const std::string &path) try {
-  caffe2::serialize::PyTorchStreamReader archive(std::make_shared<ArchiveFile>(path));
+std::map<std::string, std::vector<c10::IValue>>
+readExamples(const std::shared_ptr<ArchiveFile> &file) try {
+  caffe2::serialize::PyTorchStreamReader archive(file);
   std::map<std::string, std::vector<c10::IValue>> examples;
   if (!archive.hasRecord("traced_inputs.pkl"))
     return examples;
@@ -65,12 +65,12 @@ static std::optional<InputType> typeOf(const c10::IValue &value) {
   return each;
 }
 
-void typeByExamples(mlir::ModuleOp module, const std::string &path) {
+void typeByExamples(mlir::ModuleOp module, const std::shared_ptr<ArchiveFile> &file) {
   auto root = module.lookupSymbol<ts::GlobalOp>(
       module->getAttrOfType<mlir::FlatSymbolRefAttr>(ts::kRootAttribute));
   auto rootClass =
       module.lookupSymbol<ts::ClassOp>(mlir::cast<ts::ObjectType>(root.getType()).getName());
-  for (const auto &[name, inputs] : readExamples(path)) {
+  for (const auto &[name, inputs] : readExamples(file)) {
     auto symbol = rootClass.getMethods().getAs<mlir::FlatSymbolRefAttr>(name);
     auto method = symbol ? module.lookupSymbol<mlir::func::FuncOp>(symbol) : nullptr;
     if (!method || method.getNumArguments() != inputs.size() + 1)

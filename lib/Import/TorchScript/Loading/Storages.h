@@ -1,20 +1,16 @@
-// Lists the storages that an archive's pickle asks for. LibTorch believes the pickle about their
-// sizes, and would read beyond an entry that is shorter.
+// Checks the storages that an archive's pickle asks for. LibTorch believes the pickle about their
+// sizes, and would read beyond a record that is shorter.
 #pragma once
 
-#include "llvm/ADT/StringRef.h"
+#include "lib/Formats/Pickle.h"
 
-#include <optional>
-#include <vector>
+#include <caffe2/serialize/inline_container.h>
 
 namespace quench {
 
-struct SavedStorage {
-  llvm::StringRef key, device;
-  uint64_t bytes;
-};
-
-/// Gives nothing if the pickle is not as LibTorch writes them.
-std::optional<std::vector<SavedStorage>> storagesOf(llvm::StringRef pickle);
+/// The storages of NAME.pkl are the records in the folder NAME. Throws a BadFile for one that is
+/// too short, and a BadPickle for one that is not named as LibTorch names them.
+void checkStorages(const Pickle &pickle, llvm::StringRef folder,
+                   caffe2::serialize::PyTorchStreamReader &archive);
 
 } // namespace quench

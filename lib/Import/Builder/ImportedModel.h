@@ -1,10 +1,25 @@
-// A model as it has been read, with all that its file has turned out to lack.
+// What every importer takes, and what it gives: a model, with all that its file has turned out to
+// lack.
 #pragma once
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
 
 namespace quench {
+
+/// Operators whose results nothing uses. The operator library may call one just for its checks.
+enum class DeadCode { Keep, Remove };
+
+struct ImportOptions {
+  /// The path of a printed graph's weights, or empty.
+  llvm::StringRef weights;
+  /// How many of a printed graph's inputs are sure to be arguments, as the user has given their
+  /// types.
+  size_t typedArguments = 0;
+  /// The functions of `--ops`, or null. They tell the results of operators that LibTorch lacks.
+  mlir::ModuleOp usersOperators;
+  DeadCode deadCode = DeadCode::Remove;
+};
 
 struct Remark {
   mlir::Location location;
@@ -31,5 +46,8 @@ struct ImportedModel {
   /// compiling it.
   mlir::LogicalResult report(bool toCompile) const;
 };
+
+/// Emits the error, and gives a model without a module.
+ImportedModel importFailure(mlir::MLIRContext *context, const llvm::Twine &message);
 
 } // namespace quench

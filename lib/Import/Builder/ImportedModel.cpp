@@ -1,4 +1,4 @@
-#include "lib/Import/Model.h"
+#include "lib/Import/Builder/ImportedModel.h"
 
 using namespace mlir;
 
@@ -22,6 +22,11 @@ LogicalResult ImportedModel::report(bool toCompile) const {
   for (const Remark &error : errors)
     error.emit(DiagnosticSeverity::Error);
   return success(errors.empty());
+}
+
+ImportedModel importFailure(MLIRContext *context, const Twine &message) {
+  emitError(UnknownLoc::get(context), message);
+  return {};
 }
 
 } // namespace quench
