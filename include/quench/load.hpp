@@ -15,10 +15,16 @@
 #include <sys/stat.h>
 
 namespace quench {
+
+enum class LoadFailure {
+  BadFile,
+  OtherProcessor, ///< The model is whole, and another machine can run it.
+};
+
 namespace detail {
 
 /// dlopen maps a file without looking at its length, and a cut-off one would crash the process.
-inline std::string problemWithFile(const std::string &path) {
+inline std::string problemWithFile(const std::string &path, LoadFailure &failure) {
   std::error_code error;
   uint64_t size = std::filesystem::file_size(path, error);
   if (error)
@@ -40,13 +46,16 @@ inline std::string problemWithFile(const std::string &path) {
   if (!file || header.e_shoff > size || size - header.e_shoff < header.e_shnum * sizeof(Elf64_Shdr))
     return "is cut off";
 #ifdef __aarch64__
-  if (header.e_machine == EM_X86_64)
-    return "was compiled for x86-64, and this machine is AArch64";
+  constexpr int kOtherMachine = EM_X86_64;
+  constexpr const char *kMismatch = "was compiled for x86-64, and this machine is AArch64";
 #else
-  if (header.e_machine == EM_AARCH64)
-    return "was compiled for AArch64, and this machine is x86-64";
+  constexpr int kOtherMachine = EM_AARCH64;
+  constexpr const char *kMismatch = "was compiled for AArch64, and this machine is x86-64";
 #endif
-  return "";
+  if (header.e_machine != kOtherMachine)
+    return "";
+  failure = LoadFailure::OtherProcessor;
+  return kMismatch;
 }
 
 /// dlopen knows a library by the text of its path, and would give the old one for a file that has
@@ -77,14 +86,17 @@ inline std::string problemWithTable(const QuenchApi &api) {
 } // namespace detail
 
 /// The library stays mapped while the pointer lives. Gives null, and a message in `problem`, if the
-/// file is not a whole compiled model or, if it is `toRun`, needs a newer processor.
+/// file is not a whole compiled model or, if it is `toRun`, needs a newer processor. `cause` tells which.
 inline std::shared_ptr<const QuenchApi> loadModel(const std::string &path, std::string &problem,
-                                                  bool toRun = true) {
+                                                  bool toRun = true, LoadFailure *cause = nullptr) {
+  LoadFailure failure = LoadFailure::BadFile;
   auto fail = [&](const std::string &why) {
+    if (cause)
+      *cause = failure;
     problem = path + " " + why;
     return nullptr;
   };
-  if (std::string why = detail::problemWithFile(path); !why.empty())
+  if (std::string why = detail::problemWithFile(path, failure); !why.empty())
     return fail(why);
   std::string spelling = detail::spellingFor(path);
   void *handle = dlopen(spelling.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -99,6 +111,7 @@ inline std::shared_ptr<const QuenchApi> loadModel(const std::string &path, std::
   const QuenchApi *api = entry();
   if (std::string why = detail::problemWithTable(*api); !why.empty())
     return fail(why);
+  failure = LoadFailure::OtherProcessor;
   if (const char *why = toRun ? api->unusable() : nullptr)
     return fail(std::string("cannot run here: ") + why);
   return {library, api};

@@ -25,7 +25,7 @@ void exitAtOnce(int status) {
 }
 
 CommandLine::CommandLine(ArrayRef<char *> arguments, StringRef help)
-    : all(arguments), rest(arguments), help(help) {
+    : all(arguments), rest(arguments), help(help), isForPython(flag("--for-python")) {
   for (StringRef argument : arguments)
     if (argument == "--help" || argument == "-h" || argument == "--version") {
       outs() << (argument == "--version" ? "Quench " QUENCH_VERSION "\n" : help);
@@ -60,6 +60,8 @@ std::string CommandLine::positional() {
 }
 
 std::string CommandLine::retypedWithout(StringRef method) const {
+  if (isForPython)
+    return "";
   // The usage starts with the command's own words, which have no capitals.
   std::string command =
       help.drop_front(StringRef("usage: ").size()).take_until(isUpper).trim().str();
@@ -83,7 +85,9 @@ std::string CommandLine::retypedWithout(StringRef method) const {
 }
 
 void CommandLine::reject(const Twine &message) const {
-  errs() << "error: " << printable(message) << '\n' << help.split("\n\n").first << '\n';
+  errs() << "error: " << printable(message) << '\n';
+  if (!isForPython)
+    errs() << help.split("\n\n").first << '\n';
   std::exit(kBadUsage);
 }
 

@@ -16,6 +16,7 @@ int exitStatus(llvm::Error error);
 class CommandLine {
 public:
   /// Answers --help and --version by itself, and exits. The help's first paragraph is the usage.
+  /// After a first argument `--for-python`, messages leave out what only suits a shell.
   CommandLine(llvm::ArrayRef<char *> arguments, llvm::StringRef help);
 
   bool empty() const { return rest.empty(); }
@@ -25,7 +26,7 @@ public:
   /// Rejects what looks like an option.
   std::string positional();
 
-  /// The whole command as a shell takes it, without this method and its types.
+  /// The whole command as a shell takes it, without this method and its types. Empty for Python.
   std::string retypedWithout(llvm::StringRef method) const;
 
   [[noreturn]] void reject(const llvm::Twine &message) const;
@@ -33,6 +34,7 @@ public:
 private:
   llvm::ArrayRef<char *> all, rest;
   llvm::StringRef help;
+  bool isForPython;
 };
 
 } // namespace quench

@@ -18,11 +18,20 @@ bool hasClasses(const char *type) {
   return false;
 }
 
+/// A whole model that only another machine can run.
+struct OtherProcessorError : RunError {
+  using RunError::RunError;
+};
+
 struct LoadedLibrary {
   explicit LoadedLibrary(const std::string &path) {
     std::string problem;
-    if (!(api = loadModel(path, problem)))
-      throw RunError(problem);
+    LoadFailure cause{};
+    if ((api = loadModel(path, problem, /*toRun=*/true, &cause)))
+      return;
+    if (cause == LoadFailure::OtherProcessor)
+      throw OtherProcessorError(problem);
+    throw RunError(problem);
   }
 
   nb::list methods() const {
@@ -214,6 +223,7 @@ NB_MODULE(_native, module) {
   module.attr("__version__") = QUENCH_VERSION;
   nb::exception<RunError> runError(module, "RunError", PyExc_RuntimeError);
   runError.attr("__module__") = "quench";
+  nb::exception<OtherProcessorError> otherProcessor(module, "OtherProcessorError", runError);
   nb::class_<LoadedLibrary>(module, "Library")
       .def(nb::init<const std::string &>())
       .def("methods", &LoadedLibrary::methods);

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 import os
-import shlex
 import signal
 import subprocess
 import sys
@@ -31,26 +29,15 @@ class CompileError(Exception):
     __module__ = "quench"
 
 
+class CompilerBugError(RuntimeError):
+    """The compiler has crashed or failed its own checks, which is no verdict on the model."""
+
+
 def _program() -> Path:
     found = find("quench")
     if found is None:
         raise CompileError("the `quench` program is not on the path")
     return found
-
-
-def _in_python_terms(errors: str) -> str:
-    """The command that the compiler has drafted becomes arguments of `compile`."""
-    message = errors.partition("\nusage:")[0].strip().removeprefix("error: ")
-    before, found, command = message.rpartition("\n  quench compile ")
-    if not found:
-        return message
-    words = shlex.split(command)
-    # The method that lacks types comes last, and only its options are two words each.
-    types = [word for flag, word in itertools.pairwise(words) if flag == "--input"]
-    name = words[words.index("--method") + 1] if "--method" in words else "forward"
-    return f"{before}\n  " + (
-        f"inputs={types}" if name == "forward" else f"methods={ {name: types} }"
-    )
 
 
 def _run(command: list[str]) -> str:
@@ -66,12 +53,12 @@ def _run(command: list[str]) -> str:
         raise RuntimeError("the compiler was killed, perhaps for lack of memory")
     if child.returncode in (-signal.SIGHUP, -signal.SIGINT, -signal.SIGTERM):
         raise RuntimeError("the compiler was interrupted")
-    if child.returncode == 3:  # This and a crash are faults of ours, and no verdict on the model.
-        raise RuntimeError(errors)
+    if child.returncode == 3:
+        raise CompilerBugError(errors)
     if child.returncode not in (0, 1, 2):
-        raise RuntimeError(f"the compiler crashed with status {child.returncode}\n{errors}")
+        raise CompilerBugError(f"the compiler crashed with status {child.returncode}\n{errors}")
     if child.returncode != 0:
-        raise CompileError(_in_python_terms(errors))
+        raise CompileError(errors.strip().removeprefix("error: "))
     return errors.strip()
 
 
@@ -172,7 +159,8 @@ def compile(
             except TypeError as error:
                 raise CompileError(f"weights: {error}") from None
         entry = Entry(_program(), options, [path for _, path in files + given])
-        command = [str(_program()), "compile", *(f"{flag}{path}" for flag, path in given), *options]
+        command = [str(_program()), "compile", "--for-python"]
+        command += [*(f"{flag}{path}" for flag, path in given), *options]
         output = Path(folder, "model.wasm" if target == "wasm" else "model.so")
         image, said = _compiled(entry, command, output)
     if said:

@@ -45,8 +45,8 @@ class Image:
         else:
             try:
                 self._library = _native.Library(os.fspath(path))
-            except _native.RunError as error:
-                if must_run or "compiled for" not in str(error):
+            except _native.OtherProcessorError as error:
+                if must_run:
                     raise
                 self.problem = str(error).replace(os.fspath(path), "the model", 1)
         self._contents = mapped(path)

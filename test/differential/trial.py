@@ -21,6 +21,7 @@ import quench
 from closeness import wrong_elements
 from differential.program import Program, brief, module_of
 from differential.referee import AUTOGRAD, LOST_VALUE, Rounder, excuse, last_result
+from quench._compiler import CompilerBugError
 
 SECONDS = 300
 # Of f32 in a program that rounds, relative to an element or else to a typical one.
@@ -293,8 +294,7 @@ def isolated(programs: Sequence[Program], settings: Sequence[Setting]) -> Outcom
         except LeakError as error:
             sender.send(("leaks", str(error)))
         except Exception as error:
-            is_ours = "compiler crashed" in str(error) or "bug in Quench" in str(error)
-            kind = "compiler crash" if is_ours else "ill-formed"
+            kind = "compiler crash" if isinstance(error, CompilerBugError) else "ill-formed"
             sender.send((kind, f"{type(error).__name__}: {str(error).strip()[:500]}"))
 
     first: Any

@@ -12,6 +12,17 @@ using namespace llvm;
 
 namespace quench {
 
+/// Adds the way out to a call's error, if the model cannot start a GPU.
+static Error withAdvice(Error error, Invocation &model) {
+  QuenchTensor empty{.dtype = QUENCH_U8, .rank = 1}; // Taking it starts the GPU, and no more.
+  if (!errorToBool(
+          model.make(&QuenchApi::make_device_tensor, &empty, /*device=*/0, nullptr, nullptr)
+              .takeError()))
+    return error;
+  return createStringError(toString(std::move(error)) +
+                           "; to count with no GPU, inspect the model that this was compiled from");
+}
+
 /// `archive` is empty unless arguments are to be made up for it.
 static Error count(const std::string &library, const std::optional<std::string> &name,
                    ArrayRef<std::string> literals, const std::string &archive,
@@ -50,11 +61,11 @@ static Error count(const std::string &library, const std::optional<std::string> 
 
   QuenchGpuCounts before, after;
   if (api->reset_state(instance) != 0)
-    return createStringError(api->error(instance));
+    return withAdvice(createStringError(api->error(instance)), ours);
   api->count_gpu_work(instance, &before);
   if (Error error =
           ours.make(&QuenchApi::call, *method, arguments.data(), std::ssize(arguments)).takeError())
-    return error;
+    return withAdvice(std::move(error), ours);
   api->count_gpu_work(instance, &after);
   counts = json::Object{{"call", json::fixUTF8(call)},
                         {"launches", after.launches - before.launches},
@@ -65,13 +76,7 @@ static Error count(const std::string &library, const std::optional<std::string> 
 
 int countGpuWork(const std::string &library, const std::optional<std::string> &method,
                  ArrayRef<std::string> literals, json::Object &counts) {
-  Error error = count(library, method, literals, "", counts);
-  if (!error)
-    return 0;
-  std::string message = toString(std::move(error));
-  if (StringRef(message).contains("no NVIDIA"))
-    message += "; to count with no GPU, inspect the model that this was compiled from";
-  return exitStatus(createStringError(message));
+  return exitStatus(count(library, method, literals, "", counts));
 }
 
 int countGpuWork(Compilation job, ArrayRef<std::string> literals, json::Object &counts) {

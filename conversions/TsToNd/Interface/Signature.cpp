@@ -66,19 +66,29 @@ Attribute defaultOf(const Signature &signature, unsigned index) {
   return signature.runsHooks && !isa_and_present<UnitAttr>(value) ? nullptr : value;
 }
 
-/// The user's command, with a type for each argument up to the last that needs one.
+/// The user's command, with a type for each argument up to the last that needs one. Without a
+/// command, it is an argument of `quench.compile`.
 std::string draftCommand(const Model &model, const MethodRequest &request,
                          const Signature &signature, unsigned first) {
   func::FuncOp function = signature.function;
-  std::string command = request.command, later;
-  if (request.name != "forward" || StringRef(command).contains(" --method"))
-    command += " --method " + request.name;
+  std::vector<std::string> types;
+  size_t needed = 0;
   for (auto [index, declared] : llvm::enumerate(function.getArgumentTypes().drop_front(first))) {
     bool isGiven = index < request.inputs.size();
-    later += " --input '" + (isGiven ? request.inputs[index] : draftOf(model, declared)) + "'";
+    types.push_back("'" + (isGiven ? request.inputs[index] : draftOf(model, declared)) + "'");
     if (isGiven || !(completeType(model, declared) || defaultOf(signature, first + index)))
-      command += std::exchange(later, "");
+      needed = types.size();
   }
+  types.resize(needed);
+  if (request.command.empty())
+    return request.name == "forward"
+               ? fmt::format("inputs=[{}]", fmt::join(types, ", "))
+               : fmt::format("methods={{'{}': [{}]}}", request.name, fmt::join(types, ", "));
+  std::string command = request.command;
+  if (request.name != "forward" || StringRef(command).contains(" --method"))
+    command += " --method " + request.name;
+  for (const std::string &type : types)
+    command += " --input " + type;
   return command;
 }
 

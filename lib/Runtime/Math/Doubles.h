@@ -1,4 +1,8 @@
 // Arithmetic for the functions of <math.h>, on targets that have no C library.
+//
+// No libm on conda-forge serves both wasm32 and NVPTX. OpenLibm and SLEEF come only as code for the
+// host. Emscripten has musl's for WebAssembly alone, in a toolchain of 130 MB. CUDA's libdevice is
+// for NVPTX alone, and would put code under NVIDIA's licence into the wheel and into each model.
 #pragma once
 
 #include <stdint.h>

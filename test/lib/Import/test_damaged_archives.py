@@ -26,6 +26,8 @@ DAMAGE = {
     "data/0 has 0 bytes": {"data/0": None},
     "require a storage of at least 312 bytes": {"data.pkl": {b"(KMt": b"(KNt"}},
     "data.pkl is not a pickle": {"data.pkl": {b"KMtQ": b"KMt\x85Q"}},
+    "is not a pickle of": {"data.pkl": {b"KMtQ": b"KM)btQ"}},
+    "not a pickle of LibTorch's": {"data.pkl": {b"torch\nFloatStorage": b"other\nFloatStorage"}},
     "a damaged attribute that should be int": {"data.pkl": {COUNT: b"}"}},
     "is probably damaged": {"data.pkl": {COUNT: b"K\0" + b"\x85" * 300000}},
     "cannot be loaded by LibTorch": {".py": {b"return": b"retain"}},

@@ -1,5 +1,6 @@
 """A method is compiled apart for an argument's size of 1, where a union of ranks costs more."""
 
+import re
 import subprocess
 
 import torch
@@ -21,9 +22,9 @@ def network(data: dict[str, Tensor]):
     return data
 
 
-def emitted(folder, program, inputs):
+def emitted(folder, program, inputs, *options):
     script(program).save(str(folder / "model.pt"))
-    command = ["torch-to-mlir", folder / "model.pt", "--emit", "nd", "--input", *inputs]
+    command = ["torch-to-mlir", folder / "model.pt", "--emit", "nd", *options, "--input", *inputs]
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
@@ -67,6 +68,16 @@ def test_versions_do_not_change_the_saved_state(tmp_path):
     long.state.load(tmp_path / "state")
     long.state.save(tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == (tmp_path / "state").read_bytes()
+
+
+def test_only_old_state_keeps_clones_from_narrowing_the_states_types(tmp_path):
+    """A state of format 1 has the hash of this layout."""
+
+    def layout(layers, *options):
+        text = emitted(tmp_path, keeper(layers), ["f32[N]"], *options)
+        return re.search(r'state_layout = "[^"]+"', text)[0]
+
+    assert layout(1) == layout(90, "--old-state") != layout(90)
 
 
 def test_entries_are_read_again_after_any_write():

@@ -206,6 +206,9 @@ def test_a_cuda_model_loads_with_no_driver_and_says_what_it_lacks(tmp_path):
     output_of("clang", "-shared", "-w", "driver.c", "-o", "libcuda.so.1", cwd=tmp_path)
     mocked = run(*command, env=os.environ | {"LD_LIBRARY_PATH": str(tmp_path)})
     assert mocked.returncode == 1 and "there is no NVIDIA GPU" in mocked.stderr, mocked.stderr
+    command[1] = "inspect"
+    mocked = run(*command, env=os.environ | {"LD_LIBRARY_PATH": str(tmp_path)})
+    assert "hides it; to count with no GPU, inspect the model" in mocked.stderr, mocked.stderr
 
 
 def test_our_declarations_agree_with_cuda_h():
