@@ -1,7 +1,7 @@
 // A step of the build: compiles the operator library's Python files to MLIR bytecode.
 //
 // usage: quench-build-operators OUTPUT FOLDER
-#include "lib/Import/Reader.h"
+#include "lib/OperatorCompiler/OperatorLibrary.h"
 #include "lib/Support/Files.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"

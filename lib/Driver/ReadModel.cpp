@@ -1,7 +1,7 @@
 #include "lib/Driver/ReadModel.h"
 
 #include "lib/Import/Import.h"
-#include "lib/Import/Reader.h"
+#include "lib/OperatorCompiler/OperatorLibrary.h"
 
 using namespace mlir;
 
