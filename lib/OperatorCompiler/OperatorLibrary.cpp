@@ -1,5 +1,6 @@
 // Finds the schemas that each function of the operator library, or of a user's files, defines.
 #include "lib/OperatorCompiler/OperatorLibrary.h"
+
 #include "dialects/ts/Definitions.h"
 #include "dialects/ts/UsersFunctions.h"
 #include "lib/Import/TorchScript/Loading/Confinement.h"
