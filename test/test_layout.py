@@ -1,5 +1,6 @@
 """The shape of the tree: small folders, and libraries that include each other in one direction."""
 
+import functools
 import graphlib
 import re
 from collections import Counter, defaultdict
@@ -18,10 +19,22 @@ SOURCES = [
 MAX_FILES = 27  # About 25.
 
 
+@functools.cache
+def declared_libraries():
+    """For each folder that a `quench_library` builds, the first folder of that library."""
+    libraries = {}
+    for top in ("conversions", "dialects", "lib"):
+        text = (ROOT / top / "CMakeLists.txt").read_text()
+        for names in re.findall(r'^quench_library\(\w+\s+"?([\w/;]+)', text, re.MULTILINE):
+            folders = [f"{top}/{name}" for name in names.split(";")]
+            libraries |= dict.fromkeys(folders, folders[0])
+    return libraries
+
+
 def library_of(path):
-    """Such as lib/Import or dialects/nd/IR. A file beside the libraries is its own."""
-    has_parts = path.parts[0] == "dialects" and len(path.parts) > 3
-    return "/".join(path.parts[: 3 if has_parts else 2])
+    """Such as dialects/nd/IR. Any other file goes by the first two parts of its path."""
+    declared = filter(None, (declared_libraries().get(str(folder)) for folder in path.parents))
+    return next(declared, "/".join(path.parts[:2]))
 
 
 def includes():
