@@ -23,7 +23,7 @@ def NarrowBroadcasts : Pass<"nd-narrow-broadcasts", "::mlir::ModuleOp"> {
   let summary = "Does elementwise work on broadcasts once for each of their elements";
 }
 
-def NarrowProducts : Pass<"nd-narrow-products", "::mlir::ModuleOp"> {
+def NarrowMatmuls : Pass<"nd-narrow-matmuls", "::mlir::ModuleOp"> {
   let summary = "Gives a product its 16-bit factors as they are, for a GPU's tensor cores";
 }
 

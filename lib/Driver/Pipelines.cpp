@@ -52,7 +52,7 @@ void addTargetPipeline(OpPassManager &passes, const Target &target, bool optimiz
     passes.addPass(createSimplifyReshapes());
     passes.addPass(createNarrowBroadcasts());
     if (target.isGpu())
-      passes.addPass(createNarrowProducts());
+      passes.addPass(createNarrowMatmuls());
     addTidying(passes);
     passes.addPass(createFoldWeights());
     addTidying(passes);

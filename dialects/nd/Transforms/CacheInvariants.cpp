@@ -1,4 +1,4 @@
-// Computes a product that does not change in a loop, and the work that follows from it, only once.
+// Computes a matmul that does not change in a loop, and the work that follows from it, only once.
 //
 // Moving it before the loop would move it before the checks that make it safe. It stays where it
 // is instead, runs when it is first reached, and leaves its result in a list that outlives the

@@ -1,9 +1,9 @@
 // A reshape needs its source in memory, and so ends a kernel. Where strides are not observed, this
 // turns one that only splits dimensions into a view, and moves one that only merges them past the
-// elementwise work on a product:
+// elementwise work on a matmul:
 //
-//   %y = nd.reshape %product            %w = nd.view %bias
-//   %z = nd.map add(%y, %bias)    =>    %s = nd.map add(%product, %w)
+//   %y = nd.reshape %matmul             %w = nd.view %bias
+//   %z = nd.map add(%y, %bias)    =>    %s = nd.map add(%matmul, %w)
 //                                       %z = nd.reshape %s
 //
 // A device call takes any strides, and so also skips a merge that its views split again, as
@@ -77,14 +77,14 @@ private:
     }
     auto map = AffineMap::get(to->size(), steps.size(), indices, b.getContext());
     return b.create<nd::ViewOp>(shapedLike(model, source), source, map, symbols.emit(b, steps),
-                                openSizes(model));
+                                dynamicSizes(model));
   }
 
   static Type shapedLike(Value model, Value elements) {
     return nd::typeOf(model).cloneWith(std::nullopt, nd::typeOf(elements).getElementType());
   }
 
-  static ValueRange openSizes(Value tensor) {
+  static ValueRange dynamicSizes(Value tensor) {
     auto op = tensor.getDefiningOp<nd::SizedOp>();
     return op ? ValueRange(op.getSizes()) : ValueRange();
   }
@@ -111,12 +111,12 @@ private:
     return map.getNumSymbols() == 0 ? map : AffineMap();
   }
 
-  /// Shares out a place among dimensions of these sizes, if no step of the view carries from one
-  /// into the next. The place is linear in the view's indices.
-  bool unravel(AffineExpr place, ArrayRef<int64_t> viewSizes, ArrayRef<int64_t> sizes,
+  /// Shares out an offset among dimensions of these sizes, if no step of the view carries from one
+  /// into the next. The offset is linear in the view's indices.
+  bool unravel(AffineExpr offset, ArrayRef<int64_t> viewSizes, ArrayRef<int64_t> sizes,
                ArrayRef<unsigned> dimensions, MutableArrayRef<AffineExpr> indices) {
     SmallVector<int64_t> steps(viewSizes.size());
-    AffineMap function = AffineMap::get(steps.size(), 0, place);
+    AffineMap function = AffineMap::get(steps.size(), 0, offset);
     int64_t start = function.compose(steps)[0];
     for (size_t d = 0; d < steps.size(); ++d) {
       SmallVector<int64_t> unit(steps.size());
@@ -158,21 +158,21 @@ private:
       return;
     SmallVector<AffineExpr> indices(from->size(), b.getAffineConstantExpr(0));
     for (const nd::Run &run : nd::runsOf(*from, *nd::sizesOf(reshape, symbols))) {
-      AffineExpr place = b.getAffineConstantExpr(0);
+      AffineExpr offset = b.getAffineConstantExpr(0);
       for (unsigned d : run.to) {
         int64_t size = d == run.to.front() ? 1 : reshape.getType().getDimSize(d);
         if (size < 0)
           return;
-        place = place * size + map.getResult(d);
+        offset = offset * size + map.getResult(d);
       }
-      if (!unravel(place, nd::typeOf(view).getShape(), nd::typeOf(source).getShape(), run.from,
+      if (!unravel(offset, nd::typeOf(view).getShape(), nd::typeOf(source).getShape(), run.from,
                    indices))
         return;
     }
     b.setInsertionPoint(use.getOwner());
     use.set(b.create<nd::ViewOp>(reshape.getLoc(), view.getType(), source,
                                  AffineMap::get(map.getNumDims(), 0, indices, b.getContext()),
-                                 ValueRange(), openSizes(view)));
+                                 ValueRange(), dynamicSizes(view)));
   }
 
   bool canSink(Value input) {
@@ -195,7 +195,7 @@ private:
         return;
     }
     Value result = b.create<nd::MapOp>(shapedLike(model, map), map.getFunction(), inputs,
-                                       /*dense=*/false, openSizes(model));
+                                       /*dense=*/false, dynamicSizes(model));
     auto merged = b.create<nd::ReshapeOp>(map.getType(), result, /*strict=*/false, map.getSizes());
     sinking.insert(merged);
     replace(map, merged);
@@ -206,7 +206,7 @@ private:
   ObservedStrides observed;
   ImplicitLocOpBuilder b;
   Symbols symbols;
-  DenseSet<Operation *> sinking; ///< Reshapes of a product, or of elementwise work on one.
+  DenseSet<Operation *> sinking; ///< Reshapes of a matmul, or of elementwise work on one.
 };
 
 struct SimplifyReshapes : impl::SimplifyReshapesBase<SimplifyReshapes> {

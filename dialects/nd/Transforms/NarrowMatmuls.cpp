@@ -1,4 +1,4 @@
-// Gives a product the 16-bit factors that the operator library had widened for it:
+// Gives a matmul the 16-bit factors that the operator library had widened for it:
 //
 //   %a = nd.map cast(%x : f16) : f32
 //   %b = nd.view %a                 =>    %b = nd.view %x
@@ -10,7 +10,7 @@
 #include "mlir/IR/TypeUtilities.h"
 
 namespace quench {
-#define GEN_PASS_DEF_NARROWPRODUCTS
+#define GEN_PASS_DEF_NARROWMATMULS
 #include "dialects/Passes.h.inc"
 
 using namespace mlir;
@@ -38,7 +38,7 @@ Value narrowed(Value factor, nd::MapOp widening, const AliasGroups &groups) {
   return copy->getResult(0);
 }
 
-struct NarrowProducts : impl::NarrowProductsBase<NarrowProducts> {
+struct NarrowMatmuls : impl::NarrowMatmulsBase<NarrowMatmuls> {
   void runOnOperation() override {
     AliasGroups groups(getOperation());
     getOperation().walk([&](nd::ContractOp op) {
