@@ -3,6 +3,29 @@ include "mlir/Pass/PassBase.td"
 
 def TsToNd : Pass<"ts-to-nd", "::mlir::ModuleOp"> {
   let summary = "Specialises a method for its input types, with the operator library inlined";
+  let description = [{
+    This is the partial evaluator. It interprets the model and the library alike over facts, and
+    emits code only for what it cannot decide. The module is replaced by one with a function for each
+    method, which takes and returns boxes, and one that fills the state. It refuses what it cannot
+    compile, by name and source line.
+
+    ```mlir
+    // before, with inputs=f32[B,9]
+    func.func @forward(%x: !ts.tensor) -> !ts.tensor {
+      %y = ts.call "aten::neg"(%x)
+      ts.yield %y
+    }
+
+    // after
+    func.func @method.forward(%box: !rt.any) -> !rt.any {
+      %x = rt.unbox %box : !nd.tensor<?x9xf32>
+      %batch = nd.size %x[0]
+      %y = nd.map neg(%x) sizes[%batch]
+      %result = rt.box %y as tensor<f32, 2>
+      return %result
+    }
+    ```
+  }];
   let options = [
     Option<"method", "method", "std::string", [{"forward"}], "The method to compile">,
     ListOption<"inputs", "inputs", "std::string", "The types of its leading arguments">,
@@ -55,6 +78,24 @@ def Differentiate : Pass<"nd-differentiate", "::mlir::ModuleOp"> {
 
 def NdToTensors : Pass<"nd-to-tensors", "::mlir::ModuleOp"> {
   let summary = "The side exit: plain upstream linalg on tensors, for other MLIR tools";
+  let description = [{
+    This is `--emit linalg`. A method takes and returns the tensors and numbers themselves, and a
+    raise becomes a `cf.assert`. State, run-time containers, strides, complex tensors and writes to
+    shared tensors have no such form, and are refused.
+
+    ```mlir
+    // before
+    %y = nd.map exp(%x) : (!nd.tensor<3xf32>) -> !nd.tensor<3xf32>
+
+    // after
+    %empty = tensor.empty() : tensor<3xf32>
+    %y = linalg.generic ... ins(%x : tensor<3xf32>) outs(%empty : tensor<3xf32>) {
+    ^body(%element: f32, %unused: f32):
+      %power = math.exp %element : f32
+      linalg.yield %power : f32
+    }
+    ```
+  }];
   let dependentDialects = ["::mlir::cf::ControlFlowDialect", "::mlir::linalg::LinalgDialect",
     "::mlir::math::MathDialect", "::mlir::tensor::TensorDialect"];
 }
@@ -63,6 +104,21 @@ defvar CpuOption = Option<"cpu", "cpu", "std::string", [{"native"}], "The CPUs, 
 
 def ResolveStrides : Pass<"nd-resolve-strides", "::mlir::ModuleOp"> {
   let summary = "Works out LibTorch's strides apart from the tensors, where a program can tell them";
+  let description = [{
+    Strides are followed at compile time while they are row-major, and otherwise through the runtime,
+    in tensors with no elements. Only an observed tensor then gets that layout, from a `like`, so
+    those on the way stay free to fuse. Every other `like` loses its models. The same strides tell
+    whether a `strict` reshape raises, and whether a result must be copied as it leaves.
+
+    ```mlir
+    // before                         // after
+    %y = nd.map exp(%x)               %y = nd.map exp(%x)
+                                      %layout = rt.call "result_layout"(...)
+    %z = nd.map neg(%y)               %values = nd.map neg(%y)
+                                      %z = nd.map like(%layout, %values) rule preserve
+    %step = nd.stride %z[0]           %step = nd.stride %z[0]
+    ```
+  }];
   let dependentDialects = ["::quench::rt::RtDialect", "::mlir::arith::ArithDialect"];
 }
 
@@ -95,6 +151,18 @@ def GpuToNvvm : Pass<"gpu-to-nvvm", "::mlir::ModuleOp"> {
 
 def RtToLLVM : Pass<"rt-to-llvm", "::mlir::ModuleOp"> {
   let summary = "Lowers the host program and a CPU's kernels to the LLVM dialect";
+  let description = [{
+    A tensor or an object becomes a pointer, and a box a pair of words. Each function gets the
+    signature that the runtime calls. The methods, the constants and the source lines become the
+    tables of `lib/Abi/Layout.h`.
+
+    ```mlir
+    // before                         // after
+    %n = rt.call "length"(%list)      llvm.call @quench_rt_length(%instance, %arguments, %one, %out)
+    rt.check holding %list            %failed = llvm.load %instance
+                                      llvm.cond_br %failed, ^release_and_return, ^next
+    ```
+  }];
   let options = [CpuOption];
 let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::cf::ControlFlowDialect",
     "::mlir::vector::VectorDialect"];

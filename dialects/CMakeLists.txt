@@ -12,10 +12,13 @@ quench_dialect(ts ts/Ts.td
 quench_dialect(nd nd/IR/Nd.td
   Enums.h -gen-enum-decls Enums.cpp -gen-enum-defs
   Interfaces.h -gen-op-interface-decls Interfaces.cpp -gen-op-interface-defs)
-quench_dialect(rt rt/IR/Rt.td)
+quench_dialect(rt rt/IR/Rt.td
+  Attributes.h "-gen-attrdef-decls -attrdefs-dialect=rt"
+  Attributes.cpp "-gen-attrdef-defs -attrdefs-dialect=rt")
 quench_dialect(autograd autograd/IR/Autograd.td
   Interfaces.h -gen-op-interface-decls Interfaces.cpp -gen-op-interface-defs)
-quench_tablegen(Passes.td .h "-gen-pass-decls -name Dialect")
+quench_tablegen(nd/Transforms/Passes.td .h "-gen-pass-decls -name Nd")
+quench_tablegen(rt/Transforms/Passes.td .h "-gen-pass-decls -name Rt")
 
 quench_library(QuenchTs ts)
 quench_library(QuenchNd nd/IR QuenchSupport)

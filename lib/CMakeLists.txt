@@ -5,7 +5,7 @@ quench_torch_library(QuenchOperatorCompiler OperatorCompiler QuenchTorchScript)
 quench_library(QuenchTarget Target QuenchRt lldELF lldWasm lldCommon)
 quench_library(QuenchDriver Driver QuenchHost QuenchImport QuenchTarget QuenchTsToNd QuenchNdToLinalg
   QuenchNdToTensors QuenchLinalgToCpu QuenchLinalgToGpu QuenchRtToLLVM QuenchOperatorCompiler
-  QuenchNdTransforms QuenchRtTransforms QuenchConstEval)
+  QuenchNdTransforms QuenchRtTransforms QuenchCheckStage QuenchConstEval)
 quench_library(QuenchConstEval ConstEval QuenchDriver)
 set_source_files_properties(Driver/CommandLine.cpp PROPERTIES
   COMPILE_DEFINITIONS QUENCH_VERSION="${PROJECT_VERSION}")

@@ -154,7 +154,8 @@ private:
       b.setLoc(result.getLoc());
       Value isItself = Rules(e).isContiguous(copy.getSource());
       if (source.getType() != result.getType())
-        source = b.create<nd::CastOp>(result.getType(), source);
+        source = b.create<nd::CastOp>(result.getType(), source,
+                                      result.getDefiningOp<nd::SizedOp>().getSizes());
       Value either = b.create<arith::SelectOp>(isItself, source, result);
       for (OpOperand *use : uses)
         use->set(either);

@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -50,6 +51,12 @@ Polynomials Rules::sizesOf(Value model) {
     });
   }
   return sizes[model];
+}
+
+/// A check behind a branch may have fixed a gradient's sizes, and so ruled out this side of it.
+Fact Rules::like(Value tensor, Value model) {
+  bool isRuledOut = failed(verifyCompatibleShape(tensor.getType(), model.getType()));
+  return e.tensor(isRuledOut ? retyped(tensor, model) : tensor, sizesOf(model));
 }
 
 Fact Rules::integers(ArrayRef<Polynomial> numbers) {

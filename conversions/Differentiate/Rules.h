@@ -77,7 +77,7 @@ private:
   Polynomial integer(mlir::Value value, evaluation::Range range = {});
   Polynomials sizesOf(mlir::Value model);
   Fact integers(llvm::ArrayRef<Polynomial> numbers);
-  Fact like(mlir::Value tensor, mlir::Value model) { return e.tensor(tensor, sizesOf(model)); }
+  Fact like(mlir::Value tensor, mlir::Value model);
   Fact truth(Adjoint adjoint);
   Fact boxed(mlir::Value box);
   evaluation::Form formOf(mlir::Value model);

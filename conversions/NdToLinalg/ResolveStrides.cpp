@@ -193,7 +193,7 @@ private:
       map.getResult().replaceAllUsesExcept(like, like);
       map = like;
     }
-    map->setAttr(nd::kRuleAttribute, b.getStringAttr(nd::kPreserve));
+    map.setRule(nd::StrideRule::Preserve);
     kept.insert(map);
   }
 
@@ -218,7 +218,7 @@ private:
       copies[map] = whatMayLieBefore(map);
       map.getInputsMutable().erase(0, map.countModels());
       map.setFunction(nd::Function::Cast);
-      map->removeAttr(nd::kRuleAttribute);
+      map.setRule(std::nullopt);
     }
     module.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
       if (op->getNumRegions() == 0 && isOpTriviallyDead(op))

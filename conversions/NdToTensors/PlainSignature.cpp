@@ -107,12 +107,12 @@ static void assumeDistinctArguments(func::FuncOp function) {
     (void)applyPatternsGreedily(function, std::move(patterns));
 }
 
-static LogicalResult makePlain(func::FuncOp function, DictionaryAttr method) {
+static LogicalResult makePlain(func::FuncOp function, rt::MethodAttr method) {
   assumeDistinctArguments(function);
   Block &entry = function.front();
   unsigned boxes = entry.getNumArguments();
-  for (auto [index, parameter] : llvm::enumerate(method.getAs<ArrayAttr>("parameters"))) {
-    auto type = InputType::parse(cast<DictionaryAttr>(parameter).getAs<StringAttr>("type"));
+  for (auto [index, parameter] : llvm::enumerate(method.getParameters())) {
+    auto type = InputType::parse(parameter.getSpelling());
     if (failed(
             addArguments(entry, llvm::cantFail(std::move(type)), Value(entry.getArgument(index)))))
       return failure();
@@ -136,19 +136,18 @@ static LogicalResult makePlain(func::FuncOp function, DictionaryAttr method) {
     if (!box.use_empty())
       return box.user_begin()->emitError("plain linalg cannot pass an argument on as it is");
   entry.eraseArguments(0, boxes);
-  function.setName(method.getAs<StringAttr>("name"));
+  function.setName(method.getName());
   return success();
 }
 
 LogicalResult makeSignaturesPlain(ModuleOp module) {
-  auto methods = module->getAttrOfType<ArrayAttr>(rt::kMethodsAttribute);
-  if (!methods)
+  SmallVector<rt::MethodAttr> methods = rt::methodsOf(module);
+  if (methods.empty())
     return success();
   module.lookupSymbol(rt::kInitializer)->erase();
   module->setAttrs(DictionaryAttr::get(module.getContext()));
-  for (DictionaryAttr method : methods.getAsRange<DictionaryAttr>())
-    if (failed(makePlain(module.lookupSymbol<func::FuncOp>(method.getAs<StringAttr>("function")),
-                         method)))
+  for (rt::MethodAttr method : methods)
+    if (failed(makePlain(module.lookupSymbol<func::FuncOp>(method.getFunction()), method)))
       return failure();
   return success();
 }

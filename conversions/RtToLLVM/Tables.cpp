@@ -1,6 +1,7 @@
 #include "conversions/RtToLLVM/Tables.h"
 
 #include "dialects/rt/IR/Rt.h"
+#include "dialects/rt/IR/Services.h"
 #include "dialects/rt/IR/State.h"
 #include "lib/Support/InputType.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -129,15 +130,14 @@ void Tables::addTransfer(const std::string &where, bool isLoop) {
   transfers[cString(where)] |= isLoop;
 }
 
-void Tables::addMethod(DictionaryAttr method, Fields &fields) {
+void Tables::addMethod(rt::MethodAttr method, Fields &fields) {
   Fields parameters, types;
   llvm::StringMap<int64_t> sizeNames;
   auto node = [&](TypeNode::Form form, size_t children, int64_t value = 0, StringRef text = "") {
     types.insert(types.end(),
                  {form, static_cast<int64_t>(children), value, Address{cString(text)}});
   };
-  auto allClasses = method.getAs<ArrayAttr>("classes");
-  ArrayRef<Attribute> classes = allClasses ? allClasses.getValue() : ArrayRef<Attribute>();
+  ArrayRef<rt::ClassAttr> classes = method.getClasses();
   std::function<void(const InputType &)> addType = [&](const InputType &type) {
     constexpr QuenchKind kinds[] = {QUENCH_NONE,  QUENCH_BOOL,    QUENCH_INT,
                                     QUENCH_FLOAT, QUENCH_COMPLEX, QUENCH_STRING};
@@ -148,11 +148,11 @@ void Tables::addMethod(DictionaryAttr method, Fields &fields) {
     if (type.kind == InputType::Device)
       return node(TypeNode::Exact, 0, QUENCH_DEVICE);
     if (type.kind == InputType::Object || type.kind == InputType::Enum) {
-      auto described = cast<ArrayAttr>(classes.consume_front());
-      ArrayRef<int32_t> details = cast<DenseI32ArrayAttr>(described[1]);
+      rt::ClassAttr described = classes.consume_front();
+      ArrayRef<int32_t> details = described.getDetails();
       bool isEnum = type.kind == InputType::Enum;
       node(isEnum ? TypeNode::Enum : TypeNode::Object, type.keys.size(), details[0],
-           cast<StringAttr>(described[0]));
+           described.getName());
       for (size_t i = 0; isEnum && i < details.size(); ++i)
         node(TypeNode::Member, 0, details[i], type.keys[i]);
     } else {
@@ -171,29 +171,28 @@ void Tables::addMethod(DictionaryAttr method, Fields &fields) {
     }
   };
 
-  auto list = method.getAs<ArrayAttr>("parameters");
-  for (DictionaryAttr parameter : list.getAsRange<DictionaryAttr>()) {
-    StringRef type = parameter.getAs<StringAttr>("type");
-    parameters.insert(parameters.end(), {Address{cString(parameter.getAs<StringAttr>("name"))},
-                                         Address{cString(type)},
-                                         int64_t{parameter.getAs<BoolAttr>("default").getValue()}});
+  for (rt::ParameterAttr parameter : method.getParameters()) {
+    StringRef type = parameter.getSpelling();
+    parameters.insert(parameters.end(),
+                      {Address{cString(parameter.getName())}, Address{cString(type)},
+                       int64_t{parameter.getHasDefault()}});
     addType(llvm::cantFail(InputType::parse(type)));
   }
   fields.insert(fields.end(),
-                {Address{cString(method.getAs<StringAttr>("name"))},
-                 Address{define("parameters", parameters)}, static_cast<int64_t>(list.size()),
-                 Address{define("types", types)}, Address{method.getAs<StringAttr>("function")}});
+                {Address{cString(method.getName())}, Address{define("parameters", parameters)},
+                 std::ssize(method.getParameters()), Address{define("types", types)},
+                 Address{method.getFunction().getAttr()}});
 }
 
 void Tables::finish() {
   auto table = dyn_cast_if_present<ElementsAttr>(module->removeAttr(rt::kAttributeTableAttribute));
   Address attributes{table ? tensor(table) : nullptr};
   module->setAttr(rt::kWeightsAttribute, b.getArrayAttr(weights));
-  auto methods = module->getAttrOfType<ArrayAttr>(rt::kMethodsAttribute);
-  if (!methods)
+  SmallVector<rt::MethodAttr> methods = rt::methodsOf(module);
+  if (methods.empty())
     return;
   Fields fields, variants, places;
-  for (DictionaryAttr method : methods.getAsRange<DictionaryAttr>())
+  for (rt::MethodAttr method : methods)
     addMethod(method, fields);
   for (const Cpu &cpu : cpus)
     variants.insert(variants.end(), {Address{cString(cpu.name)}, static_cast<int64_t>(cpu.needs)});

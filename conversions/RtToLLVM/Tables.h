@@ -1,6 +1,7 @@
 // The constant data of a compiled model, laid out as lib/Abi/Layout.h declares it.
 #pragma once
 
+#include "dialects/rt/IR/Rt.h"
 #include "lib/Support/Cpu.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/ImplicitLocOpBuilder.h"
@@ -46,7 +47,7 @@ private:
 
   mlir::StringAttr define(llvm::StringRef kind, const Fields &fields, bool isPrivate = true);
   void declare(mlir::StringAttr name);
-  void addMethod(mlir::DictionaryAttr method, Fields &fields);
+  void addMethod(rt::MethodAttr method, Fields &fields);
 
   mlir::ModuleOp module;
   mlir::ImplicitLocOpBuilder b;

@@ -35,13 +35,13 @@ namespace {
 
 std::string symbolOfMethod(StringRef name) { return ("method." + name).str(); }
 
-/// Adds an array for each object and enum within the type, in order: its class's name, its details.
-void addClasses(const Model &model, const InputType &type, SmallVectorImpl<Attribute> &all) {
+/// Adds the class of each object and enum within the type, in order.
+void addClasses(const Model &model, const InputType &type, SmallVectorImpl<rt::ClassAttr> &all) {
   if (type.kind == InputType::Object || type.kind == InputType::Enum) {
     ts::ClassOp declaration = classOf(model, type);
     Builder b(declaration);
-    all.push_back(b.getArrayAttr(
-        {declaration.getSymNameAttr(), b.getDenseI32ArrayAttr(detailsOf(model, type))}));
+    all.push_back(b.getAttr<rt::ClassAttr>(declaration.getSymNameAttr(),
+                                           b.getDenseI32ArrayAttr(detailsOf(model, type))));
   }
   for (const InputType &item : type.items)
     addClasses(model, item, all);
@@ -153,18 +153,17 @@ private:
     for (const Signature &signature : signatures) {
       std::string symbol = symbolOfMethod(signature.name);
       define(*output, symbol, &signature);
-      SmallVector<Attribute> parameters, classes;
-      for (const Parameter &parameter : signature.parameters)
+      SmallVector<rt::ParameterAttr> parameters;
+      SmallVector<rt::ClassAttr> classes;
+      for (const Parameter &parameter : signature.parameters) {
         addClasses(model, parameter.type, classes);
-      for (const Parameter &parameter : signature.parameters)
-        parameters.push_back(
-            b.getDictionaryAttr({{"name", b.getStringAttr(parameter.name)},
-                                 {"type", b.getStringAttr(parameter.type.spell())},
-                                 {"default", b.getBoolAttr(parameter.fallback != nullptr)}}));
-      methods.push_back(b.getDictionaryAttr({{"name", b.getStringAttr(signature.name)},
-                                             {"function", b.getStringAttr(symbol)},
-                                             {"classes", b.getArrayAttr(classes)},
-                                             {"parameters", b.getArrayAttr(parameters)}}));
+        parameters.push_back(b.getAttr<rt::ParameterAttr>(b.getStringAttr(parameter.name),
+                                                          b.getStringAttr(parameter.type.spell()),
+                                                          parameter.fallback != nullptr));
+      }
+      methods.push_back(b.getAttr<rt::MethodAttr>(b.getStringAttr(signature.name),
+                                                  FlatSymbolRefAttr::get(context, symbol),
+                                                  parameters, classes));
     }
     storedParameters.check(refusals);
     output.get()->setAttr(rt::kStateLayoutAttribute,

@@ -1,6 +1,14 @@
-// Definitions and verifiers of the ts dialect.
+// Definitions of the ts dialect. Verifiers.cpp has the operations' rules.
 #include "dialects/ts/Ts.h"
 
+#include "dialects/DeclaredAttribute.h"
+#include "dialects/ts/Definitions.h"
+#include "dialects/ts/Implicits.h"
+#include "dialects/ts/Options.h"
+#include "dialects/ts/Unchecked.h"
+#include "dialects/ts/UsersFunctions.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/StringExtras.h"
@@ -33,23 +41,59 @@ void TsDialect::initialize() {
       >();
 }
 
-static LogicalResult verifyYield(Operation *op, Region &region, size_t count) {
-  auto yield = dyn_cast<YieldOp>(region.front().back());
-  if (!yield || yield.getValues().size() != count)
-    return op->emitOpError() << "must yield " << count << " values";
+LogicalResult TsDialect::verifyOperationAttribute(Operation *op, NamedAttribute attribute) {
+  constexpr auto module = isOp<ModuleOp>;
+  constexpr auto isOurs = [](Operation *op) {
+    return isa_and_present<TsDialect>(op->getDialect());
+  };
+  static constexpr DeclaredAttribute declared[] = {
+      {kRootAttribute, module, isAttr<FlatSymbolRefAttr>, "a symbol on a module"},
+      {kExtraFilesAttribute, module, isArrayOf<StringAttr>, "strings on a module"},
+      {kKeptAttributesAttribute, module, isArrayOf<StringAttr>, "strings on a module"},
+      {kUncheckedAttribute, module, isAttr<UnitAttr>, "a unit on a module"},
+      {kFastPrecisionAttribute, module, isAttr<UnitAttr>, "a unit on a module"},
+      {kSideExitAttribute, module, isAttr<UnitAttr>, "a unit on a module"},
+      {kDebugAttribute, module, isAttr<UnitAttr>, "a unit on a module"},
+      {kOperatorsAttribute, module, isAttr<DictionaryAttr>, "a dictionary on a module"},
+      {kInPlaceAttribute, module, isAttr<DictionaryAttr>, "a dictionary on a module"},
+      {kInPlaceViewAttribute, module, isAttr<DictionaryAttr>, "a dictionary on a module"},
+      {kOutAttribute, module, isAttr<DictionaryAttr>, "a dictionary on a module"},
+      {kImplicitsAttribute, module, isAttr<DictionaryAttr>, "a dictionary on a module"},
+      {kGradientRulesAttribute, module, isAttr<DictionaryAttr>, "a dictionary on a module"},
+      {kTagsAttribute, module, isAttr<DictionaryAttr>, "a dictionary on a module"},
+      {kVariantsAttribute, isOp<func::FuncOp>, isAttr<DictionaryAttr>,
+       "a dictionary on a function"},
+      {kWithoutSchemaAttribute, isOp<func::FuncOp>, isAttr<UnitAttr>, "a unit on a function"},
+      {kTableAttribute, isOp<GlobalOp>, isAttr<UnitAttr>, "a unit on a ts.global"},
+      {kPartAttribute, isOp<GlobalOp>, isAttr<UnitAttr>, "a unit on a ts.global"},
+      {kPrintedAttribute, isOurs, isAttr<ArrayAttr>, "an array on an operation of ts"},
+  };
+  if (failed(verifyDeclared(declared, op, attribute)))
+    return failure();
+  if (attribute.getName() == kRootAttribute &&
+      !cast<ModuleOp>(op).lookupSymbol<GlobalOp>(cast<FlatSymbolRefAttr>(attribute.getValue())))
+    return op->emitError() << attribute.getName() << " must name a ts.global";
   return success();
 }
 
-LogicalResult IfOp::verify() {
-  return success(succeeded(verifyYield(*this, getThenRegion(), getNumResults())) &&
-                 succeeded(verifyYield(*this, getElseRegion(), getNumResults())));
+LogicalResult TsDialect::verifyRegionArgAttribute(Operation *op, unsigned, unsigned,
+                                                  NamedAttribute attribute) {
+  constexpr auto function = isOp<func::FuncOp>;
+  static constexpr DeclaredAttribute declared[] = {
+      {kNameAttribute, function, isAttr<StringAttr>, "a string"},
+      {kInputTypeAttribute, function, isAttr<StringAttr>, "a string"},
+      {kDefaultAttribute, function, isAttr<Attribute>, "on a function's argument"},
+      {kPrintedAttribute, function, isAttr<UnitAttr, DenseI64ArrayAttr, ArrayAttr>,
+       "a printed type"},
+  };
+  return verifyDeclared(declared, op, attribute);
 }
 
-LogicalResult LoopOp::verify() {
-  size_t carried = getNumResults();
-  if (getInitial().size() != carried || getBody()->getNumArguments() != carried + 1)
-    return emitOpError() << "must carry " << carried << " values";
-  return verifyYield(*this, getBodyRegion(), carried + 1);
+bool isValueType(Type type) {
+  if (auto complex = dyn_cast<ComplexType>(type))
+    return complex.getElementType().isF64();
+  return type.isSignlessInteger(1) || type.isSignlessInteger(64) ||
+         isa<Float64Type, NoneType, TupleType>(type) || isa<TsDialect>(type.getDialect());
 }
 
 static std::string spell(StringRef name, ArrayRef<Type> arguments) {

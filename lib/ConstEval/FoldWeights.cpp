@@ -114,8 +114,8 @@ public:
         b.create<rt::CallOp>(b.getType<rt::AnyType>(), "new_tuple", boxes, /*pure=*/false)
             .getResult());
 
-    Attribute method = b.getDictionaryAttr(
-        {{"name", name}, {"function", name}, {"parameters", b.getArrayAttr({})}});
+    Attribute method =
+        rt::MethodAttr::get(b.getContext(), name, FlatSymbolRefAttr::get(name), {}, {});
     module.get()->setAttrs({{rt::kMethodsAttribute, b.getArrayAttr(method)},
                             {rt::kStateSlotsAttribute, b.getI64IntegerAttr(0)},
                             {rt::kStateLayoutAttribute, b.getStringAttr("")}});

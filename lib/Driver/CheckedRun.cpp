@@ -1,5 +1,6 @@
 #include "lib/Driver/CheckedRun.h"
 
+#include "conversions/CheckStage/Passes.h"
 #include "lib/Support/Faults.h"
 
 #include "mlir/IR/Action.h"
@@ -31,38 +32,49 @@ static void spreadLines(ModuleOp module) {
   give(last);
 }
 
-static void reportInvalidCode(ModuleOp module, StringRef pass) {
+struct Finding {
+  Location location;
+  std::string message;
+};
+
+/// The verifier's finding is sought again once all code has a line. A stage's check leaves the
+/// module valid, so its own stands.
+static void reportInvalidCode(ModuleOp module, StringRef pass, Finding finding) {
   spreadLines(module);
-  std::optional<std::pair<Location, std::string>> first;
   {
+    bool isFirst = true;
     ScopedDiagnosticHandler keep(module.getContext(), [&](Diagnostic &diagnostic) {
-      if (!first)
-        first.emplace(diagnostic.getLocation(), diagnostic.str());
+      if (std::exchange(isFirst, false))
+        finding = {diagnostic.getLocation(), diagnostic.str()};
     });
-    if (succeeded(verify(module)) || !first)
-      return;
+    (void)verify(module);
   }
-  InFlightDiagnostic error = emitError(first->first, "Quench has made invalid code for this line");
-  error.attachNote() << "after " << pass << ": " << first->second;
+  InFlightDiagnostic error =
+      emitError(finding.location, "Quench has made invalid code for this line");
+  error.attachNote() << "after " << pass << ": " << finding.message;
   error.attachNote() << "this is a bug in Quench, and not in the model; please report it";
 }
 
 int runChecked(PassManager &passes, ModuleOp module) {
-  // The verifier is all that runs between one pass and the next.
+  // Only the verifier and the stages' checks run at depth 0.
   MLIRContext *context = module.getContext();
   int depth = 0;
-  StringRef lastPass;
+  StringRef lastPass = "reading the model";
   context->registerActionHandler([&](function_ref<void()> run, const tracing::Action &action) {
-    if (const auto *execution = dyn_cast<PassExecutionAction>(&action); execution && depth == 0)
+    if (const auto *execution = dyn_cast<PassExecutionAction>(&action); execution && depth == 0) {
+      if (execution->getPass().getArgument() == kCheckStage)
+        return run();
       lastPass = execution->getPass().getArgument();
+    }
     ++depth;
     run();
     --depth;
   });
-  bool isInvalid = false;
+  std::optional<Finding> invalid;
   LogicalResult outcome = [&] {
-    ScopedDiagnosticHandler hold(context, [&](Diagnostic &) {
-      isInvalid |= depth == 0;
+    ScopedDiagnosticHandler hold(context, [&](Diagnostic &diagnostic) {
+      if (depth == 0 && !invalid)
+        invalid = {diagnostic.getLocation(), diagnostic.str()};
       return success(depth == 0);
     });
     return passes.run(module);
@@ -70,9 +82,9 @@ int runChecked(PassManager &passes, ModuleOp module) {
   context->registerActionHandler(nullptr);
   if (succeeded(outcome))
     return 0;
-  if (!isInvalid)
+  if (!invalid)
     return kBadInput;
-  reportInvalidCode(module, lastPass);
+  reportInvalidCode(module, lastPass, *invalid);
   return kOwnFault;
 }
 

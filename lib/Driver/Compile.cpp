@@ -1,5 +1,6 @@
 #include "lib/Driver/Compile.h"
 
+#include "conversions/CheckStage/Passes.h"
 #include "conversions/Passes.h"
 #include "dialects/rt/IR/Rt.h"
 #include "dialects/rt/IR/State.h"
@@ -173,6 +174,7 @@ int Compilation::run() const {
 
   PassManager passes(&context);
   if (stage >= Stage::Nd) {
+    passes.addPass(createCheckStage({IrStage::Ts}));
     passes.addPass(createTsToNd(methods, /*withOthers=*/stage >= Stage::LLVM));
     addNdPipeline(passes, optimize);
   }

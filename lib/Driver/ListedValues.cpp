@@ -1,6 +1,6 @@
 #include "lib/Driver/ListedValues.h"
 
-#include "dialects/ts/Classes.h"
+#include "dialects/ts/Ts.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -116,7 +116,7 @@ json::Array attributesOf(const Model &model) {
     SmallVector<NamedAttribute> members;
     for (auto [name, value] : llvm::zip(type.getFields(), module.getItems()))
       members.emplace_back(cast<StringAttr>(name), value);
-    if (auto constants = type->getAttrOfType<DictionaryAttr>(ts::kConstantsAttribute))
+    if (DictionaryAttr constants = type.getConstantsAttr())
       llvm::append_range(members, constants);
     for (NamedAttribute member : members) {
       std::string path = prefix + member.getName().str();
@@ -160,8 +160,8 @@ json::Array attributesOf(Invocation &compiled) {
 
 json::Array extraFilesOf(ModuleOp module) {
   json::Array all;
-  for (ArrayRef<Attribute> rest = ts::listOf(module, ts::kExtraFilesAttribute); !rest.empty();
-       rest = rest.drop_front(2))
+  for (ArrayRef<Attribute> rest = ts::itemsOf(module->getAttr(ts::kExtraFilesAttribute));
+       !rest.empty(); rest = rest.drop_front(2))
     all.push_back(fileOf(cast<StringAttr>(rest[0]), cast<StringAttr>(rest[1])));
   return all;
 }

@@ -1,9 +1,11 @@
 #include "lib/Driver/Pipelines.h"
 
+#include "conversions/CheckStage/Passes.h"
 #include "conversions/Passes.h"
-#include "dialects/Passes.h"
 #include "dialects/autograd/IR/Autograd.h"
+#include "dialects/nd/Transforms/Passes.h"
 #include "dialects/rt/IR/Rt.h"
+#include "dialects/rt/Transforms/Passes.h"
 #include "dialects/ts/Ts.h"
 #include "lib/ConstEval/FoldWeights.h"
 #include "lib/Target/CodeGen.h"
@@ -33,11 +35,13 @@ static void addTidying(OpPassManager &passes) {
 }
 
 void addNdPipeline(OpPassManager &passes, bool optimize) {
+  passes.addPass(createCheckStage({IrStage::Evaluated}));
   addTidying(passes);
   passes.addPass(createCheckCopiedViews());
   if (optimize)
     passes.addPass(createRemoveMutation());
   passes.addPass(createPromoteWrittenConstants());
+  passes.addPass(createCheckStage({IrStage::Nd}));
 }
 
 void addSideExitPipeline(OpPassManager &passes) {
@@ -77,8 +81,10 @@ void addLowering(OpPassManager &passes, const Target &target, bool fuse) {
     passes.addPass(createGpuToNvvm());
   passes.addPass(createPollInLoops());
   passes.addPass(createCountReferences());
+  passes.addPass(createCheckStage({IrStage::Counted}));
   passes.addPass(createRtToLLVM({target.cpuNames}));
   passes.addPass(createReconcileUnrealizedCastsPass());
+  passes.addPass(createCheckStage({IrStage::Llvm}));
 }
 
 void registerDialects(DialectRegistry &registry) {
@@ -99,7 +105,9 @@ struct CpuOptions : PassPipelineOptions<CpuOptions> {
 
 void registerPassesAndPipelines() {
   registerConversionPasses();
-  registerDialectPasses();
+  registerNdPasses();
+  registerRtPasses();
+  registerStagePasses();
   registerPass(createFoldWeights);
   registerCanonicalizerPass();
   registerCSEPass();

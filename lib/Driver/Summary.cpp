@@ -112,7 +112,7 @@ json::Array operatorsOf(ModuleOp module, evaluation::Library &library) {
     FlatSymbolRefAttr users = ts::findDefinition(module, call.getCallee()).symbol;
     bool isSupported =
         (users && users.getValue() != caller.getName()) || evaluation::hasDefinition(library, call);
-    if (!call->hasAttr(ts::kImpliedAttribute) && !(isSupported && evaluation::isUsers(caller)))
+    if (!call.getImplied() && !(isSupported && evaluation::isUsers(caller)))
       ++counts[{utf8(baseName(call).rtrim('?')), isSupported}];
   });
   json::Array operators;

@@ -323,7 +323,7 @@ mlir::LogicalResult checkUsersOperators(mlir::ModuleOp model) {
     mlir::FlatSymbolRefAttr symbol = ts::findDefinition(model, call.getCallee()).symbol;
     if (symbol && symbol.getValue() != call->getParentOfType<mlir::func::FuncOp>().getName())
       used.insert(symbol.getValue());
-    if (!symbol && !ts::isPyTorchs(call.getCallee()) && !call->hasAttr(ts::kImpliedAttribute))
+    if (!symbol && !ts::isPyTorchs(call.getCallee()) && !call.getImplied())
       others.insert(call.getCallee());
   });
   bool areAllUsed = true;

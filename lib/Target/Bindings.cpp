@@ -28,18 +28,15 @@ static std::string unique(std::string name, std::set<std::string> &taken) {
 }
 
 std::vector<MethodSignature> signaturesOf(mlir::ModuleOp module) {
-  using mlir::ArrayAttr, mlir::DictionaryAttr, mlir::StringAttr;
   std::vector<MethodSignature> all;
-  for (auto method :
-       module->getAttrOfType<ArrayAttr>(rt::kMethodsAttribute).getAsRange<DictionaryAttr>()) {
-    all.push_back({method.getAs<StringAttr>("name").str()});
+  for (rt::MethodAttr method : rt::methodsOf(module)) {
+    all.push_back({method.getName().str()});
     std::set<std::string> taken;
-    for (auto parameter : method.getAs<ArrayAttr>("parameters").getAsRange<DictionaryAttr>()) {
-      StringRef name = parameter.getAs<StringAttr>("name");
-      all.back().parameters.push_back(
-          {name.str(), unique(identifierFor(name) + "_", taken),
-           cantFail(InputType::parse(parameter.getAs<StringAttr>("type"))),
-           parameter.getAs<mlir::BoolAttr>("default").getValue()});
+    for (rt::ParameterAttr parameter : method.getParameters()) {
+      StringRef name = parameter.getName();
+      all.back().parameters.push_back({name.str(), unique(identifierFor(name) + "_", taken),
+                                       cantFail(InputType::parse(parameter.getSpelling())),
+                                       parameter.getHasDefault()});
     }
   }
   return all;

@@ -3,7 +3,7 @@
 #include "conversions/TsToNd/Values/Handles.h"
 #include "dialects/autograd/IR/Autograd.h"
 #include "dialects/nd/IR/StrideRules.h"
-#include "dialects/rt/IR/Effects.h"
+#include "dialects/rt/IR/Services.h"
 #include "dialects/ts/Options.h"
 #include "lib/Abi/Twister.h"
 #include "lib/Support/Limits.h"
@@ -73,6 +73,14 @@ public:
       e.integers.assume(size, {0, runtime::kMaxSize});
     auto [type, open] = e.shaped(dtype, sizes);
     return e.tensor(e.builder.create<Op>(type, operands..., open), sizes);
+  }
+
+  /// The library has checked that these sizes are equal. A check that followed may have made two
+  /// different constants of them, and then no run comes here.
+  void assumeEqual(ArrayRef<Polynomial> some, ArrayRef<Polynomial> others) {
+    for (auto [one, other] : llvm::zip(some, others))
+      if (!end && e.integers.simplify(one - other).constant().value_or(0) != 0)
+        end = unreachable(e);
   }
 
   void fail(const Twine &message, const Twine &advice = "") {
@@ -226,15 +234,15 @@ Fact dense(Evaluator &e, Facts args) {
 
 Fact laidOut(Evaluator &e, Facts args) {
   Arguments in(e, args);
-  if (!nd::ruleNamed(args[0]->text))
+  std::optional<nd::StrideRule> rule = nd::symbolizeStrideRule(args[0]->text);
+  if (!rule)
     in.fail("nd.laid_out has no rule '" + args[0]->text + "'");
   std::vector<Fact> inputs = in.list(1);
   inputs.push_back(args[2]);
   Fact result = in.emit<nd::MapOp>(args[2]->dtype(), args[2]->sizes, nd::Function::Like,
                                    valuesOf(e, inputs), /*dense=*/false);
   if (!in.end)
-    result->value.getDefiningOp()->setAttr(nd::kRuleAttribute,
-                                           e.builder.getStringAttr(args[0]->text));
+    result->value.getDefiningOp<nd::MapOp>().setRule(rule);
   return result;
 }
 
@@ -296,7 +304,10 @@ Fact contract(Evaluator &e, Facts args) {
   Arguments in(e, args);
   int64_t batch = in.constant(args[2], "the number of dimensions");
   Polynomials sizes(ArrayRef(args[0]->sizes).drop_back(args[1]->sizes.size() - batch - 1));
-  sizes.push_back(args[1]->sizes.back());
+  ArrayRef<Polynomial> left = args[0]->sizes, right = args[1]->sizes;
+  in.assumeEqual(left.take_front(batch), right);
+  in.assumeEqual(left.drop_front(sizes.size()), right.drop_front(batch));
+  sizes.push_back(right.back());
   DType dtype = args[0]->dtype() == QUENCH_U8 ? QUENCH_I32 : args[0]->dtype();
   return in.emit<nd::ContractOp>(dtype, sizes, args[0]->value, args[1]->value, batch);
 }
@@ -308,8 +319,12 @@ Fact concat(Evaluator &e, Facts args) {
   if (in.end)
     return in.end;
   auto sizes = inputs[0]->sizes;
-  for (Fact input : llvm::drop_begin(inputs))
-    sizes[dimension] = sizes[dimension] + input->sizes[dimension];
+  for (Fact input : llvm::drop_begin(inputs)) {
+    ArrayRef<Polynomial> own = input->sizes;
+    in.assumeEqual(own.take_front(dimension), sizes);
+    in.assumeEqual(own.drop_front(dimension + 1), ArrayRef(sizes).drop_front(dimension + 1));
+    sizes[dimension] = sizes[dimension] + own[dimension];
+  }
   return in.emit<nd::ConcatOp>(inputs[0]->dtype(), sizes, valuesOf(e, inputs), dimension);
 }
 
@@ -373,22 +388,26 @@ Fact view(Evaluator &e, Facts args) {
 
 Fact reshape(Evaluator &e, Facts args) {
   Arguments in(e, args);
-  return in.emit<nd::ReshapeOp>(args[0]->dtype(), in.integers(1), args[0]->value, args[2]->truth);
+  Polynomials sizes = in.integers(1);
+  if (llvm::all_of(llvm::concat<const Polynomial>(args[0]->sizes, std::as_const(sizes)),
+                   [&](const Polynomial &size) { return e.integers.simplify(size).constant(); }))
+    in.assumeEqual(product(args[0]->sizes), product(sizes));
+  return in.emit<nd::ReshapeOp>(args[0]->dtype(), sizes, args[0]->value, args[2]->truth);
 }
 
-Fact contiguousBy(Evaluator &e, Fact source, StringRef rule) {
+Fact contiguousBy(Evaluator &e, Fact source, std::optional<nd::StrideRule> rule) {
   Fact result =
       Arguments(e, {}).emit<nd::ContiguousOp>(source->dtype(), source->sizes, source->value);
-  if (!rule.empty())
-    result->value.getDefiningOp()->setAttr(nd::kRuleAttribute, e.builder.getStringAttr(rule));
+  result->value.getDefiningOp<nd::ContiguousOp>().setRule(rule);
   result->isSole = source->isSole = false; // They may be the same tensor.
   return withSite(e, result, source->site, source);
 }
 
-Fact contiguous(Evaluator &e, Facts args) { return contiguousBy(e, args[0], ""); }
+Fact contiguous(Evaluator &e, Facts args) { return contiguousBy(e, args[0], std::nullopt); }
 
 Fact toFormat(Evaluator &e, Facts args) {
-  return contiguousBy(e, args[0], args[1]->truth ? "to_channels_last" : "to_row_major");
+  return contiguousBy(e, args[0],
+                      args[1]->truth ? nd::StrideRule::ToChannelsLast : nd::StrideRule::ToRowMajor);
 }
 
 Fact reinterpret(Evaluator &e, Facts args) {

@@ -42,7 +42,7 @@ public:
 
   /// Gives what is wrong, if anything.
   std::string bind(ts::OperatorCallOp op, Facts arguments) {
-    auto keywords = op->getAttrOfType<ArrayAttr>(ts::kKeywordsAttribute);
+    ArrayAttr keywords = op.getKeywordsAttr();
     size_t positional = arguments.size() - (keywords ? keywords.size() : 0), next = 0;
     Type tensor = ts::TensorType::get(op.getContext());
     if (!bound.empty() && typeOf(0) == ts::ListType::get(op.getContext(), tensor) &&

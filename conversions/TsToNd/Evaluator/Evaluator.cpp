@@ -1,7 +1,6 @@
 // Walks blocks and calls.
 #include "conversions/TsToNd/Builtins/Builtins.h"
 #include "conversions/TsToNd/Evaluator/PrintedTypes.h"
-#include "dialects/ts/Forks.h"
 #include "dialects/ts/Unchecked.h"
 #include "lib/Support/Limits.h"
 
@@ -101,7 +100,7 @@ Fact Evaluator::evaluate(Operation &op, Facts in) {
     if (userCall)
       return callLibrary(library.function(call.getCalleeAttr()), in);
     SaveAndRestore open(contextManagers);
-    if (op.hasAttr(ts::kForkAttribute))
+    if (call.getFork())
       llvm::erase_if(contextManagers, [&](Fact manager) { return isAutocast(manager); });
     return invoke(model.lookUp<func::FuncOp>(call.getCallee()), in);
   }
@@ -135,7 +134,7 @@ Fact Evaluator::evaluate(Operation &op, Facts in) {
         return split(in[0], [&](Fact object) { return setField(object, op.getName(), in[1]); });
       })
       .Case([&](ts::MethodCallOp op) {
-        bool isWith = op->hasAttr(ts::kWithAttribute), enters = op.getCallee() == "__enter__";
+        bool isWith = op.getWith(), enters = op.getCallee() == "__enter__";
         if (isWith && !enters && !contextManagers.empty())
           contextManagers.pop_back();
         Fact result = split(in[0], [&](Fact self) { return callMethod(self, op.getCallee(), in); });

@@ -58,7 +58,7 @@ static const Builtin *findBuiltin(ts::OperatorCallOp op) {
 
 /// The primitives check nothing, so a model's own code cannot call them.
 static const Builtin *findModelsBuiltin(ts::OperatorCallOp op) {
-  bool isHidden = op.getCallee().starts_with("nd::") && !op->hasAttr(ts::kImpliedAttribute) &&
+  bool isHidden = op.getCallee().starts_with("nd::") && !op.getImplied() &&
                   !isUsers(op->getParentOfType<func::FuncOp>());
   return isHidden ? nullptr : findBuiltin(op);
 }

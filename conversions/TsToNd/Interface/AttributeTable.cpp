@@ -1,7 +1,7 @@
 #include "conversions/TsToNd/Interface/AttributeTable.h"
 
-#include "dialects/ts/Classes.h"
 #include "dialects/ts/Options.h"
+#include "dialects/ts/Ts.h"
 #include "lib/Abi/AttributeTable.h"
 #include "lib/Support/DType.h"
 
@@ -52,7 +52,7 @@ public:
     value(source->hasAttr(ts::kRootAttribute) ? source->getAttr(ts::kRootAttribute)
                                               : UnitAttr::get(source.getContext()));
     begin(table::Parts::ExtraFiles);
-    texts(ts::listOf(source, ts::kExtraFilesAttribute));
+    texts(ts::itemsOf(source->getAttr(ts::kExtraFilesAttribute)));
     for (auto [index, declaration] : llvm::enumerate(model.declarations())) {
       begin(table::Parts::Count + index);
       if (auto type = dyn_cast<ts::ClassOp>(declaration))
@@ -194,7 +194,7 @@ private:
     numbers(ts::isModule(type));
     text(type.getName());
     texts(type.getFields().getValue());
-    auto all = type->getAttrOfType<DictionaryAttr>(ts::kConstantsAttribute);
+    DictionaryAttr all = type.getConstantsAttr();
     ArrayRef<NamedAttribute> constants = all ? all.getValue() : ArrayRef<NamedAttribute>();
     numbers(std::ssize(constants));
     for (NamedAttribute constant : constants) {
@@ -213,7 +213,7 @@ private:
 
 llvm::Expected<ElementsAttr> tableOfAttributes(ModuleOp source, const Model &model) {
   TableWriter writer(source, model);
-  for (Attribute path : ts::listOf(source, ts::kKeptAttributesAttribute))
+  for (Attribute path : ts::itemsOf(source->getAttr(ts::kKeptAttributesAttribute)))
     if (llvm::Error error = writer.keep(cast<StringAttr>(path).getValue()))
       return error;
   writer.keepPlainObjects();

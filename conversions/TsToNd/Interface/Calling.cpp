@@ -1,7 +1,7 @@
 // Calls a method as the model's user does: on the submodule that its path leads to, and between
 // that module's hooks if it stands for calling the module itself.
 #include "conversions/TsToNd/Interface/Signature.h"
-#include "dialects/ts/Classes.h"
+#include "dialects/ts/Ts.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -12,9 +12,8 @@ namespace {
 
 bool endsEvaluation(Fact fact) { return fact->is(Kind::Never) || fact->is(Kind::Unknown); }
 
-SmallVector<func::FuncOp> hooksOf(const Model &model, ts::GlobalOp self, StringRef attribute) {
-  ts::ClassOp type = model.classOf(self.getType());
-  return llvm::map_to_vector(ts::listOf(type, attribute), [&](Attribute name) {
+SmallVector<func::FuncOp> hooksOf(const Model &model, ts::ClassOp type, ArrayAttr names) {
+  return llvm::map_to_vector(ts::itemsOf(names), [&](Attribute name) {
     auto symbol = type.getMethods().getAs<FlatSymbolRefAttr>(cast<StringAttr>(name));
     return model.lookUp<func::FuncOp>(symbol.getValue());
   });
@@ -39,13 +38,14 @@ Fact afterPreHook(Evaluator &e, func::FuncOp hook, Fact self, Fact inputs) {
 
 Fact callWithHooks(Evaluator &e, const Signature &signature, Fact self, Facts arguments) {
   Fact inputs = e.tuple(arguments);
-  for (func::FuncOp hook : hooksOf(e.model, signature.self, ts::kPreHooksAttribute))
+  ts::ClassOp type = e.model.classOf(ts::GlobalOp(signature.self).getType());
+  for (func::FuncOp hook : hooksOf(e.model, type, type.getPreHooksAttr()))
     if (inputs = afterPreHook(e, hook, self, inputs); endsEvaluation(inputs))
       return inputs;
   SmallVector<Fact> all{self};
   llvm::append_range(all, inputs->items);
   Fact output = e.invoke(signature.function, all);
-  for (func::FuncOp hook : hooksOf(e.model, signature.self, ts::kHooksAttribute)) {
+  for (func::FuncOp hook : hooksOf(e.model, type, type.getHooksAttr())) {
     if (output->is(Kind::Never))
       break;
     // Scripting gives the hook that follows one without a result this type, which no output has.

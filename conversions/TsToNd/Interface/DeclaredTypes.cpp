@@ -1,6 +1,6 @@
 #include "conversions/TsToNd/Interface/DeclaredTypes.h"
 
-#include "dialects/ts/Classes.h"
+#include "dialects/ts/Ts.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -14,13 +14,11 @@ namespace {
 
 using Maybe = std::optional<InputType>;
 
-std::string spellingOf(ts::ClassOp type) {
-  return type->getAttrOfType<StringAttr>(ts::kSpellingAttribute).str();
-}
+std::string spellingOf(ts::ClassOp type) { return type.getSpellingAttr().str(); }
 
 llvm::MapVector<StringRef, ts::GlobalOp> membersOf(const Model &model, ts::ClassOp type) {
   llvm::MapVector<StringRef, ts::GlobalOp> members;
-  for (Attribute symbol : ts::listOf(type, ts::kMembersAttribute)) {
+  for (Attribute symbol : ts::itemsOf(type.getMembersAttr())) {
     auto member = model.lookUp<ts::GlobalOp>(cast<FlatSymbolRefAttr>(symbol).getValue());
     members[cast<StringAttr>(member.getItems()[0])] = member;
   }
@@ -30,7 +28,7 @@ llvm::MapVector<StringRef, ts::GlobalOp> membersOf(const Model &model, ts::Class
 SmallVector<std::pair<StringRef, Type>> fieldsOf(ts::ClassOp type) {
   SmallVector<std::pair<StringRef, Type>> fields;
   for (auto [name, declared] : llvm::zip(type.getFields().getAsValueRange<StringAttr>(),
-                                         ts::listOf(type, ts::kFieldTypesAttribute)))
+                                         ts::itemsOf(type.getFieldTypesAttr())))
     fields.emplace_back(name, cast<TypeAttr>(declared).getValue());
   return fields;
 }
@@ -70,8 +68,7 @@ Maybe fittedClass(const Model &model, const InputType &given, ts::ClassOp type) 
       (!given.name.empty() && given.name != spellingOf(type) &&
        given.name != type.getName().rsplit('.').second))
     return std::nullopt;
-  return type->hasAttr(ts::kMembersAttribute) ? fittedEnum(model, given, type)
-                                              : fittedObject(model, given, type);
+  return type.getMembers() ? fittedEnum(model, given, type) : fittedObject(model, given, type);
 }
 
 /// The items take the declared types in turn.
@@ -124,7 +121,7 @@ Maybe completeType(const Model &model, Type declared) {
       .Case([&](TupleType t) { return of(InputType::Tuple, t.getTypes()); })
       .Case([&](ts::UnionType t) { return of(InputType::Union, t.getMembers()); })
       .Case([&](ts::ObjectType t) {
-        bool isEnum = model.classOf(t)->hasAttr(ts::kMembersAttribute);
+        bool isEnum = model.classOf(t).getMembers().has_value();
         return fittedClass(model, {isEnum ? InputType::Enum : InputType::Object}, model.classOf(t));
       })
       .Default([](Type) { return std::nullopt; });
@@ -191,9 +188,9 @@ std::string draftOf(const Model &model, Type declared) {
 
 ts::ClassOp classOf(const Model &model, const InputType &type) {
   for (Operation *declaration : model.declarations())
-    if (auto spelling = declaration->getAttrOfType<StringAttr>(ts::kSpellingAttribute);
-        spelling && spelling.getValue() == type.name)
-      return cast<ts::ClassOp>(declaration);
+    if (auto found = dyn_cast<ts::ClassOp>(declaration);
+        found && found.getSpelling() == StringRef(type.name))
+      return found;
   return nullptr;
 }
 

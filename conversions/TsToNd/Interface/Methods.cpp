@@ -1,6 +1,6 @@
 #include "conversions/TsToNd/Interface/Methods.h"
 
-#include "dialects/ts/Classes.h"
+#include "dialects/ts/Ts.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
@@ -46,8 +46,8 @@ std::vector<Method> ownMethods(const Model &model, ts::GlobalOp self, StringRef 
   }
   ts::ClassOp type = model.classOf(self.getType());
   for (NamedAttribute method : type.getMethods())
-    if (!llvm::is_contained(ts::listOf(type, ts::kPreHooksAttribute), method.getName()) &&
-        !llvm::is_contained(ts::listOf(type, ts::kHooksAttribute), method.getName()))
+    if (!llvm::is_contained(ts::itemsOf(type.getPreHooksAttr()), method.getName()) &&
+        !llvm::is_contained(ts::itemsOf(type.getHooksAttr()), method.getName()))
       methods.push_back(
           {(prefix + method.getName().getValue()).str(),
            model.lookUp<func::FuncOp>(cast<FlatSymbolRefAttr>(method.getValue()).getValue()),
@@ -71,7 +71,7 @@ void addEntryPoints(const Model &model, ts::GlobalOp self, const std::string &pr
 bool Method::hasHooks(const Model &model) const {
   ts::ClassOp type = self ? model.classOf(ts::GlobalOp(self).getType()) : nullptr;
   return type && name.substr(prefix().size()) == "forward" &&
-         (type->hasAttr(ts::kPreHooksAttribute) || type->hasAttr(ts::kHooksAttribute));
+         (type.getPreHooks() || type.getHooks());
 }
 
 std::vector<Method> methodsOf(const Model &model, StringRef prefix) {

@@ -1,7 +1,7 @@
 #include "conversions/TsToNd/Interface/Signature.h"
 
 #include "conversions/TsToNd/Interface/DeclaredTypes.h"
-#include "dialects/ts/Classes.h"
+#include "dialects/ts/Ts.h"
 
 #include "llvm/ADT/StringSet.h"
 #include "llvm/ADT/TypeSwitch.h"

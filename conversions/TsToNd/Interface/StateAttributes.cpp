@@ -4,7 +4,7 @@
 #include "conversions/TsToNd/Values/Data.h"
 #include "conversions/TsToNd/Values/Encoded.h"
 #include "dialects/rt/IR/State.h"
-#include "dialects/ts/Classes.h"
+#include "dialects/ts/Ts.h"
 #include "lib/Abi/StateDescription.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -81,8 +81,8 @@ public:
     source.walk([&](Operation *op) {
       if (auto assignment = dyn_cast<ts::SetAttrOp>(op))
         assigned.insert(assignment.getNameAttr());
-      else if (op->hasAttr(ts::kFieldTypesAttribute)) // The caller can make one.
-        built.insert(cast<ts::ClassOp>(op));
+      else if (auto type = dyn_cast<ts::ClassOp>(op); type && type.getFieldTypes())
+        built.insert(type); // The caller can make one.
       else if (isa<ts::BuildOp>(op) && isa<ts::ObjectType>(op->getResult(0).getType()))
         built.insert(model.classOf(op->getResult(0).getType()));
     });

@@ -1,6 +1,6 @@
 #include "conversions/TsToNd/Values/Data.h"
 
-#include "dialects/rt/IR/Data.h"
+#include "dialects/rt/IR/Services.h"
 
 #include "mlir/IR/AsmState.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -17,8 +17,6 @@ constexpr int64_t kMinDataValues = 32;
 /// as it would take a state slot of its own.
 constexpr int64_t kMinTableWeight = 4096, kPartWeight = 8;
 constexpr int kMaxDataDepth = 32;
-
-constexpr StringLiteral kTable = "ts.table", kPart = "ts.part";
 
 /// Writes what lib/Runtime/Values/Data.cpp reads.
 class DataWriter {
@@ -74,9 +72,9 @@ public:
     parts.clear();
     if (isPartOfTable(global) || !holdsData(global, 0) || weight < kMinTableWeight)
       return;
-    global->setAttr(kTable, UnitAttr::get(global.getContext()));
+    global->setAttr(ts::kTableAttribute, UnitAttr::get(global.getContext()));
     for (ts::GlobalOp part : parts)
-      part->setAttr(kPart, UnitAttr::get(global.getContext()));
+      part->setAttr(ts::kPartAttribute, UnitAttr::get(global.getContext()));
   }
 
 private:
@@ -239,9 +237,9 @@ void markTables(ModuleOp module) {
     finder.mark(global);
 }
 
-bool isTable(ts::GlobalOp global) { return global->hasAttr(kTable); }
+bool isTable(ts::GlobalOp global) { return global->hasAttr(ts::kTableAttribute); }
 
-bool isPartOfTable(ts::GlobalOp global) { return global->hasAttr(kPart); }
+bool isPartOfTable(ts::GlobalOp global) { return global->hasAttr(ts::kPartAttribute); }
 
 void noteTable(Evaluator &e, ts::GlobalOp table, Site site) {
   TableWriter(e).addContainer(table, site);

@@ -1,7 +1,7 @@
 #include "dialects/nd/Analysis/AliasGroups.h"
 
-#include "dialects/rt/IR/Effects.h"
 #include "dialects/rt/IR/Rt.h"
+#include "dialects/rt/IR/Services.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "quench/quench.h"

@@ -1,6 +1,7 @@
 #include "dialects/nd/Analysis/ObservedStrides.h"
 
 #include "dialects/rt/IR/Rt.h"
+#include "dialects/rt/IR/Services.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 using namespace mlir;

@@ -1,5 +1,10 @@
-// Definitions and verifiers of the nd dialect.
+// Definitions of the nd dialect and of its type. Verifiers.cpp has the operations' rules.
 #include "dialects/nd/IR/Nd.h"
+
+#include "dialects/DeclaredAttribute.h"
+#include "dialects/nd/IR/Reuse.h"
+#include "dialects/nd/IR/StrideRules.h"
+#include "lib/Abi/StrideRule.h"
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
@@ -18,6 +23,16 @@ using namespace mlir;
 
 namespace quench::nd {
 
+/// The runtime gets a rule by its number.
+template <typename Rule>
+constexpr std::array kRuleNumbers{int(Rule::Elementwise),     int(Rule::ElementwiseWithNumber),
+                                  int(Rule::Preserve),        int(Rule::Contiguous),
+                                  int(Rule::ToRowMajor),      int(Rule::ToChannelsLast),
+                                  int(Rule::AnyChannelsLast), int(Rule::AllChannelsLast),
+                                  int(Rule::DenseFormat),     int(Rule::OrderIfRowsAreDense)};
+static_assert(kRuleNumbers<StrideRule> == kRuleNumbers<runtime::StrideRule> &&
+              kRuleNumbers<StrideRule>.size() == getMaxEnumValForStrideRule() + 1);
+
 void NdDialect::initialize() {
   addTypes<TensorType>();
   addOperations<
@@ -26,19 +41,50 @@ void NdDialect::initialize() {
       >();
 }
 
+LogicalResult NdDialect::verifyOperationAttribute(Operation *op, NamedAttribute attribute) {
+  constexpr auto isLike = [](Operation *op) {
+    auto map = dyn_cast<MapOp>(op);
+    return map && map.getFunctionAttr() && map.getFunction() == Function::Like;
+  };
+  // The rt.box that hands the memory over has a number in it, which keeps CSE away.
+  constexpr auto mayReuse = [](Operation *op) {
+    return isa<MapOp>(op) || op->getName().getStringRef() == "rt.box";
+  };
+  static constexpr DeclaredAttribute declared[] = {
+      {kApartAttribute, isLike, isAttr<UnitAttr>, "a unit on a `like`"},
+      {kCopiedViewAttribute, isLike, isAttr<UnitAttr>, "a unit on a `like`"},
+      {kReusesAttribute, mayReuse, isAttr<UnitAttr, IntegerAttr>, "on a copy or on its box"},
+  };
+  return verifyDeclared(declared, op, attribute);
+}
+
 Type TensorType::parse(AsmParser &parser) {
   SmallVector<int64_t> shape;
   Type element;
   if (parser.parseLess() || parser.parseDimensionList(shape) || parser.parseType(element) ||
       parser.parseGreater())
     return {};
-  return get(parser.getContext(), shape, element);
+  return parser.getChecked<TensorType>(parser.getContext(), shape, element);
 }
 
 void TensorType::print(AsmPrinter &printer) const {
   printer << '<';
   printer.printDimensionList(getShape());
   printer << (getShape().empty() ? "" : "x") << getElementType() << '>';
+}
+
+static bool isDType(Type element) {
+  if (auto complex = dyn_cast<ComplexType>(element))
+    return isa<Float32Type, Float64Type>(complex.getElementType());
+  if (element.isSignlessInteger())
+    return llvm::is_contained({1U, 8U, 16U, 32U, 64U}, element.getIntOrFloatBitWidth());
+  return element.isUnsignedInteger(8) ||
+         isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(element);
+}
+
+LogicalResult TensorType::verify(function_ref<InFlightDiagnostic()> emitError, ArrayRef<int64_t>,
+                                 Type elementType) {
+  return isDType(elementType) ? success() : emitError() << elementType << " is no dtype";
 }
 
 Value writtenBy(Operation *op) {
@@ -58,20 +104,6 @@ unsigned arity(Function function) {
   return isUnary || function >= Function::Neg ? 1 : 2;
 }
 
-LogicalResult verifySizes(Operation *op) {
-  size_t open = typeOf(op->getResult(0)).getNumDynamicDims();
-  if (cast<SizedOp>(op).getSizes().size() != open)
-    return op->emitOpError() << "needs " << open << " sizes";
-  return success();
-}
-
-static LogicalResult verifySameShape(Operation *op, ValueRange tensors, Value model) {
-  for (Value tensor : tensors)
-    if (failed(verifyCompatibleShape(tensor.getType(), model.getType())))
-      return op->emitOpError() << "mixes " << tensor.getType() << " with " << model.getType();
-  return success();
-}
-
 bool isDefinedOn(Function function, Type element) {
   if (function <= Function::Imag)
     return function <= Function::Select || isa<ComplexType>(element);
@@ -82,75 +114,6 @@ bool isDefinedOn(Function function, Type element) {
       function >= Function::Floor ||
       llvm::is_contained({Function::Pow, Function::Atan2, Function::Copysign}, function);
   return element.isFloat() ? !isBitwise : element.isInteger() && !needsFloats;
-}
-
-LogicalResult MapOp::verify() {
-  ValueRange inputs = getInputs();
-  bool hasMoreModels = getFunction() == Function::Like && inputs.size() > arity(getFunction());
-  if (inputs.size() != arity(getFunction()) && !hasMoreModels)
-    return emitOpError() << "takes " << arity(getFunction()) << " inputs";
-  if (inputs.size() > 1 && getFunction() != Function::Like &&
-      getElementTypeOrSelf(inputs.back()) != getElementTypeOrSelf(inputs.drop_back().back()))
-    return emitOpError("mixes dtypes");
-  if (!isDefinedOn(getFunction(), getElementTypeOrSelf(inputs.back())))
-    return emitOpError() << stringifyFunction(getFunction()) << " is not defined on "
-                         << getElementTypeOrSelf(inputs.back());
-  return verifySameShape(*this, inputs.drop_front(countModels()), getResult());
-}
-
-LogicalResult GatherOp::verify() {
-  if (std::ssize(getIndices()) != getSource().getType().getRank())
-    return emitOpError("needs an index for each dimension of the source");
-  return verifySameShape(*this, getIndices(), getResult());
-}
-
-LogicalResult ReduceOp::verify() {
-  if (getType().getRank() > getInput().getType().getRank())
-    return emitOpError("cannot add dimensions");
-  Type element = getType().getElementType();
-  if (!element.isInteger() && !element.isF32() && !element.isF64())
-    return emitOpError("needs integers, f32 or f64");
-  return success();
-}
-
-LogicalResult ContractOp::verify() {
-  Type element = getType().getElementType();
-  Type factor = getElementTypeOrSelf(getLeft());
-  bool widens = element.isF32() && (factor.isF16() || factor.isBF16());
-  if (factor.isUnsignedInteger(8)) {
-    if (!getElementTypeOrSelf(getRight()).isSignlessInteger(8) || !element.isInteger(32) ||
-        getDepth() < 1 || getRight().getType().getShape().end()[-2] <= 0 ||
-        getRight().getType().getShape().end()[-2] % 4 != 0)
-      return emitOpError("multiplies ui8 by i8 into i32, four at a time");
-  } else if (!isa<Float32Type, Float64Type>(element) || (factor != element && !widens) ||
-             getElementTypeOrSelf(getRight()) != factor) {
-    return emitOpError("needs f32 or f64 throughout");
-  }
-  if (getDepth() < 0 || getType().getRank() != getLeft().getType().getRank() - getDepth() + 1)
-    return emitOpError("has ranks that do not fit");
-  return success();
-}
-
-LogicalResult ViewOp::verify() {
-  AffineMap map = getMap();
-  if (map.getNumDims() != getType().getRank() || map.getNumSymbols() != getSymbols().size() ||
-      map.getNumResults() != getSource().getType().getRank())
-    return emitOpError("has a map that does not fit its operands");
-  return success();
-}
-
-LogicalResult ScatterOp::verify() {
-  if (getElementTypeOrSelf(getSource()) != getElementTypeOrSelf(getTarget()))
-    return emitOpError("mixes dtypes");
-  if (std::ssize(getIndices()) != getTarget().getType().getRank())
-    return emitOpError("needs an index for each dimension of the target");
-  return verifySameShape(*this, getIndices(), getSource());
-}
-
-LogicalResult CopyOp::verify() {
-  if (getElementTypeOrSelf(getSource()) != getElementTypeOrSelf(getTarget()))
-    return emitOpError("mixes dtypes");
-  return verifySameShape(*this, getSource(), getTarget());
 }
 
 } // namespace quench::nd

@@ -3,8 +3,8 @@
 // Moving it before the loop would move it before the checks that make it safe. It stays where it
 // is instead, runs when it is first reached, and leaves its result in a list that outlives the
 // loop.
-#include "dialects/Passes.h"
 #include "dialects/nd/Analysis/ObservedStrides.h"
+#include "dialects/nd/Transforms/Passes.h"
 #include "dialects/rt/IR/Rt.h"
 #include "lib/Support/DType.h"
 
@@ -14,7 +14,7 @@
 
 namespace quench {
 #define GEN_PASS_DEF_CACHEINVARIANTS
-#include "dialects/Passes.h.inc"
+#include "dialects/nd/Transforms/Passes.h.inc"
 
 using namespace mlir;
 

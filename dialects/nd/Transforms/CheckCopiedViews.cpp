@@ -1,12 +1,12 @@
 // PyTorch's `conj` is a view that negates as it is read, and ours is a copy. This refuses the
 // programs that could tell: those that write through it, or to its source while it is in use.
-#include "dialects/Passes.h"
 #include "dialects/nd/Analysis/AliasGroups.h"
 #include "dialects/nd/IR/Nd.h"
+#include "dialects/nd/Transforms/Passes.h"
 
 namespace quench {
 #define GEN_PASS_DEF_CHECKCOPIEDVIEWS
-#include "dialects/Passes.h.inc"
+#include "dialects/nd/Transforms/Passes.h.inc"
 
 using namespace mlir;
 

@@ -5,15 +5,15 @@
 //
 // A scatter by an expanded index then sees that it writes whole rows. The largest or the least of
 // a broadcast is likewise sought among its different elements.
-#include "dialects/Passes.h"
 #include "dialects/nd/Analysis/ObservedStrides.h"
 #include "dialects/nd/IR/Nd.h"
+#include "dialects/nd/Transforms/Passes.h"
 
 #include "llvm/ADT/SmallBitVector.h"
 
 namespace quench {
 #define GEN_PASS_DEF_NARROWBROADCASTS
-#include "dialects/Passes.h.inc"
+#include "dialects/nd/Transforms/Passes.h.inc"
 
 using namespace mlir;
 

@@ -3,15 +3,15 @@
 //   %a = nd.map cast(%x : f16) : f32
 //   %b = nd.view %a                 =>    %b = nd.view %x
 //   nd.contract %b, ...                   nd.contract %b, ... : f32
-#include "dialects/Passes.h"
 #include "dialects/nd/Analysis/AliasGroups.h"
 #include "dialects/nd/IR/Nd.h"
+#include "dialects/nd/Transforms/Passes.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
 namespace quench {
 #define GEN_PASS_DEF_NARROWMATMULS
-#include "dialects/Passes.h.inc"
+#include "dialects/nd/Transforms/Passes.h.inc"
 
 using namespace mlir;
 

@@ -4,10 +4,10 @@
 // That is the last addition to the state, so the slots with which the runtime tells what has been
 // written follow here too, and those for constant containers. lib/Abi/StateDescription.h lists
 // them.
-#include "dialects/Passes.h"
 #include "dialects/nd/Analysis/AliasGroups.h"
-#include "dialects/rt/IR/Data.h"
+#include "dialects/nd/Transforms/Passes.h"
 #include "dialects/rt/IR/Rt.h"
+#include "dialects/rt/IR/Services.h"
 #include "dialects/rt/IR/State.h"
 #include "lib/Abi/StateDescription.h"
 #include "lib/Support/DType.h"
@@ -16,7 +16,7 @@
 
 namespace quench {
 #define GEN_PASS_DEF_PROMOTEWRITTENCONSTANTS
-#include "dialects/Passes.h.inc"
+#include "dialects/nd/Transforms/Passes.h.inc"
 
 using namespace mlir;
 

@@ -3,12 +3,12 @@
 //   %y = nd.map relu(%x)            %y = nd.map relu(%x)
 //   nd.copy %x = %y           =>    %z = nd.map like(%x, %y)
 //   use(%x)                         use(%z)
-#include "dialects/Passes.h"
-#include "dialects/nd/IR/StrideRules.h"
+#include "dialects/nd/IR/Nd.h"
+#include "dialects/nd/Transforms/Passes.h"
 
 namespace quench {
 #define GEN_PASS_DEF_REMOVEMUTATION
-#include "dialects/Passes.h.inc"
+#include "dialects/nd/Transforms/Passes.h.inc"
 
 using namespace mlir;
 
@@ -38,10 +38,10 @@ struct RemoveMutation : impl::RemoveMutationBase<RemoveMutation> {
             return comesAfter(user, copy) || endsBy(user, copy);
           }))
         return;
-      Value next = OpBuilder(copy).create<nd::MapOp>(
+      auto next = OpBuilder(copy).create<nd::MapOp>(
           copy.getLoc(), target.getType(), nd::Function::Like, copy.getOperands(), /*dense=*/false,
           cast<nd::SizedOp>(origin).getSizes());
-      next.getDefiningOp()->setAttr(nd::kRuleAttribute, Builder(copy).getStringAttr(nd::kPreserve));
+      next.setRule(nd::StrideRule::Preserve);
       target.replaceUsesWithIf(next,
                                [&](OpOperand &use) { return comesAfter(use.getOwner(), copy); });
       copy.erase();

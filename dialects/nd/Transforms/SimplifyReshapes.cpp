@@ -8,13 +8,13 @@
 //
 // A device call takes any strides, and so also skips a merge that its views split again, as
 // nn.MultiheadAttention has one of the batch and the heads.
-#include "dialects/Passes.h"
 #include "dialects/nd/Analysis/ObservedStrides.h"
 #include "dialects/nd/Analysis/Reshapes.h"
+#include "dialects/nd/Transforms/Passes.h"
 
 namespace quench {
 #define GEN_PASS_DEF_SIMPLIFYRESHAPES
-#include "dialects/Passes.h.inc"
+#include "dialects/nd/Transforms/Passes.h.inc"
 
 using namespace mlir;
 

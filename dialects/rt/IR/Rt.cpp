@@ -1,5 +1,8 @@
-// Definitions of the rt dialect.
+// Definitions and syntax of the rt dialect. Verifiers.cpp has its rules.
 #include "dialects/rt/IR/Rt.h"
+
+#include "lib/Abi/Layout.h"
+#include "lib/Support/DType.h"
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
@@ -8,9 +11,60 @@
 
 using namespace mlir;
 
+namespace quench::rt {
+
+constexpr std::array<StringLiteral, QUENCH_COMPLEX + 1> kKindNames{
+    "none",   "bool",   "int",  "float", "default", "device", "module", "",
+    "tensor", "string", "list", "tuple", "dict",    "object", "complex"};
+
+StringRef kindName(uint32_t kind) { return kind < kKindNames.size() ? kKindNames[kind] : ""; }
+
+/// A kind and a detail, as in `int`, `tuple<3>` and `tensor<f32, 2>`.
+static void printTag(OpAsmPrinter &printer, Operation *, IntegerAttr kind, IntegerAttr detail) {
+  printer << kindName(kind.getInt());
+  if (int64_t number = detail.getInt(); kind.getInt() == QUENCH_TENSOR)
+    printer << '<' << runtime::dtypeName(number & 0xff) << ", " << (number >> 8) << '>';
+  else if (number != 0)
+    printer << '<' << number << '>';
+}
+
+static ParseResult parseTensorDetail(OpAsmParser &parser, int32_t &detail) {
+  StringRef name;
+  int32_t rank = 0;
+  if (parser.parseLess() || parser.parseKeyword(&name) || parser.parseComma() ||
+      parser.parseInteger(rank) || parser.parseGreater())
+    return failure();
+  std::optional<DType> dtype = parseDType(name);
+  if (!dtype)
+    return parser.emitError(parser.getNameLoc()) << "has the unknown dtype '" << name << "'";
+  detail = runtime::tensorDetail(*dtype, rank);
+  return success();
+}
+
+static ParseResult parseTag(OpAsmParser &parser, IntegerAttr &kind, IntegerAttr &detail) {
+  StringRef name;
+  if (parser.parseKeyword(&name))
+    return failure();
+  auto number = static_cast<int32_t>(llvm::find(kKindNames, name) - kKindNames.begin());
+  if (kindName(number).empty())
+    return parser.emitError(parser.getNameLoc()) << "has the unknown kind '" << name << "'";
+  int32_t value = 0;
+  if (number == QUENCH_TENSOR ? failed(parseTensorDetail(parser, value))
+                              : succeeded(parser.parseOptionalLess()) &&
+                                    (parser.parseInteger(value) || parser.parseGreater()))
+    return failure();
+  kind = parser.getBuilder().getI32IntegerAttr(number);
+  detail = parser.getBuilder().getI32IntegerAttr(value);
+  return success();
+}
+
+} // namespace quench::rt
+
 #include "dialects/rt/IR/RtDialect.cpp.inc"
 #define GET_TYPEDEF_CLASSES
 #include "dialects/rt/IR/RtTypes.cpp.inc"
+#define GET_ATTRDEF_CLASSES
+#include "dialects/rt/IR/RtAttributes.cpp.inc"
 #define GET_OP_CLASSES
 #include "dialects/rt/IR/RtOps.cpp.inc"
 
@@ -18,10 +72,16 @@ namespace quench::rt {
 
 void RtDialect::initialize() {
   addTypes<AnyType, ObjectType>();
+  addAttributes<ParameterAttr, ClassAttr, MethodAttr>();
   addOperations<
 #define GET_OP_LIST
 #include "dialects/rt/IR/RtOps.cpp.inc"
       >();
+}
+
+SmallVector<MethodAttr> methodsOf(Operation *module) {
+  auto all = module->getAttrOfType<ArrayAttr>(kMethodsAttribute);
+  return all ? llvm::to_vector(all.getAsRange<MethodAttr>()) : SmallVector<MethodAttr>();
 }
 
 bool isArgument(Value value) {

@@ -6,6 +6,8 @@
 #include "dialects/rt/IR/RtDialect.h.inc"
 #define GET_TYPEDEF_CLASSES
 #include "dialects/rt/IR/RtTypes.h.inc"
+#define GET_ATTRDEF_CLASSES
+#include "dialects/rt/IR/RtAttributes.h.inc"
 #define GET_OP_CLASSES
 #include "dialects/rt/IR/RtOps.h.inc"
 
@@ -15,8 +17,7 @@ namespace quench::rt {
 constexpr llvm::StringLiteral kStateSlotsAttribute = "rt.state_slots";
 /// On the module: a text that differs between programs whose states are not interchangeable.
 constexpr llvm::StringLiteral kStateLayoutAttribute = "rt.state_layout";
-/// On the module: a dictionary for each method, with its `name`, `function` and `parameters`. Each
-/// parameter is a dictionary with its `name`, its `type` as text, and whether it has a `default`.
+/// On the module: a MethodAttr for each method.
 constexpr llvm::StringLiteral kMethodsAttribute = "rt.methods";
 /// On a function that rt.launch runs. Every other function takes and returns !rt.any.
 constexpr llvm::StringLiteral kKernelAttribute = "rt.kernel";
@@ -51,10 +52,11 @@ constexpr llvm::StringLiteral kInitializer = "initialize";
 /// Whether the value is what the caller passed for one of the function's arguments.
 bool isArgument(mlir::Value value);
 
-/// Whether the service can tell how its tensors lie in memory, and which handles are one.
-inline bool seesStorage(llvm::StringRef service) {
-  return service.starts_with("storage") || service.starts_with("handle_");
-}
+/// Those that the module's kMethodsAttribute lists.
+llvm::SmallVector<MethodAttr> methodsOf(mlir::Operation *module);
+
+/// How the IR spells a QuenchKind. It is empty for any other number.
+llvm::StringRef kindName(uint32_t kind);
 
 inline bool isCounted(mlir::Type type) {
   return mlir::isa<nd::TensorType, ObjectType, AnyType>(type);

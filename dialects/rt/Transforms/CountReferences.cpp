@@ -2,8 +2,8 @@
 //
 // Each counted SSA value owns one reference from its definition to its last use. A block's
 // arguments and the returned value take one over. A function only borrows its arguments.
-#include "dialects/Passes.h"
 #include "dialects/rt/IR/Rt.h"
+#include "dialects/rt/Transforms/Passes.h"
 #include "quench/quench.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -15,7 +15,7 @@
 
 namespace quench {
 #define GEN_PASS_DEF_COUNTREFERENCES
-#include "dialects/Passes.h.inc"
+#include "dialects/rt/Transforms/Passes.h.inc"
 
 using namespace mlir;
 

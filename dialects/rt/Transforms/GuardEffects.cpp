@@ -3,17 +3,17 @@
 //
 // The host program runs ahead of the checks on the GPU, so it must wait for them there. And a graph
 // that the caller captures would not repeat the effects on the host, so the runtime refuses those.
-#include "dialects/Passes.h"
 #include "dialects/nd/Analysis/AliasGroups.h"
-#include "dialects/rt/IR/Effects.h"
 #include "dialects/rt/IR/Rt.h"
+#include "dialects/rt/IR/Services.h"
+#include "dialects/rt/Transforms/Passes.h"
 #include "quench/quench.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace quench {
 #define GEN_PASS_DEF_GUARDEFFECTS
-#include "dialects/Passes.h.inc"
+#include "dialects/rt/Transforms/Passes.h.inc"
 
 using namespace mlir;
 

@@ -2,8 +2,8 @@
 // if a check on the GPU has failed.
 //
 // An innermost loop with no kernel may take a cycle for each round, so it seldom polls.
-#include "dialects/Passes.h"
 #include "dialects/rt/IR/Rt.h"
+#include "dialects/rt/Transforms/Passes.h"
 
 #include "mlir/Analysis/CFGLoopInfo.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -12,7 +12,7 @@
 
 namespace quench {
 #define GEN_PASS_DEF_POLLINLOOPS
-#include "dialects/Passes.h.inc"
+#include "dialects/rt/Transforms/Passes.h.inc"
 
 using namespace mlir;
 

@@ -285,13 +285,13 @@ Operation *Importer::callWithKeywords(const Node &node, TypeRange types, Values 
   }
   auto op = builder.create<ts::OperatorCallOp>(types, node.kind, in);
   if (!keywords.empty())
-    op->setAttr(ts::kKeywordsAttribute, builder.getStrArrayAttr(keywords));
+    op.setKeywordsAttr(builder.getStrArrayAttr(keywords));
   return op;
 }
 
 mlir::Value Importer::impliedCall(StringRef name, mlir::Type result, ValueRange arguments) {
   auto op = builder.create<ts::OperatorCallOp>(result, name, arguments);
-  op->setAttr(ts::kImpliedAttribute, builder.getUnitAttr());
+  op.setImplied(true);
   return op.getResult(0);
 }
 

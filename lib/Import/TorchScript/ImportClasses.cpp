@@ -1,5 +1,5 @@
 // Records on each class and enum what a caller needs to pass it, to read it or to call it.
-#include "dialects/ts/Classes.h"
+#include "dialects/ts/Ts.h"
 #include "lib/Import/TorchScript/Importer.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -15,14 +15,13 @@ void Importer::describeClass(ts::ClassOp op, const c10::NamedTypePtr &named) {
     for (size_t index = 0; index < object->numConstants(); ++index)
       values.set(object->getConstantName(index), constant(object->getConstant(index)));
     if (!values.empty())
-      op->setAttr(ts::kConstantsAttribute, values.getDictionary(context));
-    for (auto [attribute, hooks] :
-         {std::pair{ts::kPreHooksAttribute, &object->getForwardPreHooks()},
-          {ts::kHooksAttribute, &object->getForwardHooks()}})
-      if (!hooks->empty())
-        op->setAttr(attribute, declarations.getStrArrayAttr(mapAll(*hooks, [](jit::Function *hook) {
-          return llvm::StringRef(hook->name());
-        })));
+      op.setConstantsAttr(values.getDictionary(context));
+    auto namesOf = [&](const std::vector<jit::Function *> &hooks) {
+      auto names = mapAll(hooks, [](jit::Function *hook) { return llvm::StringRef(hook->name()); });
+      return names.empty() ? nullptr : declarations.getStrArrayAttr(names);
+    };
+    op.setPreHooksAttr(namesOf(object->getForwardPreHooks()));
+    op.setHooksAttr(namesOf(object->getForwardHooks()));
     return;
   }
 
@@ -31,18 +30,17 @@ void Importer::describeClass(ts::ClassOp op, const c10::NamedTypePtr &named) {
       spelling, [](char c) { return llvm::isASCII(c) && !llvm::isAlnum(c); }, '_');
   while (spelling.empty() || !spellings.insert(spelling).second)
     spelling += '_';
-  op->setAttr(ts::kSpellingAttribute, declarations.getStringAttr(spelling));
+  op.setSpelling(spelling);
   if (object) {
-    op->setAttr(ts::kFieldTypesAttribute,
-                declarations.getTypeArrayAttr(mapAll(
-                    object->containedTypes(), [&](const auto &field) { return type(field); })));
+    op.setFieldTypesAttr(declarations.getTypeArrayAttr(
+        mapAll(object->containedTypes(), [&](const auto &field) { return type(field); })));
     return;
   }
   c10::EnumTypePtr choice = named->expect<c10::EnumType>();
   std::vector<c10::IValue> members;
   for (const auto &[name, value] : choice->enumNamesValues())
     members.emplace_back(c10::make_intrusive<c10::ivalue::EnumHolder>(choice, name, value));
-  op->setAttr(ts::kMembersAttribute, constants(members));
+  op.setMembersAttr(constants(members));
 }
 
 } // namespace quench

@@ -1,5 +1,4 @@
 // Translates a graph's nodes, blocks and source ranges.
-#include "dialects/ts/Forks.h"
 #include "lib/Import/Builder/Constructs.h"
 #include "lib/Import/TorchScript/Importer.h"
 #include "lib/Support/SourceLines.h"
@@ -124,7 +123,8 @@ private:
     if (!callee->isGraphFunction())
       return builder.create<ts::OperatorCallOp>(at, types, callee->qualname().qualifiedName(),
                                                 arguments);
-    return builder.create<ts::InvokeOp>(at, types, importer.function(*callee), arguments);
+    return builder.create<ts::InvokeOp>(at, types, importer.function(*callee).getValue(),
+                                        arguments);
   }
 
   ConstructAttributes attributesOf(jit::Node *node) {
@@ -157,16 +157,13 @@ private:
       if (exits)
         in.append(3,
                   builder.create<ts::ConstantOp>(at, builder.getNoneType(), builder.getUnitAttr()));
-      auto op = builder.create<ts::MethodCallOp>(at, types, exits ? "__exit__" : "__enter__", in);
-      op->setAttr(ts::kWithAttribute, builder.getUnitAttr());
-      return op;
+      return builder.create<ts::MethodCallOp>(at, types, exits ? "__exit__" : "__enter__", in,
+                                              /*with=*/true);
     }
-    case prim::fork: {
-      auto op = builder.create<ts::InvokeOp>(
-          at, types, importer.schedule("forked", node->g(c10::attr::Subgraph), nullptr), in);
-      op->setAttr(ts::kForkAttribute, builder.getUnitAttr());
-      return op;
-    }
+    case prim::fork:
+      return builder.create<ts::InvokeOp>(
+          at, types, importer.schedule("forked", node->g(c10::attr::Subgraph), nullptr).getValue(),
+          in, /*fork=*/true);
     case prim::If: {
       auto op = builder.create<ts::IfOp>(at, types, in[0]);
       block(node->blocks()[0], op.getThenRegion(), at);

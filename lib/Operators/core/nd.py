@@ -420,7 +420,7 @@ def dense(x: Tensor) -> Tensor:
 def laid_out(rule: str, models: List[Tensor], values: Tensor) -> Tensor:
     """A copy with the strides that the rule takes from the models, at no cost unless they show.
 
-    dialects/nd/IR/StrideRules.h names the rules. Those from "any_channels_last" on take models of
+    dialects/nd/IR/Nd.td names the rules. Those from "any_channels_last" on take models of
     other sizes, and give a tensor of a rank below 3 or above 5 row-major strides.
     """
     raise NotImplementedError

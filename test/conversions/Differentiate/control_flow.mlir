@@ -23,7 +23,7 @@ func.func @branch(%a: !rt.any, %b: !rt.any) -> !rt.any attributes {autograd.take
     scf.yield %sinh : !t
   }
   %dx, %used = autograd.grad(%y : !t) seeds(%x : !t) inputs(%x : !t)
-  %result = rt.box %dx : !t as 8, 262
+  %result = rt.box %dx : !t as tensor<f32, 1>
   return %result : !rt.any
 }
 
@@ -53,7 +53,7 @@ func.func @loop(%a: !rt.any, %b: !rt.any) -> !rt.any attributes {autograd.takes_
     scf.yield %next : !t
   }
   %dx, %used = autograd.grad(%y : !t) seeds(%x : !t) inputs(%x : !t)
-  %result = rt.box %dx : !t as 8, 262
+  %result = rt.box %dx : !t as tensor<f32, 1>
   return %result : !rt.any
 }
 
@@ -78,6 +78,6 @@ func.func @descent(%a: !rt.any, %b: !rt.any) -> !rt.any attributes {autograd.tak
     %next = nd.map sub(%h, %dh) : (!t, !t) -> !t
     scf.yield %next : !t
   }
-  %result = rt.box %last : !t as 8, 262
+  %result = rt.box %last : !t as tensor<f32, 1>
   return %result : !rt.any
 }

@@ -10,7 +10,7 @@ func.func @computed_from_a_parameter() -> !rt.any attributes {autograd.takes_gra
   %weight = nd.view %storage by affine_map<(i) -> (i)> {autograd.parameter = 0} : (!t) -> !t
   %y = nd.map sin(%weight) : (!t) -> !t
   %flag = autograd.requires_grad %y : !t
-  %result = rt.box %flag : i1 as 1, 0
+  %result = rt.box %flag : i1 as bool
   return %result : !rt.any
 }
 
@@ -22,7 +22,7 @@ func.func @the_same_under_no_grad() -> !rt.any {
   %weight = nd.view %storage by affine_map<(i) -> (i)> {autograd.parameter = 0} : (!t) -> !t
   %y = nd.map sin(%weight) : (!t) -> !t
   %flag = autograd.requires_grad %y : !t
-  %result = rt.box %flag : i1 as 1, 0
+  %result = rt.box %flag : i1 as bool
   return %result : !rt.any
 }
 
@@ -35,7 +35,7 @@ func.func @the_same_under_no_grad() -> !rt.any {
 func.func @argument(%a: !rt.any) -> !rt.any {
   %x = rt.unbox %a : !t
   %flag = autograd.requires_grad %x : !t
-  %result = rt.box %flag : i1 as 1, 0
+  %result = rt.box %flag : i1 as bool
   return %result : !rt.any
 }
 

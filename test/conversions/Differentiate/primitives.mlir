@@ -18,7 +18,7 @@ func.func @chain_rule(%a: !rt.any, %b: !rt.any) -> !rt.any attributes {autograd.
   %sin = nd.map sin(%x) {autograd.operator = "aten::sin"} : (!t) -> !t
   %y = nd.map exp(%sin) {autograd.operator = "aten::exp"} : (!t) -> !t
   %dx, %used = autograd.grad(%y : !t) seeds(%dy : !t) inputs(%x : !t)
-  %result = rt.box %dx : !t as 8, 262
+  %result = rt.box %dx : !t as tensor<f32, 1>
   return %result : !rt.any
 }
 
@@ -37,7 +37,7 @@ func.func @detached(%a: !rt.any, %b: !rt.any) -> !rt.any attributes {autograd.ta
   %frozen = nd.view %x by affine_map<(i) -> (i)> {autograd.detach, autograd.detached} : (!t) -> !t
   %y = nd.map mul(%x, %frozen) {autograd.operator = "aten::mul"} : (!t, !t) -> !t
   %dx, %used = autograd.grad(%y : !t) seeds(%dy : !t) inputs(%x : !t)
-  %result = rt.box %dx : !t as 8, 262
+  %result = rt.box %dx : !t as tensor<f32, 1>
   return %result : !rt.any
 }
 
@@ -50,7 +50,7 @@ func.func @unused_input(%a: !rt.any, %b: !rt.any) -> !rt.any attributes {autogra
   %other = rt.unbox %b {autograd.argument = 1} : !t
   %y = nd.map sin(%x) : (!t) -> !t
   %dx, %used = autograd.grad(%y : !t) seeds(%x : !t) inputs(%other : !t)
-  %result = rt.box %used : i1 as 1, 0
+  %result = rt.box %used : i1 as bool
   return %result : !rt.any
 }
 
@@ -70,7 +70,7 @@ func.func @second_derivative(%a: !rt.any, %b: !rt.any) -> !rt.any
   %y = nd.map sin(%x) : (!t) -> !t
   %dx, %used = autograd.grad(%y : !t) seeds(%seed : !t) inputs(%x : !t) create_graph
   %ddx, %again = autograd.grad(%dx : !t) seeds(%seed : !t) inputs(%x : !t)
-  %result = rt.box %ddx : !t as 8, 262
+  %result = rt.box %ddx : !t as tensor<f32, 1>
   return %result : !rt.any
 }
 
@@ -91,7 +91,7 @@ func.func @custom_rule(%a: !rt.any, %b: !rt.any) -> !rt.any attributes {autograd
   %slope = nd.map abs(%x) : (!t) -> !t
   %y = autograd.custom "slope"(%value : !t) inputs(%x, %slope : !t, !t)
   %dx, %used = autograd.grad(%y : !t) seeds(%dy : !t) inputs(%x : !t)
-  %result = rt.box %dx : !t as 8, 262
+  %result = rt.box %dx : !t as tensor<f32, 1>
   return %result : !rt.any
 }
 
@@ -111,6 +111,6 @@ func.func @overwritten_factor(%a: !rt.any, %b: !rt.any) -> !rt.any
   %y = nd.map mul(%x, %factor) {autograd.operator = "aten::mul"} : (!t, !t) -> !t
   nd.copy %factor = %dy : !t, !t
   %dx, %used = autograd.grad(%y : !t) seeds(%dy : !t) inputs(%x : !t)
-  %result = rt.box %dx : !t as 8, 262
+  %result = rt.box %dx : !t as tensor<f32, 1>
   return %result : !rt.any
 }

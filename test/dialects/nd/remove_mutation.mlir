@@ -5,7 +5,7 @@
 // CHECK-LABEL: func @local
 // CHECK: %[[OLD:.*]] = nd.map neg
 // CHECK: %[[NEW:.*]] = nd.map exp
-// CHECK-NEXT: %[[BOTH:.*]] = nd.map like(%[[OLD]], %[[NEW]])
+// CHECK-NEXT: %[[BOTH:.*]] = nd.map like(%[[OLD]], %[[NEW]]) rule preserve
 // CHECK-NEXT: return %[[BOTH]]
 func.func @local(%x: !t) -> !t {
   %y = nd.map neg(%x) : (!t) -> !t

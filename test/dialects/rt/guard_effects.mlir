@@ -12,7 +12,7 @@
 // CHECK-NEXT: rt.call "before_change"(%[[BEFORE]], %arg0)
 // CHECK-NEXT: rt.set_state 0 = %arg0
 func.func @checked(%given: !rt.any) -> !rt.any {
-  %none = rt.box as 0, 0
+  %none = rt.box as none
   rt.call "check_range"(%none, %none, %given, %none, %none)
   %local = rt.call pure "new_list"() -> !rt.any
   rt.call "pop"(%local, %none)

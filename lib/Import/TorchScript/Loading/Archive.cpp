@@ -1,8 +1,8 @@
 // Checks that a file is a whole TorchScript archive, and has LibTorch load it.
 #include "lib/Import/TorchScript/Loading/Archive.h"
 
-#include "dialects/ts/Classes.h"
 #include "dialects/ts/Definitions.h"
+#include "dialects/ts/Ts.h"
 #include "lib/Formats/BadFile.h"
 #include "lib/Import/TorchScript/Importer.h"
 #include "lib/Import/TorchScript/Loading/ArchiveFile.h"

@@ -4,7 +4,7 @@
 
 // CHECK-LABEL: func @method.forward
 // CHECK-SAME: %[[OPTIONAL:[a-z0-9]*]]: !rt.any)
-// CHECK-NEXT: %[[TEST:.*]] = rt.is %[[OPTIONAL]], 0, 0
+// CHECK-NEXT: %[[TEST:.*]] = rt.is %[[OPTIONAL]], none
 // CHECK-NEXT: rt.box %[[TEST]]
 func.func @forward(%x: !ts.union<!ts.tensor, none>, %n: !ts.union<i64, none>) -> i1 {
   %none = ts.constant(unit) : none

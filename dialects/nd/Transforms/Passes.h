@@ -1,4 +1,4 @@
-// Passes that stay within the nd and rt dialects; Passes.td describes them.
+// The passes that stay within nd; Passes.td describes them.
 #pragma once
 
 #include "mlir/IR/BuiltinOps.h"
@@ -7,5 +7,5 @@
 namespace quench {
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
-#include "dialects/Passes.h.inc"
+#include "dialects/nd/Transforms/Passes.h.inc"
 } // namespace quench
