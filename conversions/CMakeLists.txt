@@ -8,7 +8,7 @@ quench_library(QuenchEvaluator "TsToNd/Values;TsToNd/Evaluator;TsToNd/Builtins;T
 quench_library(QuenchDifferentiate Differentiate QuenchEvaluator)
 quench_library(QuenchTsToNd TsToNd/Interface QuenchDifferentiate)
 target_sources(QuenchTsToNd PRIVATE TsToNd/TsToNd.cpp)
-quench_library(QuenchNdToLinalg NdToLinalg QuenchNdAnalysis)
+quench_library(QuenchNdToLinalg NdToLinalg QuenchNdTransforms)
 quench_library(QuenchNdToTensors NdToTensors QuenchNdToLinalg)
 quench_library(QuenchKernelCode KernelCode QuenchRt)
 quench_library(QuenchLinalgToCpu LinalgToCpu QuenchKernelCode)

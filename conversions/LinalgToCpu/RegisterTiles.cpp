@@ -5,7 +5,7 @@
 // in the second-level cache while the rows pass over it, and the next block is fetched meanwhile.
 // Finished tiles pass through the stack to the epilogue. A long sum of floats is added up there
 // too, run by run, as a single running sum would lose the digits of its later terms.
-#include "conversions/LinalgToCpu/ProductStep.h"
+#include "conversions/LinalgToCpu/MatmulStep.h"
 #include "conversions/LinalgToCpu/Schedules.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -347,7 +347,7 @@ private:
   Buffer left, panels, output;
   SmallVector<Buffer> streams; ///< What the epilogue writes or reads row by row.
   Type element;                ///< Of the sums.
-  ProductStep step;
+  MatmulStep step;
   int64_t packedWidth; ///< Panels that were packed for a wider CPU are read as several narrow ones.
   int64_t width, vectors; ///< Of a panel, in elements and in vectors.
   int64_t cacheElements, tileRows, rowPanels, stackPanels;

@@ -1,7 +1,7 @@
 // Multiplies one row with a few columns in each block, whose threads share the depth. They load
 // vectors along the right operand's memory, and keep several in flight.
+#include "conversions/LinalgToGpu/Matmul.h"
 #include "conversions/LinalgToGpu/Points.h"
-#include "conversions/LinalgToGpu/Product.h"
 
 using namespace mlir;
 
@@ -15,12 +15,12 @@ constexpr int64_t kMinColumns = 4;
 class FewRows : public Schedule {
 public:
   FewRows(GridCode &code, Stages stages)
-      : code(code), b(code.b), product(code, stages),
-        isAlongDepth(product.operands[Right].isAlongDepth),
-        width(product.operands[Right].vectorWidth()) {
-    Value lines = code.product({product.batches, product.rows, product.columns});
+      : code(code), b(code.b), matmul(code, stages),
+        isAlongDepth(matmul.operands[Right].isAlongDepth),
+        width(matmul.operands[Right].vectorWidth()) {
+    Value lines = code.product({matmul.batches, matmul.rows, matmul.columns});
     if (isAlongDepth) {
-      lanes = code.powerOfTwoFor(code.divideUp(product.depth, code.index(width * 2)),
+      lanes = code.powerOfTwoFor(code.divideUp(matmul.depth, code.index(width * 2)),
                                  kBlockThreads / kMinColumns);
       slices = lanes;
       columns = code.divide(code.index(kBlockThreads), lanes);
@@ -32,15 +32,15 @@ public:
       slices = code.divide(code.index(kBlockThreads), lanes);
       columns = code.multiply(lanes, code.index(width));
     }
-    grid = {product.batches, code.divideUp(product.columns, columns), product.rows};
+    grid = {matmul.batches, code.divideUp(matmul.columns, columns), matmul.rows};
   }
 
-  Value suits() override { return product.hasAtMostRows(kMaxRows); }
+  Value suits() override { return matmul.hasAtMostRows(kMaxRows); }
   Value pieces() override { return code.product(grid); }
 
   void emit(Value piece) override {
     Values at = code.delinearize(piece, grid);
-    batch = code.delinearize(at[0], product.batchSizes);
+    batch = code.delinearize(at[0], matmul.batchSizes);
     row = at[2];
     Value thread = code.thread(), first = code.multiply(at[1], columns);
     Value fast = code.remainder(thread, lanes), slow = code.divide(thread, lanes);
@@ -60,7 +60,7 @@ public:
                 sums, [&](Value sum) { return add(sum, code.fromNeighbour(sum, bit)); });
           },
           [&] { return sums; });
-    Type type = product.sumType;
+    Type type = matmul.sumType;
     Value shared = code.shared(kBlockThreads * std::ssize(sums) * bytesOf(type));
     Value perWarp = code.divide(code.index(kWarp), isAlongDepth ? code.index(1) : lanes);
     auto partOf = [&](Value warp, Value own) {
@@ -70,40 +70,40 @@ public:
               [&] { code.store(sums, partOf(code.divide(slice, perWarp), local)); });
     code.barrier();
 
-    code.when(code.isLess(thread, code.min(columns, code.subtract(product.columns, first))), [&] {
-      Points epilogue(code, product.epilogue, /*usesVectors=*/false);
+    code.when(code.isLess(thread, code.min(columns, code.subtract(matmul.columns, first))), [&] {
+      Points epilogue(code, matmul.epilogue, /*usesVectors=*/false);
       epilogue.given[0] = code.loop(
           code.index(0), code.divideUp(slices, perWarp), 1, zero(), [&](Value warp, ValueRange in) {
             return Values{add(in[0], code.load(partOf(warp, thread), type)[0])};
           });
-      Values indices = product.indicesOf(batch, row, code.add(first, thread));
+      Values indices = matmul.indicesOf(batch, row, code.add(first, thread));
       epilogue.store(epilogue.evaluate(indices), indices);
     });
-    product.follow(at[0], row, first, 1, columns, kBlockThreads);
+    matmul.follow(at[0], row, first, 1, columns, kBlockThreads);
   }
 
 private:
-  Value zero() { return b.create<arith::ConstantOp>(b.getZeroAttr(product.sumType)); }
+  Value zero() { return b.create<arith::ConstantOp>(b.getZeroAttr(matmul.sumType)); }
   Value add(Value x, Value y) { return b.create<arith::AddFOp>(x, y); }
 
   /// Along the depth, the left operand's vectors are taken too if it may have any.
   bool leftHasVectors() {
-    return isAlongDepth && product.operands[Left].isAlongDepth &&
-           !isConstantIntValue(product.hasVectors(Left), 0);
+    return isAlongDepth && matmul.operands[Left].isAlongDepth &&
+           !isConstantIntValue(matmul.hasVectors(Left), 0);
   }
 
   Value readsVectors(Value column) {
-    Value all = product.hasVectors(Right);
+    Value all = matmul.hasVectors(Right);
     if (leftHasVectors())
-      all = code.both(all, product.hasVectors(Left));
+      all = code.both(all, matmul.hasVectors(Left));
     return code.both(
-        all, isAlongDepth ? code.areMultiples(product.depth, width)
-                          : code.isLess(code.add(column, code.index(width - 1)), product.columns));
+        all, isAlongDepth ? code.areMultiples(matmul.depth, width)
+                          : code.isLess(code.add(column, code.index(width - 1)), matmul.columns));
   }
 
   /// Past its end, a line or the depth gives its last elements again.
   Lanes load(Side side, Value line, Value k, bool isWhole) {
-    const Operand &operand = product.operands[side];
+    const Operand &operand = matmul.operands[side];
     auto clamped = [&](Value position, int64_t lane, int64_t count, const Axis &axis) {
       return code.min(code.add(position, code.index(lane)),
                       code.subtract(axis.extent, code.index(count)));
@@ -111,10 +111,10 @@ private:
     int64_t total = side == Right || isAlongDepth ? width : 1, count = isWhole ? total : 1;
     Lanes all;
     for (int64_t lane = 0; lane < total; lane += count)
-      all.append(code.load(product.pointer(side, batch,
-                                           clamped(line, isAlongDepth ? 0 : lane, 1, operand.lines),
-                                           clamped(k, isAlongDepth ? lane : 0,
-                                                   isAlongDepth ? count : 1, operand.depth)),
+      all.append(code.load(matmul.pointer(side, batch,
+                                          clamped(line, isAlongDepth ? 0 : lane, 1, operand.lines),
+                                          clamped(k, isAlongDepth ? lane : 0,
+                                                  isAlongDepth ? count : 1, operand.depth)),
                            operand.view.element, count));
     return all;
   }
@@ -131,10 +131,10 @@ private:
         for (auto [lane, weight] : llvm::enumerate(load(Right, column, k, isWhole))) {
           Value &sum = sums[isAlongDepth ? 0 : lane];
           Value inputs[] = {left[isAlongDepth ? lane : 0], weight, sum};
-          Value next = code.inlined(*product.main.getBody(), kernel::yielded(product.main),
+          Value next = code.inlined(*matmul.main.getBody(), kernel::yielded(matmul.main),
                                     [&](unsigned number) { return inputs[number]; })[0];
           auto own = static_cast<int64_t>(isAlongDepth && !isWhole ? lane : 0);
-          sum = code.select(code.isLess(code.add(k, code.index(own)), product.depth), next, sum);
+          sum = code.select(code.isLess(code.add(k, code.index(own)), matmul.depth), next, sum);
         }
       }
       return sums;
@@ -142,14 +142,14 @@ private:
     Value begin = code.multiply(slice, code.index(along));
     Value step = code.multiply(stride, code.index(steps));
     Values zeros(width / along, zero());
-    if (getConstantIntValue(product.depth).value_or(INT64_MAX) <= kRunSteps * kBlockThreads)
-      return code.loop(begin, product.depth, step, zeros, addSteps);
-    return code.sumInRuns(begin, product.depth, step, kRunSteps, zeros, addSteps);
+    if (getConstantIntValue(matmul.depth).value_or(INT64_MAX) <= kRunSteps * kBlockThreads)
+      return code.loop(begin, matmul.depth, step, zeros, addSteps);
+    return code.sumInRuns(begin, matmul.depth, step, kRunSteps, zeros, addSteps);
   }
 
   GridCode &code;
   ImplicitLocOpBuilder &b;
-  Product product;
+  Matmul matmul;
   bool isAlongDepth;
   int64_t width;
   /// The threads whose vectors are neighbours, those that share a column, and a block's columns.
@@ -162,7 +162,7 @@ private:
 
 Form fewRowsForm() {
   return {
-      .name = "product_rows", .make = making<FewRows>(), .threads = kBlockThreads, .minBlocks = 1};
+      .name = "matmul_rows", .make = making<FewRows>(), .threads = kBlockThreads, .minBlocks = 1};
 }
 
 } // namespace quench::grid

@@ -67,12 +67,12 @@ Value fitsNarrowGrid(GridCode &code, Stages stages) {
   return all;
 }
 
-/// A product whose grid has further blocks for stages that do not depend on it.
+/// A matmul whose grid has further blocks for stages that do not depend on it.
 class WithSideStages : public Schedule {
 public:
-  WithSideStages(GridCode &code, Stages stages, const Form &product)
-      : code(code), main(product.make(code, stages.take_back())),
-        side(scheduleElements(code, stages.drop_back(), product.threads, /*steps=*/16)) {}
+  WithSideStages(GridCode &code, Stages stages, const Form &matmul)
+      : code(code), main(matmul.make(code, stages.take_back())),
+        side(scheduleElements(code, stages.drop_back(), matmul.threads, /*steps=*/16)) {}
 
   Value suits() override { return main->suits(); }
   Value pieces() override { return code.add(main->pieces(), side->pieces()); }
@@ -117,7 +117,7 @@ struct LinalgToGpu : impl::LinalgToGpuBase<LinalgToGpu> {
 
   Forms formsOf(Stages stages) {
     if (stages.front().kind == Parts::Contraction)
-      return productForms(stages.front(), tf32, tuning);
+      return matmulForms(stages.front(), tf32, tuning);
     if (stages.back().kind == Parts::Contraction) {
       Forms forms = formsOf(stages.back());
       for (Form &form : forms)

@@ -1,7 +1,7 @@
 // The ways in which a block multiplies slabs of the operands that lie in shared memory.
 #pragma once
 
-#include "conversions/LinalgToGpu/Product.h"
+#include "conversions/LinalgToGpu/Matmul.h"
 
 namespace quench::grid {
 
@@ -31,9 +31,8 @@ public:
   virtual Position positionOf(int64_t sum) const = 0;
 };
 
-std::unique_ptr<Multiplier> plainCores(const Product &product, const Tile &tile);
+std::unique_ptr<Multiplier> plainCores(const Matmul &matmul, const Tile &tile);
 /// Takes f16, bf16 or tf32, and for warp groups only the first two.
-std::unique_ptr<Multiplier> tensorCores(const Product &product, const Tile &tile,
-                                        mlir::Type factors);
+std::unique_ptr<Multiplier> tensorCores(const Matmul &matmul, const Tile &tile, mlir::Type factors);
 
 } // namespace quench::grid

@@ -11,8 +11,8 @@ constexpr int64_t kRun = 4, kSpan = 64;
 
 class PlainCores : public Multiplier {
 public:
-  PlainCores(const Product &product, const Tile &tile)
-      : code(product.code), element(product.sumType), tile(tile) {}
+  PlainCores(const Matmul &matmul, const Tile &tile)
+      : code(matmul.code), element(matmul.sumType), tile(tile) {}
 
   bool isAlongDepth(Side) const override { return false; }
   int64_t slabElements(Side side) const override { return pitch(side) * tile.depth; }
@@ -72,8 +72,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Multiplier> plainCores(const Product &product, const Tile &tile) {
-  return std::make_unique<PlainCores>(product, tile);
+std::unique_ptr<Multiplier> plainCores(const Matmul &matmul, const Tile &tile) {
+  return std::make_unique<PlainCores>(matmul, tile);
 }
 
 } // namespace quench::grid

@@ -58,7 +58,7 @@ std::unique_ptr<Schedule> scheduleElements(GridCode &code, Stages stages, int64_
 Forms reductionForms();
 /// For stages that share their rows. These forms may leave a launch to those of the single stages.
 Forms rowForms();
-/// For a product, and the stages that follow on its tiles.
-Forms productForms(const Parts &product, bool tf32, const Tuning &tuning);
+/// For a matmul, and the stages that follow on its tiles.
+Forms matmulForms(const Parts &matmul, bool tf32, const Tuning &tuning);
 
 } // namespace quench::grid

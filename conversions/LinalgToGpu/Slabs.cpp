@@ -7,19 +7,19 @@ using namespace mlir;
 namespace quench::grid {
 
 void Slabs::copy(Value first, Value end, Value target) const {
-  product.code.branch(
+  matmul.code.branch(
       inVectors, [&] { copyUnits(operand().vectorWidth(), first, end, target); },
       [&] { copyUnits(1, first, end, target); });
 }
 
 Values Slabs::fetch(Value first, Value end) const {
-  return product.code.choose(
+  return matmul.code.choose(
       inVectors, [&] { return fetchUnits(operand().vectorWidth(), first, end); },
       [&] { return fetchUnits(1, first, end); });
 }
 
 void Slabs::stash(ValueRange fetched, Value target) const {
-  product.code.branch(
+  matmul.code.branch(
       inVectors, [&] { stashUnits(operand().vectorWidth(), fetched, target); },
       [&] { stashUnits(1, fetched, target); });
 }
@@ -27,7 +27,7 @@ void Slabs::stash(ValueRange fetched, Value target) const {
 /// Neighbouring threads take neighbours in memory. Where single elements are transposed, eight
 /// threads read a sector, and a warp's writes meet no bank twice.
 SmallVector<Slabs::Unit> Slabs::unitsOf(int64_t width) const {
-  GridCode &code = product.code;
+  GridCode &code = matmul.code;
   bool isAlongDepth = operand().isAlongDepth;
   int64_t along = isAlongDepth ? tile.depth : tile.lines(side);
   int64_t across = isAlongDepth ? tile.lines(side) : tile.depth;
@@ -45,7 +45,7 @@ SmallVector<Slabs::Unit> Slabs::unitsOf(int64_t width) const {
 
 /// A line past the last may hold anything, as its sums are dropped.
 Slabs::Source Slabs::sourceOf(Unit unit, int64_t width, Value first, Value end) const {
-  GridCode &code = product.code;
+  GridCode &code = matmul.code;
   Value line = code.add(firstLine, unit.line), k = code.add(first, unit.k);
   Value exists = code.isLess(k, end), extent = operand().lines.extent;
   Value none = code.index(0), count = code.index(width);
@@ -54,18 +54,18 @@ Slabs::Source Slabs::sourceOf(Unit unit, int64_t width, Value first, Value end) 
     count = code.max(code.min(rest, count), none);
   }
   return {code.select(exists, count, none),
-          product.pointer(side, batch, code.select(code.isLess(line, extent), line, none),
-                          code.select(exists, k, none))};
+          matmul.pointer(side, batch, code.select(code.isLess(line, extent), line, none),
+                         code.select(exists, k, none))};
 }
 
 Value Slabs::targetOf(Unit unit, Value slab) const {
-  return product.code.pointer(slab, operand().view.element,
-                              multiplier.offsetOf(side, unit.line, unit.k));
+  return matmul.code.pointer(slab, operand().view.element,
+                             multiplier.offsetOf(side, unit.line, unit.k));
 }
 
 void Slabs::copyUnits(int64_t width, Value first, Value end, Value target) const {
   constexpr int64_t kMinAsyncBytes = 4;
-  GridCode &code = product.code;
+  GridCode &code = matmul.code;
   int64_t elementBytes = bytesOf(operand().view.element), bytes = width * elementBytes;
   if (bytes < kMinAsyncBytes)
     return stashUnits(width, fetchUnits(width, first, end), target);
@@ -81,7 +81,7 @@ void Slabs::copyUnits(int64_t width, Value first, Value end, Value target) const
 }
 
 Values Slabs::fetchUnits(int64_t width, Value first, Value end) const {
-  GridCode &code = product.code;
+  GridCode &code = matmul.code;
   Type element = operand().view.element;
   Value zero = code.b.create<arith::ConstantOp>(code.b.getZeroAttr(element));
   Values fetched;
@@ -95,7 +95,7 @@ Values Slabs::fetchUnits(int64_t width, Value first, Value end) const {
 }
 
 void Slabs::stashUnits(int64_t width, ValueRange fetched, Value target) const {
-  GridCode &code = product.code;
+  GridCode &code = matmul.code;
   int64_t together = transposes() ? 1 : width;
   for (Unit unit : unitsOf(width))
     for (int64_t i = 0; i < width; i += together) {

@@ -6,7 +6,7 @@
 namespace quench::grid {
 
 struct Slabs {
-  const Product &product;
+  const Matmul &matmul;
   const Multiplier &multiplier;
   const Tile &tile;
   Side side;
@@ -30,7 +30,7 @@ private:
     mlir::Value count, pointer;
   };
 
-  const Operand &operand() const { return product.operands[side]; }
+  const Operand &operand() const { return matmul.operands[side]; }
   bool transposes() const { return operand().isAlongDepth != multiplier.isAlongDepth(side); }
   llvm::SmallVector<Unit> unitsOf(int64_t width) const;
   Source sourceOf(Unit unit, int64_t width, mlir::Value first, mlir::Value end) const;

@@ -16,14 +16,14 @@ constexpr int64_t kRowBytes = 128, kRowsPerPattern = 8;
 /// are permuted by its number, so that no eight rows have one in the same banks.
 class Swizzled : public Multiplier {
 public:
-  Swizzled(const Product &product, const Tile &tile, Type factors)
-      : product(product), code(product.code), b(code.b), tile(tile), factors(factors),
-        stored(product.operands[Left].view.element), perRow(kRowBytes / bytesOf(stored)),
+  Swizzled(const Matmul &matmul, const Tile &tile, Type factors)
+      : matmul(matmul), code(matmul.code), b(code.b), tile(tile), factors(factors),
+        stored(matmul.operands[Left].view.element), perRow(kRowBytes / bytesOf(stored)),
         perVector(kVectorBytes / bytesOf(stored)) {}
 
   /// Only 16-bit factors can be transposed as they are read, and only by ldmatrix or wgmma.
   bool isAlongDepth(Side side) const override {
-    return factors.isTF32() || tile.isSynchronous || product.operands[side].isAlongDepth;
+    return factors.isTF32() || tile.isSynchronous || matmul.operands[side].isAlongDepth;
   }
   int64_t slabElements(Side side) const override { return tile.lines(side) * tile.depth; }
 
@@ -57,7 +57,7 @@ protected:
       member = b.create<LLVM::ExtractValueOp>(packed, ArrayRef<int64_t>(number));
   }
 
-  const Product &product;
+  const Matmul &matmul;
   GridCode &code;
   ImplicitLocOpBuilder &b;
   Tile tile;
@@ -218,10 +218,10 @@ private:
 
 } // namespace
 
-std::unique_ptr<Multiplier> tensorCores(const Product &product, const Tile &tile, Type factors) {
+std::unique_ptr<Multiplier> tensorCores(const Matmul &matmul, const Tile &tile, Type factors) {
   if (tile.cores == Tile::WarpGroups)
-    return std::make_unique<WarpGroups>(product, tile, factors);
-  return std::make_unique<Warps>(product, tile, factors);
+    return std::make_unique<WarpGroups>(matmul, tile, factors);
+  return std::make_unique<Warps>(matmul, tile, factors);
 }
 
 } // namespace quench::grid

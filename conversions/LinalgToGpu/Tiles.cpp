@@ -1,4 +1,4 @@
-// Computes a product in tiles, one to a block. Slabs of both operands pass through a ring of
+// Computes a matmul in tiles, one to a block. Slabs of both operands pass through a ring of
 // buffers in shared memory: while one is multiplied, the next ones are on their way. The sums stay
 // in registers, and reach the epilogue through shared memory. Where the tiles are few, several
 // blocks split the depth, and the last to finish adds up their sums, always in the same order.
@@ -24,12 +24,12 @@ constexpr int64_t kMaxLargeTileDepth = 16384, kRunDepth = 512;
 class Tiles : public Schedule {
 public:
   Tiles(GridCode &code, Stages stages, const Tile &tile, Type factors)
-      : code(code), b(code.b), product(code, stages), tile(tile), takesAny(tile.minUse == 0),
-        multiplier(factors ? tensorCores(product, tile, factors) : plainCores(product, tile)),
-        down(code.divideUp(product.rows, code.index(tile.rows))),
-        across(code.divideUp(product.columns, code.index(tile.columns))),
-        tiles(code.product({product.batches, down, across})),
-        slabs(code.divideUp(product.depth, code.index(tile.depth))), splits(countSplits()) {}
+      : code(code), b(code.b), matmul(code, stages), tile(tile), takesAny(tile.minUse == 0),
+        multiplier(factors ? tensorCores(matmul, tile, factors) : plainCores(matmul, tile)),
+        down(code.divideUp(matmul.rows, code.index(tile.rows))),
+        across(code.divideUp(matmul.columns, code.index(tile.columns))),
+        tiles(code.product({matmul.batches, down, across})),
+        slabs(code.divideUp(matmul.depth, code.index(tile.depth))), splits(countSplits()) {}
 
   Value suits() override {
     if (takesAny)
@@ -40,14 +40,14 @@ public:
     };
     Value waves = code.divideUp(tiles, code.index(kProcessors));
     Value all =
-        code.both(fills(product.columns, code.multiply(across, code.index(tile.columns))),
-                  fills(code.product({product.batches, product.rows, product.columns}),
+        code.both(fills(matmul.columns, code.multiply(across, code.index(tile.columns))),
+                  fills(code.product({matmul.batches, matmul.rows, matmul.columns}),
                         code.multiply(waves, code.index(kProcessors * tile.rows * tile.columns))));
     for (Side side : {Left, Right})
-      if (mayUseVectors(side) || product.operands[side].vectorWidth() > 4)
-        all = code.both(all, product.hasVectors(side));
-    all = code.both(all, code.isLess(code.index(0), product.depth));
-    return code.both(all, code.isLess(product.depth, kMaxLargeTileDepth + 1));
+      if (mayUseVectors(side) || matmul.operands[side].vectorWidth() > 4)
+        all = code.both(all, matmul.hasVectors(side));
+    all = code.both(all, code.isLess(code.index(0), matmul.depth));
+    return code.both(all, code.isLess(matmul.depth, kMaxLargeTileDepth + 1));
   }
 
   Value pieces() override { return code.multiply(tiles, splits); }
@@ -60,14 +60,14 @@ public:
     Values inBand = code.delinearize(at[1], {number, code.multiply(band, across)});
     Value top = code.multiply(inBand[0], band);
     Values own = code.delinearize(inBand[1], {number, code.min(band, code.subtract(down, top))});
-    batch = code.delinearize(at[0], product.batchSizes);
+    batch = code.delinearize(at[0], matmul.batchSizes);
     row = code.multiply(code.add(top, own[1]), code.index(tile.rows));
     column = code.multiply(own[0], code.index(tile.columns));
 
     Value split = takesAny ? code.divide(piece, tiles) : code.index(0);
     Value share = code.multiply(code.divideUp(slabs, splits), code.index(tile.depth));
     Value begin = code.multiply(split, share);
-    Values sums = accumulate(begin, code.min(code.add(begin, share), product.depth));
+    Values sums = accumulate(begin, code.min(code.add(begin, share), matmul.depth));
     Values alone = sums;
     alone.push_back(code.truth(true));
     Values joined = code.choose(
@@ -75,14 +75,14 @@ public:
         [&] { return joinSplits(sums, number, split); });
     code.when(joined.pop_back_val(), [&] {
       finish(joined);
-      product.follow(at[0], row, column, tile.rows, code.index(tile.columns), kThreads);
+      matmul.follow(at[0], row, column, tile.rows, code.index(tile.columns), kThreads);
     });
   }
 
 private:
   int64_t sumCount() const { return tile.rows * tile.columns / kThreads; }
   Values zeros() {
-    return Values(sumCount(), b.create<arith::ConstantOp>(b.getZeroAttr(product.sumType)));
+    return Values(sumCount(), b.create<arith::ConstantOp>(b.getZeroAttr(matmul.sumType)));
   }
 
   /// Adding up a split's sums takes about as long as multiplying a slab.
@@ -97,14 +97,14 @@ private:
   }
 
   bool mayUseVectors(Side side) const {
-    const Operand &operand = product.operands[side];
+    const Operand &operand = matmul.operands[side];
     return (tile.isSynchronous ? !operand.endsInsideVector()
                                : operand.isAlongDepth == multiplier->isAlongDepth(side)) &&
-           !isConstantIntValue(product.hasVectors(side), 0);
+           !isConstantIntValue(matmul.hasVectors(side), 0);
   }
 
   Values accumulate(Value begin, Value end) {
-    Type element = product.operands[Left].view.element;
+    Type element = matmul.operands[Left].view.element;
     int64_t both = multiplier->slabElements(Left) + multiplier->slabElements(Right);
     Value shared = code.shared(tile.stages * both * bytesOf(element));
     auto bufferOf = [&](Side side, Value slab) {
@@ -115,13 +115,13 @@ private:
     };
     auto slabsOf = [&](Side side, Value firstLine) {
       bool may = mayUseVectors(side);
-      return Slabs{product,
+      return Slabs{matmul,
                    *multiplier,
                    tile,
                    side,
                    batch,
                    firstLine,
-                   may && takesAny ? product.hasVectors(side) : code.truth(may)};
+                   may && takesAny ? matmul.hasVectors(side) : code.truth(may)};
     };
     Slabs operands[] = {slabsOf(Left, row), slabsOf(Right, column)};
     auto startOf = [&](Value slab) {
@@ -168,7 +168,7 @@ private:
     Value count =
         code.max(code.divideUp(code.max(code.subtract(end, begin), none), code.index(tile.depth)),
                  takesAny ? none : one);
-    bool isLong = getConstantIntValue(product.depth).value_or(INT64_MAX) > kRunDepth;
+    bool isLong = getConstantIntValue(matmul.depth).value_or(INT64_MAX) > kRunDepth;
     Values sums = takesAny && isLong
                       ? code.sumInRuns(none, count, one, kRunDepth / tile.depth, zeros(), addSlab)
                       : code.loop(none, count, one, zeros(), addSlab);
@@ -180,12 +180,12 @@ private:
 
   /// Gives the totals, and then whether this block has them.
   Values joinSplits(ValueRange sums, Value number, Value split) {
-    int64_t width = kVectorBytes / bytesOf(product.sumType);
+    int64_t width = kVectorBytes / bytesOf(matmul.sumType);
     auto partOf = [&](Value each, int64_t sum) {
       Value start = code.multiply(code.add(code.multiply(number, splits), each),
                                   code.index(tile.rows * tile.columns));
       Value own = code.add(code.multiply(code.thread(), code.index(width)), start);
-      return code.pointer(code.scratch(), product.sumType,
+      return code.pointer(code.scratch(), matmul.sumType,
                           code.add(own, code.index(sum * kThreads)));
     };
     for (int64_t sum = 0; sum < sumCount(); sum += width)
@@ -196,7 +196,7 @@ private:
         [&](Value each, ValueRange earlier) {
           Values parts;
           for (int64_t sum = 0; sum < sumCount(); sum += width)
-            parts.append(code.load(partOf(each, sum), product.sumType, width, /*isVolatile=*/true));
+            parts.append(code.load(partOf(each, sum), matmul.sumType, width, /*isVolatile=*/true));
           for (auto [part, total] : llvm::zip_equal(parts, earlier))
             part = b.create<arith::AddFOp>(total, part);
           return parts;
@@ -208,12 +208,12 @@ private:
   /// The tile lies in shared memory as the result does in its own.
   void finish(ValueRange sums) {
     constexpr int64_t kPadding = 8;
-    bool isAlongRows = product.isWrittenAlongRows();
+    bool isAlongRows = matmul.isWrittenAlongRows();
     int64_t along = isAlongRows ? tile.rows : tile.columns, pitch = along + kPadding;
-    Value shared = code.shared(tile.rows * tile.columns / along * pitch * bytesOf(product.sumType));
+    Value shared = code.shared(tile.rows * tile.columns / along * pitch * bytesOf(matmul.sumType));
     auto staged = [&](Value r, Value c) {
       return code.pointer(
-          shared, product.sumType,
+          shared, matmul.sumType,
           code.add(code.multiply(isAlongRows ? c : r, code.index(pitch)), isAlongRows ? r : c));
     };
     for (auto [number, sum] : llvm::enumerate(sums)) {
@@ -221,11 +221,11 @@ private:
       code.store(sum, staged(r, c));
     }
     code.barrier();
-    auto order = llvm::to_vector(llvm::seq<size_t>(product.epilogue.getNumLoops()));
+    auto order = llvm::to_vector(llvm::seq<size_t>(matmul.epilogue.getNumLoops()));
     if (isAlongRows)
       std::swap(order.back(), order.end()[-2]);
-    Points vectors(code, product.epilogue, code.isNarrow, order);
-    Points singles(code, product.epilogue, /*usesVectors=*/false);
+    Points vectors(code, matmul.epilogue, code.isNarrow, order);
+    Points singles(code, matmul.epilogue, /*usesVectors=*/false);
     code.branch(
         vectors.width > 1 ? vectors.suits() : code.truth(false),
         [&] { runEpilogue(vectors, along, staged); }, [&] { runEpilogue(singles, along, staged); });
@@ -234,7 +234,7 @@ private:
   /// A thread loads the inputs of several runs before it stores any, unless their code is long.
   void runEpilogue(Points &points, int64_t along, function_ref<Value(Value, Value)> staged) {
     constexpr int64_t kMaxAtOnce = 4, kMaxOperations = 128;
-    bool isAlongRows = product.isWrittenAlongRows();
+    bool isAlongRows = matmul.isWrittenAlongRows();
     int64_t step = kThreads * points.width,
             atOnce = std::min(sumCount() / points.width, kMaxAtOnce);
     auto operations = static_cast<int64_t>(points.op.getBody()->getOperations().size());
@@ -248,12 +248,12 @@ private:
               c = code.remainder(point, code.index(along));
         if (isAlongRows)
           std::swap(r, c);
-        points.given[0] = code.load(staged(r, c), product.sumType, points.width);
+        points.given[0] = code.load(staged(r, c), matmul.sumType, points.width);
         r = code.add(row, r);
         c = code.add(column, c);
-        Value hasRow = code.isLess(r, product.rows), hasColumn = code.isLess(c, product.columns);
-        Values indices = product.indicesOf(batch, code.select(hasRow, r, row),
-                                           code.select(hasColumn, c, column));
+        Value hasRow = code.isLess(r, matmul.rows), hasColumn = code.isLess(c, matmul.columns);
+        Values indices =
+            matmul.indicesOf(batch, code.select(hasRow, r, row), code.select(hasColumn, c, column));
         runs.emplace_back(code.both(hasRow, hasColumn), indices, points.evaluate(indices));
       }
       for (auto &[exists, indices, results] : runs)
@@ -265,7 +265,7 @@ private:
 
   GridCode &code;
   ImplicitLocOpBuilder &b;
-  Product product;
+  Matmul matmul;
   Tile tile;
   bool takesAny;
   std::unique_ptr<Multiplier> multiplier;
@@ -278,7 +278,7 @@ private:
 
 Form tileForm(const Tile &tile, Type factors, bool isNarrow) {
   constexpr const char *kSuffixes[] = {"", "_mma", "_sm90"};
-  return {.name = "product_" + std::to_string(tile.rows) + "x" + std::to_string(tile.columns) +
+  return {.name = "matmul_" + std::to_string(tile.rows) + "x" + std::to_string(tile.columns) +
                   (tile.minUse ? "" : "_any") + kSuffixes[tile.cores] + (isNarrow ? "" : "_wide"),
           .make = making<Tiles>(tile, factors),
           .isNarrow = isNarrow,

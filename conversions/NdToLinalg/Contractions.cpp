@@ -1,7 +1,7 @@
 // Prepares a contraction's operands. The right one is cut into panels of a register tile's width,
 // each of which the kernel then reads straight through. Weights are packed at compile time.
 #include "conversions/NdToLinalg/Lowering.h"
-#include "conversions/NdToLinalg/SavedElements.h"
+#include "dialects/nd/Transforms/ConstantElements.h"
 #include "dialects/rt/IR/Rt.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -57,13 +57,13 @@ Strided Lowering::pack(Strided right, size_t batch, int64_t width) {
     }
   };
 
-  if (ElementsAttr saved = savedElementsOf(right)) {
+  if (ElementsAttr saved = constantElementsOf(right)) {
     std::vector<Polynomial> layout{source.offset, columns, static_cast<int64_t>(batch), withinStep};
     llvm::append_range(layout, llvm::concat<Polynomial>(source.sizes, source.strides));
     ElementsAttr &panels = packed[{saved.getAsOpaquePointer(), layout}];
     int64_t count = product(target.sizes).constantTerm() * together;
     if (!panels) {
-      SavedElements elements(RankedTensorType::get(count, element));
+      ConstantElements elements(RankedTensorType::get(count, element));
       forParts([&](const Strided &from, const Strided &to) {
         elements.copy(from.sizes, saved, from.address(), to.address());
       });
@@ -135,7 +135,7 @@ void Lowering::writeContraction(Expression expression) {
   };
   // Packing at run time takes longer than multiplying a single row.
   Polynomial rows = product(ArrayRef(left.sizes).slice(batch, outer - batch));
-  if (onGpu || isOfBytes || savedElementsOf(right) || (rows.constant() && rows != 1))
+  if (onGpu || isOfBytes || constantElementsOf(right) || (rows.constant() && rows != 1))
     return inTiles();
   if (rows == 1)
     return writeSingleRow(kernel, left, right, batch);

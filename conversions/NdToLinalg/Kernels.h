@@ -1,7 +1,7 @@
 // Outlines kernels as functions of linalg operations on memrefs, and launches them.
 #pragma once
 
-#include "conversions/NdToLinalg/Strided.h"
+#include "dialects/nd/Analysis/Strided.h"
 #include "dialects/nd/IR/Nd.h"
 #include "mlir/IR/BuiltinOps.h"
 

@@ -1,7 +1,7 @@
 // Chooses how results, and the weights that elementwise kernels read, lie in memory.
 #include "conversions/NdToLinalg/Lowering.h"
-#include "conversions/NdToLinalg/SavedElements.h"
 #include "dialects/nd/Analysis/Reshapes.h"
+#include "dialects/nd/Transforms/ConstantElements.h"
 #include "dialects/rt/IR/Rt.h"
 #include "lib/Support/DType.h"
 
@@ -153,7 +153,8 @@ void Lowering::arrangeWeights(Kernel &kernel, const Order &order) {
     Polynomials sizes = kernel.sizes;
     for (auto [size, step] : llvm::zip(sizes, term.place.steps))
       size = step == 0 ? 1 : size;
-    ElementsAttr source = savedElementsOf({term.value, term.place.offset, sizes, term.place.steps});
+    ElementsAttr source =
+        constantElementsOf({term.value, term.place.offset, sizes, term.place.steps});
     if (!source || product(sizes).constantTerm() > source.getNumElements())
       continue;
     Linear place{count, denseStrides(sizes, order)};
@@ -165,7 +166,7 @@ void Lowering::arrangeWeights(Kernel &kernel, const Order &order) {
   if (count == 0)
     return;
   Type element = moves[0].term->element;
-  SavedElements elements(RankedTensorType::get(count.constantTerm(), element));
+  ConstantElements elements(RankedTensorType::get(count.constantTerm(), element));
   for (const Move &move : moves)
     elements.copy(move.sizes, move.source, move.term->place, move.place);
   Value arranged = b.create<nd::ConstantOp>(

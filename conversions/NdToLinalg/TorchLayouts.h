@@ -4,7 +4,7 @@
 // are handles with sizes and strides but no elements.
 #pragma once
 
-#include "conversions/NdToLinalg/Strided.h"
+#include "dialects/nd/Analysis/Strided.h"
 #include "dialects/nd/IR/StrideRules.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 

@@ -1,9 +1,9 @@
 // Lowers nd to upstream linalg on tensors, one operation at a time. Nothing is fused or packed:
 // that is left to whichever tool reads the result.
 #include "conversions/NdToLinalg/Elements.h"
-#include "conversions/NdToLinalg/SavedElements.h"
 #include "conversions/NdToTensors/PlainSignature.h"
 #include "conversions/Passes.h"
+#include "dialects/nd/Transforms/ConstantElements.h"
 #include "dialects/rt/IR/Rt.h"
 
 #include "mlir/Dialect/Affine/Utils.h"
@@ -151,7 +151,7 @@ private:
   Value savedView(nd::ViewOp op, nd::ConstantOp constant) {
     auto type = cast<RankedTensorType>(plainType(op.getType()));
     Polynomials sizes(type.getShape());
-    SavedElements saved(type);
+    ConstantElements saved(type);
     saved.copy(sizes, constant.getElements(),
                Access::identity(sizes.size()).through(op.getMap(), {}).indices[0],
                {0, denseStrides(sizes)});

@@ -2,7 +2,7 @@
 
 usage: ptx_check.py [CASES.py] [NAME...]
 
-It fails if a product's kernel spills registers, or if a model loops over elements on the host for
+It fails if a matmul's kernel spills registers, or if a model loops over elements on the host for
 anything but `tolist`.
 """
 
@@ -75,18 +75,18 @@ def main() -> int:
                 ["quench", "compile", archive, "-o", library, "--target=cuda", *types]
             )
             kernels = spills(library)
-            products = {name: count for name, count in kernels.items() if "product" in name}
-            faults = [f"{name} spills {count} bytes" for name, count in products.items() if count]
+            matmuls = {name: count for name, count in kernels.items() if "matmul" in name}
+            faults = [f"{name} spills {count} bytes" for name, count in matmuls.items() if count]
             loops = loops_on_host(library)
             if len(loops) > count_of("prim::tolist", archive):
                 faults += [f"a loop runs on the host {where}" for where in loops]
         print(
-            f"{case.name}: {len(kernels)} kernels assemble, {len(products)} of them products",
+            f"{case.name}: {len(kernels)} kernels assemble, {len(matmuls)} of them matmuls",
             *faults,
             sep="\n  ",
             flush=True,
         )
-        status |= bool(faults) or not products
+        status |= bool(faults) or not matmuls
     return status
 
 

@@ -3,15 +3,15 @@
 // Known sizes rule out the form for few rows. A tile's slabs are copied while earlier ones are
 // multiplied. A sum along rows joins its threads by shuffles.
 
-// CHECK-NOT: product_rows
-// CHECK: gpu.func @kernel0_product_128x128(
+// CHECK-NOT: matmul_rows
+// CHECK: gpu.func @kernel0_matmul_128x128(
 // CHECK: nvvm.cp.async.shared.global {{.*}}, 16, cache = cg
 // CHECK: scf.for
 // CHECK: nvvm.cp.async.wait.group 1
 // CHECK-NEXT: gpu.barrier
 // CHECK: nvvm.cp.async.commit.group
 // CHECK-COUNT-1024: llvm.intr.fmuladd
-// CHECK-NOT: product_rows
+// CHECK-NOT: matmul_rows
 // CHECK: gpu.func @kernel1_reduce(
 // CHECK-COUNT-5: gpu.shuffle xor
 module attributes {rt.on_gpu} {

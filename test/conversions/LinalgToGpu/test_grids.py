@@ -141,6 +141,6 @@ def test_ptx_assembles_with_no_spills_and_host_loops_are_listed(tmp_path, monkey
     assert "factorial" not in "".join(
         images_in(library)
     )  # A thread's stack has little room for recursion.
-    products = {name: count for name, count in spills(library).items() if "product" in name}
+    products = {name: count for name, count in spills(library).items() if "matmul" in name}
     assert len(products) == 19 and not any(products.values()), products
     assert ["x.median()" in where for where in loops_on_host(library)] == [True]

@@ -1,16 +1,16 @@
 // Rearranges the elements of constants at compile time.
 #pragma once
 
-#include "conversions/NdToLinalg/Strided.h"
+#include "dialects/nd/Analysis/Strided.h"
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/BuiltinAttributeInterfaces.h"
 
 namespace quench::lowering {
 
 /// A new constant that starts as zeros.
-class SavedElements {
+class ConstantElements {
 public:
-  explicit SavedElements(mlir::RankedTensorType type);
+  explicit ConstantElements(mlir::RankedTensorType type);
 
   /// Copies over a loop nest. The sizes and both places must be constant.
   void copy(llvm::ArrayRef<Polynomial> sizes, mlir::ElementsAttr source, const Linear &from,
@@ -24,6 +24,6 @@ private:
 };
 
 /// The constant that the tensor views, if its offset, sizes and strides are constant too.
-mlir::ElementsAttr savedElementsOf(const Strided &tensor);
+mlir::ElementsAttr constantElementsOf(const Strided &tensor);
 
 } // namespace quench::lowering

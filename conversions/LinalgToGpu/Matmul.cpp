@@ -1,4 +1,4 @@
-#include "conversions/LinalgToGpu/Product.h"
+#include "conversions/LinalgToGpu/Matmul.h"
 
 #include "conversions/LinalgToGpu/Points.h"
 #include "dialects/rt/IR/Rt.h"
@@ -14,7 +14,7 @@ static Axis axisOf(const View &view, size_t first, size_t end, Value extent) {
 
 static bool isDense(const Axis &axis) { return isConstantIntValue(axis.strides.back(), 1); }
 
-Product::Product(GridCode &code, Stages stages)
+Matmul::Matmul(GridCode &code, Stages stages)
     : code(code), main(stages[0].main), epilogue(stages[0].epilogue),
       sumType(getElementTypeOrSelf(main.getOutputs()[0])), later(stages.drop_front()),
       output(code.viewOf(epilogue.getOutputs()[0])) {
@@ -37,14 +37,14 @@ Product::Product(GridCode &code, Stages stages)
   operands[Right] = {panels, lines, along, isDense(along) && !isDense(lines)};
 }
 
-Value Product::hasAtMostRows(int64_t limit) const {
+Value Matmul::hasAtMostRows(int64_t limit) const {
   int64_t least = 1;
   for (Value size : rowSizes)
     least *= getConstantIntValue(size).value_or(1);
   return code.isLess(least > limit ? code.index(least) : rows, limit + 1);
 }
 
-Value Product::hasVectors(Side side) const {
+Value Matmul::hasVectors(Side side) const {
   const Operand &operand = operands[side];
   const Axis &along = operand.isAlongDepth ? operand.depth : operand.lines;
   const Axis &other = operand.isAlongDepth ? operand.lines : operand.depth;
@@ -60,7 +60,7 @@ Value Product::hasVectors(Side side) const {
                    code.areMultiples(multiples, operand.vectorWidth()));
 }
 
-Value Product::pointer(Side side, const Values &batch, Value line, Value k) const {
+Value Matmul::pointer(Side side, const Values &batch, Value line, Value k) const {
   const Operand &operand = operands[side];
   auto along = [&](Value start, const Axis &axis, Value position) {
     return code.address({.offset = start, .strides = axis.strides},
@@ -71,20 +71,20 @@ Value Product::pointer(Side side, const Values &batch, Value line, Value k) cons
                                along(code.index(0), operand.depth, k)));
 }
 
-Values Product::indicesOf(const Values &batch, Value row, Value column) const {
+Values Matmul::indicesOf(const Values &batch, Value row, Value column) const {
   Values indices = batch;
   indices.append(code.delinearize(row, rowSizes));
   indices.push_back(column);
   return indices;
 }
 
-bool Product::isWrittenAlongRows() const {
+bool Matmul::isWrittenAlongRows() const {
   return !isConstantIntValue(output.strides.back(), 1) &&
          isConstantIntValue(output.strides.end()[-2], 1);
 }
 
-void Product::follow(Value batch, Value row, Value column, int64_t height, Value width,
-                     int64_t threads) const {
+void Matmul::follow(Value batch, Value row, Value column, int64_t height, Value width,
+                    int64_t threads) const {
   if (later.empty())
     return;
   Value group = code.index(main->getAttrOfType<IntegerAttr>(rt::kSharedColumnsAttribute).getInt());
@@ -141,8 +141,8 @@ static void tune(std::vector<Tile> &tiles, const Tuning &tuning) {
     }
 }
 
-Forms productForms(const Parts &product, bool tf32, const Tuning &tuning) {
-  linalg::GenericOp main = product.main;
+Forms matmulForms(const Parts &matmul, bool tf32, const Tuning &tuning) {
+  linalg::GenericOp main = matmul.main;
   Type factors, sums = getElementTypeOrSelf(main.getOutputs()[0]);
   if (auto narrow = main->getAttrOfType<TypeAttr>(rt::kFactorsAttribute))
     factors = narrow.getValue();

@@ -1,4 +1,4 @@
-#include "conversions/LinalgToCpu/ProductStep.h"
+#include "conversions/LinalgToCpu/MatmulStep.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -12,23 +12,23 @@ static bool hasVnni(const Cpu &cpu) {
   return cpu.has(cpu.vectorBytes == 64 ? "avx512vnni" : "avxvnni");
 }
 
-ProductStep::ProductStep(VectorCode &code, const Cpu &cpu, Type sum)
+MatmulStep::MatmulStep(VectorCode &code, const Cpu &cpu, Type sum)
     : depth(sum.isInteger() ? 4 : 1), code(code), b(code.b), cpu(cpu), type(code.vectorOf(sum)),
       widens(depth > 1 && !hasVnni(cpu)) {}
 
-int64_t ProductStep::registersFor(int64_t vectors) const {
+int64_t MatmulStep::registersFor(int64_t vectors) const {
   bool isFused = depth > 1 ? !widens : cpu.hasFma();
   // An engine for WebAssembly keeps some for itself.
   return (vectors + 1) * (widens ? 2 : 1) + !isFused + (cpu.architecture == Cpu::Wasm ? 2 : 0);
 }
 
-Value ProductStep::words(Value flat, Value place, int64_t count) {
+Value MatmulStep::words(Value flat, Value place, int64_t count) {
   Value bytes =
       b.create<vector::LoadOp>(VectorType::get(count * depth, b.getI8Type()), flat, place);
   return b.create<vector::BitCastOp>(VectorType::get(count, b.getI32Type()), bytes);
 }
 
-Value ProductStep::halves(Value words) {
+Value MatmulStep::halves(Value words) {
   return b.create<vector::BitCastOp>(VectorType::get(2 * code.lanes, b.getI16Type()), words);
 }
 
@@ -37,7 +37,7 @@ static Value filled(ImplicitLocOpBuilder &b, Value like, int16_t number) {
       DenseElementsAttr::get(cast<VectorType>(like.getType()), number));
 }
 
-Values ProductStep::factor(Value flat, Value place) {
+Values MatmulStep::factor(Value flat, Value place) {
   if (depth == 1)
     return {code.spread(b.create<memref::LoadOp>(flat, place))};
   Value all = code.spread(b.create<vector::ExtractOp>(words(flat, place, 1), 0));
@@ -48,7 +48,7 @@ Values ProductStep::factor(Value flat, Value place) {
           b.create<arith::ShRUIOp>(all, filled(b, all, 8))};
 }
 
-Values ProductStep::weights(Value flat, Value place) {
+Values MatmulStep::weights(Value flat, Value place) {
   if (depth == 1)
     return {b.create<vector::LoadOp>(type, flat, place)};
   Value all = words(flat, place, code.lanes);
@@ -65,7 +65,7 @@ static Value intrinsic(ImplicitLocOpBuilder &b, Type type, const Twine &name, Va
 }
 
 /// The sums of neighbouring products of 16-bit integers.
-Value ProductStep::pairSums(Value x, Value y) {
+Value MatmulStep::pairSums(Value x, Value y) {
   if (cpu.architecture == Cpu::Wasm)
     return intrinsic(b, type, "llvm.wasm.dot", {x, y});
   if (cpu.architecture == Cpu::X86 && (cpu.vectorBytes != 32 || cpu.has("avx2")))
@@ -84,7 +84,7 @@ Value ProductStep::pairSums(Value x, Value y) {
   return b.create<arith::AddIOp>(everyOther(0), everyOther(1));
 }
 
-Value ProductStep::added(Value sum, const Values &factor, const Values &weights) {
+Value MatmulStep::added(Value sum, const Values &factor, const Values &weights) {
   if (depth == 1)
     return b.create<vector::FMAOp>(factor[0], weights[0], sum);
   if (!widens)

@@ -1,4 +1,4 @@
-#include "conversions/NdToLinalg/SavedElements.h"
+#include "dialects/nd/Transforms/ConstantElements.h"
 
 #include "dialects/nd/IR/Nd.h"
 #include "lib/Support/DType.h"
@@ -25,14 +25,14 @@ void copyNest(ArrayRef<Loop> loops, const char *from, char *to, int64_t elementB
 
 } // namespace
 
-SavedElements::SavedElements(RankedTensorType type)
+ConstantElements::ConstantElements(RankedTensorType type)
     : type(type), elementBytes(runtime::elementBytes(dtypeOf(type.getElementType()))),
       blob(HeapAsmResourceBlob::allocate(type.getNumElements() * elementBytes, elementBytes)) {
   llvm::fill(blob.getMutableData(), 0);
 }
 
-void SavedElements::copy(ArrayRef<Polynomial> sizes, ElementsAttr source, const Linear &from,
-                         const Linear &to) {
+void ConstantElements::copy(ArrayRef<Polynomial> sizes, ElementsAttr source, const Linear &from,
+                            const Linear &to) {
   auto bytes = [&](const Polynomial &count) { return count.constantTerm() * elementBytes; };
   SmallVector<Loop> loops{{1, 0, 0}};
   for (auto [size, fromStep, toStep] : llvm::zip_equal(sizes, from.steps, to.steps))
@@ -41,11 +41,11 @@ void SavedElements::copy(ArrayRef<Polynomial> sizes, ElementsAttr source, const 
            blob.getMutableData().data() + bytes(to.offset), elementBytes);
 }
 
-ElementsAttr SavedElements::finish(StringRef name) {
+ElementsAttr ConstantElements::finish(StringRef name) {
   return DenseResourceElementsAttr::get(type, name, std::move(blob));
 }
 
-ElementsAttr savedElementsOf(const Strided &tensor) {
+ElementsAttr constantElementsOf(const Strided &tensor) {
   auto constant = tensor.handle.getDefiningOp<nd::ConstantOp>();
   auto isFixed = [](const Polynomial &number) { return number.constant().has_value(); };
   if (!constant || !isFixed(tensor.offset) || !llvm::all_of(tensor.sizes, isFixed) ||

@@ -1,4 +1,4 @@
-// A contraction as a batch of matrix products, whose rows, columns and depth each stand for several
+// A contraction as a batch of matmuls, whose rows, columns and depth each stand for several
 // loops. A convolution's windows are thus read where they lie.
 #pragma once
 
@@ -28,10 +28,10 @@ struct Operand {
 
 enum Side { Left, Right };
 
-class Product {
+class Matmul {
 public:
   /// The later stages have one result for each row and group of columns.
-  Product(GridCode &code, Stages stages);
+  Matmul(GridCode &code, Stages stages);
 
   mlir::Value hasAtMostRows(int64_t limit) const;
   /// Whether each vector along the operand's memory is contiguous and aligned, and whole unless
@@ -69,7 +69,7 @@ struct Tile {
   int64_t rows, columns;
   int64_t depth, stages; ///< Of each slab of the operands, and how many shared memory holds.
   /// The share, in percent, of a GPU's multiplications that must be of use for this tile to be
-  /// taken. The tile with 0 takes any product.
+  /// taken. The tile with 0 takes any matmul.
   int64_t minUse = 0;
   int64_t minBlocks = 1;
   int64_t splits = 0; ///< Zero leaves them to the sizes.

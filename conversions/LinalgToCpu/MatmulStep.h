@@ -7,9 +7,9 @@
 
 namespace quench::cpu {
 
-class ProductStep {
+class MatmulStep {
 public:
-  ProductStep(VectorCode &code, const Cpu &cpu, mlir::Type sum);
+  MatmulStep(VectorCode &code, const Cpu &cpu, mlir::Type sum);
 
   /// How many registers the sums must leave free, beside a line of so many vectors.
   int64_t registersFor(int64_t vectors) const;

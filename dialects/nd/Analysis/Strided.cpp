@@ -1,4 +1,4 @@
-#include "conversions/NdToLinalg/Strided.h"
+#include "dialects/nd/Analysis/Strided.h"
 
 using namespace mlir;
 
