@@ -100,8 +100,6 @@ def NdToTensors : Pass<"nd-to-tensors", "::mlir::ModuleOp"> {
     "::mlir::math::MathDialect", "::mlir::tensor::TensorDialect"];
 }
 
-defvar CpuOption = Option<"cpu", "cpu", "std::string", [{"native"}], "The CPUs, as for --cpu">;
-
 def ResolveStrides : Pass<"nd-resolve-strides", "::mlir::ModuleOp"> {
   let summary = "Works out LibTorch's strides apart from the tensors, where a program can tell them";
   let description = [{
@@ -123,29 +121,98 @@ def ResolveStrides : Pass<"nd-resolve-strides", "::mlir::ModuleOp"> {
 }
 
 def NdToLinalg : Pass<"nd-to-linalg", "::mlir::ModuleOp"> {
-  let summary = "Fuses primitives into outlined linalg kernels, chooses layouts and packs weights";
-  let options = [CpuOption, Option<"fuse", "fuse", "bool", "true", "Whether to fuse">];
-  let dependentDialects = ["::quench::rt::RtDialect", "::mlir::linalg::LinalgDialect",
-    "::mlir::math::MathDialect", "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect"];
+  let summary = "Turns nd into allocations, and kernels of linalg operations";
+  let description = [{
+    Each new tensor that `kernel-plan-fusion` has not marked gets memory, in the order that
+    `kernel-assign-layouts` has given it, and a launch that also computes the marked ones. Views
+    leave no code: they become offsets and strides.
+
+    ```mlir
+    %a = nd.map exp(%x) {kernel.fusion = #kernel.fusion<fused>} : (!t) -> !t
+    %b = nd.map neg(%a) : (!t) -> !t
+    ```
+    becomes
+    ```mlir
+    %b = rt.allocate [%size] strides [%one] : !t
+    kernel.launch {
+      %in = kernel.view %x strides [%stride] : !t -> memref<8xf32, strided<[?]>>
+      %out = kernel.view %b : !t -> memref<8xf32, strided<[1]>>
+      kernel.stage elementwise {
+        linalg.generic ... {
+        ^bb0(%next: f32, %old: f32):
+          %a = math.exp %next : f32
+          %negated = arith.negf %a : f32
+          linalg.yield %negated : f32
+        }
+      }
+    }
+    ```
+  }];
+  let dependentDialects = ["::quench::kernel::KernelDialect", "::quench::rt::RtDialect",
+    "::mlir::math::MathDialect"];
 }
 
 def LinalgToCpu : Pass<"linalg-to-cpu", "::mlir::ModuleOp"> {
-  let summary = "Turns each kernel into vector loops over one thread's share of the work";
-  let options = [CpuOption];
-    let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::scf::SCFDialect",
-    "::mlir::vector::VectorDialect"];
+  let summary = "Turns each outlined kernel into vector loops over one thread's share of the work";
+  let description = [{
+    The kernel gains four arguments: which part to do, of how many, which stage to run alone if any,
+    and the thread's scratch. For several CPUs it is copied, once for each.
+
+    ```mlir
+    kernel.stage elementwise { linalg.generic ... { ... arith.negf ... } }
+    ```
+    becomes
+    ```mlir
+    scf.for %i = %begin to %end step %lanes {
+      %x = vector.load %in[%i] : memref<?xf32>, vector<8xf32>
+      %y = arith.negf %x : vector<8xf32>
+      vector.store %y, %out[%i] : memref<?xf32>, vector<8xf32>
+    }
+    ```
+  }];
+  let dependentDialects = ["::quench::kernel::KernelDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"];
 }
 
 def LinalgToGpu : Pass<"linalg-to-gpu", "::mlir::ModuleOp"> {
-  let summary = "Turns each kernel into grids of threads";
-  let options = [Option<"tf32", "tf32", "bool", "false", "Whether tensor cores may multiply f32">,
+  let summary = "Turns each outlined kernel into grids of threads";
+  let description = [{
+    A kernel becomes a few GPU functions, such as one for few rows, one for large tiles and one with
+    64-bit indices. Each has a function on the host that counts its blocks.
+
+    ```mlir
+    func.func private @kernel0(...) attributes {rt.kernel} { kernel.stage elementwise { ... } }
+    ```
+    becomes
+    ```mlir
+    func.func private @kernel0_map.blocks(...) -> i64 { ... }
+    func.func private @kernel0(...) attributes {kernel.grids = [#kernel.grid<...>, ...]}
+    gpu.module @grids { gpu.func @kernel0_map(...) kernel { ... } }
+    ```
+  }];
+  let options = [
     Option<"schedule", "schedule", "std::string", "\"\"", "Settings such as `rows=64,stages=3`">];
-  let dependentDialects = ["::mlir::gpu::GPUDialect", "::mlir::LLVM::LLVMDialect",
-    "::mlir::NVVM::NVVMDialect", "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"];
+  let dependentDialects = ["::quench::kernel::KernelDialect", "::mlir::gpu::GPUDialect",
+    "::mlir::LLVM::LLVMDialect", "::mlir::NVVM::NVVMDialect", "::mlir::scf::SCFDialect",
+    "::mlir::vector::VectorDialect"];
 }
 
 def GpuToNvvm : Pass<"gpu-to-nvvm", "::mlir::ModuleOp"> {
   let summary = "Lowers the grids to the LLVM and NVVM dialects";
+  let description = [{
+    A function with `kernel.narrow` gets 32-bit indices. Mathematics that the GPU has no instruction
+    for calls the runtime's library.
+
+    ```mlir
+    %thread = gpu.thread_id x
+    %y = math.sin %x : f64
+    ```
+    becomes
+    ```mlir
+    %thread = nvvm.read.ptx.sreg.tid.x : i32
+    %y = llvm.call @sin(%x) : (f64) -> f64
+    ```
+  }];
   let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::NVVM::NVVMDialect"];
 }
 
@@ -163,7 +230,6 @@ def RtToLLVM : Pass<"rt-to-llvm", "::mlir::ModuleOp"> {
                                       llvm.cond_br %failed, ^release_and_return, ^next
     ```
   }];
-  let options = [CpuOption];
-let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::cf::ControlFlowDialect",
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::cf::ControlFlowDialect",
     "::mlir::vector::VectorDialect"];
 }

@@ -20,6 +20,14 @@ quench_dialect(autograd autograd/IR/Autograd.td
 quench_tablegen(nd/Transforms/Passes.td .h "-gen-pass-decls -name Nd")
 quench_tablegen(rt/Transforms/Passes.td .h "-gen-pass-decls -name Rt")
 
+quench_tablegen(kernel/IR/Kernel.td
+  Dialect.h "-gen-dialect-decls -dialect=kernel" Dialect.cpp "-gen-dialect-defs -dialect=kernel"
+  Enums.h -gen-enum-decls Enums.cpp -gen-enum-defs
+  Attributes.h "-gen-attrdef-decls -attrdefs-dialect=kernel"
+  Attributes.cpp "-gen-attrdef-defs -attrdefs-dialect=kernel"
+  Ops.h -gen-op-decls Ops.cpp -gen-op-defs)
+quench_tablegen(kernel/Transforms/Passes.td .h "-gen-pass-decls -name Kernel")
+
 quench_library(QuenchTs ts)
 quench_library(QuenchNd nd/IR QuenchSupport)
 quench_library(QuenchRt rt/IR QuenchNd)
@@ -27,4 +35,7 @@ quench_library(QuenchAutograd autograd/IR QuenchRt)
 quench_library(QuenchAutogradAnalysis autograd/Analysis QuenchAutograd)
 quench_library(QuenchNdAnalysis nd/Analysis QuenchRt)
 quench_library(QuenchNdTransforms nd/Transforms QuenchNdAnalysis)
-quench_library(QuenchRtTransforms rt/Transforms QuenchNdAnalysis)
+quench_library(QuenchRtTransforms rt/Transforms QuenchNdAnalysis QuenchKernel)
+quench_library(QuenchKernel kernel/IR QuenchNd)
+quench_library(QuenchKernelAnalysis kernel/Analysis QuenchKernel QuenchNdAnalysis)
+quench_library(QuenchKernelTransforms kernel/Transforms QuenchKernelAnalysis QuenchNdTransforms)

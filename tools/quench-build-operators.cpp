@@ -2,6 +2,7 @@
 //
 // usage: quench-build-operators OUTPUT FOLDER
 #include "lib/OperatorCompiler/OperatorLibrary.h"
+#include "lib/OperatorCompiler/ParallelLoops.h"
 #include "lib/Support/Files.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
@@ -12,7 +13,8 @@ int main(int argc, char **argv) {
     return 2;
   mlir::MLIRContext context;
   auto library = quench::readOperatorLibrary(&context, argv[2]);
-  if (!library || mlir::failed(mlir::verify(*library)))
+  if (!library || mlir::failed(quench::markParallelLoops(*library)) ||
+      mlir::failed(mlir::verify(*library)))
     return 1;
   llvm::ExitOnError("error: ")(quench::writeFile(argv[1], [&](llvm::raw_ostream &stream) {
     return mlir::succeeded(mlir::writeBytecodeToFile(*library, stream))

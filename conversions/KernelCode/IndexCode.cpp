@@ -1,7 +1,5 @@
 #include "conversions/KernelCode/IndexCode.h"
 
-#include "dialects/rt/IR/Rt.h"
-
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
@@ -9,36 +7,6 @@
 using namespace mlir;
 
 namespace quench::kernel {
-
-SmallVector<Parts, 1> Parts::stagesOf(Block &body) {
-  SmallVector<Parts, 1> stages;
-  for (linalg::GenericOp op : body.getOps<linalg::GenericOp>()) {
-    if (!stages.empty() && stages.back().kind == Contraction && !stages.back().epilogue) {
-      stages.back().epilogue = op;
-      continue;
-    }
-    Parts &stage = stages.emplace_back(Parts{Elementwise, op});
-    if (auto shared = op->getAttrOfType<IntegerAttr>(rt::kSharedLoopsAttribute))
-      stage.sharedLoops = shared.getInt();
-    if (op.getOutputs().empty()) {
-      stage.kind = Scatter;
-    } else if (op.getOutputs()[0].getDefiningOp<memref::AllocOp>()) {
-      stage.kind = Contraction;
-    } else if (op.getNumReductionLoops()) {
-      stage.kind = Reduction;
-      for (Operation *user : op.getOutputs()[0].getUsers())
-        if (auto fill = dyn_cast<linalg::FillOp>(user))
-          stage.neutral = fill.getInputs()[0];
-    }
-  }
-  return stages;
-}
-
-void Parts::erase(Block &body) {
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body)))
-    if (isa<linalg::LinalgOp, memref::AllocOp, memref::DeallocOp>(op))
-      op.erase();
-}
 
 Value IndexCode::index(int64_t number) { return b.create<arith::ConstantIndexOp>(number); }
 Value IndexCode::add(Value x, Value y) { return b.createOrFold<arith::AddIOp>(x, y); }
@@ -48,6 +16,14 @@ Value IndexCode::min(Value x, Value y) { return b.createOrFold<arith::MinSIOp>(x
 Value IndexCode::max(Value x, Value y) { return b.createOrFold<arith::MaxSIOp>(x, y); }
 Value IndexCode::divide(Value x, Value y) { return b.createOrFold<arith::DivUIOp>(x, y); }
 Value IndexCode::divideUp(Value x, Value y) { return divide(add(x, subtract(y, index(1))), y); }
+
+Value IndexCode::portion(Value x, Value part, Value parts) {
+  auto wide = [&](Value value) {
+    return b.createOrFold<arith::IndexCastOp>(b.getI64Type(), value);
+  };
+  Value all = multiply(wide(x), wide(part));
+  return b.createOrFold<arith::IndexCastOp>(b.getIndexType(), divide(all, wide(parts)));
+}
 
 Value IndexCode::remainder(Value x, Value y) { return b.createOrFold<arith::RemUIOp>(x, y); }
 Value IndexCode::both(Value x, Value y) {
@@ -154,10 +130,10 @@ Buffer IndexCode::bufferOf(Value memref) {
 }
 
 Value IndexCode::address(const Buffer &buffer, ValueRange indices) {
-  Value place = buffer.offset;
+  Value offset = buffer.offset;
   for (auto [position, stride] : llvm::zip(indices, buffer.strides))
-    place = add(multiply(position, stride), place);
-  return place;
+    offset = add(multiply(position, stride), offset);
+  return offset;
 }
 
 Values IndexCode::inlined(Block &block, ValueRange wanted, function_ref<Value(unsigned)> argument,

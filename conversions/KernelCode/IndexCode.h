@@ -8,29 +8,11 @@ namespace quench::kernel {
 
 using Values = llvm::SmallVector<mlir::Value>;
 
-/// A strided memref, as arithmetic on the places of a flat one.
+/// A strided memref, as arithmetic on the offsets of a flat one.
 struct Buffer {
   mlir::Value flat, offset;
   Values sizes, strides;
 };
-
-/// The linalg operations of one stage of a kernel, which tell its kind. Only a GPU's kernels have
-/// more than one.
-struct Parts {
-  static llvm::SmallVector<Parts, 1> stagesOf(mlir::Block &body);
-  /// Once loops have taken their place.
-  static void erase(mlir::Block &body);
-
-  enum Kind { Elementwise, Reduction, Contraction, Scatter } kind;
-  mlir::linalg::GenericOp main;
-  mlir::linalg::GenericOp epilogue; ///< Of a contraction. Its first input is the product.
-  mlir::Value neutral;              ///< Of a reduction.
-  size_t sharedLoops = 0;           ///< See rt::kSharedLoopsAttribute.
-};
-
-inline mlir::Value yielded(mlir::linalg::GenericOp op) {
-  return op.getBody()->getTerminator()->getOperand(0);
-}
 
 /// Arithmetic folds as it is built, and takes indices that are not negative.
 class IndexCode {
@@ -45,6 +27,8 @@ public:
   mlir::Value max(mlir::Value x, mlir::Value y);
   mlir::Value divide(mlir::Value x, mlir::Value y);
   mlir::Value divideUp(mlir::Value x, mlir::Value y);
+  /// x * part / parts, where the product may need 64 bits.
+  mlir::Value portion(mlir::Value x, mlir::Value part, mlir::Value parts);
   mlir::Value remainder(mlir::Value x, mlir::Value y);
   mlir::Value isEqual(mlir::Value x, int64_t number);
   mlir::Value isLess(mlir::Value x, mlir::Value y);

@@ -30,9 +30,9 @@ Value VectorCode::maskOrAll(Value mask) {
   return mask ? mask : spread(b.create<arith::ConstantOp>(b.getBoolAttr(true)));
 }
 
-Value VectorCode::gather(Value flat, Value place, Value offsets, Value mask) {
+Value VectorCode::gather(Value flat, Value offset, Value offsets, Value mask) {
   VectorType type = vectorOf(getElementTypeOrSelf(flat));
-  return b.create<vector::GatherOp>(type, flat, place, offsets, maskOrAll(mask),
+  return b.create<vector::GatherOp>(type, flat, offset, offsets, maskOrAll(mask),
                                     b.create<arith::ConstantOp>(b.getZeroAttr(type)));
 }
 
@@ -44,12 +44,12 @@ static std::optional<int64_t> shortStride(Value stride, int64_t lanes) {
 }
 
 /// Picks the elements out of whole vectors, which takes a fraction of a gather's time.
-Value VectorCode::loadSpaced(Value flat, Value place, int64_t stride) {
+Value VectorCode::loadSpaced(Value flat, Value offset, int64_t stride) {
   VectorType type = vectorOf(getElementTypeOrSelf(flat));
   Value picked;
   for (int64_t lane = 0; lane < lanes;) {
     int64_t first = std::min(lane * stride, (lanes - 1) * (stride - 1));
-    Value line = b.create<vector::LoadOp>(type, flat, add(place, index(first)));
+    Value line = b.create<vector::LoadOp>(type, flat, add(offset, index(first)));
     auto choice = llvm::to_vector(llvm::seq(lanes));
     for (; lane < lanes && lane * stride < first + lanes; ++lane)
       choice[lane] = lanes + lane * stride - first;
@@ -58,7 +58,7 @@ Value VectorCode::loadSpaced(Value flat, Value place, int64_t stride) {
   return picked;
 }
 
-void VectorCode::storeSpaced(Value value, Value flat, Value place, int64_t stride) {
+void VectorCode::storeSpaced(Value value, Value flat, Value offset, int64_t stride) {
   for (int64_t lane = 0; lane < lanes;) {
     int64_t first = std::min(lane * stride, (lanes - 1) * (stride - 1));
     SmallVector<int64_t> choice(lanes);
@@ -67,7 +67,7 @@ void VectorCode::storeSpaced(Value value, Value flat, Value place, int64_t strid
       choice[lane * stride - first] = lane;
       isWritten[lane * stride - first] = true;
     }
-    b.create<vector::MaskedStoreOp>(flat, add(place, index(first)),
+    b.create<vector::MaskedStoreOp>(flat, add(offset, index(first)),
                                     b.create<arith::ConstantOp>(b.getBoolVectorAttr(isWritten)),
                                     b.create<vector::ShuffleOp>(value, value, choice));
   }
@@ -75,46 +75,46 @@ void VectorCode::storeSpaced(Value value, Value flat, Value place, int64_t strid
 
 // A stride that only the run can know is nearly always 1, or 0 for a broadcast. The test for these
 // goes the same way throughout a kernel, and so costs next to nothing.
-Value VectorCode::load(Value flat, Value place, Value stride, Value mask) {
+Value VectorCode::load(Value flat, Value offset, Value stride, Value mask) {
   VectorType type = vectorOf(getElementTypeOrSelf(flat));
-  auto one = [&]() -> Value { return b.create<memref::LoadOp>(flat, place); };
+  auto one = [&]() -> Value { return b.create<memref::LoadOp>(flat, offset); };
   if (lanes == 1 || isConstantIntValue(stride, 0))
     return one();
   auto neighbours = [&]() -> Values {
     if (!mask)
-      return {b.create<vector::LoadOp>(type, flat, place)};
-    return {b.create<vector::MaskedLoadOp>(type, flat, place, mask,
+      return {b.create<vector::LoadOp>(type, flat, offset)};
+    return {b.create<vector::MaskedLoadOp>(type, flat, offset, mask,
                                            b.create<arith::ConstantOp>(b.getZeroAttr(type)))};
   };
   if (isConstantIntValue(stride, -1) && !mask) {
-    Value line = b.create<vector::LoadOp>(type, flat, subtract(place, index(lanes - 1)));
+    Value line = b.create<vector::LoadOp>(type, flat, subtract(offset, index(lanes - 1)));
     return b.create<vector::ShuffleOp>(line, line,
                                        llvm::to_vector(llvm::reverse(llvm::seq(lanes))));
   }
   if (std::optional<int64_t> step = shortStride(stride, lanes); step && !mask)
-    return loadSpaced(flat, place, *step);
+    return loadSpaced(flat, offset, *step);
   return choose(isEqual(stride, 1), neighbours, [&] {
     return choose(
         isEqual(stride, 0), [&] { return Values{spread(one())}; },
-        [&] { return Values{gather(flat, place, laneOffsets(stride), mask)}; });
+        [&] { return Values{gather(flat, offset, laneOffsets(stride), mask)}; });
   })[0];
 }
 
 void VectorCode::store(Value value, const Buffer &buffer, const Points &points) {
-  Value place = address(buffer, points.indices);
+  Value offset = address(buffer, points.indices);
   Value stride = lanes == 1 ? index(1) : buffer.strides[points.loop];
   value = spread(value);
   if (std::optional<int64_t> step = shortStride(stride, lanes); step && !points.mask)
-    return storeSpaced(value, buffer.flat, place, *step);
+    return storeSpaced(value, buffer.flat, offset, *step);
   auto neighbours = [&] {
     if (points.mask)
-      b.create<vector::MaskedStoreOp>(buffer.flat, place, points.mask, value);
+      b.create<vector::MaskedStoreOp>(buffer.flat, offset, points.mask, value);
     else
-      b.create<vector::StoreOp>(value, buffer.flat, place);
+      b.create<vector::StoreOp>(value, buffer.flat, offset);
     return Values();
   };
   choose(isEqual(stride, 1), neighbours, [&] {
-    b.create<vector::ScatterOp>(buffer.flat, place, laneOffsets(stride), maskOrAll(points.mask),
+    b.create<vector::ScatterOp>(buffer.flat, offset, laneOffsets(stride), maskOrAll(points.mask),
                                 value);
     return Values();
   });
@@ -144,8 +144,8 @@ Values VectorCode::evaluate(linalg::GenericOp op, ValueRange wanted, const Point
            values.contains(value);
   };
 
-  auto rampOf = [&](Value place) {
-    return ramps.lookup_or(place, std::pair(values.lookupOrDefault(place), index(0)));
+  auto rampOf = [&](Value offset) {
+    return ramps.lookup_or(offset, std::pair(values.lookupOrDefault(offset), index(0)));
   };
   auto isVector = [&](Value value) {
     return isa<VectorType>(values.lookupOrDefault(value).getType());

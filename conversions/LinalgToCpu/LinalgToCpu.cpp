@@ -1,14 +1,16 @@
-// Recognises each kernel's kind, and replaces its linalg operations by vector loops.
-#include "conversions/KernelCode/Roles.h"
+// Gives each thread its share of a kernel's stages. There are three ways to share them:
+//
+// - Independent stages are each cut into equal parts.
+// - Stages that share rows run on one block of rows after another, which stays in the cache.
+// - Bands are shared as one long job. A thread that has any of a band fills its scratch for it.
 #include "conversions/KernelCode/Transcendentals.h"
 #include "conversions/LinalgToCpu/Schedules.h"
 #include "conversions/Passes.h"
+#include "dialects/kernel/IR/Target.h"
 #include "dialects/rt/IR/Rt.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace quench {
@@ -19,112 +21,126 @@ namespace quench {
 using namespace mlir;
 
 namespace quench::cpu {
-
-void emitElementwise(VectorCode &code, linalg::GenericOp op) {
-  auto outputs = llvm::map_to_vector(op.getOutputs(), [&](Value x) { return code.bufferOf(x); });
-  code.shareNest(outputs[0].sizes, [&](const Points &points) {
-    Values results = code.evaluate(op, op.getBody()->getTerminator()->getOperands(), points);
-    for (auto [result, output] : llvm::zip_equal(results, outputs))
-      code.store(result, output, points);
-  });
-}
-
 namespace {
 
-/// A register of the widest operand that moves, unless the innermost loop is known to be shorter. A
-/// simple reduction takes several, since each step has to wait for the one before.
-int64_t lanesFor(const Cpu &cpu, linalg::GenericOp op) {
-  int64_t bytes = sizeof(float);
-  bool reduces = op.getNumReductionLoops() && !op.getOutputs().empty();
-  for (Value operand : op->getOperands())
-    if (reduces || cast<MemRefType>(operand.getType()).getStridesAndOffset().first.back() != 0)
-      bytes = std::max<int64_t>(bytes, getElementTypeOrSelf(operand).getIntOrFloatBitWidth() / 8);
-  Value longest =
-      op->hasAttr(rt::kKeepsInnermostAttribute) ? op.getOutputs()[0] : op->getOperand(0);
-  int64_t lanes = cpu.vectorBytes / bytes,
-          size = cast<MemRefType>(longest.getType()).getShape().back();
-  if (constexpr size_t kSimpleBody = 12;
-      reduces && op.getBody()->getOperations().size() <= kSimpleBody)
-    lanes *= 4;
-  return size > 0 && size < lanes ? static_cast<int64_t>(llvm::PowerOf2Ceil(size)) : lanes;
-}
-
-/// Each part takes some columns of all rows, so that the writes to one place keep their order.
-void emitRows(VectorCode &code, linalg::GenericOp op, const Values &sizes, size_t rowLoops) {
-  ValueRange outer = ValueRange(sizes).drop_back(rowLoops);
-  ValueRange inner = ValueRange(sizes).take_back(rowLoops).drop_back();
-  Value width = sizes.back(), lanes = code.index(code.lanes), zero = code.index(0);
-  auto [first, last] = code.share(inner.empty() ? code.divideUp(width, lanes) : inner.front());
-  auto line = [&](const Values &indices, Value begin, Value end) {
-    return code.strip(indices, width, begin, end, {}, [&](const Points &points, ValueRange) {
-      return code.evaluate(op, {}, points);
-    });
-  };
-  code.when(code.isLess(first, last), [&] {
-    code.nest(outer, {}, {}, [&](const Values &row, ValueRange) {
-      if (inner.empty())
-        return line(row, code.multiply(first, lanes), code.min(code.multiply(last, lanes), width));
-      return code.loop(first, last, 1, {}, [&](Value column, ValueRange) {
-        Values start = row;
-        start.push_back(column);
-        return code.nest(inner.drop_front(), start, {},
-                         [&](const Values &all, ValueRange) { return line(all, zero, width); });
-      });
-    });
-  });
-}
-
-/// One thread makes all writes to a place, so nothing needs to be atomic.
-void emitScatter(VectorCode &code, linalg::GenericOp op) {
-  ImplicitLocOpBuilder &b = code.b;
-  for (auto atomic :
-       llvm::make_early_inc_range(op.getBody()->getOps<memref::GenericAtomicRMWOp>())) {
-    OpBuilder::InsertionGuard guard(b);
-    b.setInsertionPoint(atomic);
-    Block &body = atomic.getAtomicBody().front();
-    Values result = code.inlined(body, body.getTerminator()->getOperands(), [&](unsigned) {
-      return b.create<memref::LoadOp>(atomic.getMemref(), atomic.getIndices());
-    });
-    b.create<memref::StoreOp>(result[0], atomic.getMemref(), atomic.getIndices());
-    atomic.erase();
+class KernelLoops : kernel::IndexCode {
+public:
+  /// Adds the arguments of runtime::Kernel.
+  KernelLoops(ImplicitLocOpBuilder &builder, Block &body, const Cpu &cpu)
+      : IndexCode(builder), cpu(cpu), part(addIndex(body)), parts(addIndex(body)),
+        alone(addIndex(body)) {
+    body.addArgument(b.getType<LLVM::LLVMPointerType>(), b.getLoc());
   }
-  Values sizes = code.bufferOf(op.getInputs()[0]).sizes;
-  if (auto rowLoops = op->getAttrOfType<IntegerAttr>(kernel::kRowLoopsAttribute))
-    return emitRows(code, op, sizes, rowLoops.getInt());
-  code.nest(sizes, {}, {}, [&](const Values &indices, ValueRange) {
-    code.runAt(op, indices);
-    return Values();
-  });
-}
+
+  void sideBySide(ArrayRef<Parts> stages) {
+    for (const Parts &stage : stages)
+      emitStage(b, cpu, stage, own());
+  }
+
+  void byRows(ArrayRef<Parts> stages, bool isSeparable) {
+    // A block has this many elements in its largest stage.
+    constexpr int64_t kBlockElements = 8192;
+    Value rows, length = index(1);
+    bool isAcross = false;
+    for (const Parts &stage : stages) {
+      Values sizes = bufferOf(stage.main->getOperand(0)).sizes;
+      rows = product(ValueRange(sizes).take_front(stage.rowLoops));
+      length = max(length, product(ValueRange(sizes).drop_front(stage.rowLoops)));
+      isAcross |= stage.op.getKeepsInnermost();
+    }
+    Value height = max(divide(index(kBlockElements), length), index(1));
+    Share share = own();
+    Value first = portion(rows, part, parts), last = portion(rows, share.end, parts);
+    if (isAcross) {
+      Value least = index(kernel::kMinRowsAcross), runs = max(divide(rows, least), index(1));
+      height = multiply(divideUp(height, least), least);
+      auto start = [&](Value number) {
+        constexpr int64_t kAlignment = 16;
+        Value run = portion(runs, number, parts);
+        Value row = b.createOrFold<arith::AndIOp>(portion(rows, run, runs), index(-kAlignment));
+        return select(isLess(run, runs), row, rows);
+      };
+      first = start(part);
+      last = start(share.end);
+    }
+
+    // A stage that runs alone takes one round, and is cut into equal parts.
+    Value together = isSeparable ? isLess(alone, index(0)) : b.create<arith::ConstantIntOp>(1, 1);
+    loop(select(together, first, index(0)), select(together, last, index(1)), height,
+         [&](Value row) {
+           Value end = min(add(row, height), last);
+           for (auto [number, stage] : llvm::enumerate(stages)) {
+             share.rows = {stage.rowLoops, together, row, end};
+             when(b.createOrFold<arith::OrIOp>(isEqual(alone, static_cast<int64_t>(number)),
+                                               together),
+                  [&] { emitStage(b, cpu, stage, share); });
+           }
+         });
+  }
+
+  void byBands(scf::ForallOp op) {
+    Value bands = getValueOrCreateConstantIndexOp(b, b.getLoc(), op.getMixedUpperBound()[0]);
+    // In units of which each band has as many as there are parts.
+    Value begin = multiply(part, bands), end = add(begin, bands);
+    Value perBand = divideUp(parts, max(bands, index(1)));
+    Value held = b.create<kernel::ScratchBaseOp>(MemRefType::get({}, b.getI64Type()));
+    Value first = divide(begin, parts), last = divideUp(end, parts);
+    auto each = b.create<scf::ForOp>(first, last, index(1));
+    Value band = each.getInductionVar();
+    Block &body = *each.getBody();
+    b.setInsertionPoint(body.getTerminator());
+    op.getInductionVar(0).replaceAllUsesWith(band);
+    op.getTerminator().erase();
+    body.getOperations().splice(body.begin(), op.getBody()->getOperations());
+    SmallVector<Parts, 1> stages = Parts::stagesOf(body);
+
+    Value mark = b.create<arith::IndexCastOp>(b.getI64Type(), add(band, index(1)));
+    when(b.create<arith::CmpIOp>(arith::CmpIPredicate::ne, b.create<memref::LoadOp>(held), mark),
+         [&] {
+           for (const Parts &stage : llvm::drop_end(stages))
+             emitStage(b, cpu, stage, {index(0), index(1), index(1), index(1)});
+           b.create<memref::StoreOp>(mark, held);
+         });
+    Value start = multiply(band, parts);
+    emitStage(
+        b, cpu, stages.back(),
+        {max(subtract(begin, start), index(0)), min(subtract(end, start), parts), parts, perBand});
+    Parts::erase(body);
+    op.erase();
+  }
+
+private:
+  Value addIndex(Block &body) {
+    return b.create<arith::IndexCastOp>(b.getIndexType(),
+                                        body.addArgument(b.getI64Type(), b.getLoc()));
+  }
+
+  Share own() { return {part, add(part, index(1)), parts, parts}; }
+
+  const Cpu &cpu;
+  Value part, parts, alone;
+};
 
 void lower(func::FuncOp function, const Cpu &cpu) {
   Block &body = function.front();
   auto b = ImplicitLocOpBuilder::atBlockTerminator(function.getLoc(), &body);
-  body.addArguments({b.getI64Type(), b.getI64Type()}, {b.getLoc(), b.getLoc()});
+  KernelLoops loops(b, body, cpu);
   function.setType(b.getFunctionType(body.getArgumentTypes(), {}));
 
-  kernel::Parts parts = kernel::Parts::stagesOf(body)[0];
-  if (parts.kind == kernel::Parts::Contraction) {
-    VectorCode code(b, body.getArguments(),
-                    cpu.vectorBytes * 8 /
-                        getElementTypeOrSelf(parts.main.getOutputs()[0]).getIntOrFloatBitWidth());
-    emitContraction(code, cpu, parts.main, parts.epilogue);
-  } else if (VectorCode code(b, body.getArguments(), lanesFor(cpu, parts.main));
-             parts.kind == kernel::Parts::Reduction) {
-    emitReduction(code, parts.main, parts.neutral);
-  } else if (parts.kind == kernel::Parts::Scatter) {
-    emitScatter(code, parts.main);
-  } else {
-    emitElementwise(code, parts.main);
-  }
-  kernel::Parts::erase(body);
+  SmallVector<Parts, 1> stages = Parts::stagesOf(body);
+  if (!stages.empty() && stages[0].rowLoops)
+    loops.byRows(stages, function->hasAttr(kernel::kSeparableAttribute));
+  else
+    loops.sideBySide(stages);
+  if (auto bands = body.getOps<scf::ForallOp>(); !bands.empty())
+    loops.byBands(*bands.begin());
+  Parts::erase(body);
   kernel::expandTranscendentals(function);
 }
 
 /// The kernel itself becomes the first CPU's variant.
 void lowerForEach(func::FuncOp function, ArrayRef<Cpu> cpus) {
   OpBuilder b(function);
-  function->setAttr(rt::kRolesAttribute, b.getStringAttr(kernel::rolesOf(function)));
   SmallVector<func::FuncOp> variants{function};
   SmallVector<Attribute> names;
   while (variants.size() < cpus.size()) {
@@ -134,25 +150,23 @@ void lowerForEach(func::FuncOp function, ArrayRef<Cpu> cpus) {
   }
   for (auto [number, variant] : llvm::enumerate(variants)) {
     lower(variant, cpus[number]);
-    variant->setAttr(rt::kVariantAttribute, b.getI64IntegerAttr(static_cast<int64_t>(number)));
-    names.push_back(variant.getSymNameAttr());
+    variant->setAttr(kernel::kVariantAttribute, b.getI64IntegerAttr(static_cast<int64_t>(number)));
+    names.push_back(FlatSymbolRefAttr::get(variant));
   }
   if (cpus.size() > 1)
-    function->setAttr(rt::kVariantsAttribute, b.getArrayAttr(names));
+    function->setAttr(kernel::kVariantsAttribute, b.getArrayAttr(names));
 }
 
 struct LinalgToCpu : impl::LinalgToCpuBase<LinalgToCpu> {
-  using LinalgToCpuBase::LinalgToCpuBase;
-
   void runOnOperation() override {
-    llvm::Expected<std::vector<Cpu>> target = Cpu::allNamed(cpu);
-    if (!target) {
-      getOperation().emitError(llvm::toString(target.takeError()));
+    Target target = kernel::targetOf(getOperation());
+    if (target.isGpu()) {
+      getOperation().emitError("linalg-to-cpu needs a CPU for its target");
       return signalPassFailure();
     }
     for (func::FuncOp function : llvm::to_vector(getOperation().getOps<func::FuncOp>()))
       if (function->hasAttr(rt::kKernelAttribute))
-        lowerForEach(function, *target);
+        lowerForEach(function, target.cpus);
   }
 };
 

@@ -5,14 +5,16 @@ using namespace mlir;
 
 namespace quench::cpu {
 
-VectorCode::VectorCode(ImplicitLocOpBuilder &builder, ValueRange arguments, int64_t lanes)
-    : IndexCode(builder), lanes(lanes),
-      part(b.create<arith::IndexCastOp>(b.getIndexType(), arguments.drop_back().back())),
-      parts(b.create<arith::IndexCastOp>(b.getIndexType(), arguments.back())) {}
-
-std::pair<Value, Value> VectorCode::share(Value count) {
-  return {divide(multiply(count, part), parts),
-          divide(multiply(count, add(part, index(1))), parts)};
+std::pair<Value, Value> VectorCode::share(Value count, Value perRow) {
+  auto equalParts = [&] {
+    return Values{portion(count, own.begin, own.total), portion(count, own.end, own.total)};
+  };
+  auto ofRows = [&] {
+    Value units = perRow ? perRow : index(1);
+    return Values{multiply(own.rows.begin, units), multiply(own.rows.end, units)};
+  };
+  Values range = own.rows.loops ? choose(own.rows.together, ofRows, equalParts) : equalParts();
+  return {range[0], range[1]};
 }
 
 Values VectorCode::strip(const Values &outer, Value size, Value begin, Value end,
@@ -23,8 +25,10 @@ Values VectorCode::strip(const Values &outer, Value size, Value begin, Value end
     points.indices.push_back(position);
     return body(points, values);
   };
-  std::optional<int64_t> fixed = getConstantIntValue(size);
-  Value whole = b.createOrFold<arith::AndIOp>(end, index(-lanes));
+  std::optional<int64_t> fixed = size ? getConstantIntValue(size) : std::nullopt;
+  Value whole = b.createOrFold<arith::AndIOp>(size ? end : subtract(end, begin), index(-lanes));
+  if (!size)
+    whole = add(begin, whole);
   Values results = carried;
   if (!fixed || *fixed >= lanes)
     results = loop(begin, whole, lanes, carried, [&](Value position, ValueRange values) {
@@ -44,13 +48,24 @@ Values VectorCode::strip(const Values &outer, Value size, Value begin, Value end
       });
 }
 
-void VectorCode::shareLines(Value lines, Value length,
-                            function_ref<void(Value, Value, Value)> body) {
-  auto [first, last] = share(multiply(lines, length));
+void VectorCode::shareLines(Value lines, Value length, function_ref<void(Value, Value, Value)> body,
+                            Value perRow) {
+  auto [first, last] = share(multiply(lines, length), perRow);
   Value divisor = max(length, index(1));
   loop(divide(first, divisor), divideUp(last, divisor), [&](Value line) {
     Value before = multiply(line, length);
     body(line, max(subtract(first, before), index(0)), min(subtract(last, before), length));
+  });
+}
+
+void VectorCode::shareRows(ValueRange sizes,
+                           function_ref<void(const Values &, Value, Value)> body) {
+  if (sizes.size() == 1) {
+    auto [first, last] = share(sizes[0]);
+    return body({}, first, last);
+  }
+  shareLines(product(sizes.drop_back()), sizes.back(), [&](Value line, Value begin, Value end) {
+    body(delinearize(line, sizes.drop_back()), begin, end);
   });
 }
 
@@ -63,23 +78,33 @@ void VectorCode::shareNest(ValueRange sizes, function_ref<void(const Points &)> 
       return Values();
     });
   };
+  if (own.rows.loops == sizes.size()) {
+    width = nullptr;
+    return shareRows(sizes, walk);
+  }
+  Value linesPerRow = product(outer.drop_front(own.rows.loops));
   // Short rows are not cut between parts, and have a loop of their own with nothing to divide.
   constexpr int64_t kShortRow = 2048;
   if (!outer.empty() && getConstantIntValue(width).value_or(INT64_MAX) <= kShortRow)
-    return shareLines(product(outer.drop_back()), outer.back(),
-                      [&](Value line, Value begin, Value end) {
-                        Values row = delinearize(line, outer.drop_back());
-                        row.emplace_back();
-                        loop(begin, end, [&](Value position) {
-                          row.back() = position;
-                          walk(row, index(0), width);
-                        });
-                      });
-  shareLines(product(outer), divideUp(width, index(lanes)),
-             [&](Value line, Value begin, Value end) {
-               walk(delinearize(line, outer), multiply(begin, index(lanes)),
-                    min(multiply(end, index(lanes)), width));
-             });
+    return shareLines(
+        product(outer.drop_back()), outer.back(),
+        [&](Value line, Value begin, Value end) {
+          Values row = delinearize(line, outer.drop_back());
+          row.emplace_back();
+          loop(begin, end, [&](Value position) {
+            row.back() = position;
+            walk(row, index(0), width);
+          });
+        },
+        linesPerRow);
+  Value vectors = divideUp(width, index(lanes));
+  shareLines(
+      product(outer), vectors,
+      [&](Value line, Value begin, Value end) {
+        walk(delinearize(line, outer), multiply(begin, index(lanes)),
+             min(multiply(end, index(lanes)), width));
+      },
+      multiply(linesPerRow, vectors));
 }
 
 } // namespace quench::cpu

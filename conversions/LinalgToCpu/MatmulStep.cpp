@@ -22,9 +22,9 @@ int64_t MatmulStep::registersFor(int64_t vectors) const {
   return (vectors + 1) * (widens ? 2 : 1) + !isFused + (cpu.architecture == Cpu::Wasm ? 2 : 0);
 }
 
-Value MatmulStep::words(Value flat, Value place, int64_t count) {
+Value MatmulStep::words(Value flat, Value offset, int64_t count) {
   Value bytes =
-      b.create<vector::LoadOp>(VectorType::get(count * depth, b.getI8Type()), flat, place);
+      b.create<vector::LoadOp>(VectorType::get(count * depth, b.getI8Type()), flat, offset);
   return b.create<vector::BitCastOp>(VectorType::get(count, b.getI32Type()), bytes);
 }
 
@@ -37,10 +37,10 @@ static Value filled(ImplicitLocOpBuilder &b, Value like, int16_t number) {
       DenseElementsAttr::get(cast<VectorType>(like.getType()), number));
 }
 
-Values MatmulStep::factor(Value flat, Value place) {
+Values MatmulStep::factor(Value flat, Value offset) {
   if (depth == 1)
-    return {code.spread(b.create<memref::LoadOp>(flat, place))};
-  Value all = code.spread(b.create<vector::ExtractOp>(words(flat, place, 1), 0));
+    return {code.spread(b.create<memref::LoadOp>(flat, offset))};
+  Value all = code.spread(b.create<vector::ExtractOp>(words(flat, offset, 1), 0));
   if (!widens)
     return {all};
   all = halves(all);
@@ -48,10 +48,10 @@ Values MatmulStep::factor(Value flat, Value place) {
           b.create<arith::ShRUIOp>(all, filled(b, all, 8))};
 }
 
-Values MatmulStep::weights(Value flat, Value place) {
+Values MatmulStep::weights(Value flat, Value offset) {
   if (depth == 1)
-    return {b.create<vector::LoadOp>(type, flat, place)};
-  Value all = words(flat, place, code.lanes);
+    return {b.create<vector::LoadOp>(type, flat, offset)};
+  Value all = words(flat, offset, code.lanes);
   if (!widens)
     return {all};
   all = halves(all);
@@ -77,9 +77,9 @@ Value MatmulStep::pairSums(Value x, Value y) {
   // The product of two bytes fits 16 bits.
   Value products = b.create<arith::MulIOp>(x, y);
   auto everyOther = [&](int64_t first) -> Value {
-    auto places =
+    auto offsets =
         llvm::map_to_vector(llvm::seq(code.lanes), [&](int64_t lane) { return 2 * lane + first; });
-    return b.create<arith::ExtSIOp>(type, b.create<vector::ShuffleOp>(products, products, places));
+    return b.create<arith::ExtSIOp>(type, b.create<vector::ShuffleOp>(products, products, offsets));
   };
   return b.create<arith::AddIOp>(everyOther(0), everyOther(1));
 }

@@ -1,4 +1,4 @@
-// One step of a register tile along the depth: an FMA of floats, or four products of bytes that are
+// One step of a register tile along K: an FMA of floats, or four products of bytes that are
 // added to each 32-bit sum.
 #pragma once
 
@@ -15,15 +15,15 @@ public:
   int64_t registersFor(int64_t vectors) const;
 
   /// These load an operand, in as many vectors as `added` takes it.
-  Values factor(mlir::Value flat, mlir::Value place);
-  Values weights(mlir::Value flat, mlir::Value place);
+  Values factor(mlir::Value flat, mlir::Value offset);
+  Values weights(mlir::Value flat, mlir::Value offset);
   mlir::Value added(mlir::Value sum, const Values &factor, const Values &weights);
 
   /// How many elements of an operand each lane takes.
   const int64_t depth;
 
 private:
-  mlir::Value words(mlir::Value flat, mlir::Value place, int64_t count);
+  mlir::Value words(mlir::Value flat, mlir::Value offset, int64_t count);
   mlir::Value halves(mlir::Value words);
   mlir::Value pairSums(mlir::Value x, mlir::Value y);
 

@@ -1,6 +1,5 @@
 // Reduces in registers, with vectors along whichever loop is closest in memory.
 #include "conversions/LinalgToCpu/Schedules.h"
-#include "dialects/rt/IR/Rt.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -9,7 +8,9 @@ using namespace mlir;
 
 namespace quench::cpu {
 
-void emitReduction(VectorCode &code, linalg::GenericOp op, Value neutral) {
+void emitReduction(VectorCode &code, const Parts &stage) {
+  linalg::GenericOp op = stage.main;
+  Value neutral = stage.neutral;
   ImplicitLocOpBuilder &b = code.b;
   Operation *combiner = yielded(op).getDefiningOp();
   vector::CombiningKind kind = linalg::getCombinerOpKind(combiner).value();
@@ -20,7 +21,7 @@ void emitReduction(VectorCode &code, linalg::GenericOp op, Value neutral) {
   // A long sum of f32 would lose the precision that PyTorch's pairwise one keeps.
   Type element = neutral.getType();
   constexpr int64_t kMaxTermsPerLane = 256;
-  bool acrossLanes = !op->hasAttr(rt::kKeepsInnermostAttribute);
+  bool acrossLanes = !stage.op.getKeepsInnermost();
   bool isShort = getConstantIntValue(code.product(reduced)).value_or(INT64_MAX) <=
                  kMaxTermsPerLane * (acrossLanes ? code.lanes : 1);
   bool widens = element.isF32() && kind == vector::CombiningKind::ADD && !isShort;

@@ -1,4 +1,4 @@
-// Computes a contraction in tiles of sums that stay in vector registers.
+// Computes a matmul in tiles of sums that stay in vector registers.
 //
 // Each step loads one line of a packed panel and broadcasts one element of each row, so the left
 // operand may have any strides: a convolution reads its windows in place. A block of panels stays
@@ -8,6 +8,7 @@
 #include "conversions/LinalgToCpu/MatmulStep.h"
 #include "conversions/LinalgToCpu/Schedules.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -22,8 +23,8 @@ constexpr int64_t kMaxRows = 8;
 constexpr int64_t kSumsInFlight = 8;
 /// The epilogue takes this many panels at once, and so seldom has to find a row's addresses.
 constexpr int64_t kPanelsPerEpilogue = 8;
-/// With fewer pieces of work than this, or than two for each part, the parts share the columns.
-constexpr int64_t kMinPieces = 16;
+/// With fewer units of work than this, or than two for each part, the parts share the columns.
+constexpr int64_t kMinUnits = 16;
 /// The steps in a run of a long sum, and the most in a sum that is not cut into runs.
 constexpr int64_t kRunSteps = 512, kMaxUncutSteps = 2 * kRunSteps;
 constexpr int64_t kCacheLineBits = 512;
@@ -32,16 +33,16 @@ constexpr int64_t kBlocksPerCache = 4, kCachesPerBand = 4;
 
 class RegisterTiles {
 public:
-  RegisterTiles(VectorCode &code, const Cpu &cpu, linalg::GenericOp product,
+  RegisterTiles(VectorCode &code, const Cpu &cpu, linalg::GenericOp matmul,
                 linalg::GenericOp epilogue)
-      : code(code), b(code.b), epilogue(epilogue), left(code.bufferOf(product.getInputs()[0])),
-        panels(code.bufferOf(product.getInputs()[1])),
+      : code(code), b(code.b), epilogue(epilogue), left(code.bufferOf(matmul.getInputs()[0])),
+        panels(code.bufferOf(matmul.getInputs()[1])),
         output(code.bufferOf(epilogue.getOutputs()[0])),
-        element(getElementTypeOrSelf(product.getOutputs()[0])), step(code, cpu, element),
+        element(getElementTypeOrSelf(matmul.getOutputs()[0])), step(code, cpu, element),
         cacheElements(cpu.cacheBytes * 8 / element.getIntOrFloatBitWidth()) {
-    size_t depthLoops = product.getNumReductionLoops();
+    size_t loopsOfK = matmul.getNumReductionLoops();
     if (step.depth > 1) { // The last loop is within a step.
-      --depthLoops;
+      --loopsOfK;
       for (Values *list : {&left.sizes, &left.strides, &panels.sizes, &panels.strides})
         list->pop_back();
     }
@@ -49,14 +50,14 @@ public:
     width =
         std::min(packedWidth, cpu.panelWidth(element.getIntOrFloatBitWidth() / 8, std::nullopt));
     vectors = width / code.lanes;
-    size_t batchLoops = panels.sizes.size() - depthLoops - 2;
+    size_t batchLoops = panels.sizes.size() - loopsOfK - 2;
     batchSizes = ValueRange(output.sizes).take_front(batchLoops);
     rowSizes = ValueRange(output.sizes).drop_front(batchLoops).drop_back();
-    depthSizes = ValueRange(left.sizes).take_back(depthLoops);
+    sizesOfK = ValueRange(left.sizes).take_back(loopsOfK);
     rowCount = code.product(rowSizes);
     panelCount = width == packedWidth ? panels.sizes[batchLoops]
                                       : code.divideUp(output.sizes.back(), code.index(width));
-    panelLength = code.multiply(code.product(depthSizes), code.index(width));
+    panelLength = code.multiply(code.product(sizesOfK), code.index(width));
 
     tileRows = std::min((cpu.vectorRegisters - step.registersFor(vectors)) / vectors, kMaxRows);
     if (std::optional<int64_t> rows = getConstantIntValue(rowCount); rows > 0)
@@ -74,8 +75,10 @@ public:
   }
 
   void emit() {
-    stack = b.create<memref::AllocaOp>(MemRefType::get(tileRows * stackPanels * width, element),
-                                       b.getI64IntegerAttr(64));
+    auto entry = OpBuilder::atBlockBegin(&epilogue->getParentOfType<func::FuncOp>().front());
+    stack = entry.create<memref::AllocaOp>(b.getLoc(),
+                                           MemRefType::get(tileRows * stackPanels * width, element),
+                                           b.getI64IntegerAttr(64));
     // A single row is bound by memory, and takes several panels at once to keep enough sums going.
     Value one = code.index(1), batches = code.product(batchSizes);
     isSingle = code.isEqual(rowCount, 1);
@@ -87,13 +90,14 @@ public:
     Value weights = code.multiply(panelCount, panelLength);
     Value blocks = code.select(code.isLess(weights, code.index(cacheElements / 2)), one,
                                code.divideUp(weights, code.index(cacheElements / kBlocksPerCache)));
-    Value isFlat = code.isLess(code.product({batches, tiles, blocks}),
-                               code.max(code.add(code.parts, code.parts), code.index(kMinPieces)));
-    blocks =
-        code.select(isFlat, code.multiply(code.divideUp(blocks, code.parts), code.parts), blocks);
+    Value isFlat =
+        code.isLess(code.product({batches, tiles, blocks}),
+                    code.max(code.add(code.own.parts, code.own.parts), code.index(kMinUnits)));
+    blocks = code.select(
+        isFlat, code.multiply(code.divideUp(blocks, code.own.parts), code.own.parts), blocks);
     blocks = code.min(blocks, groups);
     // A band of rows stays in the last cache while all blocks pass over it.
-    Value bands = code.max(code.divideUp(code.multiply(rowCount, depthSizes.back()),
+    Value bands = code.max(code.divideUp(code.multiply(rowCount, sizesOfK.back()),
                                          code.index(kCachesPerBand * cacheElements)),
                            one);
     bands = code.min(bands, code.max(tiles, one));
@@ -169,8 +173,8 @@ private:
         return code.loop(first, last, atOnce, fetching, [&](Value panel, ValueRange in) {
           if (count > 1)
             prefetchForEpilogue(ValueRange(streamRows).take_front(count * streams.size()), panel);
-          Value place = code.multiply(code.subtract(panel, first), code.index(width));
-          return multiply(block, ValueRange(rows).take_front(count), panel, atOnce, in[0], place);
+          Value offset = code.multiply(code.subtract(panel, first), code.index(width));
+          return multiply(block, ValueRange(rows).take_front(count), panel, atOnce, in[0], offset);
         });
       };
       Values fetched = code.choose(
@@ -200,9 +204,9 @@ private:
     }
   }
 
-  /// Leaves the sums at this place of the stack's rows, and gives the next place to fetch.
+  /// Leaves the sums at this offset of the stack's rows, and gives the next offset to fetch.
   Values multiply(const Block &block, ValueRange rows, Value panel, int64_t panelsAtOnce,
-                  Value fetch, Value place) {
+                  Value fetch, Value offset) {
     Values lineStarts;
     for (int64_t p = 0; p < panelsAtOnce; ++p) {
       Value start = panelStart(block, clamped(panel, p, panelCount));
@@ -210,12 +214,12 @@ private:
         lineStarts.push_back(code.add(start, code.index(v * code.lanes * step.depth)));
     }
     Buffer alongLeft{.offset = code.index(0),
-                     .strides = ValueRange(left.strides).take_back(depthSizes.size())};
+                     .strides = ValueRange(left.strides).take_back(sizesOfK.size())};
     Buffer alongPanel{.offset = code.index(0),
                       .strides = ValueRange(panels.strides).drop_front(block.batch.size() + 1)};
     int64_t unrolled = rows.size() == 1 ? 1 : stepsAtOnce(), lineLength = packedWidth * step.depth;
 
-    // The innermost loop carries its places, as LLVM would leave a multiplication for each.
+    // The innermost loop carries its offsets, as LLVM would leave a multiplication for each.
     VectorType type = code.vectorOf(element);
     auto steps = [&](Value inPanel, ValueRange carried) {
       Values next = carried;
@@ -242,7 +246,7 @@ private:
       }
       return next;
     };
-    // Takes and gives the place to fetch and the sums.
+    // Takes and gives the offset to fetch and the sums.
     auto run = [&](const Values &outer, Value first, Value count, ValueRange earlier) {
       Value begin =
           code.add(code.address(alongPanel, outer), code.multiply(first, code.index(lineLength)));
@@ -252,27 +256,27 @@ private:
       llvm::append_range(carried, earlier);
       return Values(llvm::drop_begin(code.loop(begin, end, lineLength * unrolled, carried, steps)));
     };
-    Values start{fetch}, places;
+    Values start{fetch}, offsets;
     for (int64_t row = 0; row < std::ssize(rows); ++row)
       for (int64_t v = 0; v < std::ssize(lineStarts); ++v) {
         start.push_back(b.create<arith::ConstantOp>(b.getZeroAttr(type)));
-        places.push_back(code.add(place, code.index(row * stackPanels * width + v * code.lanes)));
+        offsets.push_back(code.add(offset, code.index(row * stackPanels * width + v * code.lanes)));
       }
     if (isa<FloatType>(element) &&
-        getConstantIntValue(code.product(depthSizes)).value_or(INT64_MAX) > kMaxUncutSteps)
-      return {sumInRuns(start, places, llvm::alignTo(kRunSteps, unrolled), run)};
-    Values results = code.nest(ValueRange(depthSizes).drop_back(), {}, start,
+        getConstantIntValue(code.product(sizesOfK)).value_or(INT64_MAX) > kMaxUncutSteps)
+      return {sumInRuns(start, offsets, llvm::alignTo(kRunSteps, unrolled), run)};
+    Values results = code.nest(ValueRange(sizesOfK).drop_back(), {}, start,
                                [&](const Values &outer, ValueRange earlier) {
-                                 return run(outer, code.index(0), depthSizes.back(), earlier);
+                                 return run(outer, code.index(0), sizesOfK.back(), earlier);
                                });
-    for (auto [sum, at] : llvm::zip_equal(ValueRange(results).drop_front(), places))
+    for (auto [sum, at] : llvm::zip_equal(ValueRange(results).drop_front(), offsets))
       b.create<vector::StoreOp>(sum, stack, at);
     return {results.front()};
   }
 
   /// Adds the sums to the stack, and starts them anew, whenever `length` steps have been made. The
   /// loops carry the steps in the registers and those on the stack, then what `run` does.
-  Value sumInRuns(const Values &start, const Values &places, int64_t length,
+  Value sumInRuns(const Values &start, const Values &offsets, int64_t length,
                   function_ref<Values(const Values &, Value, Value, ValueRange)> run) {
     auto flush = [&](ValueRange carried) {
       Values sums = carried.drop_front(3);
@@ -280,12 +284,12 @@ private:
           code.isEqual(carried[1], 0), [&] { return sums; },
           [&] {
             Values added;
-            for (auto [sum, at] : llvm::zip_equal(sums, places))
+            for (auto [sum, at] : llvm::zip_equal(sums, offsets))
               added.push_back(
                   b.create<arith::AddFOp>(sum, b.create<vector::LoadOp>(sum.getType(), stack, at)));
             return added;
           });
-      for (auto [total, at] : llvm::zip_equal(totals, places))
+      for (auto [total, at] : llvm::zip_equal(totals, offsets))
         b.create<vector::StoreOp>(total, stack, at);
     };
     auto advance = [&](const Values &outer, Value first, Value count, ValueRange carried) {
@@ -301,11 +305,11 @@ private:
       llvm::append_range(after, run(outer, first, count, ValueRange(next).drop_front(2)));
       return after;
     };
-    Value line = depthSizes.back(), zero = code.index(0);
+    Value line = sizesOfK.back(), zero = code.index(0);
     Values carried{zero, zero};
     llvm::append_range(carried, start);
     carried = code.nest(
-        ValueRange(depthSizes).drop_back(), {}, carried, [&](const Values &outer, ValueRange in) {
+        ValueRange(sizesOfK).drop_back(), {}, carried, [&](const Values &outer, ValueRange in) {
           if (getConstantIntValue(line).value_or(INT64_MAX) <= length)
             return advance(outer, zero, line, in);
           return code.loop(zero, line, length, in, [&](Value first, ValueRange earlier) {
@@ -318,7 +322,7 @@ private:
   }
 
   int64_t stepsAtOnce() const {
-    int64_t depth = getConstantIntValue(depthSizes.back()).value_or(1);
+    int64_t depth = getConstantIntValue(sizesOfK.back()).value_or(1);
     for (int64_t steps : {4, 3, 2, 5, 7})
       if (depth % steps == 0)
         return steps;
@@ -351,15 +355,14 @@ private:
   int64_t packedWidth; ///< Panels that were packed for a wider CPU are read as several narrow ones.
   int64_t width, vectors; ///< Of a panel, in elements and in vectors.
   int64_t cacheElements, tileRows, rowPanels, stackPanels;
-  Values batchSizes, rowSizes, depthSizes;
+  Values batchSizes, rowSizes, sizesOfK;
   Value rowCount, panelCount, panelLength, tiles, isSingle, together, stack;
 };
 
 } // namespace
 
-void emitContraction(VectorCode &code, const Cpu &cpu, linalg::GenericOp product,
-                     linalg::GenericOp epilogue) {
-  RegisterTiles(code, cpu, product, epilogue).emit();
+void emitMatmul(VectorCode &code, const Cpu &cpu, const Parts &stage) {
+  RegisterTiles(code, cpu, stage.main, stage.epilogue).emit();
 }
 
 } // namespace quench::cpu

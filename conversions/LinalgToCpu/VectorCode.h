@@ -16,23 +16,41 @@ struct Points {
   mlir::Value mask; ///< Null if all lanes count.
 };
 
+/// What a thread does of a stage: the fraction from `begin / total` to `end / total`.
+struct Share {
+  mlir::Value begin, end, total;
+  mlir::Value parts; ///< About how many share the stage. It is the same for all of them.
+  /// For a stage that shares rows, which so many first loops count. If they run `together` with the
+  /// other stages, the thread does these rows instead.
+  struct {
+    size_t loops = 0;
+    mlir::Value together, begin, end;
+  } rows;
+};
+
 class VectorCode : public kernel::IndexCode {
 public:
-  /// The kernel's last two arguments say which of how many parts of the work to do.
-  VectorCode(mlir::ImplicitLocOpBuilder &builder, mlir::ValueRange arguments, int64_t lanes);
+  VectorCode(mlir::ImplicitLocOpBuilder &builder, const Share &own, int64_t lanes)
+      : IndexCode(builder), lanes(lanes), own(own) {}
 
-  /// This part's range among `count` equal pieces of work.
-  std::pair<mlir::Value, mlir::Value> share(mlir::Value count);
+  /// This thread's range among `count` equal units of work. In a stage that shares rows, each row
+  /// has `perRow` of them, or else one.
+  std::pair<mlir::Value, mlir::Value> share(mlir::Value count, mlir::Value perRow = nullptr);
 
   /// Walks the loop after `outer`, of this size, from `begin` to `end` by whole vectors and one
-  /// masked one. Each bound is a multiple of the lanes, or else the size.
+  /// masked one. Each bound is a multiple of the lanes, or else the size. Without a size, they are
+  /// any.
   Values strip(const Values &outer, mlir::Value size, mlir::Value begin, mlir::Value end,
                mlir::ValueRange carried,
                llvm::function_ref<Values(const Points &, mlir::ValueRange)> body);
   /// Walks this part's share of a grid line by line, and gives the range that it has of each.
   void
   shareLines(mlir::Value lines, mlir::Value length,
-             llvm::function_ref<void(mlir::Value line, mlir::Value begin, mlir::Value end)> body);
+             llvm::function_ref<void(mlir::Value line, mlir::Value begin, mlir::Value end)> body,
+             mlir::Value perRow = nullptr);
+  /// The same for loops that all count rows. It gives the indices of all but the last.
+  void shareRows(mlir::ValueRange sizes,
+                 llvm::function_ref<void(const Values &, mlir::Value begin, mlir::Value end)> body);
   /// Walks this part's share of a loop nest.
   void shareNest(mlir::ValueRange sizes, llvm::function_ref<void(const Points &)> body);
 
@@ -48,14 +66,14 @@ public:
                   mlir::Value firstInput = nullptr);
 
   const int64_t lanes;
-  const mlir::Value part, parts;
+  const Share own;
 
 private:
   /// Gives a scalar if all lanes read the same element.
-  mlir::Value load(mlir::Value flat, mlir::Value place, mlir::Value stride, mlir::Value mask);
-  mlir::Value loadSpaced(mlir::Value flat, mlir::Value place, int64_t stride);
-  void storeSpaced(mlir::Value value, mlir::Value flat, mlir::Value place, int64_t stride);
-  mlir::Value gather(mlir::Value flat, mlir::Value place, mlir::Value offsets, mlir::Value mask);
+  mlir::Value load(mlir::Value flat, mlir::Value offset, mlir::Value stride, mlir::Value mask);
+  mlir::Value loadSpaced(mlir::Value flat, mlir::Value offset, int64_t stride);
+  void storeSpaced(mlir::Value value, mlir::Value flat, mlir::Value offset, int64_t stride);
+  mlir::Value gather(mlir::Value flat, mlir::Value offset, mlir::Value offsets, mlir::Value mask);
   mlir::Value laneNumbers(mlir::Type element);
   mlir::Value laneOffsets(mlir::Value stride);
   mlir::Value maskOrAll(mlir::Value mask);

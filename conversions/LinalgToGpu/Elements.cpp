@@ -13,7 +13,7 @@ namespace {
 SmallVector<size_t> orderOf(GridCode &code, const Parts &stage) {
   linalg::GenericOp op = stage.main;
   auto order = llvm::to_vector(llvm::seq<size_t>(op.getNumLoops()));
-  if (!stage.sharedLoops)
+  if (!stage.rowLoops)
     return order;
   Values strides = code.viewOf(op.getOutputs()[0]).strides;
   auto lengthOf = [&](size_t loop) {

@@ -12,6 +12,7 @@
 #include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -70,6 +71,7 @@ LogicalResult convert(MLIRContext &context, ArrayRef<Operation *> functions, uns
   RewritePatternSet patterns(&context);
   populateGpuToNVVMConversionPatterns(converter, patterns, /*benefit=*/0);
   populateNVVMToLLVMConversionPatterns(patterns);
+  arith::populateCeilFloorDivExpandOpsPatterns(patterns);
   arith::populateArithToLLVMConversionPatterns(converter, patterns);
   cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
   populateMathToLLVMConversionPatterns(converter, patterns, /*approximateLog1p=*/false,
@@ -89,7 +91,7 @@ struct GpuToNvvm : impl::GpuToNvvmBase<GpuToNvvm> {
       roundToBFloats(module);
       SmallVector<Operation *> narrow, wide;
       for (gpu::GPUFuncOp function : module.getOps<gpu::GPUFuncOp>())
-        (function->removeAttr(kNarrowAttribute) ? narrow : wide).push_back(function);
+        (function->removeAttr(kernel::kNarrowAttribute) ? narrow : wide).push_back(function);
       if (failed(convert(getContext(), narrow, 32)) || failed(convert(getContext(), wide, 64)))
         return signalPassFailure();
     }

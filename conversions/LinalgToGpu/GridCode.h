@@ -2,19 +2,18 @@
 #pragma once
 
 #include "conversions/KernelCode/IndexCode.h"
+#include "conversions/KernelCode/Parts.h"
 
 namespace quench::grid {
 
 using kernel::Parts;
+using kernel::StageKind;
 using kernel::Values;
 
 constexpr int64_t kWarp = 32, kThreads = 256;
 /// The widest load of one thread.
 constexpr int64_t kVectorBytes = 16;
 constexpr unsigned kGlobalMemory = 1, kSharedMemory = 3;
-
-/// On a function whose indices have 32 bits.
-constexpr llvm::StringLiteral kNarrowAttribute = "rt.narrow";
 
 /// Its `flat` is a pointer on the GPU, and the kernel's argument on the host.
 struct View : kernel::Buffer {

@@ -47,7 +47,9 @@ static void lowerAtomic(GridCode &code, memref::GenericAtomicRMWOp atomic) {
 
 void lowerIndexedAccesses(GridCode &code, linalg::GenericOp op) {
   OpBuilder::InsertionGuard guard(code.b);
-  for (Operation &access : llvm::make_early_inc_range(*op.getBody())) {
+  SmallVector<Operation *> accesses;
+  op.getBody()->walk([&](Operation *inner) { accesses.push_back(inner); });
+  for (Operation &access : llvm::make_pointee_range(accesses)) {
     code.b.setInsertionPoint(&access);
     if (auto load = dyn_cast<memref::LoadOp>(access))
       access.replaceAllUsesWith(

@@ -1,10 +1,10 @@
 // Replaces each kernel by functions of the gpu dialect, and by functions that tell the host how
 // many blocks each of those needs.
-#include "conversions/KernelCode/Roles.h"
 #include "conversions/KernelCode/Transcendentals.h"
 #include "conversions/LinalgToGpu/Points.h"
 #include "conversions/LinalgToGpu/Schedules.h"
 #include "conversions/Passes.h"
+#include "dialects/kernel/IR/Target.h"
 #include "dialects/rt/IR/Rt.h"
 #include "lib/Abi/Layout.h"
 
@@ -116,17 +116,17 @@ struct LinalgToGpu : impl::LinalgToGpuBase<LinalgToGpu> {
   }
 
   Forms formsOf(Stages stages) {
-    if (stages.front().kind == Parts::Contraction)
+    if (stages.front().kind == StageKind::Matmul)
       return matmulForms(stages.front(), tf32, tuning);
-    if (stages.back().kind == Parts::Contraction) {
+    if (stages.back().kind == StageKind::Matmul) {
       Forms forms = formsOf(stages.back());
       for (Form &form : forms)
         form.make = making<WithSideStages>(form);
       return forms;
     }
-    if (stages.size() > 1 && stages.front().sharedLoops)
+    if (stages.size() > 1 && stages.front().rowLoops)
       return rowForms();
-    return stages.front().kind == Parts::Reduction ? reductionForms() : elementForms();
+    return stages.front().kind == StageKind::Reduction ? reductionForms() : elementForms();
   }
 
   std::vector<Grid> gridsOf(Stages stages) {
@@ -137,7 +137,7 @@ struct LinalgToGpu : impl::LinalgToGpuBase<LinalgToGpu> {
           grids.push_back({std::move(form), first, count});
     };
     add(0, stages.size());
-    if (stages.front().kind != Parts::Contraction && stages.front().sharedLoops)
+    if (stages.front().kind != StageKind::Matmul && stages.front().rowLoops)
       for (size_t first = 0; first < stages.size(); ++first)
         add(first, 1);
     return grids;
@@ -175,7 +175,7 @@ struct LinalgToGpu : impl::LinalgToGpuBase<LinalgToGpu> {
     function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), onGpu.getUnitAttr());
     function.setKnownBlockSize(ArrayRef<int32_t>{static_cast<int32_t>(grid.form.threads), 1, 1});
     if (grid.form.isNarrow)
-      function->setAttr(kNarrowAttribute, onGpu.getUnitAttr());
+      function->setAttr(kernel::kNarrowAttribute, onGpu.getUnitAttr());
     if (grid.form.minBlocks)
       function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
                         onGpu.getI64IntegerAttr(grid.form.minBlocks));
@@ -221,7 +221,13 @@ struct LinalgToGpu : impl::LinalgToGpuBase<LinalgToGpu> {
   void lower(func::FuncOp kernel, OpBuilder &onGpu) {
     OpBuilder b(kernel);
     std::vector<Grid> all = gridsOf(Parts::stagesOf(kernel.front()));
-    std::vector<std::pair<const Grid *, NamedAttrList>> kept;
+    struct Kept {
+      const Grid *grid;
+      func::FuncOp counter;
+      std::string name;
+      int64_t sharedBytes;
+    };
+    std::vector<Kept> kept;
     const Grid *certain = nullptr;
     for (const Grid &grid : all) {
       if (certain && certain->covers(grid))
@@ -242,23 +248,19 @@ struct LinalgToGpu : impl::LinalgToGpuBase<LinalgToGpu> {
       }
       if (suits && !grid.form.needsWarpGroups)
         certain = &grid;
-      kept.emplace_back(
-          &grid,
-          NamedAttrList({{"name", b.getStringAttr(name)},
-                         {"threads", b.getI64IntegerAttr(grid.form.threads)},
-                         {"shared_bytes", b.getI64IntegerAttr(emitGrid(kernel, grid, name, onGpu))},
-                         {"needs_warp_groups", b.getI64IntegerAttr(grid.form.needsWarpGroups)},
-                         {"blocks", counter.getSymNameAttr()}}));
+      kept.push_back({&grid, counter, name, emitGrid(kernel, grid, name, onGpu)});
     }
     SmallVector<Attribute> grids;
-    for (auto &[grid, fields] : kept) {
-      fields.set("replaces", b.getI64IntegerAttr(llvm::count_if(
-                                 llvm::drop_begin(kept, grids.size() + 1),
-                                 [&](const auto &later) { return grid->covers(*later.first); })));
-      grids.push_back(fields.getDictionary(b.getContext()));
+    for (const Kept &each : kept) {
+      const Form &form = each.grid->form;
+      int64_t replaces =
+          llvm::count_if(llvm::drop_begin(kept, grids.size() + 1),
+                         [&](const Kept &later) { return each.grid->covers(*later.grid); });
+      grids.push_back(b.getAttr<quench::kernel::GridAttr>(
+          b.getStringAttr(each.name), FlatSymbolRefAttr::get(each.counter), form.threads,
+          each.sharedBytes, form.needsWarpGroups, replaces));
     }
-    kernel->setAttr(rt::kGridsAttribute, b.getArrayAttr(grids));
-    kernel->setAttr(rt::kRolesAttribute, b.getStringAttr(quench::kernel::rolesOf(kernel)));
+    kernel->setAttr(quench::kernel::kGridsAttribute, b.getArrayAttr(grids));
     kernel.eraseBody();
   }
 
@@ -266,6 +268,11 @@ struct LinalgToGpu : impl::LinalgToGpuBase<LinalgToGpu> {
     if (failed(readTuning()))
       return signalPassFailure();
     ModuleOp module = getOperation();
+    if (!kernel::isForGpu(module)) {
+      module.emitError("linalg-to-gpu needs a GPU for its target");
+      return signalPassFailure();
+    }
+    tf32 = kernel::targetOf(module).tf32;
     auto onGpu = OpBuilder::atBlockEnd(module.getBody());
     onGpu.setInsertionPointToEnd(
         onGpu.create<gpu::GPUModuleOp>(module.getLoc(), "grids").getBody());
@@ -281,6 +288,7 @@ struct LinalgToGpu : impl::LinalgToGpuBase<LinalgToGpu> {
   }
 
   Tuning tuning;
+  bool tf32 = false;
 };
 
 } // namespace

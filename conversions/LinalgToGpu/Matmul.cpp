@@ -1,7 +1,6 @@
 #include "conversions/LinalgToGpu/Matmul.h"
 
 #include "conversions/LinalgToGpu/Points.h"
-#include "dialects/rt/IR/Rt.h"
 
 using namespace mlir;
 
@@ -87,7 +86,7 @@ void Matmul::follow(Value batch, Value row, Value column, int64_t height, Value 
                     int64_t threads) const {
   if (later.empty())
     return;
-  Value group = code.index(main->getAttrOfType<IntegerAttr>(rt::kSharedColumnsAttribute).getInt());
+  Value group = code.index(main->getParentOfType<kernel::StageOp>().getRowColumnsAttr().getInt());
   Value groups = code.divide(columns, group), first = code.divide(column, group);
   Values sizes{code.min(code.index(height), code.subtract(rows, row)),
                code.min(code.divide(width, group), code.subtract(groups, first))};
@@ -144,8 +143,8 @@ static void tune(std::vector<Tile> &tiles, const Tuning &tuning) {
 Forms matmulForms(const Parts &matmul, bool tf32, const Tuning &tuning) {
   linalg::GenericOp main = matmul.main;
   Type factors, sums = getElementTypeOrSelf(main.getOutputs()[0]);
-  if (auto narrow = main->getAttrOfType<TypeAttr>(rt::kFactorsAttribute))
-    factors = narrow.getValue();
+  if (std::optional<Type> narrow = matmul.op.getFactors())
+    factors = *narrow;
   else if (tf32 && sums.isF32())
     factors = FloatTF32Type::get(sums.getContext());
   std::vector<Tile> tiles = tilesFor(factors, sums);

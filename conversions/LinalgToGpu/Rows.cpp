@@ -14,16 +14,15 @@ public:
   Rows(GridCode &code, Stages stages, bool usesVectors)
       : code(code), stages(stages),
         isAlong(isAlongRows(*llvm::find_if(
-            stages, [](const Parts &stage) { return stage.kind == Parts::Reduction; }))),
+            stages, [](const Parts &stage) { return stage.kind == StageKind::Reduction; }))),
         length(code.index(0)) {
     Value runs = length;
     for (const Parts &stage : stages) {
       const Points &points = all.emplace_back(code, stage.main, usesVectors && isAlong);
-      runs = code.max(runs, points.countFrom(stage.sharedLoops));
-      length =
-          code.max(length, code.product(ValueRange(points.sizes).drop_front(stage.sharedLoops)));
+      runs = code.max(runs, points.countFrom(stage.rowLoops));
+      length = code.max(length, code.product(ValueRange(points.sizes).drop_front(stage.rowLoops)));
     }
-    rows = code.product(ValueRange(all[0].sizes).take_front(stages[0].sharedLoops));
+    rows = code.product(ValueRange(all[0].sizes).take_front(stages[0].rowLoops));
     teams.emplace(code, rows, runs, isAlong);
   }
 
@@ -51,7 +50,7 @@ public:
         if (Value known = inRegisters.lookup(baseOf(input)))
           lanes = {known};
       emitStage(stage, points,
-                code.delinearize(row, ValueRange(points.sizes).take_front(stage.sharedLoops)));
+                code.delinearize(row, ValueRange(points.sizes).take_front(stage.rowLoops)));
     }
   }
 
@@ -69,7 +68,7 @@ private:
   void emitStage(const Parts &stage, const Points &points, const Values &kept) {
     Value runs = points.countFrom(kept.size()), end = code.select(exists, runs, code.index(0));
     Value member = teams->member(), output = points.op.getOutputs()[0], result;
-    if (stage.kind == Parts::Reduction)
+    if (stage.kind == StageKind::Reduction)
       result = teams->join(stage, teams->sumOf(stage, points, kept, member, end, teams->size));
     else if (isScalar(points, runs))
       result = points.evaluate(points.indicesAt(kept, code.index(0)))[0][0];

@@ -1,14 +1,10 @@
 #include "conversions/LinalgToGpu/Teams.h"
 
-#include "dialects/rt/IR/Rt.h"
-
 using namespace mlir;
 
 namespace quench::grid {
 
-bool isAlongRows(const Parts &reduction) {
-  return !reduction.main->hasAttr(rt::kKeepsInnermostAttribute);
-}
+bool isAlongRows(const Parts &reduction) { return !reduction.op.getKeepsInnermost(); }
 
 Teams::Teams(GridCode &code, Value rows, Value runs, bool isAlongRows)
     : code(code), isAlongRows(isAlongRows) {

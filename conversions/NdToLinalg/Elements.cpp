@@ -88,7 +88,7 @@ Value Elements::decode(Value stored, Type element) {
     return b.create<CmpIOp>(CmpIPredicate::ne, stored, whole(stored.getType(), 0));
   if (storage == Upstream)
     return b.create<ExtFOp>(b.getF32Type(), stored);
-  if (storage == PackedOnGpu && element.isF16())
+  if (storage != Portable && element.isF16())
     return resize(b.create<BitcastOp>(element, stored), b.getF32Type(), false);
   Value bits = b.create<ExtUIOp>(b.getI32Type(), stored);
   bits = element.isF16() ? decodeHalf(bits) : b.create<ShLIOp>(bits, whole(bits.getType(), 16));
@@ -103,7 +103,7 @@ Value Elements::encode(Value value, Type element) {
     return b.create<ExtUIOp>(type, value);
   if (storage == Upstream)
     return b.create<TruncFOp>(type, value);
-  if (storage == PackedOnGpu)
+  if (storage == OnGpu || (storage == WithHalves && element.isF16()))
     return b.create<BitcastOp>(type, b.create<TruncFOp>(element, value));
   return b.create<TruncIOp>(type, element.isF16() ? encodeHalf(value) : encodeBFloat(value));
 }
@@ -312,19 +312,18 @@ Value Elements::apply(Function function, ValueRange operands, Type input, Type r
   return applyToWholes(function, operands.front(), operands.back(), isSigned(input));
 }
 
-Value Elements::neutral(Reduction reduction, Type element) {
+TypedAttr Elements::neutral(Reduction reduction, Type element) {
   Type type = storedType(element);
   bool isMax = reduction == Reduction::Max;
-  if (reduction == Reduction::Sum || reduction == Reduction::Product) {
-    int number = reduction == Reduction::Product;
-    return type.isFloat() ? real(type, number) : whole(type, number);
-  }
+  if (reduction == Reduction::Sum || reduction == Reduction::Product)
+    return reduction == Reduction::Sum ? b.getZeroAttr(type) : b.getOneAttr(type);
   if (type.isFloat())
-    return real(type, isMax ? -INFINITY : INFINITY);
+    return b.getFloatAttr(type, isMax ? -INFINITY : INFINITY);
   unsigned width = element.getIntOrFloatBitWidth();
   if (isSigned(element))
-    return whole(type, isMax ? llvm::minIntN(width) : llvm::maxIntN(width));
-  return whole(type, isMax ? 0 : static_cast<int64_t>(llvm::maxUIntN(width)));
+    return b.getIntegerAttr(type, isMax ? llvm::minIntN(width) : llvm::maxIntN(width));
+  return b.getIntegerAttr(type,
+                          APInt(type.getIntOrFloatBitWidth(), isMax ? 0 : llvm::maxUIntN(width)));
 }
 
 Value Elements::combine(Reduction reduction, Value sum, Value next, Type element) {

@@ -11,9 +11,10 @@ namespace quench::lowering {
 /// integer that holds the bits of both parts, so that it vectorises like any other element.
 class Elements {
 public:
-  /// Packed storage keeps bools in i8 and 16-bit floats in i16, and converts them by our own code,
-  /// or on a GPU by its instructions. Upstream storage keeps their MLIR types.
-  enum Storage { Packed, PackedOnGpu, Upstream };
+  /// Upstream storage keeps MLIR's types. The others keep bools in i8 and 16-bit floats in i16.
+  /// LLVM converts f16 where the target has instructions for it, and bf16 on a GPU. Elsewhere it
+  /// would call a library for each element, so integer arithmetic does it.
+  enum Storage { Portable, WithHalves, OnGpu, Upstream };
 
   Elements(mlir::ImplicitLocOpBuilder &builder, Storage storage) : b(builder), storage(storage) {}
 
@@ -27,7 +28,7 @@ public:
                     mlir::Type result);
 
   /// These two work on stored values, which for the types that can be reduced is no different.
-  mlir::Value neutral(nd::Reduction reduction, mlir::Type element);
+  mlir::TypedAttr neutral(nd::Reduction reduction, mlir::Type element);
   mlir::Value combine(nd::Reduction reduction, mlir::Value sum, mlir::Value next,
                       mlir::Type element);
 

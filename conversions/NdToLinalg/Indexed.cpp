@@ -19,13 +19,13 @@ std::optional<Linear> Lowering::counterOf(Value index, const Access &access) {
                      access.through(view.getMap(), polynomials(view.getSymbols())));
   if (auto same = dyn_cast_if_present<nd::CastOp>(op))
     return counterOf(same.getSource(), access);
-  if (isa_and_present<nd::IotaOp>(op) && plan.isComputedAtUse(op))
+  if (isa_and_present<nd::IotaOp>(op) && kernel::isComputedAtUse(op))
     return access.indices[0];
   return std::nullopt;
 }
 
-Term Lowering::expressPlaces(Value tensor, ValueRange indices, const Access &access,
-                             Expression &expression) {
+Term Lowering::expressIndexed(Value tensor, ValueRange indices, const Access &access,
+                              Expression &expression) {
   Strided strided = memory.at(tensor);
   Term term{Term::Gather, nd::typeOf(tensor).getElementType(), strided.handle, {strided.offset}};
   std::optional<Linear> counted;
@@ -39,8 +39,7 @@ Term Lowering::expressPlaces(Value tensor, ValueRange indices, const Access &acc
     term.strides.push_back(stride);
   }
   if (counted) {
-    term.operands.push_back(
-        expression.kernel.add({Term::Index, b.getI64Type(), nullptr, *counted}));
+    term.operands.push_back(expression.nest.add({Term::Index, b.getI64Type(), nullptr, *counted}));
     term.strides.push_back(1);
   }
   return term;
@@ -49,13 +48,13 @@ Term Lowering::expressPlaces(Value tensor, ValueRange indices, const Access &acc
 void Lowering::lowerScatter(nd::ScatterOp op) {
   Strided target = memory.at(op.getTarget());
   Expression expression{{sizesOf(op.getSource())}};
-  Kernel &kernel = expression.kernel;
-  Access all = Access::identity(kernel.sizes.size());
-  Term write = expressPlaces(op.getTarget(), op.getIndices(), all, expression);
+  LoopNest &nest = expression.nest;
+  Access all = Access::identity(nest.sizes.size());
+  Term write = expressIndexed(op.getTarget(), op.getIndices(), all, expression);
 
   // A row is made of the last loops, each of which alone counts along a dimension of the target,
   // and moves no other index.
-  std::vector<Polynomials> walks = kernel.walks();
+  std::vector<Polynomials> walks = nest.walks();
   Polynomials rowStrides;
   for (size_t loop = all.loops; loop-- > 0 && !onGpu;) {
     std::optional<Polynomial> stride;
@@ -63,29 +62,38 @@ void Lowering::lowerScatter(nd::ScatterOp op) {
       if (std::optional<Linear> counter = counterOf(index, all);
           counter && counter->steps == all.indices[loop].steps)
         stride = step;
-    if (kernel.sizes[loop] == 1)
+    if (nest.sizes[loop] == 1)
       stride = 1;
     else if (!stride || llvm::any_of(llvm::drop_end(write.operands),
                                      [&](size_t index) { return walks[index][loop] != 0; }))
       break;
     rowStrides.push_back(*stride);
   }
-  if (product(ArrayRef(kernel.sizes).take_back(rowStrides.size())).constant().value_or(INT64_MAX) <
+  if (product(ArrayRef(nest.sizes).take_back(rowStrides.size())).constant().value_or(INT64_MAX) <
       kMinVectorRow)
     rowStrides.clear();
 
   write.kind = Term::Scatter;
   write.function = op.getReduction() ? functionOf(*op.getReduction()) : nd::Function::Cast;
   write.operands.push_back(express(op.getSource(), all, expression));
-  kernel.add(std::move(write));
-  kernel.target = target.handle;
-  kernel.place = {0, Polynomials(kernel.sizes.size())};
-  refuseLongLoop(product(kernel.sizes));
+  nest.add(std::move(write));
+  nest.target = target.handle;
+  nest.address = {0, Polynomials(nest.sizes.size())};
+  refuseLongLoop(product(nest.sizes));
+  if (llvm::is_contained(nest.sizes, 0))
+    return;
+  storePaddings(nest);
+  auto scatter = [&](size_t injectiveLoops) {
+    addStage(nest, kernel::StageKind::Scatter, [&](kernel::Stage &stage) {
+      stage.reducedLoops = stage.sizes.size();
+      stage.injectiveLoops = static_cast<int64_t>(injectiveLoops);
+    });
+  };
   if (rowStrides.empty() ||
-      (!hasOpenStrides({.strides = rowStrides}) && !llvm::is_contained(rowStrides, 0)))
-    return kernels.scatter(std::move(kernel), rowStrides.size());
+      (!hasDynamicStrides({.strides = rowStrides}) && !llvm::is_contained(rowStrides, 0)))
+    return scatter(rowStrides.size());
 
-  // In a target that is a broadcast, the elements of a row share their place.
+  // In a target that is a broadcast, the elements of a row share their address.
   Value isBroadcast = b.create<arith::ConstantIntOp>(0, 1);
   for (Value stride : symbols.emit(b, rowStrides))
     isBroadcast = b.createOrFold<arith::OrIOp>(
@@ -94,9 +102,9 @@ void Lowering::lowerScatter(nd::ScatterOp op) {
   auto branch = b.create<scf::IfOp>(isBroadcast, /*withElseRegion=*/true);
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(branch.thenBlock());
-  kernels.scatter(kernel, 0);
+  scatter(0);
   b.setInsertionPointToStart(branch.elseBlock());
-  kernels.scatter(kernel, rowStrides.size());
+  scatter(rowStrides.size());
 }
 
 } // namespace quench::lowering

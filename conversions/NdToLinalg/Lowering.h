@@ -2,9 +2,10 @@
 // offsets and strides, and get a handle only if they are passed on.
 #pragma once
 
-#include "conversions/NdToLinalg/FusionPlan.h"
-#include "conversions/NdToLinalg/Kernels.h"
-#include "lib/Support/Cpu.h"
+#include "conversions/NdToLinalg/Terms.h"
+#include "dialects/nd/Analysis/ObservedStrides.h"
+#include "lib/Abi/Layout.h"
+#include "lib/Support/Target.h"
 
 #include <map>
 
@@ -12,25 +13,21 @@ namespace quench::lowering {
 
 class Lowering {
 public:
-  Lowering(mlir::ModuleOp module, Cpu cpu, bool fuse);
+  Lowering(mlir::ModuleOp module, const Target &target);
   void run();
 
 private:
-  /// What an open size counts as when loops are put in order.
-  static constexpr int64_t kGuessedSize = 8;
-
-  /// A kernel without a target yet, over the dimensions of the tensor that it computes.
+  /// A stage without a target yet, over the dimensions of the tensor that it computes.
   struct Expression {
-    Kernel kernel;
-    nd::ContractOp contraction;
-    Access product; ///< Of the contraction's result.
+    LoopNest nest;
+    nd::ContractOp matmul;
+    Access inMatmul; ///< Of the matmul's result.
     std::map<mlir::Operation *, std::vector<std::pair<Access, size_t>>> computed;
   };
 
   //===-- NdToLinalg.cpp: the walk, and aliases -----------------------------------------------===//
 
   void lower(mlir::Operation *op);
-  void launchPending();
   void adopt(mlir::Value handle);
   Polynomials polynomials(mlir::ValueRange values);
   Polynomials sizesOf(mlir::Value tensor);
@@ -38,7 +35,7 @@ private:
   mlir::Value boxOf(mlir::Value tensor);
   void lowerView(nd::ViewOp op);
   void forward(mlir::Value source, mlir::Value result);
-  bool hasOpenStrides(const Strided &tensor) const;
+  bool hasDynamicStrides(const Strided &tensor) const;
   void lowerContiguous(nd::ContiguousOp op);
   void lowerReshape(nd::ReshapeOp op);
   void lowerDeviceCall(nd::DeviceCallOp op);
@@ -47,6 +44,10 @@ private:
   Strided callService(llvm::StringRef name, mlir::ValueRange tensors,
                       llvm::ArrayRef<Polynomial> integers, mlir::Value result);
   Strided opened(mlir::Value handle, Polynomials sizes);
+  Strided allocate(mlir::Type element, const Polynomials &sizes,
+                   llvm::ArrayRef<unsigned> order = {});
+  nd::MapOp likeThatLaysOut(mlir::Operation *op) const;
+  Strided allocateResult(mlir::Operation *op);
 
   //===-- Roots.cpp: kernels ------------------------------------------------------------------===//
 
@@ -55,17 +56,19 @@ private:
   size_t expressTaps(nd::ReduceOp op, const Access &access, Expression &expression);
   Expression expressionOf(mlir::Value tensor);
   static Expression loadOf(const Strided &source, const Access &access, Polynomials sizes);
-  void write(Expression expression, mlir::Value target, const Linear &place);
+  void write(Expression expression, mlir::Value target, const Linear &address);
+  void addStage(LoopNest &nest, kernel::StageKind kind,
+                llvm::function_ref<void(kernel::Stage &)> arrange);
   void fill(mlir::Value number, const Strided &target);
   void lowerFresh(mlir::Operation *op);
   bool reuseOperand(mlir::Operation *copy);
-  /// Reduces the loops after the first `rank`. `resultIn` gives memory for an order of those.
-  void reduce(Expression expression, nd::Reduction reduction, int64_t rank,
-              llvm::function_ref<Strided(const Order &)> resultIn);
+  void lowerReduce(nd::ReduceOp op);
   void lowerConcat(nd::ConcatOp op);
   void lowerStack(nd::ConcatOp op);
-  bool extendsInLoop(nd::ConcatOp op) const;
   void lowerPad(nd::PadOp op);
+  /// Writes the expression into `rest` at these starts, and the value around it.
+  void writePadded(Expression expression, mlir::Value value, llvm::ArrayRef<Polynomial> starts,
+                   Strided rest);
   void lowerCopy(nd::CopyOp op);
   void refuseOverlap(const Strided &target);
   void refuseLongLoop(const Polynomial &count);
@@ -76,41 +79,41 @@ private:
   /// The index as a function of the loops, if it is a view of an iota.
   std::optional<Linear> counterOf(mlir::Value index, const Access &access);
   /// The Gather of these elements. If some indices count, its last operand is their sum.
-  Term expressPlaces(mlir::Value tensor, mlir::ValueRange indices, const Access &access,
-                     Expression &expression);
+  Term expressIndexed(mlir::Value tensor, mlir::ValueRange indices, const Access &access,
+                      Expression &expression);
   void lowerScatter(nd::ScatterOp op);
 
-  //===-- Layouts.cpp -------------------------------------------------------------------------===//
+  //===-- Matmuls.cpp -------------------------------------------------------------------------===//
 
-  /// The loops from the longest step to the shortest, guessing at what is not constant.
-  Order orderOf(llvm::ArrayRef<Polynomial> steps);
-  Order preferredOrder(const Expression &expression);
-  void findMerges(mlir::Value tensor, llvm::ArrayRef<unsigned> dimensions,
-                  llvm::SmallVectorImpl<Order> &merges);
-  Strided allocate(mlir::Type element, const Polynomials &sizes,
-                   llvm::ArrayRef<unsigned> order = {});
-  nd::MapOp likeThatLaysOut(mlir::Operation *op) const;
-  Strided allocateResult(mlir::Operation *op, Order preferred);
-  void arrangeWeights(Kernel &kernel, const Order &order);
+  void writeMatmul(Expression expression);
 
-  //===-- Contractions.cpp --------------------------------------------------------------------===//
+  //===-- Bands.cpp ---------------------------------------------------------------------------===//
 
-  void writeContraction(Expression expression);
-  void writeSingleRow(Kernel epilogue, const Strided &left, const Strided &right, size_t batch);
-  Strided pack(Strided right, size_t batch, int64_t width);
+  void deferPad(nd::PadOp op);
+  /// Has the stage read a banded nd.pad from scratch, if it reads one. A matmul can do so only in
+  /// its `left` operand. `loops` may be cut into bands, from the first on.
+  void inBands(LoopNest &nest, Strided *left, const Order &loops,
+               llvm::function_ref<void()> writeStage);
+  /// These give a banded nd.pad memory after all.
+  void storePadding(mlir::Value &tensor, Linear &address);
+  void storePaddings(LoopNest &nest, mlir::Value except = nullptr);
 
   mlir::ModuleOp module;
-  Cpu cpu;
+  Cpu cpu; ///< The widest.
   bool onGpu;
-  FusionPlan plan;
+  Elements::Storage storage;
+  const AliasGroups groups;
+  const ObservedStrides observed;
   mlir::ImplicitLocOpBuilder b;
   Symbols symbols;
-  Kernels kernels;
 
   llvm::DenseMap<mlir::Value, Strided> memory;
   llvm::DenseSet<mlir::Value> whole; ///< Tensors whose handle describes them, and not a base.
-  llvm::DenseMap<Polynomial::Symbol, int64_t> strideGuesses; ///< For strides read from handles.
-  std::map<std::pair<const void *, std::vector<Polynomial>>, mlir::ElementsAttr> packed;
+  llvm::DenseSet<Polynomial::Symbol> readStrides; ///< Those that were read from handles.
+  /// The symbols for the strides of each banded nd.pad.
+  llvm::DenseMap<mlir::Value, llvm::SmallVector<Polynomial::Symbol>> paddings;
+  mlir::Block *bandBlock = nullptr; ///< Takes the stages, which otherwise get a launch each.
+  mlir::Attribute partOf;           ///< For the stages that are added now.
 };
 
 } // namespace quench::lowering

@@ -1,11 +1,13 @@
 // Walks the host program, and lowers the operations that need no kernel.
 #include "conversions/NdToLinalg/Elements.h"
 #include "conversions/NdToLinalg/Lowering.h"
-#include "conversions/NdToLinalg/StageFusion.h"
 #include "conversions/NdToLinalg/TorchLayouts.h"
 #include "conversions/Passes.h"
+#include "dialects/kernel/IR/Target.h"
+#include "dialects/kernel/Transforms/Allocation.h"
 #include "dialects/nd/Analysis/Reshapes.h"
 #include "dialects/rt/IR/Rt.h"
+#include "lib/Support/DType.h"
 #include "lib/Support/SourceLines.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -27,10 +29,16 @@ static bool isReplaced(Operation *op) {
   return isa<nd::NdDialect>(op->getDialect()) && !isa<nd::ConstantOp>(op);
 }
 
-Lowering::Lowering(ModuleOp module, Cpu cpu, bool fuse)
-    : module(module), cpu(std::move(cpu)), onGpu(module->hasAttr(rt::kOnGpuAttribute)),
-      plan(module, fuse), b(module.getLoc(), module.getContext()),
-      kernels(module, b, symbols, /*putsOff=*/onGpu && fuse) {}
+static Elements::Storage storageFor(const Target &target) {
+  if (target.isGpu())
+    return Elements::OnGpu;
+  bool hasHalves = target.architecture() == Cpu::AArch64 || target.common().has("f16c");
+  return hasHalves ? Elements::WithHalves : Elements::Portable;
+}
+
+Lowering::Lowering(ModuleOp module, const Target &target)
+    : module(module), cpu(target.cpus.back()), onGpu(target.isGpu()), storage(storageFor(target)),
+      groups(module), observed(module, groups), b(module.getLoc(), module.getContext()) {}
 
 void Lowering::run() {
   std::vector<Operation *> ops;
@@ -40,47 +48,22 @@ void Lowering::run() {
     b.setInsertionPoint(op);
     lower(op);
   }
-  if (!kernels.pending.empty())
-    launchPending();
   for (Operation *op : llvm::reverse(ops))
     if (isReplaced(op) && op->use_empty())
       op->erase();
 }
 
-void Lowering::launchPending() {
-  DenseMap<Value, llvm::SmallSetVector<AliasGroups::Group, 1>> groupsOf;
-  for (auto &[tensor, strided] : memory)
-    groupsOf[strided.handle].insert(plan.groups.of(tensor));
-  DominanceInfo dominance;
-  auto isApart = [&](Value x, Value y) {
-    Operation *op = x.getDefiningOp();
-    return isa_and_present<nd::ConstantOp>(op) ||
-           (isa_and_present<rt::AllocateOp>(op) && dominance.properlyDominates(y, op));
-  };
-  auto mayAlias = [&](Value x, Value y) {
-    return x == y || (!isApart(x, y) && !isApart(y, x) &&
-                      llvm::any_of(groupsOf.lookup(x), [&](AliasGroups::Group group) {
-                        return groupsOf.lookup(y).contains(group);
-                      }));
-  };
-  for (ArrayRef<Stage> stages : fuseStages(kernels.pending, mayAlias)) {
-    b.setLoc(stages.back().anchor->getLoc());
-    b.setInsertionPoint(stages.back().anchor);
-    kernels.launch(stages);
-  }
-  for (const Stage &stage : kernels.pending)
-    stage.anchor->erase();
-}
-
 void Lowering::lower(Operation *op) {
+  if (kernel::fusionOf(op) == kernel::Fusion::Banded)
+    return deferPad(cast<nd::PadOp>(op));
   if (nd::isFresh(op))
-    return plan.isStored(op) && !memory.contains(op->getResult(0)) ? lowerFresh(op) : void();
+    return kernel::isStored(op) && !memory.contains(op->getResult(0)) ? lowerFresh(op) : void();
   TypeSwitch<Operation *>(op)
       .Case([&](nd::ViewOp view) { lowerView(view); })
       .Case([&](nd::ReshapeOp reshape) { lowerReshape(reshape); })
       .Case([&](nd::ReinterpretOp bytes) {
         Value source = bytes.getSource();
-        bool strict = plan.observed.of(source) || rt::isArgument(nd::rootOf(source));
+        bool strict = observed.of(source) || rt::isArgument(nd::rootOf(source));
         Strided result = callService("reinterpret", source,
                                      {dtypeOf(bytes.getType().getElementType()), strict}, bytes);
         memory[bytes] = result;
@@ -117,10 +100,9 @@ Polynomials Lowering::sizesOf(Value tensor) {
 /// The strides of a tensor that was laid out elsewhere are read from its handle.
 Strided Lowering::opened(Value handle, Polynomials sizes) {
   Polynomials strides(sizes.size());
-  int64_t guess = 1;
-  for (size_t d = sizes.size(); d-- > 0; guess *= kGuessedSize) {
+  for (size_t d = sizes.size(); d-- > 0;) {
     Polynomial::Symbol symbol = symbols.add(b.create<nd::StrideOp>(handle, d));
-    strideGuesses[symbol] = guess;
+    readStrides.insert(symbol);
     strides[d] = Polynomial::symbol(symbol);
   }
   return {handle, 0, std::move(sizes), strides};
@@ -171,8 +153,39 @@ Strided Lowering::callService(StringRef name, ValueRange tensors, ArrayRef<Polyn
   return opened(b.create<rt::UnboxOp>(result.getType(), box), sizesOf(result));
 }
 
+Strided Lowering::allocate(Type element, const Polynomials &sizes, ArrayRef<unsigned> order) {
+  return kernel::allocate(b, symbols, element, sizes, order);
+}
+
+/// The operation itself, or the only user of its result if that can take over its memory.
+nd::MapOp Lowering::likeThatLaysOut(Operation *op) const {
+  auto laysOut = [&](nd::MapOp map) { return map && map.countModels() && observed.of(map); };
+  if (auto map = dyn_cast<nd::MapOp>(op); laysOut(map))
+    return map;
+  auto user = op->hasOneUse() ? dyn_cast<nd::MapOp>(*op->user_begin()) : nullptr;
+  bool takesOver = laysOut(user) && user->getBlock() == op->getBlock() &&
+                   user.getType() == op->getResult(0).getType() &&
+                   memory.contains(user.getInputs()[0]) && kernel::isStored(user);
+  return takesOver ? user : nullptr;
+}
+
+Strided Lowering::allocateResult(Operation *op) {
+  Value result = op->getResult(0);
+  Type element = nd::typeOf(result).getElementType();
+  nd::MapOp like = likeThatLaysOut(op);
+  Strided strided =
+      like ? callService("allocate_like", like.getInputs()[0], {dtypeOf(element)}, result)
+           : allocate(element, sizesOf(result), kernel::layoutOf(op));
+  if (like && like != op) {
+    memory[like] = strided;
+    whole.insert(like);
+  }
+  whole.insert(result);
+  return memory[result] = strided;
+}
+
 void Lowering::lowerDeviceCall(nd::DeviceCallOp op) {
-  allocateResult(op, ascending(0, op.getType().getRank()));
+  allocateResult(op);
   SmallVector<Value> boxes{boxOf(op)};
   for (Value input : op.getInputs())
     boxes.push_back(boxOf(input));
@@ -202,9 +215,10 @@ void Lowering::lowerView(nd::ViewOp op) {
   if (source == memory.end())
     return;
   Access access = Access::identity(op.getType().getRank());
-  Linear place = source->second.address(access.through(op.getMap(), polynomials(op.getSymbols())));
-  Strided view{source->second.handle, place.offset, sizesOf(op), place.steps};
-  if (plan.observed.of(op))
+  Linear address =
+      source->second.address(access.through(op.getMap(), polynomials(op.getSymbols())));
+  Strided view{source->second.handle, address.offset, sizesOf(op), address.steps};
+  if (observed.of(op))
     setAddedStrides(op, view.sizes, view.strides);
   memory[op] = view;
 }
@@ -217,11 +231,10 @@ void Lowering::forward(Value source, Value result) {
     whole.insert(result);
 }
 
-bool Lowering::hasOpenStrides(const Strided &tensor) const {
+bool Lowering::hasDynamicStrides(const Strided &tensor) const {
   return llvm::any_of(tensor.strides, [&](const Polynomial &stride) {
     return llvm::any_of(stride.terms(), [&](const Polynomial::Term &term) {
-      return llvm::any_of(term.factors,
-                          [&](auto symbol) { return strideGuesses.contains(symbol); });
+      return llvm::any_of(term.factors, [&](auto symbol) { return readStrides.contains(symbol); });
     });
   });
 }
@@ -230,15 +243,15 @@ bool Lowering::hasOpenStrides(const Strided &tensor) const {
 void Lowering::lowerContiguous(nd::ContiguousOp op) {
   Value source = op.getSource();
   const Strided &strided = memory.at(source);
-  bool observed = plan.observed.of(source);
+  bool isObserved = observed.of(source);
   if (nd::StrideRule rule = nd::ruleOf(op); rule != nd::StrideRule::Contiguous) {
-    if (!observed && (!plan.groups.isReturned(op) || !rt::isArgument(nd::rootOf(source))))
+    if (!isObserved && (!groups.isReturned(op) || !rt::isArgument(nd::rootOf(source))))
       return forward(source, op);
     Strided result = callService("to_format", source, {rule == nd::StrideRule::ToChannelsLast}, op);
     memory[op] = result;
     return;
   }
-  if (!observed && (!plan.groups.isReturned(op) || strided.strides == denseStrides(strided.sizes)))
+  if (!isObserved && (!groups.isReturned(op) || strided.strides == denseStrides(strided.sizes)))
     return forward(source, op);
   Strided result = callService("contiguous", source, {}, op);
   memory[op] = result;
@@ -247,15 +260,15 @@ void Lowering::lowerContiguous(nd::ContiguousOp op) {
 void Lowering::lowerReshape(nd::ReshapeOp op) {
   Strided source = memory.at(op.getSource());
   Polynomials sizes = sizesOf(op);
-  bool observed = plan.observed.of(op);
+  bool isObserved = observed.of(op);
 
   Strided result;
   if (std::optional<Polynomials> strides = source.stridesFor(sizes)) {
     result = {source.handle, source.offset, sizes, *strides};
-  } else if (observed || hasOpenStrides(source)) {
+  } else if (isObserved || hasDynamicStrides(source)) {
     // Strides that we chose are no reason for an error that PyTorch's would not give.
     sizes.insert(sizes.begin(),
-                 op.getStrict() && (observed || rt::isArgument(nd::rootOf(op.getSource()))));
+                 op.getStrict() && (isObserved || rt::isArgument(nd::rootOf(op.getSource()))));
     result = callService("reshape", op.getSource(), sizes, op);
   } else {
     Strided copy = allocate(op.getType().getElementType(), source.sizes);
@@ -267,12 +280,12 @@ void Lowering::lowerReshape(nd::ReshapeOp op) {
 
 void Lowering::lowerElementAccess(Operation *op, ValueRange indices) {
   const Strided &tensor = memory.at(op->getOperand(0));
-  Polynomial place = tensor.offset;
+  Polynomial address = tensor.offset;
   for (auto [index, stride] : llvm::zip_equal(polynomials(indices), tensor.strides))
-    place = place + index * stride;
-  Value offset = symbols.emit(b, place);
+    address = address + index * stride;
+  Value offset = symbols.emit(b, address);
   Type element = nd::typeOf(tensor.handle).getElementType();
-  Elements elements(b, Elements::Packed);
+  Elements elements(b, Elements::Portable);
   if (auto store = dyn_cast<nd::StoreOp>(op)) {
     Value value = elements.convert(store.getValue(), store.getValue().getType(), element);
     b.create<rt::StoreOp>(tensor.handle, offset, elements.encode(value, element));
@@ -286,16 +299,8 @@ void Lowering::lowerElementAccess(Operation *op, ValueRange indices) {
 namespace {
 
 struct NdToLinalg : impl::NdToLinalgBase<NdToLinalg> {
-  using NdToLinalgBase::NdToLinalgBase;
-
   void runOnOperation() override {
-    llvm::Expected<std::vector<Cpu>> target = Cpu::allNamed(cpu);
-    if (!target) {
-      getOperation().emitError(llvm::toString(target.takeError()));
-      return signalPassFailure();
-    }
-    // Weights are packed for the widest vectors, which the others can read too.
-    Lowering(getOperation(), target->back(), fuse).run();
+    Lowering(getOperation(), kernel::targetOf(getOperation())).run();
   }
 };
 

@@ -16,14 +16,14 @@ namespace quench::lowering {
 
 size_t Lowering::express(Value tensor, const Access &access, Expression &expression) {
   Operation *op = tensor.getDefiningOp();
-  if (!plan.isComputedAtUse(nd::rootOf(tensor).getDefiningOp())) {
+  if (!kernel::isComputedAtUse(nd::rootOf(tensor).getDefiningOp())) {
     const Strided &source = memory.at(tensor);
     Term load{Term::Load, nd::typeOf(tensor).getElementType(), source.handle,
               source.address(access)};
-    for (auto [index, term] : llvm::enumerate(expression.kernel.terms))
-      if (term.kind == Term::Load && term.value == load.value && term.place == load.place)
+    for (auto [index, term] : llvm::enumerate(expression.nest.terms))
+      if (term.kind == Term::Load && term.value == load.value && term.address == load.address)
         return index;
-    return expression.kernel.add(load);
+    return expression.nest.add(load);
   }
   if (auto view = dyn_cast<nd::ViewOp>(op))
     return express(view.getSource(), access.through(view.getMap(), polynomials(view.getSymbols())),
@@ -44,22 +44,22 @@ size_t Lowering::expressTaps(nd::ReduceOp op, const Access &access, Expression &
   Type element = op.getType().getElementType();
   // A sum starts at 0, and so is never -0.
   bool isSum = op.getReduction() == nd::Reduction::Sum;
-  size_t result = isSum ? expression.kernel.add({Term::Number, element, symbols.emit(b, 0)}) : 0;
+  size_t result = isSum ? expression.nest.add({Term::Number, element, symbols.emit(b, 0)}) : 0;
   for (int64_t tap = 0; tap < ShapedType::getNumElements(window); ++tap) {
     Access inside = access;
     for (int64_t index : delinearize(tap, computeStrides(window)))
       inside.indices.push_back({index, Polynomials(access.loops)});
     size_t next = express(op.getInput(), inside, expression);
     Term step{Term::Map, element, nullptr, {}, functionOf(op.getReduction()), {result, next}};
-    if (const Term &last = expression.kernel.terms[next]; last.function == nd::Function::Mul &&
-                                                          step.function == nd::Function::Add &&
-                                                          element.isFloat()) {
+    if (const Term &last = expression.nest.terms[next]; last.function == nd::Function::Mul &&
+                                                        step.function == nd::Function::Add &&
+                                                        element.isFloat()) {
       step.function = nd::Function::Fma;
       step.operands = {last.operands[0], last.operands[1], result};
     }
     if (tap == 0 && !isSum)
       step = {Term::Map, element, nullptr, {}, nd::Function::Cast, {next}};
-    result = expression.kernel.add(step);
+    result = expression.nest.add(step);
   }
   return result;
 }
@@ -80,19 +80,19 @@ size_t Lowering::expressComputed(Operation *op, const Access &access, Expression
         addOperands(map.getInputs().drop_front(map.countModels()));
       })
       .Case([&](nd::GatherOp gather) {
-        term = expressPlaces(gather.getSource(), gather.getIndices(), access, expression);
+        term = expressIndexed(gather.getSource(), gather.getIndices(), access, expression);
       })
-      .Case([&](nd::ContractOp contraction) {
-        term.kind = Term::Product;
-        expression.contraction = contraction;
-        expression.product = access;
+      .Case([&](nd::ContractOp matmul) {
+        term.kind = Term::Matmul;
+        expression.matmul = matmul;
+        expression.inMatmul = access;
       });
-  return expression.kernel.add(std::move(term));
+  return expression.nest.add(std::move(term));
 }
 
 Lowering::Expression Lowering::expressionOf(Value tensor) {
   Expression expression{{sizesOf(tensor)}};
-  express(tensor, Access::identity(expression.kernel.sizes.size()), expression);
+  express(tensor, Access::identity(expression.nest.sizes.size()), expression);
   return expression;
 }
 
@@ -102,19 +102,37 @@ Lowering::Expression Lowering::loadOf(const Strided &source, const Access &acces
   return {{std::move(sizes), {{Term::Load, element, source.handle, source.address(access)}}}};
 }
 
-void Lowering::write(Expression expression, Value target, const Linear &place) {
-  expression.kernel.target = target;
-  expression.kernel.place = place;
-  if (expression.contraction)
-    return writeContraction(std::move(expression));
-  Order order = orderOf(place.steps);
+void Lowering::addStage(LoopNest &nest, kernel::StageKind kind,
+                        function_ref<void(kernel::Stage &)> arrange) {
+  storePaddings(nest);
+  OpBuilder::InsertionGuard guard(b);
+  if (!bandBlock)
+    b.setInsertionPointToEnd(kernel::createLaunch(b).getBody());
+  Region body;
+  kernel::Stage stage = nest.toStage(kind, body, b, symbols, storage);
+  stage.partOf = partOf;
+  arrange(stage);
+  stage.write(b, symbols);
+}
+
+void Lowering::write(Expression expression, Value target, const Linear &address) {
+  LoopNest &nest = expression.nest;
+  nest.target = target;
+  nest.address = address;
+  if (expression.matmul)
+    return writeMatmul(std::move(expression));
+  if (llvm::is_contained(nest.sizes, 0))
+    return;
+  Order order = kernel::orderOf(address.steps, symbols);
   // Three channels that are padded to four bytes would leave a vector nearly empty.
   if (order.size() > 1 && nd::typeOf(target).getElementType().isUnsignedInteger(8) &&
-      place.steps[order.end()[-2]] == kBytesPerStep &&
-      expression.kernel.sizes[order.back()] != kBytesPerStep)
+      address.steps[order.end()[-2]] == kernel::kBytesPerStep &&
+      nest.sizes[order.back()] != kernel::kBytesPerStep)
     std::swap(order.back(), order.end()[-2]);
-  arrangeWeights(expression.kernel, order);
-  kernels.add({Stage::Elementwise, std::move(expression.kernel), order});
+  inBands(nest, nullptr, order, [&] {
+    addStage(nest, kernel::StageKind::Elementwise,
+             [&](kernel::Stage &stage) { stage.reorder(order); });
+  });
 }
 
 void Lowering::fill(Value number, const Strided &target) {
@@ -124,11 +142,9 @@ void Lowering::fill(Value number, const Strided &target) {
 
 void Lowering::lowerFresh(Operation *op) {
   if (isa<nd::EmptyOp>(op)) {
-    allocateResult(op, ascending(0, nd::typeOf(op->getResult(0)).getRank()));
-  } else if (auto reduction = dyn_cast<nd::ReduceOp>(op); reduction && !plan.isUnrolled(op)) {
-    reduce(expressionOf(reduction.getInput()), reduction.getReduction(),
-           reduction.getType().getRank(),
-           [&](const Order &kept) { return allocateResult(op, kept); });
+    allocateResult(op);
+  } else if (isa<nd::ReduceOp>(op) && !op->hasAttr(kernel::kUnrolledAttribute)) {
+    lowerReduce(cast<nd::ReduceOp>(op));
   } else if (auto concat = dyn_cast<nd::ConcatOp>(op)) {
     lowerConcat(concat);
   } else if (auto pad = dyn_cast<nd::PadOp>(op)) {
@@ -137,8 +153,8 @@ void Lowering::lowerFresh(Operation *op) {
     lowerDeviceCall(call);
   } else if (!op->hasAttr(nd::kReusesAttribute) || !reuseOperand(op)) {
     Expression expression{{sizesOf(op->getResult(0))}};
-    expressComputed(op, Access::identity(expression.kernel.sizes.size()), expression);
-    Strided result = allocateResult(op, preferredOrder(expression));
+    expressComputed(op, Access::identity(expression.nest.sizes.size()), expression);
+    Strided result = allocateResult(op);
     write(std::move(expression), result.handle, result.address());
   }
 }
@@ -146,11 +162,11 @@ void Lowering::lowerFresh(Operation *op) {
 /// Gives false if a kernel has to make the copy in any case.
 bool Lowering::reuseOperand(Operation *copy) {
   Value source = copy->getOperand(0), result = copy->getResult(0);
-  if (plan.isComputedAtUse(nd::rootOf(source).getDefiningOp()))
+  if (kernel::isComputedAtUse(nd::rootOf(source).getDefiningOp()))
     return false;
   Polynomials sizes = sizesOf(result), strides = denseStrides(sizes);
   if (const Strided &old = memory.at(source);
-      !hasOpenStrides(old) && old.strides != denseStrides(old.sizes))
+      !hasDynamicStrides(old) && old.strides != denseStrides(old.sizes))
     return false;
   // The box must hold a reference of its own, and so must not be merged with an equal one.
   Value box = boxOf(source);
@@ -161,32 +177,32 @@ bool Lowering::reuseOperand(Operation *copy) {
   return true;
 }
 
-void Lowering::reduce(Expression expression, nd::Reduction reduction, int64_t rank,
-                      function_ref<Strided(const Order &)> resultIn) {
-  Order kept, reduced;
-  bool keepsInnermost = false;
-  for (unsigned loop : preferredOrder(expression)) {
-    bool isKept = loop < rank;
-    (isKept ? kept : reduced).push_back(loop);
-    if (expression.kernel.sizes[loop] != 1)
-      keepsInnermost = isKept;
-  }
-  refuseLongLoop(product(ArrayRef(expression.kernel.sizes).drop_front(rank)));
-  Strided result = resultIn(kept);
-  Kernel &kernel = expression.kernel;
-  kernel.target = result.handle;
-  kernel.place = result.address();
-  kernel.place.steps.resize(kernel.sizes.size());
-  if (keepsInnermost)
-    arrangeWeights(kernel, llvm::to_vector(llvm::concat<unsigned>(reduced, kept)));
-  kernels.add({Stage::Reduction, std::move(kernel), kept, reduced, reduction, keepsInnermost});
+/// The loops go in the order of the input that spans the most of them.
+void Lowering::lowerReduce(nd::ReduceOp op) {
+  LoopNest nest = expressionOf(op.getInput()).nest;
+  storePaddings(nest);
+  Polynomials steps(nest.sizes.size());
+  for (auto [term, walk] : llvm::zip(nest.terms, nest.walks()))
+    if ((term.kind == Term::Load || term.kind == Term::Gather) &&
+        llvm::count(walk, 0) < llvm::count(steps, 0))
+      steps = walk;
+  size_t rank = op.getType().getRank();
+  refuseLongLoop(product(ArrayRef(nest.sizes).drop_front(rank)));
+  Strided result = allocateResult(op);
+  nest.target = result.handle;
+  nest.address = result.address();
+  nest.address.steps.resize(nest.sizes.size());
+  nest.reduction = op.getReduction();
+  addStage(nest, kernel::StageKind::Reduction, [&](kernel::Stage &stage) {
+    stage.orderReduction(rank, kernel::orderOf(steps, symbols));
+  });
 }
 
 void Lowering::lowerConcat(nd::ConcatOp op) {
-  if (plan.isJoint(op))
+  if (op->hasAttr(kernel::kJointAttribute))
     return lowerStack(op);
   size_t dimension = op.getDimension(), done = 0;
-  if (extendsInLoop(op)) {
+  if (whole.contains(op.getInputs()[0]) && observed.growsInLoop(op)) {
     // With this dimension outermost, the runtime can leave room at the end for the next steps.
     Polynomials sizes = sizesOf(op);
     Order order = ascending(0, sizes.size());
@@ -197,59 +213,55 @@ void Lowering::lowerConcat(nd::ConcatOp op) {
     memory[op] = {handle, 0, sizes, denseStrides(sizes, order)};
     done = 1;
   } else {
-    allocateResult(op, preferredOrder(expressionOf(op.getInputs()[0])));
+    allocateResult(op);
   }
   Strided result = memory.at(op);
-  Linear place = result.address();
-  llvm::SaveAndRestore inParts(kernels.whole, op.getOperation());
+  Linear address = result.address();
+  llvm::SaveAndRestore<Attribute> inParts(partOf, DistinctAttr::create(b.getUnitAttr()));
   for (auto [index, input] : llvm::enumerate(op.getInputs())) {
     if (index >= done)
-      write(expressionOf(input), result.handle, place);
-    place.offset = place.offset + sizesOf(input)[dimension] * place.steps[dimension];
+      write(expressionOf(input), result.handle, address);
+    address.offset = address.offset + sizesOf(input)[dimension] * address.steps[dimension];
   }
-}
-
-/// Whether the first input may be this operation's result from an earlier round of a loop.
-bool Lowering::extendsInLoop(nd::ConcatOp op) const {
-  Value first = op.getInputs()[0];
-  return op->getParentOfType<LoopLikeOpInterface>() && whole.contains(first) &&
-         plan.groups.of(first) == plan.groups.of(op) && plan.observed.isPlainValue(op);
 }
 
 void Lowering::lowerStack(nd::ConcatOp op) {
   Expression expression{{sizesOf(op.getInputs()[0])}};
-  Kernel &kernel = expression.kernel;
+  LoopNest &nest = expression.nest;
   auto terms = llvm::map_to_vector(op.getInputs(), [&](Value input) {
-    return express(input, Access::identity(kernel.sizes.size()), expression);
+    return express(input, Access::identity(nest.sizes.size()), expression);
   });
-  kernel.add({Term::Map,
-              op.getType().getElementType(),
-              nullptr,
-              {},
-              nd::Function::Cast,
-              {terms.pop_back_val()}});
-  Strided result = allocateResult(op, preferredOrder(expression));
-  Linear place = result.address();
+  nest.add({Term::Map,
+            op.getType().getElementType(),
+            nullptr,
+            {},
+            nd::Function::Cast,
+            {terms.pop_back_val()}});
+  Strided result = allocateResult(op);
+  Linear address = result.address();
   for (size_t term : terms) {
-    kernel.otherResults.emplace_back(term, place);
-    place.offset = place.offset + place.steps[op.getDimension()];
+    nest.otherResults.emplace_back(term, address);
+    address.offset = address.offset + address.steps[op.getDimension()];
   }
-  write(std::move(expression), result.handle, place);
+  write(std::move(expression), result.handle, address);
 }
 
 void Lowering::lowerPad(nd::PadOp op) {
-  Expression expression = expressionOf(op.getInput());
+  Expression input = expressionOf(op.getInput());
+  writePadded(std::move(input), op.getValue(), polynomials(op.getStarts()), allocateResult(op));
+}
+
+void Lowering::writePadded(Expression expression, Value value, ArrayRef<Polynomial> starts,
+                           Strided rest) {
+  llvm::SaveAndRestore<Attribute> inParts(partOf, DistinctAttr::create(b.getUnitAttr()));
   // Each dimension in turn has its two margins filled and cut off.
-  Strided rest = allocateResult(op, preferredOrder(expression));
-  llvm::SaveAndRestore inParts(kernels.whole, op.getOperation());
-  for (auto [d, start, size] :
-       llvm::enumerate(polynomials(op.getStarts()), expression.kernel.sizes)) {
+  for (auto [d, start, size] : llvm::enumerate(starts, expression.nest.sizes)) {
     Strided before = rest, after = rest;
     before.sizes[d] = start;
     after.sizes[d] = rest.sizes[d] - start - size;
     after.offset = rest.offset + (start + size) * rest.strides[d];
-    fill(op.getValue(), before);
-    fill(op.getValue(), after);
+    fill(value, before);
+    fill(value, after);
     rest.sizes[d] = size;
     rest.offset = rest.offset + start * rest.strides[d];
   }
@@ -293,7 +305,7 @@ void Lowering::lowerCopy(nd::CopyOp op) {
   if (!nd::rootOf(op.getSource()).getDefiningOp<nd::FillOp>())
     refuseOverlap(target);
   Expression expression = expressionOf(op.getSource());
-  if (plan.groups.of(op.getSource()) == plan.groups.of(op.getTarget())) {
+  if (groups.of(op.getSource()) == groups.of(op.getTarget())) {
     Strided snapshot = allocate(op.getSource().getType().getElementType(), target.sizes);
     write(std::move(expression), snapshot.handle, snapshot.address());
     expression = loadOf(snapshot, Access::identity(target.sizes.size()), target.sizes);

@@ -189,10 +189,11 @@ private:
   Value reduce(nd::ReduceOp op) {
     Type element = op.getType().getElementType();
     AffineMap loops = b.getMultiDimIdentityMap(op.getInput().getType().getRank());
-    return generic(op.getInput(), filled(op, elements.neutral(op.getReduction(), element)),
-                   {loops, loops.getSliceMap(0, op.getType().getRank())}, [&](ValueRange in) {
-                     return elements.combine(op.getReduction(), in[1], in[0], element);
-                   });
+    return generic(
+        op.getInput(),
+        filled(op, b.create<arith::ConstantOp>(elements.neutral(op.getReduction(), element))),
+        {loops, loops.getSliceMap(0, op.getType().getRank())},
+        [&](ValueRange in) { return elements.combine(op.getReduction(), in[1], in[0], element); });
   }
 
   Value contract(nd::ContractOp op) {
@@ -203,7 +204,7 @@ private:
     right.push_back(column);
     return generic(
         {op.getLeft(), op.getRight()},
-        filled(op, elements.neutral(nd::Reduction::Sum, op.getType().getElementType())),
+        filled(op, b.create<arith::ConstantOp>(b.getZeroAttr(op.getType().getElementType()))),
         {loops.dropResult(column), loops.getSubMap(right), loops.getSliceMap(0, column + 1)},
         [&](ValueRange in) -> Value {
           if (Type sum = in[2].getType(); sum.isInteger())

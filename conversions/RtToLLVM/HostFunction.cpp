@@ -1,7 +1,7 @@
 #include "conversions/RtToLLVM/HostFunction.h"
 
+#include "dialects/kernel/IR/Kernel.h"
 #include "dialects/rt/IR/Rt.h"
-#include "lib/Abi/Grids.h"
 #include "lib/Support/DType.h"
 #include "lib/Support/SourceLines.h"
 
@@ -61,11 +61,10 @@ private:
     if (auto store = dyn_cast<rt::StoreOp>(op))
       targets.push_back(&store.getBaseMutable());
     if (auto launched = dyn_cast<rt::LaunchOp>(op))
-      if (auto roles =
-              symbols.lookup(launched.getKernel())->getAttrOfType<StringAttr>(rt::kRolesAttribute))
-        for (auto [role, argument] : llvm::zip(roles.getValue(), launched.getArgumentsMutable()))
-          if (role == runtime::GpuKernel::Written)
-            targets.push_back(&argument);
+      if (auto written = symbols.lookup(launched.getKernel())
+                             ->getAttrOfType<DenseI32ArrayAttr>(kernel::kWrittenAttribute))
+        for (int32_t number : written.asArrayRef())
+          targets.push_back(&launched.getArgumentsMutable()[number]);
     for (OpOperand *target : targets)
       if (!isAllocatedHere(target->get()))
         writes.insert(target);
@@ -229,7 +228,7 @@ private:
     Operation *kernel = symbols.lookup(op.getKernel());
     if (tables.onGpu)
       return addressOf(tables.gpuKernel(kernel));
-    auto variants = kernel->getAttrOfType<ArrayAttr>(rt::kVariantsAttribute);
+    auto variants = kernel->getAttrOfType<ArrayAttr>(quench::kernel::kVariantsAttribute);
     if (!variants)
       return addressOf(op.getKernelAttr().getAttr());
     Value chosen = load(i64, instance, offsetof(runtime::Status, variant));
@@ -244,9 +243,18 @@ private:
       frame.push_back(argument.getType() == pointer && !tables.onGpu
                           ? load(pointer, argument, kDataOffset)
                           : argument);
-    call(tables.onGpu ? "launch_grids" : "launch", nullptr,
-         {kernelOf(op), spill(frame, kSlotBytes), op.getWork(), op.getAmount(),
-          addressOf(tables.cString(traceback(op.getLoc()))), number(op.getProduct())});
+    SmallVector<Value> arguments{kernelOf(op),
+                                 spill(frame, kSlotBytes),
+                                 op.getWork(),
+                                 op.getAmount(),
+                                 addressOf(tables.cString(traceback(op.getLoc()))),
+                                 number(op.getMatmul())};
+    bool isPlain = !op.getRows() && !op.getScratch();
+    if (!isPlain)
+      arguments.append({op.getRows() ? op.getRows() : number(INT64_MAX),
+                        number(op.getStages() ? op.getStagesAttr().getInt() : 1),
+                        op.getScratch() ? op.getScratch() : number(0)});
+    call(tables.onGpu ? "launch_grids" : isPlain ? "launch" : "launch_stages", nullptr, arguments);
   }
 
   Value loadElement(Type type, Value tensor, Value offset) {

@@ -1,6 +1,8 @@
 // Gives every function the signature that the runtime calls, then lowers what is left upstream.
 #include "conversions/Passes.h"
 #include "conversions/RtToLLVM/HostFunction.h"
+#include "dialects/kernel/IR/Kernel.h"
+#include "dialects/kernel/IR/Target.h"
 #include "dialects/rt/IR/Rt.h"
 #include "lib/Support/SourceLines.h"
 
@@ -34,25 +36,33 @@ using namespace mlir;
 namespace quench::host {
 namespace {
 
+/// Those of a runtime::Kernel after its first.
+constexpr unsigned kArgumentsFromPool = 4;
+
 /// Gives the kernel the signature runtime::Kernel, or a function that counts blocks that of Grid.
 void unpackArguments(func::FuncOp kernel, const LLVMTypeConverter &converter) {
   Block &entry = kernel.front();
   auto b = ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), &entry);
   Type pointer = b.getType<LLVM::LLVMPointerType>();
-  unsigned count = entry.getNumArguments() - (kernel.getNumResults() ? 0 : 2);
+  unsigned count = entry.getNumArguments() - (kernel.getNumResults() ? 0 : kArgumentsFromPool);
   Value frame = entry.insertArgument(count, pointer, b.getLoc());
+  auto asMemRef = [&](MemRefType type, Value address) {
+    Value descriptor = MemRefDescriptor::fromStaticShape(b, b.getLoc(), converter, type, address);
+    return b.create<UnrealizedConversionCastOp>(type, descriptor).getResult(0);
+  };
   for (BlockArgument argument : entry.getArguments().take_front(count)) {
     auto memref = dyn_cast<MemRefType>(argument.getType());
     auto offset = static_cast<int32_t>(argument.getArgNumber() * kSlotBytes);
     Value slot =
         b.create<LLVM::GEPOp>(pointer, b.getI8Type(), frame, ArrayRef<LLVM::GEPArg>(offset));
     Value value = b.create<LLVM::LoadOp>(memref ? pointer : argument.getType(), slot);
-    if (memref) {
-      value = MemRefDescriptor::fromStaticShape(b, b.getLoc(), converter, memref, value);
-      value = b.create<UnrealizedConversionCastOp>(memref, value).getResult(0);
-    }
-    argument.replaceAllUsesWith(value);
+    argument.replaceAllUsesWith(memref ? asMemRef(memref, value) : value);
   }
+  kernel.walk([&](quench::kernel::ScratchBaseOp op) {
+    b.setInsertionPoint(op);
+    op.replaceAllUsesWith(asMemRef(op.getType(), entry.getArguments().back()));
+    op.erase();
+  });
   entry.eraseArguments(0, count);
   kernel.setType(b.getFunctionType(entry.getArgumentTypes(), kernel.getResultTypes()));
 }
@@ -82,20 +92,14 @@ LogicalResult callLibmForExpm1(ModuleOp module) {
 }
 
 struct RtToLLVM : impl::RtToLLVMBase<RtToLLVM> {
-  using RtToLLVMBase::RtToLLVMBase;
-
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    llvm::Expected<std::vector<Cpu>> cpus = Cpu::allNamed(cpu);
-    if (!cpus) {
-      module.emitError(llvm::toString(cpus.takeError()));
-      return signalPassFailure();
-    }
+    std::vector<Cpu> cpus = kernel::targetOf(module).cpus;
     LowerToLLVMOptions options(&getContext());
-    options.overrideIndexBitwidth(cpus->front().pointerBytes() * 8);
+    options.overrideIndexBitwidth(cpus.front().pointerBytes() * 8);
     LLVMTypeConverter converter(&getContext(), options);
     SymbolTable symbols(module);
-    Tables tables(module, *cpus);
+    Tables tables(module, cpus);
     for (func::FuncOp function : llvm::to_vector(module.getOps<func::FuncOp>())) {
       if (function.isExternal())
         continue;
@@ -110,7 +114,7 @@ struct RtToLLVM : impl::RtToLLVMBase<RtToLLVM> {
     }
     tables.finish();
     for (func::FuncOp function : llvm::make_early_inc_range(module.getOps<func::FuncOp>()))
-      if (function->hasAttr(rt::kGridsAttribute))
+      if (function->hasAttr(kernel::kGridsAttribute))
         function.erase();
 
     if (failed(callLibmForExpm1(module)))

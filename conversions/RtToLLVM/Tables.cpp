@@ -1,8 +1,11 @@
 #include "conversions/RtToLLVM/Tables.h"
 
+#include "dialects/kernel/IR/Kernel.h"
+#include "dialects/kernel/IR/Target.h"
 #include "dialects/rt/IR/Rt.h"
 #include "dialects/rt/IR/Services.h"
 #include "dialects/rt/IR/State.h"
+#include "lib/Abi/Grids.h"
 #include "lib/Support/InputType.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -18,7 +21,7 @@ constexpr int64_t kImmortal = -1;
 constexpr StringLiteral kPlaceholder = "quench_rt_placeholder";
 
 Tables::Tables(ModuleOp module, std::vector<Cpu> cpus)
-    : cpus(std::move(cpus)), onGpu(module->hasAttr(rt::kOnGpuAttribute)), module(module),
+    : cpus(std::move(cpus)), onGpu(kernel::isForGpu(module)), module(module),
       b(ImplicitLocOpBuilder::atBlockBegin(module.getLoc(), module.getBody())) {
   declare(b.getStringAttr(rt::kWeights));
   declare(placeholder());
@@ -104,8 +107,8 @@ StringAttr Tables::tensor(ElementsAttr elements) {
 
 StringAttr Tables::variants(ArrayAttr functions) {
   Fields fields;
-  for (StringAttr function : functions.getAsRange<StringAttr>())
-    fields.push_back(Address{function});
+  for (FlatSymbolRefAttr function : functions.getAsRange<FlatSymbolRefAttr>())
+    fields.push_back(Address{function.getAttr()});
   StringAttr &name = kernels[functions];
   return name = name ? name : define("variants", fields);
 }
@@ -114,15 +117,20 @@ StringAttr Tables::gpuKernel(Operation *declaration) {
   StringAttr &name = kernels[SymbolTable::getSymbolName(declaration)];
   if (name)
     return name;
-  auto grids = declaration->getAttrOfType<ArrayAttr>(rt::kGridsAttribute);
-  Fields fields{Address{cString(declaration->getAttrOfType<StringAttr>(rt::kRolesAttribute))},
-                static_cast<int64_t>(grids.size())};
-  for (DictionaryAttr grid : grids.getAsRange<DictionaryAttr>()) {
-    fields.emplace_back(Address{cString(grid.getAs<StringAttr>("name"))});
-    for (StringRef number : {"threads", "shared_bytes", "needs_warp_groups", "replaces"})
-      fields.emplace_back(grid.getAs<IntegerAttr>(number).getInt());
-    fields.emplace_back(Address{grid.getAs<StringAttr>("blocks")});
+  using Role = runtime::GpuKernel::Role;
+  auto written = declaration->getAttrOfType<DenseI32ArrayAttr>(kernel::kWrittenAttribute);
+  std::string roles;
+  for (auto [number, type] : llvm::enumerate(cast<func::FuncOp>(declaration).getArgumentTypes())) {
+    bool isRead =
+        written && !llvm::is_contained(written.asArrayRef(), static_cast<int32_t>(number));
+    roles += !isa<MemRefType>(type) ? Role::Number : isRead ? Role::Read : Role::Written;
   }
+  auto grids = declaration->getAttrOfType<ArrayAttr>(kernel::kGridsAttribute);
+  Fields fields{Address{cString(roles)}, static_cast<int64_t>(grids.size())};
+  for (kernel::GridAttr grid : grids.getAsRange<kernel::GridAttr>())
+    fields.insert(fields.end(), {Address{cString(grid.getName())}, grid.getThreads(),
+                                 grid.getSharedBytes(), int64_t{grid.getNeedsWarpGroups()},
+                                 grid.getReplaces(), Address{grid.getBlocks().getAttr()}});
   return name = define("grids", fields);
 }
 

@@ -12,6 +12,7 @@
 #include "conversions/TsToNd/Interface/StateSharing.h"
 #include "conversions/TsToNd/Values/Data.h"
 #include "dialects/autograd/IR/Autograd.h"
+#include "dialects/kernel/IR/Target.h"
 #include "dialects/rt/IR/State.h"
 #include "dialects/ts/Options.h"
 #include "dialects/ts/Unchecked.h"
@@ -292,7 +293,7 @@ struct TsToNd : impl::TsToNdBase<TsToNd> {
     if (leavesOutMethods(specializer.model, signatures))
       output.get()->setAttr(rt::kLeavesOutMethodsAttribute, UnitAttr::get(&getContext()));
     for (StringRef name :
-         {rt::kOnGpuAttribute, rt::kSharesResultsAttribute, rt::kOldStateAttribute})
+         {kernel::kTargetAttribute, rt::kSharesResultsAttribute, rt::kOldStateAttribute})
       if (Attribute option = module->getAttr(name))
         output.get()->setAttr(name, option);
     if (!differentiate) // Then nd-differentiate has yet to read these.

@@ -124,8 +124,10 @@ struct Model {
   int64_t usesAutograd; ///< Whether it looks at the caller's records of Autograd.h.
 };
 
-/// Does share number `part` of `parts` of a kernel's work.
-using Kernel = void(const void *arguments, int64_t part, int64_t parts);
+/// Does share number `part` of `parts` of a kernel's work: of one stage, or for -1 of all. The
+/// scratch is the running thread's own.
+using Kernel = void(const void *arguments, int64_t part, int64_t parts, int64_t stage,
+                    void *scratch);
 
 constexpr int64_t elementBytes(int32_t dtype) {
   switch (dtype) {

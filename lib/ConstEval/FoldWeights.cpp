@@ -1,9 +1,9 @@
 #include "lib/ConstEval/FoldWeights.h"
 
+#include "dialects/kernel/IR/Target.h"
 #include "dialects/nd/Analysis/Costs.h"
 #include "dialects/nd/Analysis/ObservedStrides.h"
 #include "dialects/rt/IR/Rt.h"
-#include "lib/Driver/Pipelines.h"
 #include "lib/Support/DType.h"
 #include "lib/Support/Files.h"
 #include "lib/Target/Outputs.h"
@@ -12,6 +12,7 @@
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/Pass/PassManager.h"
 #include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
@@ -182,10 +183,11 @@ void replace(Operation *op, const void *elements) {
 /// The same on every machine, so that the results round alike and outputs are reproducible.
 Target anyMachine() { return llvm::cantFail(Target::named("cpu", "x86-64-v2")); }
 
-llvm::Error fold(ArrayRef<Operation *> ops) {
+llvm::Error fold(ArrayRef<Operation *> ops, AddLowering addLowering) {
   OwningOpRef<ModuleOp> program = Extract(ops[0]->getLoc()).of(ops);
+  kernel::setTarget(*program, anyMachine());
   PassManager passes(program->getContext());
-  addLowering(passes, anyMachine(), /*fuse=*/true);
+  addLowering(passes);
   if (failed(passes.run(*program)))
     return llvm::createStringError("their program does not compile");
 
@@ -221,12 +223,14 @@ llvm::Error fold(ArrayRef<Operation *> ops) {
 struct FoldWeights : PassWrapper<FoldWeights, OperationPass<ModuleOp>> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(FoldWeights)
 
+  explicit FoldWeights(AddLowering addLowering) : addLowering(addLowering) {}
+
   StringRef getArgument() const override { return "nd-fold-weights"; }
   StringRef getDescription() const override { return "Does arithmetic on constants now"; }
 
   void getDependentDialects(DialectRegistry &registry) const override {
     OpPassManager lowering(ModuleOp::getOperationName());
-    addLowering(lowering, anyMachine(), /*fuse=*/true);
+    addLowering(lowering);
     lowering.getDependentDialects(registry);
   }
 
@@ -234,14 +238,18 @@ struct FoldWeights : PassWrapper<FoldWeights, OperationPass<ModuleOp>> {
     Frontier frontier(getOperation());
     if (frontier.ops.empty())
       return;
-    if (llvm::Error error = fold(frontier.ops))
+    if (llvm::Error error = fold(frontier.ops, addLowering))
       emitWarning(UnknownLoc::get(&getContext()))
           << "arithmetic on weights is left to each call: " << llvm::toString(std::move(error));
   }
+
+  AddLowering addLowering;
 };
 
 } // namespace
 
-std::unique_ptr<Pass> createFoldWeights() { return std::make_unique<FoldWeights>(); }
+std::unique_ptr<Pass> createFoldWeights(AddLowering addLowering) {
+  return std::make_unique<FoldWeights>(addLowering);
+}
 
 } // namespace quench

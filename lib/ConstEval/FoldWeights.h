@@ -5,6 +5,9 @@
 
 namespace quench {
 
-std::unique_ptr<mlir::Pass> createFoldWeights();
+/// Adds the passes from nd to the LLVM dialect, for a CPU.
+using AddLowering = void (*)(mlir::OpPassManager &passes);
+
+std::unique_ptr<mlir::Pass> createFoldWeights(AddLowering addLowering);
 
 } // namespace quench

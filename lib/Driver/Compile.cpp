@@ -2,6 +2,7 @@
 
 #include "conversions/CheckStage/Passes.h"
 #include "conversions/Passes.h"
+#include "dialects/kernel/IR/Target.h"
 #include "dialects/rt/IR/Rt.h"
 #include "dialects/rt/IR/State.h"
 #include "dialects/ts/Options.h"
@@ -155,8 +156,10 @@ int Compilation::run() const {
   if (failed(read.report(/*toCompile=*/stage >= Stage::Nd)))
     return kBadInput;
   OwningOpRef<ModuleOp> module = std::move(read.module);
-  if (target.isGpu() && stage != Stage::Linalg) // The side exit has no runtime to call.
-    module.get()->setAttr(rt::kOnGpuAttribute, UnitAttr::get(&context));
+  // The side exit has no runtime to call, and text for a CPU is not tied to this one.
+  if (stage != Stage::Linalg &&
+      (stage >= Stage::LLVM || target.kind != Target::Native || !cpu.empty()))
+    kernel::setTarget(*module, target);
   if (fastPrecision)
     module.get()->setAttr(ts::kFastPrecisionAttribute, UnitAttr::get(&context));
   if (stage == Stage::Linalg)
@@ -183,7 +186,7 @@ int Compilation::run() const {
   if (!debug) // Not before, as a refusal shows the source.
     passes.addPass(std::make_unique<RemoveSource>());
   if (stage >= Stage::LLVM)
-    addTargetPipeline(passes, target, optimize);
+    addTargetPipeline(passes, target.isGpu(), optimize);
   passes.addInstrumentation(std::make_unique<PassProgress>());
   int status = runChecked(passes, *module);
   showProgress("");

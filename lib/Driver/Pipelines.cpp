@@ -4,6 +4,7 @@
 #include "conversions/Passes.h"
 #include "dialects/autograd/IR/Autograd.h"
 #include "dialects/nd/Transforms/Passes.h"
+#include "dialects/kernel/Transforms/Passes.h"
 #include "dialects/rt/IR/Rt.h"
 #include "dialects/rt/Transforms/Passes.h"
 #include "dialects/ts/Ts.h"
@@ -50,46 +51,62 @@ void addSideExitPipeline(OpPassManager &passes) {
   addTidying(passes);
 }
 
-void addTargetPipeline(OpPassManager &passes, const Target &target, bool optimize) {
+static std::unique_ptr<Pass> foldWeights() {
+  return createFoldWeights(
+      [](OpPassManager &passes) { addLowering(passes, /*isForGpu=*/false, /*fuse=*/true); });
+}
+
+void addTargetPipeline(OpPassManager &passes, bool isForGpu, bool optimize) {
   passes.addPass(createResolveStrides());
   if (optimize) {
     passes.addPass(createSimplifyReshapes());
     passes.addPass(createNarrowBroadcasts());
-    if (target.isGpu())
+    if (isForGpu)
       passes.addPass(createNarrowMatmuls());
     addTidying(passes);
-    passes.addPass(createFoldWeights());
+    passes.addPass(foldWeights());
     addTidying(passes);
     passes.addPass(createCacheInvariants());
     passes.addPass(createCanonicalizerPass());
   }
-  if (target.isGpu())
+  if (isForGpu)
     passes.addPass(createGuardEffects());
-  addLowering(passes, target, optimize);
+  addLowering(passes, isForGpu, optimize);
 }
 
-void addLowering(OpPassManager &passes, const Target &target, bool fuse) {
-  passes.addPass(createNdToLinalg({target.cpuNames, fuse}));
+void addKernelPipeline(OpPassManager &passes, bool fuse) {
+  if (fuse)
+    passes.addPass(kernel::createPlanFusion());
+  passes.addPass(kernel::createAssignLayouts());
+  passes.addPass(createNdToLinalg());
+  passes.addPass(kernel::createFormParallelLoops());
+  passes.addPass(kernel::createPack());
+  if (fuse)
+    passes.addPass(kernel::createFuseStages());
+  passes.addPass(kernel::createCollapseLoops());
+  passes.addPass(kernel::createOutline());
+}
+
+void addLowering(OpPassManager &passes, bool isForGpu, bool fuse) {
+  addKernelPipeline(passes, fuse);
   passes.addPass(
-      target.isGpu()
-          ? createLinalgToGpu(
-                {target.tf32, llvm::sys::Process::GetEnv("QUENCH_GPU_SCHEDULE").value_or("")})
-          : createLinalgToCpu({target.cpuNames}));
+      isForGpu ? createLinalgToGpu({llvm::sys::Process::GetEnv("QUENCH_GPU_SCHEDULE").value_or("")})
+               : createLinalgToCpu());
   addTidying(passes);
   passes.addPass(createSCFToControlFlowPass());
-  if (target.isGpu())
+  if (isForGpu)
     passes.addPass(createGpuToNvvm());
   passes.addPass(createPollInLoops());
   passes.addPass(createCountReferences());
   passes.addPass(createCheckStage({IrStage::Counted}));
-  passes.addPass(createRtToLLVM({target.cpuNames}));
+  passes.addPass(createRtToLLVM());
   passes.addPass(createReconcileUnrealizedCastsPass());
   passes.addPass(createCheckStage({IrStage::Llvm}));
 }
 
 void registerDialects(DialectRegistry &registry) {
   registry
-      .insert<ts::TsDialect, nd::NdDialect, rt::RtDialect, autograd::AutogradDialect,
+      .insert<ts::TsDialect, nd::NdDialect, rt::RtDialect, autograd::AutogradDialect, kernel::KernelDialect,
               arith::ArithDialect, cf::ControlFlowDialect, func::FuncDialect, gpu::GPUDialect,
               LLVM::LLVMDialect, linalg::LinalgDialect, math::MathDialect, memref::MemRefDialect,
               scf::SCFDialect, tensor::TensorDialect, vector::VectorDialect>();
@@ -98,8 +115,7 @@ void registerDialects(DialectRegistry &registry) {
 
 namespace {
 struct CpuOptions : PassPipelineOptions<CpuOptions> {
-  Option<std::string> cpu{*this, "cpu", llvm::cl::desc("LLVM's name for the CPU"),
-                          llvm::cl::init("native")};
+  Option<std::string> cpu{*this, "cpu", llvm::cl::desc("LLVM's name for the CPU")};
 };
 } // namespace
 
@@ -108,7 +124,8 @@ void registerPassesAndPipelines() {
   registerNdPasses();
   registerRtPasses();
   registerStagePasses();
-  registerPass(createFoldWeights);
+  kernel::registerKernelPasses();
+  registerPass(foldWeights);
   registerCanonicalizerPass();
   registerCSEPass();
   registerPass([] { return createSCFToControlFlowPass(); });
@@ -116,11 +133,14 @@ void registerPassesAndPipelines() {
                              [](OpPassManager &passes) { addNdPipeline(passes, true); });
   PassPipelineRegistration<>("linalg-pipeline", "From nd to upstream linalg on tensors",
                              addSideExitPipeline);
+  PassPipelineRegistration<>("kernel-pipeline", "From nd to outlined kernels",
+                             [](OpPassManager &passes) { addKernelPipeline(passes, true); });
   PassPipelineRegistration<CpuOptions>(
       "cpu-pipeline", "From nd to the LLVM dialect",
       [](OpPassManager &passes, const CpuOptions &options) {
-        addTargetPipeline(passes, llvm::ExitOnError("error: ")(Target::named("cpu", options.cpu)),
-                          true);
+        if (options.cpu.hasValue())
+          passes.addPass(kernel::createSetTarget({"cpu", options.cpu}));
+        addTargetPipeline(passes, /*isForGpu=*/false, /*optimize=*/true);
       });
 }
 

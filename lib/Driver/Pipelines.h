@@ -1,7 +1,6 @@
 // The order of the passes.
 #pragma once
 
-#include "lib/Support/Target.h"
 #include "mlir/Pass/PassManager.h"
 
 namespace quench {
@@ -10,11 +9,13 @@ namespace quench {
 void addNdPipeline(mlir::OpPassManager &passes, bool optimize);
 /// From nd to upstream linalg on tensors.
 void addSideExitPipeline(mlir::OpPassManager &passes);
-/// From nd to the LLVM dialect.
-void addTargetPipeline(mlir::OpPassManager &passes, const Target &target, bool optimize);
+/// From nd to outlined kernels, and a host program in rt.
+void addKernelPipeline(mlir::OpPassManager &passes, bool fuse);
+/// From nd to the LLVM dialect, for the module's target.
+void addTargetPipeline(mlir::OpPassManager &passes, bool isForGpu, bool optimize);
 
 /// The same, without the optimisations within nd.
-void addLowering(mlir::OpPassManager &passes, const Target &target, bool fuse);
+void addLowering(mlir::OpPassManager &passes, bool isForGpu, bool fuse);
 
 void registerDialects(mlir::DialectRegistry &registry);
 /// Makes every pass and pipeline available by name.

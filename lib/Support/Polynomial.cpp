@@ -75,6 +75,18 @@ std::optional<Polynomial> Polynomial::dividedBy(const Polynomial &divisor) const
   return quotient;
 }
 
+std::pair<Polynomial, Polynomial> Polynomial::split(Symbol symbol) const {
+  Polynomial factor, rest;
+  for (Term term : sorted) {
+    auto *found = llvm::find(term.factors, symbol);
+    bool has = found != term.factors.end();
+    if (has)
+      term.factors.erase(found);
+    (has ? factor : rest).add(std::move(term));
+  }
+  return {factor, rest};
+}
+
 Polynomial Polynomial::substitute(function_ref<Polynomial(Symbol)> replacement) const {
   Polynomial sum;
   for (const Term &term : sorted) {
@@ -108,6 +120,15 @@ Polynomial Symbols::of(Value value, int depth) {
   }
   auto known = numbers.find(value);
   return Polynomial::symbol(known != numbers.end() ? known->second : add(value));
+}
+
+Polynomial Symbols::within(Region &region, Value value) {
+  Operation *op = value.getDefiningOp();
+  if (!isa_and_present<arith::AddIOp, arith::MulIOp>(op) ||
+      !region.isAncestor(op->getParentRegion()))
+    return of(value, 0);
+  Polynomial a = within(region, op->getOperand(0)), b = within(region, op->getOperand(1));
+  return isa<arith::AddIOp>(op) ? a + b : a * b;
 }
 
 Value Symbols::emit(ImplicitLocOpBuilder &builder, const Polynomial &polynomial) const {

@@ -31,6 +31,8 @@ public:
 
   /// The quotient, if `divisor` is a single term that divides every term of this.
   std::optional<Polynomial> dividedBy(const Polynomial &divisor) const;
+  /// The factor of the symbol, and the terms without it.
+  std::pair<Polynomial, Polynomial> split(Symbol symbol) const;
   Polynomial substitute(llvm::function_ref<Polynomial(Symbol)> replacement) const;
 
   friend Polynomial operator+(const Polynomial &a, const Polynomial &b);
@@ -57,6 +59,8 @@ public:
   /// Looks through constants, and sums and products to this depth. Any other value is the same
   /// symbol every time.
   Polynomial of(mlir::Value value, int depth = 4);
+  /// The same for the sums and products inside the region, to any depth.
+  Polynomial within(mlir::Region &region, mlir::Value value);
   mlir::Value valueOf(Polynomial::Symbol symbol) const { return values[symbol]; }
 
   mlir::Value emit(mlir::ImplicitLocOpBuilder &builder, const Polynomial &polynomial) const;

@@ -1,5 +1,6 @@
 #include "lib/Target/CodeGen.h"
 
+#include "dialects/kernel/IR/Target.h"
 #include "dialects/rt/IR/Rt.h"
 #include "lib/Support/Progress.h"
 #include "lib/Target/GpuCode.h"
@@ -56,7 +57,7 @@ translate(mlir::ModuleOp module, const CodeOptions &options, LLVMContext &contex
     if (source && !function.isDeclaration() && !source->hasAttr(rt::kKernelAttribute))
       markAsHost(function);
     auto variant =
-        source ? source->getAttrOfType<mlir::IntegerAttr>(rt::kVariantAttribute) : nullptr;
+        source ? source->getAttrOfType<mlir::IntegerAttr>(kernel::kVariantAttribute) : nullptr;
     specialize(function, variant ? options.target.cpus[variant.getInt()] : common);
   }
   GlobalVariable *weights = code->getNamedGlobal(rt::kWeights);

@@ -2,6 +2,7 @@
 #include "conversions/TsToNd/Evaluator/Evaluator.h"
 #include "lib/Support/Limits.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -33,6 +34,11 @@ bool Evaluator::shouldUnroll(ts::LoopOp op, Fact limit) {
          llvm::any_of(op.getBody()->getOps<ts::OperatorCallOp>(), [](ts::OperatorCallOp call) {
            return call.getCallee() == "aten::__getitem__.t";
          });
+}
+
+static Operation *lastOperation(const OpBuilder &builder) {
+  Block::iterator point = builder.getInsertionPoint();
+  return point == builder.getBlock()->begin() ? nullptr : &*std::prev(point);
 }
 
 Fact Evaluator::evaluateLoop(ts::LoopOp op, Facts operands) {
@@ -71,11 +77,15 @@ Fact Evaluator::evaluateLoop(ts::LoopOp op, Facts operands) {
     return exceed("loops are nested more than " + Twine(kMaxLoopDepth) + " deep", "");
   size_t refusedBefore = refusals.size();
   bool bodyEnds = false;
+  Operation *before = lastOperation(builder);
   std::optional<Fact> last = loop(done, limit->integer, carried, [&](Fact index, Fact values) {
     Fact next = iterate(-1, index, values);
     bodyEnds |= !next->is(Kind::Never);
     return next;
   });
+  if (auto emitted = dyn_cast_if_present<scf::ForOp>(lastOperation(builder));
+      op->hasAttr(kernel::kParallelAttribute) && emitted && emitted != before)
+    emitted->setAttr(kernel::kParallelAttribute, builder.getUnitAttr());
   // A loop that is sure to raise is followed by its body, whose error then ends the path.
   if (entered && !bodyEnds && refusals.size() == refusedBefore)
     return results(iterate(done, integer(done), carried));

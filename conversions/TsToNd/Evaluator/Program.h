@@ -1,6 +1,7 @@
 // The functions, classes and saved values that evaluation reads: a model and the operator library.
 #pragma once
 
+#include "dialects/kernel/IR/Target.h"
 #include "dialects/ts/Definitions.h"
 #include "dialects/ts/Implicits.h"
 #include "dialects/ts/Ts.h"
@@ -65,6 +66,7 @@ public:
 
   bool has(llvm::StringRef attribute) const { return module->hasAttr(attribute); }
   mlir::DictionaryAttr attributes() const { return module->getAttrDictionary(); }
+  bool isForGpu() const { return kernel::isForGpu(module); }
 
   /// Among the functions of `--ops`.
   ts::Definition definitionOf(llvm::StringRef schema) const {

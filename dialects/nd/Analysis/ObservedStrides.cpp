@@ -3,6 +3,7 @@
 #include "dialects/rt/IR/Rt.h"
 #include "dialects/rt/IR/Services.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
 
 using namespace mlir;
 
@@ -45,6 +46,14 @@ ObservedStrides::ObservedStrides(ModuleOp module, const AliasGroups &groups) : g
          groups.isWritten(op->getOperand(0))))
       observed.insert(groups.of(op->getOperand(0)));
   });
+}
+
+bool ObservedStrides::growsInLoop(nd::ConcatOp op) const {
+  Value first = op.getInputs()[0];
+  while (isa_and_present<nd::CastOp, nd::ContiguousOp>(first.getDefiningOp()))
+    first = first.getDefiningOp()->getOperand(0);
+  return op->getParentOfType<LoopLikeOpInterface>() && !first.getDefiningOp<nd::ViewOp>() &&
+         groups.of(first) == groups.of(op) && isPlainValue(op);
 }
 
 } // namespace quench

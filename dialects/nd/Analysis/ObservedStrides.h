@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dialects/nd/Analysis/AliasGroups.h"
+#include "dialects/nd/IR/Nd.h"
 
 namespace quench {
 
@@ -15,6 +16,9 @@ public:
     return !of(tensor) && !groups.isWritten(tensor) && !groups.isReturned(tensor) &&
            !groups.isOutside(tensor);
   }
+  /// Whether the first input may be this operation's result from an earlier round of a loop, and
+  /// can be extended in place.
+  bool growsInLoop(nd::ConcatOp op) const;
 
 private:
   const AliasGroups &groups;

@@ -2,7 +2,7 @@
 
 using namespace mlir;
 
-namespace quench::lowering {
+namespace quench {
 
 Access Access::identity(size_t rank) {
   Access access{rank, SmallVector<Linear, 4>(rank, {0, Polynomials(rank)})};
@@ -112,4 +112,4 @@ SmallVector<int64_t> regroup(Polynomials &sizes, ArrayRef<Linear *> functions,
   return counts;
 }
 
-} // namespace quench::lowering
+} // namespace quench

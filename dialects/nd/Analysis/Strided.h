@@ -3,7 +3,7 @@
 
 #include "lib/Support/Polynomial.h"
 
-namespace quench::lowering {
+namespace quench {
 
 /// offset + steps[0] * i0 + steps[1] * i1 + ...
 struct Linear {
@@ -55,4 +55,4 @@ Polynomials denseStrides(llvm::ArrayRef<Polynomial> sizes, llvm::ArrayRef<unsign
 llvm::SmallVector<int64_t> regroup(Polynomials &sizes, llvm::ArrayRef<Linear *> functions,
                                    llvm::ArrayRef<Order> groups);
 
-} // namespace quench::lowering
+} // namespace quench

@@ -5,7 +5,7 @@
 
 using namespace mlir;
 
-namespace quench::lowering {
+namespace quench {
 namespace {
 
 struct Loop {
@@ -54,4 +54,4 @@ ElementsAttr constantElementsOf(const Strided &tensor) {
   return constant.getElements();
 }
 
-} // namespace quench::lowering
+} // namespace quench

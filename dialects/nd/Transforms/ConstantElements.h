@@ -5,7 +5,7 @@
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/BuiltinAttributeInterfaces.h"
 
-namespace quench::lowering {
+namespace quench {
 
 /// A new constant that starts as zeros.
 class ConstantElements {
@@ -26,4 +26,4 @@ private:
 /// The constant that the tensor views, if its offset, sizes and strides are constant too.
 mlir::ElementsAttr constantElementsOf(const Strided &tensor);
 
-} // namespace quench::lowering
+} // namespace quench

@@ -90,6 +90,23 @@ bool isArgument(Value value) {
   return box && isa_and_present<FunctionOpInterface>(box.getOwner()->getParentOp());
 }
 
+/// A kernel for a CPU has further arguments, which the runtime supplies.
+LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &tables) {
+  auto kernel = tables.lookupNearestSymbolFrom<FunctionOpInterface>(*this, getKernelAttr());
+  if (!kernel || !kernel->hasAttr(kKernelAttribute))
+    return emitOpError() << "needs a kernel, and " << getKernelAttr() << " is none";
+  auto fits = [](auto pair) {
+    auto [given, taken] = pair;
+    return isa<nd::TensorType>(given) ? isa<MemRefType>(taken) : given == taken;
+  };
+  if (getArguments().size() > kernel.getNumArguments() ||
+      !llvm::all_of(llvm::zip(getArguments().getTypes(), kernel.getArgumentTypes()), fits))
+    return emitOpError("has arguments that its kernel does not take");
+  if (getStages() && !getRows())
+    return emitOpError("needs rows for its stages");
+  return success();
+}
+
 void CallOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
   effects.emplace_back(MemoryEffects::Read::get());
   if (!getPure())

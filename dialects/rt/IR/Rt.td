@@ -312,16 +312,30 @@ def Rt_StoreOp : Rt_Op<"store"> {
   let hasVerifier = 1;
 }
 
-def Rt_LaunchOp : Rt_Op<"launch"> {
+def Rt_LaunchOp : Rt_Op<"launch", [AttrSizedOperandSegments,
+                                   DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = "Runs a kernel, on several threads if `work` makes that worthwhile";
   let description = [{
     The kernel sees a tensor as a memref of its first element. Work counts operations on elements.
-    For profiles, the amount counts a product's floating-point operations, or else bytes.
+    For profiles, the amount counts a matmul's floating-point operations, or else bytes.
+
+    On a CPU, no more threads run than there are `rows`. If those are too few, and the kernel has
+    `stages`, each stage is launched alone instead. Each thread gets `scratch` bytes.
+
+    ```mlir
+    func.func private @kernel0(memref<f32>, i64) attributes {rt.kernel}
+    func.func @fill(%x: !nd.tensor<?xf32>, %n: i64, %bytes: i64) {
+      rt.launch @kernel0(%x, %n) work %n amount %bytes : !nd.tensor<?xf32>, i64
+      return
+    }
+    ```
   }];
-  let arguments = (ins FlatSymbolRefAttr:$kernel, I64:$work, I64:$amount, UnitAttr:$product,
-                       Variadic<AnyType>:$arguments);
+  let arguments = (ins FlatSymbolRefAttr:$kernel, I64:$work, I64:$amount, UnitAttr:$matmul,
+                       Optional<I64>:$rows, OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$stages,
+                       Optional<I64>:$scratch, Variadic<AnyType>:$arguments);
   let assemblyFormat = [{
-    $kernel `(` $arguments `)` `work` $work `amount` $amount attr-dict `:` type($arguments)
+    $kernel `(` $arguments `)` `work` $work `amount` $amount (`rows` $rows^)? (`stages` $stages^)?
+    (`scratch` $scratch^)? attr-dict (`:` type($arguments)^)?
   }];
 }
 

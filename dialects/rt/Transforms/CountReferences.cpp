@@ -2,6 +2,7 @@
 //
 // Each counted SSA value owns one reference from its definition to its last use. A block's
 // arguments and the returned value take one over. A function only borrows its arguments.
+#include "dialects/kernel/IR/Target.h"
 #include "dialects/rt/IR/Rt.h"
 #include "dialects/rt/Transforms/Passes.h"
 #include "quench/quench.h"
@@ -36,8 +37,10 @@ bool forwards(Operation *op) {
 }
 
 bool mayFail(Operation *op) {
+  if (auto launch = dyn_cast<rt::LaunchOp>(op); launch && launch.getScratch())
+    return true;
   if (isa<rt::LaunchOp, rt::LoadOp, rt::StoreOp>(op))
-    return op->getParentOfType<ModuleOp>()->hasAttr(rt::kOnGpuAttribute);
+    return kernel::isForGpu(op);
   return isa<rt::CallOp, rt::RaiseOp, rt::AllocateOp, rt::AliasOp>(op);
 }
 

@@ -2,6 +2,7 @@
 // if a check on the GPU has failed.
 //
 // An innermost loop with no kernel may take a cycle for each round, so it seldom polls.
+#include "dialects/kernel/IR/Target.h"
 #include "dialects/rt/IR/Rt.h"
 #include "dialects/rt/Transforms/Passes.h"
 
@@ -22,8 +23,8 @@ constexpr int64_t kRoundsPerPoll = 1024;
 
 void poll(ImplicitLocOpBuilder &b) {
   auto module = b.getBlock()->getParent()->getParentOfType<ModuleOp>();
-  b.create<rt::CallOp>(Type(), module->hasAttr(rt::kOnGpuAttribute) ? "poll_checks" : "poll",
-                       ValueRange(), /*pure=*/false);
+  b.create<rt::CallOp>(Type(), kernel::isForGpu(module) ? "poll_checks" : "poll", ValueRange(),
+                       /*pure=*/false);
 }
 
 bool launches(const CFGLoop &loop) {

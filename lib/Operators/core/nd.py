@@ -126,6 +126,15 @@ def opaque(count: int) -> int:
     raise NotImplementedError
 
 
+def parallel(count: int) -> List[int]:
+    """For `for i in nd.parallel(n)`, with the promise that no round touches what another writes.
+
+    The loop becomes a kernel if it only computes on numbers, loads and stores. What it makes with
+    `empty`, of the same sizes in each round, is then the thread's own.
+    """
+    raise NotImplementedError
+
+
 def prefer_constant(value: Any) -> None:
     """Has the operator compiled once for each value of this integer argument, if they are few."""
     raise NotImplementedError

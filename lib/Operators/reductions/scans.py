@@ -29,6 +29,15 @@ def as_lines(x: Tensor, dim: int) -> Tensor:
     return nd.reshape(x, [nd.as_size(element_count(part)) for part in parts], False)
 
 
+def line_count(lines: Tensor) -> int:
+    return lines.size(0) * lines.size(2) if lines.size(1) > 0 else 0
+
+
+def line_indices(lines: Tensor, line: int) -> Tuple[int, int]:
+    width = max(lines.size(2), 1)
+    return line // width, line % width
+
+
 def log_of_exp_sum(a: float, b: float) -> float:
     gap = 0.0 if a == b else abs(a - b)  # Equal infinities have no difference.
     return max(a, b) + math.log1p(math.exp(-gap))
@@ -80,13 +89,13 @@ def scanned(x: Tensor, dim: int, operation: str) -> Tensor:
         return nd.reshape(converted(wide, x.dtype), x.size(), False)
     lines = as_lines(x, dim)
     result = nd.empty(lines.size(), x.dtype)
-    for outer in range(nd.opaque(lines.size(0) if lines.size(1) > 0 else 0)):
-        for inner in range(nd.opaque(lines.size(2))):
-            total: Any = nd.load(lines, [outer, 0, inner])
-            nd.store(result, [outer, 0, inner], total)
-            for i in range(1, nd.opaque(lines.size(1))):
-                total = scan_step(operation, total, nd.load(lines, [outer, i, inner]))
-                nd.store(result, [outer, i, inner], total)
+    for line in nd.parallel(line_count(lines)):
+        outer, inner = line_indices(lines, line)
+        total: Any = nd.load(lines, [outer, 0, inner])
+        nd.store(result, [outer, 0, inner], total)
+        for i in range(1, nd.opaque(lines.size(1))):
+            total = scan_step(operation, total, nd.load(lines, [outer, i, inner]))
+            nd.store(result, [outer, i, inner], total)
     return nd.reshape(result, x.size(), False)
 
 
@@ -118,15 +127,15 @@ def running_extremes(x: Tensor, dim: int, largest: bool) -> Tuple[Tensor, Tensor
         return elements_along(x, dim, places), places
     lines = as_lines(converted(x, torch.uint8) if x.dtype == torch.bool else x, dim)
     values, indices = nd.empty(lines.size(), x.dtype), nd.empty(lines.size(), torch.int64)
-    for outer in range(nd.opaque(lines.size(0))):
-        for inner in range(nd.opaque(lines.size(2))):
-            place = 0
-            for i in range(nd.opaque(lines.size(1))):
-                new, old = nd.load(lines, [outer, i, inner]), nd.load(lines, [outer, place, inner])
-                wins = new != new or (new >= old if largest else new <= old)
-                place = i if wins else place
-                nd.store(values, [outer, i, inner], new if wins else old)
-                nd.store(indices, [outer, i, inner], place)
+    for line in nd.parallel(line_count(lines)):
+        outer, inner = line_indices(lines, line)
+        best = 0
+        for i in range(nd.opaque(lines.size(1))):
+            new, old = nd.load(lines, [outer, i, inner]), nd.load(lines, [outer, best, inner])
+            wins = new != new or (new >= old if largest else new <= old)
+            best = i if wins else best
+            nd.store(values, [outer, i, inner], new if wins else old)
+            nd.store(indices, [outer, i, inner], best)
     return nd.reshape(values, x.size(), False), nd.reshape(indices, x.size(), False)
 
 

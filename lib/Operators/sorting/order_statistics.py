@@ -44,8 +44,9 @@ def kthvalue(self: Tensor, k: int, dim: int, keepdim: bool) -> Tuple[Tensor, Ten
     rows = rows_to_pick_from(self, dim)
     size = nd.opaque(rows.size(1))
     assert k >= 1 and k <= size, "kthvalue cannot take number {} of {} elements".format(k, size)
-    items, places = new_items(size), nd.empty([rows.size(0)], torch.int64)
-    for row in range(nd.opaque(rows.size(0))):
+    places = nd.empty([rows.size(0)], torch.int64)
+    for row in nd.parallel(rows.size(0)):
+        items = new_items(size)
         fill_items(items, rows, row, False)
         quickselect(items, size, k - 1)
         nd.store(places, [row], item_place(items, k - 1))
@@ -67,8 +68,9 @@ def medians(x: Tensor, dim: int, keepdim: bool, skips_nan: bool) -> Tuple[Tensor
     """The lower of the two in the middle, or the first NaN unless those are skipped."""
     rows = rows_to_pick_from(x, dim)
     size, numbers = nd.opaque(rows.size(1)), (rows == rows).sum([1])
-    items, places = new_items(size), nd.empty([rows.size(0)], torch.int64)
-    for row in range(nd.opaque(rows.size(0))):
+    places = nd.empty([rows.size(0)], torch.int64)
+    for row in nd.parallel(rows.size(0)):
+        items = new_items(size)
         count = int(nd.load(numbers, [row]))
         rank = max(count - 1, 0) >> 1 if skips_nan or count == size else count
         fill_items(items, rows, row, False)
@@ -116,8 +118,9 @@ def mode(self: Tensor, dim: int, keepdim: bool) -> Tuple[Tensor, Tensor]:
     """The least of the most frequent elements. No NaN equals another."""
     rows = rows_to_pick_from(self, dim)
     size, numbers = nd.opaque(rows.size(1)), (rows == rows).sum([1])
-    items, stack, places = new_items(size), new_range_stack(), nd.empty([rows.size(0)], torch.int64)
-    for row in range(nd.opaque(rows.size(0))):
+    places = nd.empty([rows.size(0)], torch.int64)
+    for row in nd.parallel(rows.size(0)):
+        items, stack = new_items(size), new_range_stack()
         fill_items(items, rows, row, False)
         introsort(items, size, stack)
         best = end_of_longest_run(items, int(nd.load(numbers, [row])))

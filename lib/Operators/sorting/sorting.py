@@ -27,9 +27,9 @@ def stable_order(rows: Tensor, descending: bool) -> Tensor:
     if nd.on_gpu():
         return first_places(rows, None, descending)
     size = nd.opaque(rows.size(1))
-    items, counts = new_items(2 * size), new_digit_counts()
     places = nd.empty(rows.size(), torch.int64)
-    for row in range(nd.opaque(rows.size(0))):
+    for row in nd.parallel(rows.size(0)):
+        items, counts = new_items(2 * size), new_digit_counts()
         fill_items(items, rows, row, descending)
         copy_places(items, radix_sort(items, size, counts), places, row)
     return places
@@ -37,9 +37,9 @@ def stable_order(rows: Tensor, descending: bool) -> Tensor:
 
 def introsort_order(rows: Tensor, descending: bool) -> Tensor:
     size = nd.opaque(rows.size(1))
-    items, stack = new_items(size), new_range_stack()
     places = nd.empty(rows.size(), torch.int64)
-    for row in range(nd.opaque(rows.size(0))):
+    for row in nd.parallel(rows.size(0)):
+        items, stack = new_items(size), new_range_stack()
         fill_items(items, rows, row, descending)
         introsort(items, size, stack)
         copy_places(items, 0, places, row)
@@ -83,8 +83,8 @@ def selected_places(rows: Tensor, k: int, largest: bool, sorted: bool) -> Tensor
     length = rows.size(1)
     places = nd.empty([rows.size(0), k], torch.int64)
     size, count = nd.opaque(length), nd.opaque(k)
-    items, stack = new_items(size), new_range_stack()
-    for row in range(nd.opaque(rows.size(0) if count > 0 else 0)):
+    for row in nd.parallel(rows.size(0) if count > 0 else 0):
+        items, stack = new_items(size), new_range_stack()
         fill_items(items, rows, row, largest)
         if k * 64 <= length:
             heapsort(items, 0, size, count)

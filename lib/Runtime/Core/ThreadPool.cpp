@@ -49,8 +49,7 @@ private:
 } // namespace
 
 struct ThreadPool::Job {
-  Kernel *kernel;
-  const void *arguments;
+  Task task;
   int64_t parts, slices;
   bool backwards;
   uint64_t floatMode;
@@ -66,29 +65,29 @@ struct ThreadPool::Worker {
   /// The slices of this part that nobody has begun: the first, and in the upper half the end.
   alignas(kCacheLine) uint64_t untaken;
 
-  void runSlice(const Job &work, int64_t slice) const {
-    work.kernel(work.arguments,
-                part * work.slices + (work.backwards ? work.slices - 1 - slice : slice),
-                work.parts * work.slices);
+  void runSlice(const Job &work, int64_t slice, int64_t thread) const {
+    work.task.run(thread, part * work.slices + (work.backwards ? work.slices - 1 - slice : slice),
+                  work.parts * work.slices);
   }
 
   /// The owner works from the front, and the others from the back.
-  void runUntaken(const Job &work, bool isOwner) {
+  void runUntaken(const Job &work, int64_t thread) {
+    bool isOwner = thread == part;
     constexpr uint64_t kHalf = uint64_t{1} << 32;
     uint64_t range = __atomic_load_n(&untaken, __ATOMIC_RELAXED);
     while (range % kHalf < range / kHalf)
       if (uint64_t rest = isOwner ? range + 1 : range - kHalf; __atomic_compare_exchange_n(
               &untaken, &range, rest, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
-        runSlice(work, static_cast<int64_t>(isOwner ? range % kHalf : rest / kHalf));
+        runSlice(work, static_cast<int64_t>(isOwner ? range % kHalf : rest / kHalf), thread);
         range = rest;
       }
   }
 
   void run(const Job &work) {
     if (work.slices == 1)
-      return work.kernel(work.arguments, part, work.parts);
+      return work.task.run(part, part, work.parts);
     for (int64_t i = 0; i < work.parts; ++i)
-      this[(part + i) % work.parts - part].runUntaken(work, i == 0);
+      this[(part + i) % work.parts - part].runUntaken(work, part);
   }
 };
 
@@ -134,40 +133,39 @@ void ThreadPool::start() {
   threads = ready > 0 ? ready : 1;
 }
 
-void ThreadPool::run(Kernel *kernel, const void *arguments, int64_t work, bool streams) {
+int64_t ThreadPool::threadsFor(int64_t work) {
   int64_t parts = work / kMinShare;
   if (parts > 1 && threads > 1 && !memory && !parallel)
     start();
-  parts = parts < 1 ? 1 : parts < threads ? parts : threads;
+  return parts < 1 ? 1 : parts < threads ? parts : threads;
+}
+
+void ThreadPool::run(const Task &task, int64_t parts, int64_t work, bool streams) {
   if (parts == 1 && !streams)
-    return kernel(arguments, 0, 1);
+    return task.run(0, 0, 1);
   int64_t slices = work / kMinSlice / parts;
-  Job job{kernel, arguments, parts,
-          slices < 1            ? 1
-          : slices < kMaxSlices ? slices
-                                : kMaxSlices,
-          false};
+  Job job{task, parts, slices < 1 ? 1 : slices < kMaxSlices ? slices : kMaxSlices, false};
 
   if (streams && job.slices > 1) {
     // A recurrent layer reads the same weights at each step. Going back and forth starts each step
     // with those that are still in the cache.
-    job.backwards = kernel == lastForwards;
-    lastForwards = job.backwards ? nullptr : kernel;
+    job.backwards = task.kernel == lastForwards;
+    lastForwards = job.backwards ? nullptr : task.kernel;
   }
   if (parts == 1) {
     for (int64_t slice = 0; slice < job.slices; ++slice)
-      kernel(arguments, job.backwards ? job.slices - 1 - slice : slice, job.slices);
+      task.run(0, job.backwards ? job.slices - 1 - slice : slice, job.slices);
     return;
   }
 
   job.floatMode = platform::floatMode();
   if (parallel) {
-    auto task = [](void *argument, int64_t part) {
+    auto share = [](void *argument, int64_t part) {
       const Job &work = *static_cast<Job *>(argument);
       FloatMode mode(work.floatMode);
-      work.kernel(work.arguments, part, work.parts);
+      work.task.run(part, part, work.parts);
     };
-    return parallel(pool, task, &job, parts);
+    return parallel(pool, share, &job, parts);
   }
 
   for (int64_t part = 0; part < parts && job.slices > 1; ++part)

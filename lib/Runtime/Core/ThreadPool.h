@@ -7,13 +7,29 @@
 
 namespace quench::runtime {
 
+/// What all threads of one launch share.
+struct Task {
+  Kernel *kernel;
+  const void *arguments;
+  int64_t stage = -1;
+  char *scratch = nullptr;  ///< Has room for each of the threads.
+  int64_t scratchBytes = 0; ///< For one.
+
+  void run(int64_t thread, int64_t part, int64_t parts) const {
+    kernel(arguments, part, parts, stage, scratch + thread * scratchBytes);
+  }
+};
+
 class ThreadPool {
 public:
   /// No thread starts before there is work for it.
   explicit ThreadPool(const QuenchOptions &options);
 
-  /// A kernel that `streams` is bound by reading its weights.
-  void run(Kernel *kernel, const void *arguments, int64_t work, bool streams);
+  /// How many threads this much work is worth. Starts them.
+  int64_t threadsFor(int64_t work);
+  /// On so many threads, and no more than `threadsFor` gives. A kernel that `streams` is bound by
+  /// reading its weights.
+  void run(const Task &task, int64_t parts, int64_t work, bool streams);
   void stop();
 
 private:

@@ -7,7 +7,7 @@ namespace quench::runtime {
 /// The frame holds a handle for each tensor, which becomes its address on the GPU.
 extern "C" void quench_rt_launch_grids(Instance *instance, const GpuKernel *kernel, uint64_t *frame,
                                        int64_t, int64_t amount, const char *where,
-                                       int64_t isProduct) {
+                                       int64_t isMatmul) {
   Gpu *gpu = Gpu::of(instance);
   if (!gpu)
     return;
@@ -30,7 +30,7 @@ extern "C" void quench_rt_launch_grids(Instance *instance, const GpuKernel *kern
       grid += grid->replaces;
     }
   if (instance->observer)
-    gpu->stopTiming({where, isProduct ? amount : 0, isProduct ? 0 : amount});
+    gpu->stopTiming({where, isMatmul ? amount : 0, isMatmul ? 0 : amount});
 }
 
 bool device::gather(Instance *instance, Tensor *target, Tensor *source, const Dimension *walk) {

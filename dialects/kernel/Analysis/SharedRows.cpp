@@ -1,33 +1,31 @@
-#include "conversions/NdToLinalg/SharedRows.h"
+#include "dialects/kernel/Analysis/SharedRows.h"
 
 using namespace mlir;
 
-namespace quench::lowering {
+namespace quench::kernel {
 namespace {
 
-/// A stage's use of memory. A gather, and a product's operand, may be at any place.
+/// A stage's use of memory. A gather, and a matmul's factor, may be at any address.
 struct Touch {
-  const Stage *stage;
+  const Candidate *stage;
   Value handle;
-  const Linear *place;
+  const Linear *address;
   bool writes;
 };
 
-SmallVector<Touch> touchesOf(const Stage &stage) {
-  const Kernel &kernel = stage.kernel;
-  SmallVector<Touch> all{{&stage, kernel.target, &kernel.place, true}};
-  for (auto &[term, place] : kernel.otherResults)
-    all.push_back({&stage, kernel.target, &place, true});
-  for (const Term &term : kernel.terms)
-    if (term.kind == Term::Load || term.kind == Term::Gather)
-      all.push_back({&stage, term.value, term.kind == Term::Load ? &term.place : nullptr, false});
-  if (stage.kind == Stage::Product)
-    for (Value operand : {stage.operands.left.handle, stage.operands.panels.handle})
-      all.push_back({&stage, operand, nullptr, false});
+SmallVector<Touch> touchesOf(const Candidate &stage) {
+  SmallVector<Touch> all;
+  for (const Operand &output : stage.outputs)
+    all.push_back({&stage, output.tensor, &output.address, true});
+  for (const Operand &input : stage.inputs)
+    if (!input.isIota())
+      all.push_back({&stage, input.tensor, &input.address, false});
+  for (Value source : stage.indexed)
+    all.push_back({&stage, source, nullptr, false});
   return all;
 }
 
-SmallVector<std::pair<Touch, Touch>> conflictsOf(const Stage &x, const Stage &y,
+SmallVector<std::pair<Touch, Touch>> conflictsOf(const Candidate &x, const Candidate &y,
                                                  MayAlias mayAlias) {
   SmallVector<std::pair<Touch, Touch>> all;
   SmallVector<Touch> others = touchesOf(y);
@@ -48,7 +46,7 @@ struct Run {
 SmallVector<Run> runsOf(const Touch &touch, const Order &loops) {
   SmallVector<Run> runs;
   for (unsigned loop : loops) {
-    Run next{touch.stage->kernel.sizes[loop], touch.place->steps[loop]};
+    Run next{touch.stage->sizes[loop], touch.address->steps[loop]};
     if (next.size == 1)
       continue;
     if (!runs.empty() && runs.back().step == next.step * next.size)
@@ -63,10 +61,10 @@ std::optional<Order> takeLoops(const Run &run, const Touch &touch, Order &free) 
   Order taken, left = free;
   for (Polynomial size = 1; size != run.size;) {
     auto *next = llvm::find_if(
-        left, [&](unsigned loop) { return touch.place->steps[loop] == run.step * size; });
+        left, [&](unsigned loop) { return touch.address->steps[loop] == run.step * size; });
     if (next == left.end())
       return std::nullopt;
-    size = size * touch.stage->kernel.sizes[*next];
+    size = size * touch.stage->sizes[*next];
     taken.insert(taken.begin(), *next);
     left.erase(next);
   }
@@ -75,8 +73,8 @@ std::optional<Order> takeLoops(const Run &run, const Touch &touch, Order &free) 
 }
 
 Order movingLoops(const Touch &touch, const Order &except) {
-  return llvm::filter_to_vector(ascending(0, touch.place->steps.size()), [&](unsigned loop) {
-    return touch.stage->kernel.sizes[loop] != 1 && touch.place->steps[loop] != 0 &&
+  return llvm::filter_to_vector(ascending(0, touch.address->steps.size()), [&](unsigned loop) {
+    return touch.stage->sizes[loop] != 1 && touch.address->steps[loop] != 0 &&
            !llvm::is_contained(except, loop);
   });
 }
@@ -89,8 +87,8 @@ bool liesWithin(const Touch &touch, const Order &rows, const Touch &write, const
     return false;
   Order free = movingLoops(touch, rows);
   Order inner = llvm::filter_to_vector(
-      write.stage->order, [&](unsigned loop) { return !llvm::is_contained(ownRows, loop); });
-  Polynomial shift = touch.place->offset - write.place->offset;
+      write.stage->keptLoops(), [&](unsigned loop) { return !llvm::is_contained(ownRows, loop); });
+  Polynomial shift = touch.address->offset - write.address->offset;
   for (const Run &run : runsOf(write, inner)) {
     if (takeLoops(run, touch, free) || run.step != 1)
       continue;
@@ -102,9 +100,9 @@ bool liesWithin(const Touch &touch, const Order &rows, const Touch &write, const
 }
 
 /// A stage's writes never meet, so it is enough to lie within one of them.
-bool liesWithinWrites(const Touch &touch, const Order &rows, const Stage &writer,
+bool liesWithinWrites(const Touch &touch, const Order &rows, const Candidate &writer,
                       const Order &ownRows) {
-  return touch.place && llvm::any_of(touchesOf(writer), [&](const Touch &write) {
+  return touch.address && llvm::any_of(touchesOf(writer), [&](const Touch &write) {
            return write.writes && write.handle == touch.handle &&
                   liesWithin(touch, rows, write, ownRows);
          });
@@ -112,7 +110,7 @@ bool liesWithinWrites(const Touch &touch, const Order &rows, const Stage &writer
 
 /// The loops of `touch` that go through the rows of `known`.
 std::optional<Order> rowsLike(const Touch &known, const Touch &touch) {
-  if (!known.place || !touch.place)
+  if (!known.address || !touch.address)
     return std::nullopt;
   Order rows, free = movingLoops(touch, {});
   for (const Run &run : runsOf(known, *known.stage->rows)) {
@@ -126,29 +124,29 @@ std::optional<Order> rowsLike(const Touch &known, const Touch &touch) {
 
 } // namespace
 
-Polynomial countOf(const Stage &stage, const Order &loops) {
-  return product(
-      llvm::map_to_vector(loops, [&](unsigned loop) { return stage.kernel.sizes[loop]; }));
+Polynomial countOf(const Candidate &stage, const Order &loops) {
+  return product(llvm::map_to_vector(loops, [&](unsigned loop) { return stage.sizes[loop]; }));
 }
 
-bool areIndependent(const Stage &x, const Stage &y, MayAlias mayAlias) {
+bool areIndependent(const Candidate &x, const Candidate &y, MayAlias mayAlias) {
   return llvm::all_of(conflictsOf(x, y, mayAlias), [&](const std::pair<Touch, Touch> &pair) {
-    return pair.first.writes && pair.second.writes && x.whole && x.whole == y.whole;
+    return pair.first.writes && pair.second.writes && x.partOf && x.partOf == y.partOf;
   });
 }
 
-std::optional<Order> rowsSharedWith(ArrayRef<Stage> group, const Stage &stage, MayAlias mayAlias) {
+std::optional<Order> rowsSharedWith(ArrayRef<Candidate> group, const Candidate &stage,
+                                    MayAlias mayAlias) {
   SmallVector<std::pair<Touch, Touch>> conflicts;
-  for (const Stage &member : group)
+  for (const Candidate &member : group)
     conflicts.append(conflictsOf(member, stage, mayAlias));
   // With no conflict, any loops that count as many rows will do.
   std::optional<Order> rows =
-      conflicts.empty() ? stage.order : rowsLike(conflicts[0].first, conflicts[0].second);
+      conflicts.empty() ? stage.keptLoops() : rowsLike(conflicts[0].first, conflicts[0].second);
   if (!rows || countOf(stage, *rows) != countOf(group[0], *group[0].rows))
     return std::nullopt;
-  auto isKept = [&](unsigned loop) { return llvm::is_contained(stage.order, loop); };
-  if (stage.kind == Stage::Reduction &&
-      (!llvm::all_of(*rows, isKept) || countOf(stage, *rows) != countOf(stage, stage.order)))
+  auto isKept = [&](unsigned loop) { return llvm::is_contained(stage.keptLoops(), loop); };
+  if (stage.kind == StageKind::Reduction &&
+      (!llvm::all_of(*rows, isKept) || countOf(stage, *rows) != countOf(stage, stage.keptLoops())))
     return std::nullopt;
   for (auto &[known, own] : conflicts) {
     const Order &knownRows = *known.stage->rows;
@@ -159,4 +157,4 @@ std::optional<Order> rowsSharedWith(ArrayRef<Stage> group, const Stage &stage, M
   return rows;
 }
 
-} // namespace quench::lowering
+} // namespace quench::kernel

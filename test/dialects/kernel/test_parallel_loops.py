@@ -1,0 +1,37 @@
+"""Scans, sorts and selections of many rows, each of which is a round of `nd.parallel`."""
+
+import torch
+from torch import Tensor
+
+from harness import check
+from threads import IS_NATIVE, check_on_threads
+
+SIZES = [(0, 3), (1, 1), (3, 50), (1001, 37)] + [(3, 20_001), (1, 9000)] * IS_NATIVE
+
+
+def test_scans(tmp_path):
+    def program(x: Tensor):
+        sums = x.cumsum(1), x.cumsum(0), x.logcumsumexp(1), (x * 3).long().cumprod(0)
+        return sums, x.cummax(1), x.cummin(0), torch.complex(x, x / 9).logcumsumexp(1)
+
+    check_on_threads(program, ["f32[M,N]"], [(torch.rand(size),) for size in SIZES], tmp_path)
+
+
+def test_sorts_and_selections(tmp_path):
+    def program(x: Tensor):
+        k = (x.size(1) + 1) // 2
+        stable = torch.sort((x / 9).round(), stable=True, dim=1)
+        return x.sort(1), stable, x.topk(k, 1), x.kthvalue(k, 1), x.median(1), x.mode(1)[0]
+
+    def distinct(rows, length):
+        return torch.rand(rows, length).argsort(1).float()
+
+    check_on_threads(program, ["f32[M,N]"], [(distinct(*size),) for size in SIZES], tmp_path)
+
+
+def test_strided_and_written_inputs():
+    def program(x: Tensor):
+        x.cumsum_(1)
+        return x.t().kthvalue(2, 1)[0], x[:, ::2].half().cumsum(1)
+
+    check(program, None, (torch.rand(70, 30).t(),), (torch.rand(300, 41),))
