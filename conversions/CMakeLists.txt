@@ -1,7 +1,7 @@
 quench_tablegen(Passes.td .h "-gen-pass-decls -name Conversion")
 quench_tablegen(CheckStage/Passes.td .h "-gen-pass-decls -name Stage")
 
-quench_library(QuenchCheckStage CheckStage QuenchRt)
+quench_library(QuenchCheckStage CheckStage QuenchKernel QuenchRt)
 # The evaluator is a library of its own, with which nd-differentiate runs the derivatives' rules.
 quench_library(QuenchEvaluator "TsToNd/Values;TsToNd/Evaluator;TsToNd/Builtins;TsToNd/Gradients"
   QuenchTs QuenchKernel QuenchNdAnalysis QuenchAutogradAnalysis)

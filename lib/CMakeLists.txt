@@ -6,6 +6,7 @@ quench_library(QuenchTarget Target QuenchRt lldELF lldWasm lldCommon)
 quench_library(QuenchDriver Driver QuenchHost QuenchImport QuenchTarget QuenchTsToNd QuenchNdToLinalg
   QuenchNdToTensors QuenchLinalgToCpu QuenchLinalgToGpu QuenchRtToLLVM QuenchOperatorCompiler
   QuenchNdTransforms QuenchRtTransforms QuenchCheckStage QuenchConstEval)
+quench_tablegen(ConstEval/Passes.td .h "-gen-pass-decls -name ConstEval")
 quench_library(QuenchConstEval ConstEval QuenchHost QuenchTarget QuenchKernel QuenchNdAnalysis)
 set_source_files_properties(Driver/CommandLine.cpp PROPERTIES
   COMPILE_DEFINITIONS QUENCH_VERSION="${PROJECT_VERSION}")

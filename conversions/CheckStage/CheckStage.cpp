@@ -1,5 +1,6 @@
 // States what each stage of the pipeline may leave, and reports the first operation that breaks it.
 #include "conversions/CheckStage/Passes.h"
+#include "dialects/kernel/IR/Kernel.h"
 #include "dialects/rt/IR/Rt.h"
 #include "dialects/rt/IR/Services.h"
 #include "dialects/rt/IR/State.h"
@@ -44,6 +45,15 @@ Fault checkNd(Operation *op) {
   return checkEvaluated(op);
 }
 
+Fault checkKernels(Operation *op) {
+  if (op->getParentOfType<func::FuncOp>() &&
+      op->getParentOfType<func::FuncOp>()->hasAttr(rt::kKernelAttribute))
+    return unless(isIn(op, {"linalg", "memref", "scf", "arith", "math", "ub", "func"}) ||
+                  isa<kernel::StageOp, kernel::ScratchBaseOp>(op));
+  return unless(isIn(op, {"rt", "func", "scf", "arith", "math", "ub"}) ||
+                isa<nd::ConstantOp, nd::CastOp, nd::SizeOp, nd::StrideOp>(op));
+}
+
 Fault checkCounted(Operation *op) {
   if (isa<rt::CallOp, rt::RaiseOp, rt::AllocateOp, rt::AliasOp>(op) &&
       !isa_and_present<rt::CheckOp>(op->getNextNode()))
@@ -68,11 +78,9 @@ struct Rules {
 };
 
 /// In the order of IrStage.
-constexpr Rules kRules[] = {{"ts", checkTs},
-                            {"evaluated", checkEvaluated},
-                            {"nd", checkNd},
-                            {"counted", checkCounted},
-                            {"llvm", checkLlvm}};
+constexpr Rules kRules[] = {{"ts", checkTs},           {"evaluated", checkEvaluated},
+                            {"nd", checkNd},           {"kernels", checkKernels},
+                            {"counted", checkCounted}, {"llvm", checkLlvm}};
 
 struct CheckStage : impl::CheckStageBase<CheckStage> {
   using CheckStageBase::CheckStageBase;

@@ -6,7 +6,7 @@
 
 namespace quench {
 
-enum class IrStage { Ts, Evaluated, Nd, Counted, Llvm };
+enum class IrStage { Ts, Evaluated, Nd, Kernels, Counted, Llvm };
 
 constexpr llvm::StringLiteral kCheckStage = "check-stage";
 

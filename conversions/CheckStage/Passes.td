@@ -12,6 +12,7 @@ def CheckStage : Pass<"check-stage", "::mlir::ModuleOp"> {
     | `ts` | the reader | `ts`. The whole module is also verified, as no pass has run on it yet. |
     | `evaluated` | `ts-to-nd` | `nd`, `scf`, `arith`, `math`, `ub`, and the operations of `rt` on values and state. No value has a type of `ts`. |
     | `nd` | `nd-promote-written-constants` | The same, without the marks that the passes up to here act on: `nd.copied_view`, `rt.state_description` and calls of `constant_data`. |
+    | `kernels` | `kernel-outline` | In the host program: `rt`, `scf`, `arith`, `math`, `ub`, and of `nd` only `constant`, `cast`, `size` and `stride`. In a kernel: stages, and upstream operations on numbers and memrefs. |
     | `counted` | `rt-count-references` | In the host program: `rt`, `cf`, `arith`, `math`, `ub`, `llvm`, and of `nd` only `constant`, `cast`, `size` and `stride`. An `rt.check` follows each call, raise and new tensor. |
     | `llvm` | `rt-to-llvm` | `llvm`, and within a `gpu.module` also `nvvm`. |
 
@@ -25,6 +26,7 @@ def CheckStage : Pass<"check-stage", "::mlir::ModuleOp"> {
       clEnumValN(::quench::IrStage::Ts, "ts", "After reading"),
       clEnumValN(::quench::IrStage::Evaluated, "evaluated", "After partial evaluation"),
       clEnumValN(::quench::IrStage::Nd, "nd", "After the nd pipeline"),
+      clEnumValN(::quench::IrStage::Kernels, "kernels", "After outlining"),
       clEnumValN(::quench::IrStage::Counted, "counted", "After reference counting"),
       clEnumValN(::quench::IrStage::Llvm, "llvm", "After the lowering to LLVM"))}]>];
 }

@@ -144,7 +144,7 @@ typedef struct QuenchLoan QuenchLoan;
 /* Functions that return int give 0 on success; otherwise `error` tells why. They only borrow the
  * values that they are given, and the caller must `release` each value that they write. */
 typedef struct QuenchApi {
-  uint32_t version;
+  uint32_t version; /* At least 4. */
 
   /* Returns null past the last method. */
   const QuenchMethod *(*method)(int64_t index);
@@ -190,16 +190,12 @@ typedef struct QuenchApi {
   /* The bytes that the state and all unreleased values take, without the weights. */
   int64_t (*memory_in_use)(QuenchInstance *instance);
 
-  /* From version 2. */
-
   /* Restarts the instance's random numbers. */
   void (*seed)(QuenchInstance *instance, uint64_t seed);
   /* Has each later run of a kernel timed and reported, until the observer is set to null. On a
    * GPU the reports come in batches, all before the call returns. */
   void (*observe)(QuenchInstance *instance,
                   void (*observer)(void *context, const QuenchLaunch *launch), void *context);
-
-  /* From version 3. */
 
   uint32_t format;
   const char *target; /* As `--target` spells it. */
@@ -221,8 +217,6 @@ typedef struct QuenchApi {
   QuenchLoan *(*lend_device)(QuenchInstance *instance, QuenchValue value, QuenchTensor *tensor);
   /* Returns null past the last. */
   const QuenchTransfer *(*transfer)(int64_t index);
-
-  /* From version 4. */
 
   /* Has each later call ask `is_cancelled` on the caller's thread, about once a millisecond,
    * between kernels and in loops. Any answer but 0 ends the call with an error. It must not use the

@@ -10,6 +10,7 @@
 #include "quench/load.hpp"
 
 #include "mlir/IR/AsmState.h"
+#include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Pass/PassManager.h"
@@ -18,6 +19,10 @@
 using namespace mlir;
 
 namespace quench {
+
+#define GEN_PASS_DEF_FOLDWEIGHTS
+#include "lib/ConstEval/Passes.h.inc"
+
 namespace {
 
 /// A result may be this many times as large as the constants behind it, or else this large.
@@ -220,13 +225,8 @@ llvm::Error fold(ArrayRef<Operation *> ops, AddLowering addLowering) {
   return llvm::Error::success();
 }
 
-struct FoldWeights : PassWrapper<FoldWeights, OperationPass<ModuleOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(FoldWeights)
-
+struct FoldWeights : impl::FoldWeightsBase<FoldWeights> {
   explicit FoldWeights(AddLowering addLowering) : addLowering(addLowering) {}
-
-  StringRef getArgument() const override { return "nd-fold-weights"; }
-  StringRef getDescription() const override { return "Does arithmetic on constants now"; }
 
   void getDependentDialects(DialectRegistry &registry) const override {
     OpPassManager lowering(ModuleOp::getOperationName());

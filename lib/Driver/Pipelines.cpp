@@ -3,8 +3,8 @@
 #include "conversions/CheckStage/Passes.h"
 #include "conversions/Passes.h"
 #include "dialects/autograd/IR/Autograd.h"
-#include "dialects/nd/Transforms/Passes.h"
 #include "dialects/kernel/Transforms/Passes.h"
+#include "dialects/nd/Transforms/Passes.h"
 #include "dialects/rt/IR/Rt.h"
 #include "dialects/rt/Transforms/Passes.h"
 #include "dialects/ts/Ts.h"
@@ -85,6 +85,7 @@ void addKernelPipeline(OpPassManager &passes, bool fuse) {
     passes.addPass(kernel::createFuseStages());
   passes.addPass(kernel::createCollapseLoops());
   passes.addPass(kernel::createOutline());
+  passes.addPass(createCheckStage({IrStage::Kernels}));
 }
 
 void addLowering(OpPassManager &passes, bool isForGpu, bool fuse) {
@@ -105,11 +106,11 @@ void addLowering(OpPassManager &passes, bool isForGpu, bool fuse) {
 }
 
 void registerDialects(DialectRegistry &registry) {
-  registry
-      .insert<ts::TsDialect, nd::NdDialect, rt::RtDialect, autograd::AutogradDialect, kernel::KernelDialect,
-              arith::ArithDialect, cf::ControlFlowDialect, func::FuncDialect, gpu::GPUDialect,
-              LLVM::LLVMDialect, linalg::LinalgDialect, math::MathDialect, memref::MemRefDialect,
-              scf::SCFDialect, tensor::TensorDialect, vector::VectorDialect>();
+  registry.insert<ts::TsDialect, nd::NdDialect, rt::RtDialect, autograd::AutogradDialect,
+                  kernel::KernelDialect, arith::ArithDialect, cf::ControlFlowDialect,
+                  func::FuncDialect, gpu::GPUDialect, LLVM::LLVMDialect, linalg::LinalgDialect,
+                  math::MathDialect, memref::MemRefDialect, scf::SCFDialect, tensor::TensorDialect,
+                  vector::VectorDialect>();
   registerTranslations(registry);
 }
 

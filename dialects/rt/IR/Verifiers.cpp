@@ -59,7 +59,6 @@ LogicalResult RtDialect::verifyOperationAttribute(Operation *op, NamedAttribute 
       {kLeavesOutMethodsAttribute, module, isAttr<UnitAttr>, "a unit"},
       {kOldStateAttribute, module, isAttr<UnitAttr>, "a unit"},
       {kDeviceKernelsAttribute, module, isArrayOf<StringAttr>, "an array of strings"},
-      {kOnGpuAttribute, module, isAttr<UnitAttr>, "a unit"},
   };
   if (failed(verifyDeclared(declared, op, attribute)))
     return failure();
