@@ -100,26 +100,6 @@ def NdToTensors : Pass<"nd-to-tensors", "::mlir::ModuleOp"> {
     "::mlir::math::MathDialect", "::mlir::tensor::TensorDialect"];
 }
 
-def ResolveStrides : Pass<"nd-resolve-strides", "::mlir::ModuleOp"> {
-  let summary = "Works out LibTorch's strides apart from the tensors, where a program can tell them";
-  let description = [{
-    Strides are followed at compile time while they are row-major, and otherwise through the runtime,
-    in tensors with no elements. Only an observed tensor then gets that layout, from a `like`, so
-    those on the way stay free to fuse. Every other `like` loses its models. The same strides tell
-    whether a `strict` reshape raises, and whether a result must be copied as it leaves.
-
-    ```mlir
-    // before                         // after
-    %y = nd.map exp(%x)               %y = nd.map exp(%x)
-                                      %layout = rt.call "result_layout"(...)
-    %z = nd.map neg(%y)               %values = nd.map neg(%y)
-                                      %z = nd.map like(%layout, %values) rule preserve
-    %step = nd.stride %z[0]           %step = nd.stride %z[0]
-    ```
-  }];
-  let dependentDialects = ["::quench::rt::RtDialect", "::mlir::arith::ArithDialect"];
-}
-
 def NdToLinalg : Pass<"nd-to-linalg", "::mlir::ModuleOp"> {
   let summary = "Turns nd into allocations, and kernels of linalg operations";
   let description = [{

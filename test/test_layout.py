@@ -16,7 +16,7 @@ SOURCES = [
     for path in (ROOT / top).rglob("*")
     if path.suffix in SUFFIXES
 ]
-MAX_FILES = 27  # About 25.
+MAX_FILES = 25
 
 
 @functools.cache

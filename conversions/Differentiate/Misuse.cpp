@@ -48,7 +48,7 @@ void trackSavedTensors(func::FuncOp function, const Sharing::Origins &parameters
   DenseMap<Value, SmallVector<Operation *>> writes;
   for (Operation *write : inPlaceWrites(function))
     if (Value whole = versionedWith(nd::writtenBy(write));
-        !nd::isFresh(whole.getDefiningOp()) || isReadAfter(whole, write))
+        !nd::isNewTensor(whole.getDefiningOp()) || isReadAfter(whole, write))
       writes[whole].push_back(write);
   for (RequestOp request : requests)
     if (isIdle(request))

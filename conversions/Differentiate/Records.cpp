@@ -96,11 +96,11 @@ Value Records::requirement(Value tensor, Operation *at) {
   if (sure && sure->isSure(tensor, at))
     return truth(before(at), true);
   if (!sure && llvm::all_of(sharing.memory(tensor, true), [](Value origin) {
-        return origin && nd::isFresh(origin.getDefiningOp());
+        return origin && nd::isNewTensor(origin.getDefiningOp());
       }))
     return truth(before(at), false);
   Operation *op = tensor.getDefiningOp();
-  Value renewed = nd::isFresh(op) ? tensor : Value();
+  Value renewed = nd::isNewTensor(op) ? tensor : Value();
   bool mayHaveChanged = llvm::any_of(
       changesOf(tensor), [&](Operation *change) { return mayLeadTo(change, at, renewed); });
   if (mayHaveChanged || isChosen(tensor) || (isa<rt::UnboxOp>(op) && hasCaller))

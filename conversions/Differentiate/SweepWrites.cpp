@@ -80,7 +80,7 @@ void Sweep::gatherAliases(Operation *write) {
   for (Value tensor : llvm::to_vector(llvm::make_first_range(pending))) {
     Value other = baseOf(tensor);
     // What was made after the target cannot have been written through it.
-    bool isLater = nd::isFresh(other.getDefiningOp()) &&
+    bool isLater = nd::isNewTensor(other.getDefiningOp()) &&
                    (base.getDefiningOp() ? comesBefore(base.getDefiningOp(), other.getDefiningOp())
                                          : isInside(other, base.getParentBlock()->getParentOp()));
     if (other == base || isLater || !sharing.mayOverlap(tensor, write))

@@ -60,7 +60,7 @@ private:
   void addStage(LoopNest &nest, kernel::StageKind kind,
                 llvm::function_ref<void(kernel::Stage &)> arrange);
   void fill(mlir::Value number, const Strided &target);
-  void lowerFresh(mlir::Operation *op);
+  void lowerNewTensor(mlir::Operation *op);
   bool reuseOperand(mlir::Operation *copy);
   void lowerReduce(nd::ReduceOp op);
   void lowerConcat(nd::ConcatOp op);

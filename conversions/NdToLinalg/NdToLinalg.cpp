@@ -1,11 +1,11 @@
 // Walks the host program, and lowers the operations that need no kernel.
 #include "conversions/NdToLinalg/Elements.h"
 #include "conversions/NdToLinalg/Lowering.h"
-#include "conversions/NdToLinalg/TorchLayouts.h"
 #include "conversions/Passes.h"
 #include "dialects/kernel/IR/Target.h"
 #include "dialects/kernel/Transforms/Allocation.h"
 #include "dialects/nd/Analysis/Reshapes.h"
+#include "dialects/nd/Transforms/Strides/TorchLayouts.h"
 #include "dialects/rt/IR/Rt.h"
 #include "lib/Support/DType.h"
 #include "lib/Support/SourceLines.h"
@@ -56,8 +56,8 @@ void Lowering::run() {
 void Lowering::lower(Operation *op) {
   if (kernel::fusionOf(op) == kernel::Fusion::Banded)
     return deferPad(cast<nd::PadOp>(op));
-  if (nd::isFresh(op))
-    return kernel::isStored(op) && !memory.contains(op->getResult(0)) ? lowerFresh(op) : void();
+  if (nd::isNewTensor(op))
+    return kernel::isStored(op) && !memory.contains(op->getResult(0)) ? lowerNewTensor(op) : void();
   TypeSwitch<Operation *>(op)
       .Case([&](nd::ViewOp view) { lowerView(view); })
       .Case([&](nd::ReshapeOp reshape) { lowerReshape(reshape); })

@@ -140,7 +140,7 @@ void Lowering::fill(Value number, const Strided &target) {
   write({{target.sizes, {{Term::Number, element, number}}}}, target.handle, target.address());
 }
 
-void Lowering::lowerFresh(Operation *op) {
+void Lowering::lowerNewTensor(Operation *op) {
   if (isa<nd::EmptyOp>(op)) {
     allocateResult(op);
   } else if (isa<nd::ReduceOp>(op) && !op->hasAttr(kernel::kUnrolledAttribute)) {

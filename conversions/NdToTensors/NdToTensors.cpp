@@ -198,7 +198,7 @@ private:
 
   Value contract(nd::ContractOp op) {
     int64_t column = op.getType().getRank() - 1;
-    AffineMap loops = b.getMultiDimIdentityMap(column + 1 + op.getDepth());
+    AffineMap loops = b.getMultiDimIdentityMap(column + 1 + op.getRankOfK());
     Order right = ascending(0, op.getBatch());
     llvm::append_range(right, llvm::seq<unsigned>(column + 1, loops.getNumDims()));
     right.push_back(column);

@@ -36,7 +36,7 @@ public:
   explicit Frontier(ModuleOp module) : groups(module), observed(module, groups) {
     module.walk<WalkOrder::PreOrder>([&](Operation *op) { visit(op); });
     for (auto &[op, known] : constants)
-      if (nd::isFresh(op) && known.isWorthIt && isNeeded(op))
+      if (nd::isNewTensor(op) && known.isWorthIt && isNeeded(op))
         ops.push_back(op);
   }
 
@@ -75,8 +75,8 @@ private:
       }
     }
     known.isWorthIt |= feedsProduct(op) && !isa<nd::FillOp>(op);
-    if (!nd::isFresh(op) || (observed.isPlainValue(result) &&
-                             count <= std::max(kAlwaysSmall, kMaxGrowth * known.savedElements)))
+    if (!nd::isNewTensor(op) || (observed.isPlainValue(result) &&
+                                 count <= std::max(kAlwaysSmall, kMaxGrowth * known.savedElements)))
       constants[op] = known;
   }
 
@@ -88,7 +88,7 @@ private:
 
   bool isNeeded(Operation *op) {
     return llvm::any_of(op->getUsers(), [&](Operation *user) {
-      return !constants.contains(user) || (!nd::isFresh(user) && isNeeded(user));
+      return !constants.contains(user) || (!nd::isNewTensor(user) && isNeeded(user));
     });
   }
 

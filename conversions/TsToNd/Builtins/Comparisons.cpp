@@ -54,8 +54,8 @@ static Origin originOf(Value tensor) {
   Operation *op = tensor.getDefiningOp();
   bool isView =
       isa_and_present<nd::ViewOp>(op) && !op->getOperand(0).getDefiningOp<nd::ConstantOp>();
-  return isView || nd::isFresh(op) || isa_and_present<nd::ReshapeOp>(op) ? Origin::Operator
-                                                                         : Origin::Other;
+  return isView || nd::isNewTensor(op) || isa_and_present<nd::ReshapeOp>(op) ? Origin::Operator
+                                                                             : Origin::Other;
 }
 
 /// The test stands at the start of the function, where every later branch can use it.

@@ -430,7 +430,7 @@ Value unchangedFlag(Evaluator &e, Fact tensor) {
     return nullptr;
   Type type = fill.getValue().getType();
   bool isOnlyRead = llvm::all_of(fill->getUsers(), [](Operation *user) {
-    return nd::isFresh(user) || isa<autograd::SetRequiresGradOp>(user);
+    return nd::isNewTensor(user) || isa<autograd::SetRequiresGradOp>(user);
   });
   return isOnlyRead && type.isInteger() && type == nd::typeOf(fill).getElementType()
              ? fill.getValue()

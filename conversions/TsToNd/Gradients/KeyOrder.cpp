@@ -110,7 +110,7 @@ bool KeyOrder::changesEntry(Fact dictionary, Fact key, function_ref<bool()> canC
 static bool haveEffects(llvm::iterator_range<Block::iterator> ops) {
   DenseSet<Operation *> allocated;
   auto visit = [&](Operation *op) {
-    if (nd::isFresh(op))
+    if (nd::isNewTensor(op))
       allocated.insert(op);
     bool changes = isa<autograd::AutogradDialect>(op->getDialect())
                        ? !isa<autograd::CustomOp, autograd::SaveOp>(op)

@@ -27,7 +27,7 @@ static bool surelyIsParameter(Value tensor) {
 /// A view that is not passed over is detached, or a buffer.
 static bool surelyIsUnmarked(Value tensor) {
   Operation *op = viewedTensor(tensor).getDefiningOp();
-  return !canHaveGradient(tensor) || nd::isFresh(op) ||
+  return !canHaveGradient(tensor) || nd::isNewTensor(op) ||
          (isa_and_present<nd::ViewOp>(op) && !op->hasAttr(kParameter));
 }
 

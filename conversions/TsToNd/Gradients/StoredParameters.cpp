@@ -23,7 +23,7 @@ static SetVector<Value> sourcesOf(ValueRange values, function_ref<bool(Operation
 
 void StoredParameters::note(func::FuncOp function) {
   auto holdsState = [](Value value) {
-    return llvm::any_of(sourcesOf(value, std::not_fn(nd::isFresh)),
+    return llvm::any_of(sourcesOf(value, std::not_fn(nd::isNewTensor)),
                         [](Value source) { return source.getDefiningOp<rt::GetStateOp>(); });
   };
   SmallVector<Value> kept;
@@ -33,7 +33,7 @@ void StoredParameters::note(func::FuncOp function) {
     if (isa<rt::SetStateOp>(op) || (stores && holdsState(op->getOperand(0))))
       llvm::append_range(kept, op->getOperands());
   });
-  for (Value value : sourcesOf(kept, std::not_fn(nd::isFresh)))
+  for (Value value : sourcesOf(kept, std::not_fn(nd::isNewTensor)))
     if (value.getDefiningOp() && value.getDefiningOp()->hasAttr(kParameter))
       stored.insert(getElementTypeOrSelf(value));
 

@@ -27,7 +27,7 @@ bool mayHold(const InputType &type, const InputType &tensor) {
 
 int64_t countTensorOperations(func::FuncOp function) {
   int64_t count = 0;
-  function.walk([&](Operation *op) { count += nd::isFresh(op); });
+  function.walk([&](Operation *op) { count += nd::isNewTensor(op); });
   return count;
 }
 

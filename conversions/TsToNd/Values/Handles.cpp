@@ -161,7 +161,7 @@ ArrayRef<Builtin> handleBuiltins() {
        [](Evaluator &e, Facts args) { return onStorage(e, "storage_grows", args, {Kind::None}); }},
       {"nd::is_new", A,
        [](Evaluator &e, Facts args) {
-         return e.boolean(nd::isFresh(args[0]->value.getDefiningOp()));
+         return e.boolean(nd::isNewTensor(args[0]->value.getDefiningOp()));
        }},
       {"nd::can_become", A,
        [](Evaluator &e, Facts args) { return e.boolean(canChangeInPlace(e, args[0])); }},

@@ -52,7 +52,7 @@ static bool isRowMajor(Value tensor) {
     return isRowMajor(reshape.getSource());
   if (auto view = dyn_cast_if_present<nd::ViewOp>(op); view && op->hasAttr(kParameter))
     return showsRowMajor(view);
-  return nd::isFresh(op) || isa_and_present<nd::ContiguousOp>(op);
+  return nd::isNewTensor(op) || isa_and_present<nd::ContiguousOp>(op);
 }
 
 static Type partType(Value tensor) {
@@ -192,7 +192,7 @@ SmallVector<rt::BoxOp> Sharing::boxesBefore(Operation *op, Value like) {
   Value base = baseOf(like);
   return llvm::filter_to_vector(boxes, [&](rt::BoxOp box) {
     return partType(box.getValue()) == partType(like) &&
-           mayRunBefore(box, op, nd::isFresh(base.getDefiningOp()) ? base : Value());
+           mayRunBefore(box, op, nd::isNewTensor(base.getDefiningOp()) ? base : Value());
   });
 }
 
@@ -209,7 +209,7 @@ bool Sharing::isStored(Value tensor, Operation *op) {
 
 bool Sharing::mayOverlap(Value tensor, Operation *write) {
   Value target = nd::writtenBy(write), base = baseOf(target);
-  if (nd::isFresh(base.getDefiningOp()) && comesBefore(ownerOf(baseOf(tensor)), ownerOf(base)))
+  if (nd::isNewTensor(base.getDefiningOp()) && comesBefore(ownerOf(baseOf(tensor)), ownerOf(base)))
     return false;
   const Origins &read = memory(tensor, true), &written = memory(target, true);
   if (llvm::any_of(read, [&](Value origin) { return origin && written.contains(origin); }))
@@ -231,7 +231,7 @@ bool Sharing::mayChange(Value tensor, Operation *reader, Operation *later) {
     if (!(mayOverlap(tensor, write) || (isCallers(tensor) && isCallers(nd::writtenBy(write)))) ||
         !mayRunBefore(write, later))
       return false;
-    bool isRenewed = nd::isFresh(base.getDefiningOp()) && base == baseOf(nd::writtenBy(write));
+    bool isRenewed = nd::isNewTensor(base.getDefiningOp()) && base == baseOf(nd::writtenBy(write));
     return write == reader || mayRunBefore(reader, write, isRenewed ? base : Value());
   });
 }

@@ -71,7 +71,7 @@ bool isComputedAtUse(Operation *op) {
 }
 
 bool isStored(Operation *op) {
-  return nd::isFresh(op) && fusionOf(op).value_or(Fusion::Duplicated) == Fusion::Duplicated;
+  return nd::isNewTensor(op) && fusionOf(op).value_or(Fusion::Duplicated) == Fusion::Duplicated;
 }
 
 ArrayRef<unsigned> layoutOf(Operation *op) {
@@ -104,7 +104,7 @@ static bool canHave(Operation *op, Fusion fusion) {
   bool isPointwise = isa<nd::MapOp, nd::FillOp, nd::IotaOp>(op);
   if (fusion == Fusion::Duplicated)
     return isPointwise;
-  bool isPossible = fusion == Fusion::Unused   ? nd::isFresh(op)
+  bool isPossible = fusion == Fusion::Unused   ? nd::isNewTensor(op)
                     : fusion == Fusion::Banded ? isa<nd::PadOp>(op) && !isForGpu(op)
                                                : isPointwise || op->hasAttr(kUnrolledAttribute) ||
                                                      isa<nd::GatherOp, nd::ContractOp>(op);
@@ -112,7 +112,7 @@ static bool canHave(Operation *op, Fusion fusion) {
 }
 
 static bool canHave(Operation *op, LayoutAttr layout) {
-  return nd::isFresh(op) &&
+  return nd::isNewTensor(op) &&
          std::ssize(layout.getOrder()) == nd::typeOf(op->getResult(0)).getRank() &&
          isPermutationVector(llvm::to_vector_of<int64_t>(layout.getOrder()));
 }

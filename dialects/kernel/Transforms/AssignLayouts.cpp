@@ -192,7 +192,7 @@ private:
       Strided source{nullptr, 0, sizesOf(reshape.getSource()), stridesOf(reshape.getSource())};
       return source.stridesFor(sizesOf(tensor)).value_or(denseStrides(sizesOf(tensor)));
     }
-    if (nd::isFresh(op) || isa_and_present<nd::ConstantOp>(op))
+    if (nd::isNewTensor(op) || isa_and_present<nd::ConstantOp>(op))
       return denseStrides(sizesOf(tensor), layoutOf(op));
     return llvm::map_to_vector<4>(llvm::seq(rank),
                                   [&](int64_t d) { return unknown(guessStride(rank - 1 - d)); });

@@ -339,7 +339,7 @@ void FusionPlan::plan(Block &block) {
     for (Region &region : op.getRegions())
       for (Block &inner : region)
         plan(inner);
-    if (nd::isFresh(&op))
+    if (nd::isNewTensor(&op))
       plan(&op);
     // A read that came after such a copy would keep it from taking over the memory.
     if (Value target = op.hasAttr(nd::kReusesAttribute) ? op.getOperand(0) : nd::writtenBy(&op))

@@ -63,7 +63,7 @@ void AliasGroups::visit(Operation *op) {
     unitePairs(loop.getBeforeArguments(), loop.getYieldOp().getOperands());
     unitePairs(op->getResults(), loop.getConditionOp().getArgs());
     unitePairs(op->getResults(), loop.getAfterArguments());
-  } else if (!nd::isFresh(op) && !nd::writtenBy(op) && !op->hasTrait<OpTrait::IsTerminator>()) {
+  } else if (!nd::isNewTensor(op) && !nd::writtenBy(op) && !op->hasTrait<OpTrait::IsTerminator>()) {
     const void *member =
         isa<rt::GetStateOp, rt::SetStateOp>(op) ? static_cast<const void *>(&kOutside) : op;
     unite(member, op->getOperands());

@@ -10,7 +10,7 @@
 namespace mlir::OpTrait {
 /// The operation's result shares memory with no earlier tensor.
 template <typename Op>
-class Fresh : public TraitBase<Op, Fresh> {};
+class NewTensor : public TraitBase<Op, NewTensor> {};
 } // namespace mlir::OpTrait
 
 namespace quench::nd {
@@ -27,7 +27,9 @@ mlir::LogicalResult verifySizes(mlir::Operation *op);
 
 namespace quench::nd {
 
-inline bool isFresh(mlir::Operation *op) { return op && op->hasTrait<mlir::OpTrait::Fresh>(); }
+inline bool isNewTensor(mlir::Operation *op) {
+  return op && op->hasTrait<mlir::OpTrait::NewTensor>();
+}
 inline bool isTensor(mlir::Value value) { return mlir::isa<TensorType>(value.getType()); }
 inline TensorType typeOf(mlir::Value tensor) { return mlir::cast<TensorType>(tensor.getType()); }
 

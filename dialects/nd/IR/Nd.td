@@ -59,13 +59,13 @@ class Nd_TensorOp<string mnemonic, dag inputs, string syntax, list<Trait> traits
 
 //===-- New tensors -------------------------------------------------------------------------===//
 
-class Nd_FreshOp<string mnemonic, dag inputs, string syntax, list<Trait> traits = []>
-    : Nd_TensorOp<mnemonic, inputs, syntax, !listconcat(traits, [NativeOpTrait<"Fresh">,
+class Nd_NewTensorOp<string mnemonic, dag inputs, string syntax, list<Trait> traits = []>
+    : Nd_TensorOp<mnemonic, inputs, syntax, !listconcat(traits, [NativeOpTrait<"NewTensor">,
                   MemoryEffects<[MemRead]>])> {
   let results = (outs Res<Nd_Tensor, "", [MemAlloc]>:$result);
 }
 
-def Nd_EmptyOp : Nd_FreshOp<"empty", (ins), ""> {
+def Nd_EmptyOp : Nd_NewTensorOp<"empty", (ins), ""> {
   let summary = "A tensor whose elements are yet to be written";
   let description = [{
     ```mlir
@@ -74,7 +74,7 @@ def Nd_EmptyOp : Nd_FreshOp<"empty", (ins), ""> {
   }];
 }
 
-def Nd_FillOp : Nd_FreshOp<"fill", (ins Nd_Number:$value), "$value"> {
+def Nd_FillOp : Nd_NewTensorOp<"fill", (ins Nd_Number:$value), "$value"> {
   let summary = "A tensor with one value throughout";
   let description = [{
     The value is converted to the result's dtype.
@@ -85,7 +85,7 @@ def Nd_FillOp : Nd_FreshOp<"fill", (ins Nd_Number:$value), "$value"> {
   }];
 }
 
-def Nd_IotaOp : Nd_FreshOp<"iota", (ins), ""> {
+def Nd_IotaOp : Nd_NewTensorOp<"iota", (ins), ""> {
   let summary = "A vector of 0, 1, 2 and so on";
   let description = [{
     ```mlir
@@ -95,7 +95,7 @@ def Nd_IotaOp : Nd_FreshOp<"iota", (ins), ""> {
   let hasVerifier = 1;
 }
 
-def Nd_MapOp : Nd_FreshOp<"map",
+def Nd_MapOp : Nd_NewTensorOp<"map",
     (ins Nd_Function:$function, Variadic<Nd_Tensor>:$inputs, UnitAttr:$dense,
          OptionalAttr<Nd_StrideRule>:$rule),
     "$function `(` $inputs `)` (`dense` $dense^)? (`rule` $rule^)?", [AttrSizedOperandSegments]> {
@@ -127,7 +127,7 @@ def Nd_MapOp : Nd_FreshOp<"map",
   let hasVerifier = 1;
 }
 
-def Nd_GatherOp : Nd_FreshOp<"gather", (ins Nd_Tensor:$source, Variadic<Nd_IndexTensor>:$indices),
+def Nd_GatherOp : Nd_NewTensorOp<"gather", (ins Nd_Tensor:$source, Variadic<Nd_IndexTensor>:$indices),
     "$source `[` $indices `]`", [AttrSizedOperandSegments, Nd_SameDType<"source">]> {
   let summary = "Picks elements by their indices";
   let description = [{
@@ -142,7 +142,7 @@ def Nd_GatherOp : Nd_FreshOp<"gather", (ins Nd_Tensor:$source, Variadic<Nd_Index
   let hasVerifier = 1;
 }
 
-def Nd_ReduceOp : Nd_FreshOp<"reduce", (ins Nd_Reduction:$reduction, Nd_Tensor:$input),
+def Nd_ReduceOp : Nd_NewTensorOp<"reduce", (ins Nd_Reduction:$reduction, Nd_Tensor:$input),
     "$reduction $input", [Nd_SameDType<"input">]> {
   let summary = "Reduces the trailing dimensions that the result lacks";
   let description = [{
@@ -155,7 +155,7 @@ def Nd_ReduceOp : Nd_FreshOp<"reduce", (ins Nd_Reduction:$reduction, Nd_Tensor:$
   let hasVerifier = 1;
 }
 
-def Nd_ContractOp : Nd_FreshOp<"contract",
+def Nd_ContractOp : Nd_NewTensorOp<"contract",
     (ins Nd_Tensor:$left, Nd_Tensor:$right, ConfinedAttr<I64Attr, [IntNonNegative]>:$batch),
     "$left `,` $right `batch` $batch"> {
   let summary = "A matmul that sums over any number of dimensions";
@@ -174,12 +174,12 @@ def Nd_ContractOp : Nd_FreshOp<"contract",
   }];
   let extraClassDeclaration = [{
     /// How many dimensions are summed over.
-    int64_t getDepth() { return getRight().getType().getRank() - getBatch() - 1; }
+    int64_t getRankOfK() { return getRight().getType().getRank() - getBatch() - 1; }
   }];
   let hasVerifier = 1;
 }
 
-def Nd_ConcatOp : Nd_FreshOp<"concat", (ins Variadic<Nd_Tensor>:$inputs, I64Attr:$dimension),
+def Nd_ConcatOp : Nd_NewTensorOp<"concat", (ins Variadic<Nd_Tensor>:$inputs, I64Attr:$dimension),
     "`(` $inputs `)` `along` $dimension", [AttrSizedOperandSegments]> {
   let summary = "Joins tensors along one dimension";
   let description = [{
@@ -193,7 +193,7 @@ def Nd_ConcatOp : Nd_FreshOp<"concat", (ins Variadic<Nd_Tensor>:$inputs, I64Attr
   let hasVerifier = 1;
 }
 
-def Nd_PadOp : Nd_FreshOp<"pad", (ins Nd_Tensor:$input, Nd_Number:$value, Variadic<I64>:$starts),
+def Nd_PadOp : Nd_NewTensorOp<"pad", (ins Nd_Tensor:$input, Nd_Number:$value, Variadic<I64>:$starts),
     "$input `at` `[` $starts `]` `with` $value",
     [AttrSizedOperandSegments, Nd_SameDType<"input">, Nd_SameRank<"input">]> {
   let summary = "Puts a tensor inside a larger one that is filled with a value";
@@ -207,7 +207,7 @@ def Nd_PadOp : Nd_FreshOp<"pad", (ins Nd_Tensor:$input, Nd_Number:$value, Variad
   let hasVerifier = 1;
 }
 
-def Nd_DeviceCallOp : Nd_FreshOp<"device_call",
+def Nd_DeviceCallOp : Nd_NewTensorOp<"device_call",
     (ins StrAttr:$service, StrArrayAttr:$kernels, Variadic<Nd_Tensor>:$inputs,
          Variadic<Nd_Number>:$numbers),
     "$service $kernels `(` $inputs `)` (`with` `[` $numbers^ `]`)?", [AttrSizedOperandSegments]> {

@@ -34,7 +34,7 @@ public:
           !llvm::all_of(op->getOperands(), isInvariant))
         return;
       Value result = op->getResult(0);
-      if (nd::isFresh(op) ? !observed.isPlainValue(result) : !isSteady(result))
+      if (nd::isNewTensor(op) ? !observed.isPlainValue(result) : !isSteady(result))
         return;
       invariant.insert(op);
       if (nd::isTensor(result) && (isa<nd::ContractOp, nd::DeviceCallOp>(op) ||
@@ -47,8 +47,8 @@ public:
 
   /// The costly new tensors that the rest of the loop needs.
   SmallVector<Operation *> frontier() {
-    return llvm::filter_to_vector(costly,
-                                  [&](Operation *op) { return nd::isFresh(op) && isNeeded(op); });
+    return llvm::filter_to_vector(
+        costly, [&](Operation *op) { return nd::isNewTensor(op) && isNeeded(op); });
   }
 
   void cache(Operation *op) {
@@ -79,7 +79,7 @@ public:
 private:
   bool isNeeded(Operation *op) {
     return llvm::any_of(op->getUsers(), [&](Operation *user) {
-      return !costly.contains(user) || (!nd::isFresh(user) && isNeeded(user));
+      return !costly.contains(user) || (!nd::isNewTensor(user) && isNeeded(user));
     });
   }
 

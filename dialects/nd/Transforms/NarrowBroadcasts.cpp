@@ -28,7 +28,7 @@ bool isOnlyRead(Value tensor) {
     Operation *user = use.getOwner();
     if (isa<nd::ViewOp, nd::CastOp>(user))
       return isOnlyRead(user->getResult(0));
-    return nd::isFresh(user) || (nd::writtenBy(user) && use.getOperandNumber() > 0);
+    return nd::isNewTensor(user) || (nd::writtenBy(user) && use.getOperandNumber() > 0);
   });
 }
 

@@ -58,6 +58,26 @@ def PromoteWrittenConstants : Pass<"nd-promote-written-constants", "::mlir::Modu
   let dependentDialects = ["::quench::rt::RtDialect"];
 }
 
+def ResolveStrides : Pass<"nd-resolve-strides", "::mlir::ModuleOp"> {
+  let summary = "Works out LibTorch's strides apart from the tensors, where a program can tell them";
+  let description = [{
+    Strides are followed at compile time while they are row-major, and otherwise through the runtime,
+    in tensors with no elements. Only an observed tensor then gets that layout, from a `like`, so
+    those on the way stay free to fuse. Every other `like` loses its models. The same strides tell
+    whether a `strict` reshape raises, and whether a result must be copied as it leaves.
+
+    ```mlir
+    // before                         // after
+    %y = nd.map exp(%x)               %y = nd.map exp(%x)
+                                      %layout = rt.call "result_layout"(...)
+    %z = nd.map neg(%y)               %values = nd.map neg(%y)
+                                      %z = nd.map like(%layout, %values) rule preserve
+    %step = nd.stride %z[0]           %step = nd.stride %z[0]
+    ```
+  }];
+  let dependentDialects = ["::quench::rt::RtDialect", "::mlir::arith::ArithDialect"];
+}
+
 def SimplifyReshapes : Pass<"nd-simplify-reshapes", "::mlir::ModuleOp"> {
   let summary = "Turns reshapes into views, or moves them out of the way of fusion";
   let description = [{

@@ -24,7 +24,7 @@ bool endsBy(Operation *user, Operation *write) {
     return llvm::all_of(user->getUsers(), [&](Operation *next) {
       return !comesAfter(next, write) && endsBy(next, write);
     });
-  return nd::isFresh(user) || nd::writtenBy(user) ||
+  return nd::isNewTensor(user) || nd::writtenBy(user) ||
          isa<nd::LoadOp, nd::SizeOp, nd::StrideOp>(user);
 }
 
@@ -33,7 +33,7 @@ struct RemoveMutation : impl::RemoveMutationBase<RemoveMutation> {
     getOperation().walk([](nd::CopyOp copy) {
       Value target = copy.getTarget();
       Operation *origin = target.getDefiningOp();
-      if (!nd::isFresh(origin) || origin->getBlock() != copy->getBlock() ||
+      if (!nd::isNewTensor(origin) || origin->getBlock() != copy->getBlock() ||
           !llvm::all_of(target.getUsers(), [&](Operation *user) {
             return comesAfter(user, copy) || endsBy(user, copy);
           }))

@@ -40,7 +40,7 @@ public:
         sinkInto(map);
       else if (auto reshape = dyn_cast<nd::ReshapeOp>(op))
         simplify(reshape);
-      else if (nd::isFresh(nd::rootOf(op->getOperand(0)).getDefiningOp()) &&
+      else if (nd::isNewTensor(nd::rootOf(op->getOperand(0)).getDefiningOp()) &&
                !groups.isReturned(op->getResult(0)))
         replace(op, b.create<nd::CastOp>(op->getResultTypes(), op->getOperands()));
     }
@@ -149,7 +149,7 @@ private:
     auto reshape = nd::rootOf(view).getDefiningOp<nd::ReshapeOp>();
     // Any other source may have strides that make a strict reshape raise.
     if (!reshape || observed.of(reshape) ||
-        !nd::isFresh(nd::rootOf(reshape.getSource()).getDefiningOp()))
+        !nd::isNewTensor(nd::rootOf(reshape.getSource()).getDefiningOp()))
       return;
     Value source = reshape.getSource();
     AffineMap map = mapToRoot(view);

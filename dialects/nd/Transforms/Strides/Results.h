@@ -5,7 +5,7 @@
 #include "dialects/nd/Analysis/AliasGroups.h"
 #include "mlir/IR/Builders.h"
 
-namespace quench::lowering {
+namespace quench {
 
 struct ReturnedTensor {
   mlir::Value root;
@@ -18,4 +18,4 @@ struct ReturnedTensor {
 
 std::vector<ReturnedTensor> findReturnedTensors(mlir::ModuleOp module, const AliasGroups &groups);
 
-} // namespace quench::lowering
+} // namespace quench

@@ -8,7 +8,7 @@
 #include "dialects/nd/IR/StrideRules.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
-namespace quench::lowering {
+namespace quench {
 
 /// Gives a dimension of size 1 that the view adds the stride that `unsqueeze` gives it, on which
 /// LibTorch's choice of a memory format depends.
@@ -80,4 +80,4 @@ private:
   std::vector<Choice> choices;
 };
 
-} // namespace quench::lowering
+} // namespace quench

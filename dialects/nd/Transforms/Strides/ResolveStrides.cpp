@@ -7,12 +7,12 @@
 //   nd.stride %z[0]                  %z = nd.map like(%layout, nd.map neg(%y))
 //
 // The same layouts give `view` its error, and a method's results their strides.
-#include "conversions/NdToLinalg/Overlaps.h"
-#include "conversions/NdToLinalg/Results.h"
-#include "conversions/NdToLinalg/TorchLayouts.h"
-#include "conversions/Passes.h"
 #include "dialects/nd/Analysis/ObservedStrides.h"
 #include "dialects/nd/Analysis/Reshapes.h"
+#include "dialects/nd/Transforms/Passes.h"
+#include "dialects/nd/Transforms/Strides/Overlaps.h"
+#include "dialects/nd/Transforms/Strides/Results.h"
+#include "dialects/nd/Transforms/Strides/TorchLayouts.h"
 #include "dialects/rt/IR/Rt.h"
 #include "lib/Support/DType.h"
 
@@ -21,12 +21,12 @@
 
 namespace quench {
 #define GEN_PASS_DEF_RESOLVESTRIDES
-#include "conversions/Passes.h.inc"
+#include "dialects/nd/Transforms/Passes.h.inc"
 } // namespace quench
 
 using namespace mlir;
 
-namespace quench::lowering {
+namespace quench {
 namespace {
 
 /// Which aliases may lie between a copy and the new tensor that takes its place.
@@ -44,7 +44,7 @@ Operation *soleValuesOf(nd::MapOp copy, Between between = Between::Nothing) {
     return nullptr;
   while (values.hasOneUse() && mayLieBetween(values.getDefiningOp()))
     values = values.getDefiningOp()->getOperand(0);
-  bool isSole = nd::isFresh(values.getDefiningOp()) && values.hasOneUse() &&
+  bool isSole = nd::isNewTensor(values.getDefiningOp()) && values.hasOneUse() &&
                 values.getParentBlock() == copy->getBlock();
   return isSole ? values.getDefiningOp() : nullptr;
 }
@@ -126,10 +126,10 @@ private:
 
   void demandObserved() {
     for (Operation *op : ops)
-      if (nd::isFresh(op))
+      if (nd::isNewTensor(op))
         members[groups.of(op->getResult(0))].push_back(op->getResult(0));
     for (Operation *op : ops)
-      if (nd::isFresh(op) && observed.of(op->getResult(0)))
+      if (nd::isNewTensor(op) && observed.of(op->getResult(0)))
         demand(op->getResult(0), Need::Exact);
   }
 
@@ -160,7 +160,7 @@ private:
       layouts.checkView(cast<nd::ReshapeOp>(op));
     if (!demanded.contains(result) || !TorchLayouts::isDerived(result))
       return;
-    bool isLaidOut = nd::isFresh(op) && isExact(result);
+    bool isLaidOut = nd::isNewTensor(op) && isExact(result);
     if (isLaidOut)
       b.setInsertionPoint(earliestPlace(op));
     layouts.derive(result);
@@ -253,4 +253,4 @@ struct ResolveStrides : impl::ResolveStridesBase<ResolveStrides> {
 };
 
 } // namespace
-} // namespace quench::lowering
+} // namespace quench

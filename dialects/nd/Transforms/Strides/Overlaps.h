@@ -3,10 +3,10 @@
 
 #include "mlir/IR/BuiltinOps.h"
 
-namespace quench::lowering {
+namespace quench {
 
 /// Replaces each `like` with nd::kApartAttribute by its values, behind a run-time check for each
 /// input that may share the target's memory.
 void checkOverlaps(mlir::ModuleOp module);
 
-} // namespace quench::lowering
+} // namespace quench

@@ -1,4 +1,4 @@
-#include "conversions/NdToLinalg/TorchLayouts.h"
+#include "dialects/nd/Transforms/Strides/TorchLayouts.h"
 
 #include "dialects/nd/Analysis/Reshapes.h"
 #include "dialects/rt/IR/Rt.h"
@@ -6,7 +6,7 @@
 
 using namespace mlir;
 
-namespace quench::lowering {
+namespace quench {
 
 using Layout = TorchLayouts::Layout;
 using nd::StrideRule;
@@ -46,14 +46,14 @@ bool TorchLayouts::isDerived(Value tensor) {
   Operation *op = tensor.getDefiningOp();
   if (auto bytes = dyn_cast_if_present<nd::ReinterpretOp>(op))
     return bytes.getType().getRank() == bytes.getSource().getType().getRank();
-  return nd::isFresh(op) ||
+  return nd::isNewTensor(op) ||
          isa_and_present<nd::ConstantOp, nd::ViewOp, nd::CastOp, nd::ReshapeOp, nd::ContiguousOp>(
              op);
 }
 
 ValueRange TorchLayouts::sourcesOf(Value tensor) {
   Operation *op = tensor.getDefiningOp();
-  return nd::isFresh(op) ? nd::modelsOf(op) : op->getOperands().take_front();
+  return nd::isNewTensor(op) ? nd::modelsOf(op) : op->getOperands().take_front();
 }
 
 const Layout *TorchLayouts::find(Value tensor) const {
@@ -278,4 +278,4 @@ Value TorchLayouts::call(StringRef service, SmallVector<Value> boxes, ArrayRef<P
   return b.create<rt::CallOp>(b.getType<rt::AnyType>(), service, boxes, pure).getResult();
 }
 
-} // namespace quench::lowering
+} // namespace quench

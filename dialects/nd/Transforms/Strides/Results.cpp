@@ -1,6 +1,6 @@
-#include "conversions/NdToLinalg/Results.h"
+#include "dialects/nd/Transforms/Strides/Results.h"
 
-#include "conversions/NdToLinalg/Aliases.h"
+#include "dialects/nd/Transforms/Strides/Aliases.h"
 #include "dialects/rt/IR/Rt.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -8,7 +8,7 @@
 
 using namespace mlir;
 
-namespace quench::lowering {
+namespace quench {
 
 using UsesByRoot = llvm::MapVector<Value, SmallVector<OpOperand *>>;
 
@@ -62,7 +62,7 @@ std::vector<ReturnedTensor> findReturnedTensors(ModuleOp module, const AliasGrou
       Value base = baseOf(root);
       llvm::stable_sort(uses, [&](OpOperand *x, OpOperand *y) { return turnOf(x) < turnOf(y); });
       auto blockOf = [](OpOperand *use) { return use->getOwner()->getBlock(); };
-      if (nd::isFresh(base.getDefiningOp()) && countEscapes(base) == uses.size() &&
+      if (nd::isNewTensor(base.getDefiningOp()) && countEscapes(base) == uses.size() &&
           llvm::all_equal(llvm::map_range(uses, blockOf)) &&
           lastWrites.lookup(groups.of(root)) < turnOf(uses.front()))
         results.push_back({root, uses});
@@ -88,4 +88,4 @@ void ReturnedTensor::replaceRoot(OpBuilder &b, Value other) const {
   }
 }
 
-} // namespace quench::lowering
+} // namespace quench

@@ -1,8 +1,8 @@
-#include "conversions/NdToLinalg/Overlaps.h"
+#include "dialects/nd/Transforms/Strides/Overlaps.h"
 
-#include "conversions/NdToLinalg/Aliases.h"
 #include "dialects/nd/Analysis/AliasGroups.h"
 #include "dialects/nd/IR/StrideRules.h"
+#include "dialects/nd/Transforms/Strides/Aliases.h"
 #include "dialects/rt/IR/Rt.h"
 #include "lib/Support/DType.h"
 
@@ -11,7 +11,7 @@
 
 using namespace mlir;
 
-namespace quench::lowering {
+namespace quench {
 
 static Value boxed(ImplicitLocOpBuilder &b, Value tensor) {
   nd::TensorType type = nd::typeOf(tensor);
@@ -30,7 +30,7 @@ void checkOverlaps(ModuleOp module) {
   AliasGroups groups(module);
   DominanceInfo dominance;
   auto isNewer = [&](Value base, Value other) {
-    return nd::isFresh(base.getDefiningOp()) &&
+    return nd::isNewTensor(base.getDefiningOp()) &&
            dominance.properlyDominates(other, base.getDefiningOp());
   };
   SmallVector<std::pair<nd::MapOp, Value>> checks;
@@ -52,4 +52,4 @@ void checkOverlaps(ModuleOp module) {
   }
 }
 
-} // namespace quench::lowering
+} // namespace quench

@@ -3,7 +3,7 @@
 
 #include "dialects/nd/IR/Nd.h"
 
-namespace quench::lowering {
+namespace quench {
 
 /// Whether the result may share the memory of the first operand.
 inline bool isAlias(mlir::Operation *op) {
@@ -17,4 +17,4 @@ inline mlir::Value baseOf(mlir::Value tensor) {
   return tensor;
 }
 
-} // namespace quench::lowering
+} // namespace quench
