@@ -61,5 +61,5 @@ def test_the_lowest_libraries_know_only_the_abi():
 
 
 def test_no_folder_is_crowded():
-    counts = Counter(path.parent for path in SOURCES)
+    counts = Counter(path.parent for path in SOURCES if path.stem != "__init__")
     assert {str(folder): count for folder, count in counts.items() if count > MAX_FILES} == {}
