@@ -27,7 +27,10 @@ def errors_in(example):
             f"{name} = builtin.unrealized_conversion_cast to {type}\n"
             for name, type in types.items()
         )
-        run = subprocess.run(["quench-opt"], input=inputs + example, capture_output=True, text=True)
+        text = inputs + example
+        if "autograd." in example and "func.func" not in example:
+            text = f"func.func @f() attributes {{autograd.takes_gradients}} {{\n{text}return\n}}"
+        run = subprocess.run(["quench-opt"], input=text, capture_output=True, text=True)
         wanted = re.search(
             r"value '(%\w+)' expects different type.*: '(.*)' vs 'index'", run.stderr
         )

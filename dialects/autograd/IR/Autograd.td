@@ -1,4 +1,4 @@
-// The autograd dialect's operations. docs/internals/dialects.md says why it exists.
+// The autograd dialect's operations. docs/internals/autograd.md says why it exists.
 include "dialects/nd/IR/NdTypes.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 
@@ -61,14 +61,26 @@ def Autograd_NeedsGradMode : PredOpTrait<"it is in a function with autograd.take
 
 def Autograd_SetRequiresGradOp : Autograd_Op<"set_requires_grad"> {
   let summary = "`tensor.requires_grad_(flag)`";
-  let description = [{ Only the later uses of the tensor are affected. }];
+  let description = [{
+    Only the later uses of the tensor are affected.
+
+    ```mlir
+    autograd.set_requires_grad %x, %flag : !nd.tensor<3xf32>
+    ```
+  }];
   let arguments = (ins Nd_Tensor:$tensor, I1:$flag);
   let assemblyFormat = "$tensor `,` $flag attr-dict `:` qualified(type($tensor))";
 }
 
 def Autograd_RequiresGradOp : Autograd_Op<"requires_grad"> {
   let summary = "`tensor.requires_grad`";
-  let description = [{ It becomes a constant, or code that asks the runtime. }];
+  let description = [{
+    It becomes a constant, or code that asks the runtime.
+
+    ```mlir
+    %flag = autograd.requires_grad %x : !nd.tensor<3xf32>
+    ```
+  }];
   let arguments = (ins Nd_Tensor:$tensor);
   let results = (outs I1:$result);
   let assemblyFormat = "$tensor attr-dict `:` qualified(type($tensor))";
@@ -76,14 +88,26 @@ def Autograd_RequiresGradOp : Autograd_Op<"requires_grad"> {
 
 def Autograd_RetainGradOp : Autograd_Op<"retain_grad", [Autograd_NeedsGradMode]> {
   let summary = "`tensor.retain_grad()`";
-  let description = [{ A later `autograd.backward` fills its `.grad`, though it is no leaf. }];
+  let description = [{
+    A later `autograd.backward` fills its `.grad`, though it is no leaf.
+
+    ```mlir
+    autograd.retain_grad %y : !nd.tensor<3xf32>
+    ```
+  }];
   let arguments = (ins Nd_Tensor:$tensor);
   let assemblyFormat = "$tensor attr-dict `:` qualified(type($tensor))";
 }
 
 def Autograd_GetGradOp : Autograd_Op<"get_grad", [Autograd_NeedsGradMode]> {
   let summary = "`tensor.grad`";
-  let description = [{ The box holds None, or a tensor of the same dtype and sizes. }];
+  let description = [{
+    The box holds None, or a tensor of the same dtype and sizes.
+
+    ```mlir
+    %box = autograd.get_grad %x : !nd.tensor<3xf32>
+    ```
+  }];
   let arguments = (ins Nd_Tensor:$tensor);
   let results = (outs Autograd_Box:$result);
   let assemblyFormat = "$tensor attr-dict `:` qualified(type($tensor))";
@@ -128,6 +152,10 @@ def Autograd_BackwardOp : Autograd_Request<"backward",
 
     `nd-differentiate` first lists those whose `.grad` may be read, after `into`: each with the
     record that holds its `.grad` at run time, and the condition on which it is added to.
+
+    ```mlir
+    autograd.backward(%y : !nd.tensor<f32>) seeds(%one : !nd.tensor<f32>) retain_graph
+    ```
   }];
 }
 
@@ -160,6 +188,10 @@ def Autograd_SaveOp : Autograd_Op<"save", [Autograd_NeedsGradMode, AttrSizedOper
     freed the graph or if `saved` has been overwritten. No gradient's value depends on this.
 
     Where that may happen, `nd-differentiate` first replaces `saved` by a `state` that tells.
+
+    ```mlir
+    autograd.save %x : !nd.tensor<3xf32> for %y : !nd.tensor<3xf32> from %x : !nd.tensor<3xf32>
+    ```
   }];
   let arguments = (ins Nd_Tensor:$output, Nd_Tensor:$input, Optional<Nd_Tensor>:$saved,
                        Optional<Autograd_Box>:$state);
