@@ -1,4 +1,4 @@
-/* The C interface of a compiled model. docs/c-api.md has a worked example.
+/* The C interface of a compiled model. docs/reference/c-api.md has a worked example.
  *
  * A compiled model exports one function, which returns a table: `quench_api` from a shared library,
  * and NAME_api from a static one. Later versions only append to the table, so a program keeps

@@ -5,7 +5,7 @@
 
 namespace quench {
 
-/// docs/usage.md lists the keys. Gives nothing after a diagnostic.
+/// docs/reference/commands.md lists the keys. Gives nothing after a diagnostic.
 std::optional<llvm::json::Object> summarize(llvm::StringRef path,
                                             llvm::ArrayRef<std::string> operatorFiles);
 

@@ -11,6 +11,7 @@ from commands import ROOT
 MANUAL = sorted((ROOT / "docs").rglob("*.md"))
 PAGES = [*MANUAL, *sorted(ROOT.glob("*.md")), ROOT / "examples" / "README.md"]
 FOLDERS = "benchmarks cmake conversions dialects docs examples include lib python test tools utils"
+SOURCE_SUFFIXES = (".cpp", ".h", ".hpp", ".md", ".mlir", ".py", ".td")
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
@@ -55,3 +56,14 @@ def test_paths_in_code_spans_exist(page):
 def test_the_index_lists_every_page():
     index = ROOT / "docs" / "README.md"
     assert set(MANUAL) - {target for target, _ in links_of(index)} == {index}
+
+
+def test_the_pages_that_the_source_names_exist():
+    sources = [path for folder in FOLDERS.split() for path in (ROOT / folder).rglob("*")]
+    missing = {
+        str(path.relative_to(ROOT)): pages
+        for path in sources
+        if path.suffix in SOURCE_SUFFIXES
+        and (pages := missing_paths(path.read_text(), r"\bdocs/[\w/-]+\.md"))
+    }
+    assert not missing
