@@ -14,6 +14,7 @@ dependencies:
   - libxml2-devel
   - zlib
   - zstd
+  - libzip
   - fmt
   - dlpack
   - nanobind

@@ -70,7 +70,6 @@ def Differentiate : Pass<"nd-differentiate", "::mlir::ModuleOp"> {
     `ts-to-nd` runs this pass on each function as soon as it is made, since the outcome decides what
     else it evaluates. `--ts-to-nd=differentiate=false` prints what the pass would get.
   }];
-  let statistics = [Statistic<"requests", "requests", "Backward passes written">];
   let dependentDialects = ["::quench::autograd::AutogradDialect", "::quench::nd::NdDialect",
     "::quench::rt::RtDialect", "::quench::ts::TsDialect", "::mlir::arith::ArithDialect",
     "::mlir::math::MathDialect", "::mlir::scf::SCFDialect"];

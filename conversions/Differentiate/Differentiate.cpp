@@ -99,12 +99,10 @@ struct Differentiate : impl::DifferentiateBase<Differentiate> {
   void run(Library &library, Outcome &outcome) {
     Model options(getOperation());
     for (auto function : getOperation().getOps<func::FuncOp>())
-      if (takesGradients(function)) {
-        requests += opsIn<RequestOp>(function).size();
+      if (takesGradients(function))
         answerWithGradients(function, options, library, outcome);
-      } else {
+      else
         answerUnderNoGrad(function, options, outcome);
-      }
     if (!outcome.refusals.empty())
       signalPassFailure();
   }

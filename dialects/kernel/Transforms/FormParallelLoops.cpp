@@ -113,10 +113,23 @@ void formKernel(scf::ForOp loop) {
   loop.erase();
 }
 
+/// One of a GPU's threads is far slower than the host, which therefore keeps a loop of few rounds.
+void keepFewRoundsOnHost(scf::ForOp loop) {
+  constexpr int64_t kMinGpuRounds = 128;
+  ImplicitLocOpBuilder b(loop.getLoc(), loop);
+  Value count = b.createOrFold<arith::SubIOp>(loop.getUpperBound(), loop.getLowerBound());
+  Value isFew = b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt, count,
+                                              b.create<arith::ConstantIntOp>(kMinGpuRounds, 64));
+  auto branch = b.create<scf::IfOp>(isFew, /*withElseRegion=*/true);
+  branch.getThenBodyBuilder().clone(*loop);
+  loop->moveBefore(branch.elseYield());
+}
+
 struct FormParallelLoops : impl::FormParallelLoopsBase<FormParallelLoops> {
   using FormParallelLoopsBase::FormParallelLoopsBase;
 
   void runOnOperation() override {
+    SmallVector<scf::ForOp> possible;
     getOperation().walk<WalkOrder::PreOrder>([&](scf::ForOp loop) {
       if (!loop->removeAttr(kParallelAttribute))
         return WalkResult::advance();
@@ -127,9 +140,15 @@ struct FormParallelLoops : impl::FormParallelLoopsBase<FormParallelLoops> {
           obstacle->emitRemark("the loop stays on the host for this ") << obstacle->getName();
         return WalkResult::advance();
       }
-      formKernel(loop);
+      possible.push_back(loop);
       return WalkResult::skip();
     });
+    for (scf::ForOp loop : possible) {
+      loop.walk([](scf::ForOp inner) { inner->removeAttr(kParallelAttribute); });
+      if (isForGpu(loop))
+        keepFewRoundsOnHost(loop);
+      formKernel(loop);
+    }
   }
 };
 

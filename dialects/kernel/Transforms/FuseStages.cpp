@@ -235,10 +235,8 @@ struct FuseStages : impl::FuseStagesBase<FuseStages> {
         neighbours, [&](LaunchOp launch) { return candidateOf(launch, symbols); });
     Grouping grouping(mayAlias, isForGpu(getOperation()));
     grouping.run(stages);
-    for (MutableArrayRef<Candidate> group : grouping.groups) {
-      launchesSaved += group.size() - 1;
+    for (MutableArrayRef<Candidate> group : grouping.groups)
       join(group, symbols);
-    }
   }
 
   void runOnOperation() override {

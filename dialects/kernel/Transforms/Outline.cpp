@@ -236,7 +236,6 @@ struct Outline : impl::OutlineBase<Outline> {
       function->setName("kernel" + std::to_string(byText.size() - 1));
       name = FlatSymbolRefAttr::get(function->getSymNameAttr());
       getOperation().push_back(function.release());
-      ++kernels;
     }
     return name;
   }
@@ -261,7 +260,6 @@ struct Outline : impl::OutlineBase<Outline> {
         rows, costs.separableStages ? host.getI64IntegerAttr(costs.separableStages) : nullptr,
         unlessZero(outliner.scratchBytes), outliner.arguments.getArrayRef());
     launch.erase();
-    ++launches;
   }
 
   void runOnOperation() override {

@@ -65,7 +65,7 @@ def FormParallelLoops : KernelPass<"form-parallel-loops"> {
   let description = [{
     The body may compute on numbers, branch, loop, load and store. It may also allocate tensors
     whose sizes are the same in each iteration, which become scratch. Any other loop stays on the
-    host.
+    host. On a GPU, so does one with fewer than 128 rounds.
 
     ```mlir
     scf.for %i = %zero to %n step %one : i64 {
@@ -137,7 +137,6 @@ def FuseStages : KernelPass<"fuse-stages"> {
     }
     ```
   }];
-  let statistics = [Statistic<"launchesSaved", "launches-saved", "Launches that joined another">];
 }
 
 def CollapseLoops : KernelPass<"collapse-loops"> {
@@ -182,6 +181,4 @@ def Outline : KernelPass<"outline"> {
     }
     ```
   }];
-  let statistics = [Statistic<"launches", "launches", "Launches">,
-                    Statistic<"kernels", "kernels", "Different kernels">];
 }

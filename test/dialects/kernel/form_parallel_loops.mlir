@@ -12,6 +12,9 @@
 // CHECK-NOT: scf.for
 
 // GPU-LABEL: func @what_a_round_allocates_is_scratch
+// GPU: scf.if
+// GPU-NEXT: scf.for
+// GPU: } else {
 // GPU: rt.allocate[%{{.*}}, %arg2]
 // GPU: kernel.stage scalar
 func.func @what_a_round_allocates_is_scratch(%y: !t, %n: i64, %size: i64) {

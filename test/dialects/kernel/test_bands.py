@@ -79,3 +79,8 @@ def test_a_write_between_the_padding_and_its_reader():
         return y
 
     check(program, ["f32[1,3,T]", "f32[3,3,3]"], (torch.randn(1, 3, 50_000), torch.randn(3, 3, 3)))
+
+
+def test_webassembly(unsanitized):
+    calls = [(torch.randn(n, 24, h, w),) for n, h, w in [(0, 5, 5), (2, 83, 71)]]
+    check(LAYERS["plain"](), ["f32[B,24,H,W]"], *calls, target="wasm")

@@ -1,5 +1,6 @@
 """Scans, sorts and selections of many rows, each of which is a round of `nd.parallel`."""
 
+import pytest
 import torch
 from torch import Tensor
 
@@ -35,3 +36,12 @@ def test_strided_and_written_inputs():
         return x.t().kthvalue(2, 1)[0], x[:, ::2].half().cumsum(1)
 
     check(program, None, (torch.rand(70, 30).t(),), (torch.rand(300, 41),))
+
+
+@pytest.mark.parametrize("target", ["wasm", "cuda-emulated"])
+def test_other_targets(target, unsanitized):
+    def program(x: Tensor):
+        return x.kthvalue(2, 1), x.median(1), torch.complex(x / 9, x / 99).logcumsumexp(1)
+
+    calls = [(torch.rand(rows, 21).argsort(1).float(),) for rows in (3, 300)]
+    check(program, ["f32[M,21]"], *calls, target=target)

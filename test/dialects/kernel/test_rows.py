@@ -78,3 +78,8 @@ def test_a_stage_that_reads_other_rows_waits_for_them():
         return flipped, crossed, x.t() - x.sum(1, True)
 
     check(program, ["f64[N,N]"], *[(torch.rand(n, n).double() + 1,) for n in (1, 5, 300)])
+
+
+def test_webassembly(unsanitized):
+    calls = [(torch.randn(size),) for size in [(0, 5), (37, 5), (700, 33)]]
+    check(norms, ["f32[M,N]"], *calls, target="wasm")
