@@ -34,7 +34,7 @@ public:
 
   void sideBySide(ArrayRef<Parts> stages) {
     for (const Parts &stage : stages)
-      emitStage(b, cpu, stage, own());
+      emitStage(b, cpu, stage, fillsScratch(stage) ? all() : own());
   }
 
   void byRows(ArrayRef<Parts> stages, bool isSeparable) {
@@ -98,7 +98,7 @@ public:
     when(b.create<arith::CmpIOp>(arith::CmpIPredicate::ne, b.create<memref::LoadOp>(held), mark),
          [&] {
            for (const Parts &stage : llvm::drop_end(stages))
-             emitStage(b, cpu, stage, {index(0), index(1), index(1), index(1)});
+             emitStage(b, cpu, stage, all());
            b.create<memref::StoreOp>(mark, held);
          });
     Value start = multiply(band, parts);
@@ -115,6 +115,14 @@ private:
                                         body.addArgument(b.getI64Type(), b.getLoc()));
   }
 
+  /// Such a stage is outside an scf.forall if the canonicaliser has inlined a single band.
+  static bool fillsScratch(const Parts &stage) {
+    return llvm::any_of(stage.op.getLast().getOutputs(), [](Value view) {
+      return view.getDefiningOp()->getOperand(0).getDefiningOp<kernel::ScratchBaseOp>();
+    });
+  }
+
+  Share all() { return {index(0), index(1), index(1), index(1)}; }
   Share own() { return {part, add(part, index(1)), parts, parts}; }
 
   const Cpu &cpu;

@@ -44,12 +44,22 @@ SmallVector<StageOp, 6> LaunchOp::getStages() {
   return stages;
 }
 
+static bool fillsScratch(StageOp stage) {
+  ValueRange outputs = stage.getLast().getOutputs();
+  return !outputs.empty() && llvm::all_of(outputs, [](Value view) {
+    return view.getDefiningOp<ViewOp>().getSource().getDefiningOp<ScratchOp>();
+  });
+}
+
 static LogicalResult verifyContents(Block &block) {
   for (Operation &op : block) {
     auto bands = dyn_cast<scf::ForallOp>(op);
     if (bands && (&op != &block.back() || bands.getRank() != 1 || !bands.isNormalized() ||
                   bands.getBody()->getOps<StageOp>().empty()))
       return op.emitOpError("must end a kernel, count from 0 in one dimension, and hold a stage");
+    if (bands && !llvm::all_of(llvm::drop_end(llvm::to_vector(bands.getBody()->getOps<StageOp>())),
+                               fillsScratch))
+      return op.emitOpError("may write only scratch before its last stage");
     if (bands && failed(verifyContents(*bands.getBody())))
       return failure();
     if (!isa<StageOp, ViewOp, IotaOp, ScratchOp, scf::ForallOp, scf::InParallelOp>(op) &&

@@ -113,7 +113,8 @@ private:
     };
     while (end < stages.size() && joins(end))
       ++end;
-    while (first > 0 && joins(first - 1))
+    // Across rows, a CPU's threads would take other elements of a layer than its matmuls give them.
+    while (first > 0 && (onGpu || !isAcrossRows) && joins(first - 1))
       --first;
     if (end - first == 1)
       stages[seed].rows.reset();

@@ -325,3 +325,23 @@ func.func @outlined(%x: memref<f32>, %zero: f32) attributes {rt.kernel} {
   }
   return
 }
+
+// -----
+
+!m = memref<2xf32, strided<[1]>>
+#fill = {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+func.func @bands(%x: !nd.tensor<2xf32>, %zero: f32) {
+  kernel.launch {
+    %out = kernel.view %x : !nd.tensor<2xf32> -> !m
+    // expected-error @below {{may write only scratch before its last stage}}
+    scf.forall (%band) in (4) {
+      kernel.stage elementwise {
+        linalg.generic #fill outs(%out : !m) { ^bb0(%old: f32): linalg.yield %zero : f32 }
+      }
+      kernel.stage elementwise {
+        linalg.generic #fill outs(%out : !m) { ^bb0(%old: f32): linalg.yield %zero : f32 }
+      }
+    }
+  }
+  return
+}
