@@ -13,18 +13,18 @@ static bool hasVnni(const Cpu &cpu) {
 }
 
 MatmulStep::MatmulStep(VectorCode &code, const Cpu &cpu, Type sum)
-    : depth(sum.isInteger() ? 4 : 1), code(code), b(code.b), cpu(cpu), type(code.vectorOf(sum)),
-      widens(depth > 1 && !hasVnni(cpu)) {}
+    : termsPerLane(sum.isInteger() ? 4 : 1), code(code), b(code.b), cpu(cpu),
+      type(code.vectorOf(sum)), widens(termsPerLane > 1 && !hasVnni(cpu)) {}
 
 int64_t MatmulStep::registersFor(int64_t vectors) const {
-  bool isFused = depth > 1 ? !widens : cpu.hasFma();
+  bool isFused = termsPerLane > 1 ? !widens : cpu.hasFma();
   // An engine for WebAssembly keeps some for itself.
   return (vectors + 1) * (widens ? 2 : 1) + !isFused + (cpu.architecture == Cpu::Wasm ? 2 : 0);
 }
 
 Value MatmulStep::words(Value flat, Value offset, int64_t count) {
   Value bytes =
-      b.create<vector::LoadOp>(VectorType::get(count * depth, b.getI8Type()), flat, offset);
+      b.create<vector::LoadOp>(VectorType::get(count * termsPerLane, b.getI8Type()), flat, offset);
   return b.create<vector::BitCastOp>(VectorType::get(count, b.getI32Type()), bytes);
 }
 
@@ -38,7 +38,7 @@ static Value filled(ImplicitLocOpBuilder &b, Value like, int16_t number) {
 }
 
 Values MatmulStep::factor(Value flat, Value offset) {
-  if (depth == 1)
+  if (termsPerLane == 1)
     return {code.spread(b.create<memref::LoadOp>(flat, offset))};
   Value all = code.spread(b.create<vector::ExtractOp>(words(flat, offset, 1), 0));
   if (!widens)
@@ -49,7 +49,7 @@ Values MatmulStep::factor(Value flat, Value offset) {
 }
 
 Values MatmulStep::weights(Value flat, Value offset) {
-  if (depth == 1)
+  if (termsPerLane == 1)
     return {b.create<vector::LoadOp>(type, flat, offset)};
   Value all = words(flat, offset, code.lanes);
   if (!widens)
@@ -85,7 +85,7 @@ Value MatmulStep::pairSums(Value x, Value y) {
 }
 
 Value MatmulStep::added(Value sum, const Values &factor, const Values &weights) {
-  if (depth == 1)
+  if (termsPerLane == 1)
     return b.create<vector::FMAOp>(factor[0], weights[0], sum);
   if (!widens)
     return intrinsic(b, type, "llvm.x86.avx512.vpdpbusd." + Twine(8 * cpu.vectorBytes),

@@ -20,7 +20,7 @@ public:
   mlir::Value added(mlir::Value sum, const Values &factor, const Values &weights);
 
   /// How many elements of an operand each lane takes.
-  const int64_t depth;
+  const int64_t termsPerLane;
 
 private:
   mlir::Value words(mlir::Value flat, mlir::Value offset, int64_t count);

@@ -41,7 +41,7 @@ public:
         element(getElementTypeOrSelf(matmul.getOutputs()[0])), step(code, cpu, element),
         cacheElements(cpu.cacheBytes * 8 / element.getIntOrFloatBitWidth()) {
     size_t loopsOfK = matmul.getNumReductionLoops();
-    if (step.depth > 1) { // The last loop is within a step.
+    if (step.termsPerLane > 1) { // The last loop is within a step.
       --loopsOfK;
       for (Values *list : {&left.sizes, &left.strides, &panels.sizes, &panels.strides})
         list->pop_back();
@@ -112,8 +112,8 @@ public:
       Block block{code.delinearize(at[0], batchSizes), panelAt(at[2]),
                   code.min(panelAt(code.add(at[2], one)), panelCount)};
       Value length = code.multiply(code.subtract(block.end, block.begin), panelLength);
-      block.fetchStep =
-          code.divideUp(code.index(width * step.depth), code.max(code.subtract(end, begin), one));
+      block.fetchStep = code.divideUp(code.index(width * step.termsPerLane),
+                                      code.max(code.subtract(end, begin), one));
       Value fetched = code.multiply(code.divide(length, code.index(width)), block.fetchStep);
       Value next = panelStart(block, block.end), first = code.multiply(at[1], perBand);
       code.loop(begin, code.min(end, code.subtract(tiles, first)), [&](Value tile) {
@@ -140,8 +140,9 @@ private:
     Values indices = block.batch;
     Value perPacked = code.index(packedWidth / width);
     indices.push_back(code.divide(panel, perPacked));
-    return code.add(code.address(panels, indices), code.multiply(code.remainder(panel, perPacked),
-                                                                 code.index(width * step.depth)));
+    return code.add(
+        code.address(panels, indices),
+        code.multiply(code.remainder(panel, perPacked), code.index(width * step.termsPerLane)));
   }
 
   /// Past the last row or panel, a tile computes the last again, and `finish` ignores that.
@@ -211,13 +212,14 @@ private:
     for (int64_t p = 0; p < panelsAtOnce; ++p) {
       Value start = panelStart(block, clamped(panel, p, panelCount));
       for (int64_t v = 0; v < vectors; ++v)
-        lineStarts.push_back(code.add(start, code.index(v * code.lanes * step.depth)));
+        lineStarts.push_back(code.add(start, code.index(v * code.lanes * step.termsPerLane)));
     }
     Buffer alongLeft{.offset = code.index(0),
                      .strides = ValueRange(left.strides).take_back(sizesOfK.size())};
     Buffer alongPanel{.offset = code.index(0),
                       .strides = ValueRange(panels.strides).drop_front(block.batch.size() + 1)};
-    int64_t unrolled = rows.size() == 1 ? 1 : stepsAtOnce(), lineLength = packedWidth * step.depth;
+    int64_t unrolled = rows.size() == 1 ? 1 : stepsAtOnce(),
+            lineLength = packedWidth * step.termsPerLane;
 
     // The innermost loop carries its offsets, as LLVM would leave a multiplication for each.
     VectorType type = code.vectorOf(element);
@@ -322,9 +324,9 @@ private:
   }
 
   int64_t stepsAtOnce() const {
-    int64_t depth = getConstantIntValue(sizesOfK.back()).value_or(1);
+    int64_t innermost = getConstantIntValue(sizesOfK.back()).value_or(1);
     for (int64_t steps : {4, 3, 2, 5, 7})
-      if (depth % steps == 0)
+      if (innermost % steps == 0)
         return steps;
     return 1;
   }

@@ -97,7 +97,7 @@ struct LinalgToGpu : impl::LinalgToGpuBase<LinalgToGpu> {
       int64_t *field = llvm::StringSwitch<int64_t *>(name)
                            .Case("rows", &tuning.rows)
                            .Case("columns", &tuning.columns)
-                           .Case("depth", &tuning.depth)
+                           .Case("k", &tuning.k)
                            .Case("stages", &tuning.stages)
                            .Case("splits", &tuning.splits)
                            .Case("blocks", &tuning.blocks)
@@ -110,7 +110,7 @@ struct LinalgToGpu : impl::LinalgToGpuBase<LinalgToGpu> {
     }
     if (!tuning.isPossible())
       return getOperation().emitError(
-          "the GPU's schedule takes 64 or 128 rows, 64, 128 or 256 columns, a depth of 16 or 32, "
+          "the GPU's schedule takes 64 or 128 rows, 64, 128 or 256 columns, a K of 16 or 32, "
           "and 3 to 8 stages");
     return success();
   }

@@ -18,21 +18,21 @@ Matmul::Matmul(GridCode &code, Stages stages)
       sumType(getElementTypeOrSelf(main.getOutputs()[0])), later(stages.drop_front()),
       output(code.viewOf(epilogue.getOutputs()[0])) {
   View left = code.viewOf(main.getInputs()[0]), panels = code.viewOf(main.getInputs()[1]);
-  size_t depthLoops = main.getNumReductionLoops(), batch = panels.sizes.size() - depthLoops - 2;
+  size_t loopsOfK = main.getNumReductionLoops(), batch = panels.sizes.size() - loopsOfK - 2;
   batchSizes = ValueRange(output.sizes).take_front(batch);
   rowSizes = ValueRange(output.sizes).drop_front(batch).drop_back();
   batches = code.product(batchSizes);
   rows = code.product(rowSizes);
   columns = output.sizes.back();
-  depth = code.product(ValueRange(left.sizes).take_back(depthLoops));
+  sizeK = code.product(ValueRange(left.sizes).take_back(loopsOfK));
 
   Axis lines = axisOf(left, batch, batch + rowSizes.size(), rows);
-  Axis along = axisOf(left, batch + rowSizes.size(), left.sizes.size(), depth);
+  Axis along = axisOf(left, batch + rowSizes.size(), left.sizes.size(), sizeK);
   operands[Left] = {left, lines, along, isDense(along) || !isDense(lines)};
   lines = {{panels.sizes[batch], panels.sizes.back()},
            {panels.strides[batch], panels.strides.back()},
            columns};
-  along = axisOf(panels, batch + 1, panels.sizes.size() - 1, depth);
+  along = axisOf(panels, batch + 1, panels.sizes.size() - 1, sizeK);
   operands[Right] = {panels, lines, along, isDense(along) && !isDense(lines)};
 }
 
@@ -45,8 +45,8 @@ Value Matmul::hasAtMostRows(int64_t limit) const {
 
 Value Matmul::hasVectors(Side side) const {
   const Operand &operand = operands[side];
-  const Axis &along = operand.isAlongDepth ? operand.depth : operand.lines;
-  const Axis &other = operand.isAlongDepth ? operand.lines : operand.depth;
+  const Axis &along = operand.isAlongK ? operand.k : operand.lines;
+  const Axis &other = operand.isAlongK ? operand.lines : operand.k;
   Values multiples{code.startOf(operand.view), operand.view.offset};
   if (!getConstantIntValue(along.extent))
     multiples.push_back(along.extent);
@@ -67,7 +67,7 @@ Value Matmul::pointer(Side side, const Values &batch, Value line, Value k) const
   };
   return code.pointer(operand.view,
                       code.add(along(code.address(operand.view, batch), operand.lines, line),
-                               along(code.index(0), operand.depth, k)));
+                               along(code.index(0), operand.k, k)));
 }
 
 Values Matmul::indicesOf(const Values &batch, Value row, Value column) const {
@@ -127,7 +127,7 @@ static void tune(std::vector<Tile> &tiles, const Tuning &tuning) {
   if (tuning.rows) { // One tile in place of the larger ones, for the cores of the largest.
     Tile &usual = tiles.front();
     tiles = {{usual.cores, tuning.rows, tuning.columns ? tuning.columns : tuning.rows,
-              tuning.depth && usual.cores == Tile::Plain ? tuning.depth : usual.depth,
+              tuning.k && usual.cores == Tile::Plain ? tuning.k : usual.k,
               tuning.stages ? tuning.stages : usual.stages, /*minUse=*/1,
               tuning.blocks ? tuning.blocks : 1},
              tiles.back()};

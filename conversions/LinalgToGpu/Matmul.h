@@ -1,4 +1,4 @@
-// A contraction as a batch of matmuls, whose rows, columns and depth each stand for several
+// A contraction as a batch of matmuls, whose rows, columns and K each stand for several
 // loops. A convolution's windows are thus read where they lie.
 #pragma once
 
@@ -15,13 +15,13 @@ struct Axis {
 /// A batch of matrices. Its lines are the rows of the left operand, or the columns of the right.
 struct Operand {
   View view;
-  Axis lines, depth;
-  bool isAlongDepth; ///< Whether neighbours in memory are likely to be so along the depth.
+  Axis lines, k;
+  bool isAlongK; ///< Whether neighbours in memory are likely to be so along K.
 
   int64_t vectorWidth() const { return kVectorBytes / bytesOf(view.element); }
   /// Whether its constant sizes leave the last vector along its memory partly empty.
   bool endsInsideVector() const {
-    mlir::Value extent = (isAlongDepth ? depth : lines).extent;
+    mlir::Value extent = (isAlongK ? k : lines).extent;
     return mlir::getConstantIntValue(extent).value_or(0) % vectorWidth() != 0;
   }
 };
@@ -51,7 +51,7 @@ public:
   mutable mlir::linalg::GenericOp main, epilogue;
   mlir::Type sumType;
   Values batchSizes;
-  mlir::Value batches, rows, columns, depth;
+  mlir::Value batches, rows, columns, sizeK;
   Operand operands[2];
 
 private:
@@ -67,7 +67,7 @@ Form fewRowsForm();
 struct Tile {
   enum Cores { Plain, Tensor, WarpGroups } cores;
   int64_t rows, columns;
-  int64_t depth, stages; ///< Of each slab of the operands, and how many shared memory holds.
+  int64_t k, stages; ///< Of each slab of the operands, and how many shared memory holds.
   /// The share, in percent, of a GPU's multiplications that must be of use for this tile to be
   /// taken. The tile with 0 takes any matmul.
   int64_t minUse = 0;

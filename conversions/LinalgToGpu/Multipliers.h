@@ -5,13 +5,13 @@
 
 namespace quench::grid {
 
-/// A slab is an operand's lines in a tile, by the tile's depth. The tile's sums are in registers.
+/// A slab is an operand's lines in a tile, by the tile's K. The tile's sums are in registers.
 class Multiplier {
 public:
   virtual ~Multiplier() = default;
 
   /// How a slab lies in shared memory. Vectors stay whole along that direction.
-  virtual bool isAlongDepth(Side side) const = 0;
+  virtual bool isAlongK(Side side) const = 0;
   virtual int64_t slabElements(Side side) const = 0;
   virtual mlir::Value offsetOf(Side side, mlir::Value line, mlir::Value k) const = 0;
 

@@ -14,14 +14,14 @@ public:
   PlainCores(const Matmul &matmul, const Tile &tile)
       : code(matmul.code), element(matmul.sumType), tile(tile) {}
 
-  bool isAlongDepth(Side) const override { return false; }
-  int64_t slabElements(Side side) const override { return pitch(side) * tile.depth; }
+  bool isAlongK(Side) const override { return false; }
+  int64_t slabElements(Side side) const override { return pitch(side) * tile.k; }
   Value offsetOf(Side side, Value line, Value k) const override {
     return code.add(code.multiply(k, code.index(pitch(side))), line);
   }
 
   void multiply(Value left, Value right, Values &sums) const override {
-    for (int64_t k = 0; k < tile.depth; ++k) {
+    for (int64_t k = 0; k < tile.k; ++k) {
       Values factors = load(Left, left, k), weights = load(Right, right, k);
       Value *sum = sums.begin();
       for (Value factor : factors)
@@ -41,7 +41,7 @@ public:
   }
 
 private:
-  /// The spare run spreads a copy along the depth over the banks.
+  /// The spare run spreads a copy along K over the banks.
   int64_t pitch(Side side) const { return tile.lines(side) + kRun; }
 
   /// Shared memory serves a warp's vectors in two steps instead of four if the lanes that differ

@@ -40,13 +40,13 @@ auto making(auto... options) {
 
 /// What the pass's option `schedule` sets, to try variants. Zero leaves a choice to the compiler.
 struct Tuning {
-  int64_t rows = 0, columns = 0, depth = 0, stages = 0, splits = 0, blocks = 0;
+  int64_t rows = 0, columns = 0, k = 0, stages = 0, splits = 0, blocks = 0;
   int64_t wide = 0, warpGroups = 0, synchronous = 0;
 
   bool isPossible() const {
     return llvm::is_contained({0, 64, 128}, rows) &&
-           llvm::is_contained({0, 64, 128, 256}, columns) &&
-           llvm::is_contained({0, 16, 32}, depth) && (stages == 0 || (stages >= 3 && stages <= 8));
+           llvm::is_contained({0, 64, 128, 256}, columns) && llvm::is_contained({0, 16, 32}, k) &&
+           (stages == 0 || (stages >= 3 && stages <= 8));
   }
 };
 

@@ -28,9 +28,9 @@ void Slabs::stash(ValueRange fetched, Value target) const {
 /// threads read a sector, and a warp's writes meet no bank twice.
 SmallVector<Slabs::Unit> Slabs::unitsOf(int64_t width) const {
   GridCode &code = matmul.code;
-  bool isAlongDepth = operand().isAlongDepth;
-  int64_t along = isAlongDepth ? tile.depth : tile.lines(side);
-  int64_t across = isAlongDepth ? tile.lines(side) : tile.depth;
+  bool isAlongK = operand().isAlongK;
+  int64_t along = isAlongK ? tile.k : tile.lines(side);
+  int64_t across = isAlongK ? tile.lines(side) : tile.k;
   int64_t lanes = transposes() && width == 1 ? 8 : along / width;
   Value inner = code.multiply(code.remainder(code.thread(), code.index(lanes)), code.index(width));
   Value outer = code.divide(code.thread(), code.index(lanes));
@@ -38,7 +38,7 @@ SmallVector<Slabs::Unit> Slabs::unitsOf(int64_t width) const {
   for (int64_t i = 0; i < across; i += kThreads / lanes)
     for (int64_t j = 0; j < along; j += lanes * width) {
       Value slow = code.add(outer, code.index(i)), fast = code.add(inner, code.index(j));
-      units.push_back(isAlongDepth ? Unit{slow, fast} : Unit{fast, slow});
+      units.push_back(isAlongK ? Unit{slow, fast} : Unit{fast, slow});
     }
   return units;
 }
@@ -50,7 +50,7 @@ Slabs::Source Slabs::sourceOf(Unit unit, int64_t width, Value first, Value end) 
   Value exists = code.isLess(k, end), extent = operand().lines.extent;
   Value none = code.index(0), count = code.index(width);
   if (width > 1 && operand().endsInsideVector()) { // This takes several more instructions.
-    Value rest = operand().isAlongDepth ? code.subtract(end, k) : code.subtract(extent, line);
+    Value rest = operand().isAlongK ? code.subtract(end, k) : code.subtract(extent, line);
     count = code.max(code.min(rest, count), none);
   }
   return {code.select(exists, count, none),
@@ -100,7 +100,7 @@ void Slabs::stashUnits(int64_t width, ValueRange fetched, Value target) const {
   for (Unit unit : unitsOf(width))
     for (int64_t i = 0; i < width; i += together) {
       Unit part = unit;
-      Value &moving = operand().isAlongDepth ? part.k : part.line;
+      Value &moving = operand().isAlongK ? part.k : part.line;
       moving = code.add(moving, code.index(i));
       code.store(fetched.take_front(together), targetOf(part, target));
       fetched = fetched.drop_front(together);

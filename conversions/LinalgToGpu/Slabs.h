@@ -31,7 +31,7 @@ private:
   };
 
   const Operand &operand() const { return matmul.operands[side]; }
-  bool transposes() const { return operand().isAlongDepth != multiplier.isAlongDepth(side); }
+  bool transposes() const { return operand().isAlongK != multiplier.isAlongK(side); }
   llvm::SmallVector<Unit> unitsOf(int64_t width) const;
   Source sourceOf(Unit unit, int64_t width, mlir::Value first, mlir::Value end) const;
   mlir::Value targetOf(Unit unit, mlir::Value slab) const;

@@ -12,7 +12,7 @@ namespace {
 
 constexpr int64_t kRowBytes = 128, kRowsPerPattern = 8;
 
-/// A slab is rows of 128 bytes: a line's depth, or else 64 lines at one depth. The vectors of a row
+/// A slab is rows of 128 bytes: a line along K, or else 64 lines at one k. The vectors of a row
 /// are permuted by its number, so that no eight rows have one in the same banks.
 class Swizzled : public Multiplier {
 public:
@@ -22,18 +22,18 @@ public:
         perVector(kVectorBytes / bytesOf(stored)) {}
 
   /// Only 16-bit factors can be transposed as they are read, and only by ldmatrix or wgmma.
-  bool isAlongDepth(Side side) const override {
-    return factors.isTF32() || tile.isSynchronous || matmul.operands[side].isAlongDepth;
+  bool isAlongK(Side side) const override {
+    return factors.isTF32() || tile.isSynchronous || matmul.operands[side].isAlongK;
   }
-  int64_t slabElements(Side side) const override { return tile.lines(side) * tile.depth; }
+  int64_t slabElements(Side side) const override { return tile.lines(side) * tile.k; }
 
   Value offsetOf(Side side, Value line, Value k) const override {
     Value row = line, inside = k, length = code.index(perRow);
-    if (!isAlongDepth(side)) {
-      row = code.add(code.multiply(code.divide(line, length), code.index(tile.depth)), k);
+    if (!isAlongK(side)) {
+      row = code.add(code.multiply(code.divide(line, length), code.index(tile.k)), k);
       inside = code.remainder(line, length);
     }
-    Value pattern = code.remainder(isAlongDepth(side) ? line : k, code.index(kRowsPerPattern));
+    Value pattern = code.remainder(isAlongK(side) ? line : k, code.index(kRowsPerPattern));
     return code.add(
         code.multiply(row, length),
         b.createOrFold<arith::XOrIOp>(inside, code.multiply(pattern, code.index(perVector))));
@@ -71,7 +71,7 @@ public:
   using Swizzled::Swizzled;
 
   void multiply(Value left, Value right, Values &sums) const override {
-    for (int64_t k = 0; k < tile.depth; k += 2 * perVector) {
+    for (int64_t k = 0; k < tile.k; k += 2 * perVector) {
       SmallVector<Values> columns;
       for (int64_t line = 0; line < linesOfWarp(Right); line += 16) {
         Values words = load(Right, right, line, k);
@@ -103,8 +103,8 @@ private:
   }
 
   /// Sixteen lines by two vectors, as four words in the order in which mma.sync takes them.
-  Values load(Side side, Value slab, int64_t firstOfWarp, int64_t depth) const {
-    Value line = code.add(firstLine(side), code.index(firstOfWarp)), k = code.index(depth);
+  Values load(Side side, Value slab, int64_t firstOfWarp, int64_t firstK) const {
+    Value line = code.add(firstLine(side), code.index(firstOfWarp)), k = code.index(firstK);
     Values words =
         tile.isSynchronous ? loadWords(side, slab, line, k) : loadMatrices(side, slab, line, k);
     for (Value &word : words)
@@ -124,12 +124,12 @@ private:
     line = code.add(line, code.multiply(code.bits(thread, side == Left ? 3 : 4, 1), code.index(8)));
     k = code.add(code.multiply(code.bits(thread, side == Left ? 4 : 3, 1), code.index(perVector)),
                  k);
-    Value &moving = isAlongDepth(side) ? line : k;
+    Value &moving = isAlongK(side) ? line : k;
     moving = code.add(moving, code.bits(thread, 0, 3));
     Values words(4);
-    unpack(b.create<NVVM::LdMatrixOp>(
-               structOf(4, b.getI32Type()), code.pointer(slab, stored, offsetOf(side, line, k)), 4,
-               isAlongDepth(side) ? NVVM::MMALayout::row : NVVM::MMALayout::col),
+    unpack(b.create<NVVM::LdMatrixOp>(structOf(4, b.getI32Type()),
+                                      code.pointer(slab, stored, offsetOf(side, line, k)), 4,
+                                      isAlongK(side) ? NVVM::MMALayout::row : NVVM::MMALayout::col),
            words);
     return words;
   }
@@ -176,16 +176,16 @@ public:
       packed = b.create<LLVM::InsertValueOp>(packed, sum, ArrayRef<int64_t>(number));
     left = code.pointer(
         left, stored,
-        code.multiply(code.bits(code.thread(), 7, 1), code.index(kGroupRows * tile.depth)));
+        code.multiply(code.bits(code.thread(), 7, 1), code.index(kGroupRows * tile.k)));
     auto type = factors.isF16() ? NVVM::WGMMATypes::f16 : NVVM::WGMMATypes::bf16;
     b.create<NVVM::WgmmaFenceAlignedOp>();
-    for (int64_t k = 0; k < tile.depth; k += kStep)
+    for (int64_t k = 0; k < tile.k; k += kStep)
       packed = b.create<NVVM::WgmmaMmaAsyncOp>(
           packed.getType(), packed, descriptor(Left, left, k), descriptor(Right, right, k),
           b.getAttr<NVVM::MMAShapeAttr>(kGroupRows, tile.columns, kStep), type, type,
           NVVM::WGMMATypes::f32, NVVM::WGMMAScaleOut::one, NVVM::WGMMAScaleIn::one,
-          NVVM::WGMMAScaleIn::one, isAlongDepth(Left) ? NVVM::MMALayout::row : NVVM::MMALayout::col,
-          isAlongDepth(Right) ? NVVM::MMALayout::col : NVVM::MMALayout::row, nullptr);
+          NVVM::WGMMAScaleIn::one, isAlongK(Left) ? NVVM::MMALayout::row : NVVM::MMALayout::col,
+          isAlongK(Right) ? NVVM::MMALayout::col : NVVM::MMALayout::row, nullptr);
     b.create<NVVM::WgmmaGroupSyncAlignedOp>();
     unpack(packed, sums);
   }
@@ -206,9 +206,9 @@ private:
   Value descriptor(Side side, Value slab, int64_t k) const {
     constexpr int64_t kUnit = 16, kAddresses = 1 << 14, kSwizzle = int64_t{1} << 62;
     auto number = [&](int64_t value) { return b.create<arith::ConstantIntOp>(value, 64); };
-    int64_t start = isAlongDepth(side) ? k * bytesOf(stored) : k * kRowBytes;
+    int64_t start = isAlongK(side) ? k * bytesOf(stored) : k * kRowBytes;
     int64_t rest = kSwizzle | kRowsPerPattern * kRowBytes / kUnit << 32 |
-                   tile.depth * kRowBytes / kUnit << 16 | start / kUnit;
+                   tile.k * kRowBytes / kUnit << 16 | start / kUnit;
     Value address =
         b.create<arith::DivUIOp>(b.create<LLVM::PtrToIntOp>(b.getI64Type(), slab), number(kUnit));
     return b.create<arith::AddIOp>(b.create<arith::RemUIOp>(address, number(kAddresses)),

@@ -1,7 +1,7 @@
 // Computes a matmul in tiles, one to a block. Slabs of both operands pass through a ring of
 // buffers in shared memory: while one is multiplied, the next ones are on their way. The sums stay
 // in registers, and reach the epilogue through shared memory. Where the tiles are few, several
-// blocks split the depth, and the last to finish adds up their sums, always in the same order.
+// blocks split K, and the last to finish adds up their sums, always in the same order.
 #include "conversions/LinalgToGpu/Points.h"
 #include "conversions/LinalgToGpu/Slabs.h"
 #include "lib/Abi/Grids.h"
@@ -19,7 +19,7 @@ static_assert(kSplitBlocks <= runtime::kScratchCounters &&
               kSplitBlocks * 64 * 64 * sizeof(double) < runtime::kScratchBytes);
 /// A single running sum of more terms would lose digits. Only the smallest tile has the registers
 /// to keep totals beside its sums, and adds to those after each run of terms.
-constexpr int64_t kMaxLargeTileDepth = 16384, kRunDepth = 512;
+constexpr int64_t kMaxLargeTileK = 16384, kRunK = 512;
 
 class Tiles : public Schedule {
 public:
@@ -29,7 +29,7 @@ public:
         down(code.divideUp(matmul.rows, code.index(tile.rows))),
         across(code.divideUp(matmul.columns, code.index(tile.columns))),
         tiles(code.product({matmul.batches, down, across})),
-        slabs(code.divideUp(matmul.depth, code.index(tile.depth))), splits(countSplits()) {}
+        slabs(code.divideUp(matmul.sizeK, code.index(tile.k))), splits(countSplits()) {}
 
   Value suits() override {
     if (takesAny)
@@ -46,8 +46,8 @@ public:
     for (Side side : {Left, Right})
       if (mayUseVectors(side) || matmul.operands[side].vectorWidth() > 4)
         all = code.both(all, matmul.hasVectors(side));
-    all = code.both(all, code.isLess(code.index(0), matmul.depth));
-    return code.both(all, code.isLess(matmul.depth, kMaxLargeTileDepth + 1));
+    all = code.both(all, code.isLess(code.index(0), matmul.sizeK));
+    return code.both(all, code.isLess(matmul.sizeK, kMaxLargeTileK + 1));
   }
 
   Value pieces() override { return code.multiply(tiles, splits); }
@@ -65,9 +65,9 @@ public:
     column = code.multiply(own[0], code.index(tile.columns));
 
     Value split = takesAny ? code.divide(piece, tiles) : code.index(0);
-    Value share = code.multiply(code.divideUp(slabs, splits), code.index(tile.depth));
+    Value share = code.multiply(code.divideUp(slabs, splits), code.index(tile.k));
     Value begin = code.multiply(split, share);
-    Values sums = accumulate(begin, code.min(code.add(begin, share), matmul.depth));
+    Values sums = accumulate(begin, code.min(code.add(begin, share), matmul.sizeK));
     Values alone = sums;
     alone.push_back(code.truth(true));
     Values joined = code.choose(
@@ -99,7 +99,7 @@ private:
   bool mayUseVectors(Side side) const {
     const Operand &operand = matmul.operands[side];
     return (tile.isSynchronous ? !operand.endsInsideVector()
-                               : operand.isAlongDepth == multiplier->isAlongDepth(side)) &&
+                               : operand.isAlongK == multiplier->isAlongK(side)) &&
            !isConstantIntValue(matmul.hasVectors(side), 0);
   }
 
@@ -125,7 +125,7 @@ private:
     };
     Slabs operands[] = {slabsOf(Left, row), slabsOf(Right, column)};
     auto startOf = [&](Value slab) {
-      return code.add(begin, code.multiply(slab, code.index(tile.depth)));
+      return code.add(begin, code.multiply(slab, code.index(tile.k)));
     };
     // It may not have arrived on return, but `meanwhile` has run.
     auto copy = [&](Value slab, function_ref<void()> meanwhile) {
@@ -166,11 +166,11 @@ private:
     };
     // If the loop might not run, ptxas would wait for each of a warp group's products.
     Value count =
-        code.max(code.divideUp(code.max(code.subtract(end, begin), none), code.index(tile.depth)),
+        code.max(code.divideUp(code.max(code.subtract(end, begin), none), code.index(tile.k)),
                  takesAny ? none : one);
-    bool isLong = getConstantIntValue(matmul.depth).value_or(INT64_MAX) > kRunDepth;
+    bool isLong = getConstantIntValue(matmul.sizeK).value_or(INT64_MAX) > kRunK;
     Values sums = takesAny && isLong
-                      ? code.sumInRuns(none, count, one, kRunDepth / tile.depth, zeros(), addSlab)
+                      ? code.sumInRuns(none, count, one, kRunK / tile.k, zeros(), addSlab)
                       : code.loop(none, count, one, zeros(), addSlab);
     multiplier->wait(0);
     awaitCopies(0);

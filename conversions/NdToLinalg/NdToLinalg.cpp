@@ -130,11 +130,11 @@ Value Lowering::handleOf(Value tensor) {
   if (!whole.contains(tensor))
     return b.create<rt::AliasOp>(tensor.getType(), strided.handle, symbols.emit(b, strided.offset),
                                  sizes, symbols.emit(b, strided.strides));
-  SmallVector<Value> open;
+  SmallVector<Value> dynamic;
   for (auto [size, fixed] : llvm::zip(sizes, nd::typeOf(tensor).getShape()))
     if (ShapedType::isDynamic(fixed))
-      open.push_back(size);
-  return b.create<nd::CastOp>(tensor.getType(), strided.handle, open);
+      dynamic.push_back(size);
+  return b.create<nd::CastOp>(tensor.getType(), strided.handle, dynamic);
 }
 
 Value Lowering::boxOf(Value tensor) {

@@ -168,7 +168,7 @@ void Tables::addMethod(rt::MethodAttr method, Fields &fields) {
     }
     for (const InputType::Size &size : type.sizes)
       if (size.name.empty())
-        node(size.fixed ? TypeNode::FixedSize : TypeNode::OpenSize, 0, size.fixed.value_or(0));
+        node(size.fixed ? TypeNode::FixedSize : TypeNode::DynamicSize, 0, size.fixed.value_or(0));
       else
         node(TypeNode::NamedSize, 0,
              sizeNames.try_emplace(size.name, sizeNames.size()).first->second, size.name);

@@ -87,7 +87,7 @@ typedef struct QuenchMethod {
   int64_t parameter_count;
 } QuenchMethod;
 
-/* One run of a kernel. It counts floating-point operations if it is a product, and else bytes. */
+/* One run of a kernel. It counts floating-point operations if it is a matmul, and else bytes. */
 typedef struct QuenchLaunch {
   const char *where; /* The model's source lines, as in an error. */
   int64_t operations;

@@ -76,7 +76,7 @@ struct TypeNode {
     Tensor,    ///< Of dtype `value`; the children are its sizes.
     FixedSize, ///< Equal to `value`.
     NamedSize, ///< Equal wherever name number `value` recurs.
-    OpenSize,
+    DynamicSize,
     List,
     Tuple,
     Dict,   ///< The children are the key and the value.

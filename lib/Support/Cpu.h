@@ -31,7 +31,7 @@ struct Cpu {
   std::string features() const;
   int64_t pointerBytes() const { return architecture == Wasm ? 4 : 8; }
 
-  /// How many columns of a product one register tile covers, and so how its weights are packed.
+  /// How many columns of a matmul one register tile covers, and so how its weights are packed.
   /// `columns` is the whole width, where that is known.
   int64_t panelWidth(int64_t elementBytes, std::optional<int64_t> columns) const;
 };

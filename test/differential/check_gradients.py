@@ -1,6 +1,6 @@
 """Compares gradients with LibTorch's on the differentiable entries of PyTorch's operator database.
 
-Each entry's samples are traced with open sizes, and a scripted method takes the gradient of a
+Each entry's samples are traced with dynamic sizes, and a scripted method takes the gradient of a
 random weighting of their results. A wrong answer fails the run; refusals are counted.
 """
 

@@ -9,7 +9,8 @@ namespace quench {
 llvm::Error addTypesOfLiterals(std::vector<std::string> &types,
                                llvm::ArrayRef<std::string> literals);
 
-/// Makes up arguments for the method. The first open size is a batch, and later ones are lengths.
+/// Makes up arguments for the method. The first dynamic size is a batch, and later ones are
+/// lengths.
 struct Scale {
   int64_t batch, length, step; ///< Each length is a step above the one before.
 };

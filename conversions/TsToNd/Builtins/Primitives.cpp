@@ -62,7 +62,7 @@ public:
     return result;
   }
 
-  /// Emits an operation whose builder takes the result's type first and its open sizes last.
+  /// Emits an operation whose builder takes the result's type first and its dynamic sizes last.
   template <typename Op, typename... Operands>
   Fact emit(DType dtype, ArrayRef<Polynomial> sizes, Operands... operands) {
     if (sizes.size() > QUENCH_MAX_RANK)
@@ -71,8 +71,8 @@ public:
       return end;
     for (const Polynomial &size : sizes)
       e.integers.assume(size, {0, runtime::kMaxSize});
-    auto [type, open] = e.shaped(dtype, sizes);
-    return e.tensor(e.builder.create<Op>(type, operands..., open), sizes);
+    auto [type, dynamic] = e.shaped(dtype, sizes);
+    return e.tensor(e.builder.create<Op>(type, operands..., dynamic), sizes);
   }
 
   /// The library has checked that these sizes are equal. A check that followed may have made two
@@ -246,13 +246,13 @@ Fact laidOut(Evaluator &e, Facts args) {
   return result;
 }
 
-/// The operands for the sizes that the tensor's own type leaves open.
-SmallVector<Value> openSizesOf(Evaluator &e, Fact tensor) {
-  SmallVector<Value> open;
+/// The operands for the sizes that the tensor's own type leaves dynamic.
+SmallVector<Value> dynamicSizesOf(Evaluator &e, Fact tensor) {
+  SmallVector<Value> dynamic;
   for (auto [size, fixed] : llvm::zip(tensor->sizes, nd::typeOf(tensor->value).getShape()))
     if (ShapedType::isDynamic(fixed))
-      open.push_back(e.valueOf(e.integer(size)));
-  return open;
+      dynamic.push_back(e.valueOf(e.integer(size)));
+  return dynamic;
 }
 
 Fact apart(Evaluator &e, Facts args) {
@@ -266,7 +266,7 @@ Fact apart(Evaluator &e, Facts args) {
   inputs.push_back(args[2]);
   auto mark =
       e.builder.create<nd::MapOp>(args[2]->value.getType(), nd::Function::Like, valuesOf(e, inputs),
-                                  /*dense=*/false, openSizesOf(e, args[2]));
+                                  /*dense=*/false, dynamicSizesOf(e, args[2]));
   mark->setAttr(nd::kApartAttribute, e.builder.getUnitAttr());
   return e.tensor(mark, args[2]->sizes);
 }

@@ -9,9 +9,9 @@ std::optional<Polynomials> sizesOf(Value tensor, Symbols &symbols) {
   if (!op && !typeOf(tensor).hasStaticShape())
     return std::nullopt;
   Polynomials sizes;
-  size_t open = 0;
+  size_t dynamic = 0;
   for (int64_t size : typeOf(tensor).getShape())
-    sizes.push_back(ShapedType::isDynamic(size) ? symbols.of(op.getSizes()[open++]) : size);
+    sizes.push_back(ShapedType::isDynamic(size) ? symbols.of(op.getSizes()[dynamic++]) : size);
   return sizes;
 }
 

@@ -15,7 +15,7 @@ def Nd_Dialect : Dialect {
     of that explicit.
 
     An operation that gives a tensor lists that tensor's dynamic sizes after `sizes`, so no pass has
-    to infer a shape. One with the trait `Fresh` gives newly allocated memory, which is row-major
+    to infer a shape. One with the trait `NewTensor` gives newly allocated memory, which is row-major
     unless its description says otherwise. Each operation reads its operands where it stands.
   }];
   let useDefaultTypePrinterParser = 1;

@@ -89,7 +89,7 @@ Type parseType(Cursor &cursor, int depth = 0);
 /// The dtype that LibTorch calls Float, Long and so on.
 std::optional<DType> dtypeNamed(StringRef name);
 
-/// As `--input` spells the type, with ? for each open size. Nothing if print has left more open.
+/// As `--input` spells the type, with ? for each dynamic size. Nothing if print has left more open.
 std::optional<std::string> inputSpelling(const Type &type);
 
 } // namespace quench::printed

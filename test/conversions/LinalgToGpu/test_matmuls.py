@@ -84,7 +84,7 @@ def test_weights_whose_last_vectors_are_not_whole(dtype):
     check(Head(), [f"{name}[M,32]"], *[(sample(m, 32, dtype=dtype),) for m in (1, 70)], **GPU)
 
 
-def test_a_split_depth_gives_the_same_sums_in_any_order_of_blocks():
+def test_a_split_k_gives_the_same_sums_in_any_order_of_blocks():
     model = quench.compile(script(multiply), ["f32[M,K]", "f32[K,N]"], **GPU)
     a, b = sample(30, 3000), sample(3000, 30)
     assert torch.equal(model(a, b), model(a, b))  # The emulator turns each other grid round.
