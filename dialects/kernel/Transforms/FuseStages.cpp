@@ -51,9 +51,10 @@ bool fitOneKernel(ArrayRef<Candidate> stages) {
   return stages.size() <= kMaxStages && arguments <= kMaxArguments;
 }
 
-/// A CPU takes its vectors along the reduction's innermost loop in all stages. The others must lie
-/// so in memory too, and where that loop counts rows, there must be enough of them to fill one.
-bool suitsVectors(const Candidate &stage, const Order &rows, bool isAcrossRows) {
+/// A CPU takes its vectors along the reduction's innermost loop in all stages, and so the others
+/// must lie like that in memory too. Its threads must not write rows that are interleaved, unless
+/// the vectors go across enough of them.
+bool suitsCpu(const Candidate &stage, const Order &rows, bool isAcrossRows) {
   auto moving = llvm::filter_to_vector(stage.keptLoops(),
                                        [&](unsigned loop) { return stage.sizes[loop] != 1; });
   if (stage.kind == StageKind::Reduction || moving.size() < 2 ||
@@ -63,7 +64,8 @@ bool suitsVectors(const Candidate &stage, const Order &rows, bool isAcrossRows) 
   if (countOf(stage, moving).constant().value_or(INT64_MAX) <= kMaxSmallStage)
     return true;
   if (!isAcrossRows)
-    return !llvm::is_contained(rows, moving.back());
+    return std::ranges::is_partitioned(
+        moving, [&](unsigned loop) { return llvm::is_contained(rows, loop); });
   return !rows.empty() && rows.back() == moving.back() &&
          stage.sizes[rows.back()].constant().value_or(INT64_MAX) >= kMinRows;
 }
@@ -107,7 +109,7 @@ private:
           !fitOneKernel(stages.slice(std::min(first, next), end - first + 1)))
         return false;
       std::optional<Order> rows = rowsSharedWith(stages.slice(first, end - first), stage, mayAlias);
-      if (rows && (onGpu || suitsVectors(stage, *rows, isAcrossRows)))
+      if (rows && (onGpu || suitsCpu(stage, *rows, isAcrossRows)))
         stage.rows = rows;
       return stage.rows.has_value();
     };

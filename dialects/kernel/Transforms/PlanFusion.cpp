@@ -159,7 +159,7 @@ private:
   DenseMap<Operation *, int> cheap; ///< Reads no memory; with its operation count.
   DenseMap<Operation *, Site> sites;
   DenseMap<OpOperand *, int64_t> kernelSizes;
-  DenseSet<OpOperand *> withMatmul, withWindows;
+  DenseSet<OpOperand *> withMatmul, withCostlyWork;
   /// For each block, the first write to each group after the operation that is being planned.
   DenseMap<std::pair<Block *, AliasGroups::Group>, Operation *> nextWrite;
   DenseMap<Block *, Operation *> nextWriteToAny;
@@ -185,10 +185,11 @@ void FusionPlan::run(ModuleOp module) {
   for (func::FuncOp function : module.getOps<func::FuncOp>())
     for (Block &block : function)
       plan(block);
-  // A layer before the padding writes straight into it, and a band would compute its edges twice.
+  // Costly work before the padding writes straight into it, as bands would compute their edges
+  // twice.
   for (nd::PadOp pad : bandable)
     if (OpOperand *kernel = &pad.getInputMutable();
-        !withMatmul.contains(kernel) && !withWindows.contains(kernel) && !isForGpu(module))
+        !withMatmul.contains(kernel) && !withCostlyWork.contains(kernel) && !isForGpu(module))
       setFusion(pad, Fusion::Banded);
 }
 
@@ -330,8 +331,10 @@ void FusionPlan::plan(Operation *op) {
     return;
   setFusion(op, Fusion::Fused);
   sites[op] = site;
-  if (isUnrolled(op) && isOverSmallWindows(cast<nd::ReduceOp>(op)))
-    withWindows.insert(site.kernel);
+  if (auto map = dyn_cast<nd::MapOp>(op);
+      map ? nd::isCostly(map.getFunction())
+          : isUnrolled(op) && isOverSmallWindows(cast<nd::ReduceOp>(op)))
+    withCostlyWork.insert(site.kernel);
 }
 
 void FusionPlan::plan(Block &block) {

@@ -175,3 +175,39 @@ func.func @parts_of_one_tensor(%x: !t, %n: i64) {
   }
   return
 }
+
+!large = memref<512x512xf32, strided<[512, 1]>>
+!long = memref<512xf32, strided<[1]>>
+
+// CHECK-LABEL: func @large_rows_are_interleaved
+// CHECK-COUNT-2: kernel.launch
+func.func @large_rows_are_interleaved(%x: !t, %n: i64) {
+  %sums = rt.allocate [%n] strides [%n] : !t
+  %y = rt.allocate [%n] strides [%n] : !t
+  kernel.launch {
+    %in = kernel.view %x : !t -> !large
+    %out = kernel.view %sums : !t -> !long
+    %zero = arith.constant 0.0 : f32
+    kernel.stage reduction {
+      linalg.fill ins(%zero : f32) outs(%out : !long)
+      linalg.generic {indexing_maps = [#all, #row], iterator_types = ["parallel", "reduction"]}
+          ins(%in : !large) outs(%out : !long) {
+      ^bb0(%next: f32, %sum: f32):
+        %more = arith.addf %sum, %next : f32
+        linalg.yield %more : f32
+      }
+    }
+  }
+  kernel.launch {
+    %in = kernel.view %sums : !t -> !long
+    %out = kernel.view %y : !t -> !large
+    kernel.stage elementwise {
+      linalg.generic {indexing_maps = [affine_map<(i, j) -> (j)>, #all], iterator_types = ["parallel", "parallel"]}
+          ins(%in : !long) outs(%out : !large) {
+      ^bb0(%next: f32, %old: f32):
+        linalg.yield %next : f32
+      }
+    }
+  }
+  return
+}

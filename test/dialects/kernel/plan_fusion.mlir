@@ -83,3 +83,15 @@ func.func @padding(%x: !m, %w: !filters) -> !m {
   %z = nd.contract %u, %w batch 0 : (!windows, !filters) -> !m
   return %z : !m
 }
+
+// CHECK-LABEL: func @costly_work_is_done_once
+// CHECK-NOT: <banded>
+func.func @costly_work_is_done_once(%x: !m, %w: !filters) -> !m {
+  %zero = arith.constant 0 : i64
+  %one = arith.constant 1 : i64
+  %y = nd.map tanh(%x) : (!m) -> !m
+  %p = nd.pad %y at [%one, %zero] with %zero : (!m, i64, i64, i64) -> !padded
+  %v = nd.view %p by affine_map<(t, k, c) -> (t + k, c)> : (!padded) -> !windows
+  %z = nd.contract %v, %w batch 0 : (!windows, !filters) -> !m
+  return %z : !m
+}
