@@ -86,7 +86,8 @@ inline std::string problemWithTable(const QuenchApi &api) {
 } // namespace detail
 
 /// The library stays mapped while the pointer lives. Gives null, and a message in `problem`, if the
-/// file is not a whole compiled model or, if it is `toRun`, needs a newer processor. `cause` tells which.
+/// file is not a whole compiled model or, if it is `toRun`, needs a newer processor. `cause` tells
+/// which.
 inline std::shared_ptr<const QuenchApi> loadModel(const std::string &path, std::string &problem,
                                                   bool toRun = true, LoadFailure *cause = nullptr) {
   LoadFailure failure = LoadFailure::BadFile;

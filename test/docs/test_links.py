@@ -49,7 +49,11 @@ def test_links_resolve(page):
 
 @each_page
 def test_paths_in_code_spans_exist(page):
-    spans = " ".join(re.findall(r"`([^`]*)`", prose_of(page)))
+    """The changelog also says where things were."""
+    text = prose_of(page)
+    if page.name == "CHANGELOG.md":
+        text = re.sub(r"(?m)^\| `utils/[^|]*", "", text)
+    spans = " ".join(re.findall(r"`([^`]*)`", text))
     assert not missing_paths(spans, rf"(?<!\S)(?:{FOLDERS.replace(' ', '|')})/[\w./*-]+")
 
 
