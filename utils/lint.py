@@ -102,7 +102,8 @@ def main() -> int:
         ["ruff", "check"],
         ["mypy"],
     ]
-    files = [Path(name).absolute() for name in sys.argv[1:]] or sources(".c", ".cpp")
+    given = [Path(name).absolute() for name in sys.argv[1:]] or sources(".c", ".cpp")
+    files = [file for file in given if file.suffix in (".c", ".cpp", ".h", ".hpp")]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         jobs = [pool.submit(passes, command) for command in commands]
         jobs += [pool.submit(is_tidy, *group) for group in groups_of(files)]

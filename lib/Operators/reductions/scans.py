@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.nd import number
-from ..core.promotion import converted, is_complex_dtype, is_inexact
+from ..core.promotion import converted, is_complex_dtype, is_inexact, part_dtype
 from ..core.sizes import element_count, wrap_dim
 from ..core.tags import saves
 from ..indexing.indexing import elements_along
@@ -36,6 +36,27 @@ def line_count(lines: Tensor) -> int:
 def line_indices(lines: Tensor, line: int) -> Tuple[int, int]:
     width = max(lines.size(2), 1)
     return line // width, line % width
+
+
+def with_parts(lines: Tensor) -> Tensor:
+    """Complex lines get a dimension for their parts here, as a parallel loop cannot make a view."""
+    return nd.reinterpret(lines, part_dtype(lines.dtype)) if lines.is_complex() else lines
+
+
+def load_number(lines: Tensor, indices: List[int]) -> number:
+    if lines.dim() == len(indices):
+        return nd.load(lines, indices)
+    x, y = [float(nd.load(lines, indices + [part])) for part in range(2)]
+    return nd.as_number(nd.make_complex(x, y))
+
+
+def store_number(lines: Tensor, indices: List[int], value: Any) -> None:
+    if lines.dim() == len(indices):
+        nd.store(lines, indices, value)
+    else:
+        x, y = nd.parts(nd.as_number(value))
+        nd.store(lines, indices + [0], x)
+        nd.store(lines, indices + [1], y)
 
 
 def log_of_exp_sum(a: float, b: float) -> float:
@@ -89,13 +110,14 @@ def scanned(x: Tensor, dim: int, operation: str) -> Tensor:
         return nd.reshape(converted(wide, x.dtype), x.size(), False)
     lines = as_lines(x, dim)
     result = nd.empty(lines.size(), x.dtype)
+    source, target = with_parts(lines), with_parts(result)
     for line in nd.parallel(line_count(lines)):
         outer, inner = line_indices(lines, line)
-        total: Any = nd.load(lines, [outer, 0, inner])
-        nd.store(result, [outer, 0, inner], total)
+        total: Any = load_number(source, [outer, 0, inner])
+        store_number(target, [outer, 0, inner], total)
         for i in range(1, nd.opaque(lines.size(1))):
-            total = scan_step(operation, total, nd.load(lines, [outer, i, inner]))
-            nd.store(result, [outer, i, inner], total)
+            total = scan_step(operation, total, load_number(source, [outer, i, inner]))
+            store_number(target, [outer, i, inner], total)
     return nd.reshape(result, x.size(), False)
 
 

@@ -4,7 +4,8 @@ import pytest
 import torch
 from torch import Tensor
 
-from harness import check
+from commands import output_of
+from harness import check, script
 from threads import IS_NATIVE, check_on_threads
 
 SIZES = [(0, 3), (1, 1), (3, 50), (1001, 37)] + [(3, 20_001), (1, 9000)] * IS_NATIVE
@@ -45,3 +46,20 @@ def test_other_targets(target, unsanitized):
 
     calls = [(torch.rand(rows, 21).argsort(1).float(),) for rows in (3, 300)]
     check(program, ["f32[M,21]"], *calls, target=target)
+
+
+def test_no_parallel_loop_of_the_library_stays_on_the_host(tmp_path):
+    def program(x: Tensor, k: int):
+        z = torch.complex(x, x)
+        scans = x.cummax(1), x.cumprod(0), x.logcumsumexp(1), z.cumsum(1), z.logcumsumexp(0)
+        picks = x.topk(k, 1), x.kthvalue(k, 1), x.nanmedian(0), x.mode(1)
+        return scans, picks, x.sort(1), torch.sort(x, stable=True, dim=1)
+
+    script(program).save(str(tmp_path / "model.pt"))
+    nd = output_of("quench", "compile", tmp_path / "model.pt", "--input=f32[M,N]", "--emit=nd")
+    (tmp_path / "model.mlir").write_text(nd)
+    lowered = output_of(
+        "quench-opt", tmp_path / "model.mlir", "--nd-resolve-strides", "--kernel-pipeline"
+    )
+    assert nd.count("kernel.parallel") == 11
+    assert lowered.count("kernel.stage scalar") == 11
