@@ -52,6 +52,7 @@ SANITIZED = {
         "--ignore=test/conversions/TsToNd/Evaluator/test_limits.py",
         "test/conversions/NdToLinalg",
         "test/conversions/LinalgToCpu",
+        "test/dialects/kernel",
         "test/lib/Runtime/State/test_attributes.py",
         "test/lib/Runtime/State/test_state.py",
     ],

@@ -64,6 +64,7 @@ def test_the_pool_and_concurrent_instances_have_no_races(tmp_path):
         for _ in range(rounds):
             y = x @ weight
             y = y.softmax(1).gt(0) * y.amax(0)
+            y = torch.max_pool2d(y[None], 3, 1, 1)[0].sort(1)[0]  # Both use scratch.
         return y
 
     script(program).save(str(tmp_path / "model.pt"))
