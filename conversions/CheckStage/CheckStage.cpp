@@ -49,7 +49,7 @@ Fault checkKernels(Operation *op) {
   if (op->getParentOfType<func::FuncOp>() &&
       op->getParentOfType<func::FuncOp>()->hasAttr(rt::kKernelAttribute))
     return unless(isIn(op, {"linalg", "memref", "scf", "arith", "math", "ub", "func"}) ||
-                  isa<kernel::StageOp, kernel::ScratchBaseOp>(op));
+                  isa<kernel::StageOp, kernel::RowBlockOp, kernel::ScratchBaseOp>(op));
   return unless(isIn(op, {"rt", "func", "scf", "arith", "math", "ub"}) ||
                 isa<nd::ConstantOp, nd::CastOp, nd::SizeOp, nd::StrideOp>(op));
 }

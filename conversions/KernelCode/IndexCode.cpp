@@ -59,6 +59,20 @@ Values IndexCode::delinearize(Value position, ValueRange sizes) {
   return indices;
 }
 
+Values IndexCode::successor(ValueRange indices, ValueRange sizes) {
+  Values next = indices;
+  Value carry = index(1);
+  for (size_t d = next.size(); d-- > 0;) {
+    next[d] = add(next[d], carry);
+    if (d == 0)
+      break;
+    Value fits = isLess(next[d], sizes[d]);
+    carry = select(fits, index(0), index(1));
+    next[d] = select(fits, next[d], index(0));
+  }
+  return next;
+}
+
 Values IndexCode::loop(Value begin, Value end, Value step, ValueRange carried, Body body) {
   auto build = [&](OpBuilder &, Location, Value position, ValueRange values) {
     b.create<scf::YieldOp>(body(position, values));

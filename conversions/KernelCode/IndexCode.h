@@ -37,6 +37,8 @@ public:
   mlir::Value product(mlir::ValueRange factors);
   /// The row-major indices of `position` among these sizes.
   Values delinearize(mlir::Value position, mlir::ValueRange sizes);
+  /// The indices of the next position, which needs no division.
+  Values successor(mlir::ValueRange indices, mlir::ValueRange sizes);
 
   using Body = llvm::function_ref<Values(mlir::Value, mlir::ValueRange)>;
   Values loop(mlir::Value begin, mlir::Value end, mlir::Value step, mlir::ValueRange carried,

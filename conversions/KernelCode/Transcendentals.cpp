@@ -42,6 +42,24 @@ Number reduced(Number x, Number multiple, const double (&period)[2]) {
   return multiple.timesPlus(-period[1], multiple.timesPlus(-period[0], x));
 }
 
+/// One instruction of AVX-512 applies the power of two, and zeroes what would underflow.
+Number scaledExp(Number x) {
+  Number vanishes = x < -103.98;
+  x = x.unless(x > 89, 89);
+  Number n = nearest(x, std::numbers::log2e).first;
+  Number rest =
+      reduced(x, n, kLn2)
+          .polynomial( // Fitted for the least relative error.
+              {1, 1, 0.499999934, 0.166665201, 0.0416683942, 0.00836878051, 0.00138144669});
+  ImplicitLocOpBuilder &b = *x.b;
+  Value all = b.create<arith::ConstantIntOp>(-1, 16),
+        rounding = b.create<arith::ConstantIntOp>(4, 32);
+  auto scaled = b.create<LLVM::CallIntrinsicOp>(
+      x.value.getType(), b.getStringAttr("llvm.x86.avx512.mask.scalef.ps.512"),
+      ValueRange{rest.value, n.value, rest.value, all, rounding});
+  return Number{&b, scaled.getResult(0)}.unless(vanishes, 0);
+}
+
 Number exp(Number x) {
   bool isShort = x.width() == 32;
   // Computing a result that underflows would be slow on some processors.
@@ -174,7 +192,7 @@ std::optional<Number> expand(Operation *op, Number x, Number y) {
 
 } // namespace
 
-void expandTranscendentals(Operation *kernel) {
+void expandTranscendentals(Operation *kernel, bool hasAvx512) {
   RewritePatternSet patterns(kernel->getContext());
   populateMathPolynomialApproximationPatterns(
       patterns, [](StringRef name) { return name == "math.expm1" || name == "math.tanh"; });
@@ -186,8 +204,11 @@ void expandTranscendentals(Operation *kernel) {
   });
   for (Operation *op : ops) {
     ImplicitLocOpBuilder b(op->getLoc(), op);
+    Number x{&b, op->getOperand(0)};
+    bool scales = hasAvx512 && isa<math::ExpOp>(op) &&
+                  x.value.getType() == VectorType::get(16, b.getF32Type());
     if (std::optional<Number> result =
-            expand(op, {&b, op->getOperand(0)}, {&b, op->getOperands().back()})) {
+            scales ? scaledExp(x) : expand(op, x, {&b, op->getOperands().back()})) {
       op->getResult(0).replaceAllUsesWith(result->value);
       op->erase();
     }

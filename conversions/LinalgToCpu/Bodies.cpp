@@ -1,6 +1,7 @@
 // Vector loads and stores at any stride, and the bodies of linalg operations on vectors.
 #include "conversions/LinalgToCpu/VectorCode.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/IRMapping.h"
@@ -8,6 +9,12 @@
 using namespace mlir;
 
 namespace quench::cpu {
+
+Value VectorCode::allocateOnStack(Operation *stage, int64_t count, Type element) {
+  auto entry = OpBuilder::atBlockBegin(&stage->getParentOfType<func::FuncOp>().front());
+  return entry.create<memref::AllocaOp>(b.getLoc(), MemRefType::get(count, element),
+                                        entry.getI64IntegerAttr(64));
+}
 
 Value VectorCode::spread(Value value) {
   if (isa<VectorType>(value.getType()))
@@ -20,6 +27,11 @@ Value VectorCode::laneNumbers(Type element) {
   for (int64_t lane = 0; lane < lanes; ++lane)
     numbers.push_back(b.getIntegerAttr(element, lane));
   return b.create<arith::ConstantOp>(DenseElementsAttr::get(vectorOf(element), numbers));
+}
+
+Value VectorCode::firstLanes(Value count) {
+  return isLess(laneNumbers(b.getI32Type()),
+                spread(b.createOrFold<arith::IndexCastOp>(b.getI32Type(), count)));
 }
 
 Value VectorCode::laneOffsets(Value stride) {
@@ -121,14 +133,15 @@ void VectorCode::store(Value value, const Buffer &buffer, const Points &points) 
 }
 
 Values VectorCode::evaluate(linalg::GenericOp op, ValueRange wanted, const Points &points,
-                            Value firstInput) {
+                            ArrayRef<Value> given) {
   // A value stays a scalar for as long as it is the same in every lane.
   IRMapping values;
   // For a value that rises evenly from lane to lane, the first lane's and the step. Such indices
   // need no gather.
   DenseMap<Value, std::pair<Value, Value>> ramps;
-  if (firstInput)
-    values.map(op.getBody()->getArgument(0), firstInput);
+  for (auto [argument, value] : llvm::zip(op.getBody()->getArguments(), given))
+    if (value)
+      values.map(argument, value);
   // Each input is loaded where it is first needed, which keeps few registers busy.
   auto loadInputs = [&](ValueRange needed) {
     for (Value value : needed)

@@ -1,7 +1,8 @@
-// Gives each thread its share of a kernel's stages. There are three ways to share them:
+// Gives each thread its share of a kernel's stages. There are four ways to share them:
 //
 // - Independent stages are each cut into equal parts.
 // - Stages that share rows run on one block of rows after another, which stays in the cache.
+// - Stages that lead to a matmul do too, and pass their results on in scratch.
 // - Bands are shared as one long job. A thread that has any of a band fills its scratch for it.
 #include "conversions/KernelCode/Transcendentals.h"
 #include "conversions/LinalgToCpu/Schedules.h"
@@ -28,7 +29,7 @@ public:
   /// Adds the arguments of runtime::Kernel.
   KernelLoops(ImplicitLocOpBuilder &builder, Block &body, const Cpu &cpu)
       : IndexCode(builder), cpu(cpu), part(addIndex(body)), parts(addIndex(body)),
-        alone(addIndex(body)) {
+        threads(addIndex(body)), alone(addIndex(body)) {
     body.addArgument(b.getType<LLVM::LLVMPointerType>(), b.getLoc());
   }
 
@@ -38,17 +39,9 @@ public:
   }
 
   void byRows(ArrayRef<Parts> stages, bool isSeparable) {
-    // A block has this many elements in its largest stage.
-    constexpr int64_t kBlockElements = 8192;
-    Value rows, length = index(1);
-    bool isAcross = false;
-    for (const Parts &stage : stages) {
-      Values sizes = bufferOf(stage.main->getOperand(0)).sizes;
-      rows = product(ValueRange(sizes).take_front(stage.rowLoops));
-      length = max(length, product(ValueRange(sizes).drop_front(stage.rowLoops)));
-      isAcross |= stage.op.getKeepsInnermost();
-    }
-    Value height = max(divide(index(kBlockElements), length), index(1));
+    Value rows = rowsOf(stages[0]), height = rowsInCache(stages);
+    bool isAcross =
+        llvm::any_of(stages, [](const Parts &stage) { return stage.op.getKeepsInnermost(); });
     Share share = own();
     Value first = portion(rows, part, parts), last = portion(rows, share.end, parts);
     if (isAcross) {
@@ -78,11 +71,49 @@ public:
          });
   }
 
+  /// The blocks are about equal. Between the matmuls, smaller ones stay in the first-level cache.
+  void byRowBlocks(kernel::RowBlockOp op, ArrayRef<Parts> stages) {
+    constexpr int64_t kTileRows = 6;
+    Value rows = rowsOf(stages[0]),
+          most = b.createOrFold<arith::IndexCastOp>(b.getIndexType(), op.getHeight());
+    Value first = portion(rows, part, parts), last = portion(rows, add(part, index(1)), parts);
+    Value count = max(subtract(last, first), index(1));
+    Value height = divideUp(count, divideUp(count, most));
+    height = min(multiply(divideUp(height, index(kTileRows)), index(kTileRows)), most);
+    SetVector<Operation *> dependents;
+    for (Operation &each : *op->getBlock())
+      if (&each == op || llvm::any_of(each.getOperands(), [&](Value x) {
+            return dependents.contains(x.getDefiningOp());
+          }))
+        dependents.insert(&each);
+    loop(first, last, height, [&](Value row) {
+      op.replaceAllUsesWith(b.create<arith::IndexCastOp>(b.getI64Type(), row).getResult());
+      for (Operation *each : llvm::drop_begin(dependents))
+        each->moveBefore(b.getInsertionBlock(), b.getInsertionPoint());
+      Value end = min(add(row, height), last);
+      auto emit = [&](const Parts &stage, Value from, Value to) {
+        Share share = own();
+        share.rows = {stage.rowLoops, b.create<arith::ConstantIntOp>(1, 1), from, to};
+        emitStage(b, cpu, stage, share);
+      };
+      for (ArrayRef<Parts> rest = stages; !rest.empty();) {
+        ArrayRef<Parts> run = rest.take_until([](const Parts &stage) { return stage.epilogue; });
+        Value step = run.size() > 1 ? rowsInCache(run) : height;
+        run = run.empty() ? rest.take_front() : run;
+        loop(row, end, step, [&](Value from) {
+          for (const Parts &stage : run)
+            emit(stage, from, min(add(from, step), end));
+        });
+        rest = rest.drop_front(run.size());
+      }
+    });
+  }
+
   void byBands(scf::ForallOp op) {
     Value bands = getValueOrCreateConstantIndexOp(b, b.getLoc(), op.getMixedUpperBound()[0]);
     // In units of which each band has as many as there are parts.
     Value begin = multiply(part, bands), end = add(begin, bands);
-    Value perBand = divideUp(parts, max(bands, index(1)));
+    auto perBand = [&](Value count) { return divideUp(count, max(bands, index(1))); };
     Value held = b.create<kernel::ScratchBaseOp>(MemRefType::get({}, b.getI64Type()));
     Value first = divide(begin, parts), last = divideUp(end, parts);
     auto each = b.create<scf::ForOp>(first, last, index(1));
@@ -102,9 +133,9 @@ public:
            b.create<memref::StoreOp>(mark, held);
          });
     Value start = multiply(band, parts);
-    emitStage(
-        b, cpu, stages.back(),
-        {max(subtract(begin, start), index(0)), min(subtract(end, start), parts), parts, perBand});
+    emitStage(b, cpu, stages.back(),
+              {max(subtract(begin, start), index(0)), min(subtract(end, start), parts), parts,
+               perBand(parts), perBand(threads)});
     Parts::erase(body);
     op.erase();
   }
@@ -115,6 +146,24 @@ private:
                                         body.addArgument(b.getI64Type(), b.getLoc()));
   }
 
+  /// A view may depend on the block of rows, but its sizes do not.
+  Values sizesOf(const Parts &stage) {
+    auto view = stage.main->getOperand(0).getDefiningOp<memref::ReinterpretCastOp>();
+    return getValueOrCreateConstantIndexOp(b, b.getLoc(), view.getMixedSizes());
+  }
+  Value rowsOf(const Parts &stage) {
+    return product(ValueRange(sizesOf(stage)).take_front(stage.rowLoops));
+  }
+
+  /// How many rows may go through these stages at a time.
+  Value rowsInCache(ArrayRef<Parts> stages) {
+    constexpr int64_t kElementsOfLargestStage = 8192;
+    Value length = index(1);
+    for (const Parts &stage : stages)
+      length = max(length, product(ValueRange(sizesOf(stage)).drop_front(stage.rowLoops)));
+    return max(divide(index(kElementsOfLargestStage), length), index(1));
+  }
+
   /// Such a stage is outside an scf.forall if the canonicaliser has inlined a single band.
   static bool fillsScratch(const Parts &stage) {
     return llvm::any_of(stage.op.getLast().getOutputs(), [](Value view) {
@@ -122,11 +171,11 @@ private:
     });
   }
 
-  Share all() { return {index(0), index(1), index(1), index(1)}; }
-  Share own() { return {part, add(part, index(1)), parts, parts}; }
+  Share all() { return {index(0), index(1), index(1), index(1), index(1)}; }
+  Share own() { return {part, add(part, index(1)), parts, parts, threads}; }
 
   const Cpu &cpu;
-  Value part, parts, alone;
+  Value part, parts, threads, alone;
 };
 
 void lower(func::FuncOp function, const Cpu &cpu) {
@@ -136,14 +185,19 @@ void lower(func::FuncOp function, const Cpu &cpu) {
   function.setType(b.getFunctionType(body.getArgumentTypes(), {}));
 
   SmallVector<Parts, 1> stages = Parts::stagesOf(body);
-  if (!stages.empty() && stages[0].rowLoops)
+  auto blocks = llvm::to_vector(body.getOps<kernel::RowBlockOp>());
+  if (!blocks.empty())
+    loops.byRowBlocks(blocks[0], stages);
+  else if (!stages.empty() && stages[0].rowLoops)
     loops.byRows(stages, function->hasAttr(kernel::kSeparableAttribute));
   else
     loops.sideBySide(stages);
   if (auto bands = body.getOps<scf::ForallOp>(); !bands.empty())
     loops.byBands(*bands.begin());
   Parts::erase(body);
-  kernel::expandTranscendentals(function);
+  for (kernel::RowBlockOp op : blocks)
+    op.erase();
+  kernel::expandTranscendentals(function, cpu.vectorBytes == 64);
 }
 
 /// The kernel itself becomes the first CPU's variant.

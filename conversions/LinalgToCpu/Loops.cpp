@@ -39,13 +39,7 @@ Values VectorCode::strip(const Values &outer, Value size, Value begin, Value end
   Value left = subtract(end, whole);
   return choose(
       isEqual(left, 0), [&] { return results; },
-      [&] {
-        Value count = b.createOrFold<arith::IndexCastOp>(b.getI32Type(),
-                                                         fixed ? index(*fixed % lanes) : left);
-        Value mask = b.create<arith::CmpIOp>(arith::CmpIPredicate::slt, laneNumbers(b.getI32Type()),
-                                             spread(count));
-        return at(whole, mask, results);
-      });
+      [&] { return at(whole, firstLanes(fixed ? index(*fixed % lanes) : left), results); });
 }
 
 void VectorCode::shareLines(Value lines, Value length, function_ref<void(Value, Value, Value)> body,

@@ -1,67 +1,100 @@
 #include "conversions/LinalgToCpu/MatmulStep.h"
 
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "conversions/KernelCode/Numbers.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 
 namespace quench::cpu {
 
-static bool hasVnni(const Cpu &cpu) {
-  return cpu.has(cpu.vectorBytes == 64 ? "avx512vnni" : "avxvnni");
+using kernel::Encoding;
+using kernel::Number;
+
+MatmulStep::MatmulStep(VectorCode &code, const Cpu &cpu, const kernel::Parts &stage)
+    : encoding(stage.op.getStoredEncoding()), code(code), b(code.b), cpu(cpu),
+      type(code.vectorOf(stage.neutral.getType())) {
+  if (encoding) {
+    terms = kernel::termsPerStep(*encoding);
+    perColumn = kernel::integersPerStep(*encoding);
+    takesBf16 = encoding == Encoding::Bf16Factors && cpu.multipliesBf16();
+  } else if (type.getElementType().isInteger()) {
+    terms = perColumn = kernel::kBytesPerStep;
+    bytes = cpu.has(cpu.vectorBytes == 64 ? "avx512vnni" : "avxvnni") || cpu.has("i8mm")
+                ? Bytes::Mixed
+            : cpu.has("dotprod") ? Bytes::Signed
+                                 : Bytes::Widened;
+  }
 }
 
-MatmulStep::MatmulStep(VectorCode &code, const Cpu &cpu, Type sum)
-    : termsPerLane(sum.isInteger() ? 4 : 1), code(code), b(code.b), cpu(cpu),
-      type(code.vectorOf(sum)), widens(termsPerLane > 1 && !hasVnni(cpu)) {}
-
-int64_t MatmulStep::registersFor(int64_t vectors) const {
-  bool isFused = termsPerLane > 1 ? !widens : cpu.hasFma();
+int64_t MatmulStep::maxRows(int64_t vectors) const {
+  bool isFused = bytes == Bytes::None ? cpu.hasFma() : bytes != Bytes::Widened;
+  int64_t others = vectors + 1;
+  if (bytes == Bytes::Widened)
+    others *= 2;
+  else if (bytes == Bytes::Signed || (encoding && terms > 1 && !takesBf16))
+    others += vectors;
   // An engine for WebAssembly keeps some for itself.
-  return (vectors + 1) * (widens ? 2 : 1) + !isFused + (cpu.architecture == Cpu::Wasm ? 2 : 0);
+  others += !isFused + (cpu.architecture == Cpu::Wasm ? 2 : 0);
+  return (cpu.vectorRegisters - others) / vectors;
 }
 
-Value MatmulStep::words(Value flat, Value offset, int64_t count) {
-  Value bytes =
-      b.create<vector::LoadOp>(VectorType::get(count * termsPerLane, b.getI8Type()), flat, offset);
-  return b.create<vector::BitCastOp>(VectorType::get(count, b.getI32Type()), bytes);
+Value MatmulStep::load(Value flat, Value offset, int64_t count) {
+  return b.create<vector::LoadOp>(VectorType::get(count, getElementTypeOrSelf(flat)), flat, offset);
 }
 
-Value MatmulStep::halves(Value words) {
-  return b.create<vector::BitCastOp>(VectorType::get(2 * code.lanes, b.getI16Type()), words);
+Value MatmulStep::asLanesOf(Type element, Value vector) {
+  auto from = cast<VectorType>(vector.getType());
+  int64_t bits = from.getNumElements() * from.getElementTypeBitWidth();
+  return b.createOrFold<vector::BitCastOp>(
+      VectorType::get(bits / element.getIntOrFloatBitWidth(), element), vector);
 }
 
-static Value filled(ImplicitLocOpBuilder &b, Value like, int16_t number) {
-  return b.create<arith::ConstantOp>(
-      DenseElementsAttr::get(cast<VectorType>(like.getType()), number));
-}
-
-Values MatmulStep::factor(Value flat, Value offset) {
-  if (termsPerLane == 1)
-    return {code.spread(b.create<memref::LoadOp>(flat, offset))};
-  Value all = code.spread(b.create<vector::ExtractOp>(words(flat, offset, 1), 0));
-  if (!widens)
-    return {all};
-  all = halves(all);
-  return {b.create<arith::AndIOp>(all, filled(b, all, 0xff)),
-          b.create<arith::ShRUIOp>(all, filled(b, all, 8))};
-}
-
-Values MatmulStep::weights(Value flat, Value offset) {
-  if (termsPerLane == 1)
-    return {b.create<vector::LoadOp>(type, flat, offset)};
-  Value all = words(flat, offset, code.lanes);
-  if (!widens)
-    return {all};
-  all = halves(all);
-  Value eight = filled(b, all, 8);
-  return {b.create<arith::ShRSIOp>(b.create<arith::ShLIOp>(all, eight), eight),
-          b.create<arith::ShRSIOp>(all, eight)};
+/// The 32 bits of one step of the left operand, in each lane.
+Value MatmulStep::word(Value flat, Value offset) {
+  return code.spread(
+      b.create<vector::ExtractOp>(asLanesOf(b.getI32Type(), load(flat, offset, terms)), 0));
 }
 
 static Value intrinsic(ImplicitLocOpBuilder &b, Type type, const Twine &name, ValueRange operands) {
   return b.create<LLVM::CallIntrinsicOp>(type, b.getStringAttr(name), operands).getResult(0);
+}
+
+/// Without arithmetic on subnormal numbers, which is slow on some processors.
+static Number widenedHalf(Number half) {
+  Number magnitude = (half & 0x7fff) << 13;
+  Number normal = magnitude + (112 << 23);
+  Number small = ((normal + (1 << 23)).fromBits() - 0x1p-14).bits();
+  Number bits = normal.unless(magnitude < (1 << 23), small)
+                    .unless(magnitude > (0x7bff << 13), magnitude | 0x7f800000);
+  return (bits | ((half & 0x8000) << 16)).fromBits();
+}
+
+Value MatmulStep::loadScales(Value flat, Value offset) {
+  Number bits{&b, load(flat, offset, code.lanes)};
+  return (bits.as<arith::ExtUIOp>(b.getI32Type()) << 16).fromBits().value;
+}
+
+/// The floats for one term of a step, before any scale.
+Value MatmulStep::weight(Value stored, int64_t term) {
+  if (!encoding)
+    return stored;
+  Type i32 = b.getI32Type(), f32 = b.getF32Type();
+  Number bits{&b, terms > 1 ? asLanesOf(i32, stored) : stored};
+  if (encoding == Encoding::F16)
+    return cpu.convertsHalves()
+               ? bits.as<arith::BitcastOp>(b.getF16Type()).as<arith::ExtFOp>(f32).value
+               : widenedHalf(bits.as<arith::ExtUIOp>(i32)).value;
+  if (encoding == Encoding::Int8)
+    return bits.as<arith::ExtSIOp>(i32).as<arith::SIToFPOp>(f32).value;
+  if (encoding != Encoding::Int4)
+    return (term == 0 ? bits << 16 : bits & -0x10000).fromBits().value;
+  if (cpu.vectorBytes < 64)
+    return (bits << (28 - 4 * term) >> 28).as<arith::SIToFPOp>(f32).value;
+  // This permutation looks only at the lowest four bits of each index.
+  auto values = llvm::map_to_vector(llvm::seq(16),
+                                    [](int n) { return static_cast<float>(n < 8 ? n : n - 16); });
+  Value table = b.create<arith::ConstantOp>(b.getF32VectorAttr(values));
+  return intrinsic(b, type, "llvm.x86.avx512.permvar.sf.512", {table, (bits >> 4 * term).value});
 }
 
 /// The sums of neighbouring products of 16-bit integers.
@@ -84,15 +117,85 @@ Value MatmulStep::pairSums(Value x, Value y) {
   return b.create<arith::AddIOp>(everyOther(0), everyOther(1));
 }
 
-Value MatmulStep::added(Value sum, const Values &factor, const Values &weights) {
-  if (termsPerLane == 1)
-    return b.create<vector::FMAOp>(factor[0], weights[0], sum);
-  if (!widens)
-    return intrinsic(b, type, "llvm.x86.avx512.vpdpbusd." + Twine(8 * cpu.vectorBytes),
-                     {sum, factor[0], weights[0]});
-  for (auto [x, y] : llvm::zip_equal(factor, weights))
-    sum = b.create<arith::AddIOp>(sum, pairSums(x, y));
-  return sum;
+/// Adds all products of a step, of whose operands each lane has 32 bits.
+Value MatmulStep::dot(Value sum, Value left, Value right) {
+  bool isX86 = cpu.architecture == Cpu::X86;
+  auto call = [&](const Twine &name, Type element) {
+    return intrinsic(b, type, name, {sum, asLanesOf(element, left), asLanesOf(element, right)});
+  };
+  if (takesBf16)
+    return call(isX86 ? "llvm.x86.avx512bf16.dpbf16ps.512" : "llvm.aarch64.neon.bfdot",
+                b.getBF16Type());
+  if (bytes == Bytes::Signed)
+    return call("llvm.aarch64.neon.sdot", b.getI8Type());
+  if (bytes == Bytes::Mixed)
+    return isX86 ? call("llvm.x86.avx512.vpdpbusd." + Twine(8 * cpu.vectorBytes), b.getI32Type())
+                 : call("llvm.aarch64.neon.usdot", b.getI8Type());
+  Number x{&b, asLanesOf(b.getI16Type(), left)}, y{&b, asLanesOf(b.getI16Type(), right)};
+  Value odd = b.create<arith::ShRUIOp>(x.value, x.like(8).value);
+  sum = b.create<arith::AddIOp>(sum, pairSums((x & 0xff).value, (y << 8 >> 8).value));
+  return b.create<arith::AddIOp>(sum, pairSums(odd, (y >> 8).value));
+}
+
+Values MatmulStep::start(int64_t rows, int64_t vectors) {
+  return Values((rows + (bytes == Bytes::Signed)) * vectors,
+                b.create<arith::ConstantOp>(b.getZeroAttr(type)));
+}
+
+/// LLVM would load later rows early, run out of registers, and spill sums. An x86 core reorders the
+/// instructions by itself.
+void MatmulStep::finishFirst(ArrayRef<Value> sums) {
+  if (cpu.architecture != Cpu::X86)
+    return;
+  std::string constraints = llvm::join(SmallVector<StringRef>(sums.size(), "v"), ",");
+  b.create<LLVM::InlineAsmOp>(TypeRange(), sums, "", constraints, /*has_side_effects=*/true,
+                              /*is_align_stack=*/false, LLVM::TailCallKind::None, nullptr, nullptr);
+}
+
+void MatmulStep::add(MutableArrayRef<Value> sums, const Operands &at) {
+  auto stored = llvm::map_to_vector(
+      at.vectors, [&](Value offset) { return load(at.right, offset, code.lanes * perColumn); });
+  if (takesBf16 || bytes != Bytes::None) {
+    Value *sum = sums.begin();
+    auto addRow = [&](Value factor) {
+      for (Value weights : stored) {
+        *sum = dot(*sum, factor, weights);
+        ++sum;
+      }
+      finishFirst({sum - stored.size(), sum});
+    };
+    // Signed bytes are less by 128, and a last row of zeros finds what that takes from each sum.
+    auto flipped = [&] { return Number{&b, sums[0]}.like(static_cast<int32_t>(0x80808080)).value; };
+    for (Value row : at.rows)
+      addRow(bytes == Bytes::Signed ? b.create<arith::XOrIOp>(word(at.left, row), flipped())
+                                    : word(at.left, row));
+    if (bytes == Bytes::Signed)
+      addRow(flipped());
+    return;
+  }
+  for (int64_t term = 0; term < terms; ++term) {
+    auto weights = llvm::map_to_vector(stored, [&](Value each) { return weight(each, term); });
+    for (auto [each, scale] : llvm::zip(weights, at.scales))
+      each = b.create<arith::MulFOp>(each, scale);
+    Value *sum = sums.begin(), along = code.multiply(at.leftStride, code.index(term));
+    for (Value row : at.rows) {
+      Value factor = code.spread(b.create<memref::LoadOp>(at.left, code.add(row, along)));
+      for (Value each : weights) {
+        *sum = b.create<vector::FMAOp>(factor, each, *sum);
+        ++sum;
+      }
+      finishFirst({sum - stored.size(), sum});
+    }
+  }
+}
+
+Values MatmulStep::finished(ValueRange sums, int64_t vectors) {
+  if (bytes != Bytes::Signed)
+    return sums;
+  Values results = sums.drop_back(vectors);
+  for (auto [number, sum] : llvm::enumerate(results))
+    sum = b.create<arith::SubIOp>(sum, sums.take_back(vectors)[number % vectors]);
+  return results;
 }
 
 } // namespace quench::cpu

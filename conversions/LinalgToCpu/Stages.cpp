@@ -54,6 +54,10 @@ void emitElementwise(VectorCode &code, const Parts &stage) {
   };
   ValueRange sizes = outputs[0].sizes;
   size_t loops = vectorLoopOf(stage) + 1;
+  if (std::optional<Transposition> how = findTransposition(code, stage))
+    return code.branch(
+        how->applies, [&] { emitTransposing(code, stage, *how); },
+        [&] { code.shareNest(sizes, atPoints); });
   if (loops == sizes.size())
     return code.shareNest(sizes, atPoints);
   if (isConstantIntValue(code.product(sizes.drop_front(loops)), 1))
@@ -151,7 +155,8 @@ void emitStage(ImplicitLocOpBuilder &b, const Cpu &cpu, const Parts &stage, cons
   case StageKind::Reduction:
     return emitReduction(code, stage);
   case StageKind::Matmul:
-    return emitMatmul(code, cpu, stage);
+    return stage.op.getPanelWidth() == 1 ? emitDotProducts(code, stage)
+                                         : emitMatmul(code, cpu, stage);
   case StageKind::Scatter:
     return emitScatter(code, stage);
   case StageKind::Scalar:

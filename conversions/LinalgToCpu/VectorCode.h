@@ -19,7 +19,8 @@ struct Points {
 /// What a thread does of a stage: the fraction from `begin / total` to `end / total`.
 struct Share {
   mlir::Value begin, end, total;
-  mlir::Value parts; ///< About how many share the stage. It is the same for all of them.
+  /// About how many parts and threads share the stage. They are the same for all of them.
+  mlir::Value parts, threads;
   /// For a stage that shares rows, which so many first loops count. If they run `together` with the
   /// other stages, the thread does these rows instead.
   struct {
@@ -57,20 +58,24 @@ public:
   mlir::VectorType vectorOf(mlir::Type element) const {
     return mlir::VectorType::get(lanes, element);
   }
+  /// A buffer in the frame of the kernel that this stage is in.
+  mlir::Value allocateOnStack(mlir::Operation *stage, int64_t count, mlir::Type element);
   mlir::Value spread(mlir::Value value);
+  /// The mask of so many first lanes.
+  mlir::Value firstLanes(mlir::Value count);
+  /// Gives a scalar if all lanes read the same element.
+  mlir::Value load(mlir::Value flat, mlir::Value offset, mlir::Value stride, mlir::Value mask);
   void store(mlir::Value value, const Buffer &buffer, const Points &points);
 
-  /// Computes values of the body of `op`, or with none runs all of it. If the first input is given,
-  /// it is not loaded.
+  /// Computes values of the body of `op`, or with none runs all of it. An input that is given is
+  /// not loaded.
   Values evaluate(mlir::linalg::GenericOp op, mlir::ValueRange wanted, const Points &points,
-                  mlir::Value firstInput = nullptr);
+                  llvm::ArrayRef<mlir::Value> given = {});
 
   const int64_t lanes;
   const Share own;
 
 private:
-  /// Gives a scalar if all lanes read the same element.
-  mlir::Value load(mlir::Value flat, mlir::Value offset, mlir::Value stride, mlir::Value mask);
   mlir::Value loadSpaced(mlir::Value flat, mlir::Value offset, int64_t stride);
   void storeSpaced(mlir::Value value, mlir::Value flat, mlir::Value offset, int64_t stride);
   mlir::Value gather(mlir::Value flat, mlir::Value offset, mlir::Value offsets, mlir::Value mask);

@@ -57,6 +57,8 @@ void Lowering::writeMatmul(Expression expression) {
       stage.left = left;
       stage.right = right;
       stage.batchLoops = batch;
+      if (auto allowed = op->getAttrOfType<kernel::EncodingAttr>(kernel::kEncodingAttribute))
+        stage.encoding = allowed.getValue();
     });
   });
 }

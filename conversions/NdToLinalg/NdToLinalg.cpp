@@ -32,8 +32,7 @@ static bool isReplaced(Operation *op) {
 static Elements::Storage storageFor(const Target &target) {
   if (target.isGpu())
     return Elements::OnGpu;
-  bool hasHalves = target.architecture() == Cpu::AArch64 || target.common().has("f16c");
-  return hasHalves ? Elements::WithHalves : Elements::Portable;
+  return target.common().convertsHalves() ? Elements::WithHalves : Elements::Portable;
 }
 
 Lowering::Lowering(ModuleOp module, const Target &target)

@@ -37,7 +37,7 @@ namespace quench::host {
 namespace {
 
 /// Those of a runtime::Kernel after its first.
-constexpr unsigned kArgumentsFromPool = 4;
+constexpr unsigned kArgumentsFromPool = 5;
 
 /// Gives the kernel the signature runtime::Kernel, or a function that counts blocks that of Grid.
 void unpackArguments(func::FuncOp kernel, const LLVMTypeConverter &converter) {

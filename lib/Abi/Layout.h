@@ -125,9 +125,9 @@ struct Model {
 };
 
 /// Does share number `part` of `parts` of a kernel's work: of one stage, or for -1 of all. The
-/// scratch is the running thread's own.
-using Kernel = void(const void *arguments, int64_t part, int64_t parts, int64_t stage,
-                    void *scratch);
+/// `threads` each take a run of neighbouring parts. The scratch is the running thread's own.
+using Kernel = void(const void *arguments, int64_t part, int64_t parts, int64_t threads,
+                    int64_t stage, void *scratch);
 
 constexpr int64_t elementBytes(int32_t dtype) {
   switch (dtype) {

@@ -40,6 +40,7 @@ constexpr X86Feature kX86Features[] = {
     {"avx512vnni", 7, 0, X86Feature::C, 11, X86Feature::Zmm, 5},
     {"avxvnni", 7, 1, X86Feature::A, 4, X86Feature::Ymm, 5},
     {"prfchw", 0x80000001, 0, X86Feature::C, 8, X86Feature::Always, 5},
+    {"avx512bf16", 7, 1, X86Feature::A, 5, X86Feature::Zmm, 5},
 };
 
 } // namespace quench::runtime

@@ -1,5 +1,6 @@
 #include "lib/ConstEval/FoldWeights.h"
 
+#include "dialects/kernel/IR/Kernel.h"
 #include "dialects/kernel/IR/Target.h"
 #include "dialects/nd/Analysis/Costs.h"
 #include "dialects/nd/Analysis/ObservedStrides.h"
@@ -142,6 +143,7 @@ private:
     for (Value operand : value.getDefiningOp()->getOperands())
       copyOf(operand);
     Operation *copy = b.clone(*value.getDefiningOp(), copies);
+    copy->removeAttr(kernel::kEncodingAttribute);
     if (auto gather = dyn_cast<nd::GatherOp>(copy))
       clampIndices(gather);
     return copy->getResult(0);

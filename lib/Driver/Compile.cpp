@@ -103,9 +103,14 @@ bool Compilation::takeOption(CommandLine &arguments) {
   } else if (auto name = arguments.option("--target")) {
     targetName = *name;
   } else if (auto name = arguments.option("--precision")) {
-    if (*name != "full" && *name != "fast")
-      arguments.reject("--precision takes full or fast, not '" + *name + "'");
-    fastPrecision = *name == "fast";
+    if (*name != "full" && *name != "fast" && *name != "bf16")
+      arguments.reject("--precision takes full, fast or bf16, not '" + *name + "'");
+    fastPrecision = *name != "full";
+    rounding.toBf16 = *name == "bf16";
+  } else if (auto name = arguments.option("--quantize")) {
+    if (*name != "int8" && *name != "int4")
+      arguments.reject("--quantize takes int8 or int4, not '" + *name + "'");
+    rounding.quantizedBits = *name == "int8" ? 8 : 4;
   } else if (arguments.flag("-g")) {
     debug = true;
   } else if (arguments.flag("--old-state")) {
@@ -133,6 +138,12 @@ void Compilation::check(const CommandLine &arguments) {
     arguments.reject("--tf32 needs --target cuda");
   if ((target.int32 = int32) && target.kind != Target::Wasm)
     arguments.reject("--int32 needs --target wasm");
+  if (rounding.quantizedBits && (target.isGpu() || !optimize || stage < Stage::LLVM))
+    arguments.reject("--quantize needs optimised code for a CPU or for wasm");
+  // Winograd's method would magnify the rounding of its factors.
+  if (rounding.quantizedBits ||
+      (rounding.toBf16 && llvm::any_of(target.cpus, std::mem_fn(&Cpu::multipliesBf16))))
+    fastPrecision = false;
   if (methods.empty())
     methods.push_back({"forward"});
   for (MethodRequest &method : methods)
@@ -186,7 +197,7 @@ int Compilation::run() const {
   if (!debug) // Not before, as a refusal shows the source.
     passes.addPass(std::make_unique<RemoveSource>());
   if (stage >= Stage::LLVM)
-    addTargetPipeline(passes, target.isGpu(), optimize);
+    addTargetPipeline(passes, target.isGpu(), optimize, rounding);
   passes.addInstrumentation(std::make_unique<PassProgress>());
   int status = runChecked(passes, *module);
   showProgress("");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/Driver/CommandLine.h"
+#include "lib/Driver/Pipelines.h"
 #include "lib/Support/InputType.h"
 #include "lib/Support/Target.h"
 
@@ -23,6 +24,7 @@ struct Compilation {
   Stage stage = Stage::Library;
   bool optimize = true, tf32 = false, int32 = false, fastPrecision = false, debug = false;
   bool oldState = false;
+  Rounding rounding;
   Target target;
 };
 

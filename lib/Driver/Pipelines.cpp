@@ -56,7 +56,8 @@ static std::unique_ptr<Pass> foldWeights() {
       [](OpPassManager &passes) { addLowering(passes, /*isForGpu=*/false, /*fuse=*/true); });
 }
 
-void addTargetPipeline(OpPassManager &passes, bool isForGpu, bool optimize) {
+void addTargetPipeline(OpPassManager &passes, bool isForGpu, bool optimize,
+                       const Rounding &rounding) {
   passes.addPass(createResolveStrides());
   if (optimize) {
     passes.addPass(createSimplifyReshapes());
@@ -64,6 +65,8 @@ void addTargetPipeline(OpPassManager &passes, bool isForGpu, bool optimize) {
     if (isForGpu)
       passes.addPass(createNarrowMatmuls());
     addTidying(passes);
+    if (!isForGpu)
+      passes.addPass(kernel::createChooseEncodings({rounding.toBf16, rounding.quantizedBits}));
     passes.addPass(foldWeights());
     addTidying(passes);
     passes.addPass(createCacheInvariants());
@@ -80,10 +83,13 @@ void addKernelPipeline(OpPassManager &passes, bool fuse) {
   passes.addPass(kernel::createAssignLayouts());
   passes.addPass(createNdToLinalg());
   passes.addPass(kernel::createFormParallelLoops());
+  if (fuse)
+    passes.addPass(kernel::createChainMatmuls());
   passes.addPass(kernel::createPack());
   if (fuse)
     passes.addPass(kernel::createFuseStages());
   passes.addPass(kernel::createCollapseLoops());
+  passes.addPass(kernel::createEncodeWeights());
   passes.addPass(kernel::createOutline());
   passes.addPass(createCheckStage({IrStage::Kernels}));
 }

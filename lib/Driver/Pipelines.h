@@ -5,6 +5,12 @@
 
 namespace quench {
 
+/// What `--precision bf16` and `--quantize` allow.
+struct Rounding {
+  bool toBf16 = false;
+  int quantizedBits = 0;
+};
+
 /// All that follows ts-to-nd within nd.
 void addNdPipeline(mlir::OpPassManager &passes, bool optimize);
 /// From nd to upstream linalg on tensors.
@@ -12,7 +18,8 @@ void addSideExitPipeline(mlir::OpPassManager &passes);
 /// From nd to outlined kernels, and a host program in rt.
 void addKernelPipeline(mlir::OpPassManager &passes, bool fuse);
 /// From nd to the LLVM dialect, for the module's target.
-void addTargetPipeline(mlir::OpPassManager &passes, bool isForGpu, bool optimize);
+void addTargetPipeline(mlir::OpPassManager &passes, bool isForGpu, bool optimize,
+                       const Rounding &rounding = {});
 
 /// The same, without the optimisations within nd.
 void addLowering(mlir::OpPassManager &passes, bool isForGpu, bool fuse);

@@ -4,10 +4,13 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/MathExtras.h"
 #include "llvm/TargetParser/AArch64TargetParser.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/X86TargetParser.h"
+
+#include <unistd.h>
 
 using namespace llvm;
 
@@ -23,13 +26,41 @@ static Cpu x86(StringRef name, const StringMap<bool> &present) {
   bool wide = cpu.has("avx512bw") && cpu.has("avx512vl");
   cpu.vectorBytes = wide ? 64 : cpu.has("avx") ? 32 : 16;
   cpu.vectorRegisters = wide ? 32 : 16;
-  cpu.cacheBytes = (wide ? 1024 : 512) << 10;
+  int64_t kilobytes = StringSwitch<int64_t>(name)
+                          .Cases("sandybridge", "ivybridge", "haswell", "broadwell", "skylake", 256)
+                          .Cases("icelake-client", "rocketlake", 512)
+                          .Cases("icelake-server", "tigerlake", "alderlake", 1280)
+                          .Cases("sapphirerapids", "emeraldrapids", "graniterapids", 2048)
+                          .Default(wide ? 1024 : 512);
+  cpu.cacheBytes = kilobytes << 10;
+  return cpu;
+}
+
+static Cpu host() {
+  Cpu cpu = x86(sys::getHostCPUName(), sys::getHostCPUFeatures());
+  // A virtual machine may not say, and a cache that several cores share is no core's own.
+  if (int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes >= 256 << 10)
+    cpu.cacheBytes = std::min<int64_t>(bytes, 2 << 20);
+  return cpu;
+}
+
+static Cpu aarch64(StringRef name) {
+  Cpu cpu{Cpu::AArch64, name.str(), 0, 16, 32, (name.starts_with("neoverse") ? 1024 : 512) << 10};
+  if (std::optional<AArch64::CpuInfo> known = AArch64::parseCpu(name)) {
+    AArch64::ExtensionSet present;
+    present.addCPUDefaults(*known);
+    for (auto [extension, feature] : {std::pair{AArch64::AEK_DOTPROD, "dotprod"},
+                                      {AArch64::AEK_I8MM, "i8mm"},
+                                      {AArch64::AEK_BF16, "bf16"}})
+      if (present.Enabled.test(extension))
+        cpu.extensions.emplace_back(feature);
+  }
   return cpu;
 }
 
 Expected<Cpu> Cpu::named(StringRef name) {
   if (name == "native")
-    return x86(sys::getHostCPUName(), sys::getHostCPUFeatures());
+    return host();
   if (X86::parseArchX86(name, /*Only64Bit=*/true) != X86::CK_None) {
     SmallVector<StringRef> names;
     StringMap<bool> present;
@@ -43,7 +74,7 @@ Expected<Cpu> Cpu::named(StringRef name) {
   if (name == "simd128" || name == "relaxed-simd") // The engine may have only x86-64's registers.
     return Cpu{Wasm, name.str(), 0, 16, 16, 512 << 10};
   if (name == "aarch64" || name == "arm64" || (name != "generic" && AArch64::parseCpu(name)))
-    return Cpu{AArch64, name == "arm64" ? "aarch64" : name.str(), 0, 16, 32, 512 << 10};
+    return aarch64(name == "arm64" ? "aarch64" : name);
   return createStringError("unknown CPU '" + name +
                            "'; use native, x86-64-v2, x86-64-v3, x86-64-v4, aarch64 or LLVM's name "
                            "for one");
@@ -69,15 +100,17 @@ Expected<std::vector<Cpu>> Cpu::allNamed(StringRef names) {
 
 bool Cpu::has(StringRef feature) const {
   const auto *found = find_if(kX86Features, [&](auto &known) { return known.name == feature; });
-  return needs >> (found - kX86Features) & 1;
+  return (needs >> (found - kX86Features) & 1) || is_contained(extensions, feature);
 }
 
 bool Cpu::hasFma() const { return architecture == AArch64 || name == "relaxed-simd" || has("fma"); }
 
 std::string Cpu::features() const {
-  if (architecture != X86)
-    return architecture == AArch64 ? "+neon" : hasFma() ? "+simd128,+relaxed-simd" : "+simd128";
-  std::string all = has("avx512f") ? "+sse2,+evex512" : "+sse2";
+  if (architecture == Wasm)
+    return hasFma() ? "+simd128,+relaxed-simd" : "+simd128";
+  std::string all = architecture == AArch64 ? "+neon" : has("avx512f") ? "+sse2,+evex512" : "+sse2";
+  for (const std::string &extension : extensions)
+    all += ",+" + extension;
   for (const runtime::X86Feature &feature : kX86Features)
     if (has(feature.name))
       all += std::string(",+") + feature.name;

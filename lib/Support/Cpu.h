@@ -16,7 +16,8 @@ struct Cpu {
   uint64_t needs; ///< A bit for each of runtime::kX86Features that it has.
   int64_t vectorBytes;
   int64_t vectorRegisters;
-  int64_t cacheBytes; ///< The least that such a core has for itself in its second level.
+  int64_t cacheBytes;                  ///< What such a core has for itself in its second level.
+  std::vector<std::string> extensions; ///< Those of AArch64 that it has and matmuls use.
 
   /// Takes "native", LLVM's name for an x86-64 or AArch64 processor or level, "aarch64", or one of
   /// WebAssembly's "simd128" and "relaxed-simd".
@@ -24,9 +25,12 @@ struct Cpu {
   /// Takes names with commas between them, and puts the one with the widest vectors last.
   static llvm::Expected<std::vector<Cpu>> allNamed(llvm::StringRef names);
 
-  /// Takes LLVM's name for a feature of x86-64.
+  /// Takes LLVM's name for a feature.
   bool has(llvm::StringRef feature) const;
   bool hasFma() const;
+  bool convertsHalves() const { return architecture == AArch64 || has("f16c"); }
+  /// Whether one instruction adds two products of bf16 to each f32 sum.
+  bool multipliesBf16() const { return has("bf16") || (has("avx512bf16") && vectorBytes == 64); }
   /// As LLVM spells them: "+avx2,+fma".
   std::string features() const;
   int64_t pointerBytes() const { return architecture == Wasm ? 4 : 8; }

@@ -117,6 +117,7 @@ def compile(
     target: str = "cpu",
     cpu: str | Sequence[str] | None = None,
     precision: str = "full",
+    quantize: str | None = None,
     optimize: bool = True,
     debug: bool = False,
     int32: bool = False,
@@ -131,15 +132,17 @@ def compile(
     `attributes` are the paths of large tensors, or of modules with some, that are to be read.
     `weights` are those of a printed graph: a path, or a mapping from names to tensors or arrays.
     `ops` names Python files of TorchScript functions that add or replace operators.
-    `target` is "cpu", "cuda", "cuda-emulated" or "wasm". It, `cpu`, `precision`, `optimize`,
-    `debug`, `int32`, `tf32` and `old_state` are the flags of `quench compile`. A model for
-    another processor can be saved, but not called.
+    `target` is "cpu", "cuda", "cuda-emulated" or "wasm". It, `cpu`, `precision`, `quantize`,
+    `optimize`, `debug`, `int32`, `tf32` and `old_state` are the flags of `quench compile`. A model
+    for another processor can be saved, but not called.
 
     With no types, a traced module's own example inputs give them. The result is cached by the
     contents of the files, in $QUENCH_MODEL_CACHE; an empty value turns that off.
     """
     options = [*_method_options(inputs, example_inputs, methods), f"--target={target}"]
     options.append(f"--precision={precision}")
+    if quantize is not None:
+        options.append(f"--quantize={quantize}")
     paths = [attributes] if isinstance(attributes, str) else attributes
     options += [f"--attribute={path}" for path in paths]
     if cpu is not None:

@@ -38,8 +38,10 @@ libm. OUT ends in .so, in .a (with a C header beside it) or in .wasm (with a Jav
   --cpu NAME,...  native (the default), x86-64-v2, x86-64-v3, x86-64-v4, aarch64 or a name of LLVM's;
                   of several for x86-64, the best that fits is picked when the model is loaded;
                   for wasm, simd128 (the default) or relaxed-simd
-  --precision P   full (the default), or fast, which allows Winograd's convolution: the rounding of
-                  one input then reaches the outputs beside its own
+  --precision P   full (the default); fast, which allows Winograd's convolution: the rounding of one
+                  input then reaches the outputs beside its own; or bf16, which is fast, and rounds
+                  the factors of f32 layers to bf16 on a CPU that multiplies those
+  --quantize Q    store the weights of linear and convolution layers as int8 or int4
   --tf32          on a GPU, multiply f32 on tensor cores, with 11 bits of precision
   --int32         for wasm, int64 crosses as 32 bits, and a value that does not fit is an error
   -g              keep the folders and the text of source lines, for messages and profiles

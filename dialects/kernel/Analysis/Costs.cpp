@@ -136,13 +136,14 @@ Costs costsOf(LaunchOp launch, ImplicitLocOpBuilder &host, Symbols &symbols) {
   // A few long rows cannot keep all threads busy, unless each stage is launched alone.
   constexpr int64_t kManyRows = 1024, kMinSeparableWork = 1 << 18;
   bool sharesRows = !stages.empty() && stages.back().getRowLoops();
+  bool isChain = !launch.getBody()->getOps<RowBlockOp>().empty();
   if (sharesRows && !isForGpu(launch) &&
       llvm::any_of(stages, [](StageOp op) { return op.getKeepsInnermost(); })) {
     Value runs = host.createOrFold<arith::DivUIOp>(symbols.emit(host, *costs.rows),
                                                    symbols.emit(host, kMinRowsAcross));
     costs.rows = symbols.of(host.createOrFold<arith::MaxSIOp>(runs, symbols.emit(host, 1)), 0);
   }
-  if (sharesRows && costs.rows->constant().value_or(0) < kManyRows &&
+  if (sharesRows && !isChain && costs.rows->constant().value_or(0) < kManyRows &&
       costs.work.constant().value_or(INT64_MAX) >= kMinSeparableWork)
     costs.separableStages = std::ssize(stages);
   if (isForGpu(launch))

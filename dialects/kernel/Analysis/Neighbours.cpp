@@ -1,5 +1,6 @@
 #include "dialects/kernel/Analysis/Neighbours.h"
 
+#include "dialects/kernel/Analysis/Stage.h"
 #include "dialects/rt/IR/Rt.h"
 
 using namespace mlir;
@@ -59,6 +60,37 @@ size_t countNeighbours(ArrayRef<LaunchOp> launches) {
       break;
   }
   return count;
+}
+
+bool listWrites(Operation *op, SmallVectorImpl<Value> &tensors) {
+  auto visit = [&](Operation *inner) {
+    if (auto stage = dyn_cast<StageOp>(inner)) {
+      for (Value view : stage.getLast().getOutputs())
+        tensors.push_back(view.getDefiningOp<ViewOp>().getSource());
+      forIndexedViews(stage.getLast().getRegion(), [&](ViewOp view, bool writes) {
+        if (writes)
+          tensors.push_back(view.getSource());
+      });
+      return WalkResult::skip();
+    }
+    auto call = dyn_cast<rt::CallOp>(inner);
+    bool onlyReads =
+        isa<LaunchOp, ScratchOp, scf::IfOp, scf::ForallOp, scf::InParallelOp, rt::RaiseOp,
+            rt::LoadOp>(inner) ||
+        leavesElementsAlone(inner) ||
+        (call && llvm::is_contained({"format", "reshape", "contiguous"}, call.getService()));
+    return onlyReads ? WalkResult::advance() : WalkResult::interrupt();
+  };
+  return !op->walk<WalkOrder::PreOrder>(visit).wasInterrupted();
+}
+
+bool TensorAliases::operator()(Value x, Value y) const {
+  auto isApart = [&](Value one, Value other) {
+    Operation *op = one.getDefiningOp();
+    return isa_and_present<nd::ConstantOp>(op) ||
+           (isa_and_present<rt::AllocateOp>(op) && dominance.properlyDominates(other, op));
+  };
+  return x == y || (groups.of(x) == groups.of(y) && !isApart(x, y) && !isApart(y, x));
 }
 
 } // namespace quench::kernel

@@ -82,6 +82,15 @@ void Stage::reorder(const Order &order) {
     permute(address->steps);
 }
 
+void Stage::putRowsFirst(const Order &rows) {
+  Order order = rows;
+  for (unsigned loop : ascending(0, sizes.size()))
+    if (!llvm::is_contained(rows, loop))
+      order.push_back(loop);
+  reorder(order);
+  rowLoops = kind == StageKind::Reduction ? parallelLoops() : rows.size();
+}
+
 void Stage::orderReduction(size_t kept, Order order) {
   for (unsigned loop : order)
     if (sizes[loop] != 1)
@@ -155,8 +164,13 @@ Stage Stage::read(StageOp op, Symbols &symbols) {
     linalg::GenericOp main = op.getMain();
     stage.left = readView(main.getInputs()[0], symbols);
     stage.right = readView(main.getInputs()[1], symbols);
-    stage.batchLoops =
-        stage.right.sizes.size() - main.getNumReductionLoops() - (stage.panelWidth ? 2 : 1);
+    stage.encoding = op.getEncoding();
+    if (main.getNumDpsInputs() > 2)
+      stage.scales = readView(main.getInputs()[2], symbols);
+    stage.batchLoops = stage.right.sizes.size() - main.getNumReductionLoops() -
+                       (stage.isEncoded()  ? 3
+                        : stage.panelWidth ? 2
+                                           : 1);
   }
   return stage;
 }
@@ -169,23 +183,44 @@ static SmallVector<IteratorType> iteratorsFor(size_t parallel, size_t reduced) {
   return iterators;
 }
 
-static Value multiplyAndAdd(ImplicitLocOpBuilder &b, ValueRange x, Type factor) {
-  Type sum = x[2].getType();
-  if (factor.isInteger()) {
+static Value widened(ImplicitLocOpBuilder &b, Value bits, bool isF16) {
+  if (isF16)
+    return b.create<arith::ExtFOp>(b.getF32Type(),
+                                   b.create<arith::BitcastOp>(b.getF16Type(), bits).getResult());
+  Value word = b.create<arith::ExtUIOp>(b.getI32Type(), bits);
+  Value high = b.create<arith::ShLIOp>(word, b.create<arith::ConstantIntOp>(16, 32));
+  return b.create<arith::BitcastOp>(b.getF32Type(), high);
+}
+
+/// The weight at this point of a matmul's loops, of which `last` is the last.
+static Value decoded(ImplicitLocOpBuilder &b, ValueRange x, Encoding encoding, size_t last) {
+  if (!hasScales(encoding))
+    return widened(b, x[1], encoding == Encoding::F16);
+  Value whole = x[1];
+  if (encoding == Encoding::Int4) {
+    Value isOdd = b.create<arith::IndexCastOp>(b.getI1Type(), b.create<linalg::IndexOp>(last));
+    Value four = b.create<arith::ConstantIntOp>(4, 8);
+    Value low = b.create<arith::ShLIOp>(whole, four);
+    whole = b.create<arith::ShRSIOp>(b.create<arith::SelectOp>(isOdd, whole, low), four);
+  }
+  Value scale = widened(b, x[2], /*isF16=*/false);
+  return b.create<arith::MulFOp>(b.create<arith::SIToFPOp>(b.getF32Type(), whole), scale);
+}
+
+static Value multiplyAndAdd(ImplicitLocOpBuilder &b, ValueRange x, const Stage &stage) {
+  Type sum = x.back().getType(), factor = nd::typeOf(stage.right.handle).getElementType();
+  if (stage.isOfBytes()) {
     Value left = b.create<arith::ExtUIOp>(sum, x[0]), right = b.create<arith::ExtSIOp>(sum, x[1]);
     return b.create<arith::AddIOp>(b.create<arith::MulIOp>(left, right), x[2]);
   }
-  auto widen = [&](Value bits) -> Value {
-    if (factor == sum)
-      return bits;
-    if (factor.isF16())
-      return b.create<arith::ExtFOp>(sum, b.create<arith::BitcastOp>(factor, bits).getResult());
-    Value word = b.create<arith::ExtUIOp>(b.getI32Type(), bits);
-    Value high = b.create<arith::ShLIOp>(word, b.create<arith::ConstantIntOp>(16, 32));
-    return b.create<arith::BitcastOp>(sum, high);
-  };
-  Value left = widen(x[0]), right = widen(x[1]);
-  return b.create<math::FmaOp>(left, right, x[2]);
+  Value left = x[0], right = x[1];
+  if (stage.isEncoded()) {
+    right = decoded(b, x, *stage.encoding, stage.left.sizes.size());
+  } else if (factor != sum) {
+    left = widened(b, left, factor.isF16());
+    right = widened(b, right, factor.isF16());
+  }
+  return b.create<math::FmaOp>(left, right, x.back());
 }
 
 /// Gives the sums. `outside` stands before the stage.
@@ -195,8 +230,10 @@ static Value writeMultiplication(const Stage &stage, StageOp op, ImplicitLocOpBu
   Type element = stage.isOfBytes() ? b.getI32Type() : factor.isF64() ? factor : b.getF32Type();
   if (factor.isF16() || factor.isBF16())
     op.setFactors(factor);
-  Value factors[] = {createView(outside, symbols, stage.left),
-                     createView(outside, symbols, stage.right)};
+  SmallVector<Value> factors{createView(outside, symbols, stage.left),
+                             createView(outside, symbols, stage.right)};
+  if (stage.scales.handle)
+    factors.push_back(createView(outside, symbols, stage.scales));
   auto sizes = llvm::map_to_vector(stage.sizes, [&](const Polynomial &size) -> OpFoldResult {
     if (std::optional<int64_t> constant = size.constant(); constant >= 0)
       return b.getIndexAttr(*constant);
@@ -210,10 +247,11 @@ static Value writeMultiplication(const Stage &stage, StageOp op, ImplicitLocOpBu
   size_t k = stage.left.sizes.size() - stage.batchLoops - m;
   b.create<linalg::GenericOp>(
       factors, sums,
-      matmulMaps(b.getContext(), stage.batchLoops, m, k, stage.panelWidth, stage.isOfBytes()),
+      matmulMaps(b.getContext(), stage.batchLoops, m, k, stage.panelWidth, stage.isOfBytes(),
+                 stage.isEncoded() ? stage.encoding : std::nullopt),
       iteratorsFor(stage.sizes.size(), k), [&](OpBuilder &builder, Location at, ValueRange x) {
         ImplicitLocOpBuilder inside(at, builder);
-        inside.create<linalg::YieldOp>(multiplyAndAdd(inside, x, factor));
+        inside.create<linalg::YieldOp>(multiplyAndAdd(inside, x, stage));
       });
   return sums;
 }
@@ -223,7 +261,7 @@ StageOp Stage::write(ImplicitLocOpBuilder &host, const Symbols &symbols) const {
   auto op = host.create<StageOp>(
       kind, rowLoops ? host.getI64IntegerAttr(static_cast<int64_t>(*rowLoops)) : nullptr,
       unlessZero(rowColumns), keepsInnermost, unlessZero(injectiveLoops), unlessZero(panelWidth),
-      TypeAttr(), partOf);
+      TypeAttr(), encoding ? host.getAttr<EncodingAttr>(*encoding) : nullptr, partOf);
   ImplicitLocOpBuilder outside(op.getLoc(), op);
   auto b = ImplicitLocOpBuilder::atBlockEnd(op.getLoc(), &op.getBodyRegion().emplaceBlock());
   auto viewOf = [&](const Operand &operand, size_t loops) {

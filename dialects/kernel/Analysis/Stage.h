@@ -29,6 +29,10 @@ struct Stage {
   /// one more dimension on each side, which is within a step.
   Strided left, right;
   size_t batchLoops = 0;
+  /// Encoded panels count K's last loop in steps, and end with the integers of one. Their scales
+  /// count it in groups.
+  std::optional<Encoding> encoding;
+  Strided scales;
 
   // See the attributes of kernel.stage.
   std::optional<size_t> rowLoops;
@@ -38,9 +42,14 @@ struct Stage {
 
   size_t parallelLoops() const { return sizes.size() - reducedLoops; }
   bool isOfBytes() const { return nd::typeOf(left.handle).getElementType().isInteger(); }
+  bool isEncoded() const {
+    return encoding && nd::typeOf(right.handle).getElementType().isInteger();
+  }
   llvm::SmallVector<Linear *> addresses();
   /// The new loop i is the old `order[i]`.
   void reorder(const Order &order);
+  /// Has these loops go first, as its rows.
+  void putRowsFirst(const Order &rows);
   /// Has the loops from `kept` on reduce. Those and the others each take their order from `order`.
   void orderReduction(size_t kept, Order order);
 

@@ -17,8 +17,8 @@ using namespace mlir;
 namespace quench::kernel {
 
 void KernelDialect::initialize() {
-  addAttributes<TargetAttr, FusionAttr, LayoutAttr, GridAttr>();
-  addOperations<LaunchOp, StageOp, ViewOp, IotaOp, ScratchOp, ScratchBaseOp>();
+  addAttributes<TargetAttr, FusionAttr, EncodingAttr, LayoutAttr, GridAttr>();
+  addOperations<LaunchOp, StageOp, ViewOp, IotaOp, ScratchOp, RowBlockOp, ScratchBaseOp>();
 }
 
 static llvm::Expected<Target> resolve(TargetKind kind, StringRef cpus) {
@@ -141,6 +141,9 @@ static bool fits(Operation *op, StringRef name, Attribute value) {
     return isa<FusionAttr>(value) && canHave(op, cast<FusionAttr>(value).getValue());
   if (name == kLayoutAttribute)
     return isa<LayoutAttr>(value) && canHave(op, cast<LayoutAttr>(value));
+  if (name == kEncodingAttribute)
+    return isa<EncodingAttr>(value) && isa<nd::ContractOp>(op) &&
+           getElementTypeOrSelf(op->getOperand(1)).isF32();
   if (name == kUnrolledAttribute)
     return isUnit && isa<nd::ReduceOp>(op) && canUnroll(cast<nd::ReduceOp>(op));
   if (name == kJointAttribute)

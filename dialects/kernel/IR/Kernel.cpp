@@ -19,7 +19,8 @@ Type storedType(Type element) {
 }
 
 SmallVector<AffineMap> matmulMaps(MLIRContext *context, size_t batch, size_t m, size_t k,
-                                  int64_t panelWidth, bool isOfBytes) {
+                                  int64_t panelWidth, bool isOfBytes,
+                                  std::optional<Encoding> stored) {
   size_t n = batch + m;
   AffineMap loops = AffineMap::getMultiDimIdentityMap(n + 1 + k, context);
   SmallVector<AffineExpr> right(loops.getResults().take_front(batch));
@@ -28,9 +29,23 @@ SmallVector<AffineMap> matmulMaps(MLIRContext *context, size_t batch, size_t m, 
     right.push_back(column.floorDiv(panelWidth));
   llvm::append_range(right, loops.getResults().take_back(k));
   right.insert(right.end() - (panelWidth && isOfBytes), panelWidth ? column % panelWidth : column);
-  return {loops.dropResult(static_cast<int64_t>(n)),
-          AffineMap::get(loops.getNumDims(), 0, right, context),
-          loops.getMajorSubMap(static_cast<unsigned>(n + 1))};
+  SmallVector<AffineMap> maps{loops.dropResult(static_cast<int64_t>(n))};
+  auto add = [&](ArrayRef<AffineExpr> indices) {
+    maps.push_back(AffineMap::get(loops.getNumDims(), 0, indices, context));
+  };
+  SmallVector<AffineExpr> scales = right;
+  AffineExpr term = loops.getResults().back();
+  if (stored) {
+    int64_t terms = termsPerStep(*stored);
+    right.end()[-2] = term.floorDiv(terms);
+    right.push_back((term % terms).floorDiv(terms / integersPerStep(*stored)));
+    scales.end()[-2] = term.floorDiv(kGroupTerms);
+  }
+  add(right);
+  if (stored && hasScales(*stored))
+    add(scales);
+  add(loops.getResults().take_front(n + 1));
+  return maps;
 }
 
 //===-- kernel.launch -------------------------------------------------------------------------===//
@@ -62,7 +77,8 @@ static LogicalResult verifyContents(Block &block) {
       return op.emitOpError("may write only scratch before its last stage");
     if (bands && failed(verifyContents(*bands.getBody())))
       return failure();
-    if (!isa<StageOp, ViewOp, IotaOp, ScratchOp, scf::ForallOp, scf::InParallelOp>(op) &&
+    if (!isa<StageOp, ViewOp, IotaOp, ScratchOp, RowBlockOp, scf::ForallOp, scf::InParallelOp>(
+            op) &&
         !isa<arith::ArithDialect>(op.getDialect()))
       return op.emitOpError("cannot be in a kernel outside a stage");
   }
@@ -83,6 +99,11 @@ linalg::GenericOp StageOp::getLast() {
 Value StageOp::getNeutral() {
   auto fill = dyn_cast_if_present<linalg::FillOp>(getMain()->getPrevNode());
   return fill ? fill.getInputs()[0] : nullptr;
+}
+
+std::optional<Encoding> StageOp::getStoredEncoding() {
+  return getEncoding() && getElementTypeOrSelf(getMain()->getOperand(1)).isInteger() ? getEncoding()
+                                                                                     : std::nullopt;
 }
 
 template <typename... Ops>
@@ -164,14 +185,15 @@ static LogicalResult verifyLoops(StageOp stage, linalg::GenericOp op, bool isOut
 /// The back ends choose their own instructions, and so the body must say just what those do.
 static bool multipliesAndAdds(StageOp stage) {
   Block &body = *stage.getMain().getBody();
-  Value sum = body.getArgument(2);
+  Value sum = body.getArguments().back();
   Operation *last = body.getTerminator()->getOperand(0).getDefiningOp();
   if (sum.getType().isInteger(32))
     return consistsOf<arith::ExtUIOp, arith::ExtSIOp, arith::MulIOp, arith::AddIOp,
                       linalg::YieldOp>(body) &&
            body.front().getOperand(0) == body.getArgument(0);
   return isa_and_present<math::FmaOp>(last) && last->getOperand(2) == sum &&
-         (stage.getFactors() || llvm::equal(last->getOperands(), body.getArguments()));
+         (stage.getFactors() || stage.getStoredEncoding() ||
+          llvm::equal(last->getOperands(), body.getArguments()));
 }
 
 static LogicalResult verifyMatmul(StageOp stage, bool isOutlined) {
@@ -181,23 +203,32 @@ static LogicalResult verifyMatmul(StageOp stage, bool isOutlined) {
   linalg::GenericOp main = stage.getMain(), epilogue = stage.getLast();
   Value sums = stage.getBody()->front().getResult(0);
   Value start = stage.getNeutral();
-  if (main.getNumDpsInputs() != 2 || !llvm::equal(main.getOutputs(), ValueRange(sums)) ||
+  std::optional<Encoding> stored =
+      main.getNumDpsInputs() < 2 ? std::nullopt : stage.getStoredEncoding();
+  if (main.getNumDpsInputs() != 2 + (stored && hasScales(*stored)) ||
+      !llvm::equal(main.getOutputs(), ValueRange(sums)) ||
       main->getPrevNode()->getOperand(1) != sums || epilogue.getNumDpsInits() != 1 ||
       epilogue->getOperand(0) != sums || epilogue.getNumReductionLoops() ||
       !(matchPattern(start, m_Zero()) || matchPattern(start, m_AnyZeroFloat())) ||
-      !isView(main.getInputs()[0], isOutlined) || !isView(main.getInputs()[1], isOutlined) ||
+      !llvm::all_of(main.getInputs(), [&](Value input) { return isView(input, isOutlined); }) ||
       !multipliesAndAdds(stage))
     return stage.emitOpError("must add products of two views to zeros, for its epilogue");
   int64_t width = static_cast<int64_t>(stage.getPanelWidth().value_or(0));
-  if (isOutlined && !width)
+  if ((isOutlined || stored) && !width)
     return stage.emitOpError("needs a packed operand; run kernel-pack");
   int64_t k = main.getNumReductionLoops();
-  int64_t batch = cast<MemRefType>(main.getInputs()[1].getType()).getRank() - k - (width ? 2 : 1);
+  int64_t batch = cast<MemRefType>(main.getInputs()[1].getType()).getRank() - k -
+                  (stored  ? 3
+                   : width ? 2
+                           : 1);
   int64_t m = main.getNumParallelLoops() - 1 - batch;
   bool isOfBytes = getElementTypeOrSelf(sums).isInteger();
-  if (batch < 0 || m < 0 || (isOfBytes && k == 0) ||
-      main.getIndexingMapsArray() != matmulMaps(stage.getContext(), batch, m, k, width, isOfBytes))
+  if (batch < 0 || m < 0 || ((isOfBytes || stored) && k == 0) ||
+      main.getIndexingMapsArray() !=
+          matmulMaps(stage.getContext(), batch, m, k, width, isOfBytes, stored))
     return main.emitOpError("needs the indexing maps of a matmul over the batch, M, N and K");
+  if (stage.getRowLoops().value_or(batch + m) != static_cast<size_t>(batch + m))
+    return stage.emitOpError("must have its batch and M as its rows");
   return verifyLoops(stage, epilogue, isOutlined, sums);
 }
 
@@ -221,10 +252,15 @@ LogicalResult StageOp::verifyRegions() {
   if (first.getRowColumns() ? first != *this && !getRowLoops()
                             : first.getRowLoops().has_value() != getRowLoops().has_value())
     return emitOpError("must share its rows if and only if the kernel's first stage does");
-  if (getRowLoops() && getKind() != StageKind::Elementwise && getKind() != StageKind::Reduction)
+  bool isChained =
+      getKind() == StageKind::Matmul && !(*this)->getBlock()->getOps<RowBlockOp>().empty();
+  if (getRowLoops() && getKind() != StageKind::Elementwise && getKind() != StageKind::Reduction &&
+      !isChained)
     return emitOpError("cannot have row_loops");
   if (getKind() == StageKind::Matmul)
     return verifyMatmul(*this, isOutlined);
+  if (getEncoding())
+    return emitOpError("has no weights to encode");
   if (getKind() == StageKind::Reduction)
     return failure(failed(verifyReduction(*this)) ||
                    failed(verifyLoops(*this, getMain(), isOutlined)));
@@ -261,6 +297,17 @@ LogicalResult ViewOp::verify() {
 
 LogicalResult IotaOp::verify() {
   return getType().getElementType().isInteger(64) ? success() : emitOpError("gives i64");
+}
+
+LogicalResult RowBlockOp::verify() {
+  Block *block = (*this)->getBlock();
+  if (!llvm::hasSingleElement(block->getOps<RowBlockOp>()) ||
+      !block->getOps<scf::ForallOp>().empty() ||
+      !llvm::all_of(block->getOps<StageOp>(), [](StageOp stage) {
+        return stage.getRowLoops() && !stage.getKeepsInnermost();
+      }))
+    return emitOpError("must be the only one in a kernel whose stages all go along their rows");
+  return success();
 }
 
 LogicalResult ScratchOp::verify() {

@@ -16,6 +16,8 @@ namespace quench::kernel {
 /// On a new tensor of nd: a FusionAttr, and a LayoutAttr.
 constexpr llvm::StringLiteral kFusionAttribute = "kernel.fusion";
 constexpr llvm::StringLiteral kLayoutAttribute = "kernel.layout";
+/// On an nd.contract of f32: an EncodingAttr.
+constexpr llvm::StringLiteral kEncodingAttribute = "kernel.encoding";
 /// On an nd.reduce over a small window or a few terms, which is computed like elementwise work.
 constexpr llvm::StringLiteral kUnrolledAttribute = "kernel.unrolled";
 /// On an nd.concat that stacks elementwise results, which one stage computes together.
@@ -37,6 +39,17 @@ constexpr int64_t kGpuPanelWidth = 32;
 constexpr int64_t kMinRowsAcross = 256;
 /// A matmul of bytes takes this many neighbours along K in one step.
 constexpr int64_t kBytesPerStep = 4;
+/// This many neighbours along K share the scale of their quantised weights.
+constexpr int64_t kGroupTerms = 32;
+
+inline bool hasScales(Encoding encoding) { return encoding >= Encoding::Int8; }
+/// How many weights each column has for one step along K, and in how many integers they lie.
+inline int64_t termsPerStep(Encoding encoding) {
+  return encoding == Encoding::Int4 ? 8 : encoding == Encoding::F16 || hasScales(encoding) ? 1 : 2;
+}
+inline int64_t integersPerStep(Encoding encoding) {
+  return encoding == Encoding::Int4 ? 4 : termsPerStep(encoding);
+}
 
 std::optional<Fusion> fusionOf(mlir::Operation *op);
 /// Whether a kernel that needs this operation's elements computes them itself. It may be null.
@@ -51,9 +64,10 @@ bool isFusable(mlir::OpOperand &use);
 /// The type in which a memref holds this element type of nd.
 mlir::Type storedType(mlir::Type element);
 
-/// The indexing maps of a matmul's factors and sums, for so many loops. The last of `k` is within
-/// a step if there are packed bytes.
+/// The indexing maps of a matmul's factors, scales and sums, for so many loops. The last of `k` is
+/// within a step if there are packed bytes.
 llvm::SmallVector<mlir::AffineMap> matmulMaps(mlir::MLIRContext *context, size_t batch, size_t m,
-                                              size_t k, int64_t panelWidth, bool isOfBytes);
+                                              size_t k, int64_t panelWidth, bool isOfBytes,
+                                              std::optional<Encoding> stored);
 
 } // namespace quench::kernel

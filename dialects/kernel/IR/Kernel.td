@@ -54,12 +54,13 @@ def Kernel_StageOp : Kernel_Op<"stage", [SingleBlock, NoTerminator, NoRegionArgu
 
     | attribute | meaning |
     |---|---|
-    | `row_loops` | So many first loops count the *rows*. Among the stages that have it, none touches what another has touched in another row, unless both read. |
+    | `row_loops` | So many first loops count the *rows*. Among the stages that have it, none touches what another has touched in another row, unless both read. A matmul's are its batch and M, and need a `kernel.row_block`. |
     | `row_columns` | On a matmul before such stages: so many neighbouring columns make one row. |
     | `keeps_innermost` | The input of this reduction is closest in memory along the last parallel loop. |
     | `injective_loops` | Points of this scatter that differ in one of so many last loops never write the same element. |
-    | `panel_width` | The matmul's right operand is cut into panels of so many columns. |
+    | `panel_width` | The matmul's right operand is cut into panels of so many columns. With 1, a CPU takes its vectors along K. |
     | `factors` | The 16-bit float that the matmul's `i16` operands hold. |
+    | `encoding` | The form in which the matmul's right operand may be stored. If that is a view of integers, it is so stored, and any scales are a third input. |
     | `part_of` | The stages with the same value write parts of one tensor that do not overlap. |
 
     ```mlir
@@ -87,6 +88,7 @@ def Kernel_StageOp : Kernel_Op<"stage", [SingleBlock, NoTerminator, NoRegionArgu
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$injective_loops,
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$panel_width,
                        OptionalAttr<TypeAttrOf<AnyTypeOf<[F16, BF16]>>>:$factors,
+                       OptionalAttr<Kernel_EncodingAttr>:$encoding,
                        OptionalAttr<AnyAttr>:$part_of);
   let regions = (region SizedRegion<1>:$bodyRegion);
   let assemblyFormat = "$kind attr-dict-with-keyword $bodyRegion";
@@ -96,6 +98,8 @@ def Kernel_StageOp : Kernel_Op<"stage", [SingleBlock, NoTerminator, NoRegionArgu
     ::mlir::linalg::GenericOp getLast();
     /// What a reduction's or a matmul's sums start as.
     ::mlir::Value getNeutral();
+    /// The encoding, once the right operand has it.
+    std::optional<Encoding> getStoredEncoding();
   }];
   let hasRegionVerifier = 1;
 }
@@ -145,8 +149,8 @@ def Kernel_IotaOp : Kernel_Op<"iota", [Pure]> {
 def Kernel_ScratchOp : Kernel_Op<"scratch", [HasParent<"LaunchOp">]> {
   let summary = "So many elements, of which each thread of a CPU has its own";
   let description = [{
-    They start undefined in each band, or in each point of a scalar stage. The count comes from the
-    host.
+    They start undefined in each band, block of rows, or point of a scalar stage. The count comes
+    from the host.
 
     ```mlir
     kernel.launch {
@@ -157,6 +161,24 @@ def Kernel_ScratchOp : Kernel_Op<"scratch", [HasParent<"LaunchOp">]> {
   let arguments = (ins I64:$count);
   let results = (outs Res<Nd_Tensor, "", [MemAlloc]>:$result);
   let assemblyFormat = "$count attr-dict `:` qualified(type($result))";
+  let hasVerifier = 1;
+}
+
+def Kernel_RowBlockOp : Kernel_Op<"row_block"> {
+  let summary = "The first row of the block that a CPU's thread is taking through all stages";
+  let description = [{
+    A block has at most `height` rows. The offset of a view may depend on the result, so that
+    scratch for one block can stand for a tensor of all rows. The stages must have `row_loops`.
+
+    ```mlir
+    kernel.launch {
+      %first = kernel.row_block %height
+    }
+    ```
+  }];
+  let arguments = (ins I64:$height);
+  let results = (outs I64:$result);
+  let assemblyFormat = "$height attr-dict";
   let hasVerifier = 1;
 }
 

@@ -65,6 +65,34 @@ def Kernel_FusionAttr : EnumAttr<Kernel_Dialect, Kernel_Fusion, "fusion"> {
   let assemblyFormat = "`<` $value `>`";
 }
 
+def Kernel_Encoding : I32Enum<"Encoding", "how a matmul's weights are stored", [
+  I32EnumCase<"F16", 0, "f16">, I32EnumCase<"Bf16", 1, "bf16">,
+  I32EnumCase<"Bf16Factors", 2, "bf16_factors">, I32EnumCase<"Int8", 3, "int8">,
+  I32EnumCase<"Int4", 4, "int4">]> {
+  let cppNamespace = "::quench::kernel";
+}
+
+def Kernel_EncodingAttr : EnumAttr<Kernel_Dialect, Kernel_Encoding, "encoding"> {
+  let summary = "A narrow form for the constant right operand of a matmul of f32";
+  let description = [{
+    | encoding | what each column has for one step along K |
+    |---|---|
+    | `f16` | One weight. |
+    | `bf16` | Two weights. |
+    | `bf16_factors` | The same. A CPU that multiplies bf16 may also round the left operand to that. |
+    | `int8` | One signed byte. Each *group* of 32 neighbours along K has a scale, in bf16. |
+    | `int4` | Eight signed numbers in four bytes, from the lowest bits on. Groups are as for `int8`. |
+
+    On an `nd.contract`, it allows that form:
+
+    ```mlir
+    %y = nd.contract %x, %w batch 0 {kernel.encoding = #kernel.encoding<int8>}
+        : (!nd.tensor<4x64xf32>, !nd.tensor<64x9xf32>) -> !nd.tensor<4x9xf32>
+    ```
+  }];
+  let assemblyFormat = "`<` $value `>`";
+}
+
 def Kernel_LayoutAttr : Kernel_Attr<"Layout", "layout"> {
   let summary = "The order in memory of a new tensor's dimensions, from the outermost";
   let description = [{

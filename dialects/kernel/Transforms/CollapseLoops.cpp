@@ -46,6 +46,8 @@ void collapseMatmul(Stage &stage) {
   SmallVector<int64_t> counts = mergeBetween(all, addresses, {batch, n, n + 1});
   stage.batchLoops = batch = counts[0];
   n = batch + counts[1];
+  if (stage.rowLoops)
+    stage.rowLoops = n;
 
   stage.sizes.assign(all.begin(), all.begin() + n + 1);
   for (Linear *address : epilogue)

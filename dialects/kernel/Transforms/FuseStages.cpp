@@ -8,10 +8,7 @@
 #include "dialects/kernel/Analysis/SharedRows.h"
 #include "dialects/kernel/IR/Target.h"
 #include "dialects/kernel/Transforms/Passes.h"
-#include "dialects/nd/Analysis/AliasGroups.h"
-#include "dialects/rt/IR/Rt.h"
 
-#include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
@@ -200,13 +197,7 @@ void join(MutableArrayRef<Candidate> group, const Symbols &symbols) {
   for (Candidate &stage : group) {
     if (!stage.rows)
       continue;
-    Order order = *stage.rows;
-    for (unsigned loop : ascending(0, stage.sizes.size()))
-      if (!llvm::is_contained(*stage.rows, loop))
-        order.push_back(loop);
-    stage.reorder(order);
-    stage.rowLoops =
-        stage.kind == StageKind::Reduction ? stage.parallelLoops() : stage.rows->size();
+    stage.putRowsFirst(*stage.rows);
     stage.replace(stage.op, symbols);
   }
 }
@@ -243,16 +234,7 @@ struct FuseStages : impl::FuseStagesBase<FuseStages> {
   }
 
   void runOnOperation() override {
-    AliasGroups groups(getOperation());
-    DominanceInfo dominance;
-    auto isApart = [&](Value x, Value y) {
-      Operation *op = x.getDefiningOp();
-      return isa_and_present<nd::ConstantOp>(op) ||
-             (isa_and_present<rt::AllocateOp>(op) && dominance.properlyDominates(y, op));
-    };
-    auto mayAlias = [&](Value x, Value y) {
-      return x == y || (groups.of(x) == groups.of(y) && !isApart(x, y) && !isApart(y, x));
-    };
+    TensorAliases mayAlias(getOperation());
     llvm::MapVector<Block *, SmallVector<LaunchOp>> blocks;
     getOperation().walk<WalkOrder::PreOrder>([&](LaunchOp launch) {
       if (mayJoin(launch))

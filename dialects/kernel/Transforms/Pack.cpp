@@ -4,8 +4,8 @@
 #include "dialects/kernel/Analysis/Stage.h"
 #include "dialects/kernel/IR/Target.h"
 #include "dialects/kernel/Transforms/Allocation.h"
+#include "dialects/kernel/Transforms/ByReduction.h"
 #include "dialects/kernel/Transforms/Passes.h"
-#include "dialects/kernel/Transforms/SingleRow.h"
 #include "dialects/nd/Transforms/ConstantElements.h"
 
 #include <map>
@@ -93,15 +93,17 @@ struct Pack : impl::PackBase<Pack> {
   }
 
   /// `right` is over the batch, K and N. The result shows only the first byte of each step.
-  Strided pack(ImplicitLocOpBuilder &b, Strided right, size_t batch, int64_t width) {
+  Strided pack(ImplicitLocOpBuilder &b, Strided right, size_t batch, int64_t width, bool inPlace) {
     Type element = getElementTypeOrSelf(right.handle);
     // The bytes of one step lie together, where one float would.
     int64_t together = element.isInteger(8) ? kBytesPerStep : 1;
     Polynomial withinStep = together > 1 ? inSteps(right, right.sizes.size() - 2) : 0;
     Polynomial columns = right.sizes.back();
     auto panelsIn = [&](const Polynomial &count) {
-      return symbols.of(
-          b.createOrFold<arith::DivUIOp>(symbols.emit(b, count), symbols.emit(b, width)), 0);
+      return width == 1 ? count
+                        : symbols.of(b.createOrFold<arith::DivUIOp>(symbols.emit(b, count),
+                                                                    symbols.emit(b, width)),
+                                     0);
     };
     Polynomial full = panelsIn(columns), all = panelsIn(columns + width - 1);
 
@@ -147,7 +149,7 @@ struct Pack : impl::PackBase<Pack> {
       panels.handle = b.create<nd::ConstantOp>(b.getType<nd::TensorType>(count, element), known);
       return panels;
     }
-    if (target.isGpu()) // Its tiles pass through shared memory, and it tests for the last column.
+    if (inPlace)
       return source;
 
     panels.handle = allocate(b, symbols, element, {product(panels.sizes) * together}).handle;
@@ -159,17 +161,26 @@ struct Pack : impl::PackBase<Pack> {
     return panels;
   }
 
-  void packMatmul(StageOp op) {
+  /// The widest CPU's panels, which the others can read too.
+  int64_t tileWidth(const Stage &stage) const {
+    return target.cpus.back().panelWidth(getElementTypeOrSelf(stage.left.handle).isF64() ? 8 : 4,
+                                         stage.sizes.back().constant());
+  }
+
+  /// Whether dot products would fill their vectors, and a register tile would not.
+  bool suitsDots(const Stage &stage) const {
+    int64_t lanes = tileWidth(stage);
+    const Polynomial &stride = stage.left.strides.back();
+    return !stage.isOfBytes() && stage.sizes.back().constant().value_or(INT64_MAX) <= lanes / 4 &&
+           stride == 1 && stage.left.sizes.back().constant().value_or(INT64_MAX) >= lanes;
+  }
+
+  void packMatmul(StageOp op, int64_t width, bool inPlace) {
     Stage stage = Stage::read(op, symbols);
     ImplicitLocOpBuilder host(op.getLoc(), op->getParentOfType<LaunchOp>());
     bool isOfBytes = stage.isOfBytes();
-    // The widest CPU's panels, which the others can read too.
-    stage.panelWidth =
-        target.isGpu()
-            ? kGpuPanelWidth
-            : target.cpus.back().panelWidth(getElementTypeOrSelf(stage.left.handle).isF64() ? 8 : 4,
-                                            stage.sizes.back().constant());
-    stage.right = pack(host, stage.right, stage.batchLoops, stage.panelWidth);
+    stage.panelWidth = width;
+    stage.right = pack(host, stage.right, stage.batchLoops, width, inPlace);
     if (isOfBytes) {
       inSteps(stage.left, stage.left.sizes.size() - 1);
       for (Strided *factor : {&stage.left, &stage.right}) {
@@ -180,23 +191,43 @@ struct Pack : impl::PackBase<Pack> {
     stage.replace(op, symbols);
   }
 
-  /// Packing at run time takes longer than multiplying a single row.
+  /// Takes vectors along whichever of N and K the right operand seems to be closest in memory.
+  void multiplyInPlace(LaunchOp launch) {
+    StageOp op = launch.getStages()[0];
+    Stage stage = Stage::read(op, symbols);
+    ArrayRef<Polynomial> strides = ArrayRef(stage.right.strides).take_back(2);
+    int64_t width = tileWidth(stage);
+    bool hasK = stage.right.sizes.size() > stage.batchLoops + 1;
+    if (strides.back() == 1 && stage.sizes.back().constant().value_or(1) % width == 0)
+      packMatmul(op, width, /*inPlace=*/true);
+    else if (hasK && orderOf(strides, symbols).back() == 0)
+      packMatmul(op, 1, /*inPlace=*/true);
+    else
+      multiplyByReduction(launch, symbols);
+  }
+
+  /// Packing at run time takes longer than multiplying a few rows, and pads small operands the
+  /// most.
   void lowerMatmul(StageOp op) {
+    constexpr int64_t kFewRows = 8;
     Stage stage = Stage::read(op, symbols);
     auto launch = op->getParentOfType<LaunchOp>();
+    if (target.isGpu()) // Its tiles pass through shared memory, and it tests for the last column.
+      return packMatmul(op, kGpuPanelWidth, /*inPlace=*/true);
+    int64_t width = suitsDots(stage) ? 1 : tileWidth(stage);
     Polynomial rows = product(ArrayRef(stage.sizes).drop_front(stage.batchLoops).drop_back());
-    if (target.isGpu() || stage.isOfBytes() || constantElementsOf(stage.right) ||
-        (rows.constant() && rows != 1) || launch.getStages().size() > 1)
-      return packMatmul(op);
-    if (rows == 1)
-      return reduceSingleRow(launch, symbols);
+    if (stage.isOfBytes() || constantElementsOf(stage.right) || rows.constant() > kFewRows ||
+        launch.getStages().size() > 1)
+      return packMatmul(op, width, /*inPlace=*/false);
+    if (rows.constant())
+      return multiplyInPlace(launch);
     ImplicitLocOpBuilder b(op.getLoc(), launch);
-    Value isSingle = b.create<arith::CmpIOp>(arith::CmpIPredicate::eq, symbols.emit(b, rows),
-                                             symbols.emit(b, 1));
-    auto branch = b.create<scf::IfOp>(isSingle, /*withElseRegion=*/true);
-    reduceSingleRow(cast<LaunchOp>(branch.getThenBodyBuilder().clone(*launch)), symbols);
+    Value isFew = b.create<arith::CmpIOp>(arith::CmpIPredicate::sle, symbols.emit(b, rows),
+                                          symbols.emit(b, kFewRows));
+    auto branch = b.create<scf::IfOp>(isFew, /*withElseRegion=*/true);
+    multiplyInPlace(cast<LaunchOp>(branch.getThenBodyBuilder().clone(*launch)));
     launch->moveBefore(branch.elseYield());
-    packMatmul(op);
+    packMatmul(op, width, /*inPlace=*/false);
   }
 
   LogicalResult visit(StageOp op) {

@@ -22,6 +22,27 @@ def SetTarget : KernelPass<"set-target"> {
                  Option<"cpu", "cpu", "std::string", "", "As for --cpu">];
 }
 
+def ChooseEncodings : KernelPass<"choose-encodings"> {
+  let summary = "Says which matmuls' weights may be stored in fewer bits";
+  let description = [{
+    Weights that the model has in `f16` or `bf16` stay so, which changes no value. The options do
+    change values. They apply only to a right operand that follows from saved weights, and so not to
+    the tables of a Fourier transform.
+
+    ```mlir
+    %wide = nd.map cast(%weights) : (!nd.tensor<8x8xbf16>) -> !nd.tensor<8x8xf32>
+    %y = nd.contract %x, %wide batch 0 : ...
+    ```
+    becomes
+    ```mlir
+    %y = nd.contract %x, %wide batch 0 {kernel.encoding = #kernel.encoding<bf16>} : ...
+    ```
+  }];
+  let options = [
+    Option<"roundsToBf16", "bf16", "bool", "false", "Round both factors, if a CPU multiplies bf16">,
+    Option<"quantizedBits", "bits", "int", "0", "Quantise weights to 8 or 4 bits">];
+}
+
 def PlanFusion : KernelPass<"plan-fusion"> {
   let summary = "Marks the nd operations that their consumer's kernel computes";
   let description = [{
@@ -90,12 +111,39 @@ def FormParallelLoops : KernelPass<"form-parallel-loops"> {
   let options = [Option<"remarks", "remarks", "bool", "false", "Say why a loop stays on the host">];
 }
 
+def ChainMatmuls : KernelPass<"chain-matmuls"> {
+  let summary = "Runs a matmul and the stages that lead to it a block of rows at a time, on a CPU";
+  let description = [{
+    A stage joins the *chain* if only the chain reads its result, and only within each row. That
+    result becomes scratch for one block. So attention needs memory in proportion to its length,
+    however a model spells it. Small tensors, and constant weights that exceed the cache, stay as
+    they are. If the sizes are dynamic, the host chooses.
+
+    ```mlir
+    %scores = rt.allocate ... : !nd.tensor<3000x3000xf32>
+    kernel.launch { kernel.stage matmul { ... } }
+    kernel.launch { kernel.stage elementwise { ... } }
+    kernel.launch { kernel.stage matmul { ... } }
+    ```
+    becomes
+    ```mlir
+    kernel.launch {
+      %first = kernel.row_block %c48
+      %scores = kernel.scratch %c144000 : !nd.tensor<?xf32>
+      kernel.stage matmul attributes {row_loops = 1} { ... }
+      kernel.stage elementwise attributes {row_loops = 1} { ... }
+      kernel.stage matmul attributes {row_loops = 1} { ... }
+    }
+    ```
+  }];
+}
+
 def Pack : KernelPass<"pack"> {
   let summary = "Lays a matmul's right operand, and other stages' constants, out for their loops";
   let description = [{
     A constant is packed at compile time. On a CPU, any other right operand is packed by a kernel,
-    unless there is a single row, which a reduction multiplies in less time than that would take. A
-    GPU reads it where it lies.
+    unless there are so few rows that multiplying them takes less time than that would. A GPU reads
+    it where it lies. A few columns become panels of one, which need no padding.
 
     ```mlir
     %w = nd.constant(dense_resource<weights> : tensor<640xf32>) : !nd.tensor<640xf32>
@@ -153,6 +201,25 @@ def CollapseLoops : KernelPass<"collapse-loops"> {
     ```mlir
     %in = kernel.view %x : !nd.tensor<8x4xf32> -> memref<32xf32, strided<[1]>>
     linalg.generic {indexing_maps = [affine_map<(i) -> (i)>, ...
+    ```
+  }];
+}
+
+def EncodeWeights : KernelPass<"encode-weights"> {
+  let summary = "Stores constant panels in the encoding that their matmul allows";
+  let description = [{
+    K's last loop is padded with zeros to whole steps or groups. Weights stay `f32` if that would
+    waste much, or if some that are to be quantised are not finite.
+
+    ```mlir
+    %right = kernel.view %w : !nd.tensor<2048xf32> -> memref<2x64x16xf32, ...>
+    kernel.stage matmul attributes {encoding = #kernel.encoding<int4>, panel_width = 16} { ... }
+    ```
+    becomes
+    ```mlir
+    %right = kernel.view %w : !nd.tensor<1024xi8> -> memref<2x8x16x4xi8, ...>
+    %scales = kernel.view %s : !nd.tensor<64xi16> -> memref<2x2x16xi16, ...>
+    kernel.stage matmul attributes {encoding = #kernel.encoding<int4>, panel_width = 16} { ... }
     ```
   }];
 }

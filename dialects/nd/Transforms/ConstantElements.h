@@ -15,6 +15,10 @@ public:
   /// Copies over a loop nest. The sizes and both places must be constant.
   void copy(llvm::ArrayRef<Polynomial> sizes, mlir::ElementsAttr source, const Linear &from,
             const Linear &to);
+  template <typename Element>
+  Element *data() {
+    return reinterpret_cast<Element *>(blob.getMutableData().data());
+  }
   mlir::ElementsAttr finish(llvm::StringRef name);
 
 private:

@@ -45,6 +45,10 @@ def wide_product(a: Tensor, b: Tensor) -> Tensor:
         return result.select(-1, 0) if b.dim() == 1 else result
     batch: List[int] = broadcast_sizes(a.size()[:-2], b.size()[:-2])
     left = broadcast(a, batch + a.size()[-2:])
+    # Matrices of `a` that meet the same one of `b` are just more rows.
+    while b.dim() > 2 and a.dim() > 1 and surely(b.size(-3) == 1):
+        b = b.select(-3, 0)
+        batch = batch[: 0 if b.dim() == 2 else -1]
     return contracted(left, broadcast(b, batch + b.size()[-2:]), len(batch))
 
 

@@ -10,7 +10,7 @@ from ..core import nd
 from ..core.promotion import converted
 from ..core.sizes import broadcast_sizes, element_count, surely
 from ..reductions.reductions import reduced
-from ..shape.views import broadcast, check_broadcast, window
+from ..shape.views import broadcast, check_broadcast, origin, window
 from .activations import activation_input
 from .gpu_attention import attended_on_gpu, has_attention_kernel
 
@@ -65,9 +65,15 @@ def mixed_values(scores: Tensor, v: Tensor) -> Tensor:
 
 
 def piece_sizes(sizes: List[int], keys: int) -> List[int]:
-    """How much of the batch and the queries has scores that fit in the cache, or fill a GPU."""
-    steps = [max(min(sizes[-1], 4096 if nd.on_gpu() else 384), 1)]
-    room = (1 << (26 if nd.on_gpu() else 18)) // max(keys, 1)
+    """How much of the batch and the queries to take at once.
+
+    A GPU takes what fills it. A CPU keeps only a few rows of scores by itself, and so needs pieces
+    just to leave out the keys that a causal mask hides.
+    """
+    if not nd.on_gpu():
+        return sizes[:-1] + [max((sizes[-1] + 15) // 16, 192)]
+    steps = [max(min(sizes[-1], 4096), 1)]
+    room = (1 << 26) // max(keys, 1)
     for d in range(len(sizes) - 2, -1, -1):
         room = room // max(steps[0], 1)
         steps = [max(min(sizes[d], room), 1)] + steps
@@ -80,14 +86,22 @@ def piece_of(x: Tensor, starts: List[int], lengths: List[int]) -> Tensor:
     return x
 
 
+def keys_of(x: Tensor, starts: List[int], lengths: List[int], count: int) -> Tensor:
+    """The first keys or values of a piece. A dimension that the queries share stays of size 1."""
+    for d in range(len(starts) - 1):
+        x = x if surely(x.size(d) == 1) else window(x, d, starts[d], lengths[d])
+    return window(x, x.dim() - 2, 0, count)
+
+
 def attended_in_pieces(
     q: Tensor, k: Tensor, v: Tensor, mask: Optional[Tensor], is_causal: bool, scale: Optional[float]
 ) -> Tensor:
     """Memory then grows with the length, and not with its square."""
     sizes = q.size()[:-1]
     steps = piece_sizes(sizes, k.size(-2))
-    counts = [(sizes[d] + steps[d] - 1) // steps[d] for d in range(len(sizes))]
-    if surely(element_count(counts) == 1):
+    cut = 0 if nd.on_gpu() else len(sizes) - 1
+    counts = [1 if d < cut else (sizes[d] + steps[d] - 1) // steps[d] for d in range(len(sizes))]
+    if surely(element_count(counts) == 1 or not (is_causal or nd.on_gpu())):
         return mixed_values(attention_scores(q, k, mask, is_causal, scale), v)
     result = nd.empty(sizes + [v.size(-1)], q.dtype)
     for piece in range(nd.opaque(element_count(counts))):
@@ -97,13 +111,30 @@ def attended_in_pieces(
             place = piece // max(element_count(counts[d + 1 :]), 1) % max(counts[d], 1)
             starts.append(0 if surely(counts[d] == 1) else place * steps[d])
             lengths.append(nd.as_size(min(steps[d], sizes[d] - starts[d])))
-        keys, values = [piece_of(x, starts[:-1], lengths) for x in [k, v]]
-        bias = None if mask is None else piece_of(mask, starts, lengths)
+        seen = nd.as_size(min(starts[-1] + lengths[-1], k.size(-2))) if is_causal else k.size(-2)
+        keys, values = [keys_of(x, starts, lengths, seen) for x in [k, v]]
+        bias = (
+            None if mask is None else window(piece_of(mask, starts, lengths), len(sizes), 0, seen)
+        )
         scores = attention_scores(
             piece_of(q, starts, lengths), keys, bias, is_causal, scale, starts[-1]
         )
         nd.copy(piece_of(result, starts, lengths), mixed_values(scores, values))
     return nd.dense(result)
+
+
+def for_each_query(x: Tensor, batch: List[int]) -> Tensor:
+    """Keys or values that all heads share stay one head."""
+    is_shared = x.dim() > 2 and surely(x.size(-3) == 1)
+    return broadcast(x, (batch[:-1] + [1] if is_shared else batch) + x.size()[-2:])
+
+
+def in_groups(x: Tensor, groups: List[int]) -> Tensor:
+    """Splits the heads into so many groups of so many."""
+    heads = x.dim() - 3
+    walks = [(d if d <= heads else d + 1, d, 1) for d in range(x.dim())]
+    walks = walks[:heads] + [(heads, heads, groups[1]), (heads + 1, heads, 1)] + walks[heads + 1 :]
+    return nd.view(x, x.size()[:heads] + groups + x.size()[-2:], origin(x), walks)
 
 
 def scaled_dot_product_attention(
@@ -127,7 +158,8 @@ def scaled_dot_product_attention(
         weights = attention_weights(attention_scores(q, k, attn_mask, is_causal, scale))
         return converted(torch.dropout(nd.dense(weights), dropout_p, True).matmul(v), query.dtype)
     batch = broadcast_sizes(broadcast_sizes(q.size()[:-2], k.size()[:-2]), v.size()[:-2])
-    q, k, v = [broadcast(x, batch + x.size()[-2:]) for x in [q, k, v]]
+    q = broadcast(q, batch + q.size()[-2:])
+    k, v = [for_each_query(x, batch) for x in [k, v]]
     if attn_mask is not None:
         check_broadcast(attn_mask, q.size()[:-1] + [k.size(-2)])
         attn_mask = broadcast(attn_mask, q.size()[:-1] + [k.size(-2)])
@@ -136,6 +168,15 @@ def scaled_dot_product_attention(
         narrow = [broadcast(x, q.size()[:-own] + x.size()[-own:]) for x in [query, key, value]]
         factor = score_factor(q, scale)
         result = attended_on_gpu(narrow[0], narrow[1], narrow[2], attn_mask, is_causal, factor)
+    elif enable_gqa and surely(key.size(-3) == value.size(-3)):
+        # Each group's queries are more rows for its keys, which are then not copied.
+        groups = [key.size(-3), nd.as_size(query.size(-3) // key.size(-3))]
+        k, v = [broadcast(activation_input(x), batch[:-1] + x.size()[-3:]) for x in [key, value]]
+        mask = None if attn_mask is None else in_groups(attn_mask, groups)
+        mixed = attended_in_pieces(
+            in_groups(q, groups), k.unsqueeze(-3), v.unsqueeze(-3), mask, is_causal, scale
+        )
+        result = nd.reshape(converted(mixed, query.dtype), q.size()[:-1] + [v.size(-1)], False)
     else:
         result = converted(attended_in_pieces(q, k, v, attn_mask, is_causal, scale), query.dtype)
     if not is_flash:

@@ -12,25 +12,9 @@ from ..core.sizes import check_same_sizes, check_sizes, per_dimension, surely
 from ..core.tags import saves, takes_mkldnn
 from ..linalg.matmul import contracted
 from ..shape.views import box, origin, rearranged, window
-from .convolution_results import format_models, layer_output
+from .convolution_ends import format_models, layer_output, zero_padded
 from .transposed_convolution import transposed_layer
 from .winograd import suits_winograd, takes_winograd, winograd_convolved
-
-
-def zero_padded(x: Tensor, before: List[int], after: List[int]) -> Tensor:
-    """Pads the dimensions after the batch and the channels."""
-    sizes = x.size()[:2]
-    needed = False
-    for d in range(len(before)):
-        assert before[d] >= 0, "a convolution's padding cannot be negative"
-        needed = needed or not surely(before[d] + after[d] == 0)
-        sizes.append(before[d] + x.size(d + 2) + after[d])
-    if not needed:
-        return x
-    for size in before:
-        check_sizes([size])
-    check_sizes(sizes)
-    return nd.pad(x, sizes, [0, 0] + before, 0)
 
 
 def convolved(

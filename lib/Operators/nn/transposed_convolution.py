@@ -1,15 +1,20 @@
-"""Transposed convolutions, as one product whose slices are added at each offset of the kernel."""
+"""Transposed convolutions.
 
-from typing import List, Optional
+Along a dimension of stride s, the outputs at r, r + s, r + 2 s and so on are a *phase*: an ordinary
+convolution by every s-th tap. Where that does not apply, one matmul's slices are added at each
+offset of the kernel.
+"""
+
+from typing import List, Optional, Tuple
 
 from torch import Tensor
 
 from ..core import nd
 from ..core.missing_kernels import check_spaced_kernel
-from ..core.sizes import check_sizes, element_count, per_dimension
+from ..core.sizes import check_sizes, element_count, per_dimension, surely
 from ..linalg.matmul import contracted
-from ..shape.views import origin, rearranged, window
-from .convolution_results import format_models, layer_output
+from ..shape.views import box, origin, rearranged, window
+from .convolution_ends import check_bias, format_models, layer_output, zero_padded
 
 
 def scattered(
@@ -36,6 +41,101 @@ def scattered(
         target = nd.view(result, share.size(), starts, walks)
         nd.copy(target, target + share)
     return result
+
+
+def suits_phases(weight: Tensor, stride: List[int], dilation: List[int], groups: int) -> bool:
+    """Their padding meets the weights, which must therefore not be the caller's infinities."""
+    suits = nd.follows_from_weights(weight) and surely(weight.size(0) > groups)
+    for d in range(len(stride)):
+        suits = suits and nd.is_known(stride[d]) and nd.is_known(dilation[d])
+        suits = suits and surely(
+            min(stride[d], dilation[d]) == 1 and stride[d] <= weight.size(d + 2)
+        )
+    return suits
+
+
+def phase_sums(
+    x: Tensor,
+    weight: Tensor,
+    stride: List[int],
+    dilation: List[int],
+    groups: int,
+    ends: List[int],
+    places: List[int],
+    phases: List[Tuple[int, int]],
+) -> Tensor:
+    """Gives [group, phases..., batch, places..., last phase, output] for so many phases from the
+    first, which have equally many taps. The first place's window ends at `ends`."""
+    count, inputs, outputs = len(places), x.size(1) // groups, weight.size(1)
+    firsts, counts = [own[0] for own in phases], [own[1] for own in phases]
+    taps = [(weight.size(d + 2) - firsts[d] - 1) // stride[d] + 1 for d in range(count)]
+    walks = [(0, 0, inputs), (count, 0, 1), (2 * count + 2, 1, 1), (2 * count + 1, count + 1, 1)]
+    walks += [(d + 1, d + 2, 1) for d in range(count - 1)]
+    walks += [(count + 1 + d, d + 2, stride[d]) for d in range(count)]
+    lead = [groups] + counts[:-1]
+    filters = nd.view(
+        weight, lead + [inputs] + taps + [counts[-1], outputs], [0, 0] + firsts, walks
+    )
+    filters = filters.flip([count + 1 + d for d in range(count)]).flatten(-2)
+
+    walks = [(0, 1, inputs), (count, 0, 1), (2 * count + 1, 1, 1)]
+    walks += [(count + 1 + d, d + 2, 1) for d in range(count)]
+    walks += [(2 * count + 2 + d, d + 2, dilation[d]) for d in range(count)]
+    starts = [0, 0] + [ends[d] - (taps[d] - 1) * dilation[d] for d in range(count)]
+    windows = nd.view(x, lead + [x.size(0)] + places + [inputs] + taps, starts, walks)
+    return contracted(windows, filters, count)
+
+
+def in_phases(
+    x: Tensor,
+    weight: Tensor,
+    bias: Optional[Tensor],
+    stride: List[int],
+    dilation: List[int],
+    groups: int,
+    cuts: List[int],
+    sizes: List[int],
+) -> Tensor:
+    """The result from `cuts` on, at these spatial sizes."""
+    count, outputs = len(sizes), weight.size(1)
+    places = [
+        nd.as_size((cuts[d] % stride[d] + sizes[d] - 1) // stride[d] + 1) for d in range(count)
+    ]
+    reach = [(weight.size(d + 2) - 1) // stride[d] * dilation[d] for d in range(count)]
+    before = [max(reach[d] - cuts[d] // stride[d], 0) for d in range(count)]
+    ends = [before[d] + cuts[d] // stride[d] for d in range(count)]
+    after = [max(ends[d] + places[d] - before[d] - x.size(d + 2), 0) for d in range(count)]
+    x = zero_padded(x, before, after)
+
+    # The first phases have one tap more if the stride does not divide the kernel.
+    longer = [weight.size(d + 2) % stride[d] for d in range(count)]
+    kinds = [1 if longer[d] == 0 else 2 for d in range(count)]
+    parts: List[Tensor] = []
+    for kind in range(element_count(kinds)):
+        is_first = [
+            kind // element_count(kinds[d + 1 :]) % kinds[d] + 1 < kinds[d] for d in range(count)
+        ]
+        phases = [
+            (0, longer[d]) if is_first[d] else (longer[d], stride[d] - longer[d])
+            for d in range(count)
+        ]
+        sums = phase_sums(x, weight, stride, dilation, groups, ends, places, phases)
+        if bias is not None:
+            rows = bias.reshape([groups, outputs]).repeat([1, phases[-1][1]])
+            sums = sums + nd.view(rows, sums.size(), [0, 0], [(0, 0, 1), (sums.dim() - 1, 1, 1)])
+        parts.append(sums)
+    for d in range(count - 1, -1, -1):
+        if kinds[d] == 2:
+            dim = d + 1 if d < count - 1 else 2 * count + 1
+            parts = [nd.concat(parts[i : i + 2], dim) for i in range(0, len(parts), 2)]
+
+    order = [count, 0, 2 * count + 2]
+    for d in range(count):
+        order += [count + 1 + d, d + 1 if d < count - 1 else 2 * count + 1]
+    phased = rearranged(parts[0].unflatten(-1, [stride[-1], outputs]), order)
+    lead = [x.size(0), groups * outputs]
+    whole = nd.reshape(phased, lead + [places[d] * stride[d] for d in range(count)], False)
+    return box(whole, [0, 0] + [cuts[d] % stride[d] for d in range(count)], lead + sizes)
 
 
 def transposed_layer(
@@ -77,11 +177,16 @@ def transposed_layer(
         sizes.append(reach + 1 + extras[d])
         assert cuts[d] <= sizes[d] // 2, "the padding is larger than the output"
         assert 2 * cuts[d] < sizes[d] or x.size(0) == 0, "the padding leaves no output"
-    result = scattered(x, weight, steps, gaps, groups, sizes)
-    for d in range(count):
-        result = window(result, d + 2, cuts[d], sizes[d] - 2 * cuts[d])
     suits_onednn = max([extras[d] - steps[d] for d in range(count)]) < 0
-    return layer_output(result, bias, x, format_models(x, weight, groups, suits_onednn), batched)
+    models = format_models(x, weight, groups, suits_onednn)
+    kept = [nd.as_size(sizes[d] - 2 * cuts[d]) for d in range(count)]
+    if suits_phases(weight, steps, gaps, groups):
+        check_bias(bias, x, groups * weight.size(1))
+        result = in_phases(x, weight, bias, steps, gaps, groups, cuts, kept)
+        return layer_output(result, None, x, models, batched)
+    result = scattered(x, weight, steps, gaps, groups, sizes)
+    result = box(result, [0, 0] + cuts, result.size()[:2] + kept)
+    return layer_output(result, bias, x, models, batched)
 
 
 def conv_transpose1d(

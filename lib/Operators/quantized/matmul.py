@@ -14,7 +14,8 @@ from ..core import nd
 from ..core.promotion import converted
 from ..core.sizes import check_sizes, element_count, replaced, surely
 from ..linalg.matmul import wide_product
-from ..nn.convolution import convolved, zero_padded
+from ..nn.convolution import convolved
+from ..nn.convolution_ends import zero_padded
 from ..shape.views import along, origin
 from .tensors import centred, is_symmetric, per_tensor, quantized_parts
 

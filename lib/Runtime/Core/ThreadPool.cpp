@@ -59,14 +59,25 @@ struct ThreadPool::Job {
 struct ThreadPool::Worker {
   alignas(kCacheLine) int32_t state;
   int32_t callerCore;
+  const char *arguments; ///< The job's, for a thread that has not yet taken it.
   Job job;
   int64_t part;
   platform::Thread thread;
   /// The slices of this part that nobody has begun: the first, and in the upper half the end.
   alignas(kCacheLine) uint64_t untaken;
 
+  /// Each line takes long to come from the caller's core, so all set out together.
+  void fetchJob() {
+    constexpr size_t kArgumentLines = 3;
+    __builtin_prefetch(&job.floatMode);
+    const char *first = __atomic_load_n(&arguments, __ATOMIC_RELAXED);
+    for (size_t line = 0; line < kArgumentLines; ++line)
+      __builtin_prefetch(first + line * kCacheLine);
+  }
+
   void runSlice(const Job &work, int64_t slice, int64_t thread) const {
-    work.task.run(thread, part * work.slices + (work.backwards ? work.slices - 1 - slice : slice),
+    work.task.run(thread, work.parts,
+                  part * work.slices + (work.backwards ? work.slices - 1 - slice : slice),
                   work.parts * work.slices);
   }
 
@@ -85,7 +96,7 @@ struct ThreadPool::Worker {
 
   void run(const Job &work) {
     if (work.slices == 1)
-      return work.task.run(part, part, work.parts);
+      return work.task.run(part, work.parts, part, work.parts);
     for (int64_t i = 0; i < work.parts; ++i)
       this[(part + i) % work.parts - part].runUntaken(work, part);
   }
@@ -104,6 +115,8 @@ void *ThreadPool::serve(void *argument) {
     int32_t state = read(&worker.state);
     if (state == Stopped)
       return nullptr;
+    if (state == Offered)
+      worker.fetchJob();
     if (state == Offered && change(&worker.state, Offered, Busy)) {
       platform::leaveCore(worker.callerCore);
       FloatMode mode(worker.job.floatMode);
@@ -142,7 +155,7 @@ int64_t ThreadPool::threadsFor(int64_t work) {
 
 void ThreadPool::run(const Task &task, int64_t parts, int64_t work, bool streams) {
   if (parts == 1 && !streams)
-    return task.run(0, 0, 1);
+    return task.run(0, 1, 0, 1);
   int64_t slices = work / kMinSlice / parts;
   Job job{task, parts, slices < 1 ? 1 : slices < kMaxSlices ? slices : kMaxSlices, false};
 
@@ -154,7 +167,7 @@ void ThreadPool::run(const Task &task, int64_t parts, int64_t work, bool streams
   }
   if (parts == 1) {
     for (int64_t slice = 0; slice < job.slices; ++slice)
-      task.run(0, job.backwards ? job.slices - 1 - slice : slice, job.slices);
+      task.run(0, 1, job.backwards ? job.slices - 1 - slice : slice, job.slices);
     return;
   }
 
@@ -163,7 +176,7 @@ void ThreadPool::run(const Task &task, int64_t parts, int64_t work, bool streams
     auto share = [](void *argument, int64_t part) {
       const Job &work = *static_cast<Job *>(argument);
       FloatMode mode(work.floatMode);
-      work.task.run(part, part, work.parts);
+      work.task.run(part, work.parts, part, work.parts);
     };
     return parallel(pool, share, &job, parts);
   }
@@ -174,6 +187,8 @@ void ThreadPool::run(const Task &task, int64_t parts, int64_t work, bool streams
   for (int64_t part = 1; part < parts; ++part) {
     workers[part].callerCore = core;
     workers[part].job = job;
+    __atomic_store_n(&workers[part].arguments, static_cast<const char *>(task.arguments),
+                     __ATOMIC_RELAXED);
     announce(&workers[part].state, Offered);
   }
   workers[0].run(job);

@@ -15,8 +15,8 @@ struct Task {
   char *scratch = nullptr;  ///< Has room for each of the threads.
   int64_t scratchBytes = 0; ///< For one.
 
-  void run(int64_t thread, int64_t part, int64_t parts) const {
-    kernel(arguments, part, parts, stage, scratch + thread * scratchBytes);
+  void run(int64_t thread, int64_t threads, int64_t part, int64_t parts) const {
+    kernel(arguments, part, parts, threads, stage, scratch + thread * scratchBytes);
   }
 };
 

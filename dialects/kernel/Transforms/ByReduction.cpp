@@ -1,4 +1,4 @@
-#include "dialects/kernel/Transforms/SingleRow.h"
+#include "dialects/kernel/Transforms/ByReduction.h"
 
 #include "dialects/kernel/Transforms/Allocation.h"
 
@@ -6,14 +6,12 @@ using namespace mlir;
 
 namespace quench::kernel {
 
-void reduceSingleRow(LaunchOp launch, Symbols &symbols) {
+void multiplyByReduction(LaunchOp launch, Symbols &symbols) {
   Stage epilogue = Stage::read(launch.getStages()[0], symbols);
   const Strided &left = epilogue.left, &right = epilogue.right;
   size_t batch = epilogue.batchLoops, n = epilogue.sizes.size() - 1;
-  std::fill(epilogue.sizes.begin() + batch, epilogue.sizes.begin() + n, 1);
   Linear inLeft = left.address(), inRight = right.address();
   inLeft.steps.insert(inLeft.steps.begin() + n, 0);
-  std::fill(inLeft.steps.begin() + batch, inLeft.steps.begin() + n, 0);
   std::rotate(inRight.steps.begin() + batch, inRight.steps.end() - 1, inRight.steps.end());
   inRight.steps.insert(inRight.steps.begin() + batch, n - batch, 0);
 
@@ -49,6 +47,7 @@ void reduceSingleRow(LaunchOp launch, Symbols &symbols) {
   if (isPlain)
     return launch.erase();
   epilogue.kind = StageKind::Elementwise;
+  epilogue.encoding.reset();
   epilogue.inputs.insert(epilogue.inputs.begin(), sums);
   epilogue.reorder(orderOf(epilogue.outputs[0].address.steps, symbols));
   epilogue.replace(launch.getStages()[0], symbols);

@@ -1,4 +1,4 @@
-"""The bias, dtype and memory format of a convolution's result, transposed or not."""
+"""What convolutions share, transposed or not: padding, and the result's bias, dtype and format."""
 
 from typing import List, Optional
 
@@ -7,17 +7,38 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.promotion import converted, is_narrow_float
-from ..core.sizes import check_same_sizes, element_count
+from ..core.sizes import check_same_sizes, check_sizes, element_count, surely
 from ..shape.views import along, window
+
+
+def zero_padded(x: Tensor, before: List[int], after: List[int]) -> Tensor:
+    """Pads the dimensions after the batch and the channels."""
+    sizes = x.size()[:2]
+    needed = False
+    for d in range(len(before)):
+        assert before[d] >= 0, "a convolution's padding cannot be negative"
+        needed = needed or not surely(before[d] + after[d] == 0)
+        sizes.append(before[d] + x.size(d + 2) + after[d])
+    if not needed:
+        return x
+    for size in before:
+        check_sizes([size])
+    check_sizes(sizes)
+    return nd.pad(x, sizes, [0, 0] + before, 0)
+
+
+def check_bias(bias: Optional[Tensor], x: Tensor, channels: int) -> None:
+    if bias is not None:
+        check_same_sizes(bias.size(), [channels], "the bias")
+        assert bias.dtype == x.dtype, "the bias and the input have different dtypes"
 
 
 def layer_output(
     result: Tensor, bias: Optional[Tensor], x: Tensor, models: List[Tensor], batched: bool
 ) -> Tensor:
     """Adds the bias, rounds once, and drops a batch dimension that the input did not have."""
+    check_bias(bias, x, result.size(1))
     if bias is not None:
-        check_same_sizes(bias.size(), [result.size(1)], "the bias")
-        assert bias.dtype == x.dtype, "the bias and the input have different dtypes"
         result = result + along(bias, 1, result.size())
     result = converted(result, x.dtype)
     result = (

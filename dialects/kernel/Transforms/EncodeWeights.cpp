@@ -1,0 +1,185 @@
+// Stores a matmul's constant panels of f32 as 16-bit floats, or quantised in groups.
+#include "dialects/kernel/Analysis/Stage.h"
+#include "dialects/kernel/Transforms/Passes.h"
+#include "dialects/nd/Transforms/ConstantElements.h"
+
+#include "llvm/Support/Parallel.h"
+
+#include <bit>
+#include <cmath>
+#include <map>
+
+using namespace mlir;
+
+namespace quench::kernel {
+
+#define GEN_PASS_DEF_ENCODEWEIGHTS
+#include "dialects/kernel/Transforms/Passes.h.inc"
+
+namespace {
+
+uint16_t toBf16(float number) {
+  auto bits = std::bit_cast<uint32_t>(number);
+  return std::isnan(number) ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
+float fromBf16(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
+
+using Group = std::array<float, kGroupTerms>;
+
+/// The nearest of the whole numbers from `-limit` and below `limit`.
+float nearest(float number, float limit) {
+  constexpr float kNoFraction = 0x1.8p23;
+  return std::min(std::max(number, -limit), limit - 1) + kNoFraction - kNoFraction;
+}
+
+float inverseOf(float scale) { return std::isnormal(scale) ? 1 / scale : 0; }
+
+/// With four bits, a scale that clips the largest weight a little may suit the rest better. This
+/// takes the best of a few, each fitted to its whole numbers by least squares.
+float scaleFor(const Group &weights, float limit) {
+  float peak = *std::ranges::max_element(weights, {}, [](float x) { return std::abs(x); });
+  if (limit > 8 || !std::isnormal(peak))
+    return peak / (1 - limit);
+  float best = 0, bestGain = -1;
+  for (float steps : {7.F, 7.5F, 8.F, 8.4F, 8.8F}) {
+    float inverse = -steps / peak, along = 0, length = 0;
+    for (float weight : weights) {
+      float place = weight * inverse, whole = nearest(place, limit);
+      along += place * whole;
+      length += whole * whole;
+    }
+    if (float gain = along * along / (length * steps * steps); gain > bestGain) {
+      bestGain = gain;
+      best = along / length / inverse;
+    }
+  }
+  return best;
+}
+
+/// Panels as `lines` runs of `terms` rows along K, each `width` long.
+struct Shape {
+  int64_t lines, terms, paddedTerms, width;
+  auto operator<=>(const Shape &) const = default;
+};
+
+struct Encoded {
+  ElementsAttr weights, scales;
+};
+
+void storeAsFloats(const float *from, Shape shape, Encoding encoding, uint16_t *to) {
+  int64_t step = termsPerStep(encoding);
+  for (int64_t term = 0; term < shape.terms; ++term)
+    for (int64_t column = 0; column < shape.width; ++column, ++from)
+      to[(term / step * shape.width + column) * step + term % step] =
+          encoding == Encoding::F16 ? std::bit_cast<uint16_t>(static_cast<_Float16>(*from))
+                                    : toBf16(*from);
+}
+
+void quantize(const float *from, Shape shape, Encoding encoding, uint8_t *to, uint16_t *scales) {
+  float limit = encoding == Encoding::Int4 ? 8 : 128;
+  for (int64_t first = 0; first < shape.terms; first += kGroupTerms)
+    for (int64_t column = 0; column < shape.width; ++column, ++scales) {
+      Group weights{};
+      for (int64_t term = first; term < std::min(first + kGroupTerms, shape.terms); ++term)
+        weights[term - first] = from[term * shape.width + column];
+      *scales = toBf16(scaleFor(weights, limit));
+      float inverse = inverseOf(fromBf16(*scales));
+      for (int64_t term = first; term < first + kGroupTerms; ++term) {
+        auto whole = static_cast<int>(nearest(weights[term - first] * inverse, limit));
+        if (encoding == Encoding::Int8)
+          to[term * shape.width + column] = whole;
+        else
+          to[(term / 8 * shape.width + column) * 4 + term % 8 / 2] |= (whole & 15) << term % 2 * 4;
+      }
+    }
+}
+
+Encoded encode(ElementsAttr panels, Shape shape, Encoding encoding) {
+  Builder b(panels.getContext());
+  const auto *from =
+      reinterpret_cast<const float *>(cast<DenseResourceElementsAttr>(panels).getData().data());
+  int64_t before = shape.terms * shape.width, padded = shape.paddedTerms * shape.width;
+  int64_t after = padded / termsPerStep(encoding) * integersPerStep(encoding);
+  if (!hasScales(encoding)) {
+    ConstantElements weights(RankedTensorType::get(shape.lines * after, b.getI16Type()));
+    llvm::parallelFor(0, shape.lines, [&](size_t line) {
+      storeAsFloats(from + line * before, shape, encoding, weights.data<uint16_t>() + line * after);
+    });
+    return {weights.finish("narrow")};
+  }
+  if (!std::all_of(from, from + shape.lines * before,
+                   [](float x) { return std::abs(x) < 0x1p126; }))
+    return {};
+  int64_t groups = padded / kGroupTerms;
+  ConstantElements weights(RankedTensorType::get(shape.lines * after, b.getI8Type()));
+  ConstantElements scales(RankedTensorType::get(shape.lines * groups, b.getI16Type()));
+  llvm::parallelFor(0, shape.lines, [&](size_t line) {
+    quantize(from + line * before, shape, encoding, weights.data<uint8_t>() + line * after,
+             scales.data<uint16_t>() + line * groups);
+  });
+  return {weights.finish("quantized"), scales.finish("scales")};
+}
+
+struct EncodeWeights : impl::EncodeWeightsBase<EncodeWeights> {
+  /// Gives false if the weights are to stay as they are.
+  bool encodeRight(Stage &stage, ImplicitLocOpBuilder &host) {
+    ElementsAttr panels = constantElementsOf(stage.right);
+    Polynomials sizes = stage.right.sizes;
+    if (!panels || stage.panelWidth < 2 || stage.right.strides != denseStrides(sizes) ||
+        panels.getNumElements() == 0 || product(sizes) != panels.getNumElements())
+      return false;
+    Encoding encoding = *stage.encoding;
+    int64_t terms = sizes.end()[-2].constantTerm();
+    Shape shape{product(ArrayRef(sizes).drop_back(2)).constantTerm(), terms,
+                static_cast<int64_t>(llvm::alignTo(
+                    terms, hasScales(encoding) ? kGroupTerms : termsPerStep(encoding))),
+                stage.panelWidth};
+    if (2 * shape.paddedTerms > 3 * terms)
+      return false;
+    auto [known, isNew] = encoded.try_emplace({panels.getAsOpaquePointer(), shape, encoding});
+    if (isNew)
+      known->second = encode(panels, shape, encoding);
+    if (!known->second.weights)
+      return false;
+
+    auto constant = [&](ElementsAttr elements) -> Strided {
+      auto type =
+          host.getType<nd::TensorType>(elements.getNumElements(), elements.getElementType());
+      return {host.create<nd::ConstantOp>(type, elements), 0, sizes, denseStrides(sizes)};
+    };
+    if (hasScales(encoding)) {
+      sizes.end()[-2] = shape.paddedTerms / kGroupTerms;
+      stage.scales = constant(known->second.scales);
+    }
+    sizes.end()[-2] = shape.paddedTerms / termsPerStep(encoding);
+    sizes.push_back(integersPerStep(encoding));
+    stage.right = constant(known->second.weights);
+    return true;
+  }
+
+  void runOnOperation() override {
+    SmallVector<StageOp> stages;
+    getOperation().walk([&](StageOp op) {
+      if (op.getEncoding() && !op.getStoredEncoding())
+        stages.push_back(op);
+    });
+    for (StageOp op : stages) {
+      Symbols symbols;
+      Stage stage = Stage::read(op, symbols);
+      Value wide = stage.right.handle;
+      ImplicitLocOpBuilder host(op.getLoc(), op->getParentOfType<LaunchOp>());
+      if (!encodeRight(stage, host))
+        stage.encoding.reset();
+      stage.replace(op, symbols);
+      if (wide.use_empty() && wide.getDefiningOp<nd::ConstantOp>())
+        wide.getDefiningOp()->erase();
+    }
+    encoded.clear();
+  }
+
+  std::map<std::tuple<const void *, Shape, Encoding>, Encoded> encoded;
+};
+
+} // namespace
+} // namespace quench::kernel
