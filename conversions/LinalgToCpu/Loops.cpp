@@ -63,7 +63,8 @@ void VectorCode::shareRows(ValueRange sizes,
   });
 }
 
-void VectorCode::shareNest(ValueRange sizes, function_ref<void(const Points &)> body) {
+void VectorCode::shareNest(ValueRange sizes, function_ref<void(const Points &)> body,
+                           int64_t copies) {
   Value width = sizes.back();
   ValueRange outer = sizes.drop_back();
   auto walk = [&](const Values &row, Value begin, Value end) {
@@ -85,7 +86,19 @@ void VectorCode::shareNest(ValueRange sizes, function_ref<void(const Points &)> 
         [&](Value line, Value begin, Value end) {
           Values row = delinearize(line, outer.drop_back());
           row.emplace_back();
-          loop(begin, end, [&](Value position) {
+          Value rest = begin;
+          if (copies > 1) {
+            rest = subtract(end, remainder(subtract(end, begin), index(copies)));
+            loop(begin, rest, index(copies), [&](Value position) {
+              row.back() = position;
+              strip(row, width, index(0), width, {}, [&](Points points, ValueRange) {
+                points.copies = copies;
+                body(points);
+                return Values();
+              });
+            });
+          }
+          loop(rest, end, [&](Value position) {
             row.back() = position;
             walk(row, index(0), width);
           });

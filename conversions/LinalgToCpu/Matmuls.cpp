@@ -8,6 +8,7 @@
 #include "conversions/LinalgToCpu/RegisterTile.h"
 #include "conversions/LinalgToCpu/Schedules.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -59,17 +60,15 @@ public:
 
     constexpr int64_t kMaxShortSum = 256;
     constexpr size_t kMaxSmallEpilogue = 12;
+    auto isCostly = [](Operation &op) {
+      return isa<math::MathDialect>(op.getDialect()) && !isa<math::FmaOp>(op);
+    };
     finishesInRegisters =
-        !getenv("QNOREG") &&
         getConstantIntValue(code.product(tile.sizesOfK)).value_or(INT64_MAX) <= kMaxShortSum &&
         isConstantIntValue(tile.runCount, 1) && tileRows > 1 &&
         epilogue.getBody()->getOperations().size() <= kMaxSmallEpilogue &&
-        llvm::all_of(epilogue->getOperands().drop_front(), [&](Value operand) {
-          int64_t stride = cast<MemRefType>(operand.getType()).getStridesAndOffset().first.back();
-          return stride == 0 || stride == 1 ||
-                 (operand != epilogue.getOutputs()[0] && ShapedType::isDynamic(stride) &&
-                  getenv("QDYN"));
-        });
+        llvm::none_of(*epilogue.getBody(), isCostly) &&
+        isConstantIntValue(output.strides.back(), 1);
 
     // A single row is bound by memory, and takes several panels at once to keep enough sums going.
     isSingle = code.isEqual(rowCount, 1);

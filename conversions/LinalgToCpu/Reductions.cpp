@@ -8,7 +8,7 @@ using namespace mlir;
 
 namespace quench::cpu {
 
-void emitReduction(VectorCode &code, const Parts &stage) {
+static void emitLoops(VectorCode &code, const Parts &stage, bool widens) {
   linalg::GenericOp op = stage.main;
   Value neutral = stage.neutral;
   ImplicitLocOpBuilder &b = code.b;
@@ -18,13 +18,8 @@ void emitReduction(VectorCode &code, const Parts &stage) {
   Values reduced =
       ValueRange(code.bufferOf(op.getInputs()[0]).sizes).drop_front(output.sizes.size());
 
-  // A long sum of f32 would lose the precision that PyTorch's pairwise one keeps.
   Type element = neutral.getType();
-  constexpr int64_t kMaxTermsPerLane = 256;
   bool acrossLanes = !stage.op.getKeepsInnermost();
-  bool isShort = getConstantIntValue(code.product(reduced)).value_or(INT64_MAX) <=
-                 kMaxTermsPerLane * (acrossLanes ? code.lanes : 1);
-  bool widens = element.isF32() && kind == vector::CombiningKind::ADD && !isShort;
   // Along a row, groups of a few lanes are added first, which leaves less to widen.
   int64_t group = widens && acrossLanes && code.lanes >= 16 ? 4 : 1;
   auto widen = [&](Value value, Value mask = nullptr) -> Value {
@@ -89,6 +84,23 @@ void emitReduction(VectorCode &code, const Parts &stage) {
     Value total = b.create<vector::ReductionOp>(kind, joined(sum), arith::FastMathFlags::reassoc);
     b.create<memref::StoreOp>(narrow(total), output.flat, code.address(output, kept));
   });
+}
+
+/// A long sum of f32 would lose the precision that PyTorch's pairwise one keeps, and so is widened.
+/// That costs most where the vectors go across the results, so there the run chooses.
+void emitReduction(VectorCode &code, const Parts &stage) {
+  constexpr int64_t kMaxTermsPerLane = 256;
+  linalg::GenericOp op = stage.main;
+  if (!stage.neutral.getType().isF32() || !yielded(op).getDefiningOp<arith::AddFOp>())
+    return emitLoops(code, stage, /*widens=*/false);
+  bool acrossLanes = !stage.op.getKeepsInnermost();
+  Value terms = code.product(
+      ValueRange(code.bufferOf(op.getInputs()[0]).sizes).drop_front(op.getNumParallelLoops()));
+  Value isLong = code.isLess(code.index(kMaxTermsPerLane * (acrossLanes ? code.lanes : 1)), terms);
+  if (acrossLanes)
+    return emitLoops(code, stage, !isConstantIntValue(isLong, 0));
+  code.branch(
+      isLong, [&] { emitLoops(code, stage, true); }, [&] { emitLoops(code, stage, false); });
 }
 
 } // namespace quench::cpu

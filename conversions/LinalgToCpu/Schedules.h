@@ -23,6 +23,7 @@ struct Transposition {
 std::optional<Transposition> findTransposition(VectorCode &code, const Parts &stage);
 void emitTransposing(VectorCode &code, const Parts &stage, const Transposition &how);
 
+void emitScatter(VectorCode &code, const Parts &stage);
 void emitReduction(VectorCode &code, const Parts &stage);
 /// The sums never reach memory outside the stack.
 void emitMatmul(VectorCode &code, const Cpu &cpu, const Parts &stage);

@@ -1,4 +1,4 @@
-// Picks each stage's vectors, and emits the loops of the kinds that neither reduce nor multiply.
+// Picks each stage's vectors, and emits the loops of the kinds that only compute each point.
 #include "conversions/LinalgToCpu/Schedules.h"
 
 using namespace mlir;
@@ -44,13 +44,41 @@ int64_t lanesFor(const Cpu &cpu, const Parts &stage) {
   return size > 0 && size < lanes ? static_cast<int64_t>(llvm::PowerOf2Ceil(size)) : lanes;
 }
 
+/// Neighbouring windows share most of their loads, and their sums can be under way together.
+int64_t rowsAtOnce(linalg::GenericOp op) {
+  constexpr int64_t kMinInputs = 9;
+  auto hasFixedStrides = [](Value operand) {
+    return ShapedType::isStaticShape(
+        ArrayRef(typeOf(operand).getStridesAndOffset().first).take_back(2));
+  };
+  if (op.getNumLoops() < 2 || op.getNumDpsInputs() < kMinInputs ||
+      !llvm::all_of(op->getOperands(), hasFixedStrides))
+    return 1;
+  int64_t rows = typeOf(op.getOutputs()[0]).getShape().end()[-2], shared = 0;
+  llvm::SmallDenseSet<Value> sources;
+  for (Value input : op.getInputs()) {
+    Value source = input.getDefiningOp()->getOperand(0);
+    shared += source.getDefiningOp<kernel::ScratchBaseOp>() || !sources.insert(source).second;
+  }
+  if (2 * shared < op.getNumDpsInputs())
+    return 1;
+  for (int64_t count : {4, 7, 5, 6})
+    if (rows % count == 0)
+      return count;
+  return 4;
+}
+
 void emitElementwise(VectorCode &code, const Parts &stage) {
   linalg::GenericOp op = stage.main;
   auto outputs = llvm::map_to_vector(op.getOutputs(), [&](Value x) { return code.bufferOf(x); });
   auto atPoints = [&](const Points &points) {
     Values results = code.evaluate(op, op.getBody()->getTerminator()->getOperands(), points);
-    for (auto [result, output] : llvm::zip_equal(results, outputs))
-      code.store(result, output, points);
+    for (auto [number, result] : llvm::enumerate(results)) {
+      Points own = points;
+      if (auto shift = static_cast<int64_t>(number / outputs.size()))
+        own.indices[own.loop - 1] = code.add(own.indices[own.loop - 1], code.index(shift));
+      code.store(result, outputs[number % outputs.size()], own);
+    }
   };
   ValueRange sizes = outputs[0].sizes;
   size_t loops = vectorLoopOf(stage) + 1;
@@ -59,7 +87,7 @@ void emitElementwise(VectorCode &code, const Parts &stage) {
         how->applies, [&] { emitTransposing(code, stage, *how); },
         [&] { code.shareNest(sizes, atPoints); });
   if (loops == sizes.size())
-    return code.shareNest(sizes, atPoints);
+    return code.shareNest(sizes, atPoints, rowsAtOnce(op));
   if (isConstantIntValue(code.product(sizes.drop_front(loops)), 1))
     return code.shareNest(sizes.take_front(loops), [&](Points points) {
       points.indices.resize(sizes.size(), code.index(0));
@@ -86,58 +114,6 @@ void emitElementwise(VectorCode &code, const Parts &stage) {
           });
         });
       });
-}
-
-/// Each part takes some columns of all rows, so that the writes to one element keep their order.
-void emitColumns(VectorCode &code, linalg::GenericOp op, const Values &sizes, size_t columnLoops) {
-  ValueRange outer = ValueRange(sizes).drop_back(columnLoops);
-  ValueRange inner = ValueRange(sizes).take_back(columnLoops).drop_back();
-  Value width = sizes.back(), lanes = code.index(code.lanes), zero = code.index(0);
-  auto [first, last] = code.share(inner.empty() ? code.divideUp(width, lanes) : inner.front());
-  auto line = [&](const Values &indices, Value begin, Value end) {
-    return code.strip(indices, width, begin, end, {}, [&](const Points &points, ValueRange) {
-      return code.evaluate(op, {}, points);
-    });
-  };
-  code.when(code.isLess(first, last), [&] {
-    code.nest(outer, {}, {}, [&](const Values &row, ValueRange) {
-      if (inner.empty())
-        return line(row, code.multiply(first, lanes), code.min(code.multiply(last, lanes), width));
-      return code.loop(first, last, 1, {}, [&](Value column, ValueRange) {
-        Values start = row;
-        start.push_back(column);
-        return code.nest(inner.drop_front(), start, {},
-                         [&](const Values &all, ValueRange) { return line(all, zero, width); });
-      });
-    });
-  });
-}
-
-/// One thread makes all writes to an element, so nothing needs to be atomic.
-void removeAtomics(VectorCode &code, linalg::GenericOp op) {
-  ImplicitLocOpBuilder &b = code.b;
-  op.walk([&](memref::GenericAtomicRMWOp atomic) {
-    OpBuilder::InsertionGuard guard(b);
-    b.setInsertionPoint(atomic);
-    Block &body = atomic.getAtomicBody().front();
-    Values result = code.inlined(body, body.getTerminator()->getOperands(), [&](unsigned) {
-      return b.create<memref::LoadOp>(atomic.getMemref(), atomic.getIndices());
-    });
-    b.create<memref::StoreOp>(result[0], atomic.getMemref(), atomic.getIndices());
-    atomic.erase();
-  });
-}
-
-void emitScatter(VectorCode &code, const Parts &stage) {
-  linalg::GenericOp op = stage.main;
-  removeAtomics(code, op);
-  Values sizes = code.bufferOf(op.getInputs()[0]).sizes;
-  if (std::optional<uint64_t> columnLoops = stage.op.getInjectiveLoops())
-    return emitColumns(code, op, sizes, *columnLoops);
-  code.nest(sizes, {}, {}, [&](const Values &indices, ValueRange) {
-    code.runAt(op, indices);
-    return Values();
-  });
 }
 
 void emitScalar(VectorCode &code, linalg::GenericOp op) {

@@ -13,7 +13,8 @@ using kernel::Values;
 struct Points {
   Values indices; ///< Of the first point.
   size_t loop;
-  mlir::Value mask; ///< Null if all lanes count.
+  mlir::Value mask;   ///< Null if all lanes count.
+  int64_t copies = 1; ///< So many such vectors are neighbours along the loop before.
 };
 
 /// What a thread does of a stage: the fraction from `begin / total` to `end / total`.
@@ -52,8 +53,9 @@ public:
   /// The same for loops that all count rows. It gives the indices of all but the last.
   void shareRows(mlir::ValueRange sizes,
                  llvm::function_ref<void(const Values &, mlir::Value begin, mlir::Value end)> body);
-  /// Walks this part's share of a loop nest.
-  void shareNest(mlir::ValueRange sizes, llvm::function_ref<void(const Points &)> body);
+  /// Walks this part's share of a loop nest. If its rows are short, it takes `copies` at once.
+  void shareNest(mlir::ValueRange sizes, llvm::function_ref<void(const Points &)> body,
+                 int64_t copies = 1);
 
   mlir::VectorType vectorOf(mlir::Type element) const {
     return mlir::VectorType::get(lanes, element);
@@ -61,14 +63,16 @@ public:
   /// A buffer in the frame of the kernel that this stage is in.
   mlir::Value allocateOnStack(mlir::Operation *stage, int64_t count, mlir::Type element);
   mlir::Value spread(mlir::Value value);
+  mlir::Value laneNumbers(mlir::Type element);
   /// The mask of so many first lanes.
   mlir::Value firstLanes(mlir::Value count);
   /// Gives a scalar if all lanes read the same element.
   mlir::Value load(mlir::Value flat, mlir::Value offset, mlir::Value stride, mlir::Value mask);
+  mlir::Value gather(mlir::Value flat, mlir::Value offset, mlir::Value offsets, mlir::Value mask);
   void store(mlir::Value value, const Buffer &buffer, const Points &points);
 
-  /// Computes values of the body of `op`, or with none runs all of it. An input that is given is
-  /// not loaded.
+  /// Computes values of the body of `op`, for each copy in turn, or with none runs all of it. An
+  /// input that is given is not loaded.
   Values evaluate(mlir::linalg::GenericOp op, mlir::ValueRange wanted, const Points &points,
                   llvm::ArrayRef<mlir::Value> given = {});
 
@@ -78,8 +82,6 @@ public:
 private:
   mlir::Value loadSpaced(mlir::Value flat, mlir::Value offset, int64_t stride);
   void storeSpaced(mlir::Value value, mlir::Value flat, mlir::Value offset, int64_t stride);
-  mlir::Value gather(mlir::Value flat, mlir::Value offset, mlir::Value offsets, mlir::Value mask);
-  mlir::Value laneNumbers(mlir::Type element);
   mlir::Value laneOffsets(mlir::Value stride);
   mlir::Value maskOrAll(mlir::Value mask);
 };

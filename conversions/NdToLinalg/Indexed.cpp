@@ -55,13 +55,16 @@ void Lowering::lowerScatter(nd::ScatterOp op) {
   // A row is made of the last loops, each of which alone counts along a dimension of the target,
   // and moves no other index.
   std::vector<Polynomials> walks = nest.walks();
-  Polynomials rowStrides;
-  for (size_t loop = all.loops; loop-- > 0 && !onGpu;) {
-    std::optional<Polynomial> stride;
+  auto strideAlong = [&](size_t loop) -> std::optional<Polynomial> {
     for (auto [index, step] : llvm::zip_equal(op.getIndices(), target.strides))
       if (std::optional<Linear> counter = counterOf(index, all);
           counter && counter->steps == all.indices[loop].steps)
-        stride = step;
+        return step;
+    return std::nullopt;
+  };
+  Polynomials rowStrides;
+  for (size_t loop = all.loops; loop-- > 0 && !onGpu;) {
+    std::optional<Polynomial> stride = strideAlong(loop);
     if (nest.sizes[loop] == 1)
       stride = 1;
     else if (!stride || llvm::any_of(llvm::drop_end(write.operands),
@@ -72,6 +75,12 @@ void Lowering::lowerScatter(nd::ScatterOp op) {
   if (product(ArrayRef(nest.sizes).take_back(rowStrides.size())).constant().value_or(INT64_MAX) <
       kMinVectorRow)
     rowStrides.clear();
+  // The first loops that count along a dimension are a batch of scatters, which never meet.
+  Polynomials strides = rowStrides;
+  size_t batchLoops = 0;
+  for (; !onGpu && batchLoops + rowStrides.size() + 1 < all.loops && strideAlong(batchLoops);
+       ++batchLoops)
+    strides.push_back(*strideAlong(batchLoops));
 
   write.kind = Term::Scatter;
   write.function = op.getReduction() ? functionOf(*op.getReduction()) : nd::Function::Cast;
@@ -83,28 +92,27 @@ void Lowering::lowerScatter(nd::ScatterOp op) {
   if (llvm::is_contained(nest.sizes, 0))
     return;
   storePaddings(nest);
-  auto scatter = [&](size_t injectiveLoops) {
+  auto scatter = [&](bool isShared) {
     addStage(nest, kernel::StageKind::Scatter, [&](kernel::Stage &stage) {
-      stage.reducedLoops = stage.sizes.size();
-      stage.injectiveLoops = static_cast<int64_t>(injectiveLoops);
+      stage.reducedLoops = stage.sizes.size() - (isShared ? batchLoops : 0);
+      stage.injectiveLoops = isShared ? std::ssize(rowStrides) : 0;
     });
   };
-  if (rowStrides.empty() ||
-      (!hasDynamicStrides({.strides = rowStrides}) && !llvm::is_contained(rowStrides, 0)))
-    return scatter(rowStrides.size());
+  if (!hasDynamicStrides({.strides = strides}) && !llvm::is_contained(strides, 0))
+    return scatter(/*isShared=*/true);
 
-  // In a target that is a broadcast, the elements of a row share their address.
+  // In a target that is a broadcast, the elements of a row or a batch share their address.
   Value isBroadcast = b.create<arith::ConstantIntOp>(0, 1);
-  for (Value stride : symbols.emit(b, rowStrides))
+  for (Value stride : symbols.emit(b, strides))
     isBroadcast = b.createOrFold<arith::OrIOp>(
         b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::eq, stride, symbols.emit(b, 0)),
         isBroadcast);
   auto branch = b.create<scf::IfOp>(isBroadcast, /*withElseRegion=*/true);
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(branch.thenBlock());
-  scatter(0);
+  scatter(/*isShared=*/false);
   b.setInsertionPointToStart(branch.elseBlock());
-  scatter(rowStrides.size());
+  scatter(/*isShared=*/true);
 }
 
 } // namespace quench::lowering

@@ -193,9 +193,17 @@ void Lowering::lowerReduce(nd::ReduceOp op) {
   nest.address = result.address();
   nest.address.steps.resize(nest.sizes.size());
   nest.reduction = op.getReduction();
-  addStage(nest, kernel::StageKind::Reduction, [&](kernel::Stage &stage) {
-    stage.orderReduction(rank, kernel::orderOf(steps, symbols));
-  });
+  // Windows lie as close as their elements, and are likely to be more.
+  constexpr int64_t kManyWindows = 16;
+  Order order = kernel::orderOf(steps, symbols);
+  for (unsigned loop = 0; loop < rank && !onGpu; ++loop)
+    if (steps[loop] != 0 && steps[loop] == steps[order.back()] && order.back() >= rank &&
+        nest.sizes[loop].constant().value_or(kManyWindows) >= kManyWindows) {
+      llvm::erase(order, loop);
+      order.push_back(loop);
+    }
+  addStage(nest, kernel::StageKind::Reduction,
+           [&](kernel::Stage &stage) { stage.orderReduction(rank, order); });
 }
 
 void Lowering::lowerConcat(nd::ConcatOp op) {

@@ -69,7 +69,7 @@ void addTargetPipeline(OpPassManager &passes, bool isForGpu, bool optimize,
       passes.addPass(kernel::createChooseEncodings({rounding.toBf16, rounding.quantizedBits}));
     passes.addPass(foldWeights());
     addTidying(passes);
-    passes.addPass(createCacheInvariants());
+    passes.addPass(createCacheInvariants({/*tables=*/!isForGpu}));
     passes.addPass(createCanonicalizerPass());
   }
   if (isForGpu)
@@ -89,6 +89,8 @@ void addKernelPipeline(OpPassManager &passes, bool fuse) {
   if (fuse)
     passes.addPass(kernel::createFuseStages());
   passes.addPass(kernel::createCollapseLoops());
+  if (fuse)
+    passes.addPass(kernel::createSplitReductions());
   passes.addPass(kernel::createEncodeWeights());
   passes.addPass(kernel::createOutline());
   passes.addPass(createCheckStage({IrStage::Kernels}));

@@ -2,6 +2,7 @@
 #include "conversions/TsToNd/Values/Encoded.h"
 #include "conversions/TsToNd/Values/Handles.h"
 #include "dialects/autograd/IR/Autograd.h"
+#include "dialects/nd/IR/Reuse.h"
 #include "dialects/nd/IR/StrideRules.h"
 #include "dialects/rt/IR/Services.h"
 #include "dialects/ts/Options.h"
@@ -276,6 +277,12 @@ Fact copiedView(Evaluator &e, Facts args) {
       args[1]->dtype(), args[0]->sizes, nd::Function::Like, valuesOf(e, args), /*dense=*/false);
   result->value.getDefiningOp()->setAttr(nd::kCopiedViewAttribute, e.builder.getUnitAttr());
   return result;
+}
+
+Fact table(Evaluator &e, Facts args) {
+  if (auto map = args[0]->value.getDefiningOp<nd::MapOp>())
+    map->setAttr(nd::kTableAttribute, e.builder.getUnitAttr());
+  return args[0];
 }
 
 Fact gather(Evaluator &e, Facts args) {
@@ -593,6 +600,7 @@ ArrayRef<Builtin> primitiveBuiltins() {
       {"nd::dense", A, dense},
       {"nd::laid_out", A, laidOut},
       {"nd::copied_view", A, copiedView},
+      {"nd::table", A, table},
       {"nd::gather", A, gather},
       {"nd::reduce", A, reduce},
       {"nd::contract", A, contract},

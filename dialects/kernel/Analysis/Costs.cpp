@@ -117,9 +117,12 @@ Costs costsOf(LaunchOp launch, ImplicitLocOpBuilder &host, Symbols &symbols) {
       operations = operations + total(steps * (step ? 2 * kBytesPerStep : 2));
       costs.isMatmul = true;
     } else if (stage.kind == StageKind::Scatter && !stage.injectiveLoops) {
-      work = 0; // One thread keeps the order.
+      if (stage.parallelLoops())
+        costs.rows = product(ArrayRef(stage.sizes).take_front(stage.parallelLoops()));
+      else
+        work = 0; // One thread keeps the order.
     } else if (stage.kind == StageKind::Scatter) {
-      // Each part takes some columns of all rows, so the pool must not cut its shares into slices.
+      // Each part goes through all rows, so the pool must not cut its shares into slices.
       constexpr int64_t kMaxUnslicedWork = 1 << 20;
       work = symbols.of(host.createOrFold<arith::MinSIOp>(symbols.emit(host, work),
                                                           symbols.emit(host, kMaxUnslicedWork)),

@@ -45,7 +45,7 @@ def Kernel_StageOp : Kernel_Op<"stage", [SingleBlock, NoTerminator, NoRegionArgu
     | `elementwise` | A `linalg.generic` with parallel loops. |
     | `reduction` | A `linalg.fill`, and a generic into the same view whose last loops reduce. |
     | `matmul` | A `memref.alloc` of the sums, their fill, a generic that multiplies, a generic for the epilogue, and a `memref.dealloc`. The sums never reach memory. |
-    | `scatter` | A generic with no output, whose body stores or updates at a computed index. Its points run in order on a CPU. |
+    | `scatter` | A generic with no output, whose body stores or updates at a computed index. On a CPU, the writes to one element keep their order. Points that differ in a parallel loop never write the same. |
     | `scalar` | A generic with no output and one loop, whose body is any scalar program. Its points are independent. |
 
     In a `kernel.launch` an input may have any indexing map that is linear in the loops, and an

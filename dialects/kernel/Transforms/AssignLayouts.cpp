@@ -3,6 +3,7 @@
 //
 // For that, this follows the strides that each tensor will have. A wrong guess costs only time.
 #include "dialects/kernel/Analysis/Stage.h"
+#include "dialects/kernel/IR/Target.h"
 #include "dialects/kernel/Transforms/Passes.h"
 #include "dialects/nd/Analysis/ObservedStrides.h"
 #include "dialects/nd/Analysis/Reshapes.h"
@@ -30,6 +31,22 @@ std::optional<unsigned> dimensionAlongK(Value tensor) {
   return std::nullopt;
 }
 
+/// The channels of a padding whose windows a matmul reads, if they are likely to be many.
+std::optional<unsigned> channelsOf(Operation *op) {
+  constexpr int64_t kManyChannels = 8;
+  auto view =
+      isa<nd::PadOp>(op) && op->hasOneUse() ? dyn_cast<nd::ViewOp>(*op->user_begin()) : nullptr;
+  auto matmul = view && view->hasOneUse() ? dyn_cast<nd::ContractOp>(*view->user_begin()) : nullptr;
+  if (!matmul || matmul.getLeft() != view || matmul.getRankOfK() < 2 || isForGpu(op))
+    return std::nullopt;
+  unsigned k = view.getType().getRank() - matmul.getRankOfK();
+  for (auto [dimension, index] : llvm::enumerate(view.getMap().getResults()))
+    if (index.isFunctionOfDim(k) &&
+        (view.getType().isDynamicDim(k) || view.getType().getDimSize(k) >= kManyChannels))
+      return dimension;
+  return std::nullopt;
+}
+
 class Layouts {
 public:
   explicit Layouts(ModuleOp module) : groups(module), observed(module, groups) {}
@@ -51,7 +68,7 @@ public:
     }
     if (std::optional<unsigned> k = getElementTypeOrSelf(result).isUnsignedInteger(8)
                                         ? dimensionAlongK(result)
-                                        : std::nullopt)
+                                        : channelsOf(op))
       llvm::stable_sort(order, [&](unsigned x, unsigned y) { return x != *k && y == *k; });
     if (auto concat = dyn_cast<nd::ConcatOp>(op); concat && observed.growsInLoop(concat)) {
       // With this dimension outermost, the runtime can leave room at the end for the next steps.

@@ -86,13 +86,19 @@ void collapse(Stage &stage) {
       stage.rowLoops = stage.parallelLoops();
   } else if (stage.rowLoops) {
     stage.rowLoops = merge(*stage.rowLoops)[0];
-  } else if (stage.injectiveLoops) {
-    stage.injectiveLoops = merge(stage.sizes.size() - stage.injectiveLoops)[1];
+  } else if (stage.kind == StageKind::Scatter) {
+    SmallVector<size_t> cuts;
+    size_t batch = stage.parallelLoops();
+    if (batch)
+      cuts.push_back(batch);
+    if (stage.injectiveLoops)
+      cuts.push_back(stage.sizes.size() - stage.injectiveLoops);
+    SmallVector<int64_t> counts = merge(cuts);
+    stage.injectiveLoops = stage.injectiveLoops ? counts.back() : 0;
+    stage.reducedLoops = stage.sizes.size() - (batch ? counts.front() : 0);
   } else {
     merge({});
   }
-  if (stage.kind == StageKind::Scatter) // Its points keep their order.
-    stage.reducedLoops = stage.sizes.size();
 }
 
 struct CollapseLoops : impl::CollapseLoopsBase<CollapseLoops> {

@@ -191,19 +191,30 @@ struct Pack : impl::PackBase<Pack> {
     stage.replace(op, symbols);
   }
 
-  /// Takes vectors along whichever of N and K the right operand seems to be closest in memory.
+  /// Whether the right operand seems to be closest in memory along K, and not along N.
+  bool liesAlongK(const Stage &stage) const {
+    return stage.right.sizes.size() > stage.batchLoops + 1 &&
+           orderOf(ArrayRef(stage.right.strides).take_back(2), symbols).back() == 0;
+  }
+
+  /// Whether its rows are whole lines of panels, if their elements are neighbours.
+  bool hasWholeLines(const Stage &stage) const {
+    return !liesAlongK(stage) && stage.right.strides.back().constant().value_or(1) == 1 &&
+           stage.sizes.back().constant().value_or(1) % tileWidth(stage) == 0;
+  }
+
   void multiplyInPlace(LaunchOp launch) {
     StageOp op = launch.getStages()[0];
     Stage stage = Stage::read(op, symbols);
-    ArrayRef<Polynomial> strides = ArrayRef(stage.right.strides).take_back(2);
-    int64_t width = tileWidth(stage);
-    bool hasK = stage.right.sizes.size() > stage.batchLoops + 1;
-    if (strides.back() == 1 && stage.sizes.back().constant().value_or(1) % width == 0)
-      packMatmul(op, width, /*inPlace=*/true);
-    else if (hasK && orderOf(strides, symbols).back() == 0)
+    if (hasWholeLines(stage)) {
+      stage.right.strides.back() = 1;
+      int64_t width = tileWidth(stage);
+      packMatmul(stage.replace(op, symbols), width, /*inPlace=*/true);
+    } else if (liesAlongK(stage)) {
       packMatmul(op, 1, /*inPlace=*/true);
-    else
+    } else {
       multiplyByReduction(launch, symbols);
+    }
   }
 
   /// Packing at run time takes longer than multiplying a few rows, and pads small operands the
@@ -219,11 +230,16 @@ struct Pack : impl::PackBase<Pack> {
     if (stage.isOfBytes() || constantElementsOf(stage.right) || rows.constant() > kFewRows ||
         launch.getStages().size() > 1)
       return packMatmul(op, width, /*inPlace=*/false);
-    if (rows.constant())
-      return multiplyInPlace(launch);
     ImplicitLocOpBuilder b(op.getLoc(), launch);
-    Value isFew = b.create<arith::CmpIOp>(arith::CmpIPredicate::sle, symbols.emit(b, rows),
-                                          symbols.emit(b, kFewRows));
+    auto test = [&](arith::CmpIPredicate how, const Polynomial &x, int64_t y) {
+      return b.createOrFold<arith::CmpIOp>(how, symbols.emit(b, x), symbols.emit(b, y));
+    };
+    Value isFew = test(arith::CmpIPredicate::sle, rows, kFewRows);
+    if (hasWholeLines(stage))
+      isFew = b.createOrFold<arith::AndIOp>(
+          isFew, test(arith::CmpIPredicate::eq, stage.right.strides.back(), 1));
+    if (matchPattern(isFew, m_One()))
+      return multiplyInPlace(launch);
     auto branch = b.create<scf::IfOp>(isFew, /*withElseRegion=*/true);
     multiplyInPlace(cast<LaunchOp>(branch.getThenBodyBuilder().clone(*launch)));
     launch->moveBefore(branch.elseYield());

@@ -205,6 +205,24 @@ def CollapseLoops : KernelPass<"collapse-loops"> {
   }];
 }
 
+def SplitReductions : KernelPass<"split-reductions"> {
+  let summary = "Cuts a long reduction with few results into pieces for a CPU's threads";
+  let description = [{
+    There are 64 equal pieces and a rest, whatever the threads. If the length is dynamic, the host
+    chooses.
+
+    ```mlir
+    kernel.launch { ... ins(%x : memref<1x1000000xf32>) outs(%total : memref<1xf32>) }
+    ```
+    becomes
+    ```mlir
+    kernel.launch { ... ins(%x : memref<64x1x15625xf32>) outs(%pieces : memref<64x1xf32>) }
+    kernel.launch { ... ins(%rest : memref<1x1x0xf32>) outs(%last : memref<1x1xf32>) }
+    kernel.launch { ... ins(%all : memref<1x65xf32>) outs(%total : memref<1xf32>) }
+    ```
+  }];
+}
+
 def EncodeWeights : KernelPass<"encode-weights"> {
   let summary = "Stores constant panels in the encoding that their matmul allows";
   let description = [{

@@ -326,6 +326,8 @@ void FusionPlan::plan(Operation *op) {
   Site site = uses.site.value();
   // What a window's taps are made of must still fit after the reduction itself.
   int limit = isUnrolled(op) ? kMaxKernelSize / 2 : kMaxKernelSize;
+  if (isJoint(site.kernel->getOwner())) // It stands for several kernels.
+    limit *= 3;
   if (site.repeats || !canDefer(op, site) || (kernelSizes[site.kernel] += site.copies) > limit ||
       (isa<nd::ContractOp>(op) && !(site.isOneToOne && withMatmul.insert(site.kernel).second)))
     return;

@@ -54,6 +54,8 @@ LogicalResult NdDialect::verifyOperationAttribute(Operation *op, NamedAttribute 
       {kApartAttribute, isLike, isAttr<UnitAttr>, "a unit on a `like`"},
       {kCopiedViewAttribute, isLike, isAttr<UnitAttr>, "a unit on a `like`"},
       {kReusesAttribute, mayReuse, isAttr<UnitAttr, IntegerAttr>, "on a copy or on its box"},
+      {kTableAttribute, [](Operation *op) { return isa<MapOp>(op); }, isAttr<UnitAttr>,
+       "a unit on a map"},
   };
   return verifyDeclared(declared, op, attribute);
 }

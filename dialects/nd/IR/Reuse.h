@@ -1,4 +1,4 @@
-// Lets a program change a part of a value at the cost of that part.
+// Marks that let a program use memory, or a result, again.
 #pragma once
 
 #include "llvm/ADT/StringRef.h"
@@ -8,5 +8,7 @@ namespace quench::nd {
 /// On a dense copy that is then written to. If nothing else holds its operand by then, the copy
 /// takes over that memory.
 constexpr llvm::StringLiteral kReusesAttribute = "nd.reuses";
+/// On a map that follows from integers alone, and is worth keeping for later calls.
+constexpr llvm::StringLiteral kTableAttribute = "nd.table";
 
 } // namespace quench::nd

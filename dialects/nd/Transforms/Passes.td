@@ -147,7 +147,10 @@ def CacheInvariants : Pass<"nd-cache-invariants", "::mlir::ModuleOp"> {
                                         %keys = rt.call "get_item"(%cache, %zero)
     }                                 }
     ```
+
+    A map with `nd.table` gets its list from the instance, which keeps it for later calls.
   }];
+  let options = [Option<"tables", "tables", "bool", "true", "Keep the maps with nd.table">];
   let dependentDialects = ["::quench::rt::RtDialect", "::mlir::arith::ArithDialect",
     "::mlir::scf::SCFDialect"];
 }

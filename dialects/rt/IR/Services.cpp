@@ -30,6 +30,7 @@ constexpr Service kServices[] = {
     {"new_from_pieces", 1},
     {"new_data", 1},
     {"constant_data", 1},
+    {"table", 1},
     {"length", 1},
     {"get_item", 2},
     {"find_item", 2},

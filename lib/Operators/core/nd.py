@@ -440,6 +440,11 @@ def copied_view(source: Tensor, values: Tensor) -> Tensor:
     raise NotImplementedError
 
 
+def table(x: Tensor) -> Tensor:
+    """A result of `map`. If it follows from integers alone, a CPU keeps it for later calls."""
+    raise NotImplementedError
+
+
 def gather(source: Tensor, indices: List[Tensor]) -> Tensor:
     """Takes an int64 tensor for each dimension of the source, all of the result's sizes."""
     raise NotImplementedError

@@ -7,11 +7,11 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.promotion import converted, is_float, widened
-from ..core.sizes import check_same_sizes, check_sizes
+from ..core.sizes import check_same_sizes, check_sizes, surely
 from ..indexing.indexing import coordinates, spread
 from ..shape.views import along, broadcast
 from .activations import hardtanh
-from .resampling import in_memory, tap_numbers, tap_weights
+from .resampling import cubic_filter, in_memory
 
 
 def folded_inside(
@@ -33,35 +33,66 @@ def folded_inside(
 
 def grid_taps(
     grid: Tensor, size: int, taps: int, padding: str, aligned: bool
-) -> Tuple[Tensor, Tensor]:
-    """The places and weights of one axis, by tap and point. A place in the zero padding is -1.
+) -> Tuple[List[Tensor], List[Tensor]]:
+    """The places and weights of one axis, for each tap. A place in the zero padding is -1.
 
     As in LibTorch, positions and weights have only the grid's own precision."""
     is_volume = grid.dim() == 4
     position = (grid + 1) * ((size - int(aligned)) / 2) - (0.0 if aligned else 0.5)
     if taps < 4:
         position = folded_inside(position, size, padding, aligned, is_volume)
-    position = in_memory(position)
     below = position.round() if taps == 1 else position.floor()
-    spots = below + (tap_numbers(taps, grid.dim(), grid.dtype) - taps // 4)
-    if taps == 4:
-        spots = folded_inside(spots, size, padding, aligned, False)
-    places = converted(spots, torch.int32)
-    places = in_memory(torch.where(places < size, places.clamp(min=-1), -1))
-    if taps == 1:
-        return places, nd.fill(places.size(), 1, grid.dtype)
-    weights = tap_weights(position - below, taps)
-    return places, in_memory(torch.where(places < 0, 0, weights) if is_volume else weights)
+    fraction = position - below
+    places: List[Tensor] = []
+    weights: List[Tensor] = []
+    for tap in range(taps):
+        spot = below + (tap - taps // 4)
+        if taps == 4:
+            spot = folded_inside(spot, size, padding, aligned, False)
+        place = converted(spot, torch.int32)
+        places.append(torch.where(place < size, place.clamp(min=-1), -1))
+        if taps == 1:
+            weights.append(nd.fill(place.size(), 1, grid.dtype))
+        else:
+            weight = (
+                cubic_filter(tap - 1 - fraction, -0.75)
+                if taps == 4
+                else [1 - fraction, fraction][tap]
+            )
+            weights.append(torch.where(places[-1] < 0, 0, weight) if is_volume else weight)
+    return places, weights
 
 
-def grid_values(x: Tensor, places: List[Tensor], sizes: List[int]) -> Tensor:
-    indices = coordinates(sizes)[:2]
-    signs = nd.fill(sizes, 0, torch.int32)
-    for place in places:
-        everywhere = broadcast(place.unsqueeze(1), sizes)
-        indices.append(converted(everywhere.clamp(min=0), torch.int64))
-        signs = signs | everywhere
+def for_all_channels(parts: List[Tensor], sizes: List[int]) -> List[Tensor]:
+    """They are computed together, and once."""
+    table = in_memory(nd.concat([part.unsqueeze(0) for part in parts], 0))
+    return [broadcast(table[i].unsqueeze(1), sizes) for i in range(len(parts))]
+
+
+def grid_values(x: Tensor, leading: List[Tensor], places: List[Tensor]) -> Tensor:
+    signs = places[0]
+    for place in places[1:]:
+        signs = signs | place
+    indices = leading + [converted(place.clamp(min=0), torch.int64) for place in places]
     return torch.where(signs < 0, 0, widened(nd.gather(x, indices)))
+
+
+def interpolated(
+    x: Tensor, leading: List[Tensor], tables: List[Tuple[List[Tensor], List[Tensor]]]
+) -> Tensor:
+    """`leading` are the indices of the batch and the channels."""
+    axes, taps = len(tables), len(tables[0][0])
+    terms: List[Tensor] = []
+    for corner in range(int(taps**axes)):
+        places = [tables[d][0][corner // int(taps**d) % taps] for d in range(axes)]
+        terms.append(grid_values(x, leading, places))
+    for _, weights in tables:
+        sums: List[Tensor] = []
+        for i in range(len(terms)):
+            term = terms[i] * weights[i % taps]
+            sums.append(term if i % taps == 0 else sums.pop() + term)
+        terms = sums
+    return converted(terms[0], x.dtype)
 
 
 def grid_sampler(
@@ -79,7 +110,7 @@ def grid_sampler(
     nd.prefer_constant(interpolation_mode)
     nd.prefer_constant(padding_mode)
     taps, padding = [2, 1, 4][interpolation_mode], ["zeros", "border", "reflection"][padding_mode]
-    tables: List[Tuple[Tensor, Tensor]] = []
+    tables: List[Tuple[List[Tensor], List[Tensor]]] = []
     for d in range(axes):
         size = input.size(2 + d)
         assert size > 0 and size < 1 << 31, "sizes {} cannot be sampled".format(input.size())
@@ -88,17 +119,13 @@ def grid_sampler(
 
     sizes = input.size()[:2] + grid.size()[1:-1]
     check_sizes(sizes)
-    terms: List[Tensor] = []
-    for corner in range(int(taps**axes)):
-        places = [tables[d][0][corner // int(taps**d) % taps] for d in range(axes)]
-        terms.append(grid_values(input, places, sizes))
-    for _, weights in tables:
-        sums: List[Tensor] = []
-        for i in range(len(terms)):
-            term = terms[i] * weights[i % taps].unsqueeze(1)
-            sums.append(term if i % taps == 0 else sums.pop() + term)
-        terms = sums
-    return nd.dense(converted(terms[0], input.dtype))
+    if nd.is_known(sizes[1]) and surely(sizes[1] > 0 and sizes[1] <= 4 and taps**axes <= 4):
+        # One kernel then finds each point's taps and reads all channels, and needs no tables.
+        batch = coordinates(grid.size()[:-1])[0]
+        planes = [interpolated(input[:, c], [batch], tables).unsqueeze(1) for c in range(sizes[1])]
+        return nd.dense(nd.concat(planes, 1))
+    tables = [(for_all_channels(own[0], sizes), for_all_channels(own[1], sizes)) for own in tables]
+    return nd.dense(interpolated(input, coordinates(sizes)[:2], tables))
 
 
 def grid_sampler_2d(

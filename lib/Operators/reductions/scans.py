@@ -101,6 +101,26 @@ def scan_kernel_dtype(dtype: int) -> Tuple[int, str]:
     return (torch.float32, "f32") if is_inexact(dtype) else (torch.int64, "i64")
 
 
+def sum_in_pieces(lines: Tensor, result: Tensor) -> None:
+    """Threads share a few long lines. Each piece starts from the totals of those before it."""
+    pieces, length = 64, lines.size(1)
+    each = nd.as_size(length // pieces)
+    sizes = [lines.size(0), lines.size(2), pieces, each]
+    parts = nd.view(lines, sizes, [0, 0, 0], [(0, 0, 1), (1, 2, 1), (2, 1, each), (3, 1, 1)])
+    wide = torch.float64 if is_inexact(lines.dtype) else torch.int64
+    totals = nd.contiguous(nd.reduce("sum", converted(parts, wide), 1))
+    for job in nd.parallel(line_count(lines) * pieces):
+        outer, inner = line_indices(lines, job >> 6)
+        piece = job & (pieces - 1)
+        total: Any = nd.load(lines, [outer, piece * each, inner])
+        for earlier in range(piece):
+            total = scan_step("sum", total, nd.load(totals, [outer, inner, earlier]))
+        nd.store(result, [outer, piece * each, inner], total)
+        for i in range(piece * each + 1, (piece + 1) * each if piece < pieces - 1 else length):
+            total = scan_step("sum", total, nd.load(lines, [outer, i, inner]))
+            nd.store(result, [outer, i, inner], total)
+
+
 def scanned(x: Tensor, dim: int, operation: str) -> Tensor:
     """The running value has 64 bits, so that rounding errors do not pile up."""
     assert x.dtype != torch.bool, "a running sum or product cannot be of bools"
@@ -110,8 +130,12 @@ def scanned(x: Tensor, dim: int, operation: str) -> Tensor:
         return nd.reshape(converted(wide, x.dtype), x.size(), False)
     lines = as_lines(x, dim)
     result = nd.empty(lines.size(), x.dtype)
+    count = line_count(lines)
+    if operation == "sum" and not x.is_complex() and lines.size(1) >= 1 << 17 and count < 4:
+        sum_in_pieces(lines, result)
+        count = 0
     source, target = with_parts(lines), with_parts(result)
-    for line in nd.parallel(line_count(lines)):
+    for line in nd.parallel(count):
         outer, inner = line_indices(lines, line)
         total: Any = load_number(source, [outer, 0, inner])
         store_number(target, [outer, 0, inner], total)

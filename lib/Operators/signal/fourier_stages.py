@@ -1,7 +1,8 @@
 """The discrete Fourier transform along the last dimension, as a few matrix products.
 
 A complex tensor is held as *planes*: a dimension of size 2 for its real and imaginary parts. The
-loops here unroll for a length that is known, and then every table is a constant.
+loops here unroll for a length that is known, and then every table is a constant. Otherwise the
+instance keeps the tables of the last few lengths.
 """
 
 import math
@@ -23,7 +24,8 @@ def counting(count: int) -> Tensor:
 def cosines(steps: Tensor, period: int, dtype: int) -> Tensor:
     """cos(2 pi steps / period), for steps in float64. The angle is reduced without any error."""
     distance = (steps - (steps / period).round() * period).abs()
-    return converted((period / 4 - distance) * (2 * math.pi / period), dtype).sin()
+    angles = converted((period / 4 - distance) * (2 * math.pi / period), dtype)
+    return nd.table(nd.map("sin", [angles], dtype))
 
 
 def phasors(steps: Tensor, period: int, dtype: int) -> Tensor:

@@ -95,9 +95,13 @@ def new_range_stack() -> Tensor:
 
 
 def introsort(items: Tensor, count: int, stack: Tensor) -> None:
+    introsort_range(items, 0, (count, splits_allowed(count)), stack)
+
+
+def introsort_range(items: Tensor, first: int, rest: Tuple[int, int], stack: Tensor) -> None:
     """The stack holds the end of each range that waits, and how often it may still be split."""
-    store_item(stack, 0, (count, splits_allowed(count)))
-    first, waiting = 0, nd.opaque(1)
+    store_item(stack, 0, rest)
+    waiting = nd.opaque(1)
     while waiting > 0:
         end, splits = load_item(stack, waiting - 1)
         if end - first > 16 and splits > 0:
@@ -110,6 +114,23 @@ def introsort(items: Tensor, count: int, stack: Tensor) -> None:
             else:
                 insertion_sort(items, first, end)
             first, waiting = end, waiting - 1
+
+
+def introsort_on_threads(items: Tensor, count: int) -> None:
+    """Makes the same splits, the first few level by level, so that threads can share the ranges."""
+    levels = 7
+    bounds = nd.empty([(1 << levels) + 1], torch.int64)
+    nd.store(bounds, [0], 0)
+    nd.store(bounds, [1 << levels], count)
+    for level in range(nd.opaque(levels)):
+        step = 1 << (levels - level)
+        for part in nd.parallel(1 << level):
+            first, end = [int(nd.load(bounds, [(part + i) * step])) for i in range(2)]
+            cut = split_at_median_of_three(items, first, end) if end - first > 16 else end
+            nd.store(bounds, [part * step + (step >> 1)], cut)
+    for part in nd.parallel(nd.opaque(1 << levels)):
+        first, end = [int(nd.load(bounds, [part + i])) for i in range(2)]
+        introsort_range(items, first, (end, splits_allowed(count) - levels), new_range_stack())
 
 
 def introselect(items: Tensor, count: int, rank: int) -> None:

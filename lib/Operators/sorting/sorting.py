@@ -12,7 +12,14 @@ from ..core.tags import takes_quantized
 from ..elementwise.arithmetic import laid_out_like
 from ..indexing.indexing import elements_along
 from ..shape.reshaping import atleast_1d
-from .comparison_sorts import heapsort, insertion_sort, introselect, introsort, new_range_stack
+from .comparison_sorts import (
+    heapsort,
+    insertion_sort,
+    introselect,
+    introsort,
+    introsort_on_threads,
+    new_range_stack,
+)
 from .gpu_order import first_places
 from .radix_sort import new_digit_counts, radix_sort
 from .sort_items import dim_as_rows, fill_items, item_place, new_items, rows_as_dim
@@ -38,6 +45,13 @@ def stable_order(rows: Tensor, descending: bool) -> Tensor:
 def introsort_order(rows: Tensor, descending: bool) -> Tensor:
     size = nd.opaque(rows.size(1))
     places = nd.empty(rows.size(), torch.int64)
+    if rows.size(1) >= 1 << 16 and rows.size(0) < 4:
+        shared = new_items(size)
+        for row in range(nd.opaque(rows.size(0))):
+            fill_items(shared, rows, row, descending)
+            introsort_on_threads(shared, size)
+            copy_places(shared, 0, places, row)
+        return places
     for row in nd.parallel(rows.size(0)):
         items, stack = new_items(size), new_range_stack()
         fill_items(items, rows, row, descending)

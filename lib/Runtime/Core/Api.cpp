@@ -115,6 +115,7 @@ void forgetAutograd(Instance *instance) {
 
 void releaseMemory(Instance *instance) {
   collectLoans(instance);
+  forgetTables(instance);
   if (instance->frame)
     instance->heap.source.free(instance->frame);
   instance->frame = nullptr;
@@ -185,6 +186,7 @@ int run(Instance *instance, int64_t index, const Value *given, int64_t count, Va
     release(instance, *result);
     *result = kNone;
   }
+  trimTables(instance);
   if (!instance->keepsMemory && instance->heap.endCall())
     releaseMemory(instance);
   return finish(instance);
@@ -344,6 +346,7 @@ int load(Instance *instance, const char *bytes, int64_t count) {
 
 int64_t memoryInUse(Instance *instance) {
   collectLoans(instance);
+  forgetTables(instance);
   instance->error.clear();
   return static_cast<int64_t>(instance->heap.bytesInUse());
 }

@@ -50,6 +50,7 @@ struct QuenchInstance : quench::runtime::Status {
   bool hasSuccessors = false;                    ///< Whether this call has changed any handle.
   quench::runtime::Sequence *changes = nullptr;  ///< For QuenchApi::take_changes.
   quench::runtime::Sequence *autograd = nullptr; ///< From QuenchApi::set_autograd.
+  quench::runtime::Sequence *tables = nullptr;
   /// The variables of a long host function, which would not fit a small stack.
   void *frame = nullptr;
   int64_t frameBytes = 0;
@@ -80,6 +81,10 @@ Value readExtraFiles(Instance *instance);
 
 /// As QuenchApi has it. May fail the instance.
 void setAutograd(Instance *instance, Value records);
+
+/// Drops the tables that have not been used lately, or all.
+void trimTables(Instance *instance);
+void forgetTables(Instance *instance);
 
 Value saveState(Instance *instance);
 /// The state must have been initialised.
