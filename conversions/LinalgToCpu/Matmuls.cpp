@@ -17,8 +17,6 @@ using namespace mlir;
 namespace quench::cpu {
 namespace {
 
-int64_t knob(const char *name, int64_t value) { return getenv(name) ? atoi(getenv(name)) : value; }
-
 /// This many independent sums hide the latency of two FMA units.
 constexpr int64_t kSumsInFlight = 8;
 /// The stack holds this many tiles: of neighbouring panels, so that the epilogue seldom has to find
@@ -27,10 +25,9 @@ constexpr int64_t kStackTiles = 9;
 /// With fewer units of work than this, or than two for each part, the parts share the columns.
 constexpr int64_t kMinUnits = 16;
 /// With fewer rows, a band would wait for its weights.
-const int64_t kMinBandRows = knob("QROWS", 48);
+constexpr int64_t kMinBandRows = 48;
 /// How many blocks and bands would fill the second-level cache.
-const int64_t kBlocksPerCache = knob("QBLK", 8), kBandsPerCache = knob("QBAND", 2),
-              kDeepPanelsPerCache = knob("QDEEP", 4);
+constexpr int64_t kBlocksPerCache = 8, kBandsPerCache = 2, kDeepPanelsPerCache = 4;
 
 int64_t bytesOf(Value memref) { return getElementTypeOrSelf(memref).getIntOrFloatBitWidth() / 8; }
 

@@ -12,6 +12,18 @@ static void unify(Polynomial &size, Polynomial &right) {
   right = size;
 }
 
+/// Whether the target's rows are neighbours, and not its columns. A CPU's epilogue would scatter
+/// each vector, which takes longer than a stage of its own takes to transpose the sums.
+static bool liesAcrossTiles(const LoopNest &nest, size_t batch) {
+  constexpr int64_t kMinSize = 16;
+  auto isLong = [&](size_t loop) {
+    return nest.sizes[loop].constant().value_or(kMinSize) >= kMinSize;
+  };
+  size_t n = nest.sizes.size() - 1;
+  return n > batch && nest.address.steps[n] != 1 && nest.address.steps[n - 1] == 1 && isLong(n) &&
+         isLong(n - 1);
+}
+
 void Lowering::writeMatmul(Expression expression) {
   nd::ContractOp op = expression.matmul;
   LoopNest &nest = expression.nest;
@@ -23,6 +35,19 @@ void Lowering::writeMatmul(Expression expression) {
       for (auto [walks, old] : llvm::zip(index.steps, address->steps))
         step = step + walks * old;
     address->steps = steps;
+  }
+
+  if (!onGpu && liesAcrossTiles(nest, op.getBatch())) {
+    auto term =
+        llvm::find_if(nest.terms, [](const Term &each) { return each.kind == Term::Matmul; });
+    Strided sums = allocate(term->element, nest.sizes);
+    write({{nest.sizes, {*term}}, op, Access::identity(nest.sizes.size())}, sums.handle,
+          sums.address());
+    *term = {Term::Load, term->element, sums.handle, sums.address()};
+    expression.matmul = nullptr;
+    Value target = nest.target;
+    Linear address = nest.address;
+    return write(std::move(expression), target, address);
   }
 
   Strided left = memory.at(op.getLeft()), right = memory.at(op.getRight());

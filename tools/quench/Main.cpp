@@ -7,7 +7,7 @@
 constexpr const char *kHelp = R"(usage: quench compile MODEL -o OUT [--input TYPE]...
        quench run OUT.so [ARG]...
        quench verify MODEL [--input TYPE]... [ARG]...
-       quench bench OUT.so [ARG]... [--profile]
+       quench bench OUT.so [ARG]... [--profile] [--trace FILE]
        quench inspect MODEL|OUT [--input TYPE]... [ARG]... [--json]
 
 Compiles TorchScript to a library for a CPU, a GPU or WebAssembly, and runs it. Each command has its
@@ -62,6 +62,9 @@ arguments of `quench run`, whose types it can tell by itself.
 
   --tolerance X   the largest relative error of an element (default: 2e-4 for f32)
 
+With --precision bf16 or --quantize, it prints what they cost: the root mean square of each result's
+error, relative to the result's own. That is then what --tolerance limits, and by default nothing does.
+
 examples: quench verify model.pt --input 'f32[B,T,80]'
           quench verify vad.pt audio.npy 16000
 )";
@@ -78,12 +81,13 @@ which .npy files may stand for tensors.
 example: quench run model.so features.npy '(h.npy, c.npy)' 0.5 -o results.npz
 )";
 
-constexpr const char *kBenchHelp = R"(usage: quench bench OUT.so [ARG]... [--profile]
+constexpr const char *kBenchHelp = R"(usage: quench bench OUT.so [ARG]... [--profile] [--trace FILE]
 
 Calls a compiled model for about a second, and prints the time of a call. It takes the arguments,
 --method and --threads of `quench run`.
 
   --profile       also print the time, the rate and the source line of the kernels
+  --trace FILE    write the kernels of three calls to a .json file, as a timeline that Perfetto opens
 
 example: quench bench model.so image.npy --profile
 )";

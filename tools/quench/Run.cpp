@@ -12,7 +12,7 @@ namespace quench {
 namespace {
 
 struct Options {
-  std::string model, results;
+  std::string model, results, trace;
   std::optional<std::string> method;
   std::vector<std::string> arguments;
   int32_t threads = 0;
@@ -98,6 +98,11 @@ Options parse(CommandLine &arguments, bool isBench) {
   while (!arguments.empty()) {
     if (isBench && arguments.flag("--profile")) {
       options.profile = true;
+    } else if (auto file = isBench ? arguments.option("--trace") : std::nullopt) {
+      // No model and no argument is then ever overwritten.
+      if (!file->ends_with(".json"))
+        arguments.reject("the trace's file must end in .json");
+      options.trace = *file;
     } else if (auto path = isBench ? std::nullopt : arguments.option("-o")) {
       if (!path->ends_with(".npy") && !path->ends_with(".npz"))
         arguments.reject("the results' file must end in .npy or .npz");
@@ -154,7 +159,7 @@ int bench(CommandLine &arguments) {
   Options options = parse(arguments, /*isBench=*/true);
   return exitStatus(
       withCall(options, [&](Invocation &invocation, int64_t method, ArrayRef<QuenchValue> values) {
-        return printTimes(invocation, method, values, options.profile, outs());
+        return printTimes(invocation, method, values, options.profile, options.trace, outs());
       }));
 }
 

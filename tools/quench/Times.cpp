@@ -1,7 +1,8 @@
 #include "tools/quench/Times.h"
 
+#include "lib/Support/Files.h"
 #include "lib/Support/Printable.h"
-#include "lib/Support/SourceLines.h"
+#include "tools/quench/Trace.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
@@ -67,23 +68,15 @@ struct Profile {
     line(small, "", "", "all other kernels");
     line(outside, "", "", "outside kernels");
   }
-
-  /// The innermost line that is not PyTorch's own, as that says more.
-  static StringRef usersLine(StringRef traceback) {
-    SmallVector<StringRef> lines;
-    traceback.split(lines, "\n  at ", -1, /*KeepEmpty=*/false);
-    auto *own = find_if_not(lines, isInPyTorch);
-    StringRef line = lines.empty() ? "" : own == lines.end() ? lines.front() : *own;
-    return line.drop_front(line.split(": ").first.find_last_of("/\\") + 1);
-  }
 };
 
 } // namespace
 
 Error printTimes(const Invocation &invocation, int64_t method, ArrayRef<QuenchValue> arguments,
-                 bool profile, raw_ostream &output) {
+                 bool profile, StringRef tracePath, raw_ostream &output) {
   const QuenchApi &api = invocation.api;
   std::vector<double> times;
+  std::optional<Trace> trace;
   auto measure = [&](double seconds, size_t calls) {
     times.clear();
     for (double total = 0; total < seconds || times.size() < calls; total += times.back()) {
@@ -102,8 +95,10 @@ Error printTimes(const Invocation &invocation, int64_t method, ArrayRef<QuenchVa
       if (api.call(invocation.instance, method, given.data(), std::ssize(given), &result) != 0)
         return false;
       api.release(invocation.instance, result);
-      times.push_back(
-          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+      auto end = std::chrono::steady_clock::now();
+      times.push_back(std::chrono::duration<double>(end - start).count());
+      if (trace)
+        trace->addCall(api.method(method)->name, start, end);
       for (QuenchValue copy : copies)
         api.release(invocation.instance, copy);
     }
@@ -114,6 +109,18 @@ Error printTimes(const Invocation &invocation, int64_t method, ArrayRef<QuenchVa
   sort(times);
   output << fmt::format("{} per call (median of {}; fastest {})\n", spell(times[times.size() / 2]),
                         times.size(), spell(times.front()));
+  if (!tracePath.empty()) {
+    api.observe(invocation.instance, Trace::observe, &trace.emplace());
+    if (!measure(0, kMinCalls))
+      return createStringError(api.error(invocation.instance));
+    api.observe(invocation.instance, nullptr, nullptr);
+    if (Error error = writeFile(tracePath, [&](raw_ostream &file) {
+          trace->write(file);
+          return Error::success();
+        }))
+      return error;
+    trace.reset();
+  }
   if (!profile)
     return Error::success();
 

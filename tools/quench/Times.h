@@ -5,8 +5,9 @@
 
 namespace quench {
 
+/// Unless the path is empty, it also writes a timeline there.
 llvm::Error printTimes(const Invocation &invocation, int64_t method,
                        llvm::ArrayRef<QuenchValue> arguments, bool profile,
-                       llvm::raw_ostream &output);
+                       llvm::StringRef tracePath, llvm::raw_ostream &output);
 
 } // namespace quench

@@ -21,8 +21,10 @@ constexpr Scale kScales[] = {{1, 1, 0}, {2, 5, 2}, {3, 32, 0}, {2, 64, 16}, {33,
 
 class Report {
 public:
-  Report(Invocation &ours, Reference &reference, int64_t method, std::optional<double> tolerance)
-      : ours(ours), reference(reference), method(method), tolerance(tolerance) {}
+  Report(Invocation &ours, Reference &reference, int64_t method, std::optional<double> tolerance,
+         bool isRounded)
+      : ours(ours), reference(reference), method(method), tolerance(tolerance),
+        isRounded(isRounded) {}
 
   void addCall(ArrayRef<QuenchValue> arguments) {
     std::string call = formatv(
@@ -56,7 +58,10 @@ public:
     if (!matching)
       return createStringError(
           "every call raised, so nothing was compared; give arguments that the model takes");
-    outs() << matching << (matching == 1 ? " call matches" : " calls match") << " LibTorch\n";
+    if (isRounded)
+      outs() << formatv("the rounding costs an RMS error of at most {0:e1}\n", cost);
+    else
+      outs() << matching << (matching == 1 ? " call matches" : " calls match") << " LibTorch\n";
     return Error::success();
   }
 
@@ -67,6 +72,14 @@ private:
     std::string outcome = !difference.mismatch.empty() ? difference.mismatch
                           : difference.error == 0      ? "equal"
                                                   : formatv("error {0:e1}", difference.error).str();
+    if (isRounded && difference.mismatch.empty() && difference.error != 0) {
+      double mean = difference.meanError;
+      bool isWhole = difference.tolerance == 0;
+      matches = std::isfinite(mean) && mean <= tolerance.value_or(mean);
+      outcome =
+          isWhole ? formatv("{0:p1} differ", mean).str() : formatv("RMS error {0:e1}", mean).str();
+      cost = std::max(cost, isWhole ? 0 : mean);
+    }
     outs() << formatv("  {0,-18} {1,-22} {2}{3}\n", printable(difference.path, ""),
                       printable(difference.type, ""), printable(outcome, ""),
                       matches ? "" : "  DIFFERS");
@@ -77,6 +90,8 @@ private:
   Reference &reference;
   int64_t method;
   std::optional<double> tolerance;
+  bool isRounded; ///< On purpose, by the options.
+  double cost = 0;
   std::set<std::string> seen;
   int64_t matching = 0, differing = 0;
 };
@@ -93,7 +108,8 @@ Error compare(const Compilation &job, ArrayRef<std::string> literals,
   Expected<std::unique_ptr<Reference>> reference = Reference::open(job.model, job.methods[0].name);
   if (!reference)
     return reference.takeError();
-  Report report(ours, **reference, /*method=*/0, tolerance);
+  Report report(ours, **reference, /*method=*/0, tolerance,
+                job.rounding.toBf16 || job.rounding.quantizedBits);
 
   std::vector<QuenchValue> arguments;
   for (const std::string &text : literals)

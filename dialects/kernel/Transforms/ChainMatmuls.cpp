@@ -19,15 +19,14 @@ namespace quench::kernel {
 
 namespace {
 
-int64_t knob(const char *name, int64_t value) { return getenv(name) ? atoi(getenv(name)) : value; }
 constexpr size_t kMaxStages = 16;
 /// How far back the next stage of a chain is sought.
 constexpr int kMaxPassed = 4000;
 /// Each block reads all of the right operands, and so needs this many rows. It gets more while
 /// this many blocks would fit the second-level cache.
-const int64_t kMinBlockRows = knob("QH", 48), kBlocksPerCache = knob("QB", 16);
+constexpr int64_t kMinBlockRows = 48, kBlocksPerCache = 16;
 /// Smaller tensors than this share of the cache stay there anyway.
-const int64_t kTensorsPerCache = knob("QT", 2);
+constexpr int64_t kTensorsPerCache = 2;
 /// With fewer rows for each right operand, packing it does not pay.
 constexpr int64_t kMinRowsPerBatch = 16;
 
@@ -298,7 +297,7 @@ bool Chain::join() {
 struct ChainMatmuls : impl::ChainMatmulsBase<ChainMatmuls> {
   void runOnOperation() override {
     Target target = targetOf(getOperation());
-    if (target.isGpu() || getenv("QNOCHAIN"))
+    if (target.isGpu())
       return;
     TensorAliases mayAlias(getOperation());
     SmallVector<LaunchOp> matmuls;

@@ -23,6 +23,8 @@ Type exactType(Value tensor, const AliasGroups &groups) {
     return getElementTypeOrSelf(tensor);
   if (auto pad = dyn_cast_if_present<nd::PadOp>(op); pad && matchPattern(pad.getValue(), m_Zero()))
     return exactType(pad.getInput(), groups);
+  if (isa_and_present<nd::GatherOp, nd::ReshapeOp>(op))
+    return exactType(op->getOperand(0), groups);
   auto map = dyn_cast_if_present<nd::MapOp>(op);
   bool isCast = map && map.getFunction() == nd::Function::Cast;
   return getElementTypeOrSelf(isCast ? map.getInputs()[0] : tensor);

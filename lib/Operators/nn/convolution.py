@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.missing_kernels import check_spaced_kernel
-from ..core.promotion import converted
+from ..core.promotion import converted, is_narrow_float, widened
 from ..core.sizes import check_same_sizes, check_sizes, per_dimension, surely
 from ..core.tags import saves, takes_mkldnn
 from ..linalg.matmul import contracted
@@ -103,6 +103,11 @@ def convolution_layer(
     sizes = [starts[d] + x.size(d + 2) + ends[d] for d in range(count)]
     if x.dtype == weight.dtype and suits_winograd(sizes, weight, steps, gaps, groups):
         result = convolved_3_by_3(x, weight, starts, ends)
+    elif is_narrow_float(x.dtype) and x.dtype == weight.dtype and not nd.on_gpu():
+        # Each element is then widened once, and not for each window that it is in.
+        result = convolved(
+            zero_padded(widened(x), starts, ends), widened(weight), steps, gaps, groups
+        )
     else:
         result = convolved(zero_padded(x, starts, ends), weight, steps, gaps, groups)
     return layer_output(result, bias, x, format_models(x, weight, groups, True), batched)

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.missing_kernels import check_spaced_kernel
+from ..core.promotion import widened
 from ..core.sizes import check_sizes, element_count, per_dimension, surely
 from ..linalg.matmul import contracted
 from ..shape.views import box, origin, rearranged, window
@@ -105,6 +106,8 @@ def in_phases(
     before = [max(reach[d] - cuts[d] // stride[d], 0) for d in range(count)]
     ends = [before[d] + cuts[d] // stride[d] for d in range(count)]
     after = [max(ends[d] + places[d] - before[d] - x.size(d + 2), 0) for d in range(count)]
+    if x.dtype == weight.dtype and not nd.on_gpu():
+        x, weight = widened(x), widened(weight)
     x = zero_padded(x, before, after)
 
     # The first phases have one tap more if the stride does not divide the kernel.

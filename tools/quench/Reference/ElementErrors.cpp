@@ -16,6 +16,12 @@ at::Tensor widened(const at::Tensor &tensor) {
   return tensor.detach().to(tensor.is_complex() ? at::kComplexDouble : at::kDouble).flatten();
 }
 
+at::Tensor differing(const at::Tensor &ours, const at::Tensor &theirs) {
+  return ours.ne(theirs)
+      .logical_and(ours.isnan().logical_and(theirs.isnan()).logical_not())
+      .flatten();
+}
+
 double valueAtShare(const at::Tensor &values, double share) {
   auto rank = static_cast<int64_t>(share * static_cast<double>(values.numel()));
   return std::get<0>(values.kthvalue(rank + 1)).item<double>();
@@ -40,8 +46,7 @@ double toleranceOf(c10::ScalarType dtype) {
 
 double largestError(const at::Tensor &ours, const at::Tensor &theirs, const at::Tensor &perturbed,
                     double tolerance) {
-  at::Tensor differs =
-      ours.ne(theirs).logical_and(ours.isnan().logical_and(theirs.isnan()).logical_not()).flatten();
+  at::Tensor differs = differing(ours, theirs);
   if (!differs.any().item<bool>())
     return 0;
   at::Tensor wanted = widened(theirs).masked_select(differs), magnitudes = wanted.abs();
@@ -63,6 +68,20 @@ double largestError(const at::Tensor &ours, const at::Tensor &theirs, const at::
   // Two integers beyond 2^53 may be one double.
   return std::max(gaps.div(magnitudes.clamp_min(typical)).max().item<double>(),
                   std::numeric_limits<double>::min());
+}
+
+double meanError(const at::Tensor &ours, const at::Tensor &theirs) {
+  at::Tensor differs = differing(ours, theirs);
+  if (!differs.any().item<bool>())
+    return 0;
+  if (toleranceOf(theirs.scalar_type()) == 0)
+    return differs.to(at::kDouble).mean().item<double>();
+  auto norm = [](const at::Tensor &values) { return values.square().sum().sqrt().item<double>(); };
+  at::Tensor gaps = widened(ours).sub(widened(theirs)).masked_select(differs).abs();
+  if (!gaps.isfinite().all().item<bool>())
+    return std::numeric_limits<double>::infinity();
+  return norm(gaps) / std::max(norm(widened(theirs).abs().nan_to_num(0, 0, 0)),
+                               std::numeric_limits<double>::min());
 }
 
 void perturb(const at::Tensor &tensor) {

@@ -17,6 +17,10 @@ double toleranceOf(c10::ScalarType dtype);
 double largestError(const at::Tensor &ours, const at::Tensor &theirs, const at::Tensor &perturbed,
                     double tolerance);
 
+/// The root mean square of the errors, relative to that of the elements. For integers it is the
+/// share of the elements that differ.
+double meanError(const at::Tensor &ours, const at::Tensor &theirs);
+
 /// Moves each element of a floating-point tensor by about its last bit.
 void perturb(const at::Tensor &tensor);
 

@@ -224,6 +224,7 @@ void collect(const IValue &ours, const IValue &theirs, IValue perturbed, const s
     difference.tolerance = toleranceOf(dtype);
     difference.error =
         largestError(tensorOf(ours), tensorOf(theirs), tensorOf(perturbed), difference.tolerance);
+    difference.meanError = meanError(tensorOf(ours), tensorOf(theirs));
   };
   if ((theirs.isDouble() || theirs.isComplexDouble()) && ours.tagKind() == theirs.tagKind()) {
     measure(at::kFloat); // A number has often been read from a tensor of f32.

@@ -13,6 +13,7 @@ struct Difference {
   std::string path, type;
   /// The largest of an element, as ElementErrors.h measures it.
   double error = 0, tolerance = 0;
+  double meanError = 0; ///< As ElementErrors.h measures it.
   std::string mismatch; ///< If the two cannot even be subtracted.
 };
 
