@@ -1,4 +1,4 @@
-"""Times matmuls and convolutions beside torch's MKL and oneDNN, and against the FMA peak.
+"""Times single layers beside LibTorch, and against the FMA peak or the memory's bandwidth.
 
 usage: utils/dev run python -m benchmarks.kernels [--cpu NAME] [--threads N] [WORD]
 """
@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -19,8 +20,9 @@ import torch
 from torch import nn
 
 import quench
+from benchmarks.pages import table
 
-ROUNDS, SECONDS_PER_TURN = 9, 0.06
+ROUNDS, SECONDS_PER_TURN = 7, 0.06
 
 # Twelve independent sums keep two FMA units busy.
 PEAK = """
@@ -37,45 +39,86 @@ long spin(long steps, Vector *sums) {
   for (int i = 0; i < 12; ++i) sums[i] = s[i];
   return steps * 12 * 2 * sizeof(Vector) / sizeof(float);
 }
+long stream(long count, Vector *from) {
+  Vector s[4] = {0};
+  for (long i = 0; i < count / sizeof(Vector); i += 4)
+    for (int j = 0; j < 4; ++j) {
+      __builtin_prefetch(from + i + j + 32);
+      s[j] += from[i + j];
+    }
+  from[0] = s[0] + s[1] + s[2] + s[3];
+  return count;
+}
 """
+STREAMED_BYTES = 256 << 20  # Several times a last-level cache.
 
 
-def peak_meter(cpu: str, threads: int, folder: Path) -> Callable[[], float]:
-    """Gives a function that measures floating-point operations per second on all threads."""
+@dataclass(frozen=True)
+class Case:
+    title: str
+    layer: nn.Module
+    x: torch.Tensor
+    operations: int = 0  # By default, those of a layer with one weight.
+    weight_bits: float = 0  # If given, the case is bound by reading weights of this width.
+    quantize: str | None = None
+
+
+class Attention(nn.Module):
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return nn.functional.scaled_dot_product_attention(x, x, x)
+
+
+def limit_meter(cpu: str, threads: int, folder: Path) -> Callable[[bool], float]:
+    """Gives a function that measures operations, or else bytes, per second on all threads."""
     library = folder / "peak.so"
     flags = ["-O3", f"-march={cpu}", "-mprefer-vector-width=512", "-shared", "-nostdlib"]
     subprocess.run(["clang", *flags, "-xc", "-", "-o", library], input=PEAK.encode(), check=True)
-    spin = ctypes.CDLL(str(library)).spin
-    spin.restype = ctypes.c_long
+    loops = ctypes.CDLL(str(library))
+    loops.spin.restype = loops.stream.restype = ctypes.c_long
     cores = sorted(os.sched_getaffinity(0))
+    buffers = torch.ones(threads, STREAMED_BYTES // 4)
 
-    def rate(index: int) -> float:
+    def rate(reads: bool, index: int) -> float:
         os.sched_setaffinity(0, [cores[index % len(cores)]])
         start = time.perf_counter()
-        count: int = spin(ctypes.c_long(20_000_000), (ctypes.c_float * 256)())
+        if reads:
+            memory = ctypes.c_void_p(buffers[index].data_ptr())
+            count: int = sum(loops.stream(ctypes.c_long(STREAMED_BYTES), memory) for _ in range(4))
+        else:
+            count = loops.spin(ctypes.c_long(20_000_000), (ctypes.c_float * 256)())
         return count / (time.perf_counter() - start)
 
-    def measure() -> float:
+    def measure(reads: bool) -> float:
         with ThreadPoolExecutor(threads) as pool:
-            return sum(pool.map(rate, range(threads)))
+            return sum(pool.map(partial(rate, reads), range(threads)))
 
     return measure
 
 
-def cases() -> Iterator[tuple[str, nn.Module, torch.Tensor]]:
-    matmuls = [(1024, 1024, 1024), (256, 256, 256), (2048, 2048, 2048), (1, 1024, 4096)]
-    matmuls += [(16, 1024, 4096), (4096, 64, 64), (64, 16384, 64), (127, 381, 1531)]
+def cases() -> Iterator[Case]:
+    matmuls = [(1024, 1024, 1024), (128, 384, 1536), (4096, 64, 64), (64, 16384, 64)]
     for m, k, n in matmuls:
-        yield f"matmul {m}x{k}x{n}", nn.Linear(k, n), torch.randn(m, k)
+        yield Case(f"linear {m}×{k}×{n}", nn.Linear(k, n), torch.randn(m, k))
+    x = torch.randn(1024, 1024).bfloat16()
+    yield Case("linear 1024×1024×1024, bf16", nn.Linear(1024, 1024).bfloat16(), x)
     for channels, size, kernel, groups in [
         (64, 56, 3, 1),
         (512, 7, 3, 1),
-        (96, 28, 5, 1),
         (144, 56, 3, 144),
+        (96, 56, 7, 96),
     ]:
         layer = nn.Conv2d(channels, channels, kernel, padding="same", groups=groups)
         image = torch.randn(1, channels, size, size).to(memory_format=torch.channels_last)
-        yield f"conv {kernel}x{kernel} {channels}x{size}x{size}/{groups}", layer, image
+        kind = "depthwise" if groups > 1 else "convolution"
+        yield Case(f"{kind} {kernel}×{kernel} of {channels}×{size}×{size}", layer, image)
+    widen, x = nn.ConvTranspose1d(64, 32, 16, 8, 4), torch.randn(1, 64, 1600)
+    yield Case("transposed convolution, stride 8", widen, x, 2 * 1600 * 64 * 32 * 16)
+    x = torch.randn(1, 4, 3000, 64)
+    yield Case("attention, 4 heads of 64, 3,000 tokens", Attention(), x, 4 * 3000 * x.numel())
+    large, x = nn.Linear(4096, 49152), torch.randn(1, 4096)
+    yield Case("linear 1×4096×49152", large, x, weight_bits=32)
+    for width, bits in [("int8", 8.5), ("int4", 4.5)]:
+        yield Case(f"the same, `--quantize {width}`", large, x, weight_bits=bits, quantize=width)
 
 
 def seconds_per_call(call: Callable[[], object]) -> float:
@@ -88,6 +131,29 @@ def seconds_per_call(call: Callable[[], object]) -> float:
     return statistics.median(times)
 
 
+def row_of(
+    case: Case, cpu: str, threads: int, folder: Path, limit: Callable[[bool], float]
+) -> list[str]:
+    layer, x, reads = case.layer.eval(), case.x, case.weight_bits > 0
+    types = [f"{'bf16' if x.dtype == torch.bfloat16 else 'f32'}{list(x.shape)}"]
+    compiled = quench.compile(torch.jit.script(layer), types, cpu=cpu, quantize=case.quantize)
+    compiled.save(folder / "model.so")
+    model = quench.load(folder / "model.so", threads=threads)
+    is_exact = x.dtype == torch.float32 and not case.quantize
+    torch.testing.assert_close(model(x), layer(x), rtol=0, atol=1e-3 if is_exact else 0.3)
+    amount: float = case.operations
+    if not amount:
+        weights = layer(x).numel() * layer.get_parameter("weight")[0].numel()
+        amount = weights * (case.weight_bits / 8 if reads else 2)
+    turns = [
+        (limit(reads), *(amount / seconds_per_call(partial(side, x)) for side in (layer, model)))
+        for _ in range(ROUNDS)
+    ]
+    highest, theirs, ours = (statistics.median(rates) for rates in zip(*turns, strict=True))
+    rate = f"{ours / 1e9:.0f} {'GB/s' if reads else 'GFLOP/s'}"
+    return [case.title, rate, f"{ours / highest:.0%}", f"{ours / theirs:.2f}"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -97,28 +163,11 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
-    print(f"{'GFLOP/s':28}{'peak':>8}{'torch':>8}{'Quench':>8}{'of peak':>9}")
     with tempfile.TemporaryDirectory() as name, torch.no_grad():
-        folder = Path(name)
-        peak = peak_meter(options.cpu, options.threads, folder)
-        for title, layer, x in cases():
-            if options.word not in title:
-                continue
-            scripted = torch.jit.script(layer.eval())
-            quench.compile(scripted, example_inputs=(x,), cpu=options.cpu).save(folder / "model.so")
-            model = quench.load(folder / "model.so", threads=options.threads)
-            torch.testing.assert_close(model(x), layer(x), rtol=0, atol=1e-3)
-            count = 2 * layer(x).numel() * layer.get_parameter("weight")[0].numel()
-            turns = [
-                (peak(), *(count / seconds_per_call(partial(side, x)) for side in (layer, model)))
-                for _ in range(ROUNDS)
-            ]
-            highest, theirs, ours = (
-                statistics.median(rates) / 1e9 for rates in zip(*turns, strict=True)
-            )
-            print(
-                f"{title:28}{highest:8.0f}{theirs:8.0f}{ours:8.0f}{ours / highest:9.0%}", flush=True
-            )
+        limit = limit_meter(options.cpu, options.threads, Path(name))
+        chosen = (case for case in cases() if options.word in case.title)
+        rows = [row_of(case, options.cpu, options.threads, Path(name), limit) for case in chosen]
+    print(table(["kernel", "rate", "share of the limit", "speed-up over LibTorch"], rows))
 
 
 if __name__ == "__main__":

@@ -96,6 +96,34 @@ private:
     });
   }
 
+  using AddLine = function_ref<Values(const Values &, Value, Value, ValueRange)>;
+
+  /// Goes through K. A run is a part of a long line, or several short lines.
+  Values inRuns(AddLine addLine, const Values &none) {
+    Value zero = code.index(0), one = code.index(1), length = sizesOfK.back();
+    ValueRange lineSizes = ValueRange(sizesOfK).drop_back();
+    Value lines = code.product(lineSizes);
+    Value steps = code.max(code.divideUp(length, code.index(code.lanes)), one);
+    if (getConstantIntValue(code.multiply(lines, steps)).value_or(INT64_MAX) <= kRunSteps)
+      return code.nest(lineSizes, {}, none, [&](const Values &line, ValueRange in) {
+        return addLine(line, zero, length, in);
+      });
+    Value runLength = code.index(kRunSteps * code.lanes);
+    Value runLines = code.max(code.divide(code.index(kRunSteps), steps), one);
+    return code.loop(zero, lines, runLines, none, [&](Value firstLine, ValueRange before) {
+      return code.loop(zero, length, runLength, before, [&](Value begin, ValueRange earlier) {
+        Value end = code.min(code.add(begin, runLength), length);
+        Values sums = code.loop(firstLine, code.min(code.add(firstLine, runLines), lines), one,
+                                none, [&](Value line, ValueRange in) {
+                                  return addLine(code.delinearize(line, lineSizes), begin, end, in);
+                                });
+        for (auto [sum, total] : llvm::zip_equal(sums, earlier))
+          sum = b.create<arith::AddFOp>(sum, total);
+        return sums;
+      });
+    });
+  }
+
   Values laneSums(ValueRange rowStarts, ValueRange columnStarts) {
     Value zeros = b.create<arith::ConstantOp>(b.getZeroAttr(type)), length = sizesOfK.back();
     Values none(rows * columns, zeros);
@@ -122,22 +150,10 @@ private:
             return sums;
           });
     };
-    int64_t runLength = kRunSteps * code.lanes;
     auto all = [&](bool isDense) {
-      return code.nest(
-          ValueRange(sizesOfK).drop_back(), {}, none, [&](const Values &line, ValueRange in) {
-            if (getConstantIntValue(code.product(sizesOfK)).value_or(INT64_MAX) <= runLength)
-              return run(line, code.index(0), length, in, isDense);
-            return code.loop(
-                code.index(0), length, runLength, in, [&](Value begin, ValueRange earlier) {
-                  Values sums =
-                      run(line, begin, code.min(code.add(begin, code.index(runLength)), length),
-                          none, isDense);
-                  for (auto [sum, before] : llvm::zip_equal(sums, earlier))
-                    sum = b.create<arith::AddFOp>(sum, before);
-                  return sums;
-                });
-          });
+      return inRuns([&](const Values &line, Value begin, Value end,
+                        ValueRange earlier) { return run(line, begin, end, earlier, isDense); },
+                    none);
     };
     return code.choose(
         code.both(code.isEqual(leftStrides.back(), 1), code.isEqual(rightStrides.back(), 1)),

@@ -219,7 +219,8 @@ Values RegisterTile::multiply(const Values &batch, ValueRange rows, Value panel,
   MatmulStep::Operands at{.left = copiesRows ? copies : left.flat,
                           .right = right.flat,
                           .leftStride = copiesRows ? code.index(1) : termStride};
-  Value leftStep = code.multiply(at.leftStride, code.index(step.terms));
+  Value leftStep =
+      termsPerLine ? code.multiply(at.leftStride, code.index(step.terms)) : left.strides.back();
   int64_t unrolled = rows.size() == 1 ? 1 : stepsAtOnce;
 
   // The innermost loop carries its offsets, as LLVM would leave a multiplication for each. They are

@@ -62,8 +62,7 @@ void addTargetPipeline(OpPassManager &passes, bool isForGpu, bool optimize,
   if (optimize) {
     passes.addPass(createSimplifyReshapes());
     passes.addPass(createNarrowBroadcasts());
-    if (isForGpu)
-      passes.addPass(createNarrowMatmuls());
+    passes.addPass(isForGpu ? createNarrowMatmuls() : createBroadcastFactors());
     addTidying(passes);
     if (!isForGpu)
       passes.addPass(kernel::createChooseEncodings({rounding.toBf16, rounding.quantizedBits}));

@@ -1,5 +1,6 @@
 #include "lib/Support/Cpu.h"
 
+#include "lib/Abi/AArch64Features.h"
 #include "lib/Abi/X86Features.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -16,6 +17,7 @@ using namespace llvm;
 
 namespace quench {
 
+using runtime::kAArch64Features;
 using runtime::kX86Features;
 
 /// Code may use only the features that the runtime can check for.
@@ -49,11 +51,9 @@ static Cpu aarch64(StringRef name) {
   if (std::optional<AArch64::CpuInfo> known = AArch64::parseCpu(name)) {
     AArch64::ExtensionSet present;
     present.addCPUDefaults(*known);
-    for (auto [extension, feature] : {std::pair{AArch64::AEK_DOTPROD, "dotprod"},
-                                      {AArch64::AEK_I8MM, "i8mm"},
-                                      {AArch64::AEK_BF16, "bf16"}})
-      if (present.Enabled.test(extension))
-        cpu.extensions.emplace_back(feature);
+    for (auto [bit, feature] : enumerate(kAArch64Features))
+      if (present.Enabled.test(AArch64::parseArchExtension(feature.name)->ID))
+        cpu.needs |= uint64_t{1} << bit;
   }
   return cpu;
 }
@@ -99,8 +99,12 @@ Expected<std::vector<Cpu>> Cpu::allNamed(StringRef names) {
 }
 
 bool Cpu::has(StringRef feature) const {
-  const auto *found = find_if(kX86Features, [&](auto &known) { return known.name == feature; });
-  return (needs >> (found - kX86Features) & 1) || is_contained(extensions, feature);
+  auto among = [&](auto &features) {
+    return needs >>
+               (find_if(features, [&](auto &known) { return known.name == feature; }) - features) &
+           1;
+  };
+  return architecture == X86 ? among(kX86Features) : among(kAArch64Features);
 }
 
 bool Cpu::hasFma() const { return architecture == AArch64 || name == "relaxed-simd" || has("fma"); }
@@ -109,8 +113,9 @@ std::string Cpu::features() const {
   if (architecture == Wasm)
     return hasFma() ? "+simd128,+relaxed-simd" : "+simd128";
   std::string all = architecture == AArch64 ? "+neon" : has("avx512f") ? "+sse2,+evex512" : "+sse2";
-  for (const std::string &extension : extensions)
-    all += ",+" + extension;
+  for (const runtime::AArch64Feature &feature : kAArch64Features)
+    if (has(feature.name))
+      all += std::string(",+") + feature.name;
   for (const runtime::X86Feature &feature : kX86Features)
     if (has(feature.name))
       all += std::string(",+") + feature.name;

@@ -13,11 +13,10 @@ struct Cpu {
 
   Architecture architecture;
   std::string name;
-  uint64_t needs; ///< A bit for each of runtime::kX86Features that it has.
+  uint64_t needs; ///< A bit for each of runtime::kX86Features, or kAArch64Features, that it has.
   int64_t vectorBytes;
   int64_t vectorRegisters;
-  int64_t cacheBytes;                  ///< What such a core has for itself in its second level.
-  std::vector<std::string> extensions; ///< Those of AArch64 that it has and matmuls use.
+  int64_t cacheBytes; ///< What such a core has for itself in its second level.
 
   /// Takes "native", LLVM's name for an x86-64 or AArch64 processor or level, "aarch64", or one of
   /// WebAssembly's "simd128" and "relaxed-simd".

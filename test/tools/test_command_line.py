@@ -1,5 +1,6 @@
 """`quench compile` and `quench run`, and how they fail."""
 
+import json
 from typing import Dict, List, Optional
 
 import numpy as np
@@ -52,6 +53,24 @@ def test_bench_profiles_kernels_by_source_line(folder):
     assert result.returncode == 0 and "per call" in result.stdout
     assert any("GB/s" in line and "x * scales[0]" in line for line in result.stdout.splitlines())
     assert run(folder, "bench", "model.so", "x.npy", "[]", "{}").returncode == 1
+
+
+def test_bench_writes_a_timeline(folder):
+    call = ["bench", "model.so", "x.npy", "[2.0]", "{}"]
+    assert run(folder, *call, "--trace", "trace.json").returncode == 0
+    events = json.loads((folder / "trace.json").read_text())
+    calls = [event for event in events if event["cat"] == "call"]
+    kernels = [event for event in events if "x * scales[0]" in event["name"]]
+    assert len(calls) == len(kernels) == 3 and calls[0]["ts"] == 0
+    for whole, kernel in zip(calls, kernels, strict=True):
+        assert whole["name"] == "forward" and kernel["ph"] == "X" and kernel["args"]["bytes"] == 48
+        assert (
+            whole["ts"]
+            <= kernel["ts"]
+            <= kernel["ts"] + kernel["dur"]
+            <= whole["ts"] + whole["dur"]
+        )
+    assert "must end in .json" in run(folder, *call, "--trace", "x.npy").stderr
 
 
 def test_run_writes_arrays_that_numpy_reads(folder):

@@ -169,3 +169,14 @@ def test_parameters_require_gradients_in_a_method_that_takes_them(tmp_path):
     script(Model()).save(tmp_path / "model.pt")
     for method in ("forward", "step"):
         output_of("quench", "verify", tmp_path / "model.pt", "--method", method, "--input=f32[3]")
+
+
+def test_what_quantising_costs(tmp_path):
+    script(nn.Linear(64, 64)).save(tmp_path / "model.pt")
+    command = ["quench", "verify", tmp_path / "model.pt", "--input=f32[B,64]"]
+    for width, low, high in [("int8", 1e-3, 1e-2), ("int4", 1e-2, 0.15)]:
+        report = output_of(*command, f"--quantize={width}")
+        assert "the rounding costs an RMS error of at most" in report
+        assert low < float(report.split()[-1]) < high
+    done = run(*command, "--quantize=int4", "--tolerance=0.01")
+    assert done.returncode == 1 and "DIFFERS" in done.stdout

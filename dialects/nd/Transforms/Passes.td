@@ -114,6 +114,22 @@ def NarrowBroadcasts : Pass<"nd-narrow-broadcasts", "::mlir::ModuleOp"> {
   }];
 }
 
+def BroadcastFactors : Pass<"nd-broadcast-factors", "::mlir::ModuleOp"> {
+  let summary = "Broadcasts the factors of attention's scores, and not the scores";
+  let description = [{
+    Where only the run can tell that a mask has the scores' sizes, they might be broadcast to it.
+    That view would keep the matmul and the softmax from sharing their rows. A broadcast that does
+    happen repeats work, so this takes only a batched matmul that leads to a maximum.
+
+    ```mlir
+    // before                                      // after
+    %s = nd.contract %q, %k batch 1                %rows = nd.view %q by (b, i * s, k)[%step]
+    %t = nd.view %s by (b, i * s, j)[%step]        %t = nd.contract %rows, %k batch 1
+    %m = nd.reduce max %t                          %m = nd.reduce max %t
+    ```
+  }];
+}
+
 def NarrowMatmuls : Pass<"nd-narrow-matmuls", "::mlir::ModuleOp"> {
   let summary = "Gives a matmul its 16-bit factors as they are, for a GPU's tensor cores";
   let description = [{

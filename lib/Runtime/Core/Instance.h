@@ -51,6 +51,7 @@ struct QuenchInstance : quench::runtime::Status {
   quench::runtime::Sequence *changes = nullptr;  ///< For QuenchApi::take_changes.
   quench::runtime::Sequence *autograd = nullptr; ///< From QuenchApi::set_autograd.
   quench::runtime::Sequence *tables = nullptr;
+  int64_t tablesOfCall = 0; ///< So many of the last have been used in this call.
   /// The variables of a long host function, which would not fit a small stack.
   void *frame = nullptr;
   int64_t frameBytes = 0;
@@ -82,7 +83,7 @@ Value readExtraFiles(Instance *instance);
 /// As QuenchApi has it. May fail the instance.
 void setAutograd(Instance *instance, Value records);
 
-/// Drops the tables that have not been used lately, or all.
+/// These drop the tables that have not been used lately, at the end of a call, and all.
 void trimTables(Instance *instance);
 void forgetTables(Instance *instance);
 

@@ -1,13 +1,23 @@
 #include "lib/Runtime/Core/Variants.h"
 
+#include "lib/Abi/AArch64Features.h"
 #include "lib/Abi/X86Features.h"
 #include "lib/Runtime/Core/Instance.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
+#endif
 
 namespace quench::runtime {
+
+#ifndef __wasm__
 namespace {
+
+#ifdef __x86_64__
+constexpr auto &kFeatures = kX86Features;
+constexpr const char *kPortableCpus = "x86-64-v2,x86-64-v3,x86-64-v4";
 
 /// QUENCH_CPU=x86-64-vN hides what is above that level, so that unlike machines give equal bits.
 int highestLevel() {
@@ -33,6 +43,19 @@ uint64_t presentFeatures() {
   }
   return present;
 }
+#else
+constexpr auto &kFeatures = kAArch64Features;
+constexpr const char *kPortableCpus = "aarch64";
+
+uint64_t presentFeatures() {
+  uint64_t present = 0, bit = 1;
+  for (const AArch64Feature &feature : kFeatures) {
+    present |= getauxval(feature.word) >> feature.bit & 1 ? bit : 0;
+    bit *= 2;
+  }
+  return present;
+}
+#endif
 
 Choice choose() {
   uint64_t present = presentFeatures();
@@ -52,9 +75,10 @@ Choice choose() {
   for (uint64_t lacking = quench_model.variants[0].features & ~present; lacking;
        lacking &= lacking - 1) {
     add(" ");
-    add(kX86Features[__builtin_ctzll(lacking)].name);
+    add(kFeatures[__builtin_ctzll(lacking)].name);
   }
-  add("; compile it with --cpu x86-64-v2,x86-64-v3,x86-64-v4");
+  add("; compile it with --cpu ");
+  add(kPortableCpus);
   return {-1, message};
 }
 
@@ -70,9 +94,9 @@ Choice chooseVariant() {
   isMade = true;
   return choice;
 }
+#else
+// An engine refuses a module whose instructions it lacks.
+Choice chooseVariant() { return {0, nullptr}; }
+#endif
 
 } // namespace quench::runtime
-#else
-// Code for the other architectures uses only what all their processors have.
-quench::runtime::Choice quench::runtime::chooseVariant() { return {0, nullptr}; }
-#endif

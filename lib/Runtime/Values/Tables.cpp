@@ -21,14 +21,14 @@ static int64_t bytesOf(Value entry) {
   return holder->length ? Span(asTensor(holder->items[0])).end : 0;
 }
 
-void trimTables(Instance *instance) {
+static void trim(Instance *instance, int64_t count) {
   Sequence *tables = instance->tables;
   if (!tables)
     return;
   int64_t bytes = 0, first = tables->length;
   for (int64_t i = tables->length; i-- > 0;) {
     Value entry = tables->items[i];
-    if (tables->length - first < kMaxTables && bytes + bytesOf(entry) <= kMaxTableBytes) {
+    if (tables->length - first < count && bytes + bytesOf(entry) <= kMaxTableBytes) {
       bytes += bytesOf(entry);
       tables->items[--first] = entry;
     } else {
@@ -38,6 +38,11 @@ void trimTables(Instance *instance) {
   tables->length -= first;
   for (int64_t i = 0; i < tables->length; ++i)
     tables->items[i] = tables->items[first + i];
+}
+
+void trimTables(Instance *instance) {
+  trim(instance, kMaxTables);
+  instance->tablesOfCall = 0;
 }
 
 void forgetTables(Instance *instance) {
@@ -55,12 +60,16 @@ QUENCH_SERVICE(table) {
   Sequence *tables = instance->tables;
   for (int64_t i = tables->length; i-- > 0;)
     if (Value entry = tables->items[i]; hasKey(entry, args, count)) {
+      instance->tablesOfCall += i < tables->length - instance->tablesOfCall;
       for (; i + 1 < tables->length; ++i)
         tables->items[i] = tables->items[i + 1];
       tables->items[i] = entry;
       return retain(asSequence(entry)->items[0]);
     }
-  trimTables(instance);
+  // A warm instance must not need more memory than its largest call did.
+  bool staysWarm = instance->keepsMemory && instance->tablesOfCall < kMaxTables;
+  trim(instance, staysWarm ? instance->tablesOfCall : kMaxTables);
+  ++instance->tablesOfCall;
   Value holder = of(newSequence(instance, QUENCH_LIST, nullptr, 0));
   Sequence *entry = instance->failed ? nullptr : newSequence(instance, QUENCH_LIST, &holder, 1);
   for (int64_t i = 0; i < count && !instance->failed; ++i)

@@ -4,15 +4,17 @@
 // RUN:   | FileCheck %s --check-prefix=AVX512
 
 // The tile is 6 rows of 2 or of 4 vectors, by the target's registers. The loop takes four steps at
-// once, and carries the offsets to read and to prefetch too.
+// once, and carries two offsets to read and one to prefetch too.
 
-// AVX2: %{{.*}}:14 = scf.for
+// AVX2: %{{.*}}:15 = scf.for
 // AVX2-COUNT-48: vector.fma {{.*}} : vector<8xf32>
 // AVX2-NOT: vector.fma
+// AVX2: scf.yield
 
-// AVX512: %{{.*}}:26 = scf.for
+// AVX512: %{{.*}}:27 = scf.for
 // AVX512-COUNT-96: vector.fma {{.*}} : vector<16xf32>
 // AVX512-NOT: vector.fma
+// AVX512: scf.yield
 
 !left = memref<1x60x32xf32, strided<[0, 32, 1]>>
 !right = memref<1x2x32x64xf32, strided<[4096, 2048, 64, 1]>>

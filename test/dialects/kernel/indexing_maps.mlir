@@ -5,10 +5,10 @@
 
 // The back end honours each indexing map, or else the verifier rejects it.
 
-// PLAIN-NOT: vector.gather
+// PLAIN-NOT: vector.shuffle
 // PLAIN: vector.load
-// TRANSPOSED-NOT: vector.load
-// TRANSPOSED: vector.gather
+// PLAIN-NOT: vector.shuffle
+// TRANSPOSED-COUNT-24: vector.shuffle
 // REJECTED: cannot have the indexing map affine_map<(d0, d1) -> (d0, d1 mod 3)> for operand 0
 #input = affine_map<(i, j) -> (i, j)>
 !t = !nd.tensor<?xf32>

@@ -47,24 +47,24 @@ func.func @constant(%x: !t, %y: !t) {
 // CHECK: kernel.stage matmul attributes {panel_width = 8
 func.func @argument(%x: !t, %w: !nd.tensor<2xf32>, %y: !t) {
   kernel.launch {
-    %left = kernel.view %x : !t -> memref<5x1xf32, strided<[1, 1]>>
+    %left = kernel.view %x : !t -> memref<9x1xf32, strided<[1, 1]>>
     %right = kernel.view %w : !nd.tensor<2xf32> -> !right
-    %out = kernel.view %y : !t -> memref<5x2xf32, strided<[2, 1]>>
+    %out = kernel.view %y : !t -> memref<9x2xf32, strided<[2, 1]>>
     %zero = arith.constant 0.0 : f32
     kernel.stage matmul {
-      %sums = memref.alloc() : memref<5x2xf32>
-      linalg.fill ins(%zero : f32) outs(%sums : memref<5x2xf32>)
+      %sums = memref.alloc() : memref<9x2xf32>
+      linalg.fill ins(%zero : f32) outs(%sums : memref<9x2xf32>)
       linalg.generic #matmul
-          ins(%left, %right : memref<5x1xf32, strided<[1, 1]>>, !right) outs(%sums : memref<5x2xf32>) {
+          ins(%left, %right : memref<9x1xf32, strided<[1, 1]>>, !right) outs(%sums : memref<9x2xf32>) {
       ^bb0(%a: f32, %b: f32, %sum: f32):
         %more = math.fma %a, %b, %sum : f32
         linalg.yield %more : f32
       }
-      linalg.generic #epilogue ins(%sums : memref<5x2xf32>) outs(%out : memref<5x2xf32, strided<[2, 1]>>) {
+      linalg.generic #epilogue ins(%sums : memref<9x2xf32>) outs(%out : memref<9x2xf32, strided<[2, 1]>>) {
       ^bb0(%sum: f32, %old: f32):
         linalg.yield %sum : f32
       }
-      memref.dealloc %sums : memref<5x2xf32>
+      memref.dealloc %sums : memref<9x2xf32>
     }
   }
   return

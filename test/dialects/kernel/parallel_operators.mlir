@@ -20,8 +20,10 @@ func.func @forward(%x: !t) -> !t {
 
 // -----
 
-// A sort, whose keys are in scratch.
+// A sort, whose keys are in scratch. Before that comes the way for a few long rows.
 // CHECK-LABEL: func @method.forward
+// CHECK-COUNT-2: rt.launch {{.*}} rows %
+// CHECK: } else {
 // CHECK-NOT: scf.for
 // CHECK: rt.launch {{.*}} rows %{{.*}} scratch %
 // CHECK-NOT: scf.for

@@ -61,5 +61,5 @@ def test_no_parallel_loop_of_the_library_stays_on_the_host(tmp_path):
     lowered = output_of(
         "quench-opt", tmp_path / "model.mlir", "--nd-resolve-strides", "--kernel-pipeline"
     )
-    assert nd.count("kernel.parallel") == 11
-    assert lowered.count("kernel.stage scalar") == 11
+    assert nd.count("kernel.parallel") == 13
+    assert lowered.count("kernel.stage scalar") == 13

@@ -161,6 +161,15 @@ def test_convolutions_round_as_libtorch_does():
     check(quantization.convert(model), ["f32[2,4,150,150]"], (x,))
 
 
+@pytest.mark.parametrize("channels", [1, 4])
+def test_a_dilated_window_over_few_channels(channels):
+    layer, x = nn.Conv2d(channels, 5, 3, dilation=2), torch.rand(2, channels, 9, 11)
+    model = quantization.QuantWrapper(layer).eval()
+    model.qconfig = quantization.get_default_qconfig("x86")
+    quantization.prepare(model, inplace=True)(x)
+    check_closely(quantization.convert(model), [f"f32[B,{channels},H,W]"], (x,))
+
+
 def test_trained_for_quantisation_but_not_converted():
     model = quantization.QuantWrapper(nn.Conv2d(3, 4, 1))
     model.qconfig = quantization.get_default_qat_qconfig("x86")

@@ -47,7 +47,8 @@ def folder(tmp_path_factory):
     layer = nn.Linear(64, 64, bias=False)
     nn.init.ones_(layer.weight)
     compile_to(folder / "layer.a", script(layer), "--input=f32[B,64]")
-    compile_to(folder / "layers.a", script(nn.Sequential(layer, layer)), "--input=f32[B,64]")
+    layers = nn.Sequential(layer, nn.Softmax(0), layer)  # These cannot share a kernel.
+    compile_to(folder / "layers.a", script(layers), "--input=f32[B,64]")
     for name in ("counter.a", "counter.so"):
         compile_to(folder / name, script(Counter()))
     compile_to(folder / "keeper.so", script(Keeper()), "--input=f32[N]")
