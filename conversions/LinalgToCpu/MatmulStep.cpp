@@ -12,18 +12,24 @@ using kernel::Number;
 
 MatmulStep::MatmulStep(VectorCode &code, const Cpu &cpu, const kernel::Parts &stage)
     : encoding(stage.op.getStoredEncoding()), code(code), b(code.b), cpu(cpu),
-      type(code.vectorOf(stage.neutral.getType())) {
+      totalType(code.vectorOf(stage.neutral.getType())), type(totalType) {
   if (encoding) {
     terms = kernel::termsPerStep(*encoding);
     perColumn = kernel::integersPerStep(*encoding);
     takesBf16 = encoding == Encoding::Bf16Factors && cpu.multipliesBf16();
+    isQuantized = kernel::hasScales(*encoding);
   } else if (type.getElementType().isInteger()) {
     terms = perColumn = kernel::kBytesPerStep;
+  }
+  if (isQuantized)
+    type = code.vectorOf(b.getI32Type());
+  if (type.getElementType().isInteger())
     bytes = cpu.has(cpu.vectorBytes == 64 ? "avx512vnni" : "avxvnni") || cpu.has("i8mm")
                 ? Bytes::Mixed
             : cpu.has("dotprod") ? Bytes::Signed
                                  : Bytes::Widened;
-  }
+  if (isQuantized && (bytes != Bytes::Signed || encoding == Encoding::Int4))
+    zeroPoint = kernel::zeroPointOf(*encoding);
 }
 
 int64_t MatmulStep::maxRows(int64_t vectors) const {
@@ -31,7 +37,7 @@ int64_t MatmulStep::maxRows(int64_t vectors) const {
   int64_t others = vectors + 1;
   if (bytes == Bytes::Widened)
     others *= 2;
-  else if (bytes == Bytes::Signed || (encoding && terms > 1 && !takesBf16))
+  else if (hasExtraRow() || (encoding && terms > (isQuantized ? 4 : 1) && !takesBf16))
     others += vectors;
   // An engine for WebAssembly keeps some for itself.
   others += !isFused + (cpu.architecture == Cpu::Wasm ? 2 : 0);
@@ -49,10 +55,16 @@ Value MatmulStep::asLanesOf(Type element, Value vector) {
       VectorType::get(bits / element.getIntOrFloatBitWidth(), element), vector);
 }
 
-/// The 32 bits of one step of the left operand, in each lane.
+/// 32 bits of the left operand, in each lane.
 Value MatmulStep::word(Value flat, Value offset) {
   return code.spread(
-      b.create<vector::ExtractOp>(asLanesOf(b.getI32Type(), load(flat, offset, terms)), 0));
+      b.create<vector::ExtractOp>(asLanesOf(b.getI32Type(), load(flat, offset, perColumn)), 0));
+}
+
+/// Takes 128 from each unsigned byte.
+Value MatmulStep::flipped(Value words) {
+  return b.create<arith::XOrIOp>(words,
+                                 Number{&b, words}.like(static_cast<int32_t>(0x80808080)).value);
 }
 
 static Value intrinsic(ImplicitLocOpBuilder &b, Type type, const Twine &name, ValueRange operands) {
@@ -74,7 +86,7 @@ Value MatmulStep::loadScales(Value flat, Value offset) {
   return (bits.as<arith::ExtUIOp>(b.getI32Type()) << 16).fromBits().value;
 }
 
-/// The floats for one term of a step, before any scale.
+/// The floats for one term of a step.
 Value MatmulStep::weight(Value stored, int64_t term) {
   if (!encoding)
     return stored;
@@ -84,17 +96,7 @@ Value MatmulStep::weight(Value stored, int64_t term) {
     return cpu.convertsHalves()
                ? bits.as<arith::BitcastOp>(b.getF16Type()).as<arith::ExtFOp>(f32).value
                : widenedHalf(bits.as<arith::ExtUIOp>(i32)).value;
-  if (encoding == Encoding::Int8)
-    return bits.as<arith::ExtSIOp>(i32).as<arith::SIToFPOp>(f32).value;
-  if (encoding != Encoding::Int4)
-    return (term == 0 ? bits << 16 : bits & -0x10000).fromBits().value;
-  if (cpu.vectorBytes < 64)
-    return (bits << (28 - 4 * term) >> 28).as<arith::SIToFPOp>(f32).value;
-  // This permutation looks only at the lowest four bits of each index.
-  auto values = llvm::map_to_vector(llvm::seq(16),
-                                    [](int n) { return static_cast<float>(n < 8 ? n : n - 16); });
-  Value table = b.create<arith::ConstantOp>(b.getF32VectorAttr(values));
-  return intrinsic(b, type, "llvm.x86.avx512.permvar.sf.512", {table, (bits >> 4 * term).value});
+  return (term == 0 ? bits << 16 : bits & -0x10000).fromBits().value;
 }
 
 /// The sums of neighbouring products of 16-bit integers.
@@ -117,7 +119,8 @@ Value MatmulStep::pairSums(Value x, Value y) {
   return b.create<arith::AddIOp>(everyOther(0), everyOther(1));
 }
 
-/// Adds all products of a step, of whose operands each lane has 32 bits.
+/// Adds all products of a step, of whose operands each lane has 32 bits. Unless all bytes are
+/// signed, those on the left are unsigned.
 Value MatmulStep::dot(Value sum, Value left, Value right) {
   bool isX86 = cpu.architecture == Cpu::X86;
   auto call = [&](const Twine &name, Type element) {
@@ -138,8 +141,8 @@ Value MatmulStep::dot(Value sum, Value left, Value right) {
 }
 
 Values MatmulStep::start(int64_t rows, int64_t vectors) {
-  return Values((rows + (bytes == Bytes::Signed)) * vectors,
-                b.create<arith::ConstantOp>(b.getZeroAttr(type)));
+  return Values((rows + hasExtraRow()) * vectors,
+                b.create<arith::ConstantOp>(b.getZeroAttr(totalType)));
 }
 
 /// LLVM would load later rows early, run out of registers, and spill sums. An x86 core reorders the
@@ -152,9 +155,31 @@ void MatmulStep::finishFirst(ArrayRef<Value> sums) {
                               /*is_align_stack=*/false, LLVM::TailCallKind::None, nullptr, nullptr);
 }
 
+void MatmulStep::addQuantized(MutableArrayRef<Value> sums, const Operands &at, ValueRange stored) {
+  for (int64_t term = 0; term < terms; term += kernel::kBytesPerStep) {
+    auto weights = llvm::map_to_vector(stored, [&](Value each) {
+      Number bits{&b, asLanesOf(b.getI32Type(), each)};
+      if (encoding == Encoding::Int4)
+        return (bits >> term & 0x0f0f0f0f).value;
+      return zeroPoint ? bits.value : flipped(bits.value);
+    });
+    Value *sum = sums.begin();
+    for (Value row : at.rows) {
+      Value factor = word(at.left, code.add(row, code.index(term)));
+      for (Value each : weights) {
+        *sum = dot(*sum, each, factor);
+        ++sum;
+      }
+      finishFirst({sum - stored.size(), sum});
+    }
+  }
+}
+
 void MatmulStep::add(MutableArrayRef<Value> sums, const Operands &at) {
   auto stored = llvm::map_to_vector(
       at.vectors, [&](Value offset) { return load(at.right, offset, code.lanes * perColumn); });
+  if (isQuantized)
+    return addQuantized(sums, at, stored);
   if (takesBf16 || bytes != Bytes::None) {
     Value *sum = sums.begin();
     auto addRow = [&](Value factor) {
@@ -165,18 +190,14 @@ void MatmulStep::add(MutableArrayRef<Value> sums, const Operands &at) {
       finishFirst({sum - stored.size(), sum});
     };
     // Signed bytes are less by 128, and a last row of zeros finds what that takes from each sum.
-    auto flipped = [&] { return Number{&b, sums[0]}.like(static_cast<int32_t>(0x80808080)).value; };
     for (Value row : at.rows)
-      addRow(bytes == Bytes::Signed ? b.create<arith::XOrIOp>(word(at.left, row), flipped())
-                                    : word(at.left, row));
-    if (bytes == Bytes::Signed)
-      addRow(flipped());
+      addRow(hasExtraRow() ? flipped(word(at.left, row)) : word(at.left, row));
+    if (hasExtraRow())
+      addRow(flipped(b.create<arith::ConstantOp>(b.getZeroAttr(type))));
     return;
   }
   for (int64_t term = 0; term < terms; ++term) {
     auto weights = llvm::map_to_vector(stored, [&](Value each) { return weight(each, term); });
-    for (auto [each, scale] : llvm::zip(weights, at.scales))
-      each = b.create<arith::MulFOp>(each, scale);
     Value *sum = sums.begin(), along = code.multiply(at.leftStride, code.index(term));
     for (Value row : at.rows) {
       Value factor = code.spread(b.create<memref::LoadOp>(at.left, code.add(row, along)));
@@ -190,7 +211,7 @@ void MatmulStep::add(MutableArrayRef<Value> sums, const Operands &at) {
 }
 
 Values MatmulStep::finished(ValueRange sums, int64_t vectors) {
-  if (bytes != Bytes::Signed)
+  if (!hasExtraRow())
     return sums;
   Values results = sums.drop_back(vectors);
   for (auto [number, sum] : llvm::enumerate(results))

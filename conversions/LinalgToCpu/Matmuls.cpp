@@ -17,8 +17,9 @@ using namespace mlir;
 namespace quench::cpu {
 namespace {
 
-/// This many independent sums hide the latency of two FMA units.
-constexpr int64_t kSumsInFlight = 8;
+/// This many independent sums hide the latency of two FMA units. Quantised weights are read
+/// faster in fewer streams.
+constexpr int64_t kSumsInFlight = 8, kQuantizedSumsInFlight = 4;
 /// The stack holds this many tiles: of neighbouring panels, so that the epilogue seldom has to find
 /// a row's addresses; or of one panel that is too deep for the cache, while its runs pass.
 constexpr int64_t kStackTiles = 9;
@@ -43,8 +44,9 @@ public:
     rowCount = code.product(rowSizes);
     if (std::optional<int64_t> rows = getConstantIntValue(rowCount); rows > 0)
       tileRows = llvm::divideCeilSigned(*rows, llvm::divideCeilSigned(*rows, tileRows));
-    rowPanels = std::clamp<int64_t>(getConstantIntValue(tile.panelCount).value_or(INT64_MAX), 1,
-                                    llvm::divideCeilSigned(kSumsInFlight, tile.vectors));
+    rowPanels = std::clamp<int64_t>(
+        getConstantIntValue(tile.panelCount).value_or(INT64_MAX), 1,
+        llvm::divideCeilSigned(tile.scales ? kQuantizedSumsInFlight : kSumsInFlight, tile.vectors));
     stackPanels = kStackTiles / rowPanels * rowPanels;
     stack = code.allocateOnStack(stage.op, tileRows * kStackTiles * tile.width, element);
 
@@ -75,7 +77,7 @@ public:
     isDeep = code.both(code.isLess(one, rowCount),
                        code.isLess(code.index(cacheBytes / kDeepPanelsPerCache), panelBytes));
     // Each block has the rows copied anew.
-    int64_t blockBytes = cacheBytes / kBlocksPerCache * (tile.copiesRows ? 2 : 1);
+    int64_t blockBytes = cacheBytes / kBlocksPerCache * (tile.copies ? 2 : 1);
     blocks = code.divideUp(code.multiply(tile.panelCount, panelBytes), code.index(blockBytes));
     blocks = code.min(code.max(blocks, one), groups);
   }

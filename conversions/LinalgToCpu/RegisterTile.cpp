@@ -11,8 +11,6 @@ namespace quench::cpu {
 constexpr int64_t kMaxRows = 8;
 /// The terms in a run of a long sum, and the most in a sum that is not cut into runs.
 constexpr int64_t kRunTerms = 512, kMaxUncutTerms = 2 * kRunTerms;
-/// What the stack has for a run of each row that is copied.
-constexpr int64_t kCopiedBytes = 1152;
 
 RegisterTile::RegisterTile(VectorCode &code, const Cpu &cpu, const kernel::Parts &stage)
     : code(code), b(code.b), step(code, cpu, stage) {
@@ -25,12 +23,12 @@ RegisterTile::RegisterTile(VectorCode &code, const Cpu &cpu, const kernel::Parts
   size_t loopsOfK = op.getNumReductionLoops() - element.isInteger();
   if (step.encoding || element.isInteger()) // The last dimension is within a step.
     right.sizes.pop_back();
+  termStride = left.strides.back();
+  leftStep = code.multiply(termStride, code.index(step.terms));
   if (element.isInteger()) {
     left.sizes.pop_back();
-    termStride = left.strides.pop_back_val();
-  } else {
-    termStride = left.strides.back();
-    termsPerLine = left.sizes.back();
+    left.strides.pop_back();
+    leftStep = left.strides.back();
   }
   batchLoops = right.sizes.size() - loopsOfK - 2;
   sizesOfK = ValueRange(right.sizes).drop_back().take_back(loopsOfK);
@@ -45,19 +43,17 @@ RegisterTile::RegisterTile(VectorCode &code, const Cpu &cpu, const kernel::Parts
       width == packedWidth ? right.sizes[batchLoops] : code.divideUp(columns, code.index(width));
 
   std::optional<int64_t> steps = getConstantIntValue(sizesOfK.back());
-  copiesRows = step.takesBf16 ||
-               (step.encoding && getConstantIntValue(termsPerLine) != steps.value() * step.terms);
   int64_t runTerms = element.isInteger() ? 4 * kRunTerms : kRunTerms;
   int64_t uncutTerms = runTerms * (kMaxUncutTerms / kRunTerms);
-  if (copiesRows) {
-    Type type = step.takesBf16 ? b.getBF16Type() : element;
-    uncutTerms = runTerms = kCopiedBytes * 8 / type.getIntOrFloatBitWidth();
-    copyPitch = runTerms + 2 * code.lanes;
-    copies = code.allocateOnStack(stage.op, maxRows * copyPitch, type);
+  if (step.takesBf16 || scales ||
+      (step.encoding && getConstantIntValue(left.sizes.back()) != steps.value() * step.terms)) {
+    uncutTerms = runTerms = copies.emplace(code, stage.op, step, left, maxRows).runTerms;
+    termStride = code.index(1);
+    leftStep = code.index(step.terms);
   }
   for (int64_t count : {7, 5, 2, 3, 4})
-    if (steps.value_or(1) % count == 0 && step.encoding != kernel::Encoding::Int4)
-      stepsAtOnce = count;
+    if (steps.value_or(1) % count == 0)
+      stepsAtOnce = scales ? kernel::kGroupTerms / step.terms / 2 : count;
 
   // Each run is whole lines, or a part of one that is whole groups.
   Value one = code.index(1), line = code.max(sizesOfK.back(), one);
@@ -133,39 +129,19 @@ Values RegisterTile::overLines(const Run &run, ValueRange carried,
   return Values(llvm::drop_begin(results, sizes.size()));
 }
 
-/// Whole vectors may pass the end of the line, where the next one is written later.
-void RegisterTile::copyLine(Value from, Value to, const Run &run) {
-  VectorCode wide(b, code.own, code.lanes * (step.takesBf16 ? 2 : 1));
-  Value terms = code.index(step.terms), lanes = code.index(wide.lanes);
-  Value first = code.multiply(run.firstStep, terms), end = code.multiply(run.endStep, terms);
-  auto copy = [&](Value term, Value mask) {
-    Value values = wide.spread(
-        wide.load(left.flat, code.add(from, code.multiply(term, termStride)), termStride, mask));
-    if (mask)
-      values =
-          code.select(mask, values, b.create<arith::ConstantOp>(b.getZeroAttr(values.getType())));
-    if (step.takesBf16)
-      values = b.create<arith::TruncFOp>(wide.vectorOf(b.getBF16Type()), values);
-    b.create<vector::StoreOp>(values, copies, code.add(to, code.subtract(term, first)));
-  };
-  Value given = code.subtract(code.min(end, termsPerLine), first);
-  Value whole = code.add(first, code.multiply(code.divide(given, lanes), lanes));
-  code.loop(first, whole, lanes, [&](Value term) { copy(term, nullptr); });
-  code.loop(whole, end, lanes,
-            [&](Value term) { copy(term, wide.firstLanes(code.subtract(termsPerLine, term))); });
-}
-
 Values RegisterTile::prepare(ValueRange rows, const Run &run) {
-  if (!copiesRows)
+  if (!copies)
     return rows;
   auto starts = llvm::map_to_vector(llvm::seq(std::ssize(rows)),
-                                    [&](int64_t row) { return code.index(row * copyPitch); });
+                                    [&](int64_t row) { return code.index(row * copies->pitch); });
   Buffer alongK{.offset = code.index(0),
                 .strides = ValueRange(left.strides).take_back(sizesOfK.size())};
   overLines(run, {}, [&](const Values &line, Value before, ValueRange) {
     Value along = code.address(alongK, line);
     for (auto [row, start] : llvm::zip_equal(rows, starts))
-      copyLine(code.add(row, along), code.add(start, before), run);
+      copies->copyLine(code.add(row, along), code.add(start, before),
+                       code.multiply(run.firstStep, leftStep),
+                       code.multiply(run.endStep, leftStep));
     return Values();
   });
   return starts;
@@ -179,7 +155,7 @@ void RegisterTile::prefetch(Value flat, Value offset, int level) {
 /// A single row does too much with each quantised weight for the processor to get ahead with its
 /// reads. Each of the panels at these starts is followed by the one so many further on.
 void RegisterTile::readAhead(const Buffer &buffer, ValueRange starts, Value along, int64_t bytes) {
-  constexpr int64_t kBytesAhead = 2048;
+  constexpr int64_t kBytesAhead = 8192;
   int64_t each = getElementTypeOrSelf(buffer.flat).getIntOrFloatBitWidth() / 8;
   Value length = buffer.strides[batchLoops];
   Value ahead = code.add(along, code.index(kBytesAhead / each));
@@ -188,7 +164,7 @@ void RegisterTile::readAhead(const Buffer &buffer, ValueRange starts, Value alon
   for (Value start : starts)
     for (int64_t byte = 0; byte < bytes; byte += kCacheLineBytes)
       prefetch(buffer.flat, code.add(code.add(start, ahead), code.index(byte / each)),
-               /*level=*/1);
+               /*level=*/2);
 }
 
 Values RegisterTile::multiply(const Values &batch, ValueRange rows, Value panel, int64_t panels,
@@ -216,11 +192,8 @@ Values RegisterTile::multiply(const Values &batch, ValueRange rows, Value panel,
   auto shifted = [&](ValueRange offsets, Value by) {
     return llvm::map_to_vector(offsets, [&](Value offset) { return code.add(offset, by); });
   };
-  MatmulStep::Operands at{.left = copiesRows ? copies : left.flat,
-                          .right = right.flat,
-                          .leftStride = copiesRows ? code.index(1) : termStride};
-  Value leftStep =
-      termsPerLine ? code.multiply(at.leftStride, code.index(step.terms)) : left.strides.back();
+  MatmulStep::Operands at{
+      .left = copies ? copies->flat : left.flat, .right = right.flat, .leftStride = termStride};
   int64_t unrolled = rows.size() == 1 ? 1 : stepsAtOnce;
 
   // The innermost loop carries its offsets, as LLVM would leave a multiplication for each. They are
@@ -245,22 +218,27 @@ Values RegisterTile::multiply(const Values &batch, ValueRange rows, Value panel,
       return next;
     });
   };
-  // A single row scales each group's sums, which are fewer than its weights.
+  // A group is summed in integers, and then scaled.
   auto group = [&](Value count, Value inScales, ValueRange earlier) {
+    if (!fetch)
+      readAhead(*scales, scalePanels, inScales, width * 2);
+    Values next = earlier.take_front(3), inRows = shifted(rows, earlier[0]);
+    for (Value offset : inRows)
+      next.append(vectorStarts.size(), copies->correctionAt(offset));
+    next = steps(count, next);
     auto factors = llvm::map_to_vector(shifted(scaleStarts, inScales), [&](Value offset) {
       return step.loadScales(scales->flat, offset);
     });
-    if (rows.size() > 1) {
-      at.scales = factors;
-      return steps(count, earlier);
+    size_t number = 3;
+    for (Value offset : inRows) {
+      Value scale = copies->scaleAt(offset);
+      for (Value factor : factors) {
+        Value sum = b.create<arith::SIToFPOp>(scale.getType(), next[number]);
+        next[number] =
+            b.create<vector::FMAOp>(b.create<arith::MulFOp>(sum, scale), factor, earlier[number]);
+        ++number;
+      }
     }
-    readAhead(*scales, scalePanels, inScales, width * 2);
-    Values next = earlier.take_front(3);
-    next.append(step.start(1, std::ssize(vectorStarts)));
-    next = steps(count, next);
-    for (auto [sum, factor, total] :
-         llvm::zip_equal(llvm::drop_begin(next, 3), factors, earlier.drop_front(3)))
-      sum = b.create<vector::FMAOp>(sum, factor, total);
     return next;
   };
   Values start{fetch ? fetch->offset : code.index(0)};
@@ -268,7 +246,7 @@ Values RegisterTile::multiply(const Values &batch, ValueRange rows, Value panel,
   Values results = overLines(run, start, [&](const Values &line, Value before, ValueRange in) {
     Value inLeft = code.add(along(left, left.sizes.size() - sizesOfK.size(), line, code.index(0)),
                             code.multiply(run.firstStep, leftStep));
-    Values carried{copiesRows ? before : inLeft, along(right, batchLoops + 1, line, run.firstStep)};
+    Values carried{copies ? before : inLeft, along(right, batchLoops + 1, line, run.firstStep)};
     llvm::append_range(carried, in);
     if (!scales)
       return Values(llvm::drop_begin(steps(code.subtract(run.endStep, run.firstStep), carried), 2));

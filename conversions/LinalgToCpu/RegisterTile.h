@@ -5,7 +5,7 @@
 // rounded, or padded along K, are first copied to the stack.
 #pragma once
 
-#include "conversions/LinalgToCpu/MatmulStep.h"
+#include "conversions/LinalgToCpu/RowCopies.h"
 
 namespace quench::cpu {
 
@@ -42,13 +42,14 @@ public:
                   const Run &run, std::optional<Fetch> fetch);
 
   Buffer left, right;
+  std::optional<Buffer> scales;
   size_t batchLoops;
   Values sizesOfK;        ///< The last counts steps.
   int64_t width, vectors; ///< Of a panel, in columns and in vectors.
   int64_t maxRows, stepBytes;
   mlir::Value panelCount, runCount;
   mlir::Value stepLength; ///< In the right operand.
-  bool copiesRows;
+  std::optional<RowCopies> copies;
 
 private:
   Values overLines(const Run &run, mlir::ValueRange carried,
@@ -56,15 +57,14 @@ private:
   mlir::Value columnsAt(const Buffer &buffer, const Values &batch, mlir::Value panel, int64_t each);
   void prefetch(mlir::Value flat, mlir::Value offset, int level);
   void readAhead(const Buffer &buffer, mlir::ValueRange starts, mlir::Value along, int64_t bytes);
-  void copyLine(mlir::Value from, mlir::Value to, const Run &run);
 
   VectorCode &code;
   mlir::ImplicitLocOpBuilder &b;
   MatmulStep step;
-  std::optional<Buffer> scales;
   int64_t packedWidth; ///< Panels that were packed for a wider CPU are read as several narrow ones.
-  int64_t stepsAtOnce = 1, copyPitch = 0;
-  mlir::Value termsPerLine, termStride, linesPerRun, runsPerLine, stepsPerRun, copies;
+  int64_t stepsAtOnce = 1;
+  mlir::Value termStride, leftStep; ///< In the left operand or its copy.
+  mlir::Value linesPerRun, runsPerLine, stepsPerRun;
 };
 
 } // namespace quench::cpu

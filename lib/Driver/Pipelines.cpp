@@ -63,6 +63,8 @@ void addTargetPipeline(OpPassManager &passes, bool isForGpu, bool optimize,
     passes.addPass(createSimplifyReshapes());
     passes.addPass(createNarrowBroadcasts());
     passes.addPass(isForGpu ? createNarrowMatmuls() : createBroadcastFactors());
+    if (rounding.quantizedBits)
+      passes.addPass(createBalanceWeights());
     addTidying(passes);
     if (!isForGpu)
       passes.addPass(kernel::createChooseEncodings({rounding.toBf16, rounding.quantizedBits}));

@@ -196,13 +196,16 @@ static Value widened(ImplicitLocOpBuilder &b, Value bits, bool isF16) {
 static Value decoded(ImplicitLocOpBuilder &b, ValueRange x, Encoding encoding, size_t last) {
   if (!hasScales(encoding))
     return widened(b, x[1], encoding == Encoding::F16);
+  auto byte = [&](int64_t number) -> Value {
+    return b.create<arith::ConstantIntOp>(static_cast<int8_t>(number), 8);
+  };
   Value whole = x[1];
   if (encoding == Encoding::Int4) {
-    Value isOdd = b.create<arith::IndexCastOp>(b.getI1Type(), b.create<linalg::IndexOp>(last));
-    Value four = b.create<arith::ConstantIntOp>(4, 8);
-    Value low = b.create<arith::ShLIOp>(whole, four);
-    whole = b.create<arith::ShRSIOp>(b.create<arith::SelectOp>(isOdd, whole, low), four);
+    Value term = b.create<arith::IndexCastOp>(b.getI8Type(), b.create<linalg::IndexOp>(last));
+    whole = b.create<arith::ShRUIOp>(whole, b.create<arith::AndIOp>(term, byte(4)));
+    whole = b.create<arith::AndIOp>(whole, byte(15));
   }
+  whole = b.create<arith::SubIOp>(whole, byte(zeroPointOf(encoding)));
   Value scale = widened(b, x[2], /*isF16=*/false);
   return b.create<arith::MulFOp>(b.create<arith::SIToFPOp>(b.getF32Type(), whole), scale);
 }

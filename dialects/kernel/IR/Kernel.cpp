@@ -38,7 +38,7 @@ SmallVector<AffineMap> matmulMaps(MLIRContext *context, size_t batch, size_t m, 
   if (stored) {
     int64_t terms = termsPerStep(*stored);
     right.end()[-2] = term.floorDiv(terms);
-    right.push_back((term % terms).floorDiv(terms / integersPerStep(*stored)));
+    right.push_back(term % integersPerStep(*stored));
     scales.end()[-2] = term.floorDiv(kGroupTerms);
   }
   add(right);

@@ -43,9 +43,13 @@ constexpr int64_t kBytesPerStep = 4;
 constexpr int64_t kGroupTerms = 32;
 
 inline bool hasScales(Encoding encoding) { return encoding >= Encoding::Int8; }
+inline int64_t zeroPointOf(Encoding encoding) { return encoding == Encoding::Int4 ? 8 : 128; }
 /// How many weights each column has for one step along K, and in how many integers they lie.
 inline int64_t termsPerStep(Encoding encoding) {
-  return encoding == Encoding::Int4 ? 8 : encoding == Encoding::F16 || hasScales(encoding) ? 1 : 2;
+  return encoding == Encoding::Int4   ? 8
+         : encoding == Encoding::Int8 ? 4
+         : encoding == Encoding::F16  ? 1
+                                      : 2;
 }
 inline int64_t integersPerStep(Encoding encoding) {
   return encoding == Encoding::Int4 ? 4 : termsPerStep(encoding);

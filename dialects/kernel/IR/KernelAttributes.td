@@ -80,8 +80,8 @@ def Kernel_EncodingAttr : EnumAttr<Kernel_Dialect, Kernel_Encoding, "encoding"> 
     | `f16` | One weight. |
     | `bf16` | Two weights. |
     | `bf16_factors` | The same. A CPU that multiplies bf16 may also round the left operand to that. |
-    | `int8` | One signed byte. Each *group* of 32 neighbours along K has a scale, in bf16. |
-    | `int4` | Eight signed numbers in four bytes, from the lowest bits on. Groups are as for `int8`. |
+    | `int8` | Four bytes, each 128 above its number. Each *group* of 32 neighbours along K has a scale, in bf16. The left operand is rounded to signed bytes in the same groups. |
+    | `int4` | Eight numbers, each stored 8 above: four in the low halves of four bytes, then four in the high ones. The rest is as for `int8`. |
 
     On an `nd.contract`, it allows that form:
 

@@ -77,7 +77,8 @@ void storeAsFloats(const float *from, Shape shape, Encoding encoding, uint16_t *
 }
 
 void quantize(const float *from, Shape shape, Encoding encoding, uint8_t *to, uint16_t *scales) {
-  float limit = encoding == Encoding::Int4 ? 8 : 128;
+  auto limit = static_cast<float>(zeroPointOf(encoding));
+  int64_t step = termsPerStep(encoding), bytes = integersPerStep(encoding);
   for (int64_t first = 0; first < shape.terms; first += kGroupTerms)
     for (int64_t column = 0; column < shape.width; ++column, ++scales) {
       Group weights{};
@@ -86,11 +87,9 @@ void quantize(const float *from, Shape shape, Encoding encoding, uint8_t *to, ui
       *scales = toBf16(scaleFor(weights, limit));
       float inverse = inverseOf(fromBf16(*scales));
       for (int64_t term = first; term < first + kGroupTerms; ++term) {
-        auto whole = static_cast<int>(nearest(weights[term - first] * inverse, limit));
-        if (encoding == Encoding::Int8)
-          to[term * shape.width + column] = whole;
-        else
-          to[(term / 8 * shape.width + column) * 4 + term % 8 / 2] |= (whole & 15) << term % 2 * 4;
+        auto whole = static_cast<int>(nearest(weights[term - first] * inverse, limit) + limit);
+        to[(term / step * shape.width + column) * bytes + term % bytes] |=
+            whole << term % step / bytes * 4;
       }
     }
 }

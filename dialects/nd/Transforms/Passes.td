@@ -130,6 +130,21 @@ def BroadcastFactors : Pass<"nd-broadcast-factors", "::mlir::ModuleOp"> {
   }];
 }
 
+def BalanceWeights : Pass<"nd-balance-weights", "::mlir::ModuleOp"> {
+  let summary = "Centres and scales a large layer's weights, so that quantising them loses less";
+  let description = [{
+    `mean` and `r` have an element for each input of the layer: the mean of its weights, and the
+    square root of their deviation. They are folded later, and need no calibration. In a small
+    layer, the work on `x` would count.
+
+    ```
+    x @ w    becomes    (x * r) @ ((w - mean) / r) + sum(x * mean)
+    ```
+  }];
+  let options = [Option<"minWeights", "min-weights", "int64_t", "1 << 22", "Leave smaller layers alone">];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
 def NarrowMatmuls : Pass<"nd-narrow-matmuls", "::mlir::ModuleOp"> {
   let summary = "Gives a matmul its 16-bit factors as they are, for a GPU's tensor cores";
   let description = [{

@@ -17,6 +17,7 @@ from harness import assert_same, check, script
 from threads import IS_NATIVE, check_on_threads
 
 CPUS = ["native", "x86-64-v2", "x86-64-v3"] if IS_NATIVE else ["native"]
+RUN_VECTOR = Path(__file__).parents[2] / "lib/Target/run_vector.c"
 ROWS = [0, 1, 2, 6, 7, 49, 200]
 pytestmark = pytest.mark.skipif(
     "cuda" in os.environ.get("QUENCH_TEST_TARGET", ""), reason="for CPUs"
@@ -94,11 +95,42 @@ def on_a_grid(module, limit):
     return module
 
 
+def rows_on_a_grid(rows, length):
+    whole = torch.randint(-127, 128, (rows, length)).float()
+    whole[:, ::32] = -127
+    exponents = torch.randint_like(whole[:, ::32], -8, -4).repeat_interleave(32, 1)
+    return whole * 2 ** exponents[:, :length]
+
+
 @pytest.mark.parametrize("cpu", CPUS)
 @pytest.mark.parametrize("width, limit", [("int8", 128), ("int4", 8)])
-def test_quantised_weights_on_their_grid_are_exact(width, limit, cpu, tmp_path):
-    module, calls = on_a_grid(Layers(), limit), calls_of(torch.float32)
-    check_on_threads(module, ["f32[B,2501]"], calls, tmp_path, cpu=cpu, quantize=width)
+def test_quantised_factors_on_their_grid_are_exact(width, limit, cpu, tmp_path):
+    calls = [(rows_on_a_grid(rows, 2501),) for rows in ROWS]
+    spoiled = rows_on_a_grid(9, 2501).t().contiguous().t()
+    spoiled[2, 27], spoiled[4], spoiled[5, 32:96] = math.nan, 0, 0
+    module = on_a_grid(Layers(), limit)
+    check_on_threads(
+        module, ["f32[B,2501]"], [*calls, (spoiled,)], tmp_path, cpu=cpu, quantize=width
+    )
+
+
+@pytest.mark.parametrize("width, error", [("int8", 0.05), ("int4", 0.25)])
+def test_a_large_layer_keeps_small_differences_between_its_outputs(width, error):
+    layer = nn.Linear(64, 70_000, bias=False).requires_grad_(False)
+    layer.weight[:, 5], layer.weight[:, 40] = 3 + layer.weight[:, 5] / 100, 0.5
+    x = torch.randn(2, 3, 64)
+    x[..., 5] = 200
+    got, want = quench.compile(script(layer), ["f32[B,T,64]"], quantize=width)(x), layer(x)
+    assert (got - want).norm() < error * (want - want.mean(-1, keepdim=True)).norm()
+
+
+def test_quantised_rows_of_any_magnitude():
+    layer = nn.Linear(70, 40, bias=False).requires_grad_(False)
+    x = torch.randn(4, 70) * torch.tensor([[1e-33], [1], [1e33], [1]])
+    x[3, 69] = math.inf
+    got = quench.compile(script(layer), ["f32[B,70]"], quantize="int8")(x).double()
+    assert all(relative_error(got[row], layer(x)[row].double()) < 0.02 for row in range(3))
+    assert got[3].isnan().all()
 
 
 @pytest.mark.skipif(not IS_NATIVE, reason="it reads an ELF file")
@@ -109,7 +141,7 @@ def test_quantised_weights_on_their_grid_are_exact(width, limit, cpu, tmp_path):
         (torch.float16, [], 16, 5e-4),
         (torch.float32, ["--precision=bf16", "--cpu=x86-64-v2,znver4"], 16, 4e-3),
         (torch.float32, ["--precision=bf16", "--cpu=x86-64-v2"], 32, 1e-6),
-        (torch.float32, ["--quantize=int8"], 8.5, 7e-3),
+        (torch.float32, ["--quantize=int8"], 8.5, 9e-3),
         (torch.float32, ["--quantize=int4"], 4.5, 0.085),
     ],
 )
@@ -141,8 +173,9 @@ def test_only_layers_are_rounded(options):
     check(Program(), ["f32[B,64]"], (torch.randn(40, 64),), **options)
 
 
-def test_weights_that_are_not_finite_are_not_quantised():
-    layer = nn.Linear(64, 40)
+@pytest.mark.parametrize("outputs", [40, 70_000])
+def test_weights_that_are_not_finite_are_not_quantised(outputs):
+    layer = nn.Linear(64, outputs)
     layer.weight.data[3, 5] = math.inf
     check(layer, ["f32[B,64]"], (torch.randn(7, 64),), quantize="int8")
 
@@ -176,6 +209,33 @@ class Narrow(nn.Module):
         return torch.cat([self.bytes(x), whole, self.f16(x)], 1).flatten()
 
 
+class Flat(nn.Module):
+    def __init__(self, limit):
+        super().__init__()
+        self.layer = on_a_grid(nn.Linear(70, 21), limit).requires_grad_(False)
+
+    def forward(self, x: Tensor):
+        return self.layer(x.view(-1, 70)).flatten()
+
+
+def run_on_aarch64(command, x):
+    done = subprocess.run(command, input=x.numpy().tobytes(), capture_output=True, check=True)
+    return torch.frombuffer(bytearray(done.stdout), dtype=torch.float32)
+
+
+@pytest.mark.parametrize("cpu", ["aarch64", "neoverse-n1", "neoverse-v1"])
+@pytest.mark.parametrize("width, limit", [("int8", 128), ("int4", 8)])
+def test_quantised_factors_on_aarch64(width, limit, cpu, tmp_path):
+    module = script(Flat(limit))
+    compile_to(
+        tmp_path / "model.a", module, "--input=f32[N]", f"--cpu={cpu}", f"--quantize={width}"
+    )
+    command = cross_built(RUN_VECTOR, tmp_path)
+    for rows in (1, 14):
+        x = rows_on_a_grid(rows, 70).flatten()
+        assert_same(run_on_aarch64(command, x), module(x))
+
+
 @pytest.mark.parametrize(
     "cpu, instructions",
     [("aarch64", ["fcvtl"]), ("neoverse-n1", ["sdot"]), ("neoverse-v1", ["usdot", "bfdot"])],
@@ -185,10 +245,9 @@ def test_aarch64_uses_what_its_cpu_has(cpu, instructions, tmp_path):
     compile_to(tmp_path / "model.a", module, "--input=f32[N]", f"--cpu={cpu}")
     code = output_of("llvm-objdump", "-d", tmp_path / "model.a")
     assert all(f"\t{name}\t" in code for name in instructions)
-    command = cross_built(Path(__file__).parents[2] / "lib/Target/run_vector.c", tmp_path)
+    command = cross_built(RUN_VECTOR, tmp_path)
     for rows in (1, 14):
         x = torch.randn(rows * 19)
-        done = subprocess.run(command, input=x.numpy().tobytes(), capture_output=True, check=True)
-        assert_same(torch.frombuffer(bytearray(done.stdout), dtype=torch.float32), module(x))
+        assert_same(run_on_aarch64(command, x), module(x))
     older = run(command[0], "-cpu", "cortex-a72", *command[1:], input="")
     assert ("this CPU lacks dotprod" in older.stderr) == (cpu != "aarch64")
