@@ -54,6 +54,11 @@ RegisterTile::RegisterTile(VectorCode &code, const Cpu &cpu, const kernel::Parts
   for (int64_t count : {7, 5, 2, 3, 4})
     if (steps.value_or(1) % count == 0)
       stepsAtOnce = scales ? kernel::kGroupTerms / step.terms / 2 : count;
+  areRowsDense =
+      !copies && !element.isInteger() && sizesOfK.size() == 1 &&
+      isConstantIntValue(termStride, 1) && left.strides.size() > 1 &&
+      getConstantIntValue(left.sizes.back()) &&
+      getConstantIntValue(left.strides.end()[-2]) == getConstantIntValue(left.sizes.back());
 
   // Each run is whole lines, or a part of one that is whole groups.
   Value one = code.index(1), line = code.max(sizesOfK.back(), one);
@@ -167,6 +172,17 @@ void RegisterTile::readAhead(const Buffer &buffer, ValueRange starts, Value alon
                /*level=*/2);
 }
 
+/// The next tile's rows lie behind these, and each of them is too short for the processor to see a
+/// stream. They are fetched at the rate at which these are read.
+void RegisterTile::fetchNextRows(ValueRange rows, Value along, int64_t steps) {
+  int64_t each = getElementTypeOrSelf(left.flat).getIntOrFloatBitWidth() / 8;
+  Value next = code.add(code.add(rows.back(), left.sizes.back()),
+                        code.multiply(along, code.index(std::ssize(rows))));
+  for (int64_t byte = 0; byte < std::ssize(rows) * steps * step.terms * each;
+       byte += kCacheLineBytes)
+    prefetch(left.flat, code.add(next, code.index(byte / each)), /*level=*/2);
+}
+
 Values RegisterTile::multiply(const Values &batch, ValueRange rows, Value panel, int64_t panels,
                               const Run &run, std::optional<Fetch> fetch) {
   Values panelStarts, vectorStarts, scalePanels, scaleStarts;
@@ -206,6 +222,8 @@ Values RegisterTile::multiply(const Values &batch, ValueRange rows, Value panel,
         prefetch(right.flat, next[2], /*level=*/2);
         next[2] = code.add(next[2], fetch->step);
       }
+      if (fetch && areRowsDense)
+        fetchNextRows(rows, next[0], unrolled);
       if (!fetch && scales)
         readAhead(right, panelStarts, next[1], stepBytes);
       for (int64_t done = 0; done < unrolled; ++done) {

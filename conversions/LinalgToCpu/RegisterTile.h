@@ -55,6 +55,7 @@ private:
   Values overLines(const Run &run, mlir::ValueRange carried,
                    llvm::function_ref<Values(const Values &, mlir::Value, mlir::ValueRange)> body);
   mlir::Value columnsAt(const Buffer &buffer, const Values &batch, mlir::Value panel, int64_t each);
+  void fetchNextRows(mlir::ValueRange rows, mlir::Value along, int64_t steps);
   void prefetch(mlir::Value flat, mlir::Value offset, int level);
   void readAhead(const Buffer &buffer, mlir::ValueRange starts, mlir::Value along, int64_t bytes);
 
@@ -62,6 +63,7 @@ private:
   mlir::ImplicitLocOpBuilder &b;
   MatmulStep step;
   int64_t packedWidth; ///< Panels that were packed for a wider CPU are read as several narrow ones.
+  bool areRowsDense;
   int64_t stepsAtOnce = 1;
   mlir::Value termStride, leftStep; ///< In the left operand or its copy.
   mlir::Value linesPerRun, runsPerLine, stepsPerRun;
