@@ -137,8 +137,10 @@ def BalanceWeights : Pass<"nd-balance-weights", "::mlir::ModuleOp"> {
     square root of their deviation. They are folded later, and need no calibration. In a small
     layer, the work on `x` would count.
 
-    ```
-    x @ w    becomes    (x * r) @ ((w - mean) / r) + sum(x * mean)
+    ```mlir
+    // before                           // after
+    %y = nd.contract %x, %w batch 0     %product = nd.contract (%x * r), ((%w - mean) / r) batch 0
+                                        %y = nd.map add(%product, sum(%x * mean))
     ```
   }];
   let options = [Option<"minWeights", "min-weights", "int64_t", "1 << 22", "Leave smaller layers alone">];
