@@ -6,7 +6,7 @@
 #include "conversions/TsToNd/Interface/AttributeTable.h"
 #include "conversions/TsToNd/Interface/DeclaredTypes.h"
 #include "conversions/TsToNd/Interface/DictionaryArguments.h"
-#include "conversions/TsToNd/Interface/Signature.h"
+#include "conversions/TsToNd/Interface/OtherMethods.h"
 #include "conversions/TsToNd/Interface/StateAttributes.h"
 #include "conversions/TsToNd/Interface/StateLayout.h"
 #include "conversions/TsToNd/Interface/StateSharing.h"
@@ -56,6 +56,8 @@ public:
 
   /// Gives null if there are refusals.
   OwningOpRef<ModuleOp> run(ArrayRef<Signature> signatures) {
+    dictionaries = {};
+    takingGradients.clear();
     // Clones may rule out some of the state's types. A state of format 1 names the types as they
     // are without clones, if the methods compile that way.
     if (model.has(rt::kOldStateAttribute))
@@ -185,42 +187,6 @@ private:
   llvm::StringSet<> takingGradients; ///< Functions of the output.
 };
 
-/// Adds each public method that needs no types, unless it or another then fails to compile. They
-/// are those of the outermost module, and of each submodule that has been asked for. A `forward`
-/// that has been compiled with its hooks also comes without them.
-void addOtherMethods(Specializer &specializer, ArrayRef<MethodRequest> requests,
-                     std::vector<Signature> &signatures, OwningOpRef<ModuleOp> &output) {
-  // Gives whether the method is there afterwards.
-  auto add = [&](const MethodRequest &request, bool withHooks) {
-    std::optional<Signature> signature =
-        llvm::expectedToOptional(resolveSignature(specializer.model, request, withHooks));
-    if (!signature ||
-        llvm::any_of(signatures, [&](Signature &s) { return s.name == signature->name; }))
-      return signature.has_value();
-    signatures.push_back(std::move(*signature));
-    OwningOpRef<ModuleOp> larger = specializer.run(signatures);
-    if (!larger) {
-      signatures.pop_back();
-      return false;
-    }
-    output = std::move(larger);
-    return true;
-  };
-  for (const MethodRequest &request : requests)
-    add(request, /*withHooks=*/false);
-
-  std::set<std::string> prefixes{""};
-  for (const Signature &signature : signatures)
-    prefixes.insert(signature.prefix().str());
-  std::vector<Method> methods;
-  for (const std::string &prefix : prefixes)
-    llvm::append_range(methods, methodsOf(specializer.model, prefix));
-  // A caller that finds no `__call__` takes `forward` for it, so that must never be alone.
-  for (const Method &method : methods)
-    if (method.isPublic() && add({method.name}, /*withHooks=*/true))
-      add({method.name}, /*withHooks=*/false);
-}
-
 bool leavesOutMethods(const Model &model, ArrayRef<Signature> signatures) {
   return llvm::any_of(methodsOf(model, ""), [&](const Method &method) {
     return method.isPublic() &&
@@ -241,6 +207,39 @@ LogicalResult checkCallable(ModuleOp output, ArrayRef<Signature> requests) {
       result = emitError(error->location) << "with these types, every call of " << request.name
                                           << " raises: " << error->message;
   return result;
+}
+
+/// Gives null after diagnostics. `signatures` has the requested methods, and gains the others.
+OwningOpRef<ModuleOp> evaluateAll(Specializer &specializer, ArrayRef<MethodRequest> requests,
+                                  std::vector<Signature> &signatures, bool withOthers) {
+  std::vector<OtherMethod> others = otherMethodsOf(specializer.model, requests, signatures);
+  OwningOpRef<ModuleOp> output;
+  auto compiles = [&](ArrayRef<Signature> methods) {
+    OwningOpRef<ModuleOp> result = specializer.run(methods);
+    if (!result)
+      return false;
+    output = std::move(result);
+    return true;
+  };
+  if (withOthers && !others.empty()) {
+    std::vector<Signature> all = signatures;
+    for (const OtherMethod &other : others)
+      all.push_back(other.signature);
+    if (compiles(all)) {
+      signatures = std::move(all);
+      return output;
+    }
+  }
+  if (!compiles(signatures)) {
+    specializer.report();
+    return nullptr;
+  }
+  // Another method may store what a requested one needs.
+  if (withOthers || llvm::any_of(signatures, [&](const Signature &request) {
+        return certainErrorOf(*output, request).has_value();
+      }))
+    addOtherMethods(signatures, others, compiles);
+  return output;
 }
 
 struct TsToNd : impl::TsToNdBase<TsToNd> {
@@ -270,17 +269,8 @@ struct TsToNd : impl::TsToNdBase<TsToNd> {
       }
       signatures.push_back(std::move(*signature));
     }
-    OwningOpRef<ModuleOp> output = specializer.run(signatures);
-    if (!output) {
-      specializer.report();
-      return signalPassFailure();
-    }
-    // Another method may store what a requested one needs.
-    if (withOthers || llvm::any_of(signatures, [&](const Signature &request) {
-          return certainErrorOf(*output, request).has_value();
-        }))
-      addOtherMethods(specializer, requests, signatures, output);
-    if (failed(checkCallable(*output, ArrayRef(signatures).take_front(requests.size()))))
+    OwningOpRef<ModuleOp> output = evaluateAll(specializer, requests, signatures, withOthers);
+    if (!output || failed(checkCallable(*output, ArrayRef(signatures).take_front(requests.size()))))
       return signalPassFailure();
     if (module->hasAttr(ts::kKeptAttributesAttribute)) {
       llvm::Expected<ElementsAttr> table = tableOfAttributes(module, specializer.model);

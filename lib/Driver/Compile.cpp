@@ -12,6 +12,7 @@
 #include "lib/Support/Files.h"
 #include "lib/Support/Progress.h"
 #include "lib/Support/SourceLines.h"
+#include "lib/Support/Timing.h"
 #include "lib/Target/CodeGen.h"
 #include "lib/Target/Outputs.h"
 
@@ -26,6 +27,10 @@ namespace {
 
 struct PassProgress : PassInstrumentation {
   void runBeforePass(Pass *pass, Operation *) override { showProgress(pass->getArgument()); }
+};
+
+struct PassTiming : PassInstrumentation {
+  void runBeforePass(Pass *pass, Operation *) override { startStep(pass->getArgument()); }
 };
 
 struct RemoveSource : PassWrapper<RemoveSource, OperationPass<ModuleOp>> {
@@ -113,6 +118,8 @@ bool Compilation::takeOption(CommandLine &arguments) {
     rounding.quantizedBits = *name == "int8" ? 8 : 4;
   } else if (arguments.flag("-g")) {
     debug = true;
+  } else if (arguments.flag("--timing")) {
+    timing = true;
   } else if (arguments.flag("--old-state")) {
     oldState = true;
   } else if (arguments.flag("--tf32")) {
@@ -159,6 +166,7 @@ int Compilation::run() const {
     showProgress("");
     printDiagnostic(llvm::errs(), diagnostic);
   });
+  startStep("reading the model");
   // Dead code may narrow a size, and so has a part in the types of a state of format 1.
   ImportedModel read = readModel(&context, model, operators,
                                  {.weights = weights,
@@ -199,12 +207,16 @@ int Compilation::run() const {
   if (stage >= Stage::LLVM)
     addTargetPipeline(passes, target.isGpu(), optimize, rounding);
   passes.addInstrumentation(std::make_unique<PassProgress>());
+  passes.addInstrumentation(std::make_unique<PassTiming>());
   int status = runChecked(passes, *module);
   showProgress("");
   if (status != 0)
     return status;
+  startStep("generating code");
   llvm::Error error = write(*module, *this);
   showProgress("");
+  if (timing)
+    printSteps(llvm::errs());
   return exitStatus(std::move(error));
 }
 

@@ -23,7 +23,7 @@ struct Compilation {
   std::vector<std::string> operators, attributes;
   Stage stage = Stage::Library;
   bool optimize = true, tf32 = false, int32 = false, fastPrecision = false, debug = false;
-  bool oldState = false;
+  bool oldState = false, timing = false;
   Rounding rounding;
   Target target;
 };
