@@ -25,8 +25,23 @@ using namespace mlir;
 namespace quench {
 namespace {
 
+/// A pass that is not listed belongs to the step before it.
 struct PassProgress : PassInstrumentation {
-  void runBeforePass(Pass *pass, Operation *) override { showProgress(pass->getArgument()); }
+  void runBeforePass(Pass *pass, Operation *) override {
+    constexpr std::pair<StringLiteral, StringLiteral> steps[] = {
+        {"ts-", "inferring types and sizes"}, {"nd-fold-weights", "preparing the weights"},
+        {"nd-to-", "forming kernels"},        {"nd-", "optimising"},
+        {"kernel-choose", "optimising"},      {"kernel-", "forming kernels"},
+        {"linalg-to-", "generating code"}};
+    for (auto [prefix, words] : steps)
+      if (pass->getArgument().starts_with(prefix)) {
+        step = words.data();
+        break;
+      }
+    showProgress(step.load());
+  }
+
+  std::atomic<const char *> step = "checking the model";
 };
 
 struct PassTiming : PassInstrumentation {

@@ -2,6 +2,9 @@
 
 #include "lib/Import/Import.h"
 #include "lib/OperatorCompiler/OperatorLibrary.h"
+#include "lib/Support/Progress.h"
+
+#include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
 
@@ -9,6 +12,8 @@ namespace quench {
 
 ImportedModel readModel(MLIRContext *context, StringRef path, ArrayRef<std::string> operatorFiles,
                         ImportOptions options) {
+  showProgress("reading the model");
+  auto done = llvm::make_scope_exit([] { showProgress(""); });
   if (operatorFiles.empty())
     return importModel(context, path, options);
   OwningOpRef<ModuleOp> operators = readUsersOperators(context, operatorFiles);
