@@ -1,5 +1,6 @@
 """Compiles TorchScript models to native code, and runs them."""
 
+from quench import jit
 from quench._compiler import CompileError, compile
 from quench._model import Model, cancel, extra_files, load
 from quench._native import RunError, __version__
@@ -12,5 +13,6 @@ __all__ = [
     "cancel",
     "compile",
     "extra_files",
+    "jit",
     "load",
 ]

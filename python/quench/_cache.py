@@ -16,6 +16,12 @@ from quench._files import mapped, replace_files
 MOST_BYTES = 4 << 30
 _ENTRY = re.compile(r"[0-9a-f]{64}\.model")
 _UNFINISHED = re.compile(r"[0-9a-f]{64}\.(model|txt)\.[0-9a-f]{8}\.tmp")
+_REFUSED = b"refused"  # In place of a model.
+
+
+def is_verdict(refusal: str) -> bool:
+    """Whether it is about a line of the model, and so not about the memory or the disk."""
+    return re.search(r"^.*:\d+: error: ", refusal, re.MULTILINE) is not None
 
 
 def _folder() -> Path | None:
@@ -74,21 +80,29 @@ class Entry:
                 return self.path.with_suffix(".txt").read_bytes().decode(errors="replace")
         return None
 
-    def store(self, model: Path, warnings: str) -> None:
-        """Does nothing if a file has changed, as the compiler may have read either version.
+    def is_refusal(self) -> bool:
+        with contextlib.suppress(OSError):
+            if self.path and self.path.stat().st_size == len(_REFUSED):
+                return self.path.read_bytes() == _REFUSED
+        return False
 
+    def store(self, model: Path | None, warnings: str) -> None:
+        """Takes no model for a refusal.
+
+        Does nothing if a file has changed, as the compiler may have read either version.
         The stamps alone would miss a write through a mapping, or within one tick of the clock.
         """
         with contextlib.suppress(OSError, RuntimeError):
             if (
                 self.path
-                and model.stat().st_size <= MOST_BYTES
+                and (model is None or model.stat().st_size <= MOST_BYTES)
                 and self.path.stem == self._key()
                 and self._stamps == self._present_stamps()
             ):
                 self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                contents = mapped(model) if model else _REFUSED
                 replace_files(
-                    {self.path: mapped(model), self.path.with_suffix(".txt"): warnings.encode()}
+                    {self.path: contents, self.path.with_suffix(".txt"): warnings.encode()}
                 )
                 _evict(self.path.parent)
 

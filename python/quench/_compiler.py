@@ -13,8 +13,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from quench._cache import Entry
-from quench._example_types import type_of
+from quench import _progress
+from quench._cache import Entry, is_verdict
+from quench._example_types import types_by_method
 from quench._files import PathLike, replace_files, tidy_on_sigterm
 from quench._image import Image
 from quench._model import Model
@@ -33,7 +34,7 @@ class CompilerBugError(RuntimeError):
     """The compiler has crashed or failed its own checks, which is no verdict on the model."""
 
 
-def _program() -> Path:
+def program() -> Path:
     found = find("quench")
     if found is None:
         raise CompileError("the `quench` program is not on the path")
@@ -42,9 +43,11 @@ def _program() -> Path:
 
 def _run(command: list[str]) -> str:
     """Gives the warnings."""
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as child:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdout=pipe, stderr=pipe, env=_progress.environment()) as child:
         try:
-            errors = child.communicate()[1].decode(errors="replace")
+            errors = _progress.relay(child).decode(errors="replace")
+            child.wait()
         except BaseException:  # A notebook's Ctrl-C reaches only this process.
             child.kill()
             child.wait()
@@ -64,9 +67,16 @@ def _run(command: list[str]) -> str:
 
 def _compiled(entry: Entry, command: list[str], output: Path) -> tuple[Image, str]:
     if entry.path and (said := entry.warnings()) is not None:
+        if entry.is_refusal():
+            raise CompileError(said)
         with contextlib.suppress(RunError, OSError):
             return Image(entry.path, must_run=False), said
-    said = _run([*command, "-o", str(output)])
+    try:
+        said = _run([*command, "-o", str(output)])
+    except CompileError as error:
+        if is_verdict(str(error)):
+            entry.store(None, str(error))
+        raise
     entry.store(output, said)
     return Image(output, must_run=False), said
 
@@ -85,22 +95,28 @@ def _archive(model: Any, folder: Path) -> Path:
     return folder / "model.pt"
 
 
-def _method_options(
-    inputs: Sequence[str] | None, example_inputs: Any, methods: Mapping[str, Sequence[str]] | None
-) -> list[str]:
-    if example_inputs is not None:
-        if inputs is not None:
-            raise CompileError("give either inputs or example_inputs, not both")
-        examples = example_inputs if isinstance(example_inputs, tuple | list) else [example_inputs]
-        try:
-            inputs = [type_of(example) for example in examples]
-        except (TypeError, RecursionError) as error:
-            raise CompileError(f"example_inputs: {error}") from None
-    requests = [] if inputs is None else [("forward", inputs)]
-    options = []
-    for name, types in [*requests, *(methods or {}).items()]:
+def requests(
+    inputs: Sequence[str] | None, methods: Mapping[str, Sequence[str]] | None
+) -> dict[str, Sequence[str]]:
+    """The types that are given, by method."""
+    if inputs is not None and "forward" in (methods or {}):
+        raise CompileError("method 'forward' is asked for twice")
+    given = {**({} if inputs is None else {"forward": inputs}), **(methods or {})}
+    for name, types in given.items():
         if isinstance(types, str) or not all(isinstance(text, str) for text in types):
             raise CompileError(f"the types of {name} must be a list of strings like 'f32[B,240]'")
+    return given
+
+
+def _method_options(given: dict[str, Sequence[str]], example_inputs: Any, model: Path) -> list[str]:
+    try:
+        shown = {} if example_inputs is None else types_by_method(example_inputs, model)
+    except (TypeError, RecursionError) as error:
+        raise CompileError(f"example_inputs: {error}") from None
+    options = []
+    for name, types in {**shown, **given}.items():
+        if name in shown and name in given:
+            raise CompileError(f"give either inputs or example_inputs for {name}, not both")
         options += [f"--method={name}", *(f"--input={text}" for text in types)]
     return options
 
@@ -127,7 +143,8 @@ def compile(
     """Compiles a scripted module or function, or the path of an archive or a printed graph.
 
     `inputs` gives the types of `forward`'s arguments, as in `["f32[T,B,240]", "i64[B]"]`.
-    `example_inputs` takes their dtypes and ranks from a tuple of values, and leaves sizes open.
+    `example_inputs` takes their dtypes and ranks from a tuple of values, and leaves sizes dynamic.
+    It may also be a list of such calls, or map the names of methods to their calls.
     `methods` maps the names of several methods, such as "encoder.forward", to their types.
     `attributes` are the paths of large tensors, or of modules with some, that are to be read.
     `weights` are those of a printed graph: a path, or a mapping from names to tensors or arrays.
@@ -139,8 +156,8 @@ def compile(
     With no types, a traced module's own example inputs give them. The result is cached by the
     contents of the files, in $QUENCH_MODEL_CACHE; an empty value turns that off.
     """
-    options = [*_method_options(inputs, example_inputs, methods), f"--target={target}"]
-    options.append(f"--precision={precision}")
+    typed = requests(inputs, methods)
+    options = [f"--target={target}", f"--precision={precision}"]
     if quantize is not None:
         options.append(f"--quantize={quantize}")
     paths = [attributes] if isinstance(attributes, str) else attributes
@@ -156,13 +173,14 @@ def compile(
     options += [f"{flag}{path}" for flag, path in files]  # Errors name these files.
     with tidy_on_sigterm(), tempfile.TemporaryDirectory(prefix="quench-") as folder:
         given = [("", _archive(model, Path(folder)))]
+        options = _method_options(typed, example_inputs, given[0][1]) + options
         if weights is not None:
             try:
                 given.append(("--weights=", weights_file(weights, Path(folder))))
             except TypeError as error:
                 raise CompileError(f"weights: {error}") from None
-        entry = Entry(_program(), options, [path for _, path in files + given])
-        command = [str(_program()), "compile", "--for-python"]
+        entry = Entry(program(), options, [path for _, path in files + given])
+        command = [str(program()), "compile", "--for-python"]
         command += [*(f"{flag}{path}" for flag, path in given), *options]
         output = Path(folder, "model.wasm" if target == "wasm" else "model.so")
         image, said = _compiled(entry, command, output)

@@ -75,9 +75,13 @@ def from_fields(fields: dict[str, Any]) -> Any:
         value: Any = object.__new__(kind)
         vars(value).update(fields)
         return value
-    stand_in = Object(**fields)
-    stand_in._class_name = name
-    return stand_in
+    return stand_in(name, fields)
+
+
+def stand_in(name: str, fields: dict[str, Any]) -> Object:
+    value = Object(**fields)
+    value._class_name = name
+    return value
 
 
 def read_only(tensor: Any) -> Any:

@@ -7,8 +7,8 @@ import sys
 from typing import Any
 
 from quench import _autograd, _objects
-from quench._example_types import DTYPES
 from quench._native import RunError
+from quench._types import DTYPES
 
 _LONG_NAMES = {short: long for long, short in DTYPES.items()}
 _DEEPEST = 64
