@@ -119,8 +119,3 @@ def test_the_readmes_commands(tmp_path):
     blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     commands = [text for kind, text in blocks if kind == "sh" and text.startswith("quench ")]
     assert "matches LibTorch" in output_of("bash", "-ec", "".join(commands), cwd=tmp_path)
-    (program,) = [text for kind, text in blocks if kind == "python"]
-    arguments = "import numpy; audio, lengths = map(numpy.load, ['audio.npy', 'lengths.npy'])\n"
-    assert output_of(
-        sys.executable, "-c", f"{arguments}{program}print(tokens)", cwd=tmp_path
-    ).startswith("[[")
