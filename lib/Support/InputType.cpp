@@ -13,6 +13,24 @@ namespace {
 
 constexpr int kMaxNesting = 32;
 
+/// Ours, or any of PyTorch's names for it, in lower case.
+std::optional<DType> dtypeNamed(StringRef name) {
+  name.consume_front("torch.");
+  return StringSwitch<std::optional<DType>>(name)
+      .Case("uint8", QUENCH_U8)
+      .Case("int8", QUENCH_I8)
+      .Cases("int16", "short", QUENCH_I16)
+      .Cases("int32", "int", QUENCH_I32)
+      .Cases("int64", "long", QUENCH_I64)
+      .Cases("float16", "half", QUENCH_F16)
+      .Case("bfloat16", QUENCH_BF16)
+      .Cases("float32", "float", QUENCH_F32)
+      .Cases("float64", "double", QUENCH_F64)
+      .Cases("complex64", "cfloat", QUENCH_C64)
+      .Cases("complex128", "cdouble", QUENCH_C128)
+      .Default(parseDType(name));
+}
+
 /// Keeps the first complaint, after which every step fails.
 class Parser {
 public:
@@ -64,12 +82,15 @@ private:
   InputType::Size size() {
     if (take("?"))
       return {};
+    bool isNegative = take("-");
     StringRef name = word();
-    if (!name.empty() && !isDigit(name[0]))
+    if (name.equals_insensitive(isNegative ? "1" : "None"))
+      return {};
+    if (!isNegative && !name.empty() && !isDigit(name[0]))
       return {std::nullopt, name.str()};
     int64_t number = 0;
-    if (name.getAsInteger(10, number) || number > runtime::kMaxSize)
-      fail("expected a size: a number up to 2^48, a name or '?'");
+    if (isNegative || name.getAsInteger(10, number) || number > runtime::kMaxSize)
+      fail("expected a size: a number up to 2^48, a name, or one of ?, -1 and None");
     return {number};
   }
 
@@ -133,14 +154,18 @@ private:
       sequence(")", [&] { choice.keys.push_back(word().str()); });
       return choice;
     }
-    std::optional<DType> dtype = parseDType(name);
+    std::string lower = name.lower();
+    if (lower == "torch" && take("."))
+      lower += "." + word().lower();
+    std::optional<DType> dtype = dtypeNamed(lower);
     if (dtype && take("["))
       return tensor(*dtype);
-    if (is_contained({"List", "Tuple", "Dict", "Optional", "Union"}, name))
-      return generic(name, depth);
+    for (StringRef known : {"List", "Tuple", "Dict", "Optional", "Union"})
+      if (name.equals_insensitive(known))
+        return generic(known, depth);
     for (auto kind : {InputType::None, InputType::Bool, InputType::Int, InputType::Float,
                       InputType::Complex, InputType::Str, InputType::Device})
-      if (name == InputType{kind}.spell())
+      if (name.equals_insensitive(InputType{kind}.spell()))
         return {kind};
     if (dtype)
       fail("expected sizes in brackets, as in f32[B,240] or f32[]");

@@ -107,8 +107,8 @@ COMPILE = "compile model.pt -o kept.so"
 FAILURES = [
     (f"{COMPILE}", 1, "argument 'x' needs a type"),
     (f"{COMPILE} --input f32[B,3", 1, "bad type 'f32[B,3': expected ']' at column 8"),
-    (f"{COMPILE} --input float32[B]", 1, "expected a tensor such as f32[B,240]"),
-    (f"{COMPILE} --input f32[-1]", 1, "expected a size"),
+    (f"{COMPILE} --input float33[B]", 1, "expected a tensor such as f32[B,240]"),
+    (f"{COMPILE} --input f32[-2]", 1, "expected a size"),
     (f"{COMPILE} --input int", 1, "argument 'x' is declared as Tensor, which int does not fit"),
     (f"{COMPILE}" + " --input f32[]" * 5, 1, "5 input types were given, but forward takes 4"),
     (f"{COMPILE} --method encode", 1, "no method 'encode'; it has: forward"),
