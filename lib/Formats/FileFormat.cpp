@@ -56,7 +56,7 @@ FileFormat identifyFormat(StringRef file) {
     return identifyZip(file);
   if (file.starts_with("version https://git-lfs"))
     return FileFormat::GitLfsPointer;
-  if (file.substr(7).starts_with(StringRef("\0{\"", 3)))
+  if (file.substr(6).starts_with(StringRef("\0\0{", 3))) // A length in 8 bytes, and then JSON.
     return FileFormat::Safetensors;
   if (isFlatbuffer(file, "PTMF"))
     return FileFormat::MobileFlatbuffer;

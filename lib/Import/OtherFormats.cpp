@@ -45,7 +45,9 @@ std::string describeOtherFormat(FileFormat format, StringRef file) {
   case FileFormat::OtherPickle:
     return withAdvice("is a pickle, not a TorchScript archive", kLoadFirst);
   case FileFormat::Safetensors:
-    return withAdvice("is a safetensors file, which has weights but no code", kLoadFirst);
+    return withAdvice("is a safetensors file, which has weights but no code",
+                      "give it to a printed graph with --weights, or load it into the model's "
+                      "class in Python, and ");
   case FileFormat::Onnx:
     return withAdvice("is an ONNX file, not TorchScript", kGoBack);
   case FileFormat::MobileFlatbuffer:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
+import safetensors.torch
 import torch
 
 import quench
@@ -74,6 +75,7 @@ def weights() -> Iterator[bytes]:
     table.update(view=table["weight"].t()[1:], own=torch.nn.Parameter(torch.ones(2)), rate=0.5)
     array = np.asfortranarray(np.ones((2, 3), np.int16))
     yield written(lambda file: np.save(file, array))
+    yield safetensors.torch.save(torch.nn.Linear(2, 3).state_dict())
     yield written(lambda file: torch.save(table, file, _use_new_zipfile_serialization=False))
     yield without_checksums(written(lambda file: torch.save(table, file)))
     yield without_checksums(written(lambda file: torch.save(table, file, pickle_protocol=4)))

@@ -4,6 +4,7 @@
 #include "lib/Formats/FileFormat.h"
 #include "lib/Formats/NumPy.h"
 #include "lib/Formats/Records.h"
+#include "lib/Import/Weights/Safetensors.h"
 #include "lib/Import/Weights/StateDict.h"
 
 #include <fmt/format.h>
@@ -55,6 +56,8 @@ Weights parseWeights(StringRef file) {
     return readStateDict(file);
   case FileFormat::EarlyStateDict:
     return readEarlyStateDict(file);
+  case FileFormat::Safetensors:
+    return readSafetensors(file);
   case FileFormat::Npz:
   case FileFormat::OtherZip: // Reading it names what is wrong.
     return readNpz(file);
@@ -63,7 +66,7 @@ Weights parseWeights(StringRef file) {
   case FileFormat::Empty:
     throw BadFile("is empty");
   default:
-    throw BadFile("is neither a state dict from torch.save nor a .npz file");
+    throw BadFile("is neither a state dict from torch.save nor a safetensors or .npz file");
   }
 }
 

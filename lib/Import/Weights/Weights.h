@@ -1,4 +1,4 @@
-// Reads named tensors from a state dict or a .npz file. It never runs code from either.
+// Reads named tensors from a state dict, or a safetensors or .npz file. It never runs their code.
 #pragma once
 
 #include "lib/Formats/Bytes.h"
