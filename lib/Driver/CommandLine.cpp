@@ -1,6 +1,7 @@
 #include "lib/Driver/CommandLine.h"
 
 #include "lib/Support/Printable.h"
+#include "lib/Support/Shell.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -65,11 +66,7 @@ std::string CommandLine::retypedWithout(StringRef method) const {
   // The usage starts with the command's own words, which have no capitals.
   std::string command =
       help.drop_front(StringRef("usage: ").size()).take_until(isUpper).trim().str();
-  auto add = [&](StringRef word) {
-    bool isPlain =
-        all_of(word, [](char c) { return isAlnum(c) || StringRef("-_./=,").contains(c); });
-    command += " " + (isPlain ? word.str() : "'" + join(split(word, '\''), "'\\''") + "'");
-  };
+  auto add = [&](StringRef word) { command += " " + shellWord(word); };
   std::string current = "forward";
   for (CommandLine words(all, help); !words.empty();) {
     ArrayRef<char *> before = words.rest;

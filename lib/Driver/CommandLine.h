@@ -20,6 +20,7 @@ public:
   CommandLine(llvm::ArrayRef<char *> arguments, llvm::StringRef help);
 
   bool empty() const { return rest.empty(); }
+  llvm::ArrayRef<char *> remaining() const { return rest; }
   /// Each of these takes the next argument if it fits. An option is `NAME VALUE` or `NAME=VALUE`.
   bool flag(llvm::StringRef name);
   std::optional<std::string> option(llvm::StringRef name);

@@ -81,10 +81,21 @@ def test_missing_types_give_a_command_to_complete(folder):
     assert "the signature is forward(x: Tensor, count: int" in done.stderr
     assert done.stderr.splitlines()[-1] == (
         "  quench compile 'my model.pt' -o model.so --input 'f32[B,T]'"
-        " --input 'int' --input 'Dict[str,f32[SIZES]]'"
+        " --input 'int' --input 'Dict[str,f32[SIZES]]' --input 'Optional[f32[SIZES]]'"
     )
     with pytest.raises(quench.CompileError, match=r"inputs=\['f32\[SIZES\]', 'int', 'Dict"):
         quench.compile(folder / "my model.pt")
+
+
+def test_the_command_to_complete_has_the_optional_arguments(tmp_path):
+    class Masked(nn.Module):
+        def forward(self, x, scale: int = 1, mask: Tensor | None = None, last: bool = False):
+            return x if mask is None else x * mask
+
+    script(Masked()).save(tmp_path / "model.pt")
+    message = run("quench", "compile", "model.pt", "-o", "model.so", cwd=tmp_path).stderr
+    assert "`quench inspect` proposes" in message
+    assert message.endswith("--input 'f32[SIZES]' --input 'int' --input 'Optional[f32[SIZES]]'\n")
 
 
 def test_a_traces_own_examples_give_the_types(tmp_path):

@@ -2,6 +2,7 @@
 
 #include "conversions/TsToNd/Interface/DeclaredTypes.h"
 #include "dialects/ts/Ts.h"
+#include "lib/Support/Shell.h"
 
 #include "llvm/ADT/StringSet.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -66,8 +67,8 @@ Attribute defaultOf(const Signature &signature, unsigned index) {
   return signature.runsHooks && !isa_and_present<UnitAttr>(value) ? nullptr : value;
 }
 
-/// The user's command, with a type for each argument up to the last that needs one. Without a
-/// command, it is an argument of `quench.compile`.
+/// The user's command, with a type for each argument up to the last that needs one, or that would
+/// else be fixed to None. Without a command, it is an argument of `quench.compile`.
 std::string draftCommand(const Model &model, const MethodRequest &request,
                          const Signature &signature, unsigned first) {
   func::FuncOp function = signature.function;
@@ -75,8 +76,13 @@ std::string draftCommand(const Model &model, const MethodRequest &request,
   size_t needed = 0;
   for (auto [index, declared] : llvm::enumerate(function.getArgumentTypes().drop_front(first))) {
     bool isGiven = index < request.inputs.size();
-    types.push_back("'" + (isGiven ? request.inputs[index] : draftOf(model, declared)) + "'");
-    if (isGiven || !(completeType(model, declared) || defaultOf(signature, first + index)))
+    std::string type = isGiven ? request.inputs[index] : draftOf(model, declared);
+    if (!isGiven && !completeType(model, declared) && !canBePassed(model, declared) &&
+        !isa<ts::DeviceType>(declared))
+      break;
+    types.push_back(request.command.empty() ? fmt::format("'{}'", type) : shellQuoted(type));
+    Attribute fallback = defaultOf(signature, first + index);
+    if (isGiven || (!completeType(model, declared) && (!fallback || isa<UnitAttr>(fallback))))
       needed = types.size();
   }
   types.resize(needed);
@@ -86,7 +92,7 @@ std::string draftCommand(const Model &model, const MethodRequest &request,
                : fmt::format("methods={{'{}': [{}]}}", request.name, fmt::join(types, ", "));
   std::string command = request.command;
   if (request.name != "forward" || StringRef(command).contains(" --method"))
-    command += " --method " + request.name;
+    command += " --method " + shellWord(request.name);
   for (const std::string &type : types)
     command += " --input " + type;
   return command;
@@ -149,7 +155,8 @@ llvm::Expected<Signature> resolveSignature(const Model &model, const MethodReque
             "\nnote: give it a default value, or call the method from one that supplies it");
       return complain(
           fmt::format("argument '{}' needs a type, as in --input 'f32[B,240]'", parameter.name),
-          "\nnote: fill in the dtypes, and a number or a name for each size:\n  " +
+          "\nnote: `quench inspect` proposes the types that the model's code implies"
+          "\nnote: or fill in the dtypes, and a number or a name for each size:\n  " +
               draftCommand(model, request, signature, first));
     }
     if (signature.runsHooks)
