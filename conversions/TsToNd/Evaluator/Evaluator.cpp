@@ -82,6 +82,8 @@ Fact Evaluator::evaluate(Block &block, Facts arguments) {
 
     operation = &op;
     Fact result = evaluate(op, operands);
+    if (observer)
+      observer->evaluated(op, operands, result, /*isInLibrary=*/userCall != nullptr);
     if (result->is(Kind::Never))
       return result;
     bool several = op.getNumResults() != 1 || isa<ts::IfOp, ts::LoopOp, ts::UnpackOp>(op);

@@ -70,6 +70,8 @@ Fact callWithHooks(Evaluator &e, const Signature &signature, Fact self, Facts ar
 } // namespace
 
 Fact invokeMethod(Evaluator &e, const Signature &signature, Facts arguments) {
+  if (e.observer)
+    e.observer->called(arguments);
   if (!signature.self)
     return e.invoke(signature.function, arguments);
   // An attribute of an interface's type may be given another module.

@@ -76,6 +76,8 @@ std::pair<nd::TensorType, SmallVector<Value>> Emitter::shaped(DType dtype,
 }
 
 Fact Emitter::compare(const Relation &relation) {
+  if (observer)
+    observer->compared(relation);
   if (std::optional<bool> truth = integers.decide(relation))
     return boolean(*truth);
   using Predicate = arith::CmpIPredicate;

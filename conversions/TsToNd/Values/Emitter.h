@@ -4,6 +4,7 @@
 #include "conversions/TsToNd/Gradients/KeyOrder.h"
 #include "conversions/TsToNd/Gradients/Recorder.h"
 #include "conversions/TsToNd/Values/Decisions.h"
+#include "conversions/TsToNd/Values/Observer.h"
 #include "dialects/rt/IR/Rt.h"
 
 #include <deque>
@@ -106,6 +107,7 @@ public:
   Site context = Decisions::kRoot;
   autograd::Recorder recorder;
   KeyOrder keyOrder;
+  Observer *observer = nullptr;
   /// Counts the changes of Handles.h so far, and has the count at each group's last one.
   int64_t changes = 0;
   llvm::DenseMap<Site, int64_t> lastChanges;
