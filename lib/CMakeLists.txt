@@ -3,7 +3,8 @@ quench_library(QuenchFormats Formats)
 target_link_libraries(QuenchFormats PRIVATE libzip::zip)
 quench_torch_library(QuenchOperatorCompiler OperatorCompiler QuenchTorchScript)
 quench_library(QuenchTarget Target QuenchRt lldELF lldWasm lldCommon)
-quench_library(QuenchDriver Driver QuenchHost QuenchImport QuenchTarget QuenchTsToNd QuenchNdToLinalg
+quench_library(QuenchInference Inference QuenchTsToNd)
+quench_library(QuenchDriver Driver QuenchHost QuenchImport QuenchTarget QuenchInference QuenchNdToLinalg
   QuenchNdToTensors QuenchLinalgToCpu QuenchLinalgToGpu QuenchRtToLLVM QuenchOperatorCompiler
   QuenchNdTransforms QuenchRtTransforms QuenchCheckStage QuenchConstEval)
 quench_tablegen(ConstEval/Passes.td .h "-gen-pass-decls -name ConstEval")

@@ -177,9 +177,9 @@ int Compilation::run() const {
   registerDialects(registry);
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
   context.printOpOnDiagnostic(false);
-  ScopedDiagnosticHandler handler(&context, [](Diagnostic &diagnostic) {
+  ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diagnostic) {
     showProgress("");
-    printDiagnostic(llvm::errs(), diagnostic);
+    onlyReport ? onlyReport(diagnostic) : printDiagnostic(llvm::errs(), diagnostic);
   });
   startStep("reading the model");
   // Dead code may narrow a size, and so has a part in the types of a state of format 1.
@@ -219,13 +219,13 @@ int Compilation::run() const {
     addSideExitPipeline(passes);
   if (!debug) // Not before, as a refusal shows the source.
     passes.addPass(std::make_unique<RemoveSource>());
-  if (stage >= Stage::LLVM)
+  if (stage >= Stage::LLVM && !onlyReport)
     addTargetPipeline(passes, target.isGpu(), optimize, rounding);
   passes.addInstrumentation(std::make_unique<PassProgress>());
   passes.addInstrumentation(std::make_unique<PassTiming>());
   int status = runChecked(passes, *module);
   showProgress("");
-  if (status != 0)
+  if (status != 0 || onlyReport)
     return status;
   startStep("generating code");
   llvm::Error error = write(*module, *this);

@@ -26,6 +26,8 @@ struct Compilation {
   bool oldState = false, timing = false;
   Rounding rounding;
   Target target;
+  /// If it is set, it takes the diagnostics, and `run` ends where code would be generated.
+  std::function<void(mlir::Diagnostic &)> onlyReport;
 };
 
 /// Takes the arguments of `quench compile` or `torch-to-mlir`, which may emit up to `last`, and

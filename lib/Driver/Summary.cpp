@@ -15,8 +15,6 @@ namespace {
 
 using evaluation::Model;
 
-std::string utf8(StringRef text) { return json::isUTF8(text) ? text.str() : json::fixUTF8(text); }
-
 json::Array methodsOf(const Model &model) {
   json::Array methods;
   for (const evaluation::Method &entry : evaluation::entryPointsOf(model)) {
@@ -103,17 +101,21 @@ private:
   llvm::DenseSet<Operation *> visited;
 };
 
+bool isSupported(ModuleOp module, evaluation::Library &library, ts::OperatorCallOp call) {
+  FlatSymbolRefAttr users = ts::findDefinition(module, call.getCallee()).symbol;
+  return (users && users.getValue() != call->getParentOfType<func::FuncOp>().getName()) ||
+         evaluation::hasDefinition(library, call);
+}
+
 /// Overloads are counted together, but the supported apart from the others. Of the calls in the
 /// files of `--ops`, only those others count.
 json::Array operatorsOf(ModuleOp module, evaluation::Library &library) {
   std::map<std::pair<std::string, bool>, int64_t> counts;
   module.walk([&](ts::OperatorCallOp call) {
-    auto caller = call->getParentOfType<func::FuncOp>();
-    FlatSymbolRefAttr users = ts::findDefinition(module, call.getCallee()).symbol;
-    bool isSupported =
-        (users && users.getValue() != caller.getName()) || evaluation::hasDefinition(library, call);
-    if (!call.getImplied() && !(isSupported && evaluation::isUsers(caller)))
-      ++counts[{utf8(baseName(call).rtrim('?')), isSupported}];
+    bool supported = isSupported(module, library, call);
+    if (!call.getImplied() &&
+        !(supported && evaluation::isUsers(call->getParentOfType<func::FuncOp>())))
+      ++counts[{utf8(baseName(call).rtrim('?')), supported}];
   });
   json::Array operators;
   for (auto &[key, count] : counts)
@@ -138,12 +140,28 @@ json::Array remarksOf(ArrayRef<Remark> remarks) {
 
 } // namespace
 
-std::optional<json::Object> summarize(StringRef path, ArrayRef<std::string> operatorFiles) {
+std::string utf8(StringRef text) { return json::isUTF8(text) ? text.str() : json::fixUTF8(text); }
+
+std::vector<Remark> unsupportedCalls(ModuleOp module, evaluation::Library &library) {
+  std::vector<Remark> calls;
+  module.walk([&](ts::OperatorCallOp call) {
+    if (!call.getImplied() && !isSupported(module, library, call))
+      calls.push_back({call.getLoc(), ("no definition of operator " + call.getCallee()).str()});
+  });
+  return calls;
+}
+
+std::optional<json::Object>
+summarize(const Compilation &job, function_ref<void(ImportedModel &, evaluation::Library &)> use) {
   MLIRContext context(MLIRContext::Threading::DISABLED);
   context.printOpOnDiagnostic(false);
   ScopedDiagnosticHandler handler(
       &context, [](Diagnostic &diagnostic) { printDiagnostic(llvm::errs(), diagnostic); });
-  ImportedModel read = readModel(&context, path, operatorFiles, {.deadCode = DeadCode::Keep});
+  ImportedModel read =
+      readModel(&context, job.model, job.operators,
+                {.weights = job.weights,
+                 .typedArguments = job.methods.empty() ? 0 : job.methods[0].inputs.size(),
+                 .deadCode = DeadCode::Keep});
   auto library =
       read.module ? evaluation::Library::open(&context, resourcePath("operators.mlirbc")) : nullptr;
   if (!library)
@@ -161,17 +179,20 @@ std::optional<json::Object> summarize(StringRef path, ArrayRef<std::string> oper
     bytes += storage.getElements().getNumElements() *
              runtime::elementBytes(dtypeOf(storage.getElements().getElementType()));
   Model model(*read.module);
-  return json::Object{{"kind", read.isPrinted ? "printed graph" : "archive"},
-                      {"methods", methodsOf(model)},
-                      {"state", State(*read.module, model).attributes},
-                      {"attributes", attributesOf(model)},
-                      {"extra_files", extraFilesOf(*read.module)},
-                      {"parameters", read.parameters},
-                      {"tensor_bytes", bytes},
-                      {"weights", std::move(weights)},
-                      {"operators", operatorsOf(*read.module, *library)},
-                      {"lacks", remarksOf(read.gaps)},
-                      {"warnings", remarksOf(read.warnings)}};
+  json::Object summary{{"kind", read.isPrinted ? "printed graph" : "archive"},
+                       {"methods", methodsOf(model)},
+                       {"state", State(*read.module, model).attributes},
+                       {"attributes", attributesOf(model)},
+                       {"extra_files", extraFilesOf(*read.module)},
+                       {"parameters", read.parameters},
+                       {"tensor_bytes", bytes},
+                       {"weights", std::move(weights)},
+                       {"operators", operatorsOf(*read.module, *library)},
+                       {"lacks", remarksOf(read.gaps)},
+                       {"warnings", remarksOf(read.warnings)}};
+  if (use)
+    use(read, *library);
+  return summary;
 }
 
 } // namespace quench

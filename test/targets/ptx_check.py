@@ -22,7 +22,7 @@ ARCHITECTURES = ["sm_80", "sm_90"]
 
 
 def inspected(path: Path) -> Any:
-    return json.loads(subprocess.check_output(["quench", "inspect", path, "--json"]))
+    return json.loads(subprocess.check_output(["quench", "inspect", path, "--json", "--brief"]))
 
 
 def images_in(library: Path) -> list[str]:

@@ -35,7 +35,7 @@ def folder(tmp_path_factory):
 @pytest.mark.parametrize(
     ("command", "size", "reads"),
     [
-        (["cuda.pt", "x.npy", "3"], 7, 3),
+        (["cuda.pt", "x.npy", "3", "--target=cuda"], 7, 3),
         (["cuda.pt", "--input=f32[41]", "--input=int", "--target=cuda"], 41, 1),
         (["cuda-emulated.so", "x.npy", "0", "--method=forward"], 7, 0),
     ],
@@ -49,11 +49,17 @@ def test_the_counts_are_the_drivers(folder, command, size, reads):
     assert f"on_gpu: {got['call']}\n  launches: {want.launches}\n  waits: {want.waits}\n" in text
 
 
+def test_nothing_is_counted_for_another_target(folder):
+    summary = json.loads(
+        output_of("quench", "inspect", "cpu.pt", "x.npy", "1", "--json", cwd=folder)
+    )
+    assert summary["verdict"]["status"] == "compiles" and "on_gpu" not in summary
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [
         (["cpu.so", "x.npy", "1"], "only a model for a GPU"),
-        (["cpu.pt", "x.npy", "1", "--target=cpu"], "only for a GPU"),
         (["cuda.so", "--input=f32[3]"], "takes only --method and the arguments"),
         (["cuda-emulated.so", "x.npy"], "reads"),
         (["cuda.so", "x.npy", "1"], "inspect the model that this was compiled from"),

@@ -20,7 +20,8 @@ static Error withAdvice(Error error, Invocation &model) {
               .takeError()))
     return error;
   return createStringError(toString(std::move(error)) +
-                           "; to count with no GPU, inspect the model that this was compiled from");
+                           "; to count with no GPU, inspect the model that this was compiled from, "
+                           "with --target cuda");
 }
 
 /// `archive` is empty unless arguments are to be made up for it.
@@ -80,8 +81,6 @@ int countGpuWork(const std::string &library, const std::optional<std::string> &m
 }
 
 int countGpuWork(Compilation job, ArrayRef<std::string> literals, json::Object &counts) {
-  if (Error error = addTypesOfLiterals(job.methods[0].inputs, literals))
-    return exitStatus(std::move(error));
   bool tf32 = job.target.tf32;
   if (Error error = Target::named("cuda-emulated", "").moveInto(job.target))
     return exitStatus(std::move(error));

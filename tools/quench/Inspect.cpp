@@ -2,11 +2,14 @@
 
 #include "lib/Driver/ListedValues.h"
 #include "lib/Driver/Summary.h"
+#include "lib/Driver/Verdict.h"
 #include "lib/Formats/FileFormat.h"
 #include "lib/Support/Files.h"
 #include "lib/Support/Printable.h"
 #include "quench/load.hpp"
+#include "tools/quench/ArgumentTypes.h"
 #include "tools/quench/GpuWork.h"
+#include "tools/quench/VerdictText.h"
 
 #include "llvm/Support/DataExtractor.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -153,6 +156,8 @@ std::string remarkLine(const json::Object &remark) {
 }
 
 void print(const json::Object &summary) {
+  if (const json::Object *verdict = summary.getObject("verdict"))
+    printVerdict(*verdict);
   outs() << "kind: " << *summary.getString("kind") << '\n';
   if (std::optional<StringRef> target = summary.getString("target"))
     outs() << "target: " << printable(*target) << '\n';
@@ -190,63 +195,109 @@ void print(const json::Object &summary) {
   }
 }
 
-} // namespace
-
-int inspect(CommandLine &arguments) {
-  Compilation job;
-  std::vector<std::string> literals;
-  bool asJson = false, hasOptions = false;
-  while (!arguments.empty()) {
-    if (arguments.flag("--json"))
-      asJson = true;
-    else if (auto file = arguments.option("--ops"))
-      job.operators.push_back(*file);
-    else if (auto name = job.methods.empty() ? arguments.option("--method") : std::nullopt)
-      job.methods.push_back({*name});
-    else if (job.takeOption(arguments))
-      hasOptions = true;
-    else
-      (job.model.empty() ? job.model : literals.emplace_back()) = arguments.positional();
+struct Request {
+  explicit Request(CommandLine &arguments) {
+    while (!arguments.empty()) {
+      ArrayRef<char *> words = arguments.remaining();
+      if (arguments.flag("--json"))
+        asJson = true;
+      else if (arguments.flag("--brief"))
+        isBrief = true;
+      else if (job.takeOption(arguments))
+        note(words.drop_back(arguments.remaining().size()));
+      else
+        (job.model.empty() ? job.model : literals.emplace_back()) = arguments.positional();
+    }
+    if (job.model.empty())
+      arguments.reject("no model was given");
   }
-  const std::string &path = job.model;
-  const std::vector<std::string> &operatorFiles = job.operators;
-  if (path.empty())
-    arguments.reject("no model was given");
 
-  // Whatever reads the file next says why, if it cannot.
-  auto file = MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
-  FileFormat format = file ? identifyFormat((*file)->getBuffer()) : FileFormat::Unknown;
-  bool isCompiled = format == FileFormat::SharedLibrary || format == FileFormat::StaticLibrary;
-  if (!operatorFiles.empty() && (isCompiled || format == FileFormat::Wasm))
+  void note(ArrayRef<char *> option) {
+    StringRef name = StringRef(option[0]).split('=').first;
+    hasTypes |= name == "--input";
+    if (name != "--input" && name != "--method")
+      append_range(options, option);
+  }
+
+  bool hasCall() const { return hasTypes || !literals.empty(); }
+  std::optional<std::string> method() const {
+    return job.methods.empty() ? std::nullopt : std::optional(job.methods[0].name);
+  }
+
+  Compilation job;
+  std::vector<std::string> literals, options; ///< The options are all but methods and types.
+  bool asJson = false, isBrief = false, hasTypes = false;
+};
+
+/// Both give the exit status, and leave the summary empty if there is nothing to print.
+int inspectCompiled(const Request &request, FileFormat format, CommandLine &arguments,
+                    std::optional<json::Object> &summary) {
+  if (!request.job.operators.empty())
     arguments.reject("--ops is for a model that is not compiled yet");
-  bool countsCall = hasOptions || !literals.empty() || !job.methods.empty();
+  bool countsCall = request.hasCall() || request.method() || !request.options.empty();
   if (countsCall && format == FileFormat::Wasm)
     arguments.reject("only a model for a GPU has launches and waits to count");
-  if (hasOptions && isCompiled)
+  if (request.hasTypes || !request.options.empty() || request.job.methods.size() > 1)
     arguments.reject("a compiled model takes only --method and the arguments of a call");
-  if (countsCall && !isCompiled) {
-    job.targetName = job.targetName.empty() ? "cuda" : job.targetName;
-    job.check(arguments);
-    if (!job.target.isGpu() || job.methods.size() > 1)
-      arguments.reject("inspect counts a call of one method, and only for a GPU");
-  }
-  std::optional<json::Object> summary = format == FileFormat::Wasm ? summarizeWasm(path)
-                                        : isCompiled               ? summarizeCompiled(path)
-                                                                   : summarize(path, operatorFiles);
-  if (!summary)
+  const std::string &path = request.job.model;
+  std::optional<json::Object> found =
+      format == FileFormat::Wasm ? summarizeWasm(path) : summarizeCompiled(path);
+  if (!found)
     return kBadInput;
   if (json::Object counts; countsCall) {
-    auto method = job.methods.empty() ? std::nullopt : std::optional(job.methods[0].name);
-    if (int status = isCompiled ? countGpuWork(path, method, literals, counts)
-                                : countGpuWork(job, literals, counts))
+    if (int status = countGpuWork(path, request.method(), request.literals, counts))
+      return status;
+    (*found)["on_gpu"] = std::move(counts);
+  }
+  summary = std::move(found);
+  return 0;
+}
+
+int inspectModel(const Request &request, CommandLine &arguments,
+                 std::optional<json::Object> &summary) {
+  Compilation job = request.job;
+  if (request.isBrief && (request.hasCall() || request.method()))
+    arguments.reject("--brief gives no verdict, and so takes no methods, types or arguments");
+  if (!request.literals.empty() && job.methods.size() > 1)
+    arguments.reject("the arguments of a call are for one method");
+  job.check(arguments);
+  if (Error error = addTypesOfLiterals(job.methods[0].inputs, request.literals))
+    return exitStatus(std::move(error));
+  if (!request.hasCall() && !request.method())
+    job.methods.clear();
+  summary = request.isBrief ? summarize(job) : summarizeWithVerdict(job, request.options);
+  if (!summary)
+    return kBadInput;
+  if (!request.hasCall())
+    return 0;
+  if (summary->getObject("verdict")->getString("status") != "compiles")
+    return kBadInput;
+  if (json::Object counts; job.target.isGpu() && job.methods.size() == 1) {
+    if (int status = countGpuWork(job, request.literals, counts))
       return status;
     (*summary)["on_gpu"] = std::move(counts);
   }
-  if (asJson)
-    outs() << formatv("{0:2}\n", json::Value(std::move(*summary)));
-  else
-    print(*summary);
   return 0;
+}
+
+} // namespace
+
+int inspect(CommandLine &arguments) {
+  Request request(arguments);
+  // Whatever reads the file next says why, if it cannot.
+  auto file =
+      MemoryBuffer::getFile(request.job.model, /*IsText=*/false, /*RequiresNullTerminator=*/false);
+  FileFormat format = file ? identifyFormat((*file)->getBuffer()) : FileFormat::Unknown;
+  std::optional<json::Object> summary;
+  int status =
+      is_contained({FileFormat::SharedLibrary, FileFormat::StaticLibrary, FileFormat::Wasm}, format)
+          ? inspectCompiled(request, format, arguments, summary)
+          : inspectModel(request, arguments, summary);
+  if (summary && request.asJson)
+    outs() << formatv("{0:2}\n", json::Value(std::move(*summary)));
+  else if (summary)
+    print(*summary);
+  return status;
 }
 
 } // namespace quench

@@ -32,7 +32,7 @@ libm. OUT ends in .so, in .a (with a C header beside it) or in .wasm (with a Jav
   --method NAME   the method that the following types belong to (default: forward), or a submodule's,
                   as in encoder.forward
   --attribute PATH  keep the large tensors at or below PATH, so that callers can read them
-  --weights FILE  a state dict or a .npz file with the weights of a printed graph, by name
+  --weights FILE  a state dict, a safetensors or a .npz file with a printed graph's weights, by name
   --ops FILE      TorchScript functions that add or replace operators
   --target NAME   cpu, cuda, cuda-emulated or wasm (default: wasm for a .wasm file, or else cpu)
   --cpu NAME,...  native (the default), x86-64-v2, x86-64-v3, x86-64-v4, aarch64 or a name of LLVM's;
@@ -93,21 +93,25 @@ example: quench bench model.so image.npy --profile
 )";
 
 constexpr const char *kInspectHelp =
-    R"(usage: quench inspect MODEL|OUT [--input TYPE]... [ARG]... [--json]
+    R"(usage: quench inspect MODEL|OUT [--method NAME]... [--input TYPE]... [ARG]... [--json] [--brief]
 
-Lists the methods and their types, the attributes and the extra files.
-For an archive or a printed graph, it also lists the state, the
-number of parameters, the weights to give, and the operators, with those that are unsupported. For
-a model that was compiled for a GPU, it lists each source line where elements pass through the host.
+Says whether a model compiles, or what stands in the way. Without types, it proposes those that the
+model's code implies, as a command to paste, and lists the dictionary keys that the method reads.
+With types or arguments, and any options of `quench compile`, it gives the errors that compiling
+would, but generates no code.
 
-Given types or arguments as for `quench verify`, it also counts the launches, waits and copies of
-that call on a GPU. A model that is not compiled yet runs in the emulator, and needs no GPU.
+It then lists the methods, the state, the attributes, the extra files, the weights to give, and the
+operators. For a model that was compiled for a GPU, it lists each source line where elements pass
+through the host, and counts the launches, waits and copies of a call with the given arguments.
 
-  --ops FILE      count the operators that these TorchScript functions define as supported
+  --method NAME   the method to judge (default: forward, or else all public ones)
+  --target cuda   with types or arguments, also count that call on the emulator, which needs no GPU
   --json          write the same as JSON
+  --brief         leave out the verdict and the types, which take most of the time
 
 examples: quench inspect model.pt
-          quench inspect rnnt.pt --input 'f32[200,1,240]' --input 'i64[1]'
+          quench inspect rnnt.pt --input 'f32[T,B,240]' --input 'i64[B]'
+          quench inspect rnnt.pt --input 'f32[200,1,240]' --input 'i64[1]' --target cuda
           quench inspect decoder.so prompt.npy 100
 )";
 
