@@ -14,6 +14,11 @@ std::shared_ptr<jit::CompilationUnit> &definitions() {
   return unit;
 }
 
+llvm::StringMap<std::function<void(jit::Stack &)>> &kernels() {
+  static llvm::StringMap<std::function<void(jit::Stack &)>> all;
+  return all;
+}
+
 jit::Function *definitionOf(llvm::StringRef qualified) {
   auto find = [](const llvm::Twine &name) {
     return definitions()->find_function((ts::kUsersPrefix + name).str());
@@ -36,20 +41,27 @@ void run(jit::Function &function, jit::Stack &stack) {
 } // namespace
 
 void declareStubSchema(const std::string &name, const std::string &results) {
-  jit::registerOperator(jit::Operator(
-      name + "(...) -> (" + results + ")",
-      [name, isRunning = std::make_shared<bool>()](jit::Stack &stack) {
-        jit::Function *function = definitionOf(name);
-        if (!function || *isRunning) // A function may call the operator that it replaces.
-          throw std::runtime_error(name + " has no definition");
-        llvm::SaveAndRestore inside(*isRunning, true);
-        run(*function, stack);
-      },
-      c10::AliasAnalysisKind::CONSERVATIVE));
+  auto operation = [name, isRunning = std::make_shared<bool>()](jit::Stack &stack) {
+    if (auto kernel = kernels().find(name); kernel != kernels().end())
+      return kernel->second(stack);
+    jit::Function *function = definitionOf(name);
+    if (!function || *isRunning) // A function may call the operator that it replaces.
+      throw std::runtime_error(name + " has no definition");
+    llvm::SaveAndRestore inside(*isRunning, true);
+    run(*function, stack);
+  };
+  // LibTorch saves a call without its arguments if the schema names none.
+  for (const char *parameters : {"(Any first, ...)", "(...)"})
+    jit::registerOperator(jit::Operator(name + parameters + " -> (" + results + ")", operation,
+                                        c10::AliasAnalysisKind::CONSERVATIVE));
 }
 
 void defineStubSchemas(std::shared_ptr<jit::CompilationUnit> usersFunctions) {
   definitions() = std::move(usersFunctions);
+}
+
+void setStubKernel(const std::string &name, std::function<void(jit::Stack &)> kernel) {
+  kernels()[name] = std::move(kernel);
 }
 
 } // namespace quench

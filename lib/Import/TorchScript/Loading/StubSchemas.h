@@ -14,4 +14,8 @@ void declareStubSchema(const std::string &name, const std::string &results);
 /// that has no function raises.
 void defineStubSchemas(std::shared_ptr<jit::CompilationUnit> usersFunctions);
 
+/// From now on this stub schema runs the operator's own kernel, in place of any such function. The
+/// kernel finds the number of its arguments on top of them.
+void setStubKernel(const std::string &name, std::function<void(jit::Stack &)> kernel);
+
 } // namespace quench
