@@ -7,6 +7,8 @@ endfunction()
 
 quench_torch_library(QuenchReference quench/Reference QuenchTorchScript)
 quench_tool(quench QuenchDriver QuenchReference QuenchHost RuntimeCore RuntimeNoDevice)
+file(GLOB verify CONFIGURE_DEPENDS quench/Verify/*.cpp)
+target_sources(quench PRIVATE ${verify})
 quench_tool(torch-to-mlir QuenchDriver)
 quench_tool(quench-opt QuenchDriver)
 quench_tool(quench-build-operators QuenchOperatorCompiler)

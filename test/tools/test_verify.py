@@ -126,6 +126,16 @@ def test_a_number_beyond_the_range_of_f32(tmp_path):
     assert "1 call matches" in output_of("quench", "verify", tmp_path / "model.pt", 3)
 
 
+def test_results_that_are_no_tensors(tmp_path):
+    def program(x: Tensor):
+        return complex(float(x[0]), 2.0), x.device, "text", {1: [x]}
+
+    script(program).save(str(tmp_path / "model.pt"))
+    assert "1 call matches" in output_of(
+        "quench", "verify", tmp_path / "model.pt", "--input=f32[3]"
+    )
+
+
 def masked(x: Tensor):
     return x.tanh().masked_fill(x > -1.5, -1e9)
 

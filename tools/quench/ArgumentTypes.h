@@ -17,6 +17,31 @@ struct Scale {
 llvm::Expected<std::vector<QuenchValue>> makeArguments(Invocation &ours, Reference &reference,
                                                        const QuenchMethod &method, Scale scale);
 
+/// One number of made-up arguments that their types leave open.
+struct Choice {
+  enum Kind {
+    Size,
+    Int,
+    Fill, ///< Of an integer tensor, as for Reference::randomTensor.
+    Count ///< A list's length; or it picks a bool, a float, or a member of a union or an enum.
+  };
+  Kind kind;
+  std::string name;
+  std::string owner; ///< Which part of the arguments has it first.
+  int64_t value;
+};
+using Choices = std::vector<Choice>;
+
+/// Follows the choices, and adds by the scale those that are missing. Fails if the dynamic sizes of
+/// a tensor multiply to more than `maxElements`.
+llvm::Expected<std::vector<QuenchValue>> makeArguments(Invocation &ours, Reference &reference,
+                                                       const QuenchMethod &method, Scale scale,
+                                                       Choices &choices, int64_t maxElements);
+
+/// An instance of no model, for the arguments of a Call.
+std::shared_ptr<Invocation> makeHolder();
+
 std::string spellType(const Invocation &ours, QuenchValue value, bool withValues);
+std::string spellCall(const Call &call);
 
 } // namespace quench

@@ -50,7 +50,7 @@ static Error count(const std::string &library, const std::optional<std::string> 
     if (Error error = parseLiteral(ours, text).moveInto(arguments.emplace_back()))
       return error;
   if (!archive.empty()) {
-    if (Error error = Reference::open(archive, name.value_or("forward")).moveInto(reference))
+    if (Error error = Reference::open(archive).moveInto(reference))
       return error;
     if (Error error =
             makeArguments(ours, *reference, *api->method(*method), {1, 32, 0}).moveInto(arguments))

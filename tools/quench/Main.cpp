@@ -2,7 +2,7 @@
 #include "lib/Driver/Compile.h"
 #include "tools/quench/Inspect.h"
 #include "tools/quench/Run.h"
-#include "tools/quench/Verify.h"
+#include "tools/quench/Verify/Verify.h"
 
 constexpr const char *kHelp = R"(usage: quench compile MODEL -o OUT [--input TYPE]...
        quench run OUT.so [ARG]...
@@ -54,19 +54,27 @@ examples: quench compile rnnt.pt -o rnnt.so --input 'f32[T,B,240]' --input 'i64[
           quench compile vad.pt -o vad.wasm --input 'f32[B,T]' --target wasm
 )";
 
-constexpr const char *kVerifyHelp = R"(usage: quench verify MODEL [--input TYPE]... [ARG]...
+constexpr const char *kVerifyHelp =
+    R"(usage: quench verify MODEL [--input TYPE]... [ARG]... [--method NAME [--input TYPE]... [ARG]...]...
 
-Compiles an archive, runs it on Quench and on LibTorch, and prints the error of each result. With no
-arguments, it makes some up at several sizes. It takes the options of `quench compile` and the
-arguments of `quench run`, whose types it can tell by itself.
+Compiles an archive, runs it on Quench and on LibTorch, and prints the error of each result. If one
+differs, it names the first source line at which the two part. It takes the options of
+`quench compile` and the arguments of `quench run`, whose types it can tell by itself. With no
+arguments, it makes some up at several sizes, and searches for sizes that the model takes.
 
+  --method NAME   a call, with the types and arguments that follow; calls are made in order, and
+                  carry the model's state
   --tolerance X   the largest relative error of an element (default: 2e-4 for f32)
+
+What a model draws at random is compared with one seed on both sides. For torchvision's operators,
+LibTorch loads torchvision's own library; QUENCH_TORCHVISION can give the path of its _C.so.
 
 With --precision bf16 or --quantize, it prints what they cost: the root mean square of each result's
 error, relative to the result's own. That is then what --tolerance limits, and by default nothing does.
 
 examples: quench verify model.pt --input 'f32[B,T,80]'
           quench verify vad.pt audio.npy 16000
+          quench verify asr.pt --method feed first.npy --method feed second.npy --method flush
 )";
 
 constexpr const char *kRunHelp = R"(usage: quench run OUT.so [ARG]... [-o RESULTS]

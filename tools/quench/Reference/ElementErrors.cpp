@@ -1,5 +1,6 @@
 #include "tools/quench/Reference/ElementErrors.h"
 
+#include <ATen/CPUGeneratorImpl.h>
 #include <ATen/ops/randn.h>
 
 namespace quench {
@@ -90,8 +91,10 @@ void perturb(const at::Tensor &tensor) {
                 : part == at::kBFloat16 ? 0x1p-7
                 : part == at::kFloat    ? 0x1p-23
                                         : 0x1p-52;
+  // The default generator is the model's, whose numbers must stay the same.
+  static const at::Generator generator = at::detail::createCPUGenerator(/*seed_val=*/2);
   if (c10::isFloatingType(part))
-    tensor.mul_(at::randn(tensor.sizes(), at::kDouble).mul(step).add(1));
+    tensor.mul_(at::randn(tensor.sizes(), generator, at::kDouble).mul(step).add(1));
 }
 
 } // namespace quench

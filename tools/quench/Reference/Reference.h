@@ -1,41 +1,62 @@
 // Runs an archive on LibTorch, for `quench verify` to compare with. No compiled model uses this.
 #pragma once
 
-#include "lib/Host/Invocation.h"
 #include "lib/Support/InputType.h"
-
-#include <memory>
+#include "tools/quench/Reference/Comparison.h"
 
 namespace quench {
 
-/// How one leaf of a result, or an argument after the call, compares with LibTorch's.
-struct Difference {
-  std::string path, type;
-  /// The largest of an element, as ElementErrors.h measures it.
-  double error = 0, tolerance = 0;
-  double meanError = 0; ///< As ElementErrors.h measures it.
-  std::string mismatch; ///< If the two cannot even be subtracted.
+struct Rejection {
+  Raised error;
+  int64_t progress; ///< How many operators have run before.
 };
 
-struct Comparison {
-  std::optional<std::string> ourError, theirError;
-  std::vector<Difference> differences;
+/// An operator whose result differs.
+struct Parting {
+  size_t call;           ///< Its index.
+  int64_t execution;     ///< The operator's in that call, counted from 1.
+  int64_t executions;    ///< Which are more than one in a loop.
+  std::string operation; ///< As in aten::tanh.
+  std::string module;    ///< The path to it from the method's own, if it is known.
+  std::string traceback; ///< As SourceLines.h writes one.
+  Difference difference;
 };
 
+/// Compiles the variant of the model at a path, for the same methods and types.
+using CompileVariant =
+    llvm::function_ref<llvm::Expected<Build>(const std::string &path, bool isSeeded)>;
+
+/// Each sequence of calls starts from the model's first state, and carries that from call to call.
 class Reference {
 public:
-  static llvm::Expected<std::unique_ptr<Reference>> open(const std::string &path,
-                                                         const std::string &method);
+  /// The archive must have been imported, which confines LibTorch and declares the stub schemas.
+  static llvm::Expected<std::unique_ptr<Reference>> open(const std::string &path);
+  /// Gives LibTorch torchvision's own kernels, if the imported archive calls any.
+  static llvm::Error loadTorchvision();
   virtual ~Reference() = default;
 
   /// Made-up inputs of the sizes that a trace was made with, if the archive has them.
-  virtual llvm::Expected<std::optional<std::vector<QuenchValue>>> examples(Invocation &ours) = 0;
-  /// Normal numbers for floats, and 0 or 1 for integers, which are then valid as indices.
+  virtual llvm::Expected<std::optional<std::vector<QuenchValue>>>
+  examples(Invocation &ours, const std::string &method) = 0;
+  /// Normal numbers for floats. Integers are all `fill`, or if that is 0, a mix of 0 and 1, which
+  /// are valid as indices.
   virtual llvm::Expected<QuenchValue> randomTensor(Invocation &ours, DType dtype,
-                                                   llvm::ArrayRef<int64_t> sizes) = 0;
-  /// Calls both from their first state.
-  virtual Comparison compare(Invocation &ours, int64_t method,
-                             llvm::ArrayRef<QuenchValue> arguments) = 0;
+                                                   llvm::ArrayRef<int64_t> sizes, int64_t fill) = 0;
+  /// The integers that the model's attributes hold and the method's code mentions, in order.
+  virtual std::vector<int64_t> integers(const std::string &method) = 0;
+
+  /// Why LibTorch raises in the last call, if it does. A model without state is not copied.
+  virtual std::optional<Rejection> attempt(llvm::ArrayRef<Call> calls, bool hasState) = 0;
+  virtual llvm::Expected<std::vector<Comparison>> compare(const Build &build,
+                                                          llvm::ArrayRef<Call> calls) = 0;
+
+  /// A variant that draws the same random numbers as LibTorch.
+  virtual llvm::Expected<Build> compileSeeded(CompileVariant compile) = 0;
+  /// Gives the first, or none if all values agree that both sides come to compute. Rounding may
+  /// decide an order or an index, so a first of integers is followed by the next that makes
+  /// different floats of operands that agree.
+  virtual llvm::Expected<std::vector<Parting>>
+  findPartings(llvm::ArrayRef<Call> calls, Tolerance tolerance, CompileVariant compile) = 0;
 };
 
 } // namespace quench
