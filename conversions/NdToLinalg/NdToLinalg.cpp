@@ -115,9 +115,11 @@ void Lowering::adopt(Value handle) {
   for (auto [d, size] : llvm::enumerate(nd::typeOf(handle).getShape()))
     sizes.push_back(ShapedType::isDynamic(size) ? symbols.of(b.create<nd::SizeOp>(handle, d))
                                                 : size);
-  memory[handle] = handle.getDefiningOp<nd::ConstantOp>()
-                       ? Strided{handle, 0, sizes, denseStrides(sizes)}
-                       : opened(handle, sizes);
+  Operation *source = handle.getDefiningOp();
+  memory[handle] =
+      source && (isa<nd::ConstantOp>(source) || source->hasAttr(nd::kRowMajorAttribute))
+          ? Strided{handle, 0, sizes, denseStrides(sizes)}
+          : opened(handle, sizes);
   whole.insert(handle);
 }
 

@@ -1,21 +1,19 @@
 #include "lib/ConstEval/FoldWeights.h"
 
-#include "dialects/kernel/IR/Kernel.h"
 #include "dialects/kernel/IR/Target.h"
 #include "dialects/nd/Analysis/Costs.h"
 #include "dialects/nd/Analysis/ObservedStrides.h"
-#include "dialects/rt/IR/Rt.h"
+#include "dialects/nd/IR/DeferredConstants.h"
+#include "lib/ConstEval/WeightsProgram.h"
+#include "lib/Host/Invocation.h"
 #include "lib/Support/DType.h"
 #include "lib/Support/Files.h"
 #include "lib/Target/Outputs.h"
 #include "quench/load.hpp"
 
-#include "mlir/IR/AsmState.h"
 #include "mlir/IR/BuiltinOps.h"
-#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Pass/PassManager.h"
-#include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
 
@@ -36,12 +34,28 @@ class Frontier {
 public:
   explicit Frontier(ModuleOp module) : groups(module), observed(module, groups) {
     module.walk<WalkOrder::PreOrder>([&](Operation *op) { visit(op); });
-    for (auto &[op, known] : constants)
+    // The one result that each operation leads to, or null if there are several.
+    DenseMap<Operation *, Operation *> goals;
+    SmallVector<Operation *> found;
+    for (auto &[op, known] : llvm::reverse(constants)) {
+      bool isShared = goals.contains(op) && !goals[op] && (known.savedElements || known.isWorthIt);
       if (nd::isNewTensor(op) && known.isWorthIt && isNeeded(op))
-        ops.push_back(op);
+        needed.insert(op);
+      if (needed.contains(op) || (nd::isNewTensor(op) && isShared))
+        found.push_back(goals[op] = op);
+      if (!goals.contains(op))
+        continue;
+      for (Operation *goal = goals[op]; Value operand : op->getOperands())
+        if (auto [other, isNew] = goals.try_emplace(operand.getDefiningOp(), goal);
+            other->second != goal)
+          other->second = nullptr;
+    }
+    results.insert_range(llvm::reverse(found));
   }
 
-  SmallVector<Operation *> ops;
+  /// Those that the program needs, and those from which several of them are computed, in order.
+  SetVector<Operation *> results;
+  DenseSet<Operation *> needed;
 
 private:
   struct Known {
@@ -98,132 +112,101 @@ private:
   llvm::MapVector<Operation *, Known> constants;
 };
 
-/// Builds a program whose one method gives a tuple of these tensors, each row-major.
-class Extract {
-public:
-  explicit Extract(Location location)
-      : b(location, location.getContext()), module(ModuleOp::create(location)) {}
-
-  OwningOpRef<ModuleOp> of(ArrayRef<Operation *> ops) {
-    startFunction(rt::kInitializer);
-    b.create<func::ReturnOp>(b.create<rt::BoxOp>(Value(), QUENCH_NONE, 0).getResult());
-    StringAttr name = startFunction("weights");
-    SmallVector<Value> boxes;
-    for (Operation *op : ops) {
-      nd::TensorType type = nd::typeOf(op->getResult(0));
-      Value dense = b.create<nd::MapOp>(type, nd::Function::Cast, copyOf(op->getResult(0)),
-                                        /*dense=*/true, ValueRange());
-      boxes.push_back(b.create<rt::BoxOp>(
-          dense, QUENCH_TENSOR,
-          runtime::tensorDetail(dtypeOf(type.getElementType()), type.getRank())));
-    }
-    b.create<func::ReturnOp>(
-        b.create<rt::CallOp>(b.getType<rt::AnyType>(), "new_tuple", boxes, /*pure=*/false)
-            .getResult());
-
-    Attribute method =
-        rt::MethodAttr::get(b.getContext(), name, FlatSymbolRefAttr::get(name), {}, {});
-    module.get()->setAttrs({{rt::kMethodsAttribute, b.getArrayAttr(method)},
-                            {rt::kStateSlotsAttribute, b.getI64IntegerAttr(0)},
-                            {rt::kStateLayoutAttribute, b.getStringAttr("")}});
-    return std::move(module);
-  }
-
-private:
-  StringAttr startFunction(StringRef name) {
-    b.setInsertionPointToEnd(module->getBody());
-    auto function = b.create<func::FuncOp>(name, b.getFunctionType({}, b.getType<rt::AnyType>()));
-    b.setInsertionPointToEnd(function.addEntryBlock());
-    return function.getSymNameAttr();
-  }
-
-  Value copyOf(Value value) {
-    if (copies.contains(value))
-      return copies.lookup(value);
-    for (Value operand : value.getDefiningOp()->getOperands())
-      copyOf(operand);
-    Operation *copy = b.clone(*value.getDefiningOp(), copies);
-    copy->removeAttr(kernel::kEncodingAttribute);
-    if (auto gather = dyn_cast<nd::GatherOp>(copy))
-      clampIndices(gather);
-    return copy->getResult(0);
-  }
-
-  /// The check that guards a gather is left behind, and might never have let it run.
-  void clampIndices(nd::GatherOp gather) {
-    OpBuilder::InsertionGuard guard(b);
-    b.setInsertionPoint(gather);
-    for (auto [index, size] :
-         llvm::zip(gather.getIndicesMutable(), gather.getSource().getType().getShape()))
-      for (auto [function, bound] :
-           {std::pair{nd::Function::Min, size - 1}, {nd::Function::Max, 0}}) {
-        Type type = index.get().getType();
-        Value limit =
-            b.create<nd::FillOp>(type, b.create<arith::ConstantIntOp>(bound, 64), ValueRange());
-        index.set(b.create<nd::MapOp>(type, function, ValueRange{index.get(), limit},
-                                      /*dense=*/false, ValueRange()));
-      }
-  }
-
-  ImplicitLocOpBuilder b;
-  OwningOpRef<ModuleOp> module;
-  IRMapping copies;
-};
-
-void replace(Operation *op, const void *elements) {
-  nd::TensorType type = nd::typeOf(op->getResult(0));
-  Type element = type.getElementType();
-  int64_t count = type.getNumElements(), width = runtime::elementBytes(dtypeOf(element));
-  auto saved = DenseResourceElementsAttr::get(
-      RankedTensorType::get(count, element), "folded",
-      HeapAsmResourceBlob::allocateAndCopyWithAlign(
-          ArrayRef(static_cast<const char *>(elements), count * width), width));
-  ImplicitLocOpBuilder b(op->getLoc(), op);
-  AffineExpr place = b.getAffineConstantExpr(0);
-  for (int64_t d = type.getRank(), stride = 1; d-- > 0; stride *= type.getDimSize(d))
-    place = b.getAffineDimExpr(d) * stride + place;
-  Value flat = b.create<nd::ConstantOp>(b.getType<nd::TensorType>(count, element), saved);
-  op->replaceAllUsesWith(b.create<nd::ViewOp>(type, flat, AffineMap::get(type.getRank(), 0, place),
-                                              ValueRange(), ValueRange()));
-}
-
 /// The same on every machine, so that the results round alike and outputs are reproducible.
 Target anyMachine() { return llvm::cantFail(Target::named("cpu", "x86-64-v2")); }
 
-llvm::Error fold(ArrayRef<Operation *> ops, AddLowering addLowering) {
-  OwningOpRef<ModuleOp> program = Extract(ops[0]->getLoc()).of(ops);
-  kernel::setTarget(*program, anyMachine());
-  PassManager passes(program->getContext());
-  addLowering(passes);
-  if (failed(passes.run(*program)))
-    return llvm::createStringError("their program does not compile");
+struct LoadedProgram {
+  std::shared_ptr<const QuenchApi> api;
+  std::optional<Invocation> calls;
+};
 
+llvm::Expected<std::shared_ptr<LoadedProgram>> load(ModuleOp program, AddLowering addLowering,
+                                                    bool optimize) {
+  kernel::setTarget(program, anyMachine());
+  PassManager passes(program.getContext());
+  addLowering(passes);
+  if (failed(passes.run(program)))
+    return llvm::createStringError("their program does not compile");
   llvm::Expected<ScratchFile> library = ScratchFile::create();
   if (!library)
     return library.takeError();
-  int64_t count = 0;
-  for (Operation *op : ops)
-    count += nd::typeOf(op->getResult(0)).getNumElements();
-  CodeOptions options{anyMachine(), count >= kWorthOptimizing,
-                      /*sanitize=*/false};
-  if (llvm::Error error = writeSharedLibrary(*program, options, library->path()))
+  CodeOptions options{anyMachine(), optimize, /*sanitize=*/false, /*isOutput=*/false};
+  if (llvm::Error error = writeSharedLibrary(program, options, library->path()))
     return error;
   std::string problem;
-  std::shared_ptr<const QuenchApi> api = loadModel(library->path(), problem);
-  QuenchInstance *instance = api ? api->create(0) : nullptr;
+  auto loaded = std::make_shared<LoadedProgram>();
+  loaded->api = loadModel(library->path(), problem);
+  QuenchInstance *instance = loaded->api ? loaded->api->create(/*threads=*/1) : nullptr;
   if (!instance)
-    return llvm::createStringError(api ? "out of memory" : problem);
-  auto destruction = llvm::make_scope_exit([&] { api->destroy(instance); });
-  QuenchValue results;
-  if (api->call(instance, 0, nullptr, 0, &results) != 0)
-    return llvm::createStringError(api->error(instance));
-  const QuenchValue *items = api->items(results, &count);
-  for (auto [op, item] : llvm::zip_equal(ops, ArrayRef(items, count))) {
-    QuenchTensor tensor;
-    api->tensor(item, &tensor);
-    replace(op, tensor.data);
+    return llvm::createStringError(loaded->api ? "out of memory" : problem);
+  loaded->calls.emplace(*loaded->api, instance);
+  return loaded;
+}
+
+/// Nothing but a lack of memory can make the call fail.
+AsmResourceBlob call(const std::shared_ptr<LoadedProgram> &program, int64_t method,
+                     ArrayRef<Attribute> sources, ArrayRef<const char *> data, ShapedType type) {
+  const QuenchApi &api = *program->api;
+  QuenchInstance *instance = program->calls->instance;
+  auto check = [&](int status) {
+    if (status != 0)
+      llvm::report_bad_alloc_error(api.error(instance));
+  };
+  SmallVector<QuenchValue> arguments;
+  for (auto [source, elements] : llvm::zip_equal(sources, data)) {
+    auto vector = cast<ElementsAttr>(source);
+    QuenchTensor tensor{const_cast<char *>(elements), dtypeOf(vector.getElementType()), 1};
+    tensor.sizes[0] = vector.getNumElements();
+    tensor.strides[0] = 1;
+    check(api.make_tensor(instance, &tensor, nullptr, nullptr, &arguments.emplace_back()));
   }
-  api->release(instance, results);
+  QuenchValue result;
+  check(api.call(instance, method, arguments.data(), std::ssize(arguments), &result));
+  for (QuenchValue argument : arguments)
+    api.release(instance, argument);
+  auto release = [program, result](void *, size_t, size_t) {
+    program->api->release(program->calls->instance, result);
+    program->api->release_memory(program->calls->instance);
+  };
+  return {{static_cast<const char *>(program->calls->tensor(result).data), nd::bytesOf(type)},
+          static_cast<size_t>(runtime::elementBytes(dtypeOf(type.getElementType()))),
+          release,
+          /*dataIsMutable=*/false};
+}
+
+llvm::Error fold(const Frontier &frontier, AddLowering addLowering) {
+  WeightsProgram program(frontier.results[0]->getLoc(), frontier.results);
+  std::vector<WeightsProgram::Call> calls;
+  int64_t count = 0;
+  for (Operation *op : frontier.results) {
+    calls.push_back(program.add(op));
+    count += nd::typeOf(op->getResult(0)).getNumElements();
+  }
+  std::shared_ptr<LoadedProgram> loaded;
+  if (llvm::Error error =
+          load(*program.finish(), addLowering, count >= kWorthOptimizing).moveInto(loaded))
+    return error;
+
+  DenseMap<Operation *, ElementsAttr> folded;
+  for (auto [op, planned] : llvm::zip_equal(frontier.results, calls)) {
+    SmallVector<Attribute> sources;
+    for (Operation *argument : planned.arguments) {
+      auto saved = dyn_cast<nd::ConstantOp>(argument);
+      sources.push_back(saved ? saved.getElements() : folded.at(argument));
+    }
+    nd::TensorType type = nd::typeOf(op->getResult(0));
+    auto flat = RankedTensorType::get(type.getNumElements(), type.getElementType());
+    folded[op] = nd::computedConstant(flat, "folded", sources,
+                                      [=, method = planned.method](ArrayRef<const char *> data) {
+                                        return call(loaded, method, sources, data, flat);
+                                      });
+    if (!frontier.needed.contains(op))
+      continue;
+    ImplicitLocOpBuilder b(op->getLoc(), op);
+    Value vector = b.create<nd::ConstantOp>(
+        b.getType<nd::TensorType>(flat.getShape(), flat.getElementType()), folded[op]);
+    op->getResult(0).replaceAllUsesWith(viewRowMajor(b, vector, type));
+  }
   return llvm::Error::success();
 }
 
@@ -238,9 +221,9 @@ struct FoldWeights : impl::FoldWeightsBase<FoldWeights> {
 
   void runOnOperation() override {
     Frontier frontier(getOperation());
-    if (frontier.ops.empty())
+    if (frontier.results.empty())
       return;
-    if (llvm::Error error = fold(frontier.ops, addLowering))
+    if (llvm::Error error = fold(frontier, addLowering))
       emitWarning(UnknownLoc::get(&getContext()))
           << "arithmetic on weights is left to each call: " << llvm::toString(std::move(error));
   }

@@ -6,7 +6,8 @@ def FoldWeights : Pass<"nd-fold-weights", "::mlir::ModuleOp"> {
   let description = [{
     The operations that depend on constants alone are cut out into a program of their own. That goes
     through the rest of the pipeline and runs at compile time, so the primitives have no second
-    implementation. A result may be four times as large as the constants behind it, or else small.
+    implementation. The program has a method for each result, which equal layers share.
+    A result may be four times as large as the constants behind it, or else small.
 
     ```mlir
     // before                                   // after

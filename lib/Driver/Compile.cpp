@@ -3,6 +3,7 @@
 #include "conversions/CheckStage/Passes.h"
 #include "conversions/Passes.h"
 #include "dialects/kernel/IR/Target.h"
+#include "dialects/nd/IR/DeferredConstants.h"
 #include "dialects/rt/IR/Rt.h"
 #include "dialects/rt/IR/State.h"
 #include "dialects/ts/Options.h"
@@ -209,6 +210,9 @@ int Compilation::run() const {
         ts::kKeptAttributesAttribute,
         Builder(&context).getStrArrayAttr(llvm::to_vector_of<StringRef>(attributes)));
 
+  if (stage >= Stage::LLVM)
+    nd::deferConstants(&context);
+
   PassManager passes(&context);
   if (stage >= Stage::Nd) {
     passes.addPass(createCheckStage({IrStage::Ts}));
@@ -228,6 +232,8 @@ int Compilation::run() const {
   if (status != 0 || onlyReport)
     return status;
   startStep("generating code");
+  if (stage == Stage::Library)
+    showProgress("generating code");
   llvm::Error error = write(*module, *this);
   showProgress("");
   if (timing)

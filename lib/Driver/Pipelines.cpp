@@ -93,6 +93,8 @@ void addKernelPipeline(OpPassManager &passes, bool fuse) {
   if (fuse)
     passes.addPass(kernel::createSplitReductions());
   passes.addPass(kernel::createEncodeWeights());
+  if (fuse)
+    passes.addPass(kernel::createShareTables());
   passes.addPass(kernel::createOutline());
   passes.addPass(createCheckStage({IrStage::Kernels}));
 }

@@ -37,8 +37,12 @@ void ZipEntry::checkMethod() const {
 }
 
 void ZipEntry::checkContents(StringRef contents) const {
+  checkSum(llvm::crc32(llvm::arrayRefFromStringRef(contents)));
+}
+
+void ZipEntry::checkSum(uint32_t ofContents) const {
   // PyTorch can be told to leave the checksums at zero.
-  if (checksum != 0 && llvm::crc32(llvm::arrayRefFromStringRef(contents)) != checksum)
+  if (checksum != 0 && ofContents != checksum)
     throw BadFile("is damaged: the checksum of " + name + " is wrong");
 }
 

@@ -20,6 +20,7 @@ struct ZipEntry {
   void checkMethod() const;
   /// Throws a BadFile unless the contents have the entry's checksum.
   void checkContents(llvm::StringRef contents) const;
+  void checkSum(uint32_t ofContents) const;
 };
 
 class ZipReader {

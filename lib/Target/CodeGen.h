@@ -12,6 +12,8 @@ struct CodeOptions {
   /// For the project's own tests, QUENCH_SANITIZE=1 puts code for x86-64 under AddressSanitizer.
   bool sanitize = std::getenv("QUENCH_SANITIZE") && target.kind == Target::Native &&
                   target.architecture() == Cpu::X86;
+  /// As against a program that the compiler runs itself.
+  bool isOutput = true;
 };
 
 void registerTranslations(mlir::DialectRegistry &registry);

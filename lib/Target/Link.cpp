@@ -2,6 +2,7 @@
 
 #include "lib/Support/Progress.h"
 #include "lib/Support/Resources.h"
+#include "lib/Support/Timing.h"
 #include "lib/Target/WeightsObject.h"
 
 #include "lld/Common/Driver.h"
@@ -35,9 +36,9 @@ Error Link::addPart(Writer write) {
   return writeFile(inputs.emplace_back(parts.emplace_back(std::move(*file)).path()), write);
 }
 
-Error Link::addWeights(ArrayRef<mlir::Attribute> weights) {
+Error Link::addWeights(uint64_t bytes) {
   return addPart([&](raw_ostream &stream) {
-    writeWeightsObject(weights, options.target.architecture(), stream);
+    writeWeightsObject(bytes, options.target.architecture(), stream);
     return Error::success();
   });
 }
@@ -47,6 +48,8 @@ Error Link::addModel(mlir::ModuleOp module) {
   if (!objects)
     return objects.takeError();
   showProgress("linking");
+  if (options.isOutput)
+    startStep("linking, and writing the weights");
   // There may be more objects than a process can have open files.
   append_values(inputs, runtimeFor(options), "--whole-archive");
   std::vector<NewArchiveMember> members;
@@ -57,12 +60,21 @@ Error Link::addModel(mlir::ModuleOp module) {
                                     object::Archive::K_GNU, /*Deterministic=*/true, /*Thin=*/false);
       }))
     return error;
-  return options.target.kind == Target::Wasm ? Error::success() : addWeights(weightsOf(module));
+  return options.target.kind == Target::Wasm ? Error::success()
+                                             : addWeights(bytesOfWeights(weightsOf(module)));
+}
+
+Error Link::addScript(StringRef text) {
+  inputs.emplace_back("--script");
+  return addPart([&](raw_ostream &stream) {
+    stream << text;
+    return Error::success();
+  });
 }
 
 Error Link::addNeed(StringRef library) {
   Link empty(options);
-  if (Error error = empty.addWeights({}))
+  if (Error error = empty.addWeights(0))
     return error;
   return addPart([&](raw_ostream &stream) {
     return empty.run({"-shared", "-soname", library.str()}, stream);

@@ -1,4 +1,4 @@
-// Links a model's code, its weights and the runtime, with LLD in process.
+// Links a model's code and the runtime, with LLD in process.
 #pragma once
 
 #include "lib/Support/Files.h"
@@ -10,8 +10,9 @@ class Link {
 public:
   explicit Link(const CodeOptions &options) : options(options) {}
 
-  /// Generates the objects. WebAssembly's weights are not among them.
+  /// Generates the objects, in which the weights have only a placeholder.
   llvm::Error addModel(mlir::ModuleOp module);
+  llvm::Error addScript(llvm::StringRef text);
   /// Makes the output need the system's library of this name, which need not be at hand.
   llvm::Error addNeed(llvm::StringRef library);
 
@@ -19,7 +20,7 @@ public:
 
 private:
   llvm::Error addPart(Writer write);
-  llvm::Error addWeights(llvm::ArrayRef<mlir::Attribute> weights);
+  llvm::Error addWeights(uint64_t bytes);
 
   const CodeOptions &options;
   std::vector<std::string> inputs;

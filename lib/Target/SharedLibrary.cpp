@@ -2,6 +2,7 @@
 #include "lib/Support/Files.h"
 #include "lib/Target/Link.h"
 #include "lib/Target/Outputs.h"
+#include "lib/Target/WeightsObject.h"
 
 using namespace llvm;
 
@@ -14,8 +15,16 @@ Error writeSharedLibrary(mlir::ModuleOp module, const CodeOptions &options, Stri
   for (StringRef library : {"libc.so.6", "libm.so.6"})
     if (Error error = link.addNeed(library))
       return error;
+  if (Error error = link.addScript(kWeightsLast))
+    return error;
+  std::string linked;
+  raw_string_ostream stream(linked);
+  if (Error error =
+          link.run({"-shared", "--discard-all", "-z", "noexecstack", "-z", "now"}, stream))
+    return error;
   auto write = [&](raw_ostream &output) {
-    return link.run({"-shared", "--discard-all", "-z", "noexecstack", "-z", "now"}, output);
+    FileWithWeights(linked, weightsOf(module)).write(output);
+    return Error::success();
   };
   return writeFile(path, write, /*isExecutable=*/true);
 }

@@ -4,6 +4,7 @@
 #include "lib/Target/Bindings.h"
 #include "lib/Target/Link.h"
 #include "lib/Target/Outputs.h"
+#include "lib/Target/WeightsObject.h"
 
 #include "llvm/ObjCopy/ConfigManager.h"
 #include "llvm/ObjCopy/ObjCopy.h"
@@ -24,6 +25,25 @@ static Error keepOnlyEntry(StringRef bytes, StringRef entry, raw_ostream &output
   return objcopy::executeObjcopyOnBinary(changes, **binary, output);
 }
 
+/// LLVM writes the archive for the object as it was linked, which then gives way to the whole one.
+static Error writeArchiveOf(StringRef linked, StringRef member, const FileWithWeights &whole,
+                            raw_ostream &output) {
+  std::string archive;
+  raw_string_ostream stream(archive);
+  if (Error error = writeArchiveToStream(stream, NewArchiveMember(MemoryBufferRef(linked, member)),
+                                         SymtabWritingMode::NormalSymtab, object::Archive::K_GNU,
+                                         /*Deterministic=*/true, /*Thin=*/false))
+    return error;
+  std::string endOfHeader = fmt::format("{:<10}`\n", whole.size());
+  if (endOfHeader.size() > 12)
+    return createStringError("a static library has room for 10 GB; write a .so file");
+  output << StringRef(archive).drop_back(alignTo(linked.size(), 2) + endOfHeader.size())
+         << endOfHeader;
+  whole.write(output);
+  output << (whole.size() % 2 ? "\n" : "");
+  return Error::success();
+}
+
 Error writeStaticLibrary(mlir::ModuleOp module, const CodeOptions &options, StringRef path) {
   std::string name = identifierFor(sys::path::stem(path));
   Expected<std::string> header = cHeader(module, name);
@@ -38,11 +58,8 @@ Error writeStaticLibrary(mlir::ModuleOp module, const CodeOptions &options, Stri
     return error;
   if (Error error = keepOnlyEntry(joined, name + "_api", objectStream))
     return error;
-  std::string member = name + ".o";
   return writeWithCompanions(path, {{".h", *header}}, [&](raw_ostream &output) {
-    return writeArchiveToStream(output, NewArchiveMember(MemoryBufferRef(object, member)),
-                                SymtabWritingMode::NormalSymtab, object::Archive::K_GNU,
-                                /*Deterministic=*/true, /*Thin=*/false);
+    return writeArchiveOf(object, name + ".o", {object, weightsOf(module)}, output);
   });
 }
 

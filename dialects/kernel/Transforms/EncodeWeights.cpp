@@ -1,6 +1,7 @@
 // Stores a matmul's constant panels of f32 as 16-bit floats, or quantised in groups.
 #include "dialects/kernel/Analysis/Stage.h"
 #include "dialects/kernel/Transforms/Passes.h"
+#include "dialects/nd/IR/DeferredConstants.h"
 #include "dialects/nd/Transforms/ConstantElements.h"
 
 #include "llvm/Support/Parallel.h"
@@ -60,6 +61,12 @@ float scaleFor(const Group &weights, float limit) {
 /// Panels as `lines` runs of `terms` rows along K, each `width` long.
 struct Shape {
   int64_t lines, terms, paddedTerms, width;
+  Encoding encoding;
+
+  int64_t floatsPerLine() const { return terms * width; }
+  int64_t integersPerLine() const {
+    return paddedTerms * width / termsPerStep(encoding) * integersPerStep(encoding);
+  }
   auto operator<=>(const Shape &) const = default;
 };
 
@@ -67,7 +74,8 @@ struct Encoded {
   ElementsAttr weights, scales;
 };
 
-void storeAsFloats(const float *from, Shape shape, Encoding encoding, uint16_t *to) {
+void storeAsFloats(const float *from, Shape shape, uint16_t *to) {
+  Encoding encoding = shape.encoding;
   int64_t step = termsPerStep(encoding);
   for (int64_t term = 0; term < shape.terms; ++term)
     for (int64_t column = 0; column < shape.width; ++column, ++from)
@@ -76,7 +84,8 @@ void storeAsFloats(const float *from, Shape shape, Encoding encoding, uint16_t *
                                     : toBf16(*from);
 }
 
-void quantize(const float *from, Shape shape, Encoding encoding, uint8_t *to, uint16_t *scales) {
+void quantize(const float *from, Shape shape, uint8_t *to, uint16_t *scales) {
+  Encoding encoding = shape.encoding;
   auto limit = static_cast<float>(zeroPointOf(encoding));
   int64_t step = termsPerStep(encoding), bytes = integersPerStep(encoding);
   for (int64_t first = 0; first < shape.terms; first += kGroupTerms)
@@ -94,66 +103,102 @@ void quantize(const float *from, Shape shape, Encoding encoding, uint8_t *to, ui
     }
 }
 
-Encoded encode(ElementsAttr panels, Shape shape, Encoding encoding) {
-  Builder b(panels.getContext());
-  const auto *from =
-      reinterpret_cast<const float *>(cast<DenseResourceElementsAttr>(panels).getData().data());
-  int64_t before = shape.terms * shape.width, padded = shape.paddedTerms * shape.width;
-  int64_t after = padded / termsPerStep(encoding) * integersPerStep(encoding);
-  if (!hasScales(encoding)) {
-    ConstantElements weights(RankedTensorType::get(shape.lines * after, b.getI16Type()));
-    llvm::parallelFor(0, shape.lines, [&](size_t line) {
-      storeAsFloats(from + line * before, shape, encoding, weights.data<uint16_t>() + line * after);
-    });
-    return {weights.finish("narrow")};
-  }
-  if (!std::all_of(from, from + shape.lines * before,
+template <typename Element>
+Element *elementsOf(AsmResourceBlob &blob) {
+  return reinterpret_cast<Element *>(blob.getMutableData().data());
+}
+
+Encoded narrowed(Attribute panels, Shape shape) {
+  auto type = RankedTensorType::get(shape.lines * shape.integersPerLine(),
+                                    IntegerType::get(panels.getContext(), 16));
+  return {nd::computedConstant(type, "narrow", panels, [=](ArrayRef<const char *> data) {
+    AsmResourceBlob weights = nd::zerosOf(type);
+    for (int64_t line = 0; line < shape.lines; ++line)
+      storeAsFloats(reinterpret_cast<const float *>(data[0]) + line * shape.floatsPerLine(), shape,
+                    elementsOf<uint16_t>(weights) + line * shape.integersPerLine());
+    return weights;
+  })};
+}
+
+Encoded quantized(const float *from, Shape shape, Builder b) {
+  if (!std::all_of(from, from + shape.lines * shape.floatsPerLine(),
                    [](float x) { return std::abs(x) < 0x1p126; }))
     return {};
-  int64_t groups = padded / kGroupTerms;
-  ConstantElements weights(RankedTensorType::get(shape.lines * after, b.getI8Type()));
-  ConstantElements scales(RankedTensorType::get(shape.lines * groups, b.getI16Type()));
+  int64_t groups = shape.paddedTerms * shape.width / kGroupTerms;
+  auto weightsType = RankedTensorType::get(shape.lines * shape.integersPerLine(), b.getI8Type());
+  auto scalesType = RankedTensorType::get(shape.lines * groups, b.getI16Type());
+  AsmResourceBlob weights = nd::zerosOf(weightsType), scales = nd::zerosOf(scalesType);
   llvm::parallelFor(0, shape.lines, [&](size_t line) {
-    quantize(from + line * before, shape, encoding, weights.data<uint8_t>() + line * after,
-             scales.data<uint16_t>() + line * groups);
+    quantize(from + line * shape.floatsPerLine(), shape,
+             elementsOf<uint8_t>(weights) + line * shape.integersPerLine(),
+             elementsOf<uint16_t>(scales) + line * groups);
   });
-  return {weights.finish("quantized"), scales.finish("scales")};
+  return {DenseResourceElementsAttr::get(weightsType, "quantized", std::move(weights)),
+          DenseResourceElementsAttr::get(scalesType, "scales", std::move(scales))};
+}
+
+/// Gives nothing if the weights are to stay as they are.
+std::optional<Shape> shapeOf(const Stage &stage) {
+  ElementsAttr panels = constantElementsOf(stage.right);
+  const Polynomials &sizes = stage.right.sizes;
+  if (!panels || stage.panelWidth < 2 || stage.right.strides != denseStrides(sizes) ||
+      panels.getNumElements() == 0 || product(sizes) != panels.getNumElements())
+    return std::nullopt;
+  Encoding encoding = *stage.encoding;
+  int64_t terms = sizes.end()[-2].constantTerm();
+  auto padded = static_cast<int64_t>(
+      llvm::alignTo(terms, hasScales(encoding) ? kGroupTerms : termsPerStep(encoding)));
+  if (2 * padded > 3 * terms)
+    return std::nullopt;
+  return Shape{product(ArrayRef(sizes).drop_back(2)).constantTerm(), terms, padded,
+               stage.panelWidth, encoding};
 }
 
 struct EncodeWeights : impl::EncodeWeightsBase<EncodeWeights> {
+  /// Quantising cannot be deferred, as it may fail.
+  void encodeAll(ArrayRef<StageOp> stages) {
+    SetVector<Attribute> toQuantize;
+    for (StageOp op : stages) {
+      Symbols symbols;
+      Stage stage = Stage::read(op, symbols);
+      std::optional<Shape> shape = shapeOf(stage);
+      if (!shape)
+        continue;
+      Attribute panels = constantElementsOf(stage.right);
+      Encoded &result = encoded[panels][*shape];
+      if (hasScales(shape->encoding))
+        toQuantize.insert(panels);
+      else if (!result.weights)
+        result = narrowed(panels, *shape);
+    }
+    nd::forElements(toQuantize.getArrayRef(), [&](Attribute panels, ArrayRef<char> data) {
+      for (auto &[shape, result] : encoded[panels])
+        if (hasScales(shape.encoding))
+          result = quantized(reinterpret_cast<const float *>(data.data()), shape,
+                             Builder(&getContext()));
+    });
+  }
+
   /// Gives false if the weights are to stay as they are.
   bool encodeRight(Stage &stage, ImplicitLocOpBuilder &host) {
-    ElementsAttr panels = constantElementsOf(stage.right);
+    std::optional<Shape> shape = shapeOf(stage);
+    Encoded result = shape ? encoded[constantElementsOf(stage.right)][*shape] : Encoded();
+    if (!result.weights)
+      return false;
     Polynomials sizes = stage.right.sizes;
-    if (!panels || stage.panelWidth < 2 || stage.right.strides != denseStrides(sizes) ||
-        panels.getNumElements() == 0 || product(sizes) != panels.getNumElements())
-      return false;
-    Encoding encoding = *stage.encoding;
-    int64_t terms = sizes.end()[-2].constantTerm();
-    Shape shape{product(ArrayRef(sizes).drop_back(2)).constantTerm(), terms,
-                static_cast<int64_t>(llvm::alignTo(
-                    terms, hasScales(encoding) ? kGroupTerms : termsPerStep(encoding))),
-                stage.panelWidth};
-    if (2 * shape.paddedTerms > 3 * terms)
-      return false;
-    auto [known, isNew] = encoded.try_emplace({panels.getAsOpaquePointer(), shape, encoding});
-    if (isNew)
-      known->second = encode(panels, shape, encoding);
-    if (!known->second.weights)
-      return false;
-
+    Encoding encoding = shape->encoding;
     auto constant = [&](ElementsAttr elements) -> Strided {
       auto type =
           host.getType<nd::TensorType>(elements.getNumElements(), elements.getElementType());
       return {host.create<nd::ConstantOp>(type, elements), 0, sizes, denseStrides(sizes)};
     };
     if (hasScales(encoding)) {
-      sizes.end()[-2] = shape.paddedTerms / kGroupTerms;
-      stage.scales = constant(known->second.scales);
+      sizes.end()[-2] = shape->paddedTerms / kGroupTerms;
+      stage.scales = constant(result.scales);
     }
-    sizes.end()[-2] = shape.paddedTerms / termsPerStep(encoding);
+    sizes.end()[-2] = shape->paddedTerms / termsPerStep(encoding);
     sizes.push_back(integersPerStep(encoding));
-    stage.right = constant(known->second.weights);
+    stage.right = constant(result.weights);
     return true;
   }
 
@@ -163,6 +208,7 @@ struct EncodeWeights : impl::EncodeWeightsBase<EncodeWeights> {
       if (op.getEncoding() && !op.getStoredEncoding())
         stages.push_back(op);
     });
+    encodeAll(stages);
     for (StageOp op : stages) {
       Symbols symbols;
       Stage stage = Stage::read(op, symbols);
@@ -177,7 +223,7 @@ struct EncodeWeights : impl::EncodeWeightsBase<EncodeWeights> {
     encoded.clear();
   }
 
-  std::map<std::tuple<const void *, Shape, Encoding>, Encoded> encoded;
+  DenseMap<Attribute, std::map<Shape, Encoded>> encoded;
 };
 
 } // namespace

@@ -242,6 +242,28 @@ def EncodeWeights : KernelPass<"encode-weights"> {
   }];
 }
 
+def ShareTables : KernelPass<"share-tables"> {
+  let summary = "Reads a large table from the panels that hold the same elements";
+  let description = [{
+    A language model's last layer often has the weights of its embedding. The pass compares the
+    elements, so it also finds weights that were saved twice.
+
+    ```mlir
+    %all = kernel.view %embedding : !nd.tensor<2048xf32> -> memref<...>
+    %x = memref.load %all[%index]
+    ```
+    becomes
+    ```mlir
+    %all = kernel.view %panels : !nd.tensor<2048xf32> -> memref<...>
+    %row = arith.divui %index, %k
+    ...
+    %x = memref.load %all[%offset]
+    ```
+  }];
+  let options = [Option<"minBytes", "min-bytes", "uint64_t", "1 << 21",
+                        "A smaller table keeps its own copy, whose rows are read faster">];
+}
+
 def Outline : KernelPass<"outline"> {
   let summary = "Moves each kernel into a function, which equal kernels share";
   let description = [{

@@ -54,6 +54,9 @@ LogicalResult NdDialect::verifyOperationAttribute(Operation *op, NamedAttribute 
       {kApartAttribute, isLike, isAttr<UnitAttr>, "a unit on a `like`"},
       {kCopiedViewAttribute, isLike, isAttr<UnitAttr>, "a unit on a `like`"},
       {kReusesAttribute, mayReuse, isAttr<UnitAttr, IntegerAttr>, "on a copy or on its box"},
+      {kRowMajorAttribute,
+       [](Operation *op) { return op->getNumResults() == 1 && isTensor(op->getResult(0)); },
+       isAttr<UnitAttr>, "a unit on an operation that gives a tensor"},
       {kTableAttribute, [](Operation *op) { return isa<MapOp>(op); }, isAttr<UnitAttr>,
        "a unit on a map"},
   };

@@ -36,6 +36,9 @@ inline TensorType typeOf(mlir::Value tensor) { return mlir::cast<TensorType>(ten
 /// On a `like` that stands in for a view of its first input which no strides can express.
 constexpr llvm::StringLiteral kCopiedViewAttribute = "nd.copied_view";
 
+/// On an operation from outside nd whose tensor is known to be row-major.
+constexpr llvm::StringLiteral kRowMajorAttribute = "nd.row_major";
+
 /// The tensor that `op` overwrites, if any.
 mlir::Value writtenBy(mlir::Operation *op);
 

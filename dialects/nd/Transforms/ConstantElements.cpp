@@ -1,5 +1,6 @@
 #include "dialects/nd/Transforms/ConstantElements.h"
 
+#include "dialects/nd/IR/DeferredConstants.h"
 #include "dialects/nd/IR/Nd.h"
 #include "lib/Support/DType.h"
 
@@ -8,41 +9,55 @@ using namespace mlir;
 namespace quench {
 namespace {
 
-struct Loop {
-  int64_t size, fromBytes, toBytes;
-};
+using Loop = ConstantElements::Loop;
 
-void copyNest(ArrayRef<Loop> loops, const char *from, char *to, int64_t elementBytes) {
-  Loop loop = loops.consume_front();
-  for (int64_t i = 0; i < loop.size; ++i, from += loop.fromBytes, to += loop.toBytes)
-    if (!loops.empty())
-      copyNest(loops, from, to, elementBytes);
-    else if (elementBytes == sizeof(float)) // The usual case, without a call for each element.
-      std::memcpy(to, from, sizeof(float));
-    else
-      std::memcpy(to, from, elementBytes);
+template <size_t bytes>
+void copyNest(ArrayRef<Loop> loops, const char *from, char *to) {
+  if (loops.size() > 2) {
+    for (int64_t i = 0; i < loops[0].size; ++i)
+      copyNest<bytes>(loops.drop_front(), from + i * loops[0].fromStep * bytes,
+                      to + i * loops[0].toStep * bytes);
+    return;
+  }
+  // The outer loop goes in runs, which use up the cache lines that a transposition reads.
+  constexpr int64_t kRun = 16;
+  Loop outer = loops[0], inner = loops[1];
+  for (int64_t first = 0; first < outer.size; first += kRun)
+    for (int64_t j = 0; j < inner.size; ++j) {
+      const char *source = from + (first * outer.fromStep + j * inner.fromStep) * bytes;
+      char *target = to + (first * outer.toStep + j * inner.toStep) * bytes;
+      for (int64_t left = std::min(kRun, outer.size - first); left > 0;
+           --left, source += outer.fromStep * bytes, target += outer.toStep * bytes)
+        std::memcpy(target, source, bytes);
+    }
 }
 
 } // namespace
 
-ConstantElements::ConstantElements(RankedTensorType type)
-    : type(type), elementBytes(runtime::elementBytes(dtypeOf(type.getElementType()))),
-      blob(HeapAsmResourceBlob::allocate(type.getNumElements() * elementBytes, elementBytes)) {
-  llvm::fill(blob.getMutableData(), 0);
-}
-
 void ConstantElements::copy(ArrayRef<Polynomial> sizes, ElementsAttr source, const Linear &from,
                             const Linear &to) {
-  auto bytes = [&](const Polynomial &count) { return count.constantTerm() * elementBytes; };
-  SmallVector<Loop> loops{{1, 0, 0}};
+  Copy copy{{}, from.offset.constantTerm(), to.offset.constantTerm()};
   for (auto [size, fromStep, toStep] : llvm::zip_equal(sizes, from.steps, to.steps))
-    loops.push_back({size.constantTerm(), bytes(fromStep), bytes(toStep)});
-  copyNest(loops, cast<DenseResourceElementsAttr>(source).getData().data() + bytes(from.offset),
-           blob.getMutableData().data() + bytes(to.offset), elementBytes);
+    if (size != 1)
+      copy.loops.push_back({size.constantTerm(), fromStep.constantTerm(), toStep.constantTerm()});
+  while (copy.loops.size() < 2)
+    copy.loops.push_back({1, 0, 0});
+  copies.push_back(std::move(copy));
+  sources.push_back(source);
 }
 
 ElementsAttr ConstantElements::finish(StringRef name) {
-  return DenseResourceElementsAttr::get(type, name, std::move(blob));
+  return nd::computedConstant(
+      type, name, sources, [type = type, copies = std::move(copies)](ArrayRef<const char *> data) {
+        AsmResourceBlob blob = nd::zerosOf(type);
+        int64_t bytes = runtime::elementBytes(dtypeOf(type.getElementType()));
+        auto run = std::array{copyNest<1>, copyNest<2>, copyNest<4>, copyNest<8>,
+                              copyNest<16>}[llvm::Log2_64(bytes)];
+        for (auto [copy, source] : llvm::zip_equal(copies, data))
+          run(copy.loops, source + copy.from * bytes,
+              blob.getMutableData().data() + copy.to * bytes);
+        return blob;
+      });
 }
 
 ElementsAttr constantElementsOf(const Strided &tensor) {

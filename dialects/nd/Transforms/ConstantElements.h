@@ -2,7 +2,6 @@
 #pragma once
 
 #include "dialects/nd/Analysis/Strided.h"
-#include "mlir/IR/AsmState.h"
 #include "mlir/IR/BuiltinAttributeInterfaces.h"
 
 namespace quench {
@@ -10,21 +9,26 @@ namespace quench {
 /// A new constant that starts as zeros.
 class ConstantElements {
 public:
-  explicit ConstantElements(mlir::RankedTensorType type);
+  explicit ConstantElements(mlir::RankedTensorType type) : type(type) {}
 
   /// Copies over a loop nest. The sizes and both places must be constant.
   void copy(llvm::ArrayRef<Polynomial> sizes, mlir::ElementsAttr source, const Linear &from,
             const Linear &to);
-  template <typename Element>
-  Element *data() {
-    return reinterpret_cast<Element *>(blob.getMutableData().data());
-  }
   mlir::ElementsAttr finish(llvm::StringRef name);
 
+  struct Loop {
+    int64_t size, fromStep, toStep;
+  };
+
 private:
+  struct Copy {
+    llvm::SmallVector<Loop> loops;
+    int64_t from, to;
+  };
+
   mlir::RankedTensorType type;
-  int64_t elementBytes;
-  mlir::AsmResourceBlob blob;
+  std::vector<Copy> copies;
+  llvm::SmallVector<mlir::Attribute> sources; ///< One for each copy.
 };
 
 /// The constant that the tensor views, if its offset, sizes and strides are constant too.

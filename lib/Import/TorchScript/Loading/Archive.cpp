@@ -17,6 +17,7 @@
 #include "lib/Support/Printable.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/CRC.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Regex.h"
 
@@ -128,6 +129,17 @@ void checkPickle(StringRef name, StringRef bytes, PyTorchStreamReader &archive,
   throw BadFile("is damaged: " + name + " is not a pickle of LibTorch's");
 }
 
+/// LibTorch's reader never looks at a checksum. This reads a tensor in pieces that fit the cache.
+uint32_t checksumOf(const ZipEntry &entry, PyTorchStreamReader &archive) {
+  std::vector<uint8_t> piece(std::min<uint64_t>(entry.size, 1 << 18));
+  uint32_t sum = 0;
+  if (entry.size)
+    archive.getRecord(
+        entry.name, nullptr, entry.size, piece.size(), piece.data(),
+        [&](void *, const void *, size_t count) { sum = llvm::crc32(sum, {piece.data(), count}); });
+  return sum;
+}
+
 /// LibTorch takes quadratic time to load nested blocks, so this limit is checked before it does.
 void checkNesting(const std::string &name, StringRef code) {
   constexpr size_t kIndent = 2, kMaxDepth = evaluation::kMaxBlockDepth;
@@ -155,9 +167,13 @@ jit::Module load(const std::shared_ptr<ArchiveFile> &file, mlir::ModuleOp usersO
     PyTorchStreamReader archive(file);
     for (const ZipEntry &entry : file->records()) {
       const std::string &name = entry.name;
+      if (name.starts_with("data/") || name.starts_with("constants/")) {
+        entry.checkSum(checksumOf(entry, archive));
+        continue;
+      }
       auto [data, size] = archive.getRecord(name);
       StringRef bytes(static_cast<const char *>(data.get()), size);
-      entry.checkContents(bytes); // LibTorch's reader never looks at the checksum.
+      entry.checkContents(bytes);
       if (name == "byteorder" && bytes != "little") // LibTorch would read the tensors as they are.
         throw BadFile("was saved on a big-endian machine, which is not supported");
       bool isPickle = name == "data.pkl" || name == "constants.pkl";

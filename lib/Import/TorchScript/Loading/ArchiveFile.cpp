@@ -4,6 +4,7 @@
 #include "lib/Formats/Records.h"
 
 #include "llvm/ADT/StringMap.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/SmallVectorMemoryBuffer.h"
 
 namespace quench {
@@ -55,13 +56,28 @@ ArchiveFile::ArchiveFile(const std::string &path) {
   std::unique_ptr<llvm::MemoryBuffer> saved = mapFile(path);
   ZipReader zip(saved->getBuffer());
   all = checkedRecords(zip);
-  file = isAsSaved(zip.entries(), all) ? std::move(saved) : zipAgain(zip, all);
+  if (!isAsSaved(zip.entries(), all))
+    zippedAgain = zipAgain(zip, all);
+  else if (std::error_code problem = llvm::sys::fs::openFileForRead(path, descriptor))
+    throw BadFile("cannot be read: " + problem.message());
+  bytes = (zippedAgain ? zippedAgain : saved)->getBufferSize();
+}
+
+ArchiveFile::~ArchiveFile() {
+  if (!zippedAgain)
+    (void)llvm::sys::fs::closeFile(descriptor);
 }
 
 size_t ArchiveFile::read(uint64_t position, void *target, size_t count, const char *) const {
-  StringRef bytes = file->getBuffer().substr(position, count);
-  llvm::copy(bytes, static_cast<char *>(target));
-  return bytes.size();
+  llvm::MutableArrayRef<char> rest(static_cast<char *>(target), count);
+  if (zippedAgain)
+    return llvm::copy(zippedAgain->getBuffer().substr(position, count), rest.data()) - rest.data();
+  while (size_t more =
+             llvm::expectedToOptional(llvm::sys::fs::readNativeFileSlice(
+                                          descriptor, rest, position + count - rest.size()))
+                 .value_or(0))
+    rest = rest.drop_front(more);
+  return count - rest.size();
 }
 
 } // namespace quench

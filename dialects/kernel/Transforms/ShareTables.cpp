@@ -1,0 +1,147 @@
+// Stores tied weights once. A table that is only indexed, and whose elements a matmul's panels hold
+// too, is read from those.
+#include "dialects/kernel/Analysis/Stage.h"
+#include "dialects/kernel/Transforms/Passes.h"
+#include "dialects/nd/IR/DeferredConstants.h"
+#include "dialects/nd/Transforms/ConstantElements.h"
+
+using namespace mlir;
+
+namespace quench::kernel {
+
+#define GEN_PASS_DEF_SHARETABLES
+#include "dialects/kernel/Transforms/Passes.h.inc"
+
+namespace {
+
+/// Where the panels have each element of a row-major table of N by K.
+struct Panels {
+  ElementsAttr elements;
+  int64_t n, k, paddedK, width;
+  int64_t step; ///< So many neighbours along K lie together.
+
+  int64_t offsetOf(int64_t row, int64_t column) const {
+    return row / width * width * paddedK + (column / step * width + row % width) * step +
+           column % step;
+  }
+
+  Value emitOffsetOf(ImplicitLocOpBuilder &b, Value index) const {
+    Type type = b.getI32Type(); // Vectors of 64 bits have no quick division.
+    auto number = [&](int64_t x) -> Value { return b.create<arith::ConstantIntOp>(type, x); };
+    auto split = [&](Value x, int64_t by) {
+      return std::pair{b.createOrFold<arith::DivUIOp>(x, number(by)),
+                       b.createOrFold<arith::RemUIOp>(x, number(by))};
+    };
+    auto [row, column] = split(b.create<arith::IndexCastOp>(type, index), k);
+    auto [panel, inPanel] = split(row, width);
+    auto [steps, offset] = split(column, step);
+    for (auto [count, stride] :
+         {std::pair{panel, width * paddedK}, {steps, width * step}, {inPanel, step}})
+      offset = b.createOrFold<arith::AddIOp>(b.createOrFold<arith::MulIOp>(count, number(stride)),
+                                             offset);
+    return b.create<arith::IndexCastOp>(b.getIndexType(), offset);
+  }
+};
+
+/// The stage's panels, if they are of the table's size and stored type.
+std::optional<Panels> panelsLike(ElementsAttr table, const Stage &stage) {
+  ElementsAttr elements = constantElementsOf(stage.right);
+  const Polynomials &sizes = stage.right.sizes;
+  int64_t n = stage.sizes.back().constant().value_or(0);
+  if (!elements || n == 0 || sizes.size() != (stage.isEncoded() ? 4 : 3) || stage.batchLoops ||
+      storedType(elements.getElementType()) != storedType(table.getElementType()) ||
+      elements.getNumElements() > INT32_MAX || product(sizes) != elements.getNumElements())
+    return std::nullopt;
+  int64_t step = stage.isEncoded() ? sizes[3].constantTerm() : 1, k = table.getNumElements() / n;
+  Panels panels{elements, n, k, sizes[1].constantTerm() * step, sizes[2].constantTerm(), step};
+  bool fits = n * k == table.getNumElements() && k <= panels.paddedK && panels.paddedK < k + step &&
+              n <= sizes[0].constantTerm() * panels.width;
+  return fits ? std::optional(panels) : std::nullopt;
+}
+
+template <typename Bits>
+bool holds(const Panels &panels, const char *packed, const char *table) {
+  const auto *theirs = reinterpret_cast<const Bits *>(packed);
+  const auto *next = reinterpret_cast<const Bits *>(table);
+  std::vector<int64_t> columns;
+  for (int64_t column = 0; column < panels.k; ++column)
+    columns.push_back(panels.offsetOf(0, column));
+  for (int64_t row = 0; row < panels.n; ++row)
+    for (const Bits *first = theirs + panels.offsetOf(row, 0); int64_t column : columns)
+      if (first[column] != *next++)
+        return false;
+  return true;
+}
+
+bool isOnlyIndexed(nd::ConstantOp constant) {
+  return llvm::all_of(constant->getUsers(), [](Operation *user) {
+    return isa<ViewOp>(user) && llvm::all_of(user->getUsers(), llvm::IsaPred<memref::LoadOp>);
+  });
+}
+
+void readFrom(const Panels &panels, nd::ConstantOp table) {
+  ImplicitLocOpBuilder b(table.getLoc(), table);
+  Value packed = b.create<nd::ConstantOp>(
+      b.getType<nd::TensorType>(panels.elements.getNumElements(), panels.elements.getElementType()),
+      panels.elements);
+  for (Operation *view : llvm::make_early_inc_range(table->getUsers())) {
+    Symbols symbols;
+    b.setInsertionPoint(view);
+    Value first = symbols.emit(b, readView(view->getResult(0), symbols).offset);
+    Value whole = createFlatView(b, symbols, packed, 0);
+    for (Operation *user : llvm::make_early_inc_range(view->getUsers())) {
+      auto load = cast<memref::LoadOp>(user);
+      b.setInsertionPoint(load);
+      Value index = b.createOrFold<arith::AddIOp>(
+          load.getIndices()[0], b.createOrFold<arith::IndexCastOp>(b.getIndexType(), first));
+      load->setOperands({whole, panels.emitOffsetOf(b, index)});
+    }
+    view->erase();
+  }
+  table.erase();
+}
+
+struct ShareTables : impl::ShareTablesBase<ShareTables> {
+  using ShareTablesBase::ShareTablesBase;
+
+  std::optional<Panels> findPanels(ElementsAttr table) {
+    llvm::MapVector<Attribute, Panels> candidates;
+    getOperation().walk([&](StageOp op) {
+      Symbols symbols;
+      if (op.getKind() == StageKind::Matmul)
+        if (std::optional<Panels> panels = panelsLike(table, Stage::read(op, symbols)))
+          candidates.insert({panels->elements, *panels});
+    });
+    std::optional<Panels> found;
+    if (candidates.empty())
+      return found;
+    auto compare = table.getElementType().isF32() ? holds<uint32_t> : holds<uint16_t>;
+    nd::forElements(table, [&](Attribute, ArrayRef<char> rows) {
+      for (const Panels &panels : llvm::make_second_range(candidates))
+        if (!found)
+          nd::forElements(panels.elements, [&](Attribute, ArrayRef<char> packed) {
+            if (compare(panels, packed.data(), rows.data()))
+              found = panels;
+          });
+    });
+    return found;
+  }
+
+  void runOnOperation() override {
+    llvm::MapVector<Attribute, SmallVector<nd::ConstantOp>> tables;
+    getOperation().walk([&](nd::ConstantOp constant) {
+      ShapedType type = constant.getElements().getShapedType();
+      if (isa<Float32Type, Float16Type, BFloat16Type>(type.getElementType()) &&
+          !constant->use_empty() && nd::bytesOf(type) >= minBytes)
+        tables[constant.getElements()].push_back(constant);
+    });
+    for (auto &[table, constants] : tables)
+      if (llvm::all_of(constants, isOnlyIndexed))
+        if (std::optional<Panels> panels = findPanels(cast<ElementsAttr>(table)))
+          for (nd::ConstantOp constant : constants)
+            readFrom(*panels, constant);
+  }
+};
+
+} // namespace
+} // namespace quench::kernel
