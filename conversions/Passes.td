@@ -195,6 +195,24 @@ def GpuToNvvm : Pass<"gpu-to-nvvm", "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::NVVM::NVVMDialect"];
 }
 
+def ScfToCf : Pass<"scf-to-cf", "::mlir::ModuleOp"> {
+  let summary = "Turns structured control flow into branches";
+  let description = [{
+    It applies the patterns of upstream's `convert-scf-to-cf`, from the last operation to the first.
+    Each splits a block, and upstream's order moves the rest of a long host function every time.
+
+    ```mlir
+    // before                         // after
+    scf.if %condition {               cf.cond_br %condition, ^then, ^next
+                                      ^then:
+      rt.call "print"(%text)            rt.call "print"(%text)
+    }                                   cf.br ^next
+                                      ^next:
+    ```
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect"];
+}
+
 def RtToLLVM : Pass<"rt-to-llvm", "::mlir::ModuleOp"> {
   let summary = "Lowers the host program and a CPU's kernels to the LLVM dialect";
   let description = [{

@@ -21,6 +21,7 @@ def unsanitized(monkeypatch):
 def pytest_configure():
     """A sanitizer that was preloaded for the compiled models would only slow the compiler down."""
     os.environ["QUENCH_MODEL_CACHE"] = ""
+    os.environ["QUENCH_VERIFY_EACH"] = "1"
     # The reference for quantised models is oneDNN's VNNI kernel. Its AMX one breaks ties otherwise.
     os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX512_CORE_BF16"
     if "QUENCH_SANITIZE" in os.environ:

@@ -99,8 +99,8 @@ struct CheckStage : impl::CheckStageBase<CheckStage> {
       signalPassFailure();
       return WalkResult::interrupt();
     });
-    // The pass manager verifies what a pass has made, but not what it is given.
-    if (stage == IrStage::Ts && failed(verify(module)))
+    // The last stage is the largest by far, and LLVM verifies what it is translated to.
+    if (stage != IrStage::Llvm && failed(verify(module)))
       signalPassFailure();
   }
 

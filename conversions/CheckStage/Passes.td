@@ -5,11 +5,11 @@ def CheckStage : Pass<"check-stage", "::mlir::ModuleOp"> {
   let summary = "Checks that a stage has left only what the next one expects";
   let description = [{
     The pipelines run it at the end of each stage, so that a fault is reported where it is made. It
-    changes nothing. `func` and the module may remain up to `llvm`.
+    changes nothing. Before `llvm` it also runs the verifier, and `func` and the module may remain.
 
     | stage | ends with | what may remain |
     |---|---|---|
-    | `ts` | the reader | `ts`. The whole module is also verified, as no pass has run on it yet. |
+    | `ts` | the reader | `ts`. |
     | `evaluated` | `ts-to-nd` | `nd`, `scf`, `arith`, `math`, `ub`, and the operations of `rt` on values and state. No value has a type of `ts`. |
     | `nd` | `nd-promote-written-constants` | The same, without the marks that the passes up to here act on: `nd.copied_view`, `rt.state_description` and calls of `constant_data`. |
     | `kernels` | `kernel-outline` | In the host program: `rt`, `scf`, `arith`, `math`, `ub`, and of `nd` only `constant`, `cast`, `size` and `stride`. In a kernel: stages, and upstream operations on numbers and memrefs. |

@@ -5,7 +5,6 @@
 #include "lib/Support/DType.h"
 #include "lib/Support/SourceLines.h"
 
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -44,8 +43,16 @@ public:
       if (isa<rt::RtDialect, nd::NdDialect>(op->getDialect()) || isa<func::ReturnOp>(op))
         replace(op);
     }
-    b.setInsertionPoint(frame);
+    // From the last to the first, as each split moves the rest of a block.
+    for (auto [failed, failure] : llvm::reverse(branches))
+      branchAfter(failed, failure);
     frame.getArraySizeMutable().set(number(scratchBytes));
+    // Most boxes have been taken apart again, and most services give nothing of use.
+    for (Block &block : llvm::reverse(function))
+      for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
+        if (op.use_empty() &&
+            isa<LLVM::InsertValueOp, LLVM::PoisonOp, LLVM::LoadOp, LLVM::GEPOp>(op))
+          op.erase();
   }
 
 private:
@@ -117,12 +124,22 @@ private:
     op->erase();
   }
 
-  Value number(int64_t value) { return b.create<LLVM::ConstantOp>(i64, value); }
+  /// Each is made once, at the function's start.
+  Value number(int64_t value) {
+    Value &known = numbers[value];
+    if (!known)
+      known = OpBuilder::atBlockBegin(&function.front())
+                  .create<LLVM::ConstantOp>(function.getLoc(), i64, value);
+    return known;
+  }
   Value addressOf(StringAttr symbol) {
     return b.create<LLVM::AddressOfOp>(pointer, symbol.getValue());
   }
   Value at(Value base, int64_t bytes) {
-    return b.create<LLVM::GEPOp>(pointer, b.getI8Type(), base, number(bytes));
+    if (bytes == 0)
+      return base;
+    return b.create<LLVM::GEPOp>(pointer, b.getI8Type(), base,
+                                 ArrayRef<LLVM::GEPArg>(static_cast<int32_t>(bytes)));
   }
   Value load(Type type, Value base, int64_t bytes) {
     if (type == pair)
@@ -280,7 +297,7 @@ private:
         block = b.createBlock(&function.getBody(), function.end());
         if (value) {
           count("release", value);
-          b.create<cf::BranchOp>(next);
+          b.create<LLVM::BrOp>(next);
         } else {
           b.create<func::ReturnOp>();
         }
@@ -291,15 +308,24 @@ private:
   }
 
   void check(rt::CheckOp op) {
-    Block *before = op->getBlock();
     Value failed = b.create<LLVM::ICmpOp>(
         LLVM::ICmpPredicate::ne, load(i64, instance, offsetof(runtime::Status, failed)), number(0));
-    Block *after = before->splitBlock(op), *releases = cleanUp(op.getHeld());
-    Block *failure = b.createBlock(&function.getBody(), function.end());
-    b.create<LLVM::StoreOp>(addressOf(tables.cString(traceback(op.getLoc()))),
-                            at(instance, offsetof(runtime::Status, where)));
-    b.create<cf::BranchOp>(releases);
+    Block *releases = cleanUp(op.getHeld());
+    StringAttr where = tables.cString(traceback(op.getLoc()));
+    Block *&failure = failures[{where, releases}];
+    if (!failure) {
+      failure = b.createBlock(&function.getBody(), function.end());
+      b.create<LLVM::StoreOp>(addressOf(where), at(instance, offsetof(runtime::Status, where)));
+      b.create<LLVM::BrOp>(releases);
+    }
+    branches.emplace_back(failed, failure);
+  }
+
+  void branchAfter(Value failed, Block *failure) {
+    Block *before = failed.getParentBlock();
+    Block *after = before->splitBlock(failed.getDefiningOp()->getNextNode());
     b.setInsertionPointToEnd(before);
+    b.setLoc(failed.getLoc());
     constexpr std::pair<uint32_t, uint32_t> kSeldom{1, 1 << 20};
     b.create<LLVM::CondBrOp>(failed, failure, ValueRange(), after, ValueRange(), kSeldom);
   }
@@ -373,9 +399,12 @@ private:
   Type i64, pointer, pair;
   Value instance, result, scratch;
   int64_t scratchBytes = kValueBytes;
+  std::map<int64_t, Value> numbers;
   DenseMap<Value, int32_t> details; ///< Of the values that were tensors.
   DenseSet<OpOperand *> writes;     ///< The targets that may be the caller's memory.
   DenseMap<std::pair<Value, Block *>, Block *> cleanUps;
+  DenseMap<std::pair<StringAttr, Block *>, Block *> failures;
+  std::vector<std::pair<Value, Block *>> branches; ///< Each check's condition and failure.
 };
 
 } // namespace

@@ -124,6 +124,7 @@ llvm::Expected<std::shared_ptr<LoadedProgram>> load(ModuleOp program, AddLowerin
                                                     bool optimize) {
   kernel::setTarget(program, anyMachine());
   PassManager passes(program.getContext());
+  passes.enableVerifier(false); // The stages' checks verify.
   addLowering(passes);
   if (failed(passes.run(program)))
     return llvm::createStringError("their program does not compile");

@@ -6,6 +6,7 @@
 #include "mlir/IR/Action.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Pass/Pass.h"
+#include "llvm/Support/Process.h"
 
 using namespace mlir;
 
@@ -51,11 +52,12 @@ static void reportInvalidCode(ModuleOp module, StringRef pass, Finding finding) 
   }
   InFlightDiagnostic error =
       emitError(finding.location, "Quench has made invalid code for this line");
-  error.attachNote() << "after " << pass << ": " << finding.message;
+  error.attachNote() << "found after " << pass << ": " << finding.message;
   error.attachNote() << "this is a bug in Quench, and not in the model; please report it";
 }
 
 int runChecked(PassManager &passes, ModuleOp module) {
+  passes.enableVerifier(llvm::sys::Process::GetEnv("QUENCH_VERIFY_EACH").has_value());
   // Only the verifier and the stages' checks run at depth 0.
   MLIRContext *context = module.getContext();
   int depth = 0;

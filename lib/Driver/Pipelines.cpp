@@ -12,7 +12,6 @@
 #include "lib/Target/CodeGen.h"
 
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
-#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -37,7 +36,10 @@ static void addTidying(OpPassManager &passes) {
 
 void addNdPipeline(OpPassManager &passes, bool optimize) {
   passes.addPass(createCheckStage({IrStage::Evaluated}));
+  passes.addPass(createCSEPass());
+  passes.addPass(createDropRepeatedChecks());
   addTidying(passes);
+  passes.addPass(createDropRepeatedChecks());
   passes.addPass(createCheckCopiedViews());
   if (optimize)
     passes.addPass(createRemoveMutation());
@@ -105,7 +107,7 @@ void addLowering(OpPassManager &passes, bool isForGpu, bool fuse) {
       isForGpu ? createLinalgToGpu({llvm::sys::Process::GetEnv("QUENCH_GPU_SCHEDULE").value_or("")})
                : createLinalgToCpu());
   addTidying(passes);
-  passes.addPass(createSCFToControlFlowPass());
+  passes.addPass(createScfToCf());
   if (isForGpu)
     passes.addPass(createGpuToNvvm());
   passes.addPass(createPollInLoops());
@@ -140,7 +142,6 @@ void registerPassesAndPipelines() {
   registerPass(foldWeights);
   registerCanonicalizerPass();
   registerCSEPass();
-  registerPass([] { return createSCFToControlFlowPass(); });
   PassPipelineRegistration<>("nd-pipeline", "All that follows ts-to-nd within nd",
                              [](OpPassManager &passes) { addNdPipeline(passes, true); });
   PassPipelineRegistration<>("linalg-pipeline", "From nd to upstream linalg on tensors",

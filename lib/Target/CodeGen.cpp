@@ -125,7 +125,9 @@ Expected<std::vector<SmallString<0>>> generateObjects(mlir::ModuleOp module,
   Expected<std::unique_ptr<Module>> code = translate(module, options, context);
   if (!code)
     return code.takeError();
+  module.getBody()->clear();
   std::vector<SmallString<0>> partitions = cutIntoPartitions(**code), objects(partitions.size());
+  code->reset();
   std::atomic<size_t> done = 0;
   DefaultThreadPool threads;
   if (*grids)

@@ -22,7 +22,8 @@ enum class TextForm { LLVM, Assembly, Ptx };
 llvm::Error printCode(mlir::ModuleOp module, const CodeOptions &options, TextForm form,
                       llvm::raw_pwrite_stream &output);
 
-/// A large module is cut into several objects, which are built side by side.
+/// A large module is cut into several objects, which are built side by side. The module keeps only
+/// its attributes, to make room.
 llvm::Expected<std::vector<llvm::SmallString<0>>> generateObjects(mlir::ModuleOp module,
                                                                   const CodeOptions &options);
 

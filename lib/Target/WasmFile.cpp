@@ -49,6 +49,7 @@ Error writeWasm(mlir::ModuleOp module, const CodeOptions &options, StringRef pat
     return createStringError("the weights take " + Twine(weightBytes >> 20) +
                              " MB, and WebAssembly has room for " + Twine(kMaxWeightBytes >> 20));
   std::string loader, types, code, own = typeScriptMethods(module, options.target.int32);
+  std::string description = describe(module, options.target.int32, own);
   Link link(options);
   if (Error error = link.addModel(module))
     return error;
@@ -64,7 +65,6 @@ Error writeWasm(mlir::ModuleOp module, const CodeOptions &options, StringRef pat
        {std::pair{resourcePath("loader.mjs"), &loader}, {resourcePath("loader.d.mts"), &types}})
     if (Error error = readFile(file).moveInto(*text))
       return error;
-  std::string description = describe(module, options.target.int32, own);
   return writeWithCompanions(path, {{".mjs", loader}, {".d.mts", types + own}},
                              [&](raw_ostream &output) {
                                output << code;

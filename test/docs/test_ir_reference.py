@@ -60,7 +60,7 @@ def test_each_pass_of_ours_has_an_entry():
     usage = subprocess.run(["quench-opt", "--help"], capture_output=True, text=True, check=True)
     passes = usage.stdout.partition("Passes:")[2].partition("Pass Pipelines:")[0]
     registered = set(re.findall(r"^ {6}-(-[\w-]+)", passes, re.MULTILINE))
-    upstream = {"-canonicalize", "-cse", "-convert-scf-to-cf", "-reconcile-unrealized-casts"}
+    upstream = {"-canonicalize", "-cse", "-reconcile-unrealized-casts"}
     assert registered - upstream == {name.strip("`") for name in entries("passes.md")}
 
 

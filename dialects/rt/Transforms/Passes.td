@@ -1,6 +1,24 @@
 // The passes over the host program, in the order of the pipeline.
 include "mlir/Pass/PassBase.td"
 
+def DropRepeatedChecks : Pass<"rt-drop-repeated-checks", "::mlir::ModuleOp"> {
+  let summary = "Removes each check whose condition an earlier check has ruled out";
+  let description = [{
+    Every operator checks its sizes, and a model's layers have the same ones. Once `cse` has made
+    equal conditions one value, only the first check of each on a path can raise.
+
+    ```mlir
+    // before                         // after
+    scf.if %overflows {               scf.if %overflows {
+      rt.raise ""(%first)               rt.raise ""(%first)
+    }                                 }
+    scf.if %overflows {
+      rt.raise ""(%second)
+    }
+    ```
+  }];
+}
+
 def GuardEffects : Pass<"rt-guard-effects", "::mlir::ModuleOp"> {
   let summary = "Tells a GPU's runtime of each effect that the caller could see, before it happens";
   let description = [{
@@ -21,7 +39,7 @@ def GuardEffects : Pass<"rt-guard-effects", "::mlir::ModuleOp"> {
 def PollInLoops : Pass<"rt-poll-in-loops", "::mlir::ModuleOp"> {
   let summary = "Lets the caller cancel each loop of the host program";
   let description = [{
-    It runs on branches, after `convert-scf-to-cf`. A poll fails if the caller has cancelled, or if a
+    It runs on branches, after `scf-to-cf`. A poll fails if the caller has cancelled, or if a
     check on the GPU has failed. An innermost loop that launches no kernel polls in every 1024th
     round, and any other loop in each.
 

@@ -3,6 +3,7 @@
 
 // Each optimisation has a test of its own, and this holds it in the pipeline.
 
+// CHECK: rt-drop-repeated-checks
 // CHECK: nd-remove-mutation
 // CHECK: nd-resolve-strides
 // CHECK: nd-simplify-reshapes
@@ -16,6 +17,7 @@
 // CHECK: kernel-pack
 // CHECK: kernel-fuse-stages
 // CHECK: kernel-collapse-loops
+// CHECK: kernel-share-tables
 // CHECK: kernel-outline
 // CHECK: linalg-to-cpu
 func.func @forward(%n: i64) -> i64 {
