@@ -21,6 +21,8 @@
 #include "llvm/IR/Module.h"
 #include "llvm/Support/ThreadPool.h"
 
+#include <malloc.h>
+
 using namespace llvm;
 
 namespace quench {
@@ -54,8 +56,8 @@ translate(mlir::ModuleOp module, const CodeOptions &options, LLVMContext &contex
     if (options.sanitize)
       function.addFnAttr(Attribute::SanitizeAddress);
     mlir::Operation *source = symbols.lookup(function.getName());
-    if (source && !function.isDeclaration() && !source->hasAttr(rt::kKernelAttribute))
-      markAsHost(function);
+    if (source && !function.isDeclaration())
+      source->hasAttr(rt::kKernelAttribute) ? markAsKernel(function) : markAsHost(function);
     auto variant =
         source ? source->getAttrOfType<mlir::IntegerAttr>(kernel::kVariantAttribute) : nullptr;
     specialize(function, variant ? options.target.cpus[variant.getInt()] : common);
@@ -75,7 +77,7 @@ static void emit(Module &code, const CodeOptions &options, std::optional<CodeGen
                  raw_pwrite_stream &output, bool isCompact = false) {
   std::unique_ptr<TargetMachine> machine =
       machineFor(options.target.common(), options.optimize || isCompact);
-  runOptimizer(code, *machine, options.optimize, options.sanitize);
+  optimizeForCpu(code, *machine, options.optimize, options.sanitize);
   if (!options.sanitize) // The sanitizer has laid out the frame, with guards between the variables.
     moveHostFrames(code, machine->getOptLevel() == CodeGenOptLevel::None);
   type ? runBackEnd(code, *machine, *type, output) : code.print(output, nullptr);
@@ -128,6 +130,7 @@ Expected<std::vector<SmallString<0>>> generateObjects(mlir::ModuleOp module,
   module.getBody()->clear();
   std::vector<SmallString<0>> partitions = cutIntoPartitions(**code), objects(partitions.size());
   code->reset();
+  malloc_trim(0); // The other threads have heaps of their own, and cannot reuse this one's.
   std::atomic<size_t> done = 0;
   DefaultThreadPool threads;
   if (*grids)

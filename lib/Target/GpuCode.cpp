@@ -63,9 +63,7 @@ Expected<std::unique_ptr<Module>> translateGrids(mlir::Operation *grids, LLVMCon
   return code;
 }
 
-static void optimize(Module &grids) {
-  runOptimizer(grids, *gpuMachine(), /*optimize=*/true, /*sanitize=*/false);
-}
+static void optimize(Module &grids) { optimizeForGpu(grids, *gpuMachine()); }
 
 static SmallString<0> fileOf(Module &code, TargetMachine &machine, CodeGenFileType type) {
   SmallString<0> file;

@@ -12,6 +12,8 @@ using namespace llvm;
 
 namespace quench {
 
+constexpr StringLiteral kKernelAttribute = "quench-kernel";
+
 static std::unique_ptr<TargetMachine> create(StringRef name, StringRef cpu, StringRef features,
                                              bool optimize) {
   static once_flag once;
@@ -61,28 +63,63 @@ void specialize(Function &function, const Cpu &cpu) {
   function.addFnAttr("min-legal-vector-width", std::to_string(cpu.vectorBytes * 8));
 }
 
-void runOptimizer(Module &code, TargetMachine &machine, bool optimize, bool sanitize) {
-  // The kernels are vectorised and unrolled already.
-  PipelineTuningOptions tuning;
-  tuning.LoopVectorization = tuning.LoopInterleaving = tuning.LoopUnrolling = false;
-  tuning.SLPVectorization = false;
+void markAsKernel(Function &function) { function.addFnAttr(kKernelAttribute); }
+
+namespace {
+
+/// The analyses that LLVM's passes ask for.
+struct Optimizer {
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager components;
   ModuleAnalysisManager modules;
-  PassBuilder builder(&machine, tuning);
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(components);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, functions, components, modules);
-  ModulePassManager passes = builder.buildPerModuleDefaultPipeline(
-      optimize ? OptimizationLevel::O2 : OptimizationLevel::O0);
-  if (!optimize) // This takes boxes apart, which the quick instruction selector cannot.
-    passes.addPass(createModuleToFunctionPassAdaptor(EarlyCSEPass()));
+  PassBuilder builder;
+
+  explicit Optimizer(TargetMachine &machine) : builder(&machine, tuning()) {
+    builder.registerModuleAnalyses(modules);
+    builder.registerCGSCCAnalyses(components);
+    builder.registerFunctionAnalyses(functions);
+    builder.registerLoopAnalyses(loops);
+    builder.crossRegisterProxies(loops, functions, components, modules);
+  }
+
+  /// The kernels are vectorised and unrolled already.
+  static PipelineTuningOptions tuning() {
+    PipelineTuningOptions tuning;
+    tuning.LoopVectorization = tuning.LoopInterleaving = tuning.LoopUnrolling = false;
+    tuning.SLPVectorization = false;
+    return tuning;
+  }
+};
+
+} // namespace
+
+void optimizeForCpu(Module &code, TargetMachine &machine, bool optimize, bool sanitize) {
+  // A kernel is scheduled already. The rest of -O2 takes three times as long, for about 1%.
+  constexpr StringLiteral kKernelPasses = "sroa,early-cse,simplifycfg,reassociate,"
+                                          "loop-mssa(licm,loop-rotate),"
+                                          "instcombine<no-verify-fixpoint>,simplifycfg";
+  Optimizer optimizer(machine);
+  PassBuilder &builder = optimizer.builder;
+  FunctionPassManager kernel, host;
+  cantFail(builder.parsePassPipeline(kernel, kKernelPasses));
+  // It takes boxes apart, which the quick instruction selector cannot.
+  host.addPass(EarlyCSEPass());
+  if (optimize)
+    host.addPass(builder.buildFunctionSimplificationPipeline(OptimizationLevel::O2,
+                                                             ThinOrFullLTOPhase::None));
+  for (Function &function : code)
+    if (!function.isDeclaration())
+      (optimize && function.hasFnAttribute(kKernelAttribute) ? kernel : host)
+          .run(function, optimizer.functions);
   if (sanitize)
-    passes.addPass(AddressSanitizerPass({}));
-  passes.run(code, modules);
+    AddressSanitizerPass({}).run(code, optimizer.modules);
+}
+
+void optimizeForGpu(Module &code, TargetMachine &machine) {
+  Optimizer optimizer(machine);
+  optimizer.builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2)
+      .run(code, optimizer.modules);
 }
 
 void runBackEnd(Module &code, TargetMachine &machine, CodeGenFileType type,

@@ -13,7 +13,11 @@ void adopt(llvm::Module &code, llvm::TargetMachine &machine);
 /// Has the function use this processor's features, whatever the machine's are.
 void specialize(llvm::Function &function, const Cpu &cpu);
 
-void runOptimizer(llvm::Module &code, llvm::TargetMachine &machine, bool optimize, bool sanitize);
+/// A kernel gets only a few passes.
+void markAsKernel(llvm::Function &function);
+
+void optimizeForCpu(llvm::Module &code, llvm::TargetMachine &machine, bool optimize, bool sanitize);
+void optimizeForGpu(llvm::Module &code, llvm::TargetMachine &machine);
 void runBackEnd(llvm::Module &code, llvm::TargetMachine &machine, llvm::CodeGenFileType type,
                 llvm::raw_pwrite_stream &output);
 

@@ -142,3 +142,14 @@ def test_failure_names_its_cause_and_leaves_files_alone(folder, command, status,
     result = run(folder, *command.split())
     assert (result.returncode, result.stdout) == (status, "") and complaint in result.stderr
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_timing_divides_the_time_among_the_steps(folder):
+    types = ["f32[B,3]", "List[float]", "Dict[str,int]"]
+    inputs = [f"--input={name}" for name in types]
+    result = run(folder, "compile", "model.pt", "-o", "timed.so", "--timing", *inputs)
+    assert (result.returncode, result.stdout) == (0, "")
+    rows = [line.split(maxsplit=3) for line in result.stderr.splitlines()[1:]]
+    seconds = {step: float(processor) for _, processor, _, step in rows}
+    assert "generating code" in seconds
+    assert seconds.pop("total") == pytest.approx(sum(seconds.values()), abs=0.01 * len(rows))

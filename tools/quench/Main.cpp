@@ -47,6 +47,7 @@ libm. OUT ends in .so, in .a (with a C header beside it) or in .wasm (with a Jav
   -g              keep the folders and the text of source lines, for messages and profiles
   --old-state     for states of format 1, which these methods, in this order, have saved
   -O0             no fusion and no optimisation
+  --timing        print the time and the memory of each step to standard error
   --emit STAGE    write ts, nd, linalg, llvm, asm or ptx as text instead
 
 examples: quench compile rnnt.pt -o rnnt.so --input 'f32[T,B,240]' --input 'i64[B]'
