@@ -24,17 +24,39 @@ static bool launches(const BasicBlock *block) {
   });
 }
 
+/// The extractor visits all uses of a loop's inputs, and the whole function uses its arguments and
+/// its frame. So the loop gets copies of those.
+static void copyCommonInputs(Loop &loop, Instruction *before) {
+  DenseMap<Value *, Value *> copies;
+  for (BasicBlock *block : loop.blocks())
+    for (Instruction &instruction : *block)
+      for (Use &use : instruction.operands())
+        if (isa<Argument, AllocaInst>(use)) {
+          Value *&copy = copies[use];
+          if (!copy)
+            copy = new BitCastInst(use, use->getType(), "", before->getIterator());
+          use.set(copy);
+        }
+}
+
 /// A loop that launches no kernel does its own work, as in a sort, and needs the optimiser.
 static void outlineScalarLoops(Function &host) {
   DominatorTree dominators(host);
   LoopInfo loops(dominators);
   std::vector<std::vector<BasicBlock *>> regions;
-  for (SmallVector<Loop *> pending(loops.begin(), loops.end()); !pending.empty();)
-    if (Loop *loop = pending.pop_back_val(); any_of(loop->blocks(), launches))
+  for (SmallVector<Loop *> pending(loops.begin(), loops.end()); !pending.empty();) {
+    Loop *loop = pending.pop_back_val();
+    if (any_of(loop->blocks(), launches)) {
       append_range(pending, loop->getSubLoops());
-    else
-      regions.emplace_back(loop->getBlocks());
-  CodeExtractorAnalysisCache cache(host);
+      continue;
+    }
+    regions.emplace_back(loop->getBlocks());
+    copyCommonInputs(*loop, dominators[loop->getHeader()]->getIDom()->getBlock()->getTerminator());
+  }
+  // With the host's own cache, each loop would search all uses of the frame, to move it inside.
+  std::unique_ptr<Function> empty(
+      Function::Create(host.getFunctionType(), GlobalValue::ExternalLinkage));
+  CodeExtractorAnalysisCache cache(*empty);
   for (const std::vector<BasicBlock *> &region : regions)
     if (Function *outlined = CodeExtractor(region).extractCodeRegion(cache))
       unmarkAsHost(*outlined);
