@@ -5,6 +5,7 @@
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
+#include "llvm/Transforms/IPO/StripDeadPrototypes.h"
 #include "llvm/Transforms/Instrumentation/AddressSanitizer.h"
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
 
@@ -112,8 +113,11 @@ void optimizeForCpu(Module &code, TargetMachine &machine, bool optimize, bool sa
     if (!function.isDeclaration())
       (optimize && function.hasFnAttribute(kKernelAttribute) ? kernel : host)
           .run(function, optimizer.functions);
+  ModulePassManager last;
+  last.addPass(StripDeadPrototypesPass());
   if (sanitize)
-    AddressSanitizerPass({}).run(code, optimizer.modules);
+    last.addPass(AddressSanitizerPass({}));
+  last.run(code, optimizer.modules);
 }
 
 void optimizeForGpu(Module &code, TargetMachine &machine) {

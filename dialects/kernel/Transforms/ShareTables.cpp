@@ -46,9 +46,9 @@ struct Panels {
 /// The stage's panels, if they are of the table's size and stored type.
 std::optional<Panels> panelsLike(ElementsAttr table, const Stage &stage) {
   ElementsAttr elements = constantElementsOf(stage.right);
-  const Polynomials &sizes = stage.right.sizes;
+  ArrayRef<Polynomial> sizes = ArrayRef(stage.right.sizes).drop_front(stage.batchLoops);
   int64_t n = stage.sizes.back().constant().value_or(0);
-  if (!elements || n == 0 || sizes.size() != (stage.isEncoded() ? 4 : 3) || stage.batchLoops ||
+  if (!elements || n == 0 || sizes.size() != (stage.isEncoded() ? 4 : 3) ||
       storedType(elements.getElementType()) != storedType(table.getElementType()) ||
       elements.getNumElements() > INT32_MAX || product(sizes) != elements.getNumElements())
     return std::nullopt;

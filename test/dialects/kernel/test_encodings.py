@@ -49,7 +49,7 @@ def calls_of(dtype):
 
 
 def weight_bytes(library):
-    return int(re.search(r"\.rodata\s+(\d+)", output_of("llvm-size", "-A", library))[1])
+    return int(re.search(r"\.quench_weights\s+(\d+)", output_of("llvm-size", "-A", library))[1])
 
 
 def relative_error(got, want):
