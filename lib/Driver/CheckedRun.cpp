@@ -1,7 +1,7 @@
 #include "lib/Driver/CheckedRun.h"
 
 #include "conversions/CheckStage/Passes.h"
-#include "lib/Support/Faults.h"
+#include "lib/Support/Process/Faults.h"
 
 #include "mlir/IR/Action.h"
 #include "mlir/IR/Verifier.h"

@@ -1,7 +1,7 @@
 // Reads a tool's arguments in order, since an --input belongs to the --method before it.
 #pragma once
 
-#include "lib/Support/Faults.h"
+#include "lib/Support/Process/Faults.h"
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
 

@@ -11,9 +11,9 @@
 #include "lib/Driver/Pipelines.h"
 #include "lib/Driver/ReadModel.h"
 #include "lib/Support/Files.h"
-#include "lib/Support/Progress.h"
+#include "lib/Support/Process/Progress.h"
+#include "lib/Support/Process/Timing.h"
 #include "lib/Support/SourceLines.h"
-#include "lib/Support/Timing.h"
 #include "lib/Target/CodeGen.h"
 #include "lib/Target/Outputs.h"
 

@@ -2,7 +2,7 @@
 
 #include "lib/Import/Import.h"
 #include "lib/OperatorCompiler/OperatorLibrary.h"
-#include "lib/Support/Progress.h"
+#include "lib/Support/Process/Progress.h"
 
 #include "llvm/ADT/ScopeExit.h"
 

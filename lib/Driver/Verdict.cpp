@@ -4,7 +4,7 @@
 #include "conversions/TsToNd/Values/Data.h"
 #include "lib/Driver/Summary.h"
 #include "lib/Inference/Proposal.h"
-#include "lib/Support/Progress.h"
+#include "lib/Support/Process/Progress.h"
 #include "lib/Support/Shell.h"
 #include "lib/Support/SourceLines.h"
 

@@ -2,7 +2,7 @@
 
 #include "dialects/kernel/IR/Target.h"
 #include "dialects/rt/IR/Rt.h"
-#include "lib/Support/Progress.h"
+#include "lib/Support/Process/Progress.h"
 #include "lib/Target/GpuCode.h"
 #include "lib/Target/HostFrames.h"
 #include "lib/Target/Machine.h"

@@ -1,8 +1,8 @@
 #include "lib/Target/Link.h"
 
-#include "lib/Support/Progress.h"
+#include "lib/Support/Process/Progress.h"
+#include "lib/Support/Process/Timing.h"
 #include "lib/Support/Resources.h"
-#include "lib/Support/Timing.h"
 #include "lib/Target/WeightsObject.h"
 
 #include "lld/Common/Driver.h"

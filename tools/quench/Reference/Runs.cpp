@@ -2,7 +2,7 @@
 
 #include "lib/Import/TorchScript/Exceptions.h"
 #include "lib/Import/TorchScript/Nodes.h"
-#include "lib/Support/Faults.h"
+#include "lib/Support/Process/Faults.h"
 #include "tools/quench/Reference/ElementErrors.h"
 #include "tools/quench/Reference/Values.h"
 

@@ -1,6 +1,6 @@
 // Finds torchvision's C++ library, and has the stub schemas of its operators run its kernels.
 #include "lib/Import/TorchScript/Loading/StubSchemas.h"
-#include "lib/Support/Faults.h"
+#include "lib/Support/Process/Faults.h"
 #include "tools/quench/Reference/Reference.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>

@@ -12,9 +12,9 @@
 #include "lib/Import/TorchScript/Loading/StubSchemas.h"
 #include "lib/Import/TorchScript/Loading/Xnnpack.h"
 #include "lib/Import/TorchScript/TrainingMode.h"
-#include "lib/Support/Faults.h"
 #include "lib/Support/Limits.h"
 #include "lib/Support/Printable.h"
+#include "lib/Support/Process/Faults.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CRC.h"

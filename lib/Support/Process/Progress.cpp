@@ -1,4 +1,4 @@
-#include "lib/Support/Progress.h"
+#include "lib/Support/Process/Progress.h"
 
 #include "llvm/Support/Process.h"
 

@@ -1,4 +1,4 @@
-#include "lib/Support/Faults.h"
+#include "lib/Support/Process/Faults.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/InitLLVM.h"

@@ -1,4 +1,4 @@
-#include "lib/Support/Timing.h"
+#include "lib/Support/Process/Timing.h"
 
 #include "llvm/ADT/MapVector.h"
 
