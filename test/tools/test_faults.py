@@ -85,7 +85,7 @@ def test_the_outputs_disk_is_full(folder, command):
 
 
 def test_the_temporary_folder_is_full_or_missing(folder, monkeypatch):
-    done = run(*COMPILE, "model.so", **limited(resource.RLIMIT_FSIZE, 2**14))
+    done = run(*COMPILE, "model.so", **limited(resource.RLIMIT_FSIZE, 2**10))
     assert done.returncode == 1 and f"a temporary file in {folder}: File too large" in done.stderr
     monkeypatch.setenv("TMPDIR", "absent")
     done = run(*COMPILE, "model.wasm")
