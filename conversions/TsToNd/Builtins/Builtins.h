@@ -30,6 +30,9 @@ llvm::ArrayRef<Builtin> gradientBuiltins();
 /// What the library's definition would give, for the few questions that it asks most. Else null.
 Fact shortcut(Evaluator &evaluator, llvm::StringRef schema, Facts arguments);
 
+/// The element of a tensor of rank 0 that still holds what it was made with. Else null.
+Fact knownElement(Evaluator &evaluator, Fact tensor);
+
 /// Whether the library or a builtin defines the operator.
 bool hasDefinition(Library &library, ts::OperatorCallOp op);
 

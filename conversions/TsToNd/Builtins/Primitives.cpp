@@ -206,7 +206,12 @@ Fact fill(Evaluator &e, Facts args) {
   if (args[1]->is(Kind::Complex))
     return e.callImplicit("complex_fill", args);
   Arguments in(e, args);
-  return in.emit<nd::FillOp>(in.dtype(2), in.integers(0), e.valueOf(args[1]));
+  Fact filled = in.emit<nd::FillOp>(in.dtype(2), in.integers(0), e.valueOf(args[1]));
+  if (!filled->is(Kind::Tensor) || !filled->sizes.empty())
+    return filled;
+  Node node = *filled;
+  node.filledWith = args[1];
+  return e.make(std::move(node));
 }
 
 Fact iota(Evaluator &e, Facts args) {
@@ -429,21 +434,6 @@ Fact reinterpret(Evaluator &e, Facts args) {
   return in.emit<nd::ReinterpretOp>(dtype, sizes, args[0]->value);
 }
 
-/// The int or bool that a tensor of rank 0 was made of, if nothing can have written to it since.
-/// Models keep their flags in such tensors, to pass them in a dictionary with the others.
-Value unchangedFlag(Evaluator &e, Fact tensor) {
-  auto fill = tensor->value.getDefiningOp<nd::FillOp>();
-  if (!fill || !tensor->sizes.empty() || !e.isInCurrentLoop(tensor) || e.decisions.sharesTensors())
-    return nullptr;
-  Type type = fill.getValue().getType();
-  bool isOnlyRead = llvm::all_of(fill->getUsers(), [](Operation *user) {
-    return nd::isNewTensor(user) || isa<autograd::SetRequiresGradOp>(user);
-  });
-  return isOnlyRead && type.isInteger() && type == nd::typeOf(fill).getElementType()
-             ? fill.getValue()
-             : Value();
-}
-
 /// The service keeps the source lines, as the call fails elsewhere.
 Fact checkRange(Evaluator &e, Facts args) {
   Location location = e.builder.getLoc();
@@ -456,10 +446,8 @@ Fact checkRange(Evaluator &e, Facts args) {
 Fact load(Evaluator &e, Facts args) {
   if (isComplex(args[0]))
     return e.callImplicit("complex_load", args);
-  if (args[0]->wrapsNumber)
-    return e.number(args[0]->value.getDefiningOp<nd::FillOp>().getValue());
-  if (Value flag = unchangedFlag(e, args[0]))
-    return e.number(flag);
+  if (Fact known = knownElement(e, args[0]))
+    return known;
   Arguments in(e, args);
   SmallVector<Value> indices = valuesOf(e, in.list(1));
   Type element = nd::typeOf(args[0]->value).getElementType();
@@ -530,6 +518,11 @@ ArrayRef<Builtin> primitiveBuiltins() {
       {"nd::tag_words", A, tagArguments},
       {"nd::tag_pairs", A, tagArguments},
       {"nd::is_known", A, isKnown},
+      {"nd::known_int", A,
+       [](Evaluator &e, Facts args) {
+         Fact known = args[0]->dtype() == QUENCH_I64 ? knownElement(e, args[0]) : nullptr;
+         return known ? known : e.none();
+       }},
       {"nd::is_saved", A,
        [](Evaluator &e, Facts args) {
          return e.boolean(

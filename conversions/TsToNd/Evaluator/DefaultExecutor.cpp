@@ -28,12 +28,12 @@ static Fact numberIn(Evaluator &e, const char *bytes, Type type) {
                                               : bits.getSExtValue());
 }
 
-static Fact itemOf(Evaluator &e, ts::TensorAttr tensor) {
+Fact Evaluator::itemOf(ts::TensorAttr tensor) {
   auto elements = cast<DenseResourceElementsAttr>(
-      e.model.lookUp<ts::StorageOp>(tensor.getStorage().getValue()).getElements());
+      model.lookUp<ts::StorageOp>(tensor.getStorage().getValue()).getElements());
   Type type = elements.getElementType();
   return numberIn(
-      e, elements.getData().data() + tensor.getOffset() * runtime::elementBytes(dtypeOf(type)),
+      *this, elements.getData().data() + tensor.getOffset() * runtime::elementBytes(dtypeOf(type)),
       type);
 }
 
@@ -81,7 +81,7 @@ Fact Evaluator::rewriteOperands(ts::OperatorCallOp op, func::FuncOp definition,
       if (asNumber->is(Kind::Never))
         return asNumber;
       if (truthOf(asNumber) == true)
-        operand = itemOf(*this, scalar);
+        operand = itemOf(scalar);
     }
     if (inAutocast && mayBeTensor(operand)) {
       operand = callImplicit("autocast_operand",

@@ -45,6 +45,7 @@ public:
 
   /// A list with the device, the flag and the dtype of each enclosing autocast block.
   Fact autocastBlocks();
+  Fact itemOf(ts::TensorAttr tensor);
 
   //===-- SavedValues.cpp ---------------------------------------------------------------------===//
 
@@ -74,6 +75,8 @@ public:
   Library &library;
   /// What the arguments that are dictionaries with fixed keys held when the method was called.
   llvm::DenseMap<std::pair<mlir::Value, llvm::StringRef>, Fact> givenEntries;
+  llvm::DenseMap<Fact, ts::TensorAttr> scalarConstants; ///< The graph constants of rank 0.
+  std::optional<llvm::DenseSet<mlir::Attribute>> writableStorages; ///< Found on first use.
 
 private:
   friend class DefinitionCall;
@@ -166,8 +169,7 @@ private:
   ts::OperatorCallOp scalarCall; ///< The one that is inside `callOnScalars`.
   /// The call that the user's code made, while the library's code runs for it.
   mlir::Operation *userCall = nullptr;
-  std::vector<Fact> contextManagers;                    ///< Of the enclosing `with` statements.
-  llvm::DenseMap<Fact, ts::TensorAttr> scalarConstants; ///< The graph constants of rank 0.
+  std::vector<Fact> contextManagers; ///< Of the enclosing `with` statements.
   Facts userArguments;
   Site userSite = 0;
   mlir::LocationAttr callers;

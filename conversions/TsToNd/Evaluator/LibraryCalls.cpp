@@ -89,6 +89,7 @@ Fact Evaluator::callLibrary(func::FuncOp function, Facts arguments) {
         auto scalar = shaped(dtypeOf(number.getType()), {}).first;
         Node wrapped = *tensor(builder.create<nd::FillOp>(scalar, number, ValueRange()), {});
         wrapped.wrapsNumber = true;
+        wrapped.filledWith = argument;
         argument = make(std::move(wrapped));
       } else if (isa<ts::TensorType>(type) && argument->is(Kind::Complex)) {
         Node wrapped = *callImplicit("complex_fill", {list({}), argument, integer(QUENCH_C128)});

@@ -64,6 +64,7 @@ public:
     return lookUp<ts::ClassOp>(mlir::cast<ts::ObjectType>(object).getName());
   }
 
+  void walk(llvm::function_ref<void(mlir::Operation *)> visit) const { module->walk(visit); }
   bool has(llvm::StringRef attribute) const { return module->hasAttr(attribute); }
   mlir::DictionaryAttr attributes() const { return module->getAttrDictionary(); }
   bool isForGpu() const { return kernel::isForGpu(module); }

@@ -82,6 +82,7 @@ struct Node {
   bool wrapsNumber = false;    ///< A tensor that promotes as a Python number does.
   mutable bool isSole = false; ///< No other fact, container or caller holds this tensor's handle.
   mutable int64_t seen = 0;    ///< How many changes of handles this tensor is known to reflect.
+  Fact filledWith = nullptr;   ///< The number that nd.fill made a tensor of rank 0 from.
   std::optional<std::vector<Fact>> numbers; ///< The elements of a small tensor that never changes.
 
   std::vector<Fact> items; ///< Of a tuple or a complex number.

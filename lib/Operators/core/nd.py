@@ -111,6 +111,11 @@ def is_known(value: Any) -> bool:
     raise NotImplementedError
 
 
+def known_int(x: Tensor) -> Optional[int]:
+    """The element of an int64 tensor of rank 0, if it was made of an int and not written since."""
+    raise NotImplementedError
+
+
 def is_saved(x: Tensor) -> bool:
     """Whether the tensor views a weight. Arithmetic on those alone is done at compile time."""
     raise NotImplementedError

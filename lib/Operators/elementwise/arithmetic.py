@@ -35,6 +35,7 @@ from ..core.tags import (
 )
 from ..language.complex_numbers import is_complex_number
 from ..shape.views import broadcast
+from .traced_sizes import computed_size
 
 
 def aligned(operands: List[Tensor], dtype: int) -> List[Tensor]:
@@ -90,6 +91,9 @@ def scaled_sum(function: str, a: Tensor, b: Tensor, alpha: number) -> Tensor:
     assert is_inexact(dtype) or not isinstance(alpha, float), "alpha must be an integer here"
     assert dtype == torch.bool or not isinstance(alpha, bool), "alpha can be a bool only for bools"
     assert is_complex_dtype(dtype) or not is_complex_number(alpha), "alpha must be real here"
+    size = computed_size(function, a, b) if surely_equals(alpha, 1.0) else None
+    if size is not None:
+        return size
     x, y = aligned([a, b], dtype)
     if not surely_equals(alpha, 1.0):
         y = y * as_factor(alpha, dtype)
@@ -118,6 +122,9 @@ def rsub(self: Tensor, other: Tensor, alpha: number) -> Tensor:
 @saves(self="other", other="self")
 @takes_mkldnn
 def mul(self: Tensor, other: Tensor) -> Tensor:
+    size = computed_size("mul", self, other)
+    if size is not None:
+        return size
     dtype = common_dtype([self, other])
     return converted(nd.map("mul", scaling_operands(self, other, dtype), working(dtype)), dtype)
 
@@ -173,6 +180,9 @@ def fmod(self: Tensor, other: Tensor) -> Tensor:
 @pointwise
 @plain_formula
 def remainder(self: Tensor, other: Tensor) -> Tensor:
+    size = computed_size("remainder", self, other)
+    if size is not None:
+        return size
     x, y = division_operands(self, other)
     rest = nd.map("rem", [x, y], x.dtype)
     return converted(torch.where(overshoots(rest, y), rest + y, rest), common_dtype([self, other]))
@@ -180,6 +190,9 @@ def remainder(self: Tensor, other: Tensor) -> Tensor:
 
 @pointwise
 def floor_divide(self: Tensor, other: Tensor) -> Tensor:
+    size = computed_size("floor", self, other)
+    if size is not None:
+        return size
     x, y = division_operands(self, other, scales=True)
     rest, plain = nd.map("rem", [x, y], x.dtype), nd.map("div", [x, y], x.dtype)
     excess = converted(overshoots(rest, y), x.dtype)
@@ -198,6 +211,9 @@ def div__rounded(self: Tensor, other: Tensor, rounding_mode: Optional[str]) -> T
     if rounding_mode == "floor":
         return floor_divide(self, other)
     assert rounding_mode == "trunc", "the rounding mode must be None, 'trunc' or 'floor'"
+    size = computed_size("trunc", self, other)
+    if size is not None:
+        return size
     dtype = common_dtype([self, other])
     x, y = division_operands(self, other, scales=True)
     quotient = nd.map("div", [x, y], x.dtype)
