@@ -197,10 +197,12 @@ llvm::Error fold(const Frontier &frontier, AddLowering addLowering) {
     }
     nd::TensorType type = nd::typeOf(op->getResult(0));
     auto flat = RankedTensorType::get(type.getNumElements(), type.getElementType());
-    folded[op] = nd::computedConstant(flat, "folded", sources,
-                                      [=, method = planned.method](ArrayRef<const char *> data) {
-                                        return call(loaded, method, sources, data, flat);
-                                      });
+    folded[op] = nd::computedConstant(
+        flat, "folded", sources,
+        [=, method = planned.method](ArrayRef<const char *> data) {
+          return call(loaded, method, sources, data, flat);
+        },
+        /*parameters=*/planned.method);
     if (!frontier.needed.contains(op))
       continue;
     ImplicitLocOpBuilder b(op->getLoc(), op);

@@ -1,10 +1,10 @@
 #include "dialects/nd/IR/DeferredConstants.h"
 
-#include "mlir/IR/BuiltinDialect.h"
-
 #include "dialects/nd/IR/Nd.h"
 #include "lib/Support/DType.h"
 
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/BuiltinDialect.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 
 using namespace mlir;
@@ -26,6 +26,7 @@ struct Recipes : DialectInterface::Base<Recipes> {
   }
 
   DenseMap<Attribute, Deferred> all;
+  DenseMap<ArrayAttr, ElementsAttr> byDescription;
 };
 
 const Deferred *findDeferred(Attribute constant) {
@@ -88,13 +89,19 @@ void deferConstants(MLIRContext *context) {
 }
 
 ElementsAttr computedConstant(RankedTensorType type, StringRef name, ArrayRef<Attribute> sources,
-                              Recipe recipe) {
+                              Recipe recipe, ArrayRef<int64_t> parameters) {
   Recipes *recipes = Recipes::of(type.getContext());
   if (!recipes) {
     auto dataOf = [](Attribute x) { return cast<DenseResourceElementsAttr>(x).getData().data(); };
     return DenseResourceElementsAttr::get(type, name, recipe(llvm::map_to_vector(sources, dataOf)));
   }
-  auto constant = DenseResourceElementsAttr::get(
+  Builder b(type.getContext());
+  ElementsAttr &constant = recipes->byDescription[b.getArrayAttr(
+      {TypeAttr::get(type), b.getStringAttr(name), b.getArrayAttr(sources),
+       b.getDenseI64ArrayAttr(parameters)})];
+  if (constant && !parameters.empty())
+    return constant;
+  constant = DenseResourceElementsAttr::get(
       type, DenseResourceElementsHandle::getManagerInterface(type.getContext())
                 .insert((name + "." + Twine(recipes->all.size())).str()));
   recipes->all[constant] = {llvm::to_vector(sources), std::move(recipe)};

@@ -14,8 +14,11 @@ using Recipe = std::function<mlir::AsmResourceBlob(llvm::ArrayRef<const char *> 
 /// printed. Otherwise each recipe runs at once.
 void deferConstants(mlir::MLIRContext *context);
 
+/// Recipes of one name with equal `parameters`, if any are given, do the same. Deferred ones then
+/// give one constant for the same sources, as in the clones of a method.
 mlir::ElementsAttr computedConstant(mlir::RankedTensorType type, llvm::StringRef name,
-                                    llvm::ArrayRef<mlir::Attribute> sources, Recipe recipe);
+                                    llvm::ArrayRef<mlir::Attribute> sources, Recipe recipe,
+                                    llvm::ArrayRef<int64_t> parameters = {});
 
 /// Calls back with the elements of each constant in turn. Each recipe runs at most once, and its
 /// result is freed after its last use.

@@ -47,8 +47,15 @@ void ConstantElements::copy(ArrayRef<Polynomial> sizes, ElementsAttr source, con
 }
 
 ElementsAttr ConstantElements::finish(StringRef name) {
+  SmallVector<int64_t> parameters;
+  for (const Copy &copy : copies) {
+    parameters.append({copy.from, copy.to, std::ssize(copy.loops)});
+    for (Loop loop : copy.loops)
+      parameters.append({loop.size, loop.fromStep, loop.toStep});
+  }
   return nd::computedConstant(
-      type, name, sources, [type = type, copies = std::move(copies)](ArrayRef<const char *> data) {
+      type, name, sources,
+      [type = type, copies = std::move(copies)](ArrayRef<const char *> data) {
         AsmResourceBlob blob = nd::zerosOf(type);
         int64_t bytes = runtime::elementBytes(dtypeOf(type.getElementType()));
         auto run = std::array{copyNest<1>, copyNest<2>, copyNest<4>, copyNest<8>,
@@ -57,7 +64,8 @@ ElementsAttr ConstantElements::finish(StringRef name) {
           run(copy.loops, source + copy.from * bytes,
               blob.getMutableData().data() + copy.to * bytes);
         return blob;
-      });
+      },
+      parameters);
 }
 
 ElementsAttr constantElementsOf(const Strided &tensor) {

@@ -68,3 +68,22 @@ def test_the_compiler_holds_one_copy_of_the_weights(tmp_path, output):
         return int(re.search(r"(\d+)  total", steps)[1])
 
     assert peak_megabytes(2048) - peak_megabytes(512) < 1.5 * 16 * 4 * 2048**2 / MB
+
+
+class Twice(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(1024, 1024))
+
+    def forward(self, x):
+        return x @ self.weight.tanh()
+
+    @torch.jit.export
+    def negated(self, x):
+        return -(x @ self.weight.tanh())
+
+
+def test_methods_share_what_is_computed_from_weights(tmp_path):
+    types = ["--input=f32[B,1024]", "--method=negated", "--input=f32[B,1024]"]
+    library = commands.compile_to(tmp_path / "model.so", script(Twice()), *types)
+    assert 4 * MB < library.stat().st_size < 5 * MB
