@@ -108,9 +108,11 @@ def cases() -> Iterator[Case]:
         (96, 56, 7, 96),
     ]:
         layer = nn.Conv2d(channels, channels, kernel, padding="same", groups=groups)
-        image = torch.randn(1, channels, size, size).to(memory_format=torch.channels_last)
+        image = torch.randn(1, channels, size, size)
         kind = "depthwise" if groups > 1 else "convolution"
-        yield Case(f"{kind} {kernel}×{kernel} of {channels}×{size}×{size}", layer, image)
+        title = f"{kind} {kernel}×{kernel} of {channels}×{size}×{size}"
+        yield Case(title, layer, image)
+        yield Case("the same, channels last", layer, image.to(memory_format=torch.channels_last))
     widen, x = nn.ConvTranspose1d(64, 32, 16, 8, 4), torch.randn(1, 64, 1600)
     yield Case("transposed convolution, stride 8", widen, x, 2 * 1600 * 64 * 32 * 16)
     x = torch.randn(1, 4, 3000, 64)
