@@ -1,5 +1,5 @@
-// Stores tied weights once. A table that is only indexed, and whose elements a matmul's panels hold
-// too, is read from those.
+// Stores tied weights once. A table that is only indexed or read by rows, and whose elements a
+// matmul's panels hold too, is read from those.
 #include "dialects/kernel/Analysis/Stage.h"
 #include "dialects/kernel/Transforms/Passes.h"
 #include "dialects/nd/IR/DeferredConstants.h"
@@ -73,9 +73,37 @@ bool holds(const Panels &panels, const char *packed, const char *table) {
   return true;
 }
 
-bool isOnlyIndexed(nd::ConstantOp constant) {
-  return llvm::all_of(constant->getUsers(), [](Operation *user) {
-    return isa<ViewOp>(user) && llvm::all_of(user->getUsers(), llvm::IsaPred<memref::LoadOp>);
+bool isIndexed(Operation *view) {
+  return llvm::all_of(view->getUsers(), llvm::IsaPred<memref::LoadOp>);
+}
+
+/// Whether elementwise stages read one whole row, as in `table[token]`, which has a constant stride
+/// in the panels too.
+bool isRow(Operation *view, const Panels &panels) {
+  Symbols symbols;
+  Strided row = readView(view->getResult(0), symbols);
+  auto isElementwise = [](Operation *user) {
+    auto stage = dyn_cast<StageOp>(user->getParentOp());
+    return isa<linalg::GenericOp>(user) && stage && stage.getKind() == StageKind::Elementwise;
+  };
+  return panels.step == 1 && !row.sizes.empty() && row.sizes.back() == panels.k &&
+         product(row.sizes) == panels.k && row.strides.back() == 1 &&
+         row.offset.dividedBy(panels.k) && llvm::all_of(view->getUsers(), isElementwise);
+}
+
+bool canReadFrom(const Panels &panels, nd::ConstantOp table) {
+  return llvm::all_of(table->getUsers(), [&](Operation *user) {
+    return isa<ViewOp>(user) && (isIndexed(user) || isRow(user, panels));
+  });
+}
+
+/// Most large constants are panels themselves.
+bool isFactor(nd::ConstantOp constant) {
+  return llvm::any_of(constant->getUsers(), [](Operation *view) {
+    return llvm::any_of(view->getUsers(), [](Operation *user) {
+      auto stage = dyn_cast<StageOp>(user->getParentOp());
+      return stage && stage.getKind() == StageKind::Matmul;
+    });
   });
 }
 
@@ -87,7 +115,17 @@ void readFrom(const Panels &panels, nd::ConstantOp table) {
   for (Operation *view : llvm::make_early_inc_range(table->getUsers())) {
     Symbols symbols;
     b.setInsertionPoint(view);
-    Value first = symbols.emit(b, readView(view->getResult(0), symbols).offset);
+    Strided old = readView(view->getResult(0), symbols);
+    Value first = symbols.emit(b, old.offset);
+    if (!isIndexed(view)) {
+      Value start = panels.emitOffsetOf(b, b.create<arith::IndexCastOp>(b.getIndexType(), first));
+      Strided row{packed, symbols.of(b.create<arith::IndexCastOp>(b.getI64Type(), start)),
+                  old.sizes, old.strides};
+      row.strides.back() = panels.width;
+      view->getResult(0).replaceAllUsesWith(createView(b, symbols, row));
+      view->erase();
+      continue;
+    }
     Value whole = createFlatView(b, symbols, packed, 0);
     for (Operation *user : llvm::make_early_inc_range(view->getUsers())) {
       auto load = cast<memref::LoadOp>(user);
@@ -104,13 +142,14 @@ void readFrom(const Panels &panels, nd::ConstantOp table) {
 struct ShareTables : impl::ShareTablesBase<ShareTables> {
   using ShareTablesBase::ShareTablesBase;
 
-  std::optional<Panels> findPanels(ElementsAttr table) {
+  std::optional<Panels> findPanels(ElementsAttr table, ArrayRef<nd::ConstantOp> constants) {
     llvm::MapVector<Attribute, Panels> candidates;
     getOperation().walk([&](StageOp op) {
       Symbols symbols;
       if (op.getKind() == StageKind::Matmul)
         if (std::optional<Panels> panels = panelsLike(table, Stage::read(op, symbols)))
-          candidates.insert({panels->elements, *panels});
+          if (llvm::all_of(constants, [&](nd::ConstantOp x) { return canReadFrom(*panels, x); }))
+            candidates.insert({panels->elements, *panels});
     });
     std::optional<Panels> found;
     if (candidates.empty())
@@ -136,8 +175,8 @@ struct ShareTables : impl::ShareTablesBase<ShareTables> {
         tables[constant.getElements()].push_back(constant);
     });
     for (auto &[table, constants] : tables)
-      if (llvm::all_of(constants, isOnlyIndexed))
-        if (std::optional<Panels> panels = findPanels(cast<ElementsAttr>(table)))
+      if (llvm::none_of(constants, isFactor))
+        if (std::optional<Panels> panels = findPanels(cast<ElementsAttr>(table), constants))
           for (nd::ConstantOp constant : constants)
             readFrom(*panels, constant);
   }

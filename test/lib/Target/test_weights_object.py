@@ -47,6 +47,20 @@ def test_tied_weights_are_stored_once(tmp_path, dtype):
     assert output_bytes(tmp_path, model) < 1.5 * table_bytes(model)
 
 
+class ByRow(Tied):
+    def forward(self, tokens):
+        rows = [self.embedding.weight[int(token)] + 1 for token in tokens]
+        return rows, self.head(self.embedding.weight[-2] / 64)
+
+
+@pytest.mark.parametrize("target", ["cpu", "wasm", "cuda-emulated"])
+def test_a_tied_table_that_is_read_by_rows(tmp_path, target):
+    model = ByRow()
+    check(model, ["i64[T]"], (TOKENS,), (-TOKENS,), target=target)
+    if target == "cpu":
+        assert output_bytes(tmp_path, model) < 1.5 * table_bytes(model)
+
+
 def test_weights_that_differ_in_one_element_are_not_tied(tmp_path):
     model = Tied()
     model.head.weight = copy.deepcopy(model.head.weight)
