@@ -18,6 +18,7 @@ list(APPEND CMAKE_PREFIX_PATH ${LLVM_INSTALL_PREFIX})
 find_package(LLD REQUIRED CONFIG)
 find_package(fmt REQUIRED CONFIG)
 find_package(libzip 1.10 REQUIRED CONFIG)
+find_package(ONNX REQUIRED CONFIG)
 include(cmake/Libraries.cmake)
 
 # What the tools read at run time; they find it from their own place.

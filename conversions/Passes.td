@@ -33,8 +33,8 @@ def TsToNd : Pass<"ts-to-nd", "::mlir::ModuleOp"> {
            "Whether to run nd-differentiate. If not, the arguments are taken to be distinct tensors">,
   ];
   let dependentDialects = ["::quench::nd::NdDialect", "::quench::rt::RtDialect",
-    "::quench::autograd::AutogradDialect", "::mlir::arith::ArithDialect",
-    "::mlir::math::MathDialect", "::mlir::scf::SCFDialect"];
+    "::quench::autograd::AutogradDialect", "::quench::plain::PlainDialect",
+    "::mlir::arith::ArithDialect", "::mlir::math::MathDialect", "::mlir::scf::SCFDialect"];
 }
 
 def Differentiate : Pass<"nd-differentiate", "::mlir::ModuleOp"> {
@@ -75,12 +75,41 @@ def Differentiate : Pass<"nd-differentiate", "::mlir::ModuleOp"> {
     "::mlir::math::MathDialect", "::mlir::scf::SCFDialect"];
 }
 
-def NdToTensors : Pass<"nd-to-tensors", "::mlir::ModuleOp"> {
-  let summary = "The side exit: plain upstream linalg on tensors, for other MLIR tools";
+def NdToPlain : Pass<"nd-to-plain", "::mlir::ModuleOp"> {
+  let summary = "Removes every write, box and container, for both exits";
   let description = [{
-    This is `--emit linalg`. A method takes and returns the tensors and numbers themselves, and a
-    raise becomes a `cf.assert`. State, run-time containers, strides, complex tensors and writes to
-    shared tensors have no such form, and are refused.
+    A method comes to take and to return the leaves of its arguments, its result and the state. A
+    write gives a new value, a list becomes tensors, and a raise becomes a `cf.assert`. What has no
+    such form, as strings and strides, is refused at its source line.
+
+    ```mlir
+    // before
+    %row = nd.view %x by affine_map<(j)[i] -> (i, j)>[%i]
+    nd.copy %row = %values
+    %sum = nd.reduce sum %x
+
+    // after
+    %block = nd.reshape %values : (!nd.tensor<3xf32>) -> !nd.tensor<1x3xf32>
+    %changed = plain.insert %block into %x at [%i, %zero]
+    %sum = nd.reduce sum %changed
+    ```
+  }];
+  let options = [
+    Option<"forOnnx", "onnx", "bool", "false", "Whether the ends are those of an ONNX file">,
+    Option<"complexPairs", "complex-pairs", "bool", "true",
+           "Whether a complex argument or result may be passed as pairs">,
+    Option<"typedArguments", "typed-arguments", "unsigned", "~0u",
+           "Each argument after this many takes its default, if it has one">,
+  ];
+  let dependentDialects = ["::quench::plain::PlainDialect", "::mlir::arith::ArithDialect",
+    "::mlir::cf::ControlFlowDialect", "::mlir::scf::SCFDialect"];
+}
+
+def PlainToLinalg : Pass<"plain-to-linalg", "::mlir::ModuleOp"> {
+  let summary = "Writes upstream linalg on tensors, for other MLIR tools";
+  let description = [{
+    This ends `--emit linalg`. It uses a named operation where there is one, and neither fuses nor
+    packs: that is left to the tool that reads the result.
 
     ```mlir
     // before
@@ -88,15 +117,11 @@ def NdToTensors : Pass<"nd-to-tensors", "::mlir::ModuleOp"> {
 
     // after
     %empty = tensor.empty() : tensor<3xf32>
-    %y = linalg.generic ... ins(%x : tensor<3xf32>) outs(%empty : tensor<3xf32>) {
-    ^body(%element: f32, %unused: f32):
-      %power = math.exp %element : f32
-      linalg.yield %power : f32
-    }
+    %y = linalg.exp ins(%x : tensor<3xf32>) outs(%empty : tensor<3xf32>)
     ```
   }];
   let dependentDialects = ["::mlir::cf::ControlFlowDialect", "::mlir::linalg::LinalgDialect",
-    "::mlir::math::MathDialect", "::mlir::tensor::TensorDialect"];
+    "::mlir::math::MathDialect", "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"];
 }
 
 def NdToLinalg : Pass<"nd-to-linalg", "::mlir::ModuleOp"> {

@@ -17,6 +17,10 @@ quench_dialect(rt rt/IR/Rt.td
   Attributes.cpp "-gen-attrdef-defs -attrdefs-dialect=rt")
 quench_dialect(autograd autograd/IR/Autograd.td
   Interfaces.h -gen-op-interface-decls Interfaces.cpp -gen-op-interface-defs)
+quench_dialect(plain plain/IR/Plain.td
+  Attributes.h "-gen-attrdef-decls -attrdefs-dialect=plain"
+  Attributes.cpp "-gen-attrdef-defs -attrdefs-dialect=plain")
+quench_tablegen(plain/Transforms/Passes.td .h "-gen-pass-decls -name Plain")
 quench_tablegen(nd/Transforms/Passes.td .h "-gen-pass-decls -name Nd")
 quench_tablegen(rt/Transforms/Passes.td .h "-gen-pass-decls -name Rt")
 
@@ -35,6 +39,8 @@ quench_library(QuenchAutograd autograd/IR QuenchRt)
 quench_library(QuenchAutogradAnalysis autograd/Analysis QuenchAutograd)
 quench_library(QuenchNdAnalysis nd/Analysis QuenchRt)
 quench_library(QuenchNdTransforms nd/Transforms QuenchNdAnalysis)
+quench_library(QuenchPlain plain/IR QuenchNd)
+quench_library(QuenchPlainTransforms plain/Transforms QuenchPlain QuenchNdTransforms)
 quench_library(QuenchRtTransforms rt/Transforms QuenchNdAnalysis QuenchKernel)
 quench_library(QuenchKernel kernel/IR QuenchNd)
 quench_library(QuenchKernelAnalysis kernel/Analysis QuenchKernel QuenchNdAnalysis)

@@ -5,7 +5,8 @@ quench_torch_library(QuenchOperatorCompiler OperatorCompiler QuenchTorchScript)
 quench_library(QuenchTarget Target QuenchRt lldELF lldWasm lldCommon)
 quench_library(QuenchInference Inference QuenchTsToNd)
 quench_library(QuenchDriver Driver QuenchHost QuenchImport QuenchTarget QuenchInference QuenchNdToLinalg
-  QuenchNdToTensors QuenchLinalgToCpu QuenchLinalgToGpu QuenchRtToLLVM QuenchOperatorCompiler
+  QuenchNdToPlain QuenchPlainToLinalg QuenchPlainToOnnx
+  QuenchLinalgToCpu QuenchLinalgToGpu QuenchRtToLLVM QuenchOperatorCompiler
   QuenchNdTransforms QuenchRtTransforms QuenchCheckStage QuenchConstEval)
 quench_tablegen(ConstEval/Passes.td .h "-gen-pass-decls -name ConstEval")
 quench_library(QuenchConstEval ConstEval QuenchHost QuenchTarget QuenchKernel QuenchNdAnalysis)

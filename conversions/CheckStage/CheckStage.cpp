@@ -32,7 +32,7 @@ Fault checkEvaluated(Operation *op) {
   if (llvm::any_of(op->getOperandTypes(), isTs) || llvm::any_of(op->getResultTypes(), isTs))
     return "must not have a type of ts";
   return unless(
-      isIn(op, {"nd", "scf", "arith", "math", "ub"}) ||
+      isIn(op, {"nd", "plain", "scf", "arith", "math", "ub"}) ||
       isa<func::FuncOp, func::ReturnOp, rt::StringOp, rt::PlaceholderOp, rt::BoxOp, rt::UnboxOp,
           rt::IsOp, rt::CallOp, rt::RaiseOp, rt::GetStateOp, rt::SetStateOp>(op));
 }

@@ -13,6 +13,7 @@
 #include "conversions/TsToNd/Values/Data.h"
 #include "dialects/autograd/IR/Autograd.h"
 #include "dialects/kernel/IR/Target.h"
+#include "dialects/plain/IR/Plain.h"
 #include "dialects/rt/IR/State.h"
 #include "dialects/ts/Options.h"
 #include "dialects/ts/Unchecked.h"
@@ -97,7 +98,10 @@ private:
       } else if (!decisions.isStale()) {
         if (!refusals.empty())
           return nullptr;
-        describeAttributes(source, model, decisions, *output);
+        if (model.has(ts::kSideExitAttribute))
+          nameState(decisions, model, *output);
+        else
+          describeAttributes(source, model, decisions, *output);
         return output;
       }
     }
@@ -121,14 +125,18 @@ private:
       recorder.attachTo(builder);
     }
     ArgumentCase plain;
-    plain.readsDictionaries = signature && dictionaries.areVirtual(*signature);
+    // The caller of an exit passes a dictionary's entries, and so neither orders nor keeps it.
+    bool isForExit = model.has(ts::kSideExitAttribute);
+    plain.readsDictionaries = signature && (isForExit || dictionaries.areVirtual(*signature));
     size_t earlierRefusals = refusals.size();
     if (!signature)
       evaluator.initializeState();
     builder.create<func::ReturnOp>(evaluator.box(
         signature ? evaluateMethod(evaluator, *signature, function.getArguments(), plain)
                   : evaluator.none()));
-    if (signature)
+    if (signature && isForExit) // An exit may refuse the arguments or the result.
+      function.front().back().setLoc(signature->function->getRegion(0).front().back().getLoc());
+    else if (signature)
       dictionaries.note(*signature, evaluator, refusals.size() > earlierRefusals);
     if (recorder.isWanted)
       takingGradients.insert(name);
@@ -141,7 +149,7 @@ private:
     // This cannot wait for the end: what the pass finds decides which cases are evaluated, and a
     // method that it refuses is left out if nobody has asked for it.
     autograd::Identities identities = autograd::differentiate(function, model, library, refusals);
-    if (recorder.isOn && isKept())
+    if (recorder.isOn && isKept() && !isForExit)
       autograd::addArgumentCases(evaluator, library, *signature, plain, identities, function);
   }
 
@@ -256,7 +264,7 @@ struct TsToNd : impl::TsToNdBase<TsToNd> {
     if (requests.empty())
       requests.push_back({method, inputs});
 
-    if (!module->hasAttr(rt::kOldStateAttribute))
+    if (!module->hasAttr(rt::kOldStateAttribute) && !module->hasAttr(ts::kSideExitAttribute))
       markTables(module);
     Specializer specializer(module, *library, differentiate);
     std::vector<Signature> signatures;

@@ -7,7 +7,7 @@ namespace quench::ts {
 
 /// `--precision fast`.
 constexpr llvm::StringLiteral kFastPrecisionAttribute = "ts.fast_precision";
-/// `--emit linalg`, which has no form for a write to a part of a tensor.
+/// "linalg" or "onnx", for an output that needs no runtime. It is also the key of its variants.
 constexpr llvm::StringLiteral kSideExitAttribute = "ts.side_exit";
 /// `--attribute`: an array of paths.
 constexpr llvm::StringLiteral kKeptAttributesAttribute = "ts.kept_attributes";

@@ -52,7 +52,7 @@ LogicalResult TsDialect::verifyOperationAttribute(Operation *op, NamedAttribute 
       {kKeptAttributesAttribute, module, isArrayOf<StringAttr>, "strings on a module"},
       {kUncheckedAttribute, module, isAttr<UnitAttr>, "a unit on a module"},
       {kFastPrecisionAttribute, module, isAttr<UnitAttr>, "a unit on a module"},
-      {kSideExitAttribute, module, isAttr<UnitAttr>, "a unit on a module"},
+      {kSideExitAttribute, module, isAttr<StringAttr>, "a string on a module"},
       {kDebugAttribute, module, isAttr<UnitAttr>, "a unit on a module"},
       {kOperatorsAttribute, module, isAttr<DictionaryAttr>, "a dictionary on a module"},
       {kInPlaceAttribute, module, isAttr<DictionaryAttr>, "a dictionary on a module"},

@@ -2,6 +2,7 @@
 
 #include "conversions/CheckStage/Passes.h"
 #include "conversions/Passes.h"
+#include "conversions/PlainToOnnx/PlainToOnnx.h"
 #include "dialects/kernel/IR/Target.h"
 #include "dialects/nd/IR/DeferredConstants.h"
 #include "dialects/rt/IR/Rt.h"
@@ -30,9 +31,13 @@ namespace {
 struct PassProgress : PassInstrumentation {
   void runBeforePass(Pass *pass, Operation *) override {
     constexpr std::pair<StringLiteral, StringLiteral> steps[] = {
-        {"ts-", "inferring types and sizes"}, {"nd-fold-weights", "preparing the weights"},
-        {"nd-to-", "forming kernels"},        {"nd-", "optimising"},
-        {"kernel-choose", "optimising"},      {"kernel-", "forming kernels"},
+        {"ts-", "inferring types and sizes"},
+        {"nd-to-plain", "removing writes"},
+        {"nd-fold-weights", "preparing the weights"},
+        {"nd-to-", "forming kernels"},
+        {"nd-", "optimising"},
+        {"kernel-choose", "optimising"},
+        {"kernel-", "forming kernels"},
         {"linalg-to-", "generating code"}};
     for (auto [prefix, words] : steps)
       if (pass->getArgument().starts_with(prefix)) {
@@ -68,9 +73,12 @@ Stage parseStage(CommandLine &arguments, StringRef name, Stage last) {
 void checkOutput(const Compilation &job, const CommandLine &arguments) {
   StringRef output = job.output;
   bool isWasm = job.target.kind == Target::Wasm;
+  if (job.stage == Stage::Library && job.isOnnx() && !output.ends_with(".onnx"))
+    arguments.reject("name the output with -o; for ONNX it must end in .onnx");
   if (job.stage == Stage::Library && isWasm && !output.ends_with(".wasm"))
     arguments.reject("name the output with -o; for WebAssembly it must end in .wasm");
-  if (job.stage == Stage::Library && !isWasm && !output.ends_with(".so") && !output.ends_with(".a"))
+  if (job.stage == Stage::Library && !isWasm && !job.isOnnx() && !output.ends_with(".so") &&
+      !output.ends_with(".a"))
     arguments.reject("name the output with -o; for this target it must end in .so or .a");
   if (job.stage == Stage::Ptx && !job.target.isGpu())
     arguments.reject("--emit ptx needs --target cuda");
@@ -142,6 +150,8 @@ bool Compilation::takeOption(CommandLine &arguments) {
     tf32 = true;
   } else if (arguments.flag("--int32")) {
     int32 = true;
+  } else if (arguments.flag("--complex-pairs")) {
+    complexPairs = true;
   } else if (arguments.flag("-O0")) {
     optimize = false;
   } else {
@@ -154,13 +164,25 @@ void Compilation::check(const CommandLine &arguments) {
   if (model.empty())
     arguments.reject("no model was given");
   if (targetName.empty())
-    targetName = StringRef(output).ends_with(".wasm") ? "wasm" : "cpu";
-  if (llvm::Error error = Target::named(targetName, cpu).moveInto(target))
+    targetName = StringRef(output).ends_with(".wasm")   ? "wasm"
+                 : StringRef(output).ends_with(".onnx") ? "onnx"
+                                                        : "cpu";
+  if (isOnnx() &&
+      (!cpu.empty() || rounding.quantizedBits || rounding.toBf16 || !attributes.empty()))
+    arguments.reject(
+        "an ONNX file takes none of --cpu, --quantize, --precision bf16 and --attribute");
+  if (isOnnx() && methods.size() > 1)
+    arguments.reject("an ONNX file has one method; write a file for each");
+  if (isOnnx() && stage != Stage::Library && stage > Stage::Nd)
+    arguments.reject("for ONNX, --emit takes ts or nd");
+  if (complexPairs && !isOnnx())
+    arguments.reject("--complex-pairs needs --target onnx");
+  if (llvm::Error error = Target::named(isOnnx() ? "cpu" : targetName, cpu).moveInto(target))
     arguments.reject(llvm::toString(std::move(error)));
   if ((target.tf32 = tf32) && !target.isGpu())
     arguments.reject("--tf32 needs --target cuda");
-  if ((target.int32 = int32) && target.kind != Target::Wasm)
-    arguments.reject("--int32 needs --target wasm");
+  if ((target.int32 = int32) && target.kind != Target::Wasm && !isOnnx())
+    arguments.reject("--int32 needs --target wasm or onnx");
   if (rounding.quantizedBits && (target.isGpu() || !optimize || stage < Stage::LLVM))
     arguments.reject("--quantize needs optimised code for a CPU or for wasm");
   // Winograd's method would magnify the rounding of its factors.
@@ -191,21 +213,23 @@ int Compilation::run() const {
   if (failed(read.report(/*toCompile=*/stage >= Stage::Nd)))
     return kBadInput;
   OwningOpRef<ModuleOp> module = std::move(read.module);
-  // The side exit has no runtime to call, and text for a CPU is not tied to this one.
-  if (stage != Stage::Linalg &&
-      (stage >= Stage::LLVM || target.kind != Target::Native || !cpu.empty()))
+  bool isExit = isOnnx() || stage == Stage::Linalg, makesCode = stage >= Stage::LLVM && !isExit;
+  // An exit has no runtime to call, and text for a CPU is not tied to this one.
+  if (!isExit && (makesCode || target.kind != Target::Native || !cpu.empty()))
     kernel::setTarget(*module, target);
   if (fastPrecision)
     module.get()->setAttr(ts::kFastPrecisionAttribute, UnitAttr::get(&context));
-  if (stage == Stage::Linalg)
-    module.get()->setAttr(ts::kSideExitAttribute, UnitAttr::get(&context));
+  if (isExit)
+    module.get()->setAttr(ts::kSideExitAttribute,
+                          StringAttr::get(&context, isOnnx() ? "onnx" : "linalg"));
   if (debug)
     module.get()->setAttr(ts::kDebugAttribute, UnitAttr::get(&context));
-  if (stage >= Stage::LLVM && target.kind != Target::Wasm)
+  if (makesCode && target.kind != Target::Wasm)
     module.get()->setAttr(rt::kSharesResultsAttribute, UnitAttr::get(&context));
   if (oldState)
     module.get()->setAttr(rt::kOldStateAttribute, UnitAttr::get(&context));
-  if (stage == Stage::Library) // Text has no weights, among which the attributes would lie.
+  if (stage == Stage::Library &&
+      !isExit) // Text has no weights, among which the attributes would lie.
     module.get()->setAttr(
         ts::kKeptAttributesAttribute,
         Builder(&context).getStrArrayAttr(llvm::to_vector_of<StringRef>(attributes)));
@@ -216,14 +240,18 @@ int Compilation::run() const {
   PassManager passes(&context);
   if (stage >= Stage::Nd) {
     passes.addPass(createCheckStage({IrStage::Ts}));
-    passes.addPass(createTsToNd(methods, /*withOthers=*/stage >= Stage::LLVM));
-    addNdPipeline(passes, optimize);
+    passes.addPass(createTsToNd(methods, /*withOthers=*/makesCode));
+    if (isOnnx())
+      addPlainPipeline(passes, {/*forOnnx=*/true, complexPairs,
+                                static_cast<unsigned>(methods[0].inputs.size())});
+    else if (stage == Stage::Linalg)
+      addLinalgPipeline(passes);
+    else
+      addNdPipeline(passes, optimize);
   }
-  if (stage == Stage::Linalg)
-    addSideExitPipeline(passes);
-  if (!debug) // Not before, as a refusal shows the source.
+  if (!debug && !isOnnx()) // Not before, as a refusal shows the source.
     passes.addPass(std::make_unique<RemoveSource>());
-  if (stage >= Stage::LLVM && !onlyReport)
+  if (makesCode && !onlyReport)
     addTargetPipeline(passes, target.isGpu(), optimize, rounding);
   passes.addInstrumentation(std::make_unique<PassProgress>());
   passes.addInstrumentation(std::make_unique<PassTiming>());
@@ -234,11 +262,14 @@ int Compilation::run() const {
   startStep("generating code");
   if (stage == Stage::Library)
     showProgress("generating code");
-  llvm::Error error = write(*module, *this);
+  if (isOnnx() && stage == Stage::Library)
+    status = failed(onnx_exit::writeOnnx(*module, output, int32)) ? kBadInput : 0;
+  else if (llvm::Error error = write(*module, *this); showProgress(""), error)
+    status = exitStatus(std::move(error));
   showProgress("");
   if (timing)
     printSteps(llvm::errs());
-  return exitStatus(std::move(error));
+  return status;
 }
 
 int compile(CommandLine &arguments, Stage byDefault, Stage last) {

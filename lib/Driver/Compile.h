@@ -17,13 +17,14 @@ struct Compilation {
   void check(const CommandLine &arguments);
   /// Returns the exit status.
   int run() const;
+  bool isOnnx() const { return targetName == "onnx"; }
 
   std::string model, weights, output, targetName, cpu;
   std::vector<MethodRequest> methods;
   std::vector<std::string> operators, attributes;
   Stage stage = Stage::Library;
   bool optimize = true, tf32 = false, int32 = false, fastPrecision = false, debug = false;
-  bool oldState = false, timing = false;
+  bool oldState = false, timing = false, complexPairs = false;
   Rounding rounding;
   Target target;
   /// If it is set, it takes the diagnostics, and `run` ends where code would be generated.

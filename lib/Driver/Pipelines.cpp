@@ -5,6 +5,8 @@
 #include "dialects/autograd/IR/Autograd.h"
 #include "dialects/kernel/Transforms/Passes.h"
 #include "dialects/nd/Transforms/Passes.h"
+#include "dialects/plain/IR/Plain.h"
+#include "dialects/plain/Transforms/Passes.h"
 #include "dialects/rt/IR/Rt.h"
 #include "dialects/rt/Transforms/Passes.h"
 #include "dialects/ts/Ts.h"
@@ -34,21 +36,35 @@ static void addTidying(OpPassManager &passes) {
   passes.addPass(createCSEPass());
 }
 
-void addNdPipeline(OpPassManager &passes, bool optimize) {
+static void addCleaning(OpPassManager &passes) {
   passes.addPass(createCheckStage({IrStage::Evaluated}));
   passes.addPass(createCSEPass());
   passes.addPass(createDropRepeatedChecks());
   addTidying(passes);
   passes.addPass(createDropRepeatedChecks());
   passes.addPass(createCheckCopiedViews());
+}
+
+void addNdPipeline(OpPassManager &passes, bool optimize) {
+  addCleaning(passes);
   if (optimize)
     passes.addPass(createRemoveMutation());
   passes.addPass(createPromoteWrittenConstants());
   passes.addPass(createCheckStage({IrStage::Nd}));
 }
 
-void addSideExitPipeline(OpPassManager &passes) {
-  passes.addPass(createNdToTensors());
+void addPlainPipeline(OpPassManager &passes, const NdToPlainOptions &options) {
+  addCleaning(passes);
+  passes.addPass(plain::createSplitComplex());
+  passes.addPass(createNdToPlain(options));
+  addTidying(passes);
+  passes.addPass(plain::createSimplifyPlain());
+  addTidying(passes);
+}
+
+void addLinalgPipeline(OpPassManager &passes) {
+  addPlainPipeline(passes, {});
+  passes.addPass(createPlainToLinalg());
   passes.addPass(createReconcileUnrealizedCastsPass());
   addTidying(passes);
 }
@@ -120,10 +136,10 @@ void addLowering(OpPassManager &passes, bool isForGpu, bool fuse) {
 
 void registerDialects(DialectRegistry &registry) {
   registry.insert<ts::TsDialect, nd::NdDialect, rt::RtDialect, autograd::AutogradDialect,
-                  kernel::KernelDialect, arith::ArithDialect, cf::ControlFlowDialect,
-                  func::FuncDialect, gpu::GPUDialect, LLVM::LLVMDialect, linalg::LinalgDialect,
-                  math::MathDialect, memref::MemRefDialect, scf::SCFDialect, tensor::TensorDialect,
-                  vector::VectorDialect>();
+                  kernel::KernelDialect, plain::PlainDialect, arith::ArithDialect,
+                  cf::ControlFlowDialect, func::FuncDialect, gpu::GPUDialect, LLVM::LLVMDialect,
+                  linalg::LinalgDialect, math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
+                  tensor::TensorDialect, vector::VectorDialect>();
   registerTranslations(registry);
 }
 
@@ -139,13 +155,14 @@ void registerPassesAndPipelines() {
   registerRtPasses();
   registerStagePasses();
   kernel::registerKernelPasses();
+  plain::registerPlainPasses();
   registerPass(foldWeights);
   registerCanonicalizerPass();
   registerCSEPass();
   PassPipelineRegistration<>("nd-pipeline", "All that follows ts-to-nd within nd",
                              [](OpPassManager &passes) { addNdPipeline(passes, true); });
-  PassPipelineRegistration<>("linalg-pipeline", "From nd to upstream linalg on tensors",
-                             addSideExitPipeline);
+  PassPipelineRegistration<>("linalg-pipeline", "From ts-to-nd to upstream linalg on tensors",
+                             addLinalgPipeline);
   PassPipelineRegistration<>("kernel-pipeline", "From nd to outlined kernels",
                              [](OpPassManager &passes) { addKernelPipeline(passes, true); });
   PassPipelineRegistration<CpuOptions>(

@@ -5,6 +5,8 @@
 
 namespace quench {
 
+struct NdToPlainOptions;
+
 /// What `--precision bf16` and `--quantize` allow.
 struct Rounding {
   bool toBf16 = false;
@@ -13,8 +15,10 @@ struct Rounding {
 
 /// All that follows ts-to-nd within nd.
 void addNdPipeline(mlir::OpPassManager &passes, bool optimize);
-/// From nd to upstream linalg on tensors.
-void addSideExitPipeline(mlir::OpPassManager &passes);
+/// In place of that, for an exit: to functions without writes.
+void addPlainPipeline(mlir::OpPassManager &passes, const NdToPlainOptions &options);
+/// The same, and on to upstream linalg on tensors.
+void addLinalgPipeline(mlir::OpPassManager &passes);
 /// From nd to outlined kernels, and a host program in rt.
 void addKernelPipeline(mlir::OpPassManager &passes, bool fuse);
 /// From nd to the LLVM dialect, for the module's target.

@@ -26,6 +26,7 @@ llvm::ArrayRef<Builtin> dictionaryBuiltins();
 llvm::ArrayRef<Builtin> comparisonBuiltins();
 llvm::ArrayRef<Builtin> primitiveBuiltins();
 llvm::ArrayRef<Builtin> gradientBuiltins();
+llvm::ArrayRef<Builtin> wholeOperatorBuiltins();
 
 /// What the library's definition would give, for the few questions that it asks most. Else null.
 Fact shortcut(Evaluator &evaluator, llvm::StringRef schema, Facts arguments);

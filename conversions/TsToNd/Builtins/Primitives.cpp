@@ -508,6 +508,7 @@ ArrayRef<Builtin> primitiveBuiltins() {
       {"nd::device_number", A, [](Evaluator &e, Facts args) { return e.integer(args[0]->detail); }},
       {"nd::has_sizes", A, hasSizes},
       {"nd::on_gpu", A, [](Evaluator &e, Facts) { return e.boolean(e.model.isForGpu()); }},
+      {"nd::for_exit", A, [](Evaluator &e, Facts) { return e.boolean(!e.hasRuntime); }},
       {"nd::allows_fast_methods", A,
        [](Evaluator &e, Facts) { return e.boolean(e.model.has(ts::kFastPrecisionAttribute)); }},
       {"nd::autocast_blocks", A, [](Evaluator &e, Facts) { return e.autocastBlocks(); }},

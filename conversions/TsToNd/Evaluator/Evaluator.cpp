@@ -15,7 +15,9 @@ namespace quench::evaluation {
 Evaluator::Evaluator(MLIRContext *context, Decisions &decisions, const Model &model,
                      Library &library, std::vector<Refusal> &refusals)
     : Emitter(context, decisions), model(model), library(library), refusals(refusals),
-      checksTypes(model.has(ts::kUncheckedAttribute)) {}
+      checksTypes(model.has(ts::kUncheckedAttribute)) {
+  hasRuntime = model.exit().empty();
+}
 
 Fact Evaluator::refuse(const Twine &message, const Twine &advice) {
   if (isPastLimit(refusals))

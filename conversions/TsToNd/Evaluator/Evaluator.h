@@ -174,7 +174,7 @@ private:
   Site userSite = 0;
   mlir::LocationAttr callers;
   int depth = 0, blockDepth = 0, loopDepth = 0;
-  mlir::func::FuncOp replaced; ///< The library function whose differentiable form is running.
+  mlir::func::FuncOp replaced; ///< The library function whose variant is running.
   int64_t ruleCalls = 0;
   uint64_t blocks = 0; ///< Evaluated so far.
   int64_t unrolledCopies = 1;

@@ -97,8 +97,10 @@ Fact Evaluator::callLibrary(func::FuncOp function, Facts arguments) {
         argument = make(std::move(wrapped));
       }
     }
-    if (recorder.isOn && function != replaced)
-      if (func::FuncOp other = library.variantOf(function, ts::kAutogradVariant)) {
+    // An operator that stays whole for an exit has no derivative.
+    if ((recorder.isOn || !hasRuntime) && function != replaced)
+      if (func::FuncOp other = library.variantOf(
+              function, recorder.isOn ? StringRef(ts::kAutogradVariant) : model.exit())) {
         llvm::SaveAndRestore inside(replaced, function);
         return call(other, bound, /*isLibrary=*/true);
       }

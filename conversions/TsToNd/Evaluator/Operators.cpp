@@ -43,7 +43,8 @@ static const Builtin *findBuiltin(ts::OperatorCallOp op) {
     llvm::StringMap<SmallVector<const Builtin *>> table;
     for (ArrayRef<Builtin> family :
          {numberBuiltins(), stringBuiltins(), sequenceBuiltins(), dictionaryBuiltins(),
-          comparisonBuiltins(), primitiveBuiltins(), handleBuiltins(), gradientBuiltins()})
+          comparisonBuiltins(), primitiveBuiltins(), handleBuiltins(), gradientBuiltins(),
+          wholeOperatorBuiltins()})
       for (const Builtin &builtin : family)
         table[builtin.name].push_back(&builtin);
     return table;

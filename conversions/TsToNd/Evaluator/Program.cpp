@@ -1,5 +1,7 @@
 #include "conversions/TsToNd/Evaluator/Program.h"
 
+#include "dialects/ts/Options.h"
+
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/IR/AsmState.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -89,6 +91,11 @@ Model::Model(ModuleOp module) : module(module), symbols(module) {
       numbers[&declaration] = static_cast<int32_t>(numbered.size());
       numbered.push_back(&declaration);
     }
+}
+
+StringRef Model::exit() const {
+  auto name = module->getAttrOfType<StringAttr>(ts::kSideExitAttribute);
+  return name ? name.getValue() : "";
 }
 
 ts::GlobalOp Model::root() const {

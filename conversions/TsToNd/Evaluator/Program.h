@@ -67,6 +67,8 @@ public:
   void walk(llvm::function_ref<void(mlir::Operation *)> visit) const { module->walk(visit); }
   bool has(llvm::StringRef attribute) const { return module->hasAttr(attribute); }
   mlir::DictionaryAttr attributes() const { return module->getAttrDictionary(); }
+  /// "linalg" or "onnx", and empty for a library.
+  llvm::StringRef exit() const;
   bool isForGpu() const { return kernel::isForGpu(module); }
 
   /// Among the functions of `--ops`.

@@ -8,5 +8,7 @@
 namespace quench::evaluation {
 
 std::string describeState(Decisions &decisions, const Model &model);
+/// Leaves the paths of the slots and the storages on the module, as dialects/plain/IR/Plain.h says.
+void nameState(const Decisions &decisions, const Model &model, mlir::ModuleOp output);
 
 } // namespace quench::evaluation

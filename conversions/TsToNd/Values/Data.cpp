@@ -255,7 +255,8 @@ Value newTable(Evaluator &e, ts::GlobalOp table, Site site) {
 
 Value newData(Emitter &e, Kind kind, Facts items) {
   DataWriter writer;
-  if (kind == Kind::Object || !addFacts(writer, e, kind, items, 0) || writer.count < kMinDataValues)
+  if (!e.hasRuntime || kind == Kind::Object || !addFacts(writer, e, kind, items, 0) ||
+      writer.count < kMinDataValues)
     return nullptr;
   return writer.emit(e);
 }

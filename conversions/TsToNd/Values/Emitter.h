@@ -107,6 +107,7 @@ public:
   Site context = Decisions::kRoot;
   autograd::Recorder recorder;
   KeyOrder keyOrder;
+  bool hasRuntime = true; ///< An exit has none to decode data.
   Observer *observer = nullptr;
   /// Counts the changes of Handles.h so far, and has the count at each group's last one.
   int64_t changes = 0;

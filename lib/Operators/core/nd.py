@@ -81,6 +81,11 @@ def on_gpu() -> bool:
     raise NotImplementedError
 
 
+def for_exit() -> bool:
+    """Whether the output is ONNX or plain linalg, where another tool decides on memory and loops."""
+    raise NotImplementedError
+
+
 def allows_fast_methods() -> bool:
     """Under `--precision fast`, a result's rounding may depend on inputs beside its own."""
     raise NotImplementedError
@@ -488,6 +493,15 @@ def device_call(
 
     It exists only on a GPU, has no derivative, and is never computed at compile time. An empty
     name stands for a kernel that this call does not need.
+    """
+    raise NotImplementedError
+
+
+def whole(operator: str, inputs: Any, options: Any, models: List[Tensor]) -> List[Tensor]:
+    """An operator of the exit's own, whose results have the sizes and dtypes of the models.
+
+    The inputs are a tuple of tensors, ints, lists of ints and None. The options are a tuple of
+    pairs: a name, and a constant number or string or a list of those. It has no derivative.
     """
     raise NotImplementedError
 

@@ -14,13 +14,15 @@ def implicit(function: Function) -> Function:
 
 
 def variant_of(
-    original: Callable[..., object], key: Literal["autograd", "executor", "sparse", "mkldnn"]
+    original: Callable[..., object],
+    key: Literal["autograd", "executor", "sparse", "mkldnn", "onnx", "linalg"],
 ) -> Callable[[Function], Function]:
     """This function runs instead of the original, whose parameters it has:
 
     autograd        in a method that takes gradients; it alone can still call the original
     executor        for a model's own call, which LibTorch's default executor would rewrite
     sparse, mkldnn  for an operator that is given such a tensor
+    onnx, linalg    for that exit, in a method without gradients; it too can call the original
     """
     raise NotImplementedError
 

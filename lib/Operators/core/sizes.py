@@ -41,9 +41,9 @@ def check_sizes(sizes: List[int]) -> None:
     count = 1.0
     for size in sizes:
         assert size >= 0, "a tensor cannot have the negative size {}".format(size)
-        assert size <= largest, "the sizes {} overflow".format(sizes)
+        assert nd.for_exit() or size <= largest, "the sizes {} overflow".format(sizes)
         count *= float(size)
-    if len(sizes) > 1:
+    if len(sizes) > 1 and not nd.for_exit():
         assert count <= float(largest), "the sizes {} overflow".format(sizes)
 
 

@@ -101,7 +101,7 @@ def attended_in_pieces(
     steps = piece_sizes(sizes, k.size(-2))
     cut = 0 if nd.on_gpu() else len(sizes) - 1
     counts = [1 if d < cut else (sizes[d] + steps[d] - 1) // steps[d] for d in range(len(sizes))]
-    if surely(element_count(counts) == 1 or not (is_causal or nd.on_gpu())):
+    if nd.for_exit() or surely(element_count(counts) == 1 or not (is_causal or nd.on_gpu())):
         return mixed_values(attention_scores(q, k, mask, is_causal, scale), v)
     result = nd.empty(sizes + [v.size(-1)], q.dtype)
     for piece in range(nd.opaque(element_count(counts))):

@@ -52,25 +52,40 @@ def pool_axes(
     return axes
 
 
-def pool_windows(
+def pool_padded(
     x: Tensor, axes: List[Tuple[int, int, int, int, int]], ceil_mode: bool, outside: number
 ) -> Tensor:
-    """The windows are [leading..., places..., kernel...]."""
+    """The tensor with all that its windows reach."""
     leading = x.dim() - len(axes)
-    extents, sizes, starts = x.size(), x.size(), origin(x)
-    walks = [(d, d, 1) for d in range(leading)]
+    extents, starts = x.size(), origin(x)
     padded = False
     for d in range(leading, x.dim()):
         kernel, step, pad, gap, places = axes[d - leading]
         reach = (places - 1) * step + (kernel - 1) * gap + 1
         padded = padded or not (surely(pad == 0) and (surely(not ceil_mode) or surely(step == 1)))
-        extents[d], sizes[d], starts[d] = max(reach, pad + x.size(d)), places, pad
+        extents[d], starts[d] = max(reach, pad + x.size(d)), pad
+    if not padded:
+        return x
+    check_sizes(extents)
+    return nd.pad(x, extents, starts, outside)
+
+
+def pool_windows(
+    x: Tensor, axes: List[Tuple[int, int, int, int, int]], ceil_mode: bool, outside: number
+) -> Tensor:
+    """The windows are [leading..., places..., kernel...]."""
+    leading, sizes = x.dim() - len(axes), x.size()
+    walks = [(d, d, 1) for d in range(leading)]
+    for d in range(leading, x.dim()):
+        kernel, step, _, gap, places = axes[d - leading]
+        sizes[d] = places
         sizes.append(kernel)
         walks += [(d, d, step), (d + len(axes), d, gap)]
-    if padded:
-        check_sizes(extents)
-        x = nd.pad(x, extents, starts, outside)
-    return nd.view(x, sizes, origin(x), walks)
+    return nd.view(pool_padded(x, axes, ceil_mode, outside), sizes, origin(x), walks)
+
+
+def window_sums(x: Tensor, axes: List[Tuple[int, int, int, int, int]], ceil_mode: bool) -> Tensor:
+    return nd.reduce("sum", pool_windows(x, axes, ceil_mode, 0), len(axes))
 
 
 def pooled_layout(x: Tensor, heeds_format: bool, count: int, values: Tensor) -> Tensor:
@@ -131,7 +146,7 @@ def average_pooled(
 ) -> Tensor:
     assert is_float(x.dtype) or x.dtype == torch.int64, "averages need floats or int64"
     axes = pool_axes(x, count, kernel_size, stride, padding, [1], ceil_mode)
-    sums = nd.reduce("sum", pool_windows(widened(x), axes, ceil_mode, 0), count)
+    sums = window_sums(widened(x), axes, ceil_mode)
     divisor = nd.fill(sums.size(), 1 if divisor_override is None else divisor_override, sums.dtype)
     if divisor_override is None:
         for d in range(count):

@@ -27,7 +27,8 @@ def suits_winograd(
     sizes: List[int], weight: Tensor, stride: List[int], dilation: List[int], groups: int
 ) -> bool:
     """The transformed filters take four times the memory, so enough tiles must share them."""
-    if not nd.allows_fast_methods() or nd.on_gpu():  # There its test for NaN would be a wait.
+    # On a GPU its test for NaN would be a wait.
+    if not nd.allows_fast_methods() or nd.on_gpu() or nd.for_exit():
         return False
     if len(sizes) not in [2, 3] or weight.dtype != torch.float32 or not nd.is_saved(weight):
         return False

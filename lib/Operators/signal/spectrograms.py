@@ -22,6 +22,14 @@ def frame_window(window: Optional[Tensor], width: int, n_fft: int, dtype: int) -
     return nd.pad(given, [n_fft], [(n_fft - width) // 2], 0)
 
 
+def framed_spectra(x: Tensor, weights: Tensor, hop: int, norm: str, onesided: bool) -> Tensor:
+    """From [..., time] to [..., frame, bin]."""
+    frames = x.unfold(-1, weights.size(0), hop) * weights
+    if onesided:
+        return transform_of_real(frames, None, [-1], norm, -1)
+    return full_transform(frames, None, [-1], norm, -1)
+
+
 def stft__centered(
     self: Tensor,
     n_fft: int,
@@ -51,15 +59,12 @@ def stft__centered(
         fits = (n_fft - width) % 2 <= (x.size(-1) - width) % hop
         assert fits, "the last frame that is aligned to its window ends past the signal"
         x = torch.constant_pad_nd(x, [margin, margin])
-    frames = x.unfold(-1, n_fft, hop) * weights
-
+    is_complex = x.is_complex() or weights.is_complex()
+    halved = not is_complex if onesided is None else onesided
     norm = "ortho" if normalized else "backward"
-    if not frames.is_complex() if onesided is None else onesided:
-        spectra = transform_of_real(frames, None, [-1], norm, -1).transpose(-2, -1)
-    else:
-        spectra = full_transform(frames, None, [-1], norm, -1).transpose(-2, -1)
+    spectra = framed_spectra(x, weights, hop, norm, halved).transpose(-2, -1)
     if return_complex is None:
-        assert frames.is_complex(), "stft of a real signal needs return_complex"
+        assert is_complex, "stft of a real signal needs return_complex"
         return spectra
     return spectra if return_complex else torch.view_as_real(spectra)
 

@@ -1,0 +1,71 @@
+// Reads and writes cells, and finds the reads for which a copy will not do.
+#include "conversions/NdToPlain/Rewriter.h"
+
+using namespace mlir;
+
+namespace quench::plain {
+
+Cell *Rewriter::allocation(size_t index) {
+  return allocations.at(operation, index, isInMethod ? operation : nullptr);
+}
+
+Cell *Rewriter::newCell(Ref contents, const Origins &origins) {
+  Cell *cell = &copies.emplace_back();
+  heap.set(cell, {contents, origins, ++time});
+  return cell;
+}
+
+Cell *Rewriter::poolFor(Cell *origin, Tag tag) {
+  if (!allocations.pooled.contains(origin))
+    return nullptr;
+  Cell *pool = &allocations.pools.try_emplace(tag, Cell{.isPool = true}).first->second;
+  lacksPool |= !heap.has(pool);
+  return heap.has(pool) ? pool : nullptr;
+}
+
+void Rewriter::openPools() {
+  for (auto &[tag, pool] : allocations.pools) {
+    Ref empty = listOf({});
+    if (tag.kind == QUENCH_TENSOR)
+      empty = ssa(b.placeholder(
+          b.getType<nd::TensorType>(ArrayRef(ShapedType::kDynamic),
+                                    elementType(b.getContext(), static_cast<DType>(tag.detail)))));
+    heap.set(&pool, {empty, {}, ++time});
+  }
+}
+
+void Rewriter::checkUnwritten(const Origins &origins, unsigned since, Cell *own) {
+  for (Cell *origin : origins)
+    if (Heap::Write last = heap.lastWrite(origin);
+        last.op && last.time > since && (!own || last.writer != own))
+      conflicts.emplace_back(origin->root(), last.op);
+}
+
+Ref Rewriter::readCell(Cell *cell) {
+  checkUnwritten(heap[cell].origins, heap[cell].since, cell);
+  return heap[cell].contents;
+}
+
+void Rewriter::writeCell(Cell *cell, Ref contents) {
+  heap.setContents(cell, contents);
+  for (Cell *origin : heap[cell].origins)
+    heap.noteWrite(origin, {cell, operation, ++time});
+}
+
+Form Rewriter::join(const Form &a, const Form &b) {
+  Joiner joiner;
+  Form result = joiner.join(a, b);
+  for (Cell *origin : joiner.strays)
+    conflicts.emplace_back(origin->root(), operation);
+  return result;
+}
+
+Form Rewriter::storable(const Form &form) {
+  Joiner joiner;
+  Form result = joiner.storable(form);
+  for (Cell *origin : joiner.strays)
+    conflicts.emplace_back(origin->root(), operation);
+  return result;
+}
+
+} // namespace quench::plain

@@ -1,0 +1,41 @@
+// A method's inputs and outputs: the leaves of its arguments, of its result and of the state.
+#pragma once
+
+#include "conversions/NdToPlain/Rewriter.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace quench::plain {
+
+/// The options of nd-to-plain.
+struct Conventions {
+  bool forOnnx, complexPairs;
+  unsigned typedArguments;
+};
+
+struct Ends {
+  void add(EndAttr end, mlir::ValueRange own) {
+    all.push_back(end);
+    llvm::append_range(values, own);
+  }
+
+  llvm::SmallVector<mlir::Attribute> all;
+  Values values;
+};
+
+struct Arguments {
+  Refs terms;
+  Ends inputs; ///< The values are new arguments of the current block, in front of its others.
+  /// The origin of each tensor and list among them, with its name.
+  std::vector<std::pair<Cell *, std::string>> tensors, lists;
+};
+
+Arguments takeArguments(Rewriter &r, rt::MethodAttr method, mlir::func::FuncOp function,
+                        const Conventions &conventions);
+
+Ends giveResult(Rewriter &r, Ref result, const Conventions &conventions);
+
+/// A name for each hole of a piece of state, below its path.
+std::vector<std::string> nameHoles(Rewriter &r, const Form &form, const std::string &path,
+                                   const Conventions &conventions);
+
+} // namespace quench::plain

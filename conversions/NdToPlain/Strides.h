@@ -1,0 +1,19 @@
+// LibTorch's rules for when a reshape is a view, as arithmetic on sizes and strides.
+#pragma once
+
+#include "dialects/nd/Analysis/Strided.h"
+#include "dialects/plain/IR/Builder.h"
+
+namespace quench::plain {
+
+mlir::Value allowsView(PlainBuilder &b, mlir::ValueRange sizes, mlir::ValueRange strides,
+                       mlir::ValueRange newSizes);
+/// Only if it does.
+Values reshapedStrides(PlainBuilder &b, mlir::ValueRange sizes, mlir::ValueRange strides,
+                       mlir::ValueRange newSizes);
+mlir::Value isContiguous(PlainBuilder &b, mlir::ValueRange sizes, mlir::ValueRange strides);
+
+/// Whether a view's dimensions lie in the order of its source's.
+bool keepsOrder(const Access &access, mlir::ValueRange sizes);
+
+} // namespace quench::plain
