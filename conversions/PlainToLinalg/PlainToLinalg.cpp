@@ -1,6 +1,7 @@
 // Lowers plain code to upstream linalg on tensors, one operation at a time.
 #include "conversions/NdToLinalg/Elements.h"
 #include "conversions/Passes.h"
+#include "conversions/PlainToLinalg/GrowingLoops.h"
 #include "conversions/PlainToLinalg/NamedOperations.h"
 #include "conversions/PlainToLinalg/Reshapes.h"
 
@@ -37,6 +38,7 @@ public:
       : b(UnknownLoc::get(context), context), elements(b, Elements::Upstream) {}
 
   LogicalResult run(func::FuncOp function) {
+    rewriteGrowingLoops(function);
     SmallVector<Operation *> ops;
     function.walk<WalkOrder::PreOrder>([&](Operation *op) { ops.push_back(op); });
     auto isOurs = [](Operation *op) { return isa<nd::NdDialect, PlainDialect>(op->getDialect()); };
