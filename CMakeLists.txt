@@ -24,7 +24,8 @@ include(cmake/Libraries.cmake)
 # What the tools read at run time; they find it from their own place.
 set(QUENCH_RESOURCES ${PROJECT_BINARY_DIR}/share/quench)
 file(MAKE_DIRECTORY ${QUENCH_RESOURCES})
-foreach(file include/quench/quench.h lib/Runtime/Web/loader.mjs lib/Runtime/Web/loader.d.mts)
+foreach(file include/quench/quench.h lib/Runtime/Web/loader.mjs lib/Runtime/Web/loader.d.mts
+    python/quench/_onnx_runtime.py)
   configure_file(${file} ${QUENCH_RESOURCES}/ COPYONLY)
 endforeach()
 

@@ -117,7 +117,11 @@ def PlainToLinalg : Pass<"plain-to-linalg", "::mlir::ModuleOp"> {
 
     // after
     %empty = tensor.empty() : tensor<3xf32>
-    %y = linalg.exp ins(%x : tensor<3xf32>) outs(%empty : tensor<3xf32>)
+    %y = linalg.generic ... ins(%x : tensor<3xf32>) outs(%empty : tensor<3xf32>) {
+    ^body(%element: f32, %unused: f32):
+      %power = math.exp %element : f32
+      linalg.yield %power : f32
+    }
     ```
   }];
   let dependentDialects = ["::mlir::cf::ControlFlowDialect", "::mlir::linalg::LinalgDialect",

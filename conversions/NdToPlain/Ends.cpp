@@ -8,9 +8,21 @@ using namespace mlir;
 namespace quench::plain {
 namespace {
 
+namespace json = llvm::json;
+
+json::Value jsonOf(Attribute key) {
+  if (auto text = dyn_cast<StringAttr>(key))
+    return json::fixUTF8(text);
+  if (auto truth = dyn_cast<BoolAttr>(key))
+    return truth.getValue();
+  auto whole = dyn_cast<IntegerAttr>(key);
+  return whole ? json::Value(whole.getInt()) : cast<FloatAttr>(key).getValueAsDouble();
+}
+
 std::string below(const std::string &name, ArrayRef<Attribute> keys, size_t index) {
-  auto key = keys.empty() ? nullptr : dyn_cast<StringAttr>(keys[index]);
-  return name + "." + (key ? key.str() : std::to_string(index));
+  json::Value key = keys.empty() ? index : jsonOf(keys[index]);
+  return name + "." +
+         (key.getAsString() ? key.getAsString()->str() : llvm::formatv("{0}", key).str());
 }
 
 EndAttr endOf(Builder &b, StringRef name, size_t count = 1, bool isSequence = false,
@@ -220,20 +232,18 @@ public:
   ResultGiver(Rewriter &r, const Conventions &conventions)
       : r(r), b(r.b), conventions(conventions) {}
 
-  void give(Ref term, const std::string &name) {
-    term = copied(term);
+  json::Value give(Ref term, const std::string &name) {
     Form form = r.formOf(term);
     checkPassable(r, form, name, conventions);
     if (!r.isLive || term->sort == Sort::Constant || term->sort == Sort::Undefined)
-      return;
+      return nullptr;
+    if (Value whole = asOneTensor(term)) {
+      ends.add(endOf(b, name), whole);
+      return kindOf(form);
+    }
     Ref contents = term->sort == Sort::Container ? r.readCell(term->cell) : term;
-    if (Value whole = asOneTensor(term))
-      return ends.add(endOf(b, name), whole);
-    if (contents->sort == Sort::Items && !giveAsSequence(contents, name))
-      for (auto [index, item] : llvm::enumerate(contents->items))
-        give(item, below(name, contents->keys, index));
     if (contents->sort == Sort::Items)
-      return;
+      return giveItems(contents, name);
     if (conventions.forOnnx && contents->sort == Sort::Union)
       return giveChoice(contents, name);
     Values values;
@@ -244,11 +254,9 @@ public:
       ends.add(endOf(b, name, 2, true, true), values);
     else
       r.refuse("an ONNX sequence holds tensors of one dtype and rank, and " + name + " does not");
+    return json::Object{{"sequence", kindOf(contents->element)}};
   }
 
-  Ends ends;
-
-private:
   /// The same value with nothing in a pool.
   Ref copied(Ref term) {
     if (term->sort == Sort::Tensor && term->cell->isPool) {
@@ -282,6 +290,9 @@ private:
     return r.make(own);
   }
 
+  Ends ends;
+
+private:
   /// A number, a tensor, or a list of numbers. Else null.
   Value asOneTensor(Ref term) {
     if (term->sort == Sort::Ssa || term->sort == Sort::Tensor)
@@ -292,31 +303,53 @@ private:
     return list->element.type ? list->columns[0] : b.vector({}, b.getI64Type());
   }
 
-  bool giveAsSequence(Ref list, const std::string &name) {
-    if (!conventions.forOnnx || list->tag.kind != QUENCH_LIST)
-      return false;
+  static StringRef kindOf(const Form &leaf) {
+    return leaf.sort != Sort::Tensor                       ? "numbers"
+           : isComplex(leaf.tag)                           ? "complex"
+           : getElementTypeOrSelf(leaf.type).isInteger(64) ? "int64"
+                                                           : "tensor";
+  }
+
+  json::Value giveItems(Ref whole, const std::string &name) {
     Values values;
-    for (Ref item : list->items)
-      if (values.push_back(asOneTensor(item));
-          !values.back() || getElementTypeOrSelf(values.back()) != getElementTypeOrSelf(values[0]))
-        return false;
-    ends.add(endOf(b, name, values.size(), true), values);
-    return true;
+    for (Ref item : whole->items)
+      if (conventions.forOnnx && whole->tag.kind == QUENCH_LIST)
+        if (Value value = asOneTensor(item);
+            value &&
+            (values.empty() || getElementTypeOrSelf(value) == getElementTypeOrSelf(values[0])))
+          values.push_back(value);
+    if (!values.empty() && values.size() == whole->items.size()) {
+      ends.add(endOf(b, name, values.size(), true), values);
+      return json::Object{{"sequence", kindOf(r.formOf(whole->items[0]))}};
+    }
+    json::Array parts;
+    for (auto [index, item] : llvm::enumerate(whole->items)) {
+      json::Value part = give(item, below(name, whole->keys, index));
+      parts.push_back(whole->keys.empty() ? part : json::Array{jsonOf(whole->keys[index]), part});
+    }
+    int32_t kind = whole->tag.kind;
+    return json::Object{{kind == QUENCH_DICT      ? "dict"
+                         : kind == QUENCH_LIST    ? "list"
+                         : kind == QUENCH_COMPLEX ? "complex"
+                                                  : "tuple",
+                         std::move(parts)}};
   }
 
   /// An output has one rank and is always there, but a sequence of at most one tensor need not.
-  void giveChoice(Ref choice, const std::string &name) {
+  json::Value giveChoice(Ref choice, const std::string &name) {
     Type element;
+    StringRef kind;
     for (Ref member : choice->items) {
       Value value = asOneTensor(member);
       if (value && !element)
-        element = getElementTypeOrSelf(value);
-      if (value ? getElementTypeOrSelf(value) != element : member->sort != Sort::Constant)
+        std::tie(element, kind) = std::pair(getElementTypeOrSelf(value), kindOf(r.formOf(member)));
+      if (value ? getElementTypeOrSelf(value) != element || kindOf(r.formOf(member)) != kind
+                : member->sort != Sort::Constant)
         r.refuse("the type of " + name + " depends on the path, and an ONNX output has one",
                  "only a tensor's rank may, and whether it is None");
     }
     if (!r.isLive)
-      return;
+      return nullptr;
     Type table = b.getType<nd::TensorType>(ArrayRef{ShapedType::kDynamic, ShapedType::kDynamic},
                                            b.getI64Type());
     Type flat = b.getType<nd::TensorType>(ArrayRef(ShapedType::kDynamic), element);
@@ -334,6 +367,7 @@ private:
            .items = {r.ssa(b.withType(both[0], flat)), r.ssa(b.withType(both[1], table))}});
     });
     ends.add(endOf(b, name, 2, true, true), {pair->items[0]->value, pair->items[1]->value});
+    return json::Object{{"optional", kind}};
   }
 
   static constexpr int kMaxDepth = 32;
@@ -357,10 +391,10 @@ Arguments takeArguments(Rewriter &r, rt::MethodAttr method, func::FuncOp functio
   return maker.arguments;
 }
 
-Ends giveResult(Rewriter &r, Ref result, const Conventions &conventions) {
+std::pair<Ends, json::Value> giveResult(Rewriter &r, Ref result, const Conventions &conventions) {
   ResultGiver giver(r, conventions);
-  giver.give(result, "result");
-  return giver.ends;
+  json::Value form = giver.give(giver.copied(result), "result");
+  return {giver.ends, form};
 }
 
 std::vector<std::string> nameHoles(Rewriter &r, const Form &form, const std::string &path,

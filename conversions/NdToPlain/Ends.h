@@ -3,6 +3,7 @@
 
 #include "conversions/NdToPlain/Rewriter.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/Support/JSON.h"
 
 namespace quench::plain {
 
@@ -32,7 +33,9 @@ struct Arguments {
 Arguments takeArguments(Rewriter &r, rt::MethodAttr method, mlir::func::FuncOp function,
                         const Conventions &conventions);
 
-Ends giveResult(Rewriter &r, Ref result, const Conventions &conventions);
+/// Also gives the form by which a caller puts the outputs together, as docs/guide/onnx.md has it.
+std::pair<Ends, llvm::json::Value> giveResult(Rewriter &r, Ref result,
+                                              const Conventions &conventions);
 
 /// A name for each hole of a piece of state, below its path.
 std::vector<std::string> nameHoles(Rewriter &r, const Form &form, const std::string &path,

@@ -74,7 +74,9 @@ public:
         b.setInsertionPointToEnd(method.body);
         method.outputs.add(named("next." + piece.name), shaped(piece, next));
       }
-      define(method.name, *method.body, method.inputs, method.outputs);
+      func::FuncOp function = define(method.name, *method.body, method.inputs, method.outputs);
+      if (conventions.forOnnx)
+        function->setAttr(kSignatureAttribute, b.getStringAttr(method.signature));
     }
     if (state.empty())
       return;
@@ -95,6 +97,7 @@ private:
     Ends inputs, outputs;
     Values next;
     std::vector<std::string> written;
+    std::string signature;
   };
   struct Piece {
     std::string name;
@@ -146,8 +149,14 @@ private:
     r.openPools();
     Arguments arguments = takeArguments(r, method, function, conventions);
     result.inputs = arguments.inputs;
+    llvm::json::Value form = nullptr;
     if (Refs returned = r.run(function.front(), arguments.terms); r.isLive)
-      result.outputs = giveResult(r, returned[0], conventions);
+      std::tie(result.outputs, form) = giveResult(r, returned[0], conventions);
+    llvm::json::Array names(llvm::map_range(
+        method.getParameters(), [](rt::ParameterAttr one) { return one.getName().str(); }));
+    result.signature = llvm::formatv(
+        "{0}",
+        llvm::json::Value(llvm::json::Object{{"parameters", std::move(names)}, {"result", form}}));
     for (const auto &[origin, name] : arguments.tensors)
       if (r.heap.lastWrite(origin).op || r.allocations.pooled.contains(origin))
         result.written.push_back(name);
@@ -187,7 +196,7 @@ private:
   }
 
   /// Each function gets its own copy of the prologue, of which it needs little.
-  void define(StringRef name, Block &body, const Ends &inputs, const Ends &outputs) {
+  func::FuncOp define(StringRef name, Block &body, const Ends &inputs, const Ends &outputs) {
     b.setInsertionPointToEnd(&body);
     b.create<func::ReturnOp>(outputs.values);
     b.setInsertionPointToEnd(module.getBody());
@@ -202,6 +211,7 @@ private:
       b.clone(op, copies);
     IRRewriter rewriter(b.getContext());
     (void)runRegionDCE(rewriter, function.getBody());
+    return function;
   }
 
   ModuleOp module;

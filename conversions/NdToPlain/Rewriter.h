@@ -96,6 +96,8 @@ public:
   /// The offset of a tensor in a pool, and then its strides.
   Values addressInPool(Ref tensor);
   Ref withType(Ref tensor, mlir::Type type);
+  /// A vector over all of the tensor's cell.
+  Ref storageOf(Ref tensor);
   Value read(Ref tensor);
   bool isRowMajor(Ref tensor);
   void rewriteTensorOperation();

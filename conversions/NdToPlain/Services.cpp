@@ -307,6 +307,12 @@ const llvm::StringMap<Maker> kMakers = {
      [](Rewriter &r, Arguments args) { return newDict(r, args.drop_front(2)); }},
     {"equal", [](Rewriter &r, Arguments args) { return r.ssa(areEqual(r, args[0], args[1])); }},
     {"identical", identical},
+    {"storage", [](Rewriter &r, Arguments args) { return r.storageOf(args[0]); }},
+    {"storage_offset",
+     [](Rewriter &r, Arguments args) {
+       r.storageOf(args[0]);
+       return r.ssa(r.symbols.emit(r.b, args[0]->offset));
+     }},
     {"format", someString},
     {"format_onto", someString},
 };
@@ -359,7 +365,7 @@ Ref Rewriter::callService(StringRef service, ArrayRef<Ref> arguments) {
   if (rt::advancesStream(service) || service.ends_with("_stream"))
     return refuse("the model seeds its random numbers, whose stream needs Quench's runtime");
   if (rt::seesStorage(service))
-    return refuse("the model reaches a tensor's storage, which a plain tensor lacks");
+    return refuse("the model resizes or replaces a tensor's storage, which a plain tensor lacks");
   if (service.starts_with("record_") || service.ends_with("_record"))
     return refuse("whether this tensor requires a gradient is known only at run time");
   if (llvm::any_of(arguments, [](Ref given) { return given->tag.kind == QUENCH_STRING; }) ||

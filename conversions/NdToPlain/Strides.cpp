@@ -1,5 +1,7 @@
 #include "conversions/NdToPlain/Strides.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
@@ -48,6 +50,20 @@ Value isContiguous(PlainBuilder &b, ValueRange sizes, ValueRange strides) {
   for (auto [size, stride, count] : llvm::zip_equal(sizes, strides, countsWithin(b, sizes)))
     holds = b.both(holds, b.either(b.is(size, 1), b.compare(Predicate::eq, stride, count)));
   return b.either(holds, b.is(b.product(sizes), 0));
+}
+
+bool isReturned(nd::StrideOp op) {
+  SetVector<Operation *> reached;
+  reached.insert(op);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    Operation *user = reached[next];
+    if (isa<func::ReturnOp>(user))
+      return true;
+    for (Value result : (isa<scf::YieldOp>(user) ? user->getParentOp() : user)->getResults())
+      if (!nd::isTensor(result) && !isa<nd::LoadOp>(user))
+        reached.insert_range(result.getUsers());
+  }
+  return false;
 }
 
 bool keepsOrder(const Access &access, ValueRange sizes) {

@@ -105,8 +105,11 @@ public:
     Access access = Access::identity(sizes.size()).through(map, numbers);
     Term term{Sort::Tensor, tagOf(type), nullptr, source->cell};
     term.sizes = sizes;
-    if (source->strides)
-      term.strides = Strided{nullptr, 0, {}, *source->strides}.address(access).steps;
+    if (source->strides) {
+      Linear address = Strided{nullptr, source->offset, {}, *source->strides}.address(access);
+      term.offset = address.offset;
+      term.strides = address.steps;
+    }
     term.isOrdered = source->isOrdered && keepsOrder(access, sizes);
 
     // Views of views become one, as a write could not be undone through one that repeats elements.
@@ -137,9 +140,7 @@ public:
             .Case([&](nd::SizeOp size) {
               return r.ssa(tensor(size.getTensor())->sizes[size.getDimension()]);
             })
-            .Case([&](nd::StrideOp) {
-              return r.refuse("the model reads a tensor's strides, which a plain tensor lacks");
-            })
+            .Case([&](nd::StrideOp same) { return stride(same); })
             .Case([&](nd::ViewOp same) {
               return view(tensor(same.getSource()), same.getType(), same.getMap(),
                           numbers(same.getSymbols()), sizesOf(same));
@@ -209,6 +210,7 @@ private:
     term.basis = r.heap[source->cell].contents->value;
     term.sizes = sizesOf(op);
     term.strides = std::move(strides);
+    term.offset = source->offset;
     term.isOrdered = isOrdered;
     return r.make(term);
   }
@@ -272,6 +274,16 @@ private:
     Term turned = *result;
     turned.isOrdered = false;
     return r.make(turned);
+  }
+
+  Ref stride(nd::StrideOp op) {
+    Ref source = tensor(op.getTensor());
+    if (isReturned(op))
+      return r.refuse("the result tells of a tensor's strides, which a plain tensor lacks");
+    if (!source->strides)
+      return r.refuse("the model reads strides that are not known at compile time",
+                      "call contiguous() on the tensor first");
+    return r.ssa(r.symbols.emit(b, (*source->strides)[op.getDimension()]));
   }
 
   Ref reinterpret(nd::ReinterpretOp op) {
@@ -363,6 +375,26 @@ Ref Rewriter::withType(Ref tensor, Type type) {
     size = ShapedType::isDynamic(wanted) ? size : b.integer(wanted);
   return TensorRewriter(*this).view(tensor, type, b.getMultiDimIdentityMap(sizes.size()), {},
                                     sizes);
+}
+
+Ref Rewriter::storageOf(Ref tensor) {
+  // A copy or a pool has not kept what lies around the tensor.
+  if (!tensor->strides || !heap[tensor->cell].origins.contains(tensor->cell))
+    return refuse("the model reaches a storage whose layout is not known at compile time",
+                  "call clone(memory_format=torch.contiguous_format) on the tensor first");
+  Term term{Sort::Tensor, {}, nullptr, tensor->cell};
+  term.basis = heap[tensor->cell].contents->value;
+  if (tensor->tag != tagOf(tensor->value.getType()) ||
+      getElementTypeOrSelf(tensor->value) != getElementTypeOrSelf(term.basis))
+    return refuse("the model reaches the storage of a complex or a reinterpreted tensor");
+  for (term.parent = tensor; term.parent->parent;)
+    term.parent = term.parent->parent;
+  term.sizes = {b.product(term.parent->sizes)};
+  term.value = b.sized<nd::ReshapeOp>(getElementTypeOrSelf(term.basis), term.sizes,
+                                      TensorRewriter(*this).current(term.parent), false);
+  term.tag = tagOf(term.value.getType());
+  term.strides = Polynomials{1};
+  return make(term);
 }
 
 Value Rewriter::read(Ref tensor) {

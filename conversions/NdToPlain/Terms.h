@@ -78,6 +78,7 @@ struct Term {
   Values sizes;
   /// Those that LibTorch's tensor has if all arguments are row-major, where that is known.
   std::optional<Polynomials> strides;
+  Polynomial offset;      ///< In the cell, if the strides are known.
   bool isOrdered = false; ///< Whether its dimensions lie in memory in their order.
 
   Form element;

@@ -8,31 +8,8 @@ namespace quench::plain {
 
 template <typename Op>
 static Value applied(ImplicitLocOpBuilder &b, ValueRange inputs, Value output,
-                     ArrayRef<NamedAttribute> options = {}) {
+                     ArrayRef<NamedAttribute> options) {
   return b.create<Op>(output.getType(), inputs, output, options)->getResult(0);
-}
-
-Value namedMap(ImplicitLocOpBuilder &b, nd::Function function, ValueRange inputs, Value empty) {
-  using nd::Function;
-  // clang-format off
-  switch (function) {
-  case Function::Add: return applied<linalg::AddOp>(b, inputs, empty);
-  case Function::Sub: return applied<linalg::SubOp>(b, inputs, empty);
-  case Function::Mul: return applied<linalg::MulOp>(b, inputs, empty);
-  case Function::Div: return applied<linalg::DivOp>(b, inputs, empty);
-  case Function::Pow: return applied<linalg::PowFOp>(b, inputs, empty);
-  case Function::Neg: return applied<linalg::NegFOp>(b, inputs, empty);
-  case Function::Abs: return applied<linalg::AbsOp>(b, inputs, empty);
-  case Function::Floor: return applied<linalg::FloorOp>(b, inputs, empty);
-  case Function::Ceil: return applied<linalg::CeilOp>(b, inputs, empty);
-  case Function::Sqrt: return applied<linalg::SqrtOp>(b, inputs, empty);
-  case Function::Exp: return applied<linalg::ExpOp>(b, inputs, empty);
-  case Function::Log: return applied<linalg::LogOp>(b, inputs, empty);
-  case Function::Tanh: return applied<linalg::TanhOp>(b, inputs, empty);
-  case Function::Erf: return applied<linalg::ErfOp>(b, inputs, empty);
-  default: return nullptr;
-  }
-  // clang-format on
 }
 
 template <typename... Ops>

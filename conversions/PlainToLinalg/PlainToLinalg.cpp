@@ -175,7 +175,8 @@ private:
     return b.create<arith::ConstantOp>(all);
   }
 
-  /// Views are left to the indexing maps, and fills to the body.
+  /// Views are left to the indexing maps, and fills to the body. Later versions of MLIR have no
+  /// linalg.add and its like.
   Value map(nd::MapOp op) {
     Type element = op.getType().getElementType();
     SmallVector<Value> inputs;
@@ -185,13 +186,8 @@ private:
         inputs.push_back(plain(view ? view.getSource() : input));
         maps.push_back(view ? view.getMap() : identity(input));
       }
-    Value output = empty(op);
-    if (isa<Float32Type, Float64Type>(element) && inputs.size() == op.getInputs().size() &&
-        llvm::count(maps, identity(op)) == std::ssize(maps))
-      if (Value named = namedMap(b, op.getFunction(), inputs, output))
-        return named;
     maps.push_back(identity(op));
-    return generic(inputs, output, maps, [&](ValueRange in) {
+    return generic(inputs, empty(op), maps, [&](ValueRange in) {
       SmallVector<Value> operands;
       for (Value input : op.getInputs()) {
         auto fill = input.getDefiningOp<nd::FillOp>();

@@ -44,15 +44,14 @@ Wire Translator::finishChecks() {
   return results.empty() ? nullptr : results.size() == 1 ? results[0] : g.op("Min", results);
 }
 
-Wires Translator::translate(scf::IfOp op) {
-  Wire condition = whole(op.getCondition());
+Wires Translator::branch(Wire condition, function_ref<Wires(bool)> side) {
   Graph *arms[] = {g.newGraph(), g.newGraph()};
   Wire verdicts[2];
-  for (auto [arm, region, verdict] : llvm::zip_equal(arms, op->getRegions(), verdicts)) {
+  for (auto [arm, verdict] : llvm::zip_equal(arms, verdicts)) {
     llvm::SaveAndRestore inside(g.graph, arm);
     llvm::SaveAndRestore own(checks, {});
     llvm::SaveAndRestore reached(isReached, arm == arms[0] ? condition : g.op("Not", condition));
-    for (Wire result : region.empty() ? Wires() : run(region.front(), {}))
+    for (Wire result : side(arm == arms[0]))
       addOutput(g, result);
     verdict = finishChecks();
   }
@@ -68,6 +67,21 @@ Wires Translator::translate(scf::IfOp op) {
   if (hasChecks)
     check(node->outputs.back(), "");
   return node->outputs;
+}
+
+Wires Translator::translate(scf::IfOp op) {
+  return branch(whole(op.getCondition()), [&](bool holds) {
+    Region &region = op->getRegion(!holds);
+    return region.empty() ? Wires() : run(region.front(), {});
+  });
+}
+
+/// Where would broadcast two tensors against each other.
+Wires Translator::translate(arith::SelectOp op) {
+  Wires all = wholes(op->getOperands());
+  if (!nd::isTensor(op))
+    return {apply(g, nd::Function::Select, all)};
+  return branch(all[0], [&](bool holds) { return Wires{all[holds ? 1 : 2]}; });
 }
 
 Wires Translator::loop(Wire count, Wire condition, std::vector<Port> carried,
@@ -140,6 +154,8 @@ Wires Translator::translate(plain::OperatorOp op) {
   Wires inputs = wholes(op.getInputs());
   for (int64_t position : op.getOmitted().value_or(ArrayRef<int64_t>()))
     inputs.insert(inputs.begin() + position, nullptr);
+  while (!inputs.back()) // ONNX Runtime may crash on a last input that has no name.
+    inputs.pop_back();
   SmallVector<std::pair<StringRef, Attribute>> options;
   for (NamedAttribute option : op.getOptions())
     options.emplace_back(option.getName(), option.getValue());
@@ -154,7 +170,7 @@ Wires Translator::run(Block &block, ArrayRef<Wire> arguments) {
   for (Operation &op : block.without_terminator()) {
     Wires results =
         TypeSwitch<Operation *, Wires>(&op)
-            .Case<scf::IfOp, scf::ForOp, scf::WhileOp, plain::OperatorOp>(
+            .Case<scf::IfOp, scf::ForOp, scf::WhileOp, arith::SelectOp, plain::OperatorOp>(
                 [&](auto same) { return translate(same); })
             .Case([&](cf::AssertOp assertion) {
               StringRef message = assertion.getMsg();
@@ -169,9 +185,7 @@ Wires Translator::run(Block &block, ArrayRef<Wire> arguments) {
               if (result.wire)
                 return Wires();
               if (!std::exchange(hasFailed, true))
-                emitError(op.getLoc(), "ONNX has no operator for this, which needs ")
-                    << (isa<nd::ReinterpretOp, arith::BitcastOp>(op) ? "the bits of a float"
-                                                                     : op.getName().getStringRef());
+                op.emitOpError("has no form in ONNX");
               return Wires{g.newWire(getElementTypeOrSelf(op.getResult(0)))};
             });
     for (auto [result, wire] : llvm::zip(op.getResults(), results))

@@ -210,7 +210,60 @@ Term compare(Function function, Term x, Term y) {
   return function == Function::Ne ? !result : result;
 }
 
+/// Of a float's bits: the fraction's, the exponent's bias, and all ones in the exponent.
+struct Format {
+  explicit Format(Type type)
+      : width(static_cast<int>(cast<FloatType>(type).getFPMantissaWidth()) - 1),
+        bias((1 << (type.getIntOrFloatBitWidth() - width - 2)) - 1),
+        sign(llvm::minIntN(type.getIntOrFloatBitWidth())), unit(int64_t(1) << width) {}
+  int width, bias;
+  int64_t sign, unit;
+};
+
+/// Every NaN gives the usual one.
+Term bitsOf(Term value) {
+  GraphBuilder &g = value.g;
+  Format format(value.wire->element);
+  auto whole = [&](int64_t number) { return Term{g, g.integer(number)}; };
+  Term x = value.as(g.getF64Type()), size = x("Abs");
+  auto power = [&](Term exponent) { return x.number(2).with("Pow", exponent); };
+  Term nearest = (size("Log") / std::numbers::ln2)("Round");
+  Term exponent = where(size < power(nearest), nearest - 1, nearest)
+                      .with("Max", x.number(1 - format.bias))
+                      .with("Min", x.number(format.bias));
+  // The leading 1 of a normal number carries into the exponent.
+  Term finite = (exponent + (format.bias - 1)).as(g.getI64Type()) * whole(format.unit) +
+                (size / power(exponent) * static_cast<double>(format.unit)).as(g.getI64Type());
+  int64_t infinity = (2 * format.bias + 1) * format.unit;
+  return where(size < INFINITY, finite,
+               where(size == INFINITY, whole(infinity), whole(infinity + format.unit / 2))) +
+         where(hasSign(x), whole(format.sign), whole(0));
+}
+
+Term fromBits(Term given, Type element) {
+  GraphBuilder &g = given.g;
+  Format format(element);
+  Term bits = given.as(g.getI64Type()), unit{g, g.integer(format.unit)};
+  Term size = bits.with("BitwiseAnd", {g, g.integer(~format.sign)});
+  Term exponent = (size / unit).as(g.getF64Type());
+  Term fraction = size.with("Mod", unit).as(g.getF64Type()) / static_cast<double>(format.unit);
+  Term finite =
+      where(exponent == 0, fraction, fraction + 1) *
+      exponent.number(2).with("Pow", exponent.with("Max", exponent.number(1)) - format.bias);
+  Term value =
+      where((exponent == 2 * format.bias + 1) & !(fraction == 0), finite.number(NAN), finite);
+  return (value * where(bits < 0, value.number(-1), value.number(1))).as(element);
+}
+
 } // namespace
+
+Wire reinterpret(GraphBuilder &g, Wire x, Type element) {
+  if (x->element == element)
+    return x;
+  if (x->element.isFloat())
+    x = bitsOf({g, x}).wire;
+  return element.isFloat() ? fromBits({g, x}, element).wire : g.cast(x, element);
+}
 
 Type workingType(Type element) {
   Builder b(element.getContext());

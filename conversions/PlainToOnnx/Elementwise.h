@@ -11,6 +11,8 @@ namespace quench::onnx_exit {
 Wire apply(GraphBuilder &g, nd::Function function, llvm::ArrayRef<Wire> operands);
 /// As nd's cast.
 Wire convert(GraphBuilder &g, Wire x, mlir::Type element);
+/// The same bits as another dtype of that width, by arithmetic.
+Wire reinterpret(GraphBuilder &g, Wire x, mlir::Type element);
 /// The dtype in which ONNX Runtime has most operators for this one.
 mlir::Type workingType(mlir::Type element);
 

@@ -70,10 +70,13 @@ void setOption(onnx::AttributeProto &proto, Attribute value) {
 
 class Serializer {
 public:
-  Serializer(Graph &graph, StringRef name) {
+  Serializer(Graph &graph, StringRef name, StringRef signature) {
     model.set_ir_version(kIrVersion);
     model.set_producer_name("Quench");
     model.add_opset_import()->set_version(kOpset);
+    onnx::StringStringEntryProto &entry = *model.add_metadata_props();
+    entry.set_key("quench.signature");
+    entry.set_value(signature.str());
     for (Port &port : llvm::concat<Port>(graph.inputs, graph.outputs))
       port.wire->name = unique(port.wire->name, valueNames);
     markUsed(graph);
@@ -246,8 +249,8 @@ private:
 
 } // namespace
 
-llvm::Error writeFile(Graph &graph, StringRef name, StringRef path) {
-  return Serializer(graph, name).write(path);
+llvm::Error writeFile(Graph &graph, StringRef name, StringRef signature, StringRef path) {
+  return Serializer(graph, name, signature).write(path);
 }
 
 } // namespace quench::onnx_exit

@@ -167,7 +167,8 @@ LogicalResult writeOnnx(ModuleOp module, StringRef path, bool int32) {
   EndMaker maker(method, int32);
   if (failed(maker.run(initialState)))
     return failure();
-  if (llvm::Error error = writeFile(*maker.g.graph, method.getName(), path))
+  auto signature = method->getAttrOfType<StringAttr>(plain::kSignatureAttribute);
+  if (llvm::Error error = writeFile(*maker.g.graph, method.getName(), signature, path))
     return emitError(UnknownLoc::get(module.getContext()), llvm::toString(std::move(error)));
   return success();
 }

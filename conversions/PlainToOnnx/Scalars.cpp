@@ -75,6 +75,8 @@ Wire applyScalar(GraphBuilder &g, Operation *op, ArrayRef<Wire> operands) {
   if (isa<arith::ExtUIOp, arith::ExtSIOp, arith::SIToFPOp, arith::UIToFPOp, arith::FPToSIOp,
           arith::ExtFOp, arith::TruncFOp>(op))
     return g.cast(operands[0], type);
+  if (isa<arith::BitcastOp>(op))
+    return reinterpret(g, operands[0], type);
   if (isa<arith::TruncIOp>(op))
     return g.cast(type.isInteger(1) ? g.op("Mod", {operands[0], g.integer(2, operands[0]->element)})
                                     : operands[0],

@@ -40,8 +40,10 @@ Wire Translator::sizeOfWire(Wire tensor, int64_t dimension) {
 
 Wire Translator::size(Value tensor, int64_t dimension) {
   OpFoldResult known = plain::knownSize(tensor, dimension);
-  if (!known)
+  if (!known) {
+    std::tie(tensor, dimension) = plain::originOfSize(tensor, dimension);
     return sizeOfWire(operands.at(tensor).wire, dimension);
+  }
   std::optional<int64_t> fixed = getConstantIntValue(known);
   return fixed ? g.integer(*fixed) : whole(cast<Value>(known));
 }
@@ -60,6 +62,8 @@ Wire Translator::whole(Value value, size_t from) {
   if (llvm::count(counts, g.integer(1)) == std::ssize(counts))
     return g.unsqueeze(operand.wire, axesFrom(0, operand.omitted));
   Type element = operand.wire->element;
+  if (llvm::is_contained(counts, g.integer(0))) // ONNX Runtime would drop an Expand to 0.
+    return g.reshape(g.cast(g.integers({}), element), sizes(value));
   Wire narrow = g.cast(operand.wire, element.isBF16() ? g.getF32Type() : element);
   return g.cast(g.op("Expand", {narrow, g.vector(counts)}), element);
 }
@@ -169,7 +173,11 @@ Operand Translator::contract(nd::ContractOp op) {
   if (isDirect) {
     const Operand &rows = operands.at(op.getLeft()), &columns = operands.at(op.getRight());
     for (size_t d : llvm::seq(batch))
-      result.extents[d] = std::max(rows.extents[d], columns.extents[d]);
+      // If the right matrices are empty, ONNX Runtime gives the left's batch.
+      result.extents[d] = rows.extents[d] == Extent::All ? Extent::All
+                          : ShapedType::isDynamicShape(shapeOf(op.getRight()).take_back(2))
+                              ? Extent::OneOrAll
+                              : std::max(rows.extents[d], columns.extents[d]);
     right = g.squeeze(right, axesFrom(0, std::min(columns.omitted, batch)));
   } else {
     auto merged = [&](Wire x, Value tensor, size_t first, size_t second) {
@@ -301,8 +309,7 @@ Operand Translator::translateTensor(Operation *op) {
       })
       .Case([&](nd::CastOp same) { return operands.at(same.getSource()); })
       .Case([&](nd::ReinterpretOp same) {
-        bool keepsBits = element.isInteger() && getElementTypeOrSelf(same.getSource()).isInteger();
-        return all(keepsBits ? g.cast(whole(same.getSource()), element) : nullptr);
+        return all(reinterpret(g, whole(same.getSource()), element));
       })
       .Case([&](nd::ViewOp view) {
         return arranged(operands.at(view.getSource()), dimensionsOf(view), rank);

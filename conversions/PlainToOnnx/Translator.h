@@ -3,6 +3,7 @@
 
 #include "conversions/PlainToOnnx/Graph.h"
 #include "dialects/plain/IR/Plain.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace quench::onnx_exit {
@@ -51,6 +52,8 @@ private:
   void bind(Value value, Wire wire);
   Wires wholes(mlir::ValueRange values);
   Wires sizes(Value tensor);
+  Wires branch(Wire condition, llvm::function_ref<Wires(bool)> side);
+  Wires translate(mlir::arith::SelectOp op);
   Wires translate(mlir::scf::IfOp op);
   Wires translate(mlir::scf::ForOp op);
   Wires translate(mlir::scf::WhileOp op);

@@ -4,10 +4,12 @@ from quench import jit
 from quench._compiler import CompileError, compile
 from quench._model import Model, cancel, extra_files, load
 from quench._native import RunError, __version__
+from quench._onnx import OnnxModel
 
 __all__ = [
     "CompileError",
     "Model",
+    "OnnxModel",
     "RunError",
     "__version__",
     "cancel",

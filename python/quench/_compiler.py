@@ -20,6 +20,7 @@ from quench._files import PathLike, replace_files, tidy_on_sigterm
 from quench._image import Image
 from quench._model import Model
 from quench._native import RunError
+from quench._onnx import OnnxModel
 from quench._tools import find
 from quench._weights import weights_file
 
@@ -139,7 +140,8 @@ def compile(
     int32: bool = False,
     tf32: bool = False,
     old_state: bool = False,
-) -> Model:
+    complex_pairs: bool = False,
+) -> Any:
     """Compiles a scripted module or function, or the path of an archive or a printed graph.
 
     `inputs` gives the types of `forward`'s arguments, as in `["f32[T,B,240]", "i64[B]"]`.
@@ -149,9 +151,9 @@ def compile(
     `attributes` are the paths of large tensors, or of modules with some, that are to be read.
     `weights` are those of a printed graph: a path, or a mapping from names to tensors or arrays.
     `ops` names Python files of TorchScript functions that add or replace operators.
-    `target` is "cpu", "cuda", "cuda-emulated" or "wasm". It, `cpu`, `precision`, `quantize`,
-    `optimize`, `debug`, `int32`, `tf32` and `old_state` are the flags of `quench compile`. A model
-    for another processor can be saved, but not called.
+    `target` is "cpu", "cuda", "cuda-emulated" or "wasm" for a Model, or "onnx" for an OnnxModel.
+    It and the options after it are the flags of `quench compile`. A model for another processor
+    can be saved, but not called.
 
     With no types, a traced module's own example inputs give them. The result is cached by the
     contents of the files, in $QUENCH_MODEL_CACHE; an empty value turns that off.
@@ -165,7 +167,7 @@ def compile(
     if cpu is not None:
         options.append(f"--cpu={cpu if isinstance(cpu, str) else ','.join(cpu)}")
     flags = {"-O0": not optimize, "-g": debug, "--int32": int32, "--tf32": tf32}
-    flags["--old-state"] = old_state
+    flags |= {"--old-state": old_state, "--complex-pairs": complex_pairs}
     options += [flag for flag, is_set in flags.items() if is_set]
     files = [
         ("--ops=", Path(path)) for path in ([ops] if isinstance(ops, str | os.PathLike) else ops)
@@ -182,8 +184,13 @@ def compile(
         entry = Entry(program(), options, [path for _, path in files + given])
         command = [str(program()), "compile", "--for-python"]
         command += [*(f"{flag}{path}" for flag, path in given), *options]
-        output = Path(folder, "model.wasm" if target == "wasm" else "model.so")
-        image, said = _compiled(entry, command, output)
+        output = Path(folder, f"model.{target if target in ('wasm', 'onnx') else 'so'}")
+        if target == "onnx":
+            said = _run([*command, "-o", str(output)])
+            compiled: Model | OnnxModel = OnnxModel(output)
+        else:
+            image, said = _compiled(entry, command, output)
+            compiled = Model(image, None)
     if said:
         warnings.warn(said, stacklevel=2)
-    return Model(image, None)
+    return compiled

@@ -140,6 +140,17 @@ class LinalgModel:
         return {name: x for name, x in named if not name.startswith("next.")}
 
 
+def linalg_arguments(value):
+    """A list of tensors is all their elements, and a table."""
+    if isinstance(value, dict | tuple):
+        items = value.values() if isinstance(value, dict) else value
+        return [x for item in items for x in linalg_arguments(item)]
+    if isinstance(value, list) and value and isinstance(value[0], torch.Tensor):
+        table = [[x.numel(), *x.shape] for x in value]
+        return [torch.cat([x.flatten() for x in value]).numpy(), numpy.array(table)]
+    return [x.numpy() for x in leaves(value)]
+
+
 def linalg_leaves(results, want, name="result"):
     """Reads unions and lists of tensors, as docs/guide/linalg.md lays them out."""
     own = [x for key, x in results.items() if key == name or key.startswith(name + ".")]
@@ -176,6 +187,8 @@ def check_exit(folder, program, inputs, calls, suffix, *options, gradients=False
     model, reference = exported(folder, scripted, inputs, suffix, *options), reloaded(scripted)
     for number, call in enumerate(calls):
         given = [x.numpy() for x in leaves(tuple(call))]
+        if suffix == ".mlir":
+            given = linalg_arguments(tuple(call))
         if "--int32" in options:
             given = [x.astype("int32") if x.dtype == "int64" else x for x in given]
         if isinstance(call, raises):

@@ -24,6 +24,7 @@ constexpr const char *kCompileHelp =
 
 Compiles an archive from torch.jit.save, or a printed graph, to a library that needs only libc and
 libm. OUT ends in .so, in .a (with a C header beside it) or in .wasm (with a JavaScript module).
+If it ends in .onnx, it is an ONNX file for other runtimes.
 
   --input TYPE    the type of the next argument; a traced module's example inputs are the default:
                     f32[B,T,240]  a tensor; a size is a number, a name or ?
@@ -34,7 +35,7 @@ libm. OUT ends in .so, in .a (with a C header beside it) or in .wasm (with a Jav
   --attribute PATH  keep the large tensors at or below PATH, so that callers can read them
   --weights FILE  a state dict, a safetensors or a .npz file with a printed graph's weights, by name
   --ops FILE      TorchScript functions that add or replace operators
-  --target NAME   cpu, cuda, cuda-emulated or wasm (default: wasm for a .wasm file, or else cpu)
+  --target NAME   cpu, cuda, cuda-emulated, wasm or onnx (default: as OUT ends, or else cpu)
   --cpu NAME,...  native (the default), x86-64-v2, x86-64-v3, x86-64-v4, aarch64 or a name of LLVM's;
                   of several for x86-64, the best that fits is picked when the model is loaded;
                   for wasm, simd128 (the default) or relaxed-simd
@@ -43,7 +44,8 @@ libm. OUT ends in .so, in .a (with a C header beside it) or in .wasm (with a Jav
                   the factors of f32 layers to bf16 on a CPU that multiplies those
   --quantize Q    store the weights of linear and convolution layers as int8 or int4
   --tf32          on a GPU, multiply f32 on tensor cores, with 11 bits of precision
-  --int32         for wasm, int64 crosses as 32 bits, and a value that does not fit is an error
+  --int32         for wasm and ONNX, int64 crosses as 32 bits, and a value that does not fit is an error
+  --complex-pairs for ONNX, a complex argument or result has a last dimension of 2
   -g              keep the folders and the text of source lines, for messages and profiles
   --old-state     for states of format 1, which these methods, in this order, have saved
   -O0             no fusion and no optimisation
@@ -66,6 +68,9 @@ arguments, it makes some up at several sizes, and searches for sizes that the mo
   --method NAME   a call, with the types and arguments that follow; calls are made in order, and
                   carry the model's state
   --tolerance X   the largest relative error of an element (default: 2e-4 for f32)
+
+With --target onnx, or with a .onnx file after MODEL, it checks that file on ONNX Runtime, which the
+python3 on the path must have.
 
 What a model draws at random is compared with one seed on both sides. For torchvision's operators,
 LibTorch loads torchvision's own library; QUENCH_TORCHVISION can give the path of its _C.so.

@@ -31,8 +31,10 @@ void PlainBuilder::require(Value condition, const Twine &message) {
 
 Value PlainBuilder::size(Value tensor, int64_t dimension) {
   OpFoldResult known = knownSize(tensor, dimension);
-  if (!known)
+  if (!known) {
+    std::tie(tensor, dimension) = originOfSize(tensor, dimension);
     return create<nd::SizeOp>(tensor, dimension);
+  }
   return isa<Value>(known) ? cast<Value>(known) : integer(getConstantIntValue(known).value_or(0));
 }
 

@@ -48,12 +48,18 @@ static std::pair<Value, int64_t> modelOf(Value tensor, int64_t dimension) {
       .Default([](Operation *) { return Model(); });
 }
 
+std::pair<Value, int64_t> originOfSize(Value tensor, int64_t dimension) {
+  std::pair origin(tensor, dimension);
+  for (auto model = origin; model.first; model = modelOf(model.first, model.second))
+    if (origin = model; !nd::typeOf(model.first).isDynamicDim(model.second))
+      break;
+  return origin;
+}
+
 OpFoldResult knownSize(Value tensor, int64_t dimension) {
-  for (auto model = std::pair(tensor, dimension); model.first; model = modelOf(tensor, dimension)) {
-    std::tie(tensor, dimension) = model;
-    if (nd::TensorType type = nd::typeOf(tensor); !type.isDynamicDim(dimension))
-      return Builder(type.getContext()).getI64IntegerAttr(type.getDimSize(dimension));
-  }
+  std::tie(tensor, dimension) = originOfSize(tensor, dimension);
+  if (nd::TensorType type = nd::typeOf(tensor); !type.isDynamicDim(dimension))
+    return Builder(type.getContext()).getI64IntegerAttr(type.getDimSize(dimension));
   unsigned index = nd::typeOf(tensor).getDynamicDimIndex(dimension);
   if (auto op = tensor.getDefiningOp<nd::SizedOp>())
     return op.getSizes()[index];
@@ -66,14 +72,11 @@ OpFoldResult knownSize(Value tensor, int64_t dimension) {
 
 bool hasSize(Value tensor, int64_t dimension, OpFoldResult size) {
   if (OpFoldResult known = knownSize(tensor, dimension))
-    return isEqualConstantIntOrValue(known, size);
-  auto value = dyn_cast<Value>(size);
+    return size && isEqualConstantIntOrValue(known, size);
+  auto value = dyn_cast_if_present<Value>(size);
   auto query = value ? value.getDefiningOp<nd::SizeOp>() : nullptr;
-  for (auto model = std::pair(tensor, dimension); query && model.first;
-       model = modelOf(model.first, model.second))
-    if (model == std::pair<Value, int64_t>(query.getTensor(), query.getDimension()))
-      return true;
-  return false;
+  return query && originOfSize(tensor, dimension) ==
+                      originOfSize(query.getTensor(), static_cast<int64_t>(query.getDimension()));
 }
 
 bool hasSizes(Value tensor, ValueRange sizes) {

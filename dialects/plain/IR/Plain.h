@@ -19,11 +19,15 @@ constexpr llvm::StringLiteral kSlotPathsAttribute = "plain.slot_paths",
 /// On a function: arrays of EndAttr.
 constexpr llvm::StringLiteral kInputsAttribute = "plain.inputs",
                               kOutputsAttribute = "plain.outputs";
+/// On a function for ONNX: JSON with the names of its parameters and the form of its result.
+constexpr llvm::StringLiteral kSignatureAttribute = "plain.signature";
 /// The function that gives the first value of each piece of state, if there is any.
 constexpr llvm::StringLiteral kInitialState = "initial_state";
 
 llvm::SmallVector<EndAttr> endsOf(mlir::Operation *function, llvm::StringRef attribute);
 
+/// The tensor and dimension that this one takes its size from, which may be itself.
+std::pair<mlir::Value, int64_t> originOfSize(mlir::Value tensor, int64_t dimension);
 /// A constant, or a value that the program has for this size. Null if it has none.
 mlir::OpFoldResult knownSize(mlir::Value tensor, int64_t dimension);
 /// Whether it is plain to see that this is the dimension's size.

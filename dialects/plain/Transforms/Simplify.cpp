@@ -71,6 +71,8 @@ private:
   Value folded(Operation *op) {
     Value result = op->getResult(0);
     Type element = getElementTypeOrSelf(result);
+    if (Value other = withoutEmpty(op))
+      return other;
     if (auto fill =
             op->getNumOperands() ? op->getOperand(0).getDefiningOp<nd::FillOp>() : nullptr) {
       auto map = dyn_cast<nd::MapOp>(op);
@@ -91,6 +93,34 @@ private:
     if (Value view = asViewOfUnits(cast<nd::ReshapeOp>(op)))
       return view;
     return source.getDefiningOp<nd::ReshapeOp>() ? b.reshape(source, b.sizes(result)) : nullptr;
+  }
+
+  /// Other tools are least reliable on tensors without elements.
+  Value withoutEmpty(Operation *op) {
+    auto isEmpty = [](Value value) {
+      return nd::isTensor(value) && llvm::is_contained(nd::typeOf(value).getShape(), 0);
+    };
+    Value result = op->getResult(0);
+    if (!isa<nd::NdDialect, PlainDialect>(op->getDialect()) || isa<nd::FillOp>(op))
+      return nullptr;
+    auto filled = [&](Value number) {
+      return b.sized<nd::FillOp>(getElementTypeOrSelf(result), b.sizes(result), number);
+    };
+    if (isEmpty(result))
+      return filled(b.integer(0));
+    if (llvm::none_of(op->getOperands(), isEmpty))
+      return nullptr;
+    if (isa<InsertOp, ScatterOp>(op))
+      return op->getOperand(1);
+    if (auto concat = dyn_cast<nd::ConcatOp>(op))
+      return b.concat(concat.getInputs(), static_cast<int64_t>(concat.getDimension()));
+    if (auto pad = dyn_cast<nd::PadOp>(op))
+      return filled(pad.getValue());
+    auto reduce = dyn_cast<nd::ReduceOp>(op);
+    if (reduce && reduce.getReduction() >= nd::Reduction::Max)
+      return nullptr;
+    // Any other result is a sum of nothing, is empty at run time, or lies behind a failed check.
+    return filled(b.integer(reduce && reduce.getReduction() == nd::Reduction::Product));
   }
 
   /// For a reshape that only adds and drops dimensions of size 1.

@@ -57,12 +57,15 @@ def onnx_transposed_convolution(
     numbers = stride + padding + output_padding + dilation + [groups]
     if not has_onnx_kernels(input) or not are_known(numbers):
         return y
-    cuts = per_dimension(padding, count, "padding")
+    steps, cuts = per_dimension(stride, count, "stride"), per_dimension(padding, count, "padding")
+    extras = per_dimension(output_padding, count, "output_padding")
+    if max([extras[d] - steps[d] for d in range(count)]) >= 0:  # ONNX Runtime gets these wrong.
+        return y
     options = (
-        ("strides", per_dimension(stride, count, "stride")),
+        ("strides", steps),
         ("dilations", per_dimension(dilation, count, "dilation")),
         ("pads", cuts + cuts),
-        ("output_padding", per_dimension(output_padding, count, "output_padding")),
+        ("output_padding", extras),
         ("group", groups),
     )
     inputs = (as_batch(input, count), weight, bias)

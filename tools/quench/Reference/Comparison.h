@@ -25,6 +25,7 @@ struct Build {
 
   std::shared_ptr<const QuenchApi> api;
   bool isSeeded = false;
+  std::string onnxFile; ///< If there is one, it takes the calls, and the library only types them.
 };
 
 struct Raised {

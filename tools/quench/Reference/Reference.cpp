@@ -4,6 +4,7 @@
 #include "lib/Import/TorchScript/Loading/Examples.h"
 #include "lib/Import/TorchScript/Nodes.h"
 #include "tools/quench/Reference/Differences.h"
+#include "tools/quench/Reference/OnnxRun.h"
 #include "tools/quench/Reference/Parting.h"
 #include "tools/quench/Reference/Runs.h"
 #include "tools/quench/Reference/Values.h"
@@ -40,7 +41,8 @@ Comparison compareOutcomes(const Outcome &ours, const Outcome &theirs, const Out
   Comparison comparison{ours.error, theirs.error, randomness.raises};
   if (ours.error || theirs.error)
     return comparison;
-  for (auto [index, own, wanted] : llvm::enumerate(ours.values, theirs.values)) {
+  for (auto [index, own] : llvm::enumerate(ours.values)) { // An ONNX file gives no arguments back.
+    const auto &wanted = theirs.values[index];
     std::vector<Difference> found;
     collect(own.second, wanted.second,
             perturbed && !perturbed->error ? perturbed->values[index].second : IValue(),
@@ -143,7 +145,9 @@ public:
     Outcomes theirs = outcomesOf(*first, calls), perturbed;
     bool mayBeRandom = first->hasDrawn() && !build.isSeeded;
     first.reset();
-    Outcomes ours = outcomesOf(QuenchRun(build, module), calls);
+    bool isOnnx = !build.onnxFile.empty();
+    Outcomes ours = isOnnx ? runOnOnnxRuntime(build.onnxFile, module, calls)
+                           : outcomesOf(QuenchRun(build, module), calls);
 
     std::vector<Randomness> randomness(calls.size());
     auto compareAll = [&] {
@@ -158,7 +162,8 @@ public:
     for (uint64_t seed = 1; mayBeRandom && seed <= kMaxSeeds && llvm::any_of(all, hasUnexplained);
          ++seed) {
       addRandomness(randomness, theirs, outcomesOf(LibTorchRun(module, seed), calls));
-      addRandomness(randomness, ours, outcomesOf(QuenchRun(build, module, seed), calls));
+      if (!isOnnx)
+        addRandomness(randomness, ours, outcomesOf(QuenchRun(build, module, seed), calls));
       all = compareAll();
     }
     // A size may stay the same by chance, so only that is worth another try.

@@ -36,9 +36,8 @@ static llvm::ArrayRef<c10::Argument> parametersOf(const jit::Method &method) {
   return llvm::ArrayRef(method.function().getSchema().arguments()).drop_front();
 }
 
-/// One that the method has no parameter for is passed on, for the call to reject.
-static std::vector<IValue> argumentsFor(const jit::Method &method, const Invocation &holder,
-                                        llvm::ArrayRef<QuenchValue> arguments) {
+std::vector<IValue> argumentsFor(const jit::Method &method, const Invocation &holder,
+                                 llvm::ArrayRef<QuenchValue> arguments) {
   llvm::ArrayRef<c10::Argument> declared = parametersOf(method);
   std::vector<IValue> all;
   for (auto [index, value] : llvm::enumerate(arguments))

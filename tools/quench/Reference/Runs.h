@@ -20,6 +20,10 @@ torch::jit::Method methodOf(torch::jit::Object object, llvm::StringRef path);
 /// The method's own, and its hooks.
 std::vector<torch::jit::Function *> functionsOf(const torch::jit::Method &method);
 
+/// One that the method has no parameter for is passed on, for the call to reject.
+std::vector<c10::IValue> argumentsFor(const torch::jit::Method &method, const Invocation &holder,
+                                      llvm::ArrayRef<QuenchValue> arguments);
+
 /// On the default executor, as users call it. All runs share a generator, so they must not overlap.
 class LibTorchRun {
 public:

@@ -52,7 +52,7 @@ Expected<bool> Checker::check(ArrayRef<Call> calls) {
   std::vector<Comparison> comparisons, withSeed;
   if (Error error = reference.compare(build, calls).moveInto(comparisons))
     return error;
-  if (any_of(comparisons, isRandom)) {
+  if (any_of(comparisons, isRandom) && build.onnxFile.empty()) {
     if (!seeded)
       if (Error error = reference.compileSeeded(std::bind_front(&Checker::compileVariant, this))
                             .moveInto(seeded))
@@ -63,7 +63,8 @@ Expected<bool> Checker::check(ArrayRef<Call> calls) {
   }
   for (auto [index, call, comparison] : enumerate(calls, comparisons)) {
     std::string title = calls.size() > 1 ? formatv("call {0}: ", index + 1).str() : "";
-    if (report.add(title, call, comparison, isRandom(comparison) ? &withSeed[index] : nullptr))
+    if (report.add(title, call, comparison,
+                   isRandom(comparison) && seeded ? &withSeed[index] : nullptr))
       continue;
     // The first made-up call has sizes of 1 and is full of ties, so a second is the better guide.
     if (++failures > (calls.size() == 1 ? 2 : 1))
@@ -76,7 +77,7 @@ Expected<bool> Checker::check(ArrayRef<Call> calls) {
 
 Error Checker::finish() {
   // Rounding that was asked for differs from the first layer on.
-  if (failing.empty() || request.tolerance.isRounded)
+  if (failing.empty() || request.tolerance.isRounded || !build.onnxFile.empty())
     return report.verdict();
   Expected<std::vector<Parting>> partings = reference.findPartings(
       failing, request.tolerance, std::bind_front(&Checker::compileVariant, this));

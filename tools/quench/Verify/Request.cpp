@@ -25,8 +25,10 @@ Request::Request(CommandLine &arguments) : steps{{"forward"}} {
       if (StringRef(*number).getAsDouble(tolerance.limit.emplace()) || !(*tolerance.limit >= 0))
         arguments.reject("--tolerance takes a number such as 1e-3");
     } else if (!job.takeOption(arguments)) {
-      (job.model.empty() ? job.model : steps.back().literals.emplace_back()) =
-          arguments.positional();
+      std::string word = arguments.positional();
+      (StringRef(word).ends_with(".onnx") && onnxFile.empty() ? onnxFile
+       : job.model.empty()                                    ? job.model
+                           : steps.back().literals.emplace_back()) = word;
     }
   }
   for (auto [step, given] : zip_equal(steps, types)) {
@@ -38,6 +40,12 @@ Request::Request(CommandLine &arguments) : steps{{"forward"}} {
     else if (!given.empty() && given != known->inputs)
       arguments.reject("method '" + step.method + "' is given two lists of types");
   }
+  if (!onnxFile.empty() && job.model.empty())
+    arguments.reject("also name the archive that " + onnxFile + " was made of");
+  if (!onnxFile.empty() && !job.targetName.empty() && !job.isOnnx())
+    arguments.reject("an ONNX file takes no other --target");
+  if (!onnxFile.empty())
+    job.targetName = "onnx";
   job.check(arguments);
   if (job.target.kind == Target::Wasm)
     arguments.reject("verify cannot run WebAssembly; compare from Python, with target=\"wasm\"");

@@ -21,6 +21,7 @@ struct Request {
   std::vector<Step> steps; ///< In order. A method may recur.
   Compilation job;         ///< It has each method once.
   Tolerance tolerance;
+  std::string onnxFile; ///< To check, in place of one that the job would write.
 };
 
 } // namespace quench

@@ -6,6 +6,8 @@
 #include "tools/quench/Verify/ArgumentSearch.h"
 #include "tools/quench/Verify/Checker.h"
 
+#include "llvm/Support/FileUtilities.h"
+
 #include <set>
 
 using namespace llvm;
@@ -172,8 +174,23 @@ int verify(CommandLine &arguments) {
   Request request(arguments);
   if (Error error = request.inferTypes())
     return exitStatus(std::move(error));
-  Build build;
-  if (int status = compileAndLoad(request.job, build))
+  Build build{.onnxFile = request.onnxFile};
+  Compilation job = request.job;
+  FileRemover model, data;
+  if (job.isOnnx() && build.onnxFile.empty()) {
+    SmallString<128> path;
+    if (std::error_code error = sys::fs::createTemporaryFile("quench", "onnx", path))
+      return exitStatus(createStringError("cannot make a temporary file: " + error.message()));
+    model.setFile(build.onnxFile = job.output = path.str());
+    data.setFile(path + ".data");
+    if (int status = job.run())
+      return status;
+  }
+  if (job.isOnnx()) {
+    job.targetName = "cpu";
+    job.target.int32 = job.optimize = false;
+  }
+  if (int status = compileAndLoad(job, build))
     return status;
   Error error = compare(request, build);
   outs().flush();
