@@ -52,19 +52,22 @@ void Rewriter::writeCell(Cell *cell, Ref contents) {
     heap.noteWrite(origin, {cell, operation, ++time});
 }
 
+void Rewriter::noteConflict(const Origins &origins) {
+  for (Cell *origin : origins)
+    conflicts.emplace_back(origin->root(), operation);
+}
+
 Form Rewriter::join(const Form &a, const Form &b) {
   Joiner joiner;
   Form result = joiner.join(a, b);
-  for (Cell *origin : joiner.strays)
-    conflicts.emplace_back(origin->root(), operation);
+  noteConflict(joiner.strays);
   return result;
 }
 
 Form Rewriter::storable(const Form &form) {
   Joiner joiner;
   Form result = joiner.storable(form);
-  for (Cell *origin : joiner.strays)
-    conflicts.emplace_back(origin->root(), operation);
+  noteConflict(joiner.strays);
   return result;
 }
 

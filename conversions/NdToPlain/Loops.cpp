@@ -96,6 +96,15 @@ Values Loop::close(ArrayRef<Ref> next) {
   return values;
 }
 
+/// The next time, what lies outside the loop will be other terms.
+static void forgetKnown(Form &form) {
+  llvm::for_each(form.parts, forgetKnown);
+  if (form.sort == Sort::Union)
+    std::erase(form.parts, Form());
+  if (form.sort == Sort::Union ? form.parts.empty() : form.known && form.sort != Sort::Constant)
+    form = {};
+}
+
 bool Loop::mustRepeat() {
   r.b.restoreInsertionPoint(outside);
   Bundle old = std::exchange(carried, {});
@@ -130,14 +139,7 @@ bool Loop::mustRepeat() {
     r.refuse("what this loop changes keeps growing, and has no plain form");
   }
   Rewriter::LoopMemo memo{carried.forms, {}, writes};
-  for (Form &form : memo.forms)
-    forEachPart(form, [](Form &part) {
-      if (part.known && part.sort != Sort::Constant)
-        part = {};
-      if (part.sort == Sort::Union)
-        std::erase_if(part.parts,
-                      [](Form &own) { return own.known && own.sort != Sort::Constant; });
-    });
+  llvm::for_each(memo.forms, forgetKnown);
   for (auto [cell, form] : llvm::zip(carried.cells, llvm::drop_begin(memo.forms, initial.size())))
     memo.cells[cell] = form;
   memo.forms.resize(initial.size());

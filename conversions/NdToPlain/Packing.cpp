@@ -43,8 +43,10 @@ Form Rewriter::formOf(Ref term, unsigned since, int depth) {
 void Rewriter::pack(const Form &form, Ref term, Values &values) {
   if (form.known || form.sort == Sort::Undefined || form.sort == Sort::Opaque)
     return;
-  // If the pools differ, a conflict has been noted, and this code will not be kept.
+  // References that meet are all in a pool, or none is.
   bool isStray = term->cell && form.sort != Sort::Union && term->cell->isPool != !!form.pool;
+  if (isStray)
+    noteConflict(form.pool ? heap[term->cell].origins : form.origins);
   if (term->sort == Sort::Undefined || isStray) {
     for (Type type : holesOf(form, b.getContext()))
       values.push_back(b.placeholder(type));

@@ -83,6 +83,8 @@ public:
   void writeCell(Cell *cell, Ref contents);
   /// Notes a conflict if a cell of these origins, other than this one, was written after that time.
   void checkUnwritten(const Origins &origins, unsigned since, Cell *own = nullptr);
+  /// Has them pooled, because of the current operation.
+  void noteConflict(const Origins &origins);
   Form join(const Form &a, const Form &b);
   Form storable(const Form &form);
 

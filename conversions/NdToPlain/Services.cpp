@@ -193,8 +193,7 @@ Ref identical(Rewriter &r, Arguments args) {
   if (a->sort == Sort::Tensor)
     return r.refuse("plain tensors have no identity for `is` to compare");
   if (a->cell != c->cell)
-    for (Cell *origin : llvm::make_filter_range(r.heap[a->cell].origins, isShared))
-      r.conflicts.emplace_back(origin->root(), r.operation);
+    r.noteConflict(r.heap[a->cell].origins);
   return r.ssa(r.b.truth(true));
 }
 

@@ -303,8 +303,7 @@ private:
         Walk walk = Walk::of(b, r.symbols, step->value, /*onlyOne=*/true);
         walk.source = whole;
         if (step != target && !walk.isInjective())
-          for (Cell *origin : r.heap[target->cell].origins)
-            r.conflicts.emplace_back(origin->root(), r.operation);
+          r.noteConflict(r.heap[target->cell].origins);
         values = walk.write(values);
       } else if (isa<nd::ReshapeOp>(op)) {
         values = b.reshape(values, step->parent->sizes);

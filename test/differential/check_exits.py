@@ -28,8 +28,8 @@ from commands import run
 from differential.find_faults import KINDS
 from differential.program import Program, module_of
 from differential.referee import LOST_VALUE, Rounder, excuse
-from differential.trial import TOLERANCE, depends_on, difference, effects
-from exits import LinalgModel, leaves, linalg_arguments, linalg_leaves
+from differential.trial import TOLERANCE, depends_on, disagreement, effects
+from exits import LinalgModel, leaves, linalg_arguments, linalg_leaves, without_sign
 
 
 def as_exported(program: Program) -> tuple[Program, list[str]]:
@@ -60,31 +60,40 @@ def compare(drawn: Program, kind: str, folder: Path) -> tuple[str, str]:
     program, types = as_exported(drawn)
     archive = folder / "program.pt"
     module_of([replace(program, attributes=copy.deepcopy(program.attributes))]).save(str(archive))
-    reference = torch.jit.load(archive).p0
+    references = {is_optimised: torch.jit.load(archive).p0 for is_optimised in (True, False)}
     try:
         if kind == "onnx":
             model = quench.compile(archive, methods={"p0": types}, target=kind, complex_pairs=True)
         else:
             model = on_linalg(archive, types)
     except quench.CompileError as error:
-        return "refused: " + re.sub(r".*error: ", "", re.split(r"\n(?!.*error: )", str(error))[0])[:60], ""
+        return "refused: " + re.sub(r".*error: ", "", re.split(r"\n(?!.*error: )", str(error))[0])[
+            :60
+        ], ""
+    tolerance = 1e-6 if program.is_exact else TOLERANCE
     for number, call in enumerate(program.calls):
-        want, _, message = effects(reference, program, call)
+        # LibTorch's optimiser drops dead code that would raise, and has derivatives of its own.
+        expected = []
+        for is_optimised, reference in references.items():
+            with torch.jit.optimized_execution(is_optimised):
+                expected.append(effects(reference, program, call))
+        want, _, message = expected[0]
         if "bf16" in str(types) or "bfloat16" in str(want):
             return "with bf16 at their ends, which NumPy lacks", ""
         if kind == "onnx":
-            got, _, ours = effects(model, program, call)
-        elif message:  # A failed check would end this process.
+            ours = effects(model, program, call)
+        elif any(theirs[2] for theirs in expected):  # A failed check would end this process.
             break
         else:
-            named = model(*linalg_arguments(tuple(call[x] for x in program.parameters())), method="p0")
-            got = [torch.from_numpy(x) for x in linalg_leaves(named, want)]
-            want, ours = [x.char() if x.dtype == torch.uint8 else x for x in leaves(want)], None
-        tolerance = 1e-6 if program.is_exact else TOLERANCE
-        if ours or message:
-            found = None if ours and message else f"only one raises: {ours or message}"
-        else:
-            found = difference(got, want, tolerance)
+            named = model(
+                *linalg_arguments(tuple(call[x] for x in program.parameters())), method="p0"
+            )
+            ours = [torch.from_numpy(x) for x in linalg_leaves(named, want)], [], None
+            expected = [(list(map(without_sign, leaves(x[0]))), [], None) for x in expected]
+        faults = [
+            disagreement((ours[0], [], ours[2]), (x[0], [], x[2]), tolerance) for x in expected
+        ]
+        found = all(faults) and faults[0]
         shown = replace(program, calls=program.calls[: number + 1])
         if found and not (
             re.search(LOST_VALUE, message or "")
@@ -92,7 +101,7 @@ def compare(drawn: Program, kind: str, folder: Path) -> tuple[str, str]:
             or (not program.is_exact and depends_on(Rounder, shown, TOLERANCE / 4))
         ):
             return "faults", f"{found}\n{replace(shown, calls=shown.calls[-1:])}"
-        if found or (message and program.used_attributes()):
+        if found or ((message or ours[2]) and program.used_attributes()):
             break
     return "agree", ""
 

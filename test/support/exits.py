@@ -50,6 +50,11 @@ def leaves(value):
     return [(torch.view_as_real(value.resolve_conj()) if value.is_complex() else value).detach()]
 
 
+def without_sign(x):
+    """As linalg's integers are."""
+    return x.view(torch.int8) if x.dtype == torch.uint8 else x
+
+
 class OnnxModel:
     def __init__(self, path):
         onnx.checker.check_model(path, full_check=True)
@@ -92,7 +97,11 @@ def array_of(value):
     if not isinstance(value, ctypes.Structure):
         return numpy.array(value)
     count = int(numpy.prod(list(value.sizes))) * value.dtype.itemsize
-    data = ctypes.string_at(value.aligned + value.offset * value.dtype.itemsize, count) if count else b""
+    data = (
+        ctypes.string_at(value.aligned + value.offset * value.dtype.itemsize, count)
+        if count
+        else b""
+    )
     return numpy.frombuffer(data, value.dtype).reshape(list(value.sizes)).copy()
 
 
@@ -104,11 +113,16 @@ class LinalgModel:
         lowered = output_of("mlir-opt", path, *LOWERING)
         code = output_of("mlir-translate", "--mlir-to-llvmir", input=lowered)
         library = path.with_suffix(".so")
-        helpers = [f"{sys.prefix}/lib/libmlir_c_runner_utils.so.21.1", f"-Wl,-rpath,{sys.prefix}/lib"]
+        helpers = [
+            f"{sys.prefix}/lib/libmlir_c_runner_utils.so.21.1",
+            f"-Wl,-rpath,{sys.prefix}/lib",
+        ]
         flags = [optimization, "-w", "-shared", "-fPIC", *helpers, "-lm"]
         output_of("clang", "-xir", "-", "-xnone", *flags, "-o", library, input=code)
         self.library = ctypes.CDLL(str(library))
-        self.state = [x for _, x in self.call("initial_state", [])] if "@initial_state" in self.text else []
+        self.state = (
+            [x for _, x in self.call("initial_state", [])] if "@initial_state" in self.text else []
+        )
 
     def ends(self, function):
         """The name and the type of each input, and of each output."""
@@ -204,7 +218,7 @@ def check_exit(folder, program, inputs, calls, suffix, *options, gradients=False
         got, want = [torch.from_numpy(x) for x in got], leaves(result)
         if "--int32" in options:
             want = [x.int() if x.dtype == torch.int64 else x for x in want]
-        if suffix == ".mlir":  # Its integers have no sign.
-            want = [x.view(torch.int8) if x.dtype == torch.uint8 else x for x in want]
+        if suffix == ".mlir":
+            want = list(map(without_sign, want))
         assert_same(got, want, f"call {number}")
     return model

@@ -119,9 +119,7 @@ def onnx_window_sums(
         return y
     kernels, steps, pads, _ = options_of(axes)
     padded = pool_padded(x, axes, ceil_mode, 0)
-    return onnx_averages(padded, kernels, steps, [0] * len(pads), True, y) * element_count(
-        kernels
-    )
+    return onnx_averages(padded, kernels, steps, [0] * len(pads), True, y) * element_count(kernels)
 
 
 @variant_of(adaptive_average_pooled, "onnx")
