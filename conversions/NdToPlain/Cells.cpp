@@ -6,7 +6,7 @@ using namespace mlir;
 namespace quench::plain {
 
 Cell *Rewriter::allocation(size_t index) {
-  return allocations.at(operation, index, isInMethod ? operation : nullptr);
+  return allocations.at(operation, index, isInMethod ? operation : nullptr, round);
 }
 
 Cell *Rewriter::newCell(Ref contents, const Origins &origins) {
@@ -19,11 +19,29 @@ Cell *Rewriter::poolFor(Cell *origin, Tag tag) {
   if (!allocations.pooled.contains(origin))
     return nullptr;
   Cell *pool = &allocations.pools.try_emplace(tag, Cell{.isPool = true}).first->second;
-  lacksPool |= !heap.has(pool);
+  isStale |= !heap.has(pool);
   return heap.has(pool) ? pool : nullptr;
 }
 
-void Rewriter::openPools() {
+Ref Rewriter::withNewIdentity(Ref tensor) {
+  if (!allocations.comparesTensors || !isInMethod || tensor->sort != Sort::Tensor)
+    return tensor;
+  Term own = *tensor;
+  own.time = 0;
+  own.identity = b.add(heap[identityCounter()].contents->value, b.integer(1));
+  heap.setContents(identityCounter(), ssa(own.identity));
+  return make(own);
+}
+
+Ref Rewriter::identityOf(Ref tensor) {
+  isStale |= !std::exchange(allocations.comparesTensors, true);
+  if (!tensor->identity && !isStale)
+    refuse("this compares tensors by identity, which those of the state or of a given list lack");
+  return ssa(tensor->identity ? tensor->identity : b.integer(0));
+}
+
+void Rewriter::startMethod() {
+  heap.set(identityCounter(), {ssa(b.integer(0)), {}, ++time});
   for (auto &[tag, pool] : allocations.pools) {
     Ref empty = listOf({});
     if (tag.kind == QUENCH_TENSOR)

@@ -10,17 +10,17 @@ namespace quench::plain {
 /// A longer list of tensors becomes columns to be indexed at run time, and no chain of branches.
 constexpr size_t kMaxBranchedItems = 32;
 
-Ref Rewriter::newContainer(Cell *origin, Ref contents) {
-  if (Cell *pool = poolFor(origin, contents->tag)) {
+Ref Rewriter::newContainer(Cell *origin, Tag tag, Ref contents) {
+  if (Cell *pool = poolFor(origin, tag)) {
     Ref all = heap[pool].contents;
     Value index = lengthOf(all);
     writeCell(pool, joined({all, listOf({contents})}));
-    return make({Sort::Handle, contents->tag, index, pool});
+    return make({Sort::Handle, tag, index, pool});
   }
   Origins own;
   own.insert(origin);
   heap.set(origin, {contents, own, ++time});
-  return make({Sort::Container, contents->tag, nullptr, origin});
+  return make({Sort::Container, tag, nullptr, origin});
 }
 
 Ref Rewriter::contentsOf(Ref container) {

@@ -47,6 +47,10 @@ bool isComplex(Tag tag) {
           llvm::is_contained<DType>({QUENCH_C64, QUENCH_C128}, DType(tag.detail & 0xff)));
 }
 
+bool holdsPairs(const Form &form) {
+  return form.sort == Sort::Container && form.tag != form.parts[0].tag;
+}
+
 void checkPassable(Rewriter &r, Form form, const std::string &name,
                    const Conventions &conventions) {
   forEachPart(form, [&](Form &part) {
@@ -55,7 +59,7 @@ void checkPassable(Rewriter &r, Form form, const std::string &name,
                "--complex-pairs passes it with a last dimension of 2, as torch.view_as_real does");
     else if (part.tag.kind == QUENCH_STRING)
       r.refuse(name + " is or holds a string, which plain tensors cannot hold");
-    else if (part.sort == Sort::Opaque)
+    else if (part.sort == Sort::Opaque || holdsPairs(part))
       r.refuse(name + " is or holds a dictionary whose keys are not fixed");
     else if (part.tag.kind == QUENCH_MODULE || part.tag.kind == QUENCH_DEVICE)
       r.refuse(name + " is or holds a module, an enum or a device, which is no plain tensor");
@@ -204,7 +208,7 @@ private:
 
   /// The evaluator has relied on sizes of one name being equal.
   Ref tensor(const InputType &type, const std::string &name, const Form &form, Value value) {
-    Term term = *r.newTensor(form.origins[0], value, true);
+    Term term = *r.withNewIdentity(r.newTensor(form.origins[0], value, true));
     SmallVector<StringRef> names(term.sizes.size());
     for (auto [size, own, declared] : llvm::zip(term.sizes, names, type.sizes)) {
       if ((own = declared.name).empty())
@@ -257,7 +261,7 @@ public:
     return json::Object{{"sequence", kindOf(contents->element)}};
   }
 
-  /// The same value with nothing in a pool.
+  /// The same value with no identities, and nothing in a pool.
   Ref copied(Ref term) {
     if (term->sort == Sort::Tensor && term->cell->isPool) {
       Term own = *r.wholeCell(r.newCell(r.ssa(r.read(term)), {}), true, true);
@@ -266,13 +270,14 @@ public:
     }
     Term own = *term;
     own.time = 0;
+    own.identity = nullptr;
     if (term->sort == Sort::Container || term->sort == Sort::Handle) {
       own = {Sort::Container, term->tag};
       own.cell = r.newCell(copied(r.contentsOf(term)), {});
     } else if (term->sort == Sort::Columns) {
       Form element = term->element;
       bool hasPools = false;
-      forEachPart(element, [&](Form &part) { hasPools |= part.pool != nullptr; });
+      forEachPart(element, [&](Form &part) { hasPools |= part.pool || part.hasIdentity; });
       if (!hasPools)
         return term;
       auto item = [&](Value index) { return copied(r.elementAt(term, index)); };
@@ -404,6 +409,9 @@ std::vector<std::string> nameHoles(Rewriter &r, const Form &form, const std::str
     if (part.pool)
       r.refuse("the attribute " + path + " may share memory with a value that is written in place",
                "store a clone of it");
+    else if (part.hasIdentity)
+      r.refuse("the model compares tensors by identity, which the attribute " + path +
+               " would lose");
     else if (conventions.forOnnx && part.sort == Sort::Columns && !isNumbers(part))
       r.refuse("the attribute " + path +
                    " is a list that changes its length, and an ONNX sequence has no first value",

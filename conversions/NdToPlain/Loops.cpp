@@ -1,17 +1,20 @@
 #include "conversions/NdToPlain/Loops.h"
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "llvm/Support/SaveAndRestore.h"
+
 using namespace mlir;
 
 namespace quench::plain {
 
-constexpr int kMaxAttempts = 32;
+constexpr int kMaxAttempts = 32, kMaxUnrolledRounds = 64;
 
 Loop::Loop(Rewriter &rewriter, Operation *op, ArrayRef<Ref> initial)
     : since(rewriter.time), r(rewriter), op(op), initial(initial),
       outside(r.b.saveInsertionPoint()), before(r.heap.mark()), conflicts(r.conflicts.size()),
       refusals(r.refusals.size()) {
   r.admit(carried, initial, since);
-  const Rewriter::LoopMemo &memo = r.loops[op];
+  const Rewriter::LoopMemo &memo = r.loops[{op, r.round}];
   for (auto [form, earlier] : llvm::zip(carried.forms, memo.forms))
     form = r.join(form, earlier);
   for (const auto &[cell, form] : memo.cells)
@@ -143,7 +146,7 @@ bool Loop::mustRepeat() {
   for (auto [cell, form] : llvm::zip(carried.cells, llvm::drop_begin(memo.forms, initial.size())))
     memo.cells[cell] = form;
   memo.forms.resize(initial.size());
-  r.loops[op] = std::move(memo);
+  r.loops[{op, r.round}] = std::move(memo);
   return false;
 }
 
@@ -160,10 +163,30 @@ static void moveInto(Block &target, Block &source) {
   target.getOperations().splice(target.end(), source.getOperations());
 }
 
+/// Only if it is unrolled are the keys constants.
+static bool goesThroughKeys(scf::ForOp loop) {
+  return loop
+      .walk([](rt::CallOp call) {
+        return call.getService().starts_with("dict_") ? WalkResult::interrupt()
+                                                      : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
 Refs Rewriter::rewrite(scf::ForOp op, ArrayRef<Ref> operands) {
   Values bounds;
   for (Ref bound : operands.take_front(3))
     bounds.push_back(number(bound, b.getI64Type()));
+  if (std::optional<int64_t> count = constantTripCount(bounds[0], bounds[1], bounds[2]);
+      count && *count <= kMaxUnrolledRounds && round <= kMaxUnrolledRounds && goesThroughKeys(op)) {
+    Refs carried(operands.begin() + 3, operands.end());
+    for (int64_t i = 0; i < *count && isLive; ++i) {
+      llvm::SaveAndRestore inner(round, round * (kMaxUnrolledRounds + 1) + i + 1);
+      carried.insert(carried.begin(), ssa(b.add(bounds[0], b.mul(b.integer(i), bounds[2]))));
+      carried = run(*op.getBody(), carried);
+    }
+    return carried;
+  }
   Loop loop(*this, op, operands.drop_front(3));
   Block *body;
   do {

@@ -135,7 +135,7 @@ private:
           op->getParentOfType<func::FuncOp>().getName() != rt::kInitializer)
         location = op.getLoc();
     });
-    for (auto [origin, write] : r.loops[module].writes)
+    for (auto [origin, write] : r.loops[{module, 0}].writes)
       location = write.writer == cell ? write.op->getLoc() : location;
     return location;
   }
@@ -146,7 +146,7 @@ private:
     b.setLoc(end);
     calls.enter({});
     Method result{method.getName(), end, b.getBlock()};
-    r.openPools();
+    r.startMethod();
     Arguments arguments = takeArguments(r, method, function, conventions);
     result.inputs = arguments.inputs;
     llvm::json::Value form = nullptr;
@@ -249,7 +249,7 @@ struct NdToPlain : impl::NdToPlainBase<NdToPlain> {
     for (int attempt = 1;; ++attempt) {
       ModuleRewriter rewriter(getOperation(), allocations, conventions);
       rewriter.run();
-      bool hasGrown = rewriter.r.lacksPool;
+      bool hasGrown = rewriter.r.isStale;
       std::optional<Refusal> refusal = poolConflicts(rewriter.r, hasGrown);
       if (hasGrown && attempt < kMaxRewritings)
         continue;

@@ -22,6 +22,7 @@ Form Rewriter::formOf(Ref term, unsigned since, int depth) {
   case Sort::Tensor:
     form.hasStrides = form.pool ? term->strides.has_value() : isRowMajor(term);
     form.isOrdered = term->isOrdered;
+    form.hasIdentity = term->identity != nullptr;
     [[fallthrough]];
   case Sort::Ssa:
     form.type = term->value.getType();
@@ -71,6 +72,8 @@ void Rewriter::pack(const Form &form, Ref term, Values &values) {
     return;
   }
   case Sort::Tensor:
+    if (form.hasIdentity)
+      values.push_back(identityOf(term)->value);
     if (!form.pool)
       return values.push_back(b.withType(read(term), form.type));
     values.append(addressInPool(term));
@@ -103,6 +106,7 @@ Ref Rewriter::unpack(const Form &form, ValueRange &values) {
     return front;
   };
   Term term{form.sort, form.tag};
+  Value identity = form.hasIdentity ? take(1)[0] : nullptr;
   if (form.sort == Sort::Tensor && form.pool) {
     ArrayRef<int64_t> shape = cast<ShapedType>(form.type).getShape();
     ValueRange address = take(shape.size() + 1);
@@ -127,6 +131,7 @@ Ref Rewriter::unpack(const Form &form, ValueRange &values) {
       term.items.push_back(unpack(own, values));
   }
   term.tag = form.tag;
+  term.identity = identity;
   return make(term);
 }
 

@@ -155,6 +155,11 @@ Refs Rewriter::rewrite(ArrayRef<Ref> operands) {
       });
 }
 
+/// Whether a tensor keeps its identity through this use.
+static bool passesOn(Operation *user) {
+  return isa<nd::CastOp>(user) || !isa<nd::NdDialect, PlainDialect>(user->getDialect());
+}
+
 Refs Rewriter::run(Block &block, ArrayRef<Ref> arguments) {
   llvm::SaveAndRestore outer(operation);
   Location location = b.getLoc();
@@ -172,10 +177,16 @@ Refs Rewriter::run(Block &block, ArrayRef<Ref> arguments) {
     operands.clear();
     for (Value operand : op.getOperands())
       operands.push_back(terms.at(operand));
-    if (isa<nd::NdDialect, PlainDialect>(op.getDialect()))
-      rewriteTensorOperation();
-    else if (!op.hasTrait<OpTrait::IsTerminator>())
+    if (op.hasTrait<OpTrait::IsTerminator>())
+      break;
+    if (!isa<nd::NdDialect, PlainDialect>(op.getDialect())) {
       bind(op.getResults(), rewrite(operands));
+      continue;
+    }
+    rewriteTensorOperation();
+    for (Value result : op.getResults())
+      if (isLive && !terms[result]->identity && llvm::any_of(result.getUsers(), passesOn))
+        terms[result] = withNewIdentity(terms[result]);
   }
   b.setLoc(location);
   return isLive ? operands : Refs();

@@ -23,8 +23,8 @@ struct Refusal {
 class Allocations {
 public:
   /// The same cell for the same key.
-  Cell *at(const void *key, size_t index, mlir::Operation *site) {
-    return &cells.try_emplace({key, index}, Cell{site}).first->second;
+  Cell *at(const void *key, size_t index, mlir::Operation *site, size_t round = 0) {
+    return &cells.try_emplace({key, index, round}, Cell{site}).first->second;
   }
   /// Stands for what this origin has allocated in earlier rounds of the loop.
   Cell *earlier(Cell *origin, mlir::Operation *loop) {
@@ -34,9 +34,12 @@ public:
   llvm::DenseSet<Cell *> pooled;
   /// One for each dtype of tensor, and for each tag of container.
   std::map<Tag, Cell> pools;
+  /// The dictionaries whose keys only the run knows. They hold a list of pairs.
+  llvm::DenseSet<Cell *> paired;
+  bool comparesTensors = false; ///< By identity, as the tables of a backward pass do.
 
 private:
-  std::map<std::pair<const void *, size_t>, Cell> cells;
+  std::map<std::tuple<const void *, size_t, size_t>, Cell> cells;
   std::map<std::pair<Cell *, mlir::Operation *>, Cell> rounds;
 };
 
@@ -78,7 +81,12 @@ public:
   Cell *newCell(Ref contents, const Origins &origins);
   /// Null unless this origin's allocations go to a pool.
   Cell *poolFor(Cell *origin, Tag tag);
-  void openPools();
+  /// Opens the pools, and starts to count identities.
+  void startMethod();
+  /// The same term, as a tensor that is no other.
+  Ref withNewIdentity(Ref tensor);
+  /// A number.
+  Ref identityOf(Ref tensor);
   Ref readCell(Cell *cell);
   void writeCell(Cell *cell, Ref contents);
   /// Notes a conflict if a cell of these origins, other than this one, was written after that time.
@@ -134,7 +142,10 @@ public:
   //===-- Containers.cpp, Services.cpp
   //----------------------------------------------------------===//
 
-  Ref newContainer(Cell *origin, Ref contents);
+  Ref newContainer(Cell *origin, Tag tag, Ref contents);
+  Ref newContainer(Cell *origin, Ref contents) {
+    return newContainer(origin, contents->tag, contents);
+  }
   /// Items or columns. Undefined if the path has ended.
   Ref contentsOf(Ref container);
   void setContents(Ref container, Ref contents);
@@ -168,10 +179,11 @@ public:
   llvm::DenseMap<mlir::Attribute, Ref> constants;
   Ref undefined;
   Operation *operation = nullptr;
+  size_t round = 0; ///< Names the rounds of the unrolled loops around it.
   unsigned time = 0;
   bool isLive = true;      ///< Whether any run gets here.
   bool isInMethod = false; ///< And not in the initialiser.
-  bool lacksPool = false;  ///< One has been added, which the next rewriting opens.
+  bool isStale = false;    ///< A decision has changed, so the program must be rewritten again.
   std::vector<Refusal> refusals;
   /// Each origin that must be pooled, and the operation that shows it.
   std::vector<std::pair<Cell *, Operation *>> conflicts;
@@ -182,12 +194,13 @@ public:
     llvm::MapVector<Cell *, Form> cells;
     llvm::MapVector<Cell *, Heap::Write> writes;
   };
-  llvm::DenseMap<Operation *, LoopMemo> loops;
+  llvm::DenseMap<std::pair<Operation *, size_t>, LoopMemo> loops;
 
 private:
   Refs rewrite(llvm::ArrayRef<Ref> operands);
   Ref unbox(Ref box, mlir::Type type);
   Ref box(Ref term, Tag tag);
+  Cell *identityCounter() { return slot(SIZE_MAX - 1); }
 
   std::deque<Term> arena;
   std::deque<Cell> copies;

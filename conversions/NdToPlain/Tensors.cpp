@@ -133,6 +133,13 @@ public:
     return r.make(term);
   }
 
+  /// The very same tensor under another type.
+  Ref recast(Ref source, Type type, ValueRange sizes) {
+    Term term = *view(source, type, b.getMultiDimIdentityMap(sizes.size()), {}, sizes);
+    term.identity = source->identity;
+    return r.make(term);
+  }
+
   void run(Operation *op) {
     Ref result =
         TypeSwitch<Operation *, Ref>(op)
@@ -145,16 +152,7 @@ public:
               return view(tensor(same.getSource()), same.getType(), same.getMap(),
                           numbers(same.getSymbols()), sizesOf(same));
             })
-            .Case([&](nd::CastOp same) {
-              if (Ref source = tensor(same.getSource()); !source->parent)
-                return alias(same, source,
-                             r.isRowMajor(source)
-                                 ? denseStrides(polynomials(r.symbols, sizesOf(same)))
-                                 : source->strides,
-                             source->isOrdered);
-              return view(tensor(same.getSource()), same.getType(),
-                          b.getMultiDimIdentityMap(same.getType().getRank()), {}, sizesOf(same));
-            })
+            .Case([&](nd::CastOp same) { return resized(same); })
             .Case([&](nd::ReshapeOp same) { return reshape(same); })
             .Case([&](nd::ContiguousOp same) { return contiguous(same); })
             .Case([&](nd::ReinterpretOp same) { return reinterpret(same); })
@@ -215,12 +213,31 @@ private:
     return r.make(term);
   }
 
+  /// Of a whole cell it stays a cast, from which views learn the sizes.
+  Ref resized(nd::CastOp op) {
+    Ref source = tensor(op.getSource());
+    Values sizes = sizesOf(op);
+    if (source->parent)
+      return recast(source, op.getType(), sizes);
+    Term term = *alias(
+        op, source, source->strides ? denseStrides(polynomials(r.symbols, sizes)) : source->strides,
+        source->isOrdered);
+    term.identity = source->identity;
+    return r.make(term);
+  }
+
   /// Gives the view where `isView` holds, and else a copy. Null means that nothing is known.
   Ref viewOrCopy(Ref source, Value isView, function_ref<Ref()> asView, function_ref<Value()> values,
                  bool isAlwaysRowMajor) {
-    auto copy = [&] { return r.newTensor(r.allocation(), values(), true); };
+    auto copy = [&] { return r.withNewIdentity(r.newTensor(r.allocation(), values(), true)); };
     if (isView && (matchPattern(isView, m_Constant()) || source->cell->isPool))
-      return r.branch(isView, [&] { return Refs{asView()}; }, [&] { return Refs{copy()}; })[0];
+      return r.branch(
+          isView,
+          [&] {
+            Ref same = asView();
+            return Refs{same->identity ? same : r.withNewIdentity(same)};
+          },
+          [&] { return Refs{copy()}; })[0];
     if (source->cell->isPool)
       return r.refuse("whether this is a view or a copy depends on strides, and a write can tell",
                       "call clone() on it");
@@ -256,10 +273,7 @@ private:
 
   Ref contiguous(nd::ContiguousOp op) {
     Ref source = tensor(op.getSource());
-    auto same = [&] {
-      return view(source, op.getType(), b.getMultiDimIdentityMap(source->sizes.size()), {},
-                  sizesOf(op));
-    };
+    auto same = [&] { return recast(source, op.getType(), sizesOf(op)); };
     bool isPlain = op.getRule() != nd::StrideRule::ToChannelsLast;
     if (isPlain && r.isRowMajor(source))
       return same();
@@ -372,8 +386,7 @@ Ref Rewriter::withType(Ref tensor, Type type) {
   Values sizes = tensor->sizes;
   for (auto [size, wanted] : llvm::zip_equal(sizes, cast<nd::TensorType>(type).getShape()))
     size = ShapedType::isDynamic(wanted) ? size : b.integer(wanted);
-  return TensorRewriter(*this).view(tensor, type, b.getMultiDimIdentityMap(sizes.size()), {},
-                                    sizes);
+  return TensorRewriter(*this).recast(tensor, type, sizes);
 }
 
 Ref Rewriter::storageOf(Ref tensor) {

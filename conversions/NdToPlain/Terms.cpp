@@ -5,7 +5,8 @@ using namespace mlir;
 namespace quench::plain {
 
 static bool isSame(Ref a, Ref b) {
-  return a && b && a->cell == b->cell && a->value == b->value && a->text == b->text;
+  return a && b && a->cell == b->cell && a->value == b->value && a->identity == b->identity &&
+         a->text == b->text;
 }
 
 static Type joinTypes(Type a, Type b) {
@@ -48,7 +49,9 @@ Form Joiner::join(const Form &a, const Form &b) {
   }
   if (a.sort != Sort::Opaque && b.sort != Sort::Opaque && a.pool != b.pool) {
     strays.insert_range((a.pool ? b : a).origins);
-    return a.pool ? a : b;
+    Form pooled = a.pool ? a : b;
+    pooled.known = nullptr;
+    return pooled;
   }
   bool isList = a.tag.kind == QUENCH_LIST && (a.sort == Sort::Items || b.sort == Sort::Items);
   if (isList && (a.sort != b.sort || a.parts.size() != b.parts.size()))
@@ -61,6 +64,7 @@ Form Joiner::join(const Form &a, const Form &b) {
   result.known = isSame(a.known, b.known) ? a.known : nullptr;
   result.type = joinTypes(a.type, b.type);
   result.origins.insert_range(b.origins);
+  result.hasIdentity |= b.hasIdentity;
   result.hasStrides &= b.hasStrides;
   result.isOrdered &= b.isOrdered;
   for (auto [part, other] : llvm::zip_equal(result.parts, b.parts))
@@ -82,6 +86,8 @@ static void addHoles(const Form &form, Builder &b, SmallVectorImpl<Type> &types)
     }
     return;
   }
+  if (form.hasIdentity)
+    types.push_back(b.getI64Type());
   if (form.sort == Sort::Tensor && form.pool) {
     auto type = cast<nd::TensorType>(form.type);
     types.append(1 + type.getRank() + type.getNumDynamicDims(), b.getI64Type());
@@ -109,8 +115,8 @@ SmallVector<Type> leavesOf(const Form &element, MLIRContext *context) {
 }
 
 bool haveSameLeaves(const Form &a, const Form &b) {
-  return a.sort == b.sort && a.tag == b.tag && a.pool == b.pool && (!a.pool || a.type == b.type) &&
-         std::ranges::equal(a.parts, b.parts, haveSameLeaves);
+  return a.sort == b.sort && a.tag == b.tag && a.hasIdentity == b.hasIdentity && a.pool == b.pool &&
+         (!a.pool || a.type == b.type) && std::ranges::equal(a.parts, b.parts, haveSameLeaves);
 }
 
 void forEachPart(Form &form, function_ref<void(Form &)> visit) {

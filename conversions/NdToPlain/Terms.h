@@ -52,6 +52,7 @@ struct Form {
   mlir::Type type;
   Cell *pool = nullptr;
   Origins origins;
+  bool hasIdentity = false;
   bool hasStrides = false, isOrdered = false; ///< Outside a pool, the strides are row-major.
   /// The items; a union's members by their tags; the element of columns; a container's contents.
   std::vector<Form> parts;
@@ -76,6 +77,7 @@ struct Term {
   Ref parent = nullptr; ///< What `value` views, reshapes or reinterprets.
   mlir::Value basis;    ///< The cell's elements from which `value` was made.
   Values sizes;
+  mlir::Value identity; ///< Tells a tensor from all others, if the program compares any.
   /// Those that LibTorch's tensor has if all arguments are row-major, where that is known.
   std::optional<Polynomials> strides;
   Polynomial offset;      ///< In the cell, if the strides are known.

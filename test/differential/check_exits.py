@@ -27,9 +27,9 @@ import quench
 from commands import run
 from differential.find_faults import KINDS
 from differential.program import Program, module_of
-from differential.referee import LOST_VALUE, Rounder, excuse
+from differential.referee import AUTOGRAD, LOST_VALUE, Rounder, excuse
 from differential.trial import TOLERANCE, depends_on, disagreement, effects
-from exits import LinalgModel, leaves, linalg_arguments, linalg_leaves, without_sign
+from exits import LinalgModel, leaves, linalg_leaves, without_sign
 
 
 def as_exported(program: Program) -> tuple[Program, list[str]]:
@@ -78,16 +78,14 @@ def compare(drawn: Program, kind: str, folder: Path) -> tuple[str, str]:
             with torch.jit.optimized_execution(is_optimised):
                 expected.append(effects(reference, program, call))
         want, _, message = expected[0]
-        if "bf16" in str(types) or "bfloat16" in str(want):
+        if "bf16" in str(types) + getattr(model, "text", "") or "bfloat16" in str(want):
             return "with bf16 at their ends, which NumPy lacks", ""
         if kind == "onnx":
             ours = effects(model, program, call)
         elif any(theirs[2] for theirs in expected):  # A failed check would end this process.
             break
         else:
-            named = model(
-                *linalg_arguments(tuple(call[x] for x in program.parameters())), method="p0"
-            )
+            named = model(*(call[name] for name in program.parameters()), method="p0")
             ours = [torch.from_numpy(x) for x in linalg_leaves(named, want)], [], None
             expected = [(list(map(without_sign, leaves(x[0]))), [], None) for x in expected]
         faults = [
@@ -96,7 +94,7 @@ def compare(drawn: Program, kind: str, folder: Path) -> tuple[str, str]:
         found = all(faults) and faults[0]
         shown = replace(program, calls=program.calls[: number + 1])
         if found and not (
-            re.search(LOST_VALUE, message or "")
+            re.search(f"{LOST_VALUE}|{AUTOGRAD}|a leaf Variable", message or "")
             or excuse(shown)
             or (not program.is_exact and depends_on(Rounder, shown, TOLERANCE / 4))
         ):

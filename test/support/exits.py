@@ -34,7 +34,7 @@ LOWERING = [
 ]
 onnxruntime.set_default_logger_severity(4)
 DTYPES = {"i1": "bool", "i8": "int8", "i16": "int16", "i32": "int32", "i64": "int64"}
-DTYPES |= {"f16": "float16", "f32": "float32", "f64": "float64"}
+DTYPES |= {"bf16": "int16", "f16": "float16", "f32": "float32", "f64": "float64"}
 
 
 def leaves(value):
@@ -149,36 +149,51 @@ class LinalgModel:
         return [(name, array_of(getattr(results, name))) for name, _ in outputs]
 
     def __call__(self, *arguments, method="forward"):
-        named = self.call(method, [*arguments, *self.state])
+        """Takes the model's own values, and gives the outputs by name."""
+        ends = self.ends(method)[0]
+        named = self.call(method, [*linalg_arguments(arguments, ends), *self.state])
         self.state = [x for name, x in named if name.startswith("next.")]
         return {name: x for name, x in named if not name.startswith("next.")}
 
 
-def linalg_arguments(value):
-    """A list of tensors is all their elements, and a table."""
+def zeros(text):
+    *sizes, element = text.removeprefix("tensor<").removesuffix(">").replace("?", "0").split("x")
+    return numpy.zeros(list(map(int, sizes)), DTYPES[element])
+
+
+def linalg_arguments(value, ends):
+    """Takes the inputs that it fills off `ends`. docs/guide/linalg.md lays them out."""
     if isinstance(value, dict | tuple):
         items = value.values() if isinstance(value, dict) else value
-        return [x for item in items for x in linalg_arguments(item)]
-    if isinstance(value, list) and value and isinstance(value[0], torch.Tensor):
+        return [x for item in items for x in linalg_arguments(item, ends)]
+    if ends and ends[0][0].endswith(".kind"):
+        arrays = [numpy.array(value is not None)]
+        arrays += [zeros(ends[1][1])] if value is None else [leaves(value)[0].numpy()]
+    elif isinstance(value, list) and ends[0][0].endswith(".0"):
         table = [[x.numel(), *x.shape] for x in value]
-        return [torch.cat([x.flatten() for x in value]).numpy(), numpy.array(table)]
-    return [x.numpy() for x in leaves(value)]
+        arrays = [torch.cat([x.flatten() for x in value]), table] if value else [zeros(x) for _, x in ends[:2]]
+    else:
+        arrays = leaves(value)
+    del ends[: len(arrays)]
+    return [x.numpy() if isinstance(x, torch.Tensor) else numpy.array(x) for x in arrays]
 
 
 def linalg_leaves(results, want, name="result"):
-    """Reads unions and lists of tensors, as docs/guide/linalg.md lays them out."""
-    own = [x for key, x in results.items() if key == name or key.startswith(name + ".")]
-    if name + ".kind" in results:
-        members = [x for x in own[1:] if want is not None and x.ndim == leaves(want)[0].dim()]
-        assert len(own) > 2 or bool(own[0]) == (want is not None)
-        return members[:1]
-    if isinstance(want, list) and len(own) == 2 and (own[0].ndim, own[1].ndim) == (1, 2):
-        pieces = numpy.split(own[0], own[1][:, 0].cumsum())
-        return [x.reshape(row[1:]) for x, row in zip(pieces, own[1], strict=False)]
-    if name in results or not isinstance(want, dict | list | tuple):
-        return own
+    """The outputs that stand for the leaves of `want`."""
+    own = {key: x for key, x in results.items() if key == name or key.startswith(name + ".")}
+    if (kind := own.pop(name + ".kind", None)) is not None:
+        member = f"{name}.{kind}"
+        is_numbered = name not in own and (member in own or not isinstance(want, tuple | list))
+        return linalg_leaves(own, want, member if is_numbered else name) if kind or want is not None else []
+    if isinstance(want, list) and [x.ndim for x in own.values()] == [1, 2]:
+        elements, table = own.values()
+        pieces = numpy.split(elements, table[:, 0].cumsum())
+        found = [x.reshape(row[1:]) for x, row in zip(pieces, table, strict=False)]
+        return found or [numpy.zeros(0, "int64")]
+    if name in own or not isinstance(want, dict | list | tuple):
+        return list(own.values())
     items = want.items() if isinstance(want, dict) else enumerate(want)
-    return [x for key, item in items for x in linalg_leaves(results, item, f"{name}.{key}")]
+    return [x for key, item in items for x in linalg_leaves(own, item, f"{name}.{key}")]
 
 
 def export(folder, program, inputs, suffix, *options):
@@ -201,8 +216,6 @@ def check_exit(folder, program, inputs, calls, suffix, *options, gradients=False
     model, reference = exported(folder, scripted, inputs, suffix, *options), reloaded(scripted)
     for number, call in enumerate(calls):
         given = [x.numpy() for x in leaves(tuple(call))]
-        if suffix == ".mlir":
-            given = linalg_arguments(tuple(call))
         if "--int32" in options:
             given = [x.astype("int32") if x.dtype == "int64" else x for x in given]
         if isinstance(call, raises):
@@ -214,7 +227,7 @@ def check_exit(folder, program, inputs, calls, suffix, *options, gradients=False
             continue
         with torch.set_grad_enabled(gradients):
             result = reference(*copy.deepcopy(tuple(call)))
-        got = model(*given) if suffix == ".onnx" else linalg_leaves(model(*given), result)
+        got = model(*given) if suffix == ".onnx" else linalg_leaves(model(*call), result)
         got, want = [torch.from_numpy(x) for x in got], leaves(result)
         if "--int32" in options:
             want = [x.int() if x.dtype == torch.int64 else x for x in want]
