@@ -57,7 +57,7 @@ void Loop::noteChanges() {
   auto isOutside = [&](Cell *cell) { return r.heap.has(cell) && r.heap[cell].since <= since; };
   for (Cell *cell : llvm::make_first_range(changes.states))
     if (isOutside(cell))
-      nextCells[cell];
+      changed.insert(cell);
   for (auto [origin, write] : changes.writes) {
     if (origin->site && op->isProperAncestor(origin->site))
       continue;
@@ -86,11 +86,13 @@ Values Loop::close(ArrayRef<Ref> next) {
     nextForms.resize(next.size());
     for (auto [form, term, present] : llvm::zip(nextForms, next, carried.forms))
       widen(form, term, &present);
-    for (auto &[cell, form] : nextCells) {
-      size_t index = llvm::find(carried.cells, cell) - carried.cells.begin() + next.size();
-      widen(form, r.heap[cell].contents,
-            index < carried.forms.size() ? &carried.forms[index] : nullptr);
-    }
+    // A cell that stays as it is may hold a copy that has changed.
+    for (auto [cell, present] :
+         llvm::zip_equal(carried.cells, llvm::drop_begin(carried.forms, next.size())))
+      widen(nextCells[cell], r.heap[cell].contents, &present);
+    for (Cell *cell : changed)
+      if (!carried.cells.contains(cell))
+        widen(nextCells[cell], r.heap[cell].contents, nullptr);
   }
   r.isLive &= fits;
   Values values = r.pack(carried, next);
@@ -116,13 +118,13 @@ bool Loop::mustRepeat() {
     form = r.join(form, more);
   // A cell stops being written where a copy of it has come to be carried.
   for (auto [cell, form] : llvm::zip_equal(old.cells, llvm::drop_begin(old.forms, initial.size())))
-    if (nextCells.contains(cell)) {
+    if (changed.contains(cell)) {
       carried.cells.insert(cell);
       carried.forms.push_back(r.join(form, nextCells[cell]));
     }
-  for (const auto &[cell, form] : nextCells)
+  for (Cell *cell : changed)
     if (!carried.cells.contains(cell))
-      carry(cell, form);
+      carry(cell, nextCells[cell]);
   bool isStable =
       carried.cells == old.cells && carried.forms == old.forms &&
       writes.size() == nextWrites.size() && llvm::all_of(nextWrites, [&](auto &entry) {
@@ -131,6 +133,7 @@ bool Loop::mustRepeat() {
   writes = std::exchange(nextWrites, {});
   nextForms.clear();
   nextCells.clear();
+  changed.clear();
 
   if (!isStable && ++attempts < kMaxAttempts) {
     r.conflicts.resize(conflicts);

@@ -46,7 +46,8 @@ private:
 
   /// What the latest bodies have shown.
   std::vector<Form> nextForms;
-  llvm::MapVector<Cell *, Form> nextCells;
+  llvm::SetVector<Cell *> changed;
+  llvm::DenseMap<Cell *, Form> nextCells;
   llvm::MapVector<Cell *, Heap::Write> nextWrites;
 };
 

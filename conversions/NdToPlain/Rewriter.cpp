@@ -113,6 +113,8 @@ Refs Rewriter::rewrite(ArrayRef<Ref> operands) {
       .Case([&](rt::PlaceholderOp) { return Refs{undefined}; })
       .Case([&](rt::BoxOp op) {
         Tag tag{static_cast<int32_t>(op.getKind()), static_cast<int32_t>(op.getDetail())};
+        if (auto complex = op->getAttrOfType<IntegerAttr>(kComplexDetailAttribute))
+          tag.detail = static_cast<int32_t>(complex.getInt());
         return Refs{op.getValue()             ? box(operands[0], tag)
                     : tag.kind == QUENCH_BOOL ? ssa(b.truth(false))
                                               : constant(tag)};

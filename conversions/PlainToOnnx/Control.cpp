@@ -131,7 +131,7 @@ Wires Translator::translate(scf::ForOp op) {
     count = apply(g, nd::Function::Div, {g.add(count, g.sub(step, g.integer(1))), step});
   // To ONNX Runtime, a count of -1 is none.
   if (count->integer().value_or(-1) < 0)
-    count = g.op("Max", {count, g.integer(0)});
+    count = apply(g, nd::Function::Max, {count, g.integer(0)});
   return loop(count, nullptr, portsOf(wholes(op.getInitArgs()), op.getResultTypes()),
               [&](Wire round, ArrayRef<Wire> carried) {
                 Wires arguments{g.add(first, g.mul(round, step))}, next{nullptr};

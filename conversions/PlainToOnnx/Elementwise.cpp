@@ -90,7 +90,6 @@ Term applyInF64(Function function, Term x) {
   Term one = x.number(1);
   // clang-format off
   switch (function) {
-  case Function::Erf: return errorFunction(x);
   case Function::Tan: return x("Sin") / cosine(x);
   case Function::Asin: return arctangent(x / ((one - x) * (one + x))("Sqrt"));
   case Function::Acos: return arctangent(((one - x) / (one + x))("Sqrt")) * 2;
@@ -147,9 +146,11 @@ Term applyToReals(Function function, Term x, Term y) {
     return cosine(x);
   case Function::Atan:
     return arctangent(x);
+  case Function::Erf: // ONNX Runtime's gives 1 for NaN.
+    return x.wire->element.isF64() ? errorFunction(x) : where(x == x, x("Erf"), x);
   default:
-    bool lacksKernel = function == Function::Erf || function >= Function::Tan;
-    return x.wire->element.isF64() && lacksKernel ? applyInF64(function, x) : x(nameOf(function));
+    return x.wire->element.isF64() && function >= Function::Tan ? applyInF64(function, x)
+                                                                : x(nameOf(function));
   }
 }
 
@@ -196,6 +197,11 @@ Term applyToWholes(Function function, Term x, Term y, unsigned width) {
   case Function::Neg:
   case Function::Abs:
     return x(nameOf(function));
+  case Function::Max:
+  case Function::Min:
+    if (!isNarrow(x.wire) || !isNarrow(y.wire))
+      return function == Function::Max ? where(x < y, y, x) : where(y < x, y, x);
+    [[fallthrough]];
   default:
     return x.with(nameOf(function), y);
   }
@@ -256,6 +262,27 @@ Term fromBits(Term given, Type element) {
 }
 
 } // namespace
+
+bool isNarrow(Wire x, int depth) {
+  if (!x->element.isInteger(64))
+    return true;
+  if (std::optional<int64_t> known = x->integer())
+    return llvm::isInt<24>(*known);
+  Node *node = x->producer;
+  if (!node || depth == 0)
+    return false;
+  auto isOneOf = [&](std::initializer_list<StringRef> types) {
+    return llvm::is_contained(types, node->type);
+  };
+  if (isOneOf({"Range", "Shape"}))
+    return true;
+  if (node->type == "Cast") // Two int32 may well add up to more.
+    return node->inputs[0]->element.isInteger(1);
+  if (isOneOf({"Squeeze", "Unsqueeze", "Transpose", "Expand", "Reshape", "Neg", "Div"}))
+    return isNarrow(node->inputs[0], depth - 1);
+  return isOneOf({"Where", "Add", "Sub", "Max", "Min"}) &&
+         llvm::all_of(node->inputs, [&](Wire input) { return isNarrow(input, depth - 1); });
+}
 
 Wire reinterpret(GraphBuilder &g, Wire x, Type element) {
   if (x->element == element)

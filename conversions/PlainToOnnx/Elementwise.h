@@ -11,6 +11,9 @@ namespace quench::onnx_exit {
 Wire apply(GraphBuilder &g, nd::Function function, llvm::ArrayRef<Wire> operands);
 /// As nd's cast.
 Wire convert(GraphBuilder &g, Wire x, mlir::Type element);
+/// Whether the integers plainly are no larger than sizes. Of two int64 that differ in bit 31, ONNX
+/// Runtime's Max, Min and their reductions may pick the wrong one.
+bool isNarrow(Wire x, int depth = 6);
 /// The same bits as another dtype of that width, by arithmetic.
 Wire reinterpret(GraphBuilder &g, Wire x, mlir::Type element);
 /// The dtype in which ONNX Runtime has most operators for this one.

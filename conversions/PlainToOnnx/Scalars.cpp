@@ -50,9 +50,11 @@ static Wire compareReals(GraphBuilder &g, arith::CmpFPredicate predicate, Wire x
 static Wire floorQuotient(GraphBuilder &g, Wire x, Wire y) {
   Wire quotient = apply(g, Function::Div, {x, y}), zero = g.integer(0);
   Wire rest = g.sub(x, g.mul(quotient, y));
-  Wire isAbove = y->integer().value_or(0) > 0
-                     ? apply(g, Function::Lt, {rest, zero})
-                     : apply(g, Function::Lt, {g.mul(g.op("Sign", rest), g.op("Sign", y)), zero});
+  Wire isAbove = apply(g, Function::Lt, {rest, zero});
+  if (y->integer().value_or(0) <= 0)
+    isAbove =
+        apply(g, Function::Select,
+              {apply(g, Function::Lt, {y, zero}), apply(g, Function::Gt, {rest, zero}), isAbove});
   return g.sub(quotient, g.cast(isAbove, x->element));
 }
 

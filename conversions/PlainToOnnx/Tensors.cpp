@@ -130,6 +130,19 @@ static Wire reduced(GraphBuilder &g, Reduction reduction, Wire x, ArrayRef<int64
     return apply(g, isAll ? Function::Le : Function::Gt,
                  {reduced(g, Reduction::Max, odd, axes), g.integer(0, g.getI32Type())});
   }
+  if (reduction >= Reduction::Max && !isNarrow(x)) {
+    // The high halves decide, and among equal ones the low halves.
+    Type half = g.getI32Type();
+    Wire unit = g.integer(int64_t(1) << 32), middle = g.integer(int64_t(1) << 31);
+    Wire low = g.op("Mod", {x, unit}), high = g.cast(g.op("Div", {g.sub(x, low), unit}), half);
+    Wire best = reduced(g, reduction, high, axes);
+    Wire rest =
+        apply(g, Function::Select,
+              {apply(g, Function::Eq, {high, g.unsqueeze(best, axes)}),
+               g.cast(g.sub(low, middle), half), g.integer(isAll ? INT32_MAX : INT32_MIN, half)});
+    return g.add(g.mul(g.cast(best, element), unit),
+                 g.add(g.cast(reduced(g, reduction, rest, axes), element), middle));
+  }
   constexpr StringLiteral names[] = {"ReduceSum", "ReduceProd", "ReduceMax", "ReduceMin"};
   Wire result =
       g.op(names[static_cast<int>(reduction)], {g.cast(x, workingType(element)), g.integers(axes)},

@@ -171,7 +171,11 @@ def linalg_arguments(value, ends):
         arrays += [zeros(ends[1][1])] if value is None else [leaves(value)[0].numpy()]
     elif isinstance(value, list) and ends[0][0].endswith(".0"):
         table = [[x.numel(), *x.shape] for x in value]
-        arrays = [torch.cat([x.flatten() for x in value]), table] if value else [zeros(x) for _, x in ends[:2]]
+        arrays = (
+            [torch.cat([x.flatten() for x in value]), table]
+            if value
+            else [zeros(x) for _, x in ends[:2]]
+        )
     else:
         arrays = leaves(value)
     del ends[: len(arrays)]
@@ -184,7 +188,11 @@ def linalg_leaves(results, want, name="result"):
     if (kind := own.pop(name + ".kind", None)) is not None:
         member = f"{name}.{kind}"
         is_numbered = name not in own and (member in own or not isinstance(want, tuple | list))
-        return linalg_leaves(own, want, member if is_numbered else name) if kind or want is not None else []
+        return (
+            linalg_leaves(own, want, member if is_numbered else name)
+            if kind or want is not None
+            else []
+        )
     if isinstance(want, list) and [x.ndim for x in own.values()] == [1, 2]:
         elements, table = own.values()
         pieces = numpy.split(elements, table[:, 0].cumsum())

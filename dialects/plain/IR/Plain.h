@@ -16,6 +16,9 @@ namespace quench::plain {
 constexpr llvm::StringLiteral kSlotPathsAttribute = "plain.slot_paths",
                               kStoragePathsAttribute = "plain.storage_paths";
 
+/// On an rt.box of pairs: the detail that it had as one of complex numbers.
+constexpr llvm::StringLiteral kComplexDetailAttribute = "plain.complex_detail";
+
 /// On a function: arrays of EndAttr.
 constexpr llvm::StringLiteral kInputsAttribute = "plain.inputs",
                               kOutputsAttribute = "plain.outputs";

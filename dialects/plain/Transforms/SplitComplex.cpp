@@ -1,8 +1,10 @@
 // Gives each complex tensor a real dtype and a last dimension of 2. Most operations only change
-// their types. Boxes keep their tags, which the program compares and never interprets.
+// their types.
 #include "dialects/nd/IR/DeferredConstants.h"
 #include "dialects/plain/IR/Builder.h"
 #include "dialects/plain/Transforms/Passes.h"
+#include "dialects/rt/IR/Rt.h"
+#include "lib/Support/DType.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Matchers.h"
@@ -166,6 +168,11 @@ private:
           AffineMap map = view.getMap();
           view.setMap(map.shiftDims(1, map.getNumDims())
                           .insertResult(b.getAffineDimExpr(map.getNumDims()), map.getNumResults()));
+        }))
+        .Case<rt::BoxOp>(stays([&](rt::BoxOp box) {
+          nd::TensorType type = nd::typeOf(box.getValue());
+          box->setAttr(kComplexDetailAttribute, box.getDetailAttr());
+          box.setDetail(runtime::tensorDetail(dtypeOf(type.getElementType()), type.getRank()));
         }))
         .Case<nd::ConstantOp>(stays([&](nd::ConstantOp constant) {
           constant.setElementsAttr(asPairs(constant.getElements(), constant.getType()));

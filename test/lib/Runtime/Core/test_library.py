@@ -39,7 +39,7 @@ def test_sanitized_output_checks_its_kernels_loads(tmp_path):
 
 
 SLOW_FAMILIES = """linear_algebra transformers special_functions complex_functions distributions
-onnx builtin_coverage derivatives edge_values"""
+onnx whole_operators builtin_coverage derivatives edge_values"""
 OPERATORS = [
     path
     for path in sorted(ROOT.glob("test/lib/Operators/*/test_*.py"))
