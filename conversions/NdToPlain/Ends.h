@@ -41,4 +41,18 @@ std::pair<Ends, llvm::json::Value> giveResult(Rewriter &r, Ref result,
 std::vector<std::string> nameHoles(Rewriter &r, const Form &form, const std::string &path,
                                    const Conventions &conventions);
 
+// What arguments and results have in common.
+
+llvm::json::Value jsonOf(mlir::Attribute key);
+/// The name of an item, such as `result.0`, or `result.energy` where there are keys.
+std::string below(const std::string &name, llvm::ArrayRef<mlir::Attribute> keys, size_t index);
+EndAttr endOf(mlir::Builder &b, llvm::StringRef name, size_t count = 1, bool isSequence = false,
+              bool isRagged = false, mlir::ArrayAttr sizes = nullptr);
+/// Whether it is one tensor at an ONNX file's ends.
+bool isOneTensor(const Form &form);
+bool isComplex(Tag tag);
+void checkPassable(Rewriter &r, Form form, const std::string &name, const Conventions &conventions);
+void addHoles(mlir::Builder &b, const Form &form, const std::string &name, mlir::ValueRange values,
+              Ends &ends);
+
 } // namespace quench::plain

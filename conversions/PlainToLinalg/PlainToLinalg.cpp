@@ -1,6 +1,7 @@
 // Lowers plain code to upstream linalg on tensors, one operation at a time.
 #include "conversions/NdToLinalg/Elements.h"
 #include "conversions/Passes.h"
+#include "conversions/PlainToLinalg/DenseResults.h"
 #include "conversions/PlainToLinalg/GrowingLoops.h"
 #include "conversions/PlainToLinalg/NamedOperations.h"
 #include "conversions/PlainToLinalg/Reshapes.h"
@@ -70,6 +71,7 @@ public:
     Block &entry = function.front();
     function.setType(
         b.getFunctionType(entry.getArgumentTypes(), entry.getTerminator()->getOperandTypes()));
+    copySlicedResults(function);
     nameEnds(function);
     return success();
   }

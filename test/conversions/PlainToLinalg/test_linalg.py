@@ -58,6 +58,16 @@ def test_optional_and_list_arguments(tmp_path):
     )
 
 
+def test_a_slice_from_the_start_is_returned_row_major(tmp_path):
+    def program(x: Tensor, n: int):
+        y = (x + 1)[:, :n].clone()
+        y[0] = 5
+        return x[:, :n], y, x[:, :n] if n > 1 else (x * 2)[:, : n + 1], x[None, :, :n]
+
+    calls = [(torch.randn(3, 5), n) for n in (1, 2)]
+    check_exit(tmp_path, program, ["f32[M,N]", "int"], calls, ".mlir")
+
+
 class Counter(nn.Module):
     def __init__(self):
         super().__init__()
