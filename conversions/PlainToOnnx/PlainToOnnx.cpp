@@ -145,7 +145,7 @@ private:
     Port &port = g.graph->outputs.emplace_back(portOf(value, first.getType()));
     for (int64_t d : llvm::seq(std::ssize(*port.shape))) {
       std::string &name = port.sizeNames.emplace_back();
-      for (auto [place, own] : sizeNames)
+      for (const auto &[place, own] : sizeNames)
         for (Operation *user : place.first.getUsers())
           if (auto query = dyn_cast<nd::SizeOp>(user); query &&
                                                        query.getDimension() == place.second &&

@@ -123,8 +123,9 @@ def _decoded(value: dict[str, Any]) -> Any:
         return numpy.frombuffer(base64.b64decode(parts[2]), parts[0]).reshape(parts[1])
     if kind == "dict":
         return dict(zip(parts[::2], parts[1::2], strict=True))
-    makers = {"float": float.fromhex, "tuple": tuple, "complex": lambda pair: complex(*pair)}
-    return makers[kind](parts)
+    if kind == "float":
+        return float.fromhex(parts)
+    return complex(*parts) if kind == "complex" else tuple(parts)
 
 
 def _encoded(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Runs a model's ONNX file on ONNX Runtime, and its plain linalg through upstream's passes alone."""
+"""Runs a model's ONNX file on ONNX Runtime, and its linalg through upstream's passes alone."""
 
 import copy
 import ctypes

@@ -51,6 +51,9 @@ public:
     return success();
   }
 
+  /// What a complex constant has become, or null.
+  ElementsAttr pairsOf(Attribute constant) const { return constants.lookup(constant); }
+
 private:
   void retype(Value value) {
     auto complex = dyn_cast<ComplexType>(getElementTypeOrSelf(value));
@@ -185,11 +188,8 @@ private:
         .Default([](Operation *) { return nullptr; });
   }
 
-public:
-  DenseMap<Attribute, ElementsAttr> constants;
-
-private:
   PlainBuilder b;
+  DenseMap<Attribute, ElementsAttr> constants;
   DenseSet<Value> pairs;
 };
 
@@ -204,7 +204,7 @@ struct SplitComplex : impl::SplitComplexBase<SplitComplex> {
       return;
     Builder b(module);
     auto renamed = llvm::map_to_vector(storages.getAsRange<ArrayAttr>(), [&](ArrayAttr row) {
-      Attribute pairs = splitter.constants.lookup(row[0]);
+      Attribute pairs = splitter.pairsOf(row[0]);
       SmallVector<int64_t> sizes(cast<DenseI64ArrayAttr>(row[2]).asArrayRef());
       sizes.push_back(2);
       return Attribute(pairs ? b.getArrayAttr({pairs, row[1], b.getDenseI64ArrayAttr(sizes)})

@@ -82,7 +82,7 @@ def on_gpu() -> bool:
 
 
 def for_exit() -> bool:
-    """Whether the output is ONNX or plain linalg, where another tool decides on memory and loops."""
+    """Whether the output is ONNX or plain linalg, where another tool plans memory and loops."""
     raise NotImplementedError
 
 

@@ -1,7 +1,7 @@
 """What the variants share.
 
-Most call their original for its checks, its sizes and its layout. Nothing reads the elements that it
-computes, so they leave no code.
+Most call their original for its checks, its sizes and its layout. Nothing reads the elements that
+it computes, so they leave no code.
 """
 
 from typing import Any, List
