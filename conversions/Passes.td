@@ -98,6 +98,7 @@ def NdToPlain : Pass<"nd-to-plain", "::mlir::ModuleOp"> {
     Option<"forOnnx", "onnx", "bool", "false", "Whether the ends are those of an ONNX file">,
     Option<"complexPairs", "complex-pairs", "bool", "true",
            "Whether a complex argument or result may be passed as pairs">,
+    Option<"float64", "float64", "bool", "true", "Whether a float argument is f64, and not f32">,
     Option<"typedArguments", "typed-arguments", "unsigned", "~0u",
            "Each argument after this many takes its default, if it has one">,
   ];

@@ -2,6 +2,7 @@
 #include "conversions/NdToPlain/Ends.h"
 
 #include "lib/Support/InputType.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 
@@ -37,15 +38,19 @@ public:
       return r.undefined;
 
     Values values;
+    bool isNarrow = !conventions.float64 && holdsFloats(type);
     for (Type hole : holesOf(form, b.getContext()))
       values.push_back(b.getBlock()->insertArgument(arguments.inputs.values.size() + values.size(),
-                                                    hole, b.getLoc()));
+                                                    isNarrow ? narrowed(hole) : hole, b.getLoc()));
     if (type.kind == InputType::Tensor)
       return tensor(type, name, form, values[0]);
     if (conventions.forOnnx && isSequence)
       arguments.inputs.add(endOf(b, name, 2, true, true), values);
     else
       addHoles(b, form, name, values, arguments.inputs);
+    for (Value &value : values)
+      if (isNarrow && getElementTypeOrSelf(value).isF32())
+        value = widened(value);
     ValueRange holes(values);
     return allocated(form, r.unpack(form, holes));
   }
@@ -54,6 +59,25 @@ public:
 
 private:
   Cell *newOrigin() { return r.allocations.at(function, origins++, function); }
+
+  static bool holdsFloats(const InputType &type) {
+    return type.kind == InputType::List
+               ? holdsFloats(type.items[0])
+               : type.kind == InputType::Float || type.kind == InputType::Complex;
+  }
+
+  Type narrowed(Type hole) {
+    if (!getElementTypeOrSelf(hole).isF64())
+      return hole;
+    auto tensor = dyn_cast<nd::TensorType>(hole);
+    return tensor ? Type(b.getType<nd::TensorType>(tensor.getShape(), b.getF32Type()))
+                  : b.getF32Type();
+  }
+
+  Value widened(Value value) {
+    return nd::isTensor(value) ? b.map(nd::Function::Cast, value, b.getF64Type())
+                               : b.create<arith::ExtFOp>(b.getF64Type(), value);
+  }
 
   Form formOf(const InputType &type, const std::string &name) {
     Form form;

@@ -9,7 +9,7 @@ namespace quench::plain {
 
 /// The options of nd-to-plain.
 struct Conventions {
-  bool forOnnx, complexPairs;
+  bool forOnnx, complexPairs, float64;
   unsigned typedArguments;
 };
 

@@ -245,7 +245,7 @@ struct NdToPlain : impl::NdToPlainBase<NdToPlain> {
       return signalPassFailure();
     }
     Allocations allocations;
-    Conventions conventions{forOnnx, complexPairs, typedArguments};
+    Conventions conventions{forOnnx, complexPairs, float64, typedArguments};
     for (int attempt = 1;; ++attempt) {
       ModuleRewriter rewriter(getOperation(), allocations, conventions);
       rewriter.run();

@@ -152,6 +152,8 @@ bool Compilation::takeOption(CommandLine &arguments) {
     int32 = true;
   } else if (arguments.flag("--complex-pairs")) {
     complexPairs = true;
+  } else if (arguments.flag("--float64")) {
+    float64 = true;
   } else if (arguments.flag("-O0")) {
     optimize = false;
   } else {
@@ -175,8 +177,8 @@ void Compilation::check(const CommandLine &arguments) {
     arguments.reject("an ONNX file has one method; write a file for each");
   if (isOnnx() && stage != Stage::Library && stage > Stage::Nd)
     arguments.reject("for ONNX, --emit takes ts or nd");
-  if (complexPairs && !isOnnx())
-    arguments.reject("--complex-pairs needs --target onnx");
+  if ((complexPairs || float64) && !isOnnx())
+    arguments.reject(Twine(float64 ? "--float64" : "--complex-pairs") + " needs --target onnx");
   if (llvm::Error error = Target::named(isOnnx() ? "cpu" : targetName, cpu).moveInto(target))
     arguments.reject(llvm::toString(std::move(error)));
   if ((target.tf32 = tf32) && !target.isGpu())
@@ -242,7 +244,7 @@ int Compilation::run() const {
     passes.addPass(createCheckStage({IrStage::Ts}));
     passes.addPass(createTsToNd(methods, /*withOthers=*/makesCode));
     if (isOnnx())
-      addPlainPipeline(passes, {/*forOnnx=*/true, complexPairs,
+      addPlainPipeline(passes, {/*forOnnx=*/true, complexPairs, float64,
                                 static_cast<unsigned>(methods[0].inputs.size())});
     else if (stage == Stage::Linalg)
       addLinalgPipeline(passes);

@@ -24,7 +24,7 @@ struct Compilation {
   std::vector<std::string> operators, attributes;
   Stage stage = Stage::Library;
   bool optimize = true, tf32 = false, int32 = false, fastPrecision = false, debug = false;
-  bool oldState = false, timing = false, complexPairs = false;
+  bool oldState = false, timing = false, complexPairs = false, float64 = false;
   Rounding rounding;
   Target target;
   /// If it is set, it takes the diagnostics, and `run` ends where code would be generated.

@@ -141,6 +141,7 @@ def compile(
     tf32: bool = False,
     old_state: bool = False,
     complex_pairs: bool = False,
+    float64: bool = False,
 ) -> Any:
     """Compiles a scripted module or function, or the path of an archive or a printed graph.
 
@@ -167,7 +168,7 @@ def compile(
     if cpu is not None:
         options.append(f"--cpu={cpu if isinstance(cpu, str) else ','.join(cpu)}")
     flags = {"-O0": not optimize, "-g": debug, "--int32": int32, "--tf32": tf32}
-    flags |= {"--old-state": old_state, "--complex-pairs": complex_pairs}
+    flags |= {"--old-state": old_state, "--complex-pairs": complex_pairs, "--float64": float64}
     options += [flag for flag, is_set in flags.items() if is_set]
     files = [
         ("--ops=", Path(path)) for path in ([ops] if isinstance(ops, str | os.PathLike) else ops)

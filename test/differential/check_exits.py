@@ -63,7 +63,9 @@ def compare(drawn: Program, kind: str, folder: Path) -> tuple[str, str]:
     references = {is_optimised: torch.jit.load(archive).p0 for is_optimised in (True, False)}
     try:
         if kind == "onnx":
-            model = quench.compile(archive, methods={"p0": types}, target=kind, complex_pairs=True)
+            model = quench.compile(
+                archive, methods={"p0": types}, target=kind, complex_pairs=True, float64=True
+            )
         else:
             model = on_linalg(archive, types)
     except quench.CompileError as error:

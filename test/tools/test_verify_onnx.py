@@ -66,7 +66,8 @@ def test_python_calls_it_with_the_models_own_values():
         (["-o", "m.so", "--target=onnx"], "must end in .onnx"),
         (["-o", "m.onnx", "--quantize=int8"], "takes none of"),
         (["-o", "m.onnx", "--method=a", "--method=b"], "one method"),
-        (["-o", "m.so", "--complex-pairs"], "needs --target onnx"),
+        (["-o", "m.so", "--complex-pairs"], "--complex-pairs needs --target onnx"),
+        (["-o", "m.so", "--float64"], "--float64 needs --target onnx"),
     ],
 )
 def test_options_that_do_not_go_together(options, words):

@@ -46,6 +46,7 @@ If it ends in .onnx, it is an ONNX file for other runtimes.
   --tf32          on a GPU, multiply f32 on tensor cores, with 11 bits of precision
   --int32         for wasm and ONNX, int64 crosses as 32 bits, and a value that does not fit is an error
   --complex-pairs for ONNX, a complex argument or result has a last dimension of 2
+  --float64       for ONNX, a float argument is a double, and not a float32
   -g              keep the folders and the text of source lines, for messages and profiles
   --old-state     for states of format 1, which these methods, in this order, have saved
   -O0             no fusion and no optimisation

@@ -16,7 +16,7 @@ from harness import raises
 @pytest.fixture(params=[".onnx", ".mlir"])
 def on_exit(request, tmp_path):
     def compare(program, inputs, *calls, **options):
-        flags = ["--complex-pairs"] * (request.param == ".onnx")
+        flags = ["--complex-pairs", "--float64"] * (request.param == ".onnx")
         return check_exit(tmp_path, program, inputs, calls, request.param, *flags, **options)
 
     return compare

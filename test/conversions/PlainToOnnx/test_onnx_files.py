@@ -223,3 +223,16 @@ def test_weights_above_2_gb_lie_beside_the_file(tmp_path):
         assert (got == last.numpy()).all()
     finally:
         data.unlink(missing_ok=True)
+
+
+@pytest.mark.parametrize("dtype, options", [("float32", []), ("float64", ["--float64"])])
+def test_a_float_argument_is_float32_unless_asked(tmp_path, dtype, options):
+    def program(x: Tensor, share: float, more: List[float], rows: List[List[float]]):
+        return x * share, int(10 * share), more[1] + rows[1][0]
+
+    types = ["f64[N]", "float", "List[float]", "List[List[float]]"]
+    model = exported(tmp_path, program, types, ".onnx", *options)
+    x, share, more = np.ones(2), np.array(0.7, dtype), np.array([0.1, 0.2], dtype)
+    got = model(x, share, more, [more, more[1:]])
+    want = program(x, share.item(), more.tolist(), [more.tolist(), more[1:].tolist()])
+    assert [y.tolist() for y in got] == [want[0].tolist(), *want[1:]]
