@@ -182,8 +182,14 @@ Ref Rewriter::callService(StringRef service, ArrayRef<Ref> arguments) {
     return nextRandomKey();
   if (rt::advancesStream(service) || service.ends_with("_stream"))
     return refuse("the model seeds its random numbers, whose stream needs Quench's runtime");
-  if (rt::seesStorage(service))
+  if (rt::seesStorage(service)) {
+    // The initializer prepares the state for it, and has no source line of its own.
+    operation->getParentOfType<ModuleOp>().walk([&](rt::CallOp call) {
+      if (rt::seesStorage(call.getService()) && !b.getLoc()->findInstanceOf<FileLineColLoc>())
+        b.setLoc(call.getLoc());
+    });
     return refuse("the model resizes or replaces a tensor's storage, which a plain tensor lacks");
+  }
   if (service.starts_with("record_") || service.ends_with("_record"))
     return refuse("whether this tensor requires a gradient is known only at run time");
   if (llvm::any_of(arguments, [](Ref given) { return given->tag.kind == QUENCH_STRING; }) ||

@@ -210,6 +210,10 @@ Operand Translator::contract(nd::ContractOp op) {
     result.wire = g.op("MatMulInteger",
                        {left, g.cast(moved, bytes), g.integer(0, bytes), g.integer(128, bytes)}, {},
                        g.getI32Type());
+  } else if (left->element.isF64()) {
+    // ONNX Runtime would move a factor on either side into the matmul, as an f32.
+    auto apart = [&](Wire x) { return x->producer ? g.op("Sum", x) : x; };
+    result.wire = apart(g.op("MatMul", {apart(left), apart(right)}));
   } else {
     result.wire = g.op("MatMul", {left, right});
   }

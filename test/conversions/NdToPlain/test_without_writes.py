@@ -247,6 +247,11 @@ class SharesItsBuffer(nn.Module):
         return self.total * 2
 
 
+class ReplacesItsBuffer(SharesItsBuffer):
+    def forward(self, x: Tensor):
+        return self.total.set_(torch.cat([self.total, x])).sum()
+
+
 @pytest.mark.parametrize(
     "program, words",
     [
@@ -256,6 +261,7 @@ class SharesItsBuffer(nn.Module):
         (changes_a_list, "changes the list x"),
         (has_keys_of_its_own, "keys"),
         (SharesItsBuffer(), "through another name"),
+        (ReplacesItsBuffer(), "replaces a tensor's storage"),
     ],
 )
 def test_what_has_no_plain_form_is_refused_by_line(tmp_path, program, words):

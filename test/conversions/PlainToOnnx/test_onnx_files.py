@@ -236,3 +236,12 @@ def test_a_float_argument_is_float32_unless_asked(tmp_path, dtype, options):
     got = model(x, share, more, [more, more[1:]])
     want = program(x, share.item(), more.tolist(), [more.tolist(), more[1:].tolist()])
     assert [y.tolist() for y in got] == [want[0].tolist(), *want[1:]]
+
+
+def test_factors_around_a_matmul_of_doubles_keep_their_digits(tmp_path):
+    def program(x: Tensor, y: Tensor):
+        return (x * 0.1) @ y, x @ (y / 3).t(), x.t() @ y * 0.7
+
+    x, y = torch.randn(2, 3, 3, dtype=torch.float64)
+    got = exported(tmp_path, program, ["f64[3,3]"] * 2, ".onnx")(x.numpy(), y.numpy())
+    np.testing.assert_allclose(got, torch.stack(program(x, y)).numpy(), rtol=0, atol=1e-13)
