@@ -182,6 +182,11 @@ def linalg_arguments(value, ends):
     return [x.numpy() if isinstance(x, torch.Tensor) else numpy.array(x) for x in arrays]
 
 
+def tensors_of(elements, table):
+    pieces = numpy.split(elements, table[:, 0].cumsum())
+    return [numpy.resize(x, row[1:]) for x, row in zip(pieces, table, strict=False)]
+
+
 def linalg_leaves(results, want, name="result"):
     """The outputs that stand for the leaves of `want`."""
     own = {key: x for key, x in results.items() if key == name or key.startswith(name + ".")}
@@ -193,10 +198,12 @@ def linalg_leaves(results, want, name="result"):
             if kind or want is not None
             else []
         )
-    if isinstance(want, list) and [x.ndim for x in own.values()] == [1, 2]:
-        elements, table = own.values()
-        pieces = numpy.split(elements, table[:, 0].cumsum())
-        found = [x.reshape(row[1:]) for x, row in zip(pieces, table, strict=False)]
+    columns, ranks = list(own.values()), [x.ndim for x in own.values()]
+    if isinstance(want, list) and ranks == [1, 2]:
+        return tensors_of(*columns) or [numpy.zeros(0, "int64")]
+    if isinstance(want, list) and len(ranks) > 3 and ranks == [1] + [1, 2] * (len(ranks) // 2):
+        members = list(map(tensors_of, columns[1::2], columns[2::2]))
+        found = [members[kind][row] for row, kind in enumerate(columns[0])]
         return found or [numpy.zeros(0, "int64")]
     if name in own or not isinstance(want, dict | list | tuple):
         return list(own.values())

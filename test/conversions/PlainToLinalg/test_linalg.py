@@ -68,6 +68,13 @@ def test_a_slice_from_the_start_is_returned_row_major(tmp_path):
     check_exit(tmp_path, program, ["f32[M,N]", "int"], calls, ".mlir")
 
 
+def test_a_list_of_tensors_of_several_ranks(tmp_path):
+    def program(x: Tensor):
+        return [x[i] if i % 2 == 0 else x[:i] for i in range(x.size(0))]
+
+    check_exit(tmp_path, program, ["f32[N,2]"], [(torch.randn(4, 2),)], ".mlir")
+
+
 class Counter(nn.Module):
     def __init__(self):
         super().__init__()
