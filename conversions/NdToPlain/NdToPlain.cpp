@@ -70,9 +70,9 @@ public:
                state, llvm::to_vector(method.body->getArguments().take_back(state.size())),
                method.next)) {
         OpBuilder::InsertionGuard atStart(b);
-        method.inputs.add(named("state." + piece.name), shapedInput(piece, flat));
+        method.inputs.add(endOf(b, "state." + piece.name), shapedInput(piece, flat));
         b.setInsertionPointToEnd(method.body);
-        method.outputs.add(named("next." + piece.name), shaped(piece, next));
+        method.outputs.add(endOf(b, "next." + piece.name), shaped(piece, next));
       }
       func::FuncOp function = define(method.name, *method.body, method.inputs, method.outputs);
       if (conventions.forOnnx)
@@ -83,7 +83,7 @@ public:
     Ends first;
     b.setInsertionPointToEnd(r.newBlock());
     for (const Piece &piece : state)
-      first.add(named("state." + piece.name), shaped(piece, piece.first));
+      first.add(endOf(b, "state." + piece.name), shaped(piece, piece.first));
     define(kInitialState, *b.getBlock(), {}, first);
   }
 
@@ -169,10 +169,6 @@ private:
       }
     result.next = calls.close({});
     return result;
-  }
-
-  EndAttr named(const std::string &name) {
-    return b.getAttr<EndAttr>(b.getStringAttr(name), 1, false, false, nullptr);
   }
 
   Value shaped(const Piece &piece, Value flat) {

@@ -230,8 +230,8 @@ int Compilation::run() const {
     module.get()->setAttr(rt::kSharesResultsAttribute, UnitAttr::get(&context));
   if (oldState)
     module.get()->setAttr(rt::kOldStateAttribute, UnitAttr::get(&context));
-  if (stage == Stage::Library &&
-      !isExit) // Text has no weights, among which the attributes would lie.
+  // Text has no weights, among which the attributes would lie.
+  if (stage == Stage::Library && !isExit)
     module.get()->setAttr(
         ts::kKeptAttributesAttribute,
         Builder(&context).getStrArrayAttr(llvm::to_vector_of<StringRef>(attributes)));
