@@ -179,7 +179,8 @@ summarize(const Compilation &job, function_ref<void(ImportedModel &, evaluation:
     bytes += storage.getElements().getNumElements() *
              runtime::elementBytes(dtypeOf(storage.getElements().getElementType()));
   Model model(*read.module);
-  json::Object summary{{"kind", read.isPrinted ? "printed graph" : "archive"},
+  constexpr const char *kKinds[] = {"archive", "printed graph", "exported program", "ONNX file"};
+  json::Object summary{{"kind", kKinds[read.kind]},
                        {"methods", methodsOf(model)},
                        {"state", State(*read.module, model).attributes},
                        {"attributes", attributesOf(model)},

@@ -86,9 +86,10 @@ public:
     int64_t budget = kMaxSteps;
     for (auto [index, request] : llvm::enumerate(job.methods)) {
       auto method = llvm::expectedToOptional(findMethod(model, request.name));
-      // A printed graph has its sizes too.
+      // The other formats have their sizes too.
       if (!method || !request.inputs.empty() ||
-          (read.isPrinted && llvm::expectedToOptional(resolveSignature(model, request, true))))
+          (read.kind != ImportedModel::TorchScript &&
+           llvm::expectedToOptional(resolveSignature(model, request, true))))
         continue;
       showProgress("seeking types for " + request.name);
       int64_t share = budget / static_cast<int64_t>(job.methods.size() - index), left = share;

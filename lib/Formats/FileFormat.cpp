@@ -36,10 +36,10 @@ static FileFormat identifyZip(StringRef file) try {
   return FileFormat::OtherZip;
 }
 
-/// A ModelProto opens with its format's small version number, and then a field that has a length.
+/// A ModelProto opens with its format's small version number, and then a later field.
 static bool isOnnx(StringRef file) {
   return file.size() > 3 && file[0] == '\x08' && file[1] > 0 && file[1] < 32 &&
-         StringRef("\x12\x1a\x22\x32\x3a\x42").contains(file[2]);
+         StringRef("\x12\x1a\x22\x28\x32\x3a\x42").contains(file[2]);
 }
 
 /// A flatbuffer opens with a small offset in four bytes, and then the name of its schema.

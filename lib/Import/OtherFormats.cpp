@@ -48,8 +48,6 @@ std::string describeOtherFormat(FileFormat format, StringRef file) {
     return withAdvice("is a safetensors file, which has weights but no code",
                       "give it to a printed graph with --weights, or load it into the model's "
                       "class in Python, and ");
-  case FileFormat::Onnx:
-    return withAdvice("is an ONNX file, not TorchScript", kGoBack);
   case FileFormat::MobileFlatbuffer:
     return withAdvice("is a flatbuffer for PyTorch Mobile, which has only bytecode", kGoBack);
   case FileFormat::ExecuTorch:

@@ -1,5 +1,6 @@
 // Calls an operator that has no schema, such as onnx::Gather, as Python would call its definition.
 #include "conversions/TsToNd/Builtins/Builtins.h"
+#include "dialects/ts/Keywords.h"
 
 #include <fmt/format.h>
 
@@ -58,7 +59,10 @@ public:
       size_t index = next;
       if (next >= positional) {
         StringRef keyword = cast<StringAttr>(keywords[next - positional]);
-        if (index = find(keyword); index == bound.size())
+        if (index = find(keyword.rtrim(ts::kOffered));
+            keyword.ends_with(ts::kOffered) && (index == bound.size() || bound[index]))
+          continue;
+        if (index == bound.size())
           return fmt::format("is not supported with the attribute '{}'", keyword.str());
       }
       if (std::string problem = give(index, arguments[next], op.getOperandTypes()[next]);

@@ -134,7 +134,7 @@ Fact Evaluator::operandOf(OpOperand &use) {
   Type declared = use.get().getType();
   if (checksTypes && !userCall && !mayHaveType(formOf(fact), declared)) {
     builder.setLoc(use.get().getLoc());
-    return refuse("this value is printed as " + ts::spell(declared) + ", but has another type");
+    return refuse("this value is declared as " + ts::spell(declared) + ", but has another type");
   }
   // Containers that meet share their element forms, so a union may have members that cannot occur.
   auto canOccur = [&](const Form &member) { return hasKindOf(member, declared); };

@@ -30,15 +30,19 @@ struct Remark {
 };
 
 struct ImportedModel {
+  enum Kind { TorchScript, Printed, Exported, Onnx };
+
   mlir::OwningOpRef<mlir::ModuleOp> module; ///< Null after a diagnostic.
-  bool isPrinted = false;
+  Kind kind = TorchScript;
+  /// The paths of what has been read beside the model's own file.
+  std::vector<std::string> otherFiles;
   std::optional<int64_t> parameters = 0; ///< Their elements, if print has kept all sizes.
 
   /// The names and types of the weights that a printed graph takes.
   std::vector<std::pair<std::string, std::string>> weights;
   /// If it is set, the module's blocks end where the text does, and are fit only to be looked at.
   std::optional<Remark> cutOff;
-  /// What print has lost. The module is whole, but cannot be compiled.
+  /// What print has lost, or Quench lacks. The module is whole, but cannot be compiled.
   std::vector<Remark> gaps;
   std::vector<Remark> warnings;
 

@@ -43,4 +43,12 @@ ts::TensorAttr ModuleBuilder::tensor(FlatSymbolRefAttr storage, int64_t offset,
                              getDenseI64ArrayAttr(strides), requiresGrad, twin);
 }
 
+ts::TensorAttr ModuleBuilder::tensor(const Weight &weight) {
+  FlatSymbolRefAttr &symbol = storages[{weight.storage, weight.dtype}];
+  if (!symbol)
+    symbol = storage("storage$" + std::to_string(storages.size()), weight.dtype,
+                     viewOf(weight.storage), weight.storage);
+  return tensor(symbol, weight.offset, weight.sizes, weight.strides);
+}
+
 } // namespace quench

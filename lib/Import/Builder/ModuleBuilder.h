@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dialects/ts/Ts.h"
-#include "lib/Support/DType.h"
+#include "lib/Import/Weights/Weights.h"
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -34,8 +34,12 @@ public:
                         llvm::ArrayRef<int64_t> sizes, llvm::ArrayRef<int64_t> strides,
                         bool requiresGrad = false, int64_t twin = 0);
 
+  /// Weights that share their bytes view one storage.
+  ts::TensorAttr tensor(const Weight &weight);
+
 private:
   mlir::OwningOpRef<mlir::ModuleOp> owned;
+  std::map<std::pair<Bytes, DType>, mlir::FlatSymbolRefAttr> storages;
 };
 
 } // namespace quench

@@ -58,39 +58,7 @@ const Type &memberAt(Cursor cursor, const Type &type) {
   return plain[kind];
 }
 
-template <typename Element>
-Element elementAt(const Weight &weight, int64_t index) {
-  int64_t place = weight.offset;
-  for (auto [size, stride] :
-       llvm::zip(llvm::reverse(weight.sizes), llvm::reverse(weight.strides))) {
-    place += index % size * stride;
-    index /= size;
-  }
-  return reinterpret_cast<const Element *>(weight.storage->getBufferStart())[place];
-}
-
 } // namespace
-
-Attribute elementOf(mlir::Builder &builder, const Weight &weight, int64_t index) {
-  switch (weight.dtype) {
-  case QUENCH_B8:
-    return builder.getBoolAttr(elementAt<uint8_t>(weight, index));
-  case QUENCH_I32:
-    return builder.getI64IntegerAttr(elementAt<int32_t>(weight, index));
-  case QUENCH_I64:
-    return builder.getI64IntegerAttr(elementAt<int64_t>(weight, index));
-  case QUENCH_F32:
-    return builder.getF64FloatAttr(elementAt<float>(weight, index));
-  case QUENCH_F64:
-    return builder.getF64FloatAttr(elementAt<double>(weight, index));
-  default:
-    return nullptr;
-  }
-}
-
-mlir::Value Importer::constant(Attribute value, mlir::Type type) {
-  return builder.create<ts::ConstantOp>(type, value);
-}
 
 mlir::Value Importer::constantNode(const Node &node) {
   const Value &output = node.outputs[0];
@@ -98,11 +66,11 @@ mlir::Value Importer::constantNode(const Node &node) {
     return builder.create<ts::UninitializedOp>(type(output.type));
   std::optional<StringRef> text = node.attribute("value");
   if (!text)
-    return constant(builder.getUnitAttr(), builder.getNoneType());
+    return builder.constant(builder.getUnitAttr(), builder.getNoneType());
   Cursor cursor(*text);
   mlir::Value value = output.type.withoutOptional().kind == Type::Tensor && *text != "None"
                           ? tensorValue(tensorConstant(cursor, output))
-                          : constant(literal(cursor, output.type, 0), type(output.type));
+                          : builder.constant(literal(cursor, output.type, 0), type(output.type));
   if (!cursor.rest.empty())
     cursor.fail("expected the end of the constant");
   return value;
@@ -118,10 +86,10 @@ mlir::Value Importer::untypedConstant(StringRef text) {
   if (item.kind == Type::Complex && cursor.sees("\""))
     item.kind = Type::Str;
   else if (item.kind == Type::Complex) // PyTorch 1.0 has no quotes around a string.
-    return constant(builder.getStringAttr(text), ts::StrType::get(context));
+    return builder.constant(builder.getStringAttr(text), ts::StrType::get(context));
   Type whole = isList ? Type{Type::List, {item}} : item;
   cursor = Cursor(text);
-  return constant(literal(cursor, whole, 0), type(whole));
+  return builder.constant(literal(cursor, whole, 0), type(whole));
 }
 
 Attribute Importer::literal(Cursor &cursor, const Type &type, int depth) {
@@ -250,30 +218,12 @@ std::optional<Weight> Importer::tensorConstant(Cursor &cursor, const Value &cons
 Attribute Importer::tensor(const std::optional<Weight> &weight) {
   if (!weight)
     return ts::OpaqueAttr::get(context, kNoElements);
-  mlir::FlatSymbolRefAttr &symbol = storages[{weight->storage, weight->dtype}];
-  if (!symbol)
-    symbol = declarations.storage(fmt::format("storage${}", storages.size()), weight->dtype,
-                                  viewOf(weight->storage), weight->storage);
-  return declarations.tensor(symbol, weight->offset, weight->sizes, weight->strides);
+  return declarations.tensor(*weight);
 }
 
-/// ONNX keeps sizes and axes in tensors, whose elements the evaluator then has to know.
 mlir::Value Importer::tensorValue(const std::optional<Weight> &weight) {
-  constexpr double kMaxNumbers = 2 * QUENCH_MAX_RANK;
-  mlir::Value value = constant(tensor(weight), ts::TensorType::get(context));
-  if (!isOnnx || !weight)
-    return value;
-  double count = 1;
-  for (int64_t size : weight->sizes)
-    count *= static_cast<double>(size);
-  SmallVector<Attribute> numbers;
-  while (count <= kMaxNumbers && static_cast<double>(numbers.size()) < count)
-    numbers.push_back(elementOf(builder, *weight, std::ssize(numbers)));
-  if (count > kMaxNumbers || llvm::is_contained(numbers, nullptr))
-    return value;
-  mlir::Type list = ts::ListType::get(context, ts::NumberType::get(context));
-  return impliedCall("nd::with_numbers", value.getType(),
-                     {value, constant(builder.getArrayAttr(numbers), list)});
+  return isOnnx && weight ? builder.tensorWithNumbers(*weight)
+                          : builder.constant(tensor(weight), builder.tensorType());
 }
 
 } // namespace quench::printed

@@ -45,8 +45,7 @@ StringRef withoutSerial(StringRef name) {
 Importer::Importer(mlir::MLIRContext *context, const Text &text, const Graph &graph,
                    const Weights &weights, ImportedModel &model)
     : context(context), text(text), graph(graph), weights(weights), model(model),
-      builder(mlir::UnknownLoc::get(context), context), declarations(context),
-      versions(versionsOf(graph, text.all())) {
+      declarations(context), builder(declarations), versions(versionsOf(graph, text.all())) {
   declarations.module()->setAttr(ts::kUncheckedAttribute, builder.getUnitAttr());
   walk(graph.body, [&](const Block &block) {
     for (const Value &input : block.inputs) {
@@ -120,7 +119,7 @@ void Importer::function(const Block &block, StringRef name, llvm::ArrayRef<bool>
 
   Values results = body(block);
   if (block.isWhole && results.empty())
-    results = {constant(builder.getUnitAttr(), builder.getNoneType())};
+    results = {builder.constant(builder.getUnitAttr(), builder.getNoneType())};
   if (results.size() > 1)
     results = {builder.create<ts::BuildOp>(
         builder.getTupleType(mlir::ValueRange(results).getTypes()), results)};

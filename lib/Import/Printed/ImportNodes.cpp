@@ -130,7 +130,7 @@ Operation *Importer::loopNode(const Node &node, TypeRange types, ValueRange in) 
 
 mlir::Value Importer::integerAttribute(const Node &node, StringRef name) {
   Cursor cursor(attributeOf(node, name));
-  mlir::Value value = constant(literal(cursor, {Type::Int}, 0), builder.getI64Type());
+  mlir::Value value = builder.constant(literal(cursor, {Type::Int}, 0), builder.getI64Type());
   require(node, cursor.rest.empty());
   return value;
 }
@@ -266,7 +266,7 @@ Operation *Importer::operatorNode(const Node &node, TypeRange types, Values in) 
   if (isOnnx && overload->writes)
     model.gaps.push_back({builder.getLoc(), "a graph of onnx:: nodes cannot write to a value"});
   for (auto [value, type] : overload->defaults)
-    in.push_back(constant(value, type));
+    in.push_back(builder.constant(value, type));
   return builder.create<ts::OperatorCallOp>(types, overload->name, in);
 }
 
@@ -287,12 +287,6 @@ Operation *Importer::callWithKeywords(const Node &node, TypeRange types, Values 
   if (!keywords.empty())
     op.setKeywordsAttr(builder.getStrArrayAttr(keywords));
   return op;
-}
-
-mlir::Value Importer::impliedCall(StringRef name, mlir::Type result, ValueRange arguments) {
-  auto op = builder.create<ts::OperatorCallOp>(result, name, arguments);
-  op.setImplied(true);
-  return op.getResult(0);
 }
 
 } // namespace quench::printed

@@ -46,15 +46,15 @@ Operation *Importer::onnxLoop(const Node &node, mlir::TypeRange types, Values in
   auto enter = [&](mlir::Block &entry) {
     Values inputs;
     for (mlir::Value number : Values{entry.addArgument(integer, builder.getLoc()),
-                                     constant(builder.getBoolAttr(true), truth)})
-      inputs.push_back(impliedCall("onnx::Constant", tensor, number));
+                                     builder.constant(builder.getBoolAttr(true), truth)})
+      inputs.push_back(builder.implied("onnx::Constant", tensor, number));
     for (mlir::Type carried : types)
       inputs.push_back(entry.addArgument(carried, builder.getLoc()));
     return inputs;
   };
   for (const Block &block : llvm::ArrayRef(node.blocks).take_front())
     region(block, op.getBodyRegion(), types.size() + 1, enter,
-           [&](Values &yielded) { yielded[0] = impliedCall("onnx::If", truth, yielded[0]); });
+           [&](Values &yielded) { yielded[0] = builder.implied("onnx::If", truth, yielded[0]); });
   return op;
 }
 

@@ -3,12 +3,11 @@
 
 #include "dialects/ts/Ts.h"
 #include "lib/Import/Builder/Constructs.h"
+#include "lib/Import/Builder/FunctionBuilder.h"
 #include "lib/Import/Builder/ImportedModel.h"
-#include "lib/Import/Builder/ModuleBuilder.h"
 #include "lib/Import/Printed/Graph.h"
 #include "lib/Import/Weights/Weights.h"
 
-#include "mlir/IR/ImplicitLocOpBuilder.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringSet.h"
 
@@ -41,9 +40,6 @@ Versions versionsOf(const Graph &graph, StringRef text);
 /// Visits the block, and all that are nested in it.
 void walk(const Block &block, llvm::function_ref<void(const Block &)> visit);
 
-/// Counts row by row. Gives null for a dtype that sizes and numbers never have.
-mlir::Attribute elementOf(mlir::Builder &builder, const Weight &weight, int64_t index);
-
 class Importer {
 public:
   Importer(mlir::MLIRContext *context, const Text &text, const Graph &graph, const Weights &weights,
@@ -53,7 +49,7 @@ public:
   void run(StringRef weightsPath, size_t typedArguments);
 
 private:
-  using Values = llvm::SmallVector<mlir::Value>;
+  using Values = FunctionBuilder::Values;
 
   struct Defined {
     mlir::Value value;
@@ -94,7 +90,6 @@ private:
   mlir::Operation *callNode(const Node &node, mlir::TypeRange types, mlir::ValueRange in);
   mlir::Operation *operatorNode(const Node &node, mlir::TypeRange types, Values in);
   mlir::Operation *callWithKeywords(const Node &node, mlir::TypeRange types, Values in);
-  mlir::Value impliedCall(StringRef name, mlir::Type result, mlir::ValueRange arguments);
   /// `enter` makes the values of the block's inputs, and `leave` changes what it yields.
   void region(const Block &block, mlir::Region &target, size_t yields,
               llvm::function_ref<Values(mlir::Block &)> enter = nullptr,
@@ -119,7 +114,6 @@ private:
   //===-- ImportConstants.cpp -----------------------------------------------------------------===//
 
   mlir::Value constantNode(const Node &node);
-  mlir::Value constant(mlir::Attribute value, mlir::Type type);
   /// A number, a string or a list of these, whose type is that of its text.
   mlir::Value untypedConstant(StringRef text);
   mlir::Attribute literal(Cursor &cursor, const Type &type, int depth);
@@ -156,8 +150,8 @@ private:
   const Graph &graph;
   const Weights &weights;
   ImportedModel &model;
-  mlir::ImplicitLocOpBuilder builder;
   ModuleBuilder declarations;
+  FunctionBuilder builder;
 
   bool isOnnx = false;
   Versions versions;
@@ -170,7 +164,6 @@ private:
   llvm::MapVector<StringRef, llvm::SetVector<StringRef>> classes;
   std::deque<Instance> instances;
   llvm::StringMap<Instance *> instancesByPath;
-  std::map<std::pair<Bytes, DType>, mlir::FlatSymbolRefAttr> storages;
   llvm::StringSet<> enumMembers, boundWeights;
   llvm::StringSet<> doubtfulSizes; ///< The values whose printed sizes may be wrong.
   std::vector<std::string> missingWeights, unfitWeights;

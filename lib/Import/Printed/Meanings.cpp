@@ -103,25 +103,27 @@ void Importer::keepMeaning(const Node &node, StringRef &kind, Values &in,
   // A trace prints a Python number as a tensor, which would have a say in the result's dtype.
   for (auto [value, name] : llvm::zip(in, node.inputs))
     if (mlir::TypedAttr number = tracedNumbers.lookup(name); number && isNarrower(result, number))
-      value = impliedCall("printed::number", value.getType(), constant(number, number.getType()));
+      value = builder.implied("printed::number", value.getType(),
+                              builder.constant(number, number.getType()));
 
   bool divides = isPlainCall(node, "aten::div"), floors = isPlainCall(node, "aten::floor_divide");
   if ((divides && isInteger(result)) || (floors && versions.last <= kLastOfTruncatingFloorDivide)) {
     kind = kind.ends_with("_") ? "aten::div_" : "aten::div";
-    in.push_back(constant(builder.getStringAttr("trunc"), type(mode)));
+    in.push_back(builder.constant(builder.getStringAttr("trunc"), type(mode)));
     operands.push_back(&mode);
   } else if (floors && versions.first <= kLastOfTruncatingFloorDivide) {
-    impliedCall("printed::check_rounding", builder.getNoneType(), in);
+    builder.implied("printed::check_rounding", builder.getNoneType(), in);
   } else if (divides && !result && mayBeOld) {
-    mlir::Value isSure = constant(builder.getBoolAttr(isOld), builder.getI1Type());
-    in.push_back(impliedCall("printed::rounding_mode", type(mode), {in[0], in[1], isSure}));
+    mlir::Value isSure = builder.constant(builder.getBoolAttr(isOld), builder.getI1Type());
+    in.push_back(builder.implied("printed::rounding_mode", type(mode), {in[0], in[1], isSure}));
     operands.push_back(&mode);
   } else if (kind == "aten::full" && mayBeOld && in.size() > 2 && isNone(in[2]) &&
              !in[1].getType().isF64()) {
     if (!result && !isOld)
       gap(node.kind, "its version, and up to PyTorch 1.5 aten::full of an integer gave floats",
           "add a line such as `PyTorch version: 1.8` to the text");
-    in[2] = constant(builder.getI64IntegerAttr(result.value_or(QUENCH_F32)), builder.getI64Type());
+    in[2] = builder.constant(builder.getI64IntegerAttr(result.value_or(QUENCH_F32)),
+                             builder.getI64Type());
     operands[2] = &integer;
   }
 }

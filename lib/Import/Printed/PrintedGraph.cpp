@@ -14,7 +14,7 @@ static ImportedModel importFrom(MLIRContext *context, const printed::Text &text,
   if (!options.weights.empty())
     if (llvm::Error error = readWeights(options.weights).moveInto(weights))
       return importFailure(context, llvm::toString(std::move(error)));
-  ImportedModel model{.isPrinted = true};
+  ImportedModel model{.kind = ImportedModel::Printed};
   try {
     printed::Graph graph = printed::parseGraph(start);
     printed::Importer(context, text, graph, weights, model)

@@ -2,7 +2,6 @@
 #include "lib/Import/Weights/StateDict.h"
 
 #include "lib/Formats/BadFile.h"
-#include "lib/Formats/NumPy.h"
 #include "lib/Formats/Records.h"
 #include "lib/Formats/SavedStorage.h"
 
@@ -96,12 +95,7 @@ Weight rebuildTensor(ArrayRef<Value *> in, const Storages &storages) {
                   "resolve_conj() and resolve_neg() on it");
   Weight weight{dtypeOfStorage(storage->className), storages.lookup(storage->key), sizesOf(in[2]),
                 sizesOf(in[3]), storage->offset + sizeOf(in[1])};
-  require(weight.sizes.size() == weight.strides.size() && areValidSizes(weight.sizes));
-  __int128 last = weight.offset;
-  for (auto [size, stride] : llvm::zip(weight.sizes, weight.strides))
-    last += __int128{size - 1} * stride;
-  require(is_contained(weight.sizes, 0) ||
-          last < weight.storage->getBufferSize() / runtime::elementBytes(weight.dtype));
+  require(weight.liesWithinStorage());
   return weight;
 }
 

@@ -14,11 +14,24 @@ using namespace llvm;
 
 namespace quench {
 
-Weight Weight::dense(DType dtype, std::vector<int64_t> sizes, StringRef elements) {
+Weight Weight::rowMajor(DType dtype, std::vector<int64_t> sizes, Bytes elements) {
   std::vector<int64_t> strides(sizes.size(), 1);
   for (size_t d = sizes.size(); d > 1; --d)
     strides[d - 2] = strides[d - 1] * std::max<int64_t>(sizes[d - 1], 1);
-  return {dtype, copyOf(elements), std::move(sizes), std::move(strides)};
+  return {dtype, std::move(elements), std::move(sizes), std::move(strides)};
+}
+
+Weight Weight::dense(DType dtype, std::vector<int64_t> sizes, StringRef elements) {
+  return rowMajor(dtype, std::move(sizes), copyOf(elements));
+}
+
+bool Weight::liesWithinStorage() const {
+  if (sizes.size() != strides.size() || !areValidSizes(sizes))
+    return false;
+  __int128 last = offset;
+  for (auto [size, stride] : llvm::zip(sizes, strides))
+    last += __int128{size - 1} * stride;
+  return is_contained(sizes, 0) || last < storage->getBufferSize() / runtime::elementBytes(dtype);
 }
 
 std::string Weight::spell() const {

@@ -19,8 +19,11 @@ struct Weight {
   std::vector<int64_t> sizes, strides;
   int64_t offset = 0;
 
+  static Weight rowMajor(DType dtype, std::vector<int64_t> sizes, Bytes elements);
   /// A row-major tensor with a copy of the elements.
   static Weight dense(DType dtype, std::vector<int64_t> sizes, llvm::StringRef elements);
+  /// For sizes and strides that come from a file, and are not negative.
+  bool liesWithinStorage() const;
   /// As in f32[3,4].
   std::string spell() const;
 };

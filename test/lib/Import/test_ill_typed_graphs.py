@@ -10,7 +10,7 @@ from printing import compile_text
 START = """graph(%x : Float(*, 3), %n : int, %flag : bool):
 %one : int = prim::Constant[value=1]()
 """
-MISTYPED = "4:\\d+: error: this value is printed as"
+MISTYPED = "4:\\d+: error: this value is declared as"
 MISTAKES = {
     "operator's result": (
         "%t : Tensor = aten::relu(%x)\n%i : Tensor = aten::dim(%t)\n%y : Tensor = aten::relu(%i)",
