@@ -5,6 +5,8 @@
 
 namespace quench::ts {
 
+/// PyTorch runs the model one operator after the other, without TorchScript's default executor.
+constexpr llvm::StringLiteral kEagerAttribute = "ts.eager";
 /// `--precision fast`.
 constexpr llvm::StringLiteral kFastPrecisionAttribute = "ts.fast_precision";
 /// "linalg" or "onnx", for an output that needs no runtime. It is also the key of its variants.

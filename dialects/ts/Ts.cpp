@@ -51,6 +51,7 @@ LogicalResult TsDialect::verifyOperationAttribute(Operation *op, NamedAttribute 
       {kExtraFilesAttribute, module, isArrayOf<StringAttr>, "strings on a module"},
       {kKeptAttributesAttribute, module, isArrayOf<StringAttr>, "strings on a module"},
       {kUncheckedAttribute, module, isAttr<UnitAttr>, "a unit on a module"},
+      {kEagerAttribute, module, isAttr<UnitAttr>, "a unit on a module"},
       {kFastPrecisionAttribute, module, isAttr<UnitAttr>, "a unit on a module"},
       {kSideExitAttribute, module, isAttr<StringAttr>, "a string on a module"},
       {kDebugAttribute, module, isAttr<UnitAttr>, "a unit on a module"},

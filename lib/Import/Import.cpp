@@ -2,6 +2,7 @@
 
 #include "lib/Formats/BadFile.h"
 #include "lib/Formats/Bytes.h"
+#include "lib/Import/Export/ExportedProgram.h"
 #include "lib/Import/Onnx/OnnxFile.h"
 #include "lib/Import/OtherFormats.h"
 #include "lib/Import/Printed/PrintedGraph.h"
@@ -26,6 +27,8 @@ ImportedModel importModel(mlir::MLIRContext *context, llvm::StringRef path,
                   ", which has its own weights; leave out --weights");
   if (format == FileFormat::TorchScript)
     return importArchive(context, path, options);
+  if (format == FileFormat::TorchExport)
+    return verified(importExportedProgram(context, path, file->getBuffer()));
   if (format == FileFormat::Onnx)
     return verified(importOnnxFile(context, path, file->getBuffer()));
   if (format == FileFormat::Unknown)

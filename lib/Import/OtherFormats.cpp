@@ -14,7 +14,8 @@ static std::string withAdvice(const char *verdict, const char *firstStep = "") {
 
 static std::string describeZip(StringRef file) try {
   for (const ZipEntry &entry : recordsOf(ZipReader(file)))
-    if (llvm::is_contained({"pt", "pth", "ptl", "jit"}, StringRef(entry.name).rsplit('.').second))
+    if (llvm::is_contained({"pt", "pt2", "pth", "ptl", "jit", "onnx"},
+                           StringRef(entry.name).rsplit('.').second))
       return "is a zip file that holds " + entry.name + "; unpack it, and take that";
   return withAdvice("is a zip file, but not a TorchScript archive");
 } catch (const BadFile &bad) {
@@ -34,8 +35,6 @@ std::string describeOtherFormat(FileFormat format, StringRef file) {
            "with torch.jit.load and save it again in PyTorch 1.13";
   case FileFormat::StateDict:
     return withAdvice("is from torch.save, which keeps no code", kLoadFirst);
-  case FileFormat::TorchExport:
-    return withAdvice("is from torch.export, not TorchScript", kGoBack);
   case FileFormat::TorchPackage:
     return withAdvice("is from torch.package, not TorchScript", "import it in Python, and ");
   case FileFormat::Npz:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import os
 import signal
 import subprocess
@@ -87,11 +88,16 @@ def _archive(model: Any, folder: Path) -> Path:
         path = Path(model)
         return path.absolute() if str(path).startswith("-") else path
     torch = sys.modules.get("torch")
+    # LibTorch's own writer aborts the process if the disk is full.
+    if torch and isinstance(model, torch.export.ExportedProgram):
+        torch.export.save(model, saved := io.BytesIO())
+        replace_files({folder / "model.pt2": saved.getvalue()})
+        return folder / "model.pt2"
     if torch is None or not isinstance(model, torch.jit.ScriptModule | torch.jit.ScriptFunction):
         raise CompileError(
-            f"expected a path or the result of torch.jit.script, not a {type(model).__name__}"
+            "expected a path, or the result of torch.jit.script or torch.export.export,"
+            f" not a {type(model).__name__}"
         )
-    # LibTorch's own writer aborts the process if the disk is full.
     replace_files({folder / "model.pt": model.save_to_buffer()})
     return folder / "model.pt"
 

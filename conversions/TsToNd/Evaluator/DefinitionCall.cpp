@@ -3,6 +3,7 @@
 #include "conversions/TsToNd/Builtins/Builtins.h"
 #include "conversions/TsToNd/Values/Encoded.h"
 #include "conversions/TsToNd/Values/Handles.h"
+#include "dialects/ts/Options.h"
 #include "dialects/ts/UsersFunctions.h"
 
 using namespace mlir;
@@ -30,7 +31,8 @@ Fact DefinitionCall::run(Facts arguments) {
   SmallVector<Fact> rewritten;
   // The default executor's passes see the model's code, and not that of `--ops`.
   if (!e.userCall && definition.form == ts::Definition::Plain &&
-      op.getCallee().starts_with("aten::") && !isUsers(op->getParentOfType<func::FuncOp>())) {
+      op.getCallee().starts_with("aten::") && !isUsers(op->getParentOfType<func::FuncOp>()) &&
+      !e.model.has(ts::kEagerAttribute)) {
     rewritten.assign(arguments.begin(), arguments.end());
     if (Fact outcome = e.rewriteOperands(op, function, rewritten); outcome->is(Kind::Never))
       return outcome;

@@ -97,16 +97,19 @@ std::optional<size_t> distance(const c10::FunctionSchema &schema,
   return total;
 }
 
+std::pair<mlir::Attribute, mlir::Type> constantOf(mlir::MLIRContext *context, Importer &importer,
+                                                  const c10::IValue &value) {
+  return {value.isList() ? mlir::Builder(context).getI64ArrayAttr(value.toIntVector())
+                         : importer.constant(value),
+          importer.type(value.type())};
+}
+
 Overload overloadOf(mlir::MLIRContext *context, const c10::FunctionSchema &schema, size_t given) {
   Overload overload{.name = operatorName(schema), .writes = schema.is_mutable()};
   Importer importer(context);
-  for (size_t index = given; index < schema.arguments().size(); ++index) {
-    c10::IValue value = defaultOf(schema.arguments()[index]).value();
-    mlir::Attribute attribute = value.isList()
-                                    ? mlir::Builder(context).getI64ArrayAttr(value.toIntVector())
-                                    : importer.constant(value);
-    overload.defaults.emplace_back(attribute, importer.type(value.type()));
-  }
+  for (size_t index = given; index < schema.arguments().size(); ++index)
+    overload.defaults.push_back(
+        constantOf(context, importer, defaultOf(schema.arguments()[index]).value()));
   return overload;
 }
 
@@ -115,6 +118,33 @@ auto operatorsFor(llvm::StringRef kind) {
 }
 
 } // namespace
+
+std::optional<Schema> findSchema(mlir::MLIRContext *context, llvm::StringRef kind,
+                                 llvm::StringRef overload) try {
+  for (const auto &op : operatorsFor(kind)) {
+    const c10::FunctionSchema &schema = op->schema();
+    if (schema.overload_name() != overload || schema.is_vararg() || schema.is_varret())
+      continue;
+    Importer importer(context);
+    Schema found{operatorName(schema)};
+    for (const c10::Argument &argument : schema.arguments()) {
+      found.parameters.push_back(
+          {argument.name(), importer.type(argument.type()), argument.N().value_or(0)});
+      if (std::optional<c10::IValue> fallback = defaultOf(argument))
+        found.parameters.back().fallback = constantOf(context, importer, *fallback);
+    }
+    for (const c10::Argument &result : schema.returns())
+      found.results.push_back(importer.type(result.type()));
+    if (auto handle = c10::Dispatcher::singleton().findSchema(schema.operator_name())) {
+      found.autocastsOnCpu = handle->hasKernelForDispatchKey(c10::DispatchKey::AutocastCPU);
+      found.autocastsOnGpu = handle->hasKernelForDispatchKey(c10::DispatchKey::AutocastCUDA);
+    }
+    return found;
+  }
+  return std::nullopt;
+} catch (const std::exception &) { // No operator has such a name, or no program such a type.
+  return std::nullopt;
+}
 
 bool hasSchemas(llvm::StringRef kind) { return kind.contains("::") && !operatorsFor(kind).empty(); }
 

@@ -1,4 +1,4 @@
-// What only LibTorch can tell about a printed node. Its headers stay behind this one.
+// What only LibTorch can tell about a printed or exported node. Its headers stay behind this one.
 #pragma once
 
 #include "lib/Import/Printed/Graph.h"
@@ -11,6 +11,23 @@ struct Overload {
   std::vector<std::pair<mlir::Attribute, mlir::Type>> defaults;
   bool writes;
 };
+
+struct Schema {
+  struct Parameter {
+    std::string name;
+    mlir::Type type;
+    int length; ///< Of a list for which one number may stand, as in `int[2]`.
+    std::pair<mlir::Attribute, mlir::Type> fallback; ///< Null without a default.
+  };
+
+  std::string name; ///< As in aten::add.Tensor.
+  std::vector<Parameter> parameters;
+  std::vector<mlir::Type> results;
+  bool autocastsOnCpu = false, autocastsOnGpu = false;
+};
+
+std::optional<Schema> findSchema(mlir::MLIRContext *context, llvm::StringRef kind,
+                                 llvm::StringRef overload);
 
 bool hasSchemas(llvm::StringRef kind);
 

@@ -1,0 +1,1 @@
+"""What the reader of torch.export's archives calls, beside the operators of their graphs."""
