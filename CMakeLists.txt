@@ -25,7 +25,7 @@ include(cmake/Libraries.cmake)
 set(QUENCH_RESOURCES ${PROJECT_BINARY_DIR}/share/quench)
 file(MAKE_DIRECTORY ${QUENCH_RESOURCES})
 foreach(file include/quench/quench.h lib/Runtime/Web/loader.mjs lib/Runtime/Web/loader.d.mts
-    python/quench/_onnx_runtime.py)
+    python/quench/_onnx_runtime.py tools/quench/Reference/peer.py)
   configure_file(${file} ${QUENCH_RESOURCES}/ COPYONLY)
 endforeach()
 

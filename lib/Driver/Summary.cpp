@@ -185,6 +185,7 @@ summarize(const Compilation &job, function_ref<void(ImportedModel &, evaluation:
                        {"state", State(*read.module, model).attributes},
                        {"attributes", attributesOf(model)},
                        {"extra_files", extraFilesOf(*read.module)},
+                       {"other_files", json::Array(llvm::map_range(read.otherFiles, utf8))},
                        {"parameters", read.parameters},
                        {"tensor_bytes", bytes},
                        {"weights", std::move(weights)},

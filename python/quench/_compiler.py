@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import io
+import json
+import mmap
 import os
 import signal
 import subprocess
@@ -17,7 +19,7 @@ from typing import Any
 from quench import _progress
 from quench._cache import Entry, is_verdict
 from quench._example_types import types_by_method
-from quench._files import PathLike, replace_files, tidy_on_sigterm
+from quench._files import PathLike, mapped, replace_files, tidy_on_sigterm
 from quench._image import Image
 from quench._model import Model
 from quench._native import RunError
@@ -102,6 +104,25 @@ def _archive(model: Any, folder: Path) -> Path:
     return folder / "model.pt"
 
 
+def is_onnx(start: bytes) -> bool:
+    """Such a file opens with the small number of its format."""
+    return b"\x08\x01" <= start[:2] < b"\x08\x20"
+
+
+def _external_data(model: Path) -> list[Path]:
+    """The files in which an ONNX file keeps its weights. Only the compiler can tell them."""
+    contents: bytes | mmap.mmap = b""
+    with contextlib.suppress(OSError, ValueError):
+        contents = mapped(model) if model.is_file() else b""
+    if not is_onnx(contents[:2]) or contents.find(b"location") < 0:
+        return []
+    command = [str(program()), "inspect", "--brief", "--json", str(model)]
+    listing = subprocess.run(command, capture_output=True, check=False)
+    # A folder is no file, and so turns the cache off.
+    files = json.loads(listing.stdout)["other_files"] if listing.returncode == 0 else [model.parent]
+    return list(map(Path, files))
+
+
 def requests(
     inputs: Sequence[str] | None, methods: Mapping[str, Sequence[str]] | None
 ) -> dict[str, Sequence[str]]:
@@ -149,7 +170,9 @@ def compile(
     complex_pairs: bool = False,
     float64: bool = False,
 ) -> Any:
-    """Compiles a scripted module or function, or the path of an archive or a printed graph.
+    """Compiles a scripted module or function, an ExportedProgram, or the path of a model's file.
+
+    That is an archive of either kind, an ONNX file, or a printed graph.
 
     `inputs` gives the types of `forward`'s arguments, as in `["f32[T,B,240]", "i64[B]"]`.
     `example_inputs` takes their dtypes and ranks from a tuple of values, and leaves sizes dynamic.
@@ -188,7 +211,8 @@ def compile(
                 given.append(("--weights=", weights_file(weights, Path(folder))))
             except TypeError as error:
                 raise CompileError(f"weights: {error}") from None
-        entry = Entry(program(), options, [path for _, path in files + given])
+        read = [path for _, path in files + given]
+        entry = Entry(program(), options, read + _external_data(given[0][1]))
         command = [str(program()), "compile", "--for-python"]
         command += [*(f"{flag}{path}" for flag, path in given), *options]
         output = Path(folder, f"model.{target if target in ('wasm', 'onnx') else 'so'}")

@@ -1,16 +1,12 @@
 """Calls an ONNX file that Quench has written on ONNX Runtime, with the model's own values.
 
-`quench verify` also runs this file alone, so it imports nothing from the package:
-
-usage: python3 _onnx_runtime.py MODEL.onnx CALLS.json OUTCOMES.json
+`quench verify` also uses this file alone, so it imports nothing from the package.
 """
 
 from __future__ import annotations
 
-import base64
 import json
 import re
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -24,9 +20,11 @@ class CallError(Exception):
     """The file cannot be run, the arguments do not fit it, or one of its checks has failed."""
 
 
-def _as_input(value: Any, declared: str) -> Any:
+def as_input(value: Any, declared: str) -> Any:
+    if optional := re.fullmatch(r"optional\((.*)\)", declared):
+        declared = optional[1]
     if sequence := re.fullmatch(r"seq\((.*)\)", declared):
-        return [_as_input(item, sequence[1]) for item in value]
+        return [as_input(item, sequence[1]) for item in value]
     name = declared.removeprefix("tensor(").removesuffix(")")
     array, dtype = numpy.array(value, order="C"), numpy.dtype(NUMPY_NAMES.get(name, name))
     if array.dtype.kind == "c":
@@ -60,21 +58,25 @@ def _built(form: Any, outputs: Iterator[Any], tensor: Callable[[Any], Any]) -> A
     return complex(*items) if kind == "complex" else tuple(items) if kind == "tuple" else items
 
 
+def inference_session(path: Path, threads: int | None = None) -> Any:
+    try:
+        import onnxruntime
+    except ImportError:
+        raise CallError("running an ONNX file needs the package onnxruntime") from None
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4  # It would warn of each piece of state, and log each error.
+    options.intra_op_num_threads = threads or 0
+    try:
+        return onnxruntime.InferenceSession(path, options)
+    except Exception as error:  # Its errors have no narrower base.
+        raise CallError(f"ONNX Runtime cannot load the file: {error}") from None
+
+
 class Session:
     """Carries the state from call to call. A call that fails leaves it as it was."""
 
     def __init__(self, path: Path, threads: int | None = None) -> None:
-        try:
-            import onnxruntime
-        except ImportError:
-            raise CallError("running an ONNX file needs the package onnxruntime") from None
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4  # It would warn of each piece of state, and log each error.
-        options.intra_op_num_threads = threads or 0
-        try:
-            self._session = onnxruntime.InferenceSession(path, options)
-        except Exception as error:  # Its errors have no narrower base.
-            raise CallError(f"ONNX Runtime cannot load the file: {error}") from None
+        self._session = inference_session(path, threads)
         described = self._session.get_modelmeta().custom_metadata_map.get("quench.signature")
         if described is None:
             raise CallError("the ONNX file is not one that Quench wrote")
@@ -84,7 +86,7 @@ class Session:
 
     def _feed(self, value: Any, name: str) -> dict[str, Any]:
         if name in self._inputs:
-            return {name: _as_input(value, self._inputs[name])}
+            return {name: as_input(value, self._inputs[name])}
         if isinstance(value, complex):
             value = (value.real, value.imag)
         if value is None:
@@ -115,48 +117,3 @@ class Session:
         for end, value in zip(self._session.get_outputs()[::-1], [*outputs][::-1], strict=False):
             self.state["state." + end.name.removeprefix("next.")] = value
         return result
-
-
-def _decoded(value: dict[str, Any]) -> Any:
-    ((kind, parts),) = value.items()
-    if kind == "tensor":
-        return numpy.frombuffer(base64.b64decode(parts[2]), parts[0]).reshape(parts[1])
-    if kind == "dict":
-        return dict(zip(parts[::2], parts[1::2], strict=True))
-    if kind == "float":
-        return float.fromhex(parts)
-    return complex(*parts) if kind == "complex" else tuple(parts)
-
-
-def _encoded(value: Any) -> Any:
-    if isinstance(value, numpy.ndarray):
-        return {
-            "tensor": [value.dtype.name, value.shape, base64.b64encode(value.tobytes()).decode()]
-        }
-    if isinstance(value, dict):
-        return {"dict": [_encoded(part) for entry in value.items() for part in entry]}
-    if isinstance(value, complex):
-        return {"complex": _encoded([value.real, value.imag])}
-    if isinstance(value, tuple):
-        return {"tuple": _encoded(list(value))}
-    if isinstance(value, float):
-        return {"float": value.hex()}
-    return list(map(_encoded, value)) if isinstance(value, list) else value
-
-
-def main(model: Path, calls: Path, outcomes: Path) -> None:
-    try:
-        session = Session(model)
-    except CallError as error:
-        sys.exit(f"error: {error}")
-    found = []
-    for arguments in json.loads(calls.read_bytes(), object_hook=_decoded):
-        try:
-            found.append({"result": _encoded(session.call(arguments, {}, numpy.asarray))})
-        except CallError as error:
-            found.append({"error": str(error)})
-    outcomes.write_text(json.dumps(found))
-
-
-if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))

@@ -120,8 +120,8 @@ struct Maker {
     }
     bool isInteger =
         is_contained({QUENCH_U8, QUENCH_I8, QUENCH_I16, QUENCH_I32, QUENCH_I64}, type.dtype);
-    return reference.randomTensor(ours, type.dtype, all,
-                                  isInteger ? choose(Choice::Fill, path + ":fill", path, 0) : 0);
+    return randomTensor(ours, type.dtype, all,
+                        isInteger ? choose(Choice::Fill, path + ":fill", path, 0) : 0);
   }
 
   Expected<QuenchValue> container(QuenchKind kind, ArrayRef<InputType> types,
@@ -176,7 +176,6 @@ struct Maker {
   }
 
   Invocation &ours;
-  Reference &reference;
   Scale scale;
   Choices &choices;
   int64_t maxElements;
@@ -185,21 +184,21 @@ struct Maker {
 
 } // namespace
 
-Expected<std::vector<QuenchValue>> makeArguments(Invocation &ours, Reference &reference,
-                                                 const QuenchMethod &method, Scale scale) {
+Expected<std::vector<QuenchValue>> makeArguments(Invocation &ours, const QuenchMethod &method,
+                                                 Scale scale) {
   Choices none;
-  return makeArguments(ours, reference, method, scale, none, INT64_MAX);
+  return makeArguments(ours, method, scale, none, INT64_MAX);
 }
 
-Expected<std::vector<QuenchValue>> makeArguments(Invocation &ours, Reference &reference,
-                                                 const QuenchMethod &method, Scale scale,
-                                                 Choices &choices, int64_t maxElements) {
+Expected<std::vector<QuenchValue>> makeArguments(Invocation &ours, const QuenchMethod &method,
+                                                 Scale scale, Choices &choices,
+                                                 int64_t maxElements) {
   ArrayRef<QuenchParameter> parameters(method.parameters, method.parameter_count);
   // A model's own defaults are likelier to be valid than numbers that are made up.
   while (!parameters.empty() && parameters.back().has_default &&
          StringRef(parameters.back().type).find_first_of("[(") == StringRef::npos)
     parameters = parameters.drop_back();
-  Maker maker{ours, reference, scale, choices, maxElements};
+  Maker maker{ours, scale, choices, maxElements};
   std::vector<QuenchValue> arguments;
   for (auto [index, parameter] : enumerate(parameters))
     if (Error error =

@@ -14,15 +14,15 @@ llvm::Error addTypesOfLiterals(std::vector<std::string> &types,
 struct Scale {
   int64_t batch, length, step; ///< Each length is a step above the one before.
 };
-llvm::Expected<std::vector<QuenchValue>> makeArguments(Invocation &ours, Reference &reference,
-                                                       const QuenchMethod &method, Scale scale);
+llvm::Expected<std::vector<QuenchValue>> makeArguments(Invocation &ours, const QuenchMethod &method,
+                                                       Scale scale);
 
 /// One number of made-up arguments that their types leave open.
 struct Choice {
   enum Kind {
     Size,
     Int,
-    Fill, ///< Of an integer tensor, as for Reference::randomTensor.
+    Fill, ///< Of an integer tensor, as for randomTensor.
     Count ///< A list's length; or it picks a bool, a float, or a member of a union or an enum.
   };
   Kind kind;
@@ -34,9 +34,9 @@ using Choices = std::vector<Choice>;
 
 /// Follows the choices, and adds by the scale those that are missing. Fails if the dynamic sizes of
 /// a tensor multiply to more than `maxElements`.
-llvm::Expected<std::vector<QuenchValue>> makeArguments(Invocation &ours, Reference &reference,
-                                                       const QuenchMethod &method, Scale scale,
-                                                       Choices &choices, int64_t maxElements);
+llvm::Expected<std::vector<QuenchValue>> makeArguments(Invocation &ours, const QuenchMethod &method,
+                                                       Scale scale, Choices &choices,
+                                                       int64_t maxElements);
 
 /// An instance of no model, for the arguments of a Call.
 std::shared_ptr<Invocation> makeHolder();

@@ -24,10 +24,8 @@ static Error withAdvice(Error error, Invocation &model) {
                            "with --target cuda");
 }
 
-/// `archive` is empty unless arguments are to be made up for it.
 static Error count(const std::string &library, const std::optional<std::string> &name,
-                   ArrayRef<std::string> literals, const std::string &archive,
-                   json::Object &counts) {
+                   ArrayRef<std::string> literals, bool makesUp, json::Object &counts) {
   std::string problem;
   std::shared_ptr<const QuenchApi> api = loadModel(library, problem);
   if (!api)
@@ -43,19 +41,14 @@ static Error count(const std::string &library, const std::optional<std::string> 
   if (!instance)
     return createStringError("out of memory");
 
-  std::unique_ptr<Reference> reference;
   Invocation ours(*api, instance);
   std::vector<QuenchValue> arguments;
   for (const std::string &text : literals)
     if (Error error = parseLiteral(ours, text).moveInto(arguments.emplace_back()))
       return error;
-  if (!archive.empty()) {
-    if (Error error = Reference::open(archive).moveInto(reference))
+  if (makesUp)
+    if (Error error = makeArguments(ours, *api->method(*method), {1, 32, 0}).moveInto(arguments))
       return error;
-    if (Error error =
-            makeArguments(ours, *reference, *api->method(*method), {1, 32, 0}).moveInto(arguments))
-      return error;
-  }
   auto types = map_to_vector(
       arguments, [&](QuenchValue x) { return spellType(ours, x, /*withValues=*/true); });
   std::string call = api->method(*method)->name + ("(" + join(types, ", ") + ")");
@@ -77,7 +70,7 @@ static Error count(const std::string &library, const std::optional<std::string> 
 
 int countGpuWork(const std::string &library, const std::optional<std::string> &method,
                  ArrayRef<std::string> literals, json::Object &counts) {
-  return exitStatus(count(library, method, literals, "", counts));
+  return exitStatus(count(library, method, literals, /*makesUp=*/false, counts));
 }
 
 int countGpuWork(Compilation job, ArrayRef<std::string> literals, json::Object &counts) {
@@ -93,7 +86,7 @@ int countGpuWork(Compilation job, ArrayRef<std::string> literals, json::Object &
     return status;
   std::string name = job.methods[0].name;
   return exitStatus(count(job.output, name == "forward" ? std::nullopt : std::optional(name),
-                          literals, literals.empty() ? job.model : "", counts));
+                          literals, literals.empty(), counts));
 }
 
 } // namespace quench

@@ -115,8 +115,13 @@ std::optional<DType> Importer::autocastDType(ArrayRef<Json> outputs) {
   if (autocastDevice.empty() || !tensor)
     return std::nullopt;
   Json meta = scope->graph["tensor_values"][(*tensor)["name"].text()];
-  return meta["device"]["type"].text() == autocastDevice ? dtypeOfCode(meta["dtype"].integer())
-                                                         : std::nullopt;
+  if (meta["device"]["type"].text() != autocastDevice)
+    return std::nullopt;
+  constexpr int64_t kFirstWithTrueDTypes = 8;
+  if (package.program()["schema_version"]["minor"].integer() < kFirstWithTrueDTypes)
+    gap("before PyTorch 2.8, an archive does not record what autocast does",
+        "call run_decompositions() before saving it");
+  return dtypeOfCode(meta["dtype"].integer());
 }
 
 // Export leaves autocast to whoever runs the graph, but records the dtype that each node has had.

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import os
-from collections.abc import Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from typing import IO, Any
 
 from quench._archive import Archive
 from quench._compiler import compile, requests
 from quench._files import PathLike
-from quench._model import Model
+from quench._model import Model, extra_files
 from quench.jit._module import ScriptModule, check_device
 from quench.jit._program import Program
+from quench.jit._typed import TypedModule, carries_types, load_typed
 
 __all__ = ["ScriptModule", "compiled", "load", "types"]
 
@@ -27,11 +29,12 @@ def load(
     example_inputs: Any = None,
     threads: int | None = None,
     **options: Any,
-) -> ScriptModule:
+) -> Any:
     """Takes what `torch.jit.load` takes, the options of `quench.compile`, and `threads`.
 
     A method keeps the types that `inputs` or `methods` give it, and widens those of
-    `example_inputs`. Raises RunError for a file that is no TorchScript archive.
+    `example_inputs`. A .pt2 archive or an ONNX file is compiled at once, and gives a Model.
+    Raises RunError for any other file that is no TorchScript archive.
     """
     inspect.signature(compile).bind(f, **options)
     if threads is not None and threads < 1:
@@ -41,20 +44,28 @@ def load(
     if ops := options.get("ops"):  # The working directory may change before a compilation.
         paths = [ops] if isinstance(ops, str | os.PathLike) else ops
         options["ops"] = list(map(os.path.abspath, paths))
-    if isinstance(f, str | os.PathLike):
-        with open(f, "rb") as file:
-            archive = Archive(file, os.fspath(f))
-    elif hasattr(f, "read"):
-        archive = Archive(f, str(getattr(f, "name", "the archive")))
-    else:
+    is_path = isinstance(f, str | os.PathLike)
+    if not is_path and not hasattr(f, "read"):
         raise TypeError(f"expected a path or a file, not a {type(f).__name__}")
+    source: Any = f
+    with open(source, "rb") if is_path else contextlib.nullcontext(source) as file:
+        if getattr(file, "seekable", bool)() and carries_types(file):
+            options |= {"inputs": inputs, "methods": methods, "example_inputs": example_inputs}
+            typed = load_typed(f, threads, **options)
+            _fill(_extra_files, extra_files(typed).get)
+            return typed
+        name = os.fspath(source) if is_path else str(getattr(f, "name", "the archive"))
+        archive = Archive(file, name)
     program = Program(archive, requests(inputs, methods), threads, options)
     if example_inputs is not None:
         program.learn(example_inputs)
-    if _extra_files:
-        found = ((name, archive.extra_file(name)) for name in _extra_files)
-        _extra_files.update({name: contents for name, contents in found if contents is not None})
+    _fill(_extra_files, archive.extra_file)
     return ScriptModule(program)
+
+
+def _fill(wanted: MutableMapping[str, Any] | None, find: Callable[[str], bytes | None]) -> None:
+    if wanted:
+        wanted.update({name: contents for name in wanted if (contents := find(name)) is not None})
 
 
 def _program(model: ScriptModule) -> Program:
@@ -63,13 +74,17 @@ def _program(model: ScriptModule) -> Program:
     return model._program
 
 
-def types(model: ScriptModule) -> dict[str, list[str]]:
+def types(model: ScriptModule | TypedModule) -> dict[str, list[str]]:
     """The types that cover all calls so far, as `quench.compile` takes them for `methods`."""
+    if isinstance(model, TypedModule):
+        return {name: list(parameters.values()) for name, parameters in model._image.methods}
     with (program := _program(model)).lock:
         return program.types()
 
 
-def compiled(model: ScriptModule) -> Model:
+def compiled(model: ScriptModule | TypedModule) -> Model:
     """The whole model, for all calls so far. It has the module's state until a call outgrows it."""
+    if isinstance(model, TypedModule):
+        return model
     with (program := _program(model)).lock:
         return program.compiled()

@@ -139,9 +139,9 @@ private:
     if (!build)
       return build.takeError();
     std::vector<Entry> ours = [&] {
-      QuenchRun run(*build, variant.module);
+      QuenchRun run(*build);
       for (const Call &call : calls)
-        run.call(call);
+        run.call(call, parametersOf(methodOf(variant.module, call.method)));
       return traceOf(run);
     }();
     std::vector<Entry> theirs = runOnLibTorch(variant.module, /*isPerturbed=*/false);

@@ -32,24 +32,29 @@ static bool takesGradients(jit::Function *function) {
   });
 }
 
-static llvm::ArrayRef<c10::Argument> parametersOf(const jit::Method &method) {
+llvm::ArrayRef<c10::Argument> parametersOf(const jit::Method &method) {
   return llvm::ArrayRef(method.function().getSchema().arguments()).drop_front();
 }
 
-std::vector<IValue> argumentsFor(const jit::Method &method, const Invocation &holder,
-                                 llvm::ArrayRef<QuenchValue> arguments) {
-  llvm::ArrayRef<c10::Argument> declared = parametersOf(method);
+std::vector<IValue> argumentsFor(llvm::ArrayRef<c10::Argument> parameters, const Invocation &holder,
+                                 llvm::ArrayRef<QuenchValue> arguments, bool isPerturbed) {
   std::vector<IValue> all;
   for (auto [index, value] : llvm::enumerate(arguments))
-    all.push_back(toTheirs(holder, value,
-                           index < declared.size() ? declared[index].type() : c10::AnyType::get()));
+    all.push_back(toTheirs(
+        holder, value, index < parameters.size() ? parameters[index].type() : c10::AnyType::get()));
+  for (const IValue &argument : all)
+    argument.visit([&](const IValue &part) {
+      if (isPerturbed && part.isTensor())
+        perturb(part.toTensor());
+      return false;
+    });
   return all;
 }
 
-static Outcome outcomeOf(const jit::Method &method, const IValue &result,
+static Outcome outcomeOf(llvm::ArrayRef<c10::Argument> parameters, const IValue &result,
                          llvm::ArrayRef<IValue> arguments) {
   Outcome outcome{.values = {{"result", result}}};
-  for (auto [argument, parameter] : llvm::zip(arguments, parametersOf(method)))
+  for (auto [argument, parameter] : llvm::zip(arguments, parameters))
     outcome.values.emplace_back(parameter.name() + " afterwards", argument);
   return outcome;
 }
@@ -82,13 +87,8 @@ LibTorchRun::LibTorchRun(const jit::Module &module, uint64_t seed) {
 
 Outcome LibTorchRun::call(const Call &call, bool isPerturbed) try {
   jit::Method callee = methodOf(state, call.method);
-  std::vector<IValue> arguments = argumentsFor(callee, *call.holder, call.arguments);
-  for (const IValue &argument : arguments)
-    argument.visit([&](const IValue &part) {
-      if (isPerturbed && part.isTensor())
-        perturb(part.toTensor());
-      return false;
-    });
+  std::vector<IValue> arguments =
+      argumentsFor(parametersOf(callee), *call.holder, call.arguments, isPerturbed);
   Silence silence;
   c10::WarningUtils::WarningHandlerGuard quiet(&silence);
   IValue result;
@@ -100,7 +100,7 @@ Outcome LibTorchRun::call(const Call &call, bool isPerturbed) try {
     // Only a call of the module itself runs its hooks.
     result = callee.name() == "forward" ? callee.owner()(arguments) : callee(arguments);
   });
-  Outcome outcome = outcomeOf(callee, result, arguments);
+  Outcome outcome = outcomeOf(parametersOf(callee), result, arguments);
   for (auto &[path, value] : outcome.values) // The state may hold it, for a later call to change.
     value = snapshotOf(value);
   return outcome;
@@ -112,8 +112,7 @@ bool LibTorchRun::hasDrawn() const {
   return !at::detail::getDefaultCPUGenerator().get_state().equal(firstGeneratorState);
 }
 
-QuenchRun::QuenchRun(const Build &build, const jit::Module &module, uint64_t seed)
-    : build(build), module(module) {
+QuenchRun::QuenchRun(const Build &build, uint64_t seed) : build(build) {
   QuenchInstance *instance = build.api->create(/*threads=*/0);
   if (!instance)
     throw std::bad_alloc();
@@ -129,7 +128,7 @@ QuenchValue QuenchRun::take(llvm::Expected<QuenchValue> value) {
   return *value;
 }
 
-Outcome QuenchRun::call(const Call &call) {
+Outcome QuenchRun::call(const Call &call, llvm::ArrayRef<c10::Argument> parameters) {
   std::vector<QuenchValue> arguments;
   for (QuenchValue argument : call.arguments)
     arguments.push_back(take(copyTo(*ours, *call.holder, argument)));
@@ -137,9 +136,9 @@ Outcome QuenchRun::call(const Call &call) {
                                                   arguments.data(), std::ssize(arguments));
   if (!result)
     return {.error = Raised{llvm::toString(result.takeError())}};
-  jit::Method callee = methodOf(module, call.method);
-  return outcomeOf(callee, toTheirs(*ours, take(ours->withFields(*result)), c10::AnyType::get()),
-                   argumentsFor(callee, *ours, arguments));
+  return outcomeOf(parameters,
+                   toTheirs(*ours, take(ours->withFields(*result)), c10::AnyType::get()),
+                   argumentsFor(parameters, *ours, arguments));
 }
 
 IValue QuenchRun::attribute(const char *path) {

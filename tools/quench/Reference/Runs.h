@@ -20,16 +20,21 @@ torch::jit::Method methodOf(torch::jit::Object object, llvm::StringRef path);
 /// The method's own, and its hooks.
 std::vector<torch::jit::Function *> functionsOf(const torch::jit::Method &method);
 
-/// One that the method has no parameter for is passed on, for the call to reject.
-std::vector<c10::IValue> argumentsFor(const torch::jit::Method &method, const Invocation &holder,
-                                      llvm::ArrayRef<QuenchValue> arguments);
+/// Those after `self`.
+llvm::ArrayRef<c10::Argument> parametersOf(const torch::jit::Method &method);
+
+/// One that has no parameter is passed on, for the call to reject. Perturbed arguments differ in
+/// their last bits.
+std::vector<c10::IValue> argumentsFor(llvm::ArrayRef<c10::Argument> parameters,
+                                      const Invocation &holder,
+                                      llvm::ArrayRef<QuenchValue> arguments,
+                                      bool isPerturbed = false);
 
 /// On the default executor, as users call it. All runs share a generator, so they must not overlap.
 class LibTorchRun {
 public:
   explicit LibTorchRun(const torch::jit::Module &module, uint64_t seed = 0);
 
-  /// Perturbed arguments differ in their last bits.
   Outcome call(const Call &call, bool isPerturbed = false);
   c10::IValue attribute(const char *name) const { return state.attr(name); }
   /// Whether a call has used the default generator.
@@ -41,19 +46,18 @@ private:
   std::map<std::string, bool> takingGradients;
 };
 
-/// Throws if anything but a call of the model's fails. The module tells the types of arguments.
+/// Throws if anything but a call of the model's fails.
 class QuenchRun {
 public:
-  QuenchRun(const Build &build, const torch::jit::Module &module, uint64_t seed = 0);
+  explicit QuenchRun(const Build &build, uint64_t seed = 0);
 
-  Outcome call(const Call &call);
+  Outcome call(const Call &call, llvm::ArrayRef<c10::Argument> parameters);
   c10::IValue attribute(const char *path);
 
 private:
   static QuenchValue take(llvm::Expected<QuenchValue> value);
 
   const Build &build;
-  const torch::jit::Module &module;
   std::optional<Invocation> ours;
 };
 

@@ -21,7 +21,7 @@ static at::Tensor copyOf(const QuenchTensor &tensor) {
       .clone();
 }
 
-static llvm::Expected<QuenchValue> toOurs(Invocation &ours, at::Tensor elements) {
+static llvm::Expected<QuenchValue> tensorToOurs(Invocation &ours, at::Tensor elements) {
   auto *held = new at::Tensor(std::move(elements));
   QuenchTensor tensor{held->data_ptr(), static_cast<int32_t>(held->scalar_type()),
                       static_cast<int32_t>(held->dim())};
@@ -175,7 +175,7 @@ llvm::Expected<QuenchValue> copyTo(Invocation &target, const Invocation &source,
   if (value.kind < QUENCH_TENSOR)
     return value;
   if (value.kind == QUENCH_TENSOR)
-    return toOurs(target, copyOf(source.tensor(value)));
+    return tensorToOurs(target, copyOf(source.tensor(value)));
   if (value.kind == QUENCH_STRING)
     return target.make(&QuenchApi::make_string, source.string(value).data(),
                        std::ssize(source.string(value)));
@@ -191,18 +191,18 @@ llvm::Expected<QuenchValue> makeUp(Invocation &ours, c10::ScalarType type, c10::
   // The default generator is the model's, and is seeded again for each run.
   static const at::Generator generator = at::detail::createCPUGenerator(/*seed_val=*/1);
   if (!c10::isIntegralType(type, /*includeBool=*/true))
-    return toOurs(ours, at::randn(sizes, generator, type));
-  return toOurs(
+    return tensorToOurs(ours, at::randn(sizes, generator, type));
+  return tensorToOurs(
       ours, (fill ? at::full(sizes, fill, at::kLong) : at::randint(2, sizes, generator)).to(type));
 } catch (const std::exception &error) {
   return llvm::createStringError(describe(error));
 }
 
-llvm::Expected<QuenchValue> makeUpLike(Invocation &ours, const IValue &example) {
+llvm::Expected<QuenchValue> toOurs(Invocation &ours, const IValue &example, bool keepsElements) {
   if (std::optional<std::vector<IValue>> items = itemsOf(example)) {
     std::vector<QuenchValue> made;
     for (const IValue &item : *items)
-      if (llvm::Error error = makeUpLike(ours, item).moveInto(made.emplace_back()))
+      if (llvm::Error error = toOurs(ours, item, keepsElements).moveInto(made.emplace_back()))
         return error;
     QuenchKind kind = example.isTuple()  ? QUENCH_TUPLE
                       : example.isList() ? QUENCH_LIST
@@ -212,9 +212,18 @@ llvm::Expected<QuenchValue> makeUpLike(Invocation &ours, const IValue &example) 
   if (example.isString())
     return ours.make(&QuenchApi::make_string, example.toStringRef().data(),
                      std::ssize(example.toStringRef()));
+  if (example.isNone())
+    return QuenchValue{QUENCH_NONE};
+  if (example.isBool() || example.isInt())
+    return example.isInt() ? QuenchValue{QUENCH_INT, 0, {example.toInt()}}
+                           : QuenchValue{QUENCH_BOOL, 0, {example.toBool()}};
+  if (example.isDouble())
+    return QuenchValue{QUENCH_FLOAT, 0, {.real = example.toDouble()}};
   if (!example.isTensor() || example.toTensor().dim() > QUENCH_MAX_RANK)
     return llvm::createStringError(
         "the archive's example inputs hold something that a model cannot take");
+  if (keepsElements)
+    return tensorToOurs(ours, example.toTensor());
   return makeUp(ours, example.toTensor().scalar_type(), example.toTensor().sizes(), /*fill=*/0);
 }
 

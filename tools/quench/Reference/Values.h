@@ -13,12 +13,13 @@ c10::IValue toTheirs(const Invocation &ours, QuenchValue value, c10::TypePtr typ
 /// Copies a value of one instance to another.
 llvm::Expected<QuenchValue> copyTo(Invocation &target, const Invocation &source, QuenchValue value);
 
-/// As Reference::randomTensor describes it.
+/// As randomTensor describes it.
 llvm::Expected<QuenchValue> makeUp(Invocation &ours, c10::ScalarType type, c10::IntArrayRef sizes,
                                    int64_t fill);
 
-/// An archive keeps the sizes of its example inputs, but not their elements.
-llvm::Expected<QuenchValue> makeUpLike(Invocation &ours, const c10::IValue &example);
+/// A TorchScript archive keeps the sizes of its example inputs, but the elements must be made up.
+llvm::Expected<QuenchValue> toOurs(Invocation &ours, const c10::IValue &example,
+                                   bool keepsElements);
 
 /// An object or an enum's member as QuenchApi::fields gives it. Any other value stays as it is.
 c10::IValue withFields(const c10::IValue &value);

@@ -18,8 +18,8 @@ ArgumentSearch::ArgumentSearch(Reference &reference, const Build &build, std::st
 
 std::optional<Call> ArgumentSearch::make(Choices &choices) {
   Call call{method, makeHolder()};
-  if (errorToBool(makeArguments(*call.holder, reference, *build.api->method(build.indexOf(method)),
-                                kStart, choices, kMaxElements)
+  if (errorToBool(makeArguments(*call.holder, *build.api->method(build.indexOf(method)), kStart,
+                                choices, kMaxElements)
                       .moveInto(call.arguments)))
     return std::nullopt;
   return call;

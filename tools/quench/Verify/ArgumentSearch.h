@@ -1,4 +1,4 @@
-// Looks for made-up arguments that a method takes, by trying them on LibTorch.
+// Looks for made-up arguments that a method takes, by trying them on the reference.
 #pragma once
 
 #include "tools/quench/ArgumentTypes.h"

@@ -52,7 +52,7 @@ Expected<bool> Checker::check(ArrayRef<Call> calls) {
   std::vector<Comparison> comparisons, withSeed;
   if (Error error = reference.compare(build, calls).moveInto(comparisons))
     return error;
-  if (any_of(comparisons, isRandom) && build.onnxFile.empty()) {
+  if (any_of(comparisons, isRandom) && build.onnxFile.empty() && reference.hasVariants()) {
     if (!seeded)
       if (Error error = reference.compileSeeded(std::bind_front(&Checker::compileVariant, this))
                             .moveInto(seeded))
@@ -77,7 +77,8 @@ Expected<bool> Checker::check(ArrayRef<Call> calls) {
 
 Error Checker::finish() {
   // Rounding that was asked for differs from the first layer on.
-  if (failing.empty() || request.tolerance.isRounded || !build.onnxFile.empty())
+  if (failing.empty() || request.tolerance.isRounded || !build.onnxFile.empty() ||
+      !reference.hasVariants())
     return report.verdict();
   Expected<std::vector<Parting>> partings = reference.findPartings(
       failing, request.tolerance, std::bind_front(&Checker::compileVariant, this));

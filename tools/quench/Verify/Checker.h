@@ -13,9 +13,10 @@ int compileAndLoad(Compilation job, Build &build);
 class Checker {
 public:
   Checker(const Request &request, const Build &build, Reference &reference)
-      : request(request), build(build), reference(reference), report(request.tolerance) {}
+      : request(request), build(build), reference(reference),
+        report(request.tolerance, reference.name()) {}
 
-  /// Reports each call, and returns whether LibTorch has taken the last.
+  /// Reports each call, and returns whether the reference has taken the last.
   llvm::Expected<bool> check(llvm::ArrayRef<Call> calls);
   /// Reports where one of the calls that differ starts to, and gives the verdict.
   llvm::Error finish();

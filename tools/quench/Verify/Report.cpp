@@ -53,7 +53,7 @@ Report::Finding Report::add(const Comparison &comparison, const Comparison *seed
   }
   if (ourError || theirError) {
     const Raised &error = ourError ? *ourError : *theirError;
-    outs() << "  DIFFERS: only " << (ourError ? "Quench" : "LibTorch")
+    outs() << "  DIFFERS: only " << (ourError ? "Quench" : theirName)
            << " raises: " << printable(error.message)
            << (error.line.empty() ? "" : "\n  at " + printable(error.line)) << '\n';
     return Finding::Differs;
@@ -74,7 +74,7 @@ Report::Finding Report::add(const Difference &difference, bool isSeeded) {
   Finding finding = judge(difference);
   std::string outcome = difference.isRandom ? "random" : describe(difference, tolerance.isRounded);
   if (finding == Finding::ProvesNothing)
-    outcome = "not compared: rounding decides LibTorch's own sizes";
+    outcome = formatv("not compared: rounding decides {0}'s own sizes", theirName);
   if (finding == Finding::Matches && !difference.isRandom && difference.tolerance != 0)
     cost = std::max(cost, difference.meanError);
   outs() << formatv("  {0,-18} {1,-22} {2}{3}{4}\n", printable(difference.path, ""),
@@ -104,7 +104,8 @@ void Report::add(ArrayRef<Parting> partings, ArrayRef<Call> calls) const {
 
 Error Report::verdict() const {
   if (differing)
-    return createStringError(formatv("{0} of {1} calls differ from LibTorch", differing, calls));
+    return createStringError(
+        formatv("{0} of {1} calls differ from {2}", differing, calls, theirName));
   for (const auto &[method, matches] : hasMatched)
     if (!matches)
       return createStringError("every call of " + method +
@@ -115,7 +116,8 @@ Error Report::verdict() const {
   if (tolerance.isRounded)
     outs() << formatv("the rounding costs an RMS error of at most {0:e1}\n", cost);
   else
-    outs() << matching << (matching == 1 ? " call matches" : " calls match") << " LibTorch\n";
+    outs() << matching << (matching == 1 ? " call matches" : " calls match") << ' ' << theirName
+           << '\n';
   return Error::success();
 }
 

@@ -9,7 +9,7 @@ namespace quench {
 
 class Report {
 public:
-  explicit Report(Tolerance tolerance) : tolerance(tolerance) {}
+  Report(Tolerance tolerance, const char *theirName) : tolerance(tolerance), theirName(theirName) {}
 
   /// `seeded` is null, or the same call on a variant that draws LibTorch's numbers. It then decides
   /// what is random. Returns false if the call differs.
@@ -26,6 +26,7 @@ private:
   Finding add(const Difference &difference, bool isSeeded);
 
   Tolerance tolerance;
+  const char *theirName;
   double cost = 0;
   int64_t calls = 0, matching = 0, differing = 0;
   bool isRandom = false;

@@ -1,12 +1,20 @@
 #include "tools/quench/Verify/Request.h"
 
+#include "lib/Formats/FileFormat.h"
 #include "tools/quench/ArgumentTypes.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 using namespace llvm;
 
 namespace quench {
+
+static bool isArchive(const std::string &path) {
+  auto file = MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
+  return file && is_contained({FileFormat::TorchScript, FileFormat::TorchExport},
+                              identifyFormat((*file)->getBuffer()));
+}
 
 Request::Request(CommandLine &arguments) : steps{{"forward"}} {
   std::vector<std::vector<std::string>> types(1); // Of each step.
@@ -26,9 +34,15 @@ Request::Request(CommandLine &arguments) : steps{{"forward"}} {
         arguments.reject("--tolerance takes a number such as 1e-3");
     } else if (!job.takeOption(arguments)) {
       std::string word = arguments.positional();
-      (StringRef(word).ends_with(".onnx") && onnxFile.empty() ? onnxFile
-       : job.model.empty()                                    ? job.model
-                           : steps.back().literals.emplace_back()) = word;
+      // The model may be an ONNX file too, and may follow the file that was made of it.
+      if (StringRef(job.model).ends_with(".onnx") && onnxFile.empty() && isArchive(word))
+        onnxFile = std::exchange(job.model, word);
+      else if (job.model.empty())
+        job.model = word;
+      else
+        (StringRef(word).ends_with(".onnx") && onnxFile.empty()
+             ? onnxFile
+             : steps.back().literals.emplace_back()) = word;
     }
   }
   for (auto [step, given] : zip_equal(steps, types)) {
@@ -40,8 +54,6 @@ Request::Request(CommandLine &arguments) : steps{{"forward"}} {
     else if (!given.empty() && given != known->inputs)
       arguments.reject("method '" + step.method + "' is given two lists of types");
   }
-  if (!onnxFile.empty() && job.model.empty())
-    arguments.reject("also name the archive that " + onnxFile + " was made of");
   if (!onnxFile.empty() && !job.targetName.empty() && !job.isOnnx())
     arguments.reject("an ONNX file takes no other --target");
   if (!onnxFile.empty())

@@ -75,8 +75,8 @@ private:
 
     for (Scale scale : kScales) {
       Call call{method, makeHolder()};
-      if (Error error = makeArguments(*call.holder, reference, signatureOf(method), scale)
-                            .moveInto(call.arguments))
+      if (Error error =
+              makeArguments(*call.holder, signatureOf(method), scale).moveInto(call.arguments))
         return error;
       if (Error error = seen.contains(spellCall(call)) ? Error::success() : check(call))
         return error;
@@ -100,7 +100,7 @@ private:
     return Error::success();
   }
 
-  /// Gives nothing if no arguments are found that LibTorch takes after the earlier calls.
+  /// Gives nothing if no arguments are found that the reference takes after the earlier calls.
   Expected<std::optional<Call>> callFor(const Request::Step &step, ArrayRef<Call> earlier) {
     Call call{step.method, makeHolder()};
     for (const std::string &text : step.literals)
@@ -156,7 +156,7 @@ private:
 };
 
 Error compare(const Request &request, const Build &build) {
-  Expected<std::unique_ptr<Reference>> reference = Reference::open(request.job.model);
+  Expected<std::unique_ptr<Reference>> reference = Reference::open(request.job.model, build);
   if (!reference)
     return reference.takeError();
   if (Error error = Reference::loadTorchvision()) {

@@ -1,4 +1,4 @@
-// `quench verify`: compiles a model, runs it beside LibTorch, and compares.
+// `quench verify`: compiles a model, runs it beside its reference, and compares.
 #pragma once
 
 #include "lib/Driver/CommandLine.h"

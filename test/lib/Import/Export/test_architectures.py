@@ -67,7 +67,10 @@ TRANSFORMERS = {
     "phi3": (tokens, GROUPED),
     "qwen3": (tokens, GROUPED),
     "roberta": (tokens, TEXT),
-    "swin": (images, dict(image_size=32, embed_dim=8, depths=[2, 1], num_heads=[2, 2], window_size=4)),
+    "swin": (
+        images,
+        dict(image_size=32, embed_dim=8, depths=[2, 1], num_heads=[2, 2], window_size=4),
+    ),
     "vit": (images, VISION),
     "wav2vec2": (sound, TEXT | dict(conv_dim=[8] * 7, num_conv_pos_embeddings=16)),
     "whisper": (speech, SEQ2SEQ | dict(num_mel_bins=8, max_source_positions=20)),

@@ -1,16 +1,17 @@
-// The values cross as JSON, which python/quench/_onnx_runtime.py reads and writes.
-#include "tools/quench/Reference/OnnxRun.h"
+// The values cross as JSON, which peer.py reads and writes.
+#include "tools/quench/Reference/Peer.h"
 
-#include "lib/Support/Files.h"
 #include "lib/Support/Resources.h"
 #include "tools/quench/Reference/Values.h"
 
 #include "llvm/Support/Base64.h"
-#include "llvm/Support/JSON.h"
-#include "llvm/Support/Program.h"
+#include "llvm/Support/Errno.h"
+#include "llvm/Support/FormatVariadic.h"
 
 #include <ATen/ops/empty.h>
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 namespace quench {
@@ -18,13 +19,6 @@ namespace {
 
 namespace json = llvm::json;
 using c10::IValue;
-
-template <typename T>
-T orThrow(llvm::Expected<T> value) {
-  if (!value)
-    throw std::runtime_error(llvm::toString(value.takeError()));
-  return std::move(*value);
-}
 
 json::Value encoded(const IValue &value) {
   if (value.isTensor()) {
@@ -93,38 +87,66 @@ IValue decoded(const json::Value &value) {
 
 } // namespace
 
-std::vector<Outcome> runOnOnnxRuntime(const std::string &path, const torch::jit::Module &module,
-                                      llvm::ArrayRef<Call> calls) {
-  json::Array given;
-  for (const Call &call : calls)
-    given.push_back(json::Array(llvm::map_range(
-        argumentsFor(methodOf(module, call.method), *call.holder, call.arguments), encoded)));
-  ScratchFile input = orThrow(ScratchFile::create()), output = orThrow(ScratchFile::create());
-  if (llvm::Error error = writeFile(input.path(), [&](llvm::raw_ostream &stream) {
-        stream << json::Value(std::move(given));
-        return llvm::Error::success();
-      }))
-    throw std::runtime_error(llvm::toString(std::move(error)));
-
-  // Another process reaches a scratch file through this one's descriptors.
-  auto shared = [](llvm::StringRef file) {
-    return file.consume_front("/proc/self") ? fmt::format("/proc/{}{}", getpid(), file.str())
-                                            : file.str();
-  };
+Peer::Peer(llvm::StringRef kind, const std::string &path)
+    : failure(fmt::format("the python3 on the path has not run the file on {}",
+                          kind == "exported" ? "PyTorch" : "ONNX Runtime")) {
   llvm::ErrorOr<std::string> python = llvm::sys::findProgramByName("python3");
-  if (!python ||
-      llvm::sys::ExecuteAndWait(*python, {*python, resourcePath("_onnx_runtime.py"), shared(path),
-                                          shared(input.path()), shared(output.path())}) != 0)
-    throw std::runtime_error("the python3 on the path has not run the file on ONNX Runtime");
+  int ends[2];
+  if (!python || socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
+    throw std::runtime_error(failure);
+  socket = ends[0];
+  fcntl(socket, F_SETFD, FD_CLOEXEC);
+  process = llvm::sys::ExecuteNoWait(
+      *python, {*python, "-B", resourcePath("peer.py"), kind, path, std::to_string(ends[1])},
+      std::nullopt);
+  close(ends[1]);
+}
 
-  std::vector<Outcome> outcomes;
-  json::Value found = orThrow(json::parse(orThrow(readFile(output.path()))));
-  for (const json::Value &outcome : *found.getAsArray())
-    if (const json::Value *result = outcome.getAsObject()->get("result"))
-      outcomes.push_back({.values = {{"result", decoded(*result)}}});
+Peer::~Peer() {
+  close(socket);
+  if (process.Pid != 0)
+    llvm::sys::Wait(process, std::nullopt);
+}
+
+json::Value Peer::ask(const json::Value &request) {
+  std::string line = llvm::formatv("{0}\n", request), reply;
+  auto moved = [&](ssize_t count) {
+    if (count <= 0)
+      throw std::runtime_error(failure);
+    return count;
+  };
+  for (llvm::StringRef rest = line; !rest.empty();)
+    rest = rest.drop_front(moved(
+        llvm::sys::RetryAfterSignal(-1, send, socket, rest.data(), rest.size(), MSG_NOSIGNAL)));
+  for (std::vector<char> part(1 << 16); !reply.ends_with('\n');)
+    reply.append(part.data(),
+                 moved(llvm::sys::RetryAfterSignal(-1, read, socket, part.data(), part.size())));
+  llvm::Expected<json::Value> parsed = json::parse(reply);
+  if (!parsed)
+    throw std::runtime_error(llvm::toString(parsed.takeError()));
+  return std::move(*parsed);
+}
+
+IValue Peer::examples() { return decoded(ask("examples")); }
+
+Peer::Run Peer::run(llvm::ArrayRef<std::vector<IValue>> calls, llvm::ArrayRef<std::string> names,
+                    uint64_t seed) {
+  json::Array request{seed};
+  for (const std::vector<IValue> &arguments : calls)
+    request.push_back(json::Array(llvm::map_range(arguments, encoded)));
+  std::vector<IValue> reply = decoded(ask(std::move(request))).toList().vec();
+  Run run{.hasDrawn = reply[0].toBool()};
+  for (const IValue &found : llvm::drop_begin(reply)) {
+    Outcome &outcome = run.outcomes.emplace_back();
+    if (found.isString())
+      outcome.error = Raised{found.toStringRef()};
     else
-      outcomes.push_back({Raised{outcome.getAsObject()->getString("error").value_or("").str()}});
-  return outcomes;
+      for (auto [index, value] : llvm::enumerate(found.toListRef().vec()))
+        if (index <= names.size())
+          outcome.values.emplace_back(index == 0 ? "result" : names[index - 1] + " afterwards",
+                                      value);
+  }
+  return run;
 }
 
 } // namespace quench
