@@ -124,7 +124,7 @@ Values Importer::operatorNode(const Node &node) {
     auto fallback = defaults.extract(name.str());
     if (given->type() == AttributeProto::TYPE_PROTO)
       first = given->tp().has_sequence_type() ? builder.listOf(tensor) : tensor;
-    else
+    else if (name != "consumed_inputs") // Up to opset 5, a hint that changes no result.
       pass(name, attributeValue(*given), fallback && isDefault(*given, *fallback.mapped()));
   }
   for (auto [name, fallback] : defaults)
