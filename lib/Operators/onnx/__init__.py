@@ -1,1 +1,1 @@
-"""The `onnx::` operators of printed graphs."""
+"""The operators of ONNX, for its files and for printed graphs."""

@@ -1,4 +1,4 @@
-"""ONNX's casts, arithmetic and logic."""
+"""ONNX's arithmetic."""
 
 from typing import List, Optional
 
@@ -7,56 +7,54 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.promotion import converted, is_inexact
-from ..core.sizes import broadcast_sizes
 from .numbers import (
+    are_scales,
     are_sizes,
     has_numbers,
     holds_sizes,
     integers_in,
-    numbers_in,
+    on_scales,
     on_sizes,
     size_tensor,
-    stretched_sizes,
+    sole_number,
 )
 
 
-def onnx_dtype(code: int) -> int:
-    codes = [1, 2, 3, 5, 6, 7, 9, 10, 11, 14, 15, 16]
-    integers = [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64, torch.bool]
-    inexact = [torch.float16, torch.float64, torch.complex64, torch.complex128, torch.bfloat16]
-    if code not in codes:
-        nd.refuse("ONNX's data type {} is not supported".format(code))
-    return ([torch.float32] + integers + inexact)[codes.index(code)]
+def placed_at(axis: Optional[int], b: Tensor, a: Tensor) -> Tensor:
+    """Before opset 7, an attribute may say at which of a's axes those of b begin."""
+    if axis is None or b.dim() == 0:
+        return b
+    first = axis + a.dim() if axis < 0 else axis
+    fits = first >= 0 and first + b.dim() <= a.dim()
+    assert fits, "sizes {} do not fit {} from axis {} on".format(b.size(), a.size(), axis)
+    for _ in range(a.dim() - first - b.dim()):
+        b = b.unsqueeze(-1)
+    return b
 
 
-def onnx__Cast(input: Tensor, to: int) -> Tensor:
-    dtype = onnx_dtype(to)
-    if holds_sizes(input) and (dtype == torch.int64 or dtype == torch.bool):
-        values = [n if dtype == torch.int64 else int(n != 0) for n in integers_in(input)]
-        return size_tensor(values, input.size(), dtype)
-    return nd.map("cast", [input], dtype) if nd.wraps_number(input) else converted(input, dtype)
+def onnx__Add(A: Tensor, B: Tensor, axis: Optional[int] = None, broadcast: int = 0) -> Tensor:
+    if are_scales(A, B):
+        return on_scales("+", A, B)
+    return on_sizes("+", A, B) if are_sizes(A, B) else A + placed_at(axis, B, A)
 
 
-def onnx__CastLike(input: Tensor, target_type: Tensor) -> Tensor:
-    return converted(input, target_type.dtype)
+def onnx__Sub(A: Tensor, B: Tensor, axis: Optional[int] = None, broadcast: int = 0) -> Tensor:
+    if are_scales(A, B):
+        return on_scales("-", A, B)
+    return on_sizes("-", A, B) if are_sizes(A, B) else A - placed_at(axis, B, A)
 
 
-def onnx__Add(A: Tensor, B: Tensor) -> Tensor:
-    return on_sizes("+", A, B) if are_sizes(A, B) else A + B
+def onnx__Mul(A: Tensor, B: Tensor, axis: Optional[int] = None, broadcast: int = 0) -> Tensor:
+    if are_scales(A, B):
+        return on_scales("*", A, B)
+    return on_sizes("*", A, B) if are_sizes(A, B) else A * placed_at(axis, B, A)
 
 
-def onnx__Sub(A: Tensor, B: Tensor) -> Tensor:
-    return on_sizes("-", A, B) if are_sizes(A, B) else A - B
-
-
-def onnx__Mul(A: Tensor, B: Tensor) -> Tensor:
-    return on_sizes("*", A, B) if are_sizes(A, B) else A * B
-
-
-def onnx__Div(A: Tensor, B: Tensor) -> Tensor:
+def onnx__Div(A: Tensor, B: Tensor, axis: Optional[int] = None, broadcast: int = 0) -> Tensor:
+    divisor = placed_at(axis, B, A)
     if is_inexact(A.dtype) or is_inexact(B.dtype):
-        return A / B
-    return on_sizes("/", A, B) if are_sizes(A, B) else torch.div(A, B, rounding_mode="trunc")
+        return on_scales("/", A, B) if are_scales(A, B) else A / divisor
+    return on_sizes("/", A, B) if are_sizes(A, B) else A.div(divisor, rounding_mode="trunc")
 
 
 def onnx__Mod(A: Tensor, B: Tensor, fmod: int = 0) -> Tensor:
@@ -65,12 +63,13 @@ def onnx__Mod(A: Tensor, B: Tensor, fmod: int = 0) -> Tensor:
     return on_sizes("%", A, B) if are_sizes(A, B) else torch.remainder(A, B)
 
 
-def onnx__Pow(X: Tensor, Y: Tensor) -> Tensor:
+def onnx__Pow(X: Tensor, Y: Tensor, axis: Optional[int] = None, broadcast: int = 0) -> Tensor:
     if nd.wraps_number(X):
         return torch.pow(X, Y)
-    if has_numbers(Y) and Y.dim() == 0:
-        return converted(torch.pow(X, nd.as_number(numbers_in(Y)[0])), X.dtype)
-    return converted(torch.pow(X, Y), X.dtype)
+    base = converted(X, torch.float64) if is_inexact(Y.dtype) and not is_inexact(X.dtype) else X
+    if has_numbers(Y) and Y.numel() == 1 and Y.dim() <= X.dim() and is_inexact(base.dtype):
+        return converted(torch.pow(base, sole_number(Y)), X.dtype)
+    return converted(torch.pow(base, placed_at(axis, Y, X)), X.dtype)
 
 
 def onnx__Neg(X: Tensor) -> Tensor:
@@ -104,56 +103,6 @@ def onnx__Mean(inputs: List[Tensor]) -> Tensor:
     return onnx__Sum(inputs) / len(inputs)
 
 
-def onnx__Equal(A: Tensor, B: Tensor) -> Tensor:
-    return on_sizes("==", A, B) if are_sizes(A, B) else A == B
-
-
-def onnx__Less(A: Tensor, B: Tensor) -> Tensor:
-    return on_sizes("<", A, B) if are_sizes(A, B) else A < B
-
-
-def onnx__LessOrEqual(A: Tensor, B: Tensor) -> Tensor:
-    return on_sizes("<=", A, B) if are_sizes(A, B) else A <= B
-
-
-def onnx__Greater(A: Tensor, B: Tensor) -> Tensor:
-    return onnx__Less(B, A)
-
-
-def onnx__GreaterOrEqual(A: Tensor, B: Tensor) -> Tensor:
-    return onnx__LessOrEqual(B, A)
-
-
-def onnx__Not(X: Tensor) -> Tensor:
-    if holds_sizes(X):
-        return size_tensor([int(n == 0) for n in integers_in(X)], X.size(), torch.bool)
-    return torch.logical_not(X)
-
-
-def onnx__And(A: Tensor, B: Tensor) -> Tensor:
-    return torch.logical_and(A, B)
-
-
-def onnx__Or(A: Tensor, B: Tensor) -> Tensor:
-    return torch.logical_or(A, B)
-
-
-def onnx__Xor(A: Tensor, B: Tensor) -> Tensor:
-    return torch.logical_xor(A, B)
-
-
-def onnx__Where(condition: Tensor, X: Tensor, Y: Tensor) -> Tensor:
-    if not (are_sizes(condition, X) and are_sizes(X, Y)):
-        return torch.where(converted(condition, torch.bool), X, Y)
-    sizes = broadcast_sizes(condition.size(), broadcast_sizes(X.size(), Y.size()))
-    chosen, xs, ys = [stretched_sizes(x, sizes) for x in [condition, X, Y]]
-    return size_tensor([xs[i] if chosen[i] != 0 else ys[i] for i in range(len(xs))], sizes, X.dtype)
-
-
 def onnx__Clip(input: Tensor, min: Optional[Tensor] = None, max: Optional[Tensor] = None) -> Tensor:
-    above = input if min is None else torch.maximum(input, min)
-    return converted(above if max is None else torch.minimum(above, max), input.dtype)
-
-
-def onnx__IsInf(X: Tensor, detect_negative: int = 1, detect_positive: int = 1) -> Tensor:
-    return X.isinf() & torch.where(X < 0, detect_negative, detect_positive).to(torch.bool)
+    above = input if min is None else onnx__Max([input, min])
+    return converted(above if max is None else onnx__Min([above, max]), input.dtype)

@@ -1,15 +1,19 @@
-"""ONNX's functions of one tensor, and its activations."""
+"""ONNX's functions of one tensor."""
 
 import torch
 from torch import Tensor
 
+from .numbers import holds_scales, holds_sizes, integers_in, rounded_scales, size_tensor
+
 
 def onnx__Abs(X: Tensor) -> Tensor:
+    if holds_sizes(X):
+        return size_tensor([abs(n) for n in integers_in(X)], X.size(), X.dtype)
     return torch.abs(X)
 
 
 def onnx__Sign(X: Tensor) -> Tensor:
-    return torch.sign(X)
+    return torch.where(X.isnan(), X, torch.sign(X))
 
 
 def onnx__Reciprocal(X: Tensor) -> Tensor:
@@ -17,11 +21,11 @@ def onnx__Reciprocal(X: Tensor) -> Tensor:
 
 
 def onnx__Floor(X: Tensor) -> Tensor:
-    return torch.floor(X)
+    return rounded_scales(X, False) if holds_scales(X) else torch.floor(X)
 
 
 def onnx__Ceil(X: Tensor) -> Tensor:
-    return torch.ceil(X)
+    return rounded_scales(X, True) if holds_scales(X) else torch.ceil(X)
 
 
 def onnx__Round(X: Tensor) -> Tensor:
@@ -94,66 +98,3 @@ def onnx__Atanh(X: Tensor) -> Tensor:
 
 def onnx__IsNaN(X: Tensor) -> Tensor:
     return torch.isnan(X)
-
-
-def onnx__Relu(X: Tensor) -> Tensor:
-    return torch.relu(X)
-
-
-def onnx__Sigmoid(X: Tensor) -> Tensor:
-    return torch.sigmoid(X)
-
-
-def onnx__Selu(
-    X: Tensor, alpha: float = 1.6732632423543772, gamma: float = 1.0507009873554805
-) -> Tensor:
-    return torch.elu(X, alpha, gamma, 1)
-
-
-def onnx__HardSwish(X: Tensor) -> Tensor:
-    return torch.hardswish(X)
-
-
-def onnx__Mish(X: Tensor) -> Tensor:
-    return torch.mish(X)
-
-
-def onnx__Softplus(X: Tensor) -> Tensor:
-    return torch.softplus(X)
-
-
-def onnx__Softsign(X: Tensor) -> Tensor:
-    return X / (1 + X.abs())
-
-
-def onnx__LeakyRelu(X: Tensor, alpha: float = 0.01) -> Tensor:
-    return torch.leaky_relu(X, alpha)
-
-
-def onnx__PRelu(X: Tensor, slope: Tensor) -> Tensor:
-    return torch.where(X > 0, X, X * slope)
-
-
-def onnx__Elu(X: Tensor, alpha: float = 1.0) -> Tensor:
-    return torch.elu(X, alpha)
-
-
-def onnx__Celu(X: Tensor, alpha: float = 1.0) -> Tensor:
-    return torch.celu(X, alpha)
-
-
-def onnx__HardSigmoid(X: Tensor, alpha: float = 0.2, beta: float = 0.5) -> Tensor:
-    return (X * alpha + beta).clamp(0, 1)
-
-
-def onnx__Gelu(X: Tensor, approximate: str = "none") -> Tensor:
-    return torch.gelu(X, approximate=approximate)
-
-
-def onnx__Softmax(X: Tensor, axis: int = -1) -> Tensor:
-    """Before opset 13 this spans all axes from `axis` on, but PyTorch then gives only the last."""
-    return torch.softmax(X, axis)
-
-
-def onnx__LogSoftmax(X: Tensor, axis: int = -1) -> Tensor:
-    return torch.log_softmax(X, axis)

@@ -1,27 +1,17 @@
-"""ONNX's reductions, scans and searches."""
+"""ONNX's reductions and scans."""
 
-from typing import Optional, Tuple
+from typing import List, Optional
 
 import torch
 from torch import Tensor
 
 from ..core import nd
-from ..core.promotion import converted
-from ..core.sizes import element_count, surely
-from ..indexing.indexing import elements_along
-from ..sorting.comparison_sorts import insertion_sort
-from ..sorting.gpu_order import first_places
-from ..sorting.sort_items import (
-    dim_as_rows,
-    fill_items,
-    item_key,
-    load_item,
-    new_items,
-    rows_as_dim,
-    store_item,
-)
-from ..sorting.sorting import copy_places, stable_order
-from .numbers import holds_sizes, integers_in, size_tensor
+from ..core.promotion import converted, is_inexact, widened
+from ..core.sizes import element_count, replaced, wrap_dim
+from ..reductions.reductions import reduced
+from ..shape.views import origin, other_dims
+from .axes import are_known, distinct_axes, is_among, sizes_without
+from .numbers import holds_sizes, integers_in, size_tensor, sole_int
 
 
 def as_total(total: Tensor, dtype: int) -> Tensor:
@@ -30,24 +20,58 @@ def as_total(total: Tensor, dtype: int) -> Tensor:
     return total if is_narrow else converted(total, dtype)
 
 
+def folded(reduction: str, x: Tensor, dims: List[int], keep: bool) -> Tensor:
+    """With no dimensions, nothing is reduced."""
+    if are_known(dims):
+        return x if len(dims) == 0 else reduced(reduction, x, dims, keep)
+    result = x
+    for d in range(x.dim()):
+        if is_among(d, dims):
+            result = reduced(reduction, result, [d], True)
+    return result if keep else result.reshape(sizes_without(x.size(), distinct_axes(dims, x.dim())))
+
+
+def folded_sizes(kind: str, values: List[int]) -> int:
+    if kind == "max" or kind == "min":
+        return max(values) if kind == "max" else min(values)
+    return sum(values) if kind == "sum" else element_count(values)
+
+
+def total_of(kind: str, x: Tensor, dims: List[int], keep: bool) -> Tensor:
+    """For the reductions that are a function of a sum."""
+    if kind == "logsumexp":
+        peak = folded("max", x, dims, True)
+        shift = torch.where(peak.isinf(), 0, peak)
+        total = folded("sum", (x - shift).exp(), dims, keep)
+        return total.log() + shift.reshape(total.size())
+    terms = x.abs() if kind == "l1" else x * x if kind == "l2" or kind == "squares" else x
+    total = folded("sum", terms, dims, keep)
+    if kind == "mean":
+        count = element_count([x.size(d) if is_among(d, dims) else 1 for d in range(x.dim())])
+        return total / count if is_inexact(x.dtype) else total.div(count, rounding_mode="trunc")
+    return total.sqrt() if kind == "l2" else total.log() if kind == "logsum" else total
+
+
 def onnx_reduced(kind: str, x: Tensor, axes: Optional[Tensor], keepdims: int, noop: int) -> Tensor:
     """With no axes, it takes all, or with `noop` none."""
-    dims, keep = integers_in(axes), keepdims != 0
-    if len(dims) == 0 and noop != 0:
-        return x
-    if len(dims) == 0:
-        dims = [d for d in range(x.dim())]
+    dims, keep = [wrap_dim(axis, x.dim()) for axis in integers_in(axes)], keepdims != 0
+    if x.dim() == 0 or (len(dims) == 0 and noop == 0):
+        dims = other_dims(x.dim(), [])
+    is_plain = kind in ["sum", "product", "max", "min"]
+    if is_plain and holds_sizes(x) and x.dtype != torch.bool and x.dim() == 1:
+        if x.numel() > 0 and len(dims) > 0:
+            return size_tensor([folded_sizes(kind, integers_in(x))], [1][: int(keep)], x.dtype)
     if kind == "max" or kind == "min":
-        return x.amax(dims, keep) if kind == "max" else x.amin(dims, keep)
-    if kind == "mean" or kind == "logsumexp":
-        return x.mean(dims, keep) if kind == "mean" else x.logsumexp(dims, keep)
-    if kind == "sum":
-        return as_total(x.sum(dims, keep), x.dtype)
-    if holds_sizes(x) and x.dim() == 1:
-        return size_tensor([element_count(integers_in(x))], [1][: int(keep)], x.dtype)
-    for d in dims:
-        x = converted(x.prod(d, True), x.dtype)
-    return x if keep else x.squeeze(dims)
+        return folded(kind, x, dims, keep)
+    is_real = kind in ["l2", "logsum", "logsumexp"]
+    wide = (
+        widened(x)
+        if is_inexact(x.dtype)
+        else converted(x, torch.float64 if is_real else torch.int64)
+    )
+    return as_total(
+        folded(kind, wide, dims, keep) if is_plain else total_of(kind, wide, dims, keep), x.dtype
+    )
 
 
 def onnx__ReduceSum(
@@ -89,70 +113,47 @@ def onnx__ReduceLogSumExp(
 def onnx__ReduceL1(
     data: Tensor, axes: Optional[Tensor] = None, keepdims: int = 1, noop_with_empty_axes: int = 0
 ) -> Tensor:
-    return onnx_reduced("sum", data.abs(), axes, keepdims, noop_with_empty_axes)
+    return onnx_reduced("l1", data, axes, keepdims, noop_with_empty_axes)
 
 
 def onnx__ReduceSumSquare(
     data: Tensor, axes: Optional[Tensor] = None, keepdims: int = 1, noop_with_empty_axes: int = 0
 ) -> Tensor:
-    return onnx_reduced("sum", data * data, axes, keepdims, noop_with_empty_axes)
+    return onnx_reduced("squares", data, axes, keepdims, noop_with_empty_axes)
 
 
 def onnx__ReduceL2(
     data: Tensor, axes: Optional[Tensor] = None, keepdims: int = 1, noop_with_empty_axes: int = 0
 ) -> Tensor:
-    return onnx_reduced("sum", data * data, axes, keepdims, noop_with_empty_axes).sqrt()
+    return onnx_reduced("l2", data, axes, keepdims, noop_with_empty_axes)
 
 
-def onnx__ArgMax(
-    data: Tensor, axis: int = 0, keepdims: int = 1, select_last_index: int = 0
+def onnx__ReduceLogSum(
+    data: Tensor, axes: Optional[Tensor] = None, keepdims: int = 1, noop_with_empty_axes: int = 0
 ) -> Tensor:
-    if select_last_index != 0:
-        return data.size(axis) - 1 - data.flip([axis]).argmax(axis, keepdims != 0)
-    return data.argmax(axis, keepdims != 0)
+    return onnx_reduced("logsum", data, axes, keepdims, noop_with_empty_axes)
 
 
-def onnx__ArgMin(
-    data: Tensor, axis: int = 0, keepdims: int = 1, select_last_index: int = 0
-) -> Tensor:
-    if select_last_index != 0:
-        return data.size(axis) - 1 - data.flip([axis]).argmin(axis, keepdims != 0)
-    return data.argmin(axis, keepdims != 0)
+def scanned(is_sum: bool, x: Tensor, dim: int, exclusive: int, reverse: int) -> Tensor:
+    terms = x.flip([dim]) if reverse != 0 else x
+    if exclusive != 0:
+        starts = replaced(origin(x), dim, min(x.size(dim), 1))
+        terms = nd.pad(torch.slice(terms, dim, 0, -1), x.size(), starts, int(not is_sum))
+    totals = as_total(terms.cumsum(dim) if is_sum else terms.cumprod(dim), x.dtype)
+    return totals.flip([dim]) if reverse != 0 else totals
 
 
-def onnx__CumSum(x: Tensor, axis: Tensor) -> Tensor:
-    return as_total(x.cumsum(integers_in(axis)[0]), x.dtype)
+def onnx_scanned(is_sum: bool, x: Tensor, axis: Tensor, exclusive: int, reverse: int) -> Tensor:
+    dim = wrap_dim(sole_int(axis), x.dim())
+    for d in range(x.dim() - 1):
+        if d == dim:
+            return scanned(is_sum, x, d, exclusive, reverse)
+    return scanned(is_sum, x, x.dim() - 1, exclusive, reverse)
 
 
-def onnx__NonZero(X: Tensor) -> Tensor:
-    return X.nonzero().t()
+def onnx__CumSum(x: Tensor, axis: Tensor, exclusive: int = 0, reverse: int = 0) -> Tensor:
+    return onnx_scanned(True, x, axis, exclusive, reverse)
 
 
-def stable_selection(rows: Tensor, k: int, largest: bool) -> Tensor:
-    """The first k places of each row's stable order."""
-    if nd.on_gpu():
-        return first_places(rows, k, largest)
-    if not surely(k <= 32):
-        return stable_order(rows, largest).narrow(1, 0, k)
-    places = nd.empty([rows.size(0), k], torch.int64)
-    size, count = nd.opaque(rows.size(1)), nd.opaque(k)
-    items = new_items(size)
-    for row in range(nd.opaque(rows.size(0) if count > 0 else 0)):
-        fill_items(items, rows, row, largest)
-        for i in range(size):
-            if i < count or item_key(items, i) < item_key(items, count - 1):
-                store_item(items, min(i, count - 1), load_item(items, i))
-                insertion_sort(items, 0, min(i + 1, count))
-        copy_places(items, 0, places, row)
-    return places
-
-
-def onnx__TopK(
-    X: Tensor, k: Tensor, axis: int = -1, largest: int = 1, sorted: int = 1
-) -> Tuple[Tensor, Tensor]:
-    """Of equal elements the earlier comes first, which PyTorch's `topk` does not promise."""
-    count, length = integers_in(k)[0], X.size(axis)
-    assert count >= 0 and count <= length, "TopK cannot take {} of {}".format(count, length)
-    places = stable_selection(dim_as_rows(X, axis), count, largest != 0)
-    indices = nd.dense(rows_as_dim(places, X, axis))
-    return elements_along(X, axis, indices), indices
+def onnx__CumProd(x: Tensor, axis: Tensor, exclusive: int = 0, reverse: int = 0) -> Tensor:
+    return onnx_scanned(False, x, axis, exclusive, reverse)

@@ -1,0 +1,1 @@
+"""The operators of ONNX files that lie outside the standard domain."""

@@ -1,0 +1,1 @@
+"""ONNX's layers of neural networks."""
