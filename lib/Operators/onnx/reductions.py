@@ -145,10 +145,12 @@ def scanned(is_sum: bool, x: Tensor, dim: int, exclusive: int, reverse: int) -> 
 
 def onnx_scanned(is_sum: bool, x: Tensor, axis: Tensor, exclusive: int, reverse: int) -> Tensor:
     dim = wrap_dim(sole_int(axis), x.dim())
-    for d in range(x.dim() - 1):
+    result: Optional[Tensor] = None
+    for d in range(x.dim()):
         if d == dim:
-            return scanned(is_sum, x, d, exclusive, reverse)
-    return scanned(is_sum, x, x.dim() - 1, exclusive, reverse)
+            result = scanned(is_sum, x, d, exclusive, reverse)
+    assert result is not None, "a tensor of rank 0 has no axis"
+    return result
 
 
 def onnx__CumSum(x: Tensor, axis: Tensor, exclusive: int = 0, reverse: int = 0) -> Tensor:

@@ -41,12 +41,13 @@ def onnx__DFT(
     onesided: int = 0,
 ) -> Tensor:
     x, dim = from_parts(input), wrapped_axis(-2 if axis is None else sole_int(axis), input.dim())
-    assert dim < x.dim(), "the last axis holds the parts of a number, and cannot be transformed"
     length = None if dft_length is None else sole_int(dft_length)
-    for d in range(x.dim() - 1):
+    result: Optional[Tensor] = None
+    for d in range(x.dim()):
         if d == dim:
-            return converted(transformed(x, length, d, inverse, onesided), input.dtype)
-    return converted(transformed(x, length, -1, inverse, onesided), input.dtype)
+            result = transformed(x, length, d, inverse, onesided)
+    assert result is not None, "the last axis holds a number's parts, and cannot be transformed"
+    return converted(result, input.dtype)
 
 
 def onnx__STFT(
