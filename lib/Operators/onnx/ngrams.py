@@ -26,15 +26,15 @@ def onnx__TfIdfVectorizer(
     mode: str,
     ngram_counts: List[int],
     ngram_indexes: List[int],
-    pool_int64s: Tensor,
-    weights: Optional[Tensor] = None,
+    pool_int64s: List[int],
+    weights: Optional[List[float]] = None,
 ) -> Tensor:
     assert X.dim() in [1, 2], "TfIdfVectorizer needs a vector or a matrix"
     assert mode in ["TF", "IDF", "TFIDF"], "there is no mode {}".format(mode)
-    rows, bounds = X if X.dim() == 2 else X.unsqueeze(0), ngram_counts + [pool_int64s.numel()]
+    rows, bounds = X if X.dim() == 2 else X.unsqueeze(0), ngram_counts + [len(pool_int64s)]
     parts: List[Tensor] = []
     for length in range(1, len(bounds)):
-        pool = pool_int64s[bounds[length - 1] : bounds[length]]
+        pool = torch.tensor(pool_int64s)[bounds[length - 1] : bounds[length]]
         grams = pool.reshape([pool.numel() // length, length])
         total = nd.fill([rows.size(0), grams.size(0)], 0, torch.int64)
         if length >= min_gram_length and length <= max_gram_length:
@@ -45,5 +45,5 @@ def onnx__TfIdfVectorizer(
     result = result.index_add(1, torch.tensor(ngram_indexes), torch.cat(parts, 1))
     result = converted(result.clamp(max=1) if mode == "IDF" else result, torch.float32)
     if weights is not None and mode != "TF":
-        result = result * weights
+        result = result * torch.tensor(weights)
     return result if X.dim() == 2 else result[0]
