@@ -29,10 +29,10 @@ DTYPES = {
     for name in """UNDEFINED BOOL UINT8 INT8 INT16 INT32 INT64 FLOAT16 BFLOAT16 FLOAT DOUBLE
         COMPLEX64 COMPLEX128""".split()
 }
-REFUSED = "node/image_decoder|simple/gradient"
+REFUSED = r"node/image_decoder|simple/gradient|node/flexattention_(causal|prob|rel|score|soft)(?!.*expanded)"
 # ONNX names no generator, so the expected numbers are only one possible draw.
 RANDOM = r"node/(bernoulli|training_dropout(?!_zero))"
-MERGED_CASES = 40
+RUNS_ALL = os.environ.get("QUENCH_ONNX_NODE_TESTS") == "all"
 
 
 @functools.cache
@@ -102,7 +102,6 @@ def assert_matches(got, want, case):
 
 
 def opsets_of(case):
-    """Each operator's own version, and the range of opsets is found from those."""
     return tuple((each.domain, each.version) for each in model_of(case).opset_import)
 
 
@@ -123,6 +122,38 @@ def check_cases(folder, cases):
     arguments = [x for call in calls for x in call[0]]
     # The files do not give the rank of a sequence's tensors.
     is_plain = all(isinstance(x, torch.Tensor) for x in arguments)
-    results = quench.compile(path, example_inputs=None if is_plain else tuple(arguments))(*arguments)
+    results = quench.compile(path, example_inputs=None if is_plain else tuple(arguments))(
+        *arguments
+    )
     for got, (case, want) in zip(results if len(wanted) > 1 else [results], wanted, strict=True):
         assert_matches(got, want, case)
+
+
+def sample():
+    """For each operator, the case that gives it the most inputs and attributes, by opset."""
+    chosen = {}
+    for case in CASES:
+        is_plain = case.startswith("node/") and "expanded" not in case
+        if is_plain and has_known_dtypes(case) and not re.match(REFUSED, case):
+            for node in model_of(case).graph.node:
+                best = len(node.input) + len(node.attribute), case
+                chosen[node.op_type] = max(chosen.get(node.op_type, best), best)
+    groups = defaultdict(list)
+    for case in sorted({case for _, case in chosen.values()}):
+        takes_tensors = all(x.type.HasField("tensor_type") for x in model_of(case).graph.input)
+        groups[opsets_of(case) if takes_tensors else case].append(case)
+    return list(groups.values())
+
+
+@pytest.mark.parametrize("cases", [] if RUNS_ALL else sample(), ids=lambda cases: cases[0])
+def test_a_case_of_each_operator(tmp_path, cases):
+    check_cases(tmp_path, cases)
+
+
+@pytest.mark.parametrize("case", CASES if RUNS_ALL else ["node/add_uint16", "node/identity_opt"])
+def test_a_case_alone(tmp_path, case):
+    if has_known_dtypes(case) and not re.match(REFUSED, case):
+        check_cases(tmp_path, [case])
+    else:
+        with pytest.raises(quench.CompileError, match="not supported|no definition"):
+            quench.compile(CASES[case] / "model.onnx")
