@@ -1,6 +1,6 @@
 """Files of unconnected nodes, and their comparison with ONNX Runtime.
 
-A node is a tuple of its kind, its inputs and its attributes, which may hold the number of `outputs`.
+A node is a tuple of its kind, its inputs and its attributes, among them the number of `outputs`.
 An input that is a torch.Tensor is an argument of the graph, and any other a constant.
 """
 

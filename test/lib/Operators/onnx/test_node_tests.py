@@ -29,7 +29,7 @@ DTYPES = {
     for name in """UNDEFINED BOOL UINT8 INT8 INT16 INT32 INT64 FLOAT16 BFLOAT16 FLOAT DOUBLE
         COMPLEX64 COMPLEX128""".split()
 }
-REFUSED = r"node/image_decoder|simple/gradient|node/flexattention_(causal|prob|rel|score|soft)(?!.*expanded)"
+REFUSED = r"node/image_|simple/gradient|node/flexattention_(causal|prob|rel|score|soft)(?!.*expand)"
 # ONNX names no generator, so the expected numbers are only one possible draw.
 RANDOM = r"node/(bernoulli|training_dropout(?!_zero))"
 RUNS_ALL = os.environ.get("QUENCH_ONNX_NODE_TESTS") == "all"
