@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ...core import nd
 from ...nn.recurrent import gate
+from .integer_layers import dynamic_matmul
 
 
 def activation_list(
@@ -49,6 +50,14 @@ def activated(x: Tensor, activation: Tuple[str, float, float], clip: Optional[fl
     if name != "scaledtanh":
         nd.refuse("the activation {} is not supported".format(name))
     return (x * beta).tanh() * alpha
+
+
+def affine(x: Tensor, parameters: List[Tensor]) -> Tensor:
+    """The parameters are a weight and a bias, and for one of bytes its scale and zero point."""
+    if len(parameters) == 2:
+        return torch.linear(x, parameters[0], parameters[1])
+    weight, bias, scale, zero = parameters
+    return dynamic_matmul(x, weight.t(), scale, zero) + bias
 
 
 def lstm_step(
@@ -102,20 +111,19 @@ def stepped_pass(
     backwards: bool,
 ) -> List[Tensor]:
     """One direction's outputs and last state. Past its length, a sequence waits and gives zeros."""
-    weight, own_weight, bias, own_bias = parameters
-    inputs, steps = torch.linear(x, weight, bias), x.size(0)
+    inputs, own, steps = affine(x, parameters[::2]), parameters[1::2], x.size(0)
     h, c = first[0], first[-1]
     output = nd.empty([steps] + h.size(), x.dtype)
     for i in range(nd.opaque(steps)):
         t = steps - 1 - i if backwards else i
         kept = c
         if cell == "gru":
-            shown = gru_step(inputs[t], h, own_weight, own_bias, functions, clip, is_variant)
+            shown = gru_step(inputs[t], h, own[0], own[1], functions, clip, is_variant)
         elif cell == "lstm":
-            sums = inputs[t] + torch.linear(h, own_weight, own_bias)
+            sums = inputs[t] + affine(h, own)
             shown, kept = lstm_step(sums, c, peepholes, functions, clip, is_variant)
         else:
-            shown = activated(inputs[t] + torch.linear(h, own_weight, own_bias), functions[0], clip)
+            shown = activated(inputs[t] + affine(h, own), functions[0], clip)
         if lengths is None:
             h, c = shown, kept
             output[t].copy_(shown)

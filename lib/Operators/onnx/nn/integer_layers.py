@@ -20,7 +20,7 @@ from ...shape.views import along, box, check_broadcast, origin
 from ..numbers import has_numbers, integers_in, sole_int
 from .convolution import kernel_of
 from .pooling import pooled_axes, windows_of
-from .quantization import for_elements, saturated
+from .quantization import for_elements, onnx__DynamicQuantizeLinear, saturated
 from .windows import steps_or_ones, window_padding
 
 
@@ -84,6 +84,14 @@ def onnx__MatMulInteger(
     if is_symmetric(B, b_zero_point):
         return sums
     return sums - b_zero * (a.sum([-1], True, dtype=torch.int32) - a_zero * depth)
+
+
+def dynamic_matmul(x: Tensor, weight: Tensor, scale: Tensor, zero: Optional[Tensor]) -> Tensor:
+    """Quantises the left factor by its own range."""
+    a, a_scale, a_zero = onnx__DynamicQuantizeLinear(x)
+    sums = converted(onnx__MatMulInteger(a, weight, a_zero, zero), torch.float32)
+    check_broadcast(scale, sums.size())
+    return sums * (a_scale * scale)
 
 
 def onnx__QLinearMatMul(

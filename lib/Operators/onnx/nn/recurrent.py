@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ...core import nd
-from ...core.promotion import converted
+from ...core.promotion import converted, floating
 from ...core.sizes import check_same_sizes
 from ...nn.recurrent import gate_count
 from ..indexing import check_lengths
@@ -19,7 +19,7 @@ def gates_in_order(x: Tensor, order: List[int]) -> Tensor:
 
 
 def direction_parameters(W: Tensor, R: Tensor, B: Optional[Tensor], d: int) -> List[Tensor]:
-    biases = nd.fill([2 * W.size(1)], 0, W.dtype) if B is None else B[d]
+    biases = nd.fill([2 * W.size(1)], 0, floating(W.dtype)) if B is None else B[d]
     return [W[d], R[d], biases[: W.size(1)], biases[W.size(1) :]]
 
 
@@ -70,8 +70,12 @@ def onnx_layer(
     direction: str,
     layout: int,
     is_variant: bool,
+    quantization: Optional[List[Tensor]] = None,
 ) -> List[Tensor]:
-    """The variant of an LSTM couples two gates, and that of a GRU resets after its product."""
+    """The variant of an LSTM couples two gates, and that of a GRU resets after its product.
+
+    Weights of bytes come with the scales of W and R, and then their zero points.
+    """
     W, R, B, P = weights
     assert X.dim() == 3 and R.dim() == 3, "a recurrent layer needs tensors of rank 3"
     x, count, width = X if layout == 0 else X.transpose(0, 1), direction_count(direction), R.size(2)
@@ -94,7 +98,8 @@ def onnx_layer(
     for i in range(len(usual) * count):
         is_usual = is_usual and functions[i][0] == usual[i % len(usual)]
 
-    if is_usual and direction != "reverse":
+    extras: List[Tensor] = [] if quantization is None else quantization
+    if is_usual and direction != "reverse" and len(extras) == 0:
         results = pytorch_layer(cell, x, state, W, R, B, count)
     else:
         passes = [
@@ -102,7 +107,7 @@ def onnx_layer(
                 cell,
                 x,
                 [part[d] for part in state],
-                direction_parameters(W, R, B, d),
+                direction_parameters(W, R, B, d) + [extra[d] for extra in extras],
                 None if P is None else P[d],
                 lengths,
                 functions[d * len(usual) :],

@@ -79,7 +79,10 @@ def test_quantised_layers(check_nodes):
     packed = [random_bytes(5, 3, 8).numpy(), weights(15)]
     blocks, middle = {"K": 40, "N": 5, "bits": 4, "block_size": 16}, np.uint8(30)
     sums = np.arange(5, dtype=np.int32) * 900
+    cell = [random_bytes(1, size, 8, end=64).numpy() for size in (40, 2)] + [None] * 5
+    cell += [[0.003], middle[None], [0.02], middle[None]]
     nodes = [
+        ("DynamicQuantizeLSTM", [x, *cell], {"hidden_size": 2, "outputs": 3}),
         ("DynamicQuantizeMatMul", [x, w, scales, w[0], weights(5)], {}),
         ("MatMulIntegerToFloat", [a, w.view(np.int8), 0.02, scales, zero], {}),
         ("QGemm", [a, 0.02, zero, w.T, 0.003, middle, sums, *result], {"transB": 1}),
