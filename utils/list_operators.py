@@ -42,7 +42,7 @@ def page() -> str:
     schemas = torch._C._jit_get_all_schemas()
     known = {s.name.partition("::")[2] for s in schemas if s.name.startswith(("aten::", "prim::"))}
     rows, every = [], set()
-    for path in sorted(LIBRARY.glob("*/*.py")):
+    for path in sorted(LIBRARY.rglob("*.py")):
         names = operators_in(ast.parse(path.read_text()), known) if path.stem != "nd" else set()
         if names:
             every |= names

@@ -214,6 +214,11 @@ int Compilation::run() const {
                                   .deadCode = oldState ? DeadCode::Keep : DeadCode::Remove});
   if (failed(read.report(/*toCompile=*/stage >= Stage::Nd)))
     return kBadInput;
+  for (const std::string &file : read.otherFiles)
+    if (llvm::sys::fs::equivalent(file, output) ||
+        (isOnnx() && llvm::sys::fs::equivalent(file, output + ".data")))
+      return exitStatus(
+          llvm::createStringError("the output would overwrite the weights in " + file));
   OwningOpRef<ModuleOp> module = std::move(read.module);
   bool isExit = isOnnx() || stage == Stage::Linalg, makesCode = stage >= Stage::LLVM && !isExit;
   // An exit has no runtime to call, and text for a CPU is not tied to this one.

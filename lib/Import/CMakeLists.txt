@@ -1,10 +1,10 @@
 quench_library(QuenchImportBuilder Builder QuenchTs QuenchWeights)
 quench_library(QuenchWeights Weights QuenchFormats QuenchSupport)
 quench_torch_library(QuenchTorchScript TorchScript QuenchImportBuilder QuenchFormats)
-quench_library(QuenchPrinted Printed QuenchTorchScript)
+quench_library(QuenchPrinted Printed QuenchOnnxFile QuenchTorchScript)
 quench_library(QuenchExport Export QuenchTorchScript)
 quench_library(QuenchOnnxFile Onnx QuenchImportBuilder)
 target_link_libraries(QuenchOnnxFile PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
 
 add_library(QuenchImport STATIC Import.cpp OtherFormats.cpp)
-quench_use_mlir(QuenchImport QuenchExport QuenchOnnxFile QuenchPrinted)
+quench_use_mlir(QuenchImport QuenchExport QuenchPrinted)

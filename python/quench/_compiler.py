@@ -212,7 +212,8 @@ def compile(
             except TypeError as error:
                 raise CompileError(f"weights: {error}") from None
         read = [path for _, path in files + given]
-        entry = Entry(program(), options, read + _external_data(given[0][1]))
+        read += [data for _, path in given for data in _external_data(path)]
+        entry = Entry(program(), options, read)
         command = [str(program()), "compile", "--for-python"]
         command += [*(f"{flag}{path}" for flag, path in given), *options]
         output = Path(folder, f"model.{target if target in ('wasm', 'onnx') else 'so'}")

@@ -1,7 +1,9 @@
 """Builds one of the fuzzers in test/fuzz, and runs it on a corpus that grows in build/fuzz."""
 
 import argparse
+import importlib
 import io
+import json
 import os
 import subprocess
 import sys
@@ -17,6 +19,7 @@ import torch
 import quench
 from differential.language import draw_program
 from differential.program import module_of
+from exported_programs import PROGRAMS
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
 
@@ -52,6 +55,24 @@ def graphs() -> Iterator[bytes]:
         header, _, body = graph.str(False).partition("):\n")
         if len(body) < 2500:
             yield f"{header.replace('Tensor', 'Float(*, 11)')}):\n{body}".encode()
+
+
+def exported() -> Iterator[bytes]:
+    """The records as one JSON object, with text in place of the weights' bytes."""
+    for make in PROGRAMS:
+        for program in (make()[0], make()[0].run_decompositions()):
+            torch.export.save(program, saved := io.BytesIO())
+            archive = zipfile.ZipFile(saved)
+            records = {n.partition("/")[2]: archive.read(n) for n in archive.namelist()}
+            table = {n: json.loads(text) for n, text in records.items() if n.endswith(".json")}
+            table |= {n: "0" * len(text) for n, text in records.items() if n[-1].isdigit()}
+            yield json.dumps(table | {"archive_version": "0"}).encode()
+
+
+def onnx() -> Iterator[bytes]:
+    cases = Path(importlib.import_module("onnx").__file__ or "").parent / "backend/test/data"
+    files = (path.read_bytes() for path in sorted(cases.glob("*/*/model.onnx")))
+    yield from (file for file in files if len(file) < 2000)
 
 
 def types() -> Iterator[bytes]:
@@ -95,7 +116,9 @@ def state() -> Iterator[bytes]:
         model()
 
 
-SEEDS = {seeds.__name__: seeds for seeds in (graphs, types, weights, literals, state)}
+SEEDS = {
+    seeds.__name__: seeds for seeds in (graphs, exported, onnx, types, weights, literals, state)
+}
 
 
 def main() -> int:

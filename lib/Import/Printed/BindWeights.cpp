@@ -196,6 +196,8 @@ bool Importer::checkWeights(StringRef path) {
   Remark remark{builder.getUnknownLoc(), path.str() + " does not fit the graph", missingWeights};
   if (path.empty()) {
     remark.message = "the printed graph does not hold its weights; give them with --weights";
+    if (isOnnx)
+      remark.notes.emplace_back(kOnnxAdvice);
     if (!missingWeights.empty())
       model.gaps.push_back(remark);
     return true;

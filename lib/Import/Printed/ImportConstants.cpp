@@ -208,7 +208,8 @@ std::optional<Weight> Importer::tensorConstant(Cursor &cursor, const Value &cons
   if (!literal.elements) {
     countParameters(type);
     gap(place, "the elements of this tensor",
-        constant.name.empty()
+        isOnnx ? kOnnxAdvice
+        : constant.name.empty()
             ? "compile the archive instead"
             : "compile the archive, or give a weight with the name '" + constant.name.str() + "'");
   }

@@ -83,8 +83,9 @@ void Importer::run(StringRef weightsPath, size_t typedArguments) {
                                   ? "print may have rounded this constant"
                                   : fmt::format("print may have rounded this constant and {} more",
                                                 roundedConstants.size() - 1),
-                              {"for an exact value, give a weight with the name of a tensor, or "
-                               "write out a number; or compile the archive"}});
+                              {isOnnx ? kOnnxAdvice
+                                      : "for an exact value, give a weight with the name of a "
+                                        "tensor, or write out a number; or compile the archive"}});
   if (graph.cutOff || checkWeights(weightsPath))
     model.module = declarations.takeModule();
 }

@@ -15,6 +15,9 @@
 
 namespace quench::printed {
 
+constexpr const char *kOnnxAdvice =
+    "the .onnx file of this export has the exact values; compile that, or give it with --weights";
+
 /// A tensor as the text of a constant gives it.
 struct TensorLiteral {
   std::optional<Weight> elements; ///< Nothing if print has left them out.

@@ -1,5 +1,8 @@
 #include "lib/Import/Printed/PrintedGraph.h"
 
+#include "lib/Formats/BadFile.h"
+#include "lib/Formats/FileFormat.h"
+#include "lib/Import/Onnx/OnnxFile.h"
 #include "lib/Import/Printed/Importer.h"
 
 #include "mlir/IR/Verifier.h"
@@ -8,17 +11,34 @@ using namespace mlir;
 
 namespace quench {
 
+static Weights weightsFor(const printed::Graph &graph, StringRef path, ImportedModel &model) {
+  if (path.empty())
+    return {};
+  std::unique_ptr<llvm::MemoryBuffer> file = mapFile(path);
+  if (identifyFormat(file->getBuffer()) != FileFormat::Onnx)
+    return parseWeights(file->getBuffer());
+  llvm::StringSet<> names;
+  printed::walk(graph.body, [&](const printed::Block &block) {
+    for (const printed::Value &input : block.inputs)
+      names.insert(input.name);
+    for (const printed::Node &node : block.nodes)
+      if (node.kind == "onnx::Constant" && node.attribute("value") && !node.outputs.empty())
+        names.insert(node.outputs[0].name);
+  });
+  return readOnnxTensors(
+      path, file->getBuffer(), [&](StringRef name) { return names.contains(name); },
+      model.otherFiles);
+}
+
 static ImportedModel importFrom(MLIRContext *context, const printed::Text &text, StringRef start,
                                 const ImportOptions &options) {
-  Weights weights;
-  if (!options.weights.empty())
-    if (llvm::Error error = readWeights(options.weights).moveInto(weights))
-      return importFailure(context, llvm::toString(std::move(error)));
   ImportedModel model{.kind = ImportedModel::Printed};
   try {
     printed::Graph graph = printed::parseGraph(start);
-    printed::Importer(context, text, graph, weights, model)
+    printed::Importer(context, text, graph, weightsFor(graph, options.weights, model), model)
         .run(options.weights, options.typedArguments);
+  } catch (const BadFile &bad) {
+    return importFailure(context, options.weights + " " + bad.what());
   } catch (const printed::Misprint &misprint) {
     emitError(text.location(context, misprint.place), misprint.message);
     return {};

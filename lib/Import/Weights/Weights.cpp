@@ -83,10 +83,4 @@ Weights parseWeights(StringRef file) {
   }
 }
 
-Expected<Weights> readWeights(StringRef path) try {
-  return parseWeights(mapFile(path)->getBuffer());
-} catch (const BadFile &bad) {
-  return createStringError(path + " " + bad.what());
-}
-
 } // namespace quench

@@ -6,7 +6,6 @@
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringMap.h"
-#include "llvm/Support/Error.h"
 
 #include <map>
 
@@ -31,8 +30,7 @@ struct Weight {
 /// In the order of the file.
 using Weights = llvm::MapVector<std::string, Weight, std::map<std::string, unsigned>>;
 
-llvm::Expected<Weights> readWeights(llvm::StringRef path);
-/// The same for a file's contents. Throws a BadFile.
+/// Takes a file's contents. Throws a BadFile.
 Weights parseWeights(llvm::StringRef file);
 
 } // namespace quench

@@ -69,10 +69,6 @@ def plain_zip(buffer):
         archive.writestr("notes/readme.txt", "hello")
 
 
-def exported(buffer):
-    torch.export.save(torch.export.export(nn.ReLU(), (torch.ones(1),)), buffer)
-
-
 def packed_for_mkldnn(buffer):
     torch.jit.save(torch.jit.optimize_for_inference(script(nn.Conv2d(2, 2, 3))), buffer)
 
@@ -88,9 +84,7 @@ BAD_FILES = {
     "is cut off or damaged": lambda whole: whole[:2],
     "is damaged: the checksum of data/": with_a_changed_weight,
     "is not a TorchScript archive": lambda whole: b"\x89HDF\r\n",
-    "is an ONNX file": lambda whole: b"\x08\x07\x12\x07pytorch",
     "is a safetensors file": lambda whole: b'\x80\0\0\0\0\0\0\0{"weight":',
-    "is from torch.export": lambda whole: saved_by(exported),
     "has weights that are packed for MKLDNN": lambda whole: saved_by(packed_for_mkldnn),
     "is a zip file, but not": lambda whole: saved_by(plain_zip),
     "is from torch.save": lambda whole: saved_by(lambda b: torch.save(Varied().state_dict(), b)),
