@@ -4,7 +4,7 @@
 constexpr const char *kHelp =
     R"(usage: torch-to-mlir MODEL [--input TYPE]... [--emit ts|nd|linalg] [-o FILE]
 
-Prints an archive from torch.jit.save, or a printed graph, as MLIR.
+Prints an archive of either kind, an ONNX file or a printed graph as MLIR.
 
   --input TYPE    the type of the next argument, as in f32[B,T,240]; nd and linalg need these
   --method NAME   the method that the following types belong to (default: forward)

@@ -62,7 +62,14 @@ def test_an_excerpt_keeps_to_lines_order_and_names(excerpt, missing):
 
 
 @pytest.mark.parametrize(
-    "page", ["internals/architecture.md", "guide/python.md", "guide/onnx.md", "guide/linalg.md"]
+    "page",
+    [
+        "internals/architecture.md",
+        "guide/python.md",
+        "guide/exported.md",
+        "guide/onnx.md",
+        "guide/linalg.md",
+    ],
 )
 def test_a_page_shows_what_happens(page, tmp_path, unsanitized):
     text = (ROOT / "docs" / page).read_text()

@@ -22,9 +22,9 @@ examples: quench inspect model.pt
 constexpr const char *kCompileHelp =
     R"(usage: quench compile MODEL -o OUT [--input TYPE]... [--method NAME [--input TYPE]...]...
 
-Compiles an archive from torch.jit.save, or a printed graph, to a library that needs only libc and
-libm. OUT ends in .so, in .a (with a C header beside it) or in .wasm (with a JavaScript module).
-If it ends in .onnx, it is an ONNX file for other runtimes.
+Compiles an archive from torch.jit.save or torch.export.save, an ONNX file or a printed graph, to a
+library that needs only libc and libm. OUT ends in .so, in .a (with a C header beside it) or in
+.wasm (with a JavaScript module). If it ends in .onnx, it is an ONNX file for other runtimes.
 
   --input TYPE    the type of the next argument; a traced module's example inputs are the default:
                     f32[B,T,240]  a tensor; a size is a number, a name or ?
@@ -33,7 +33,7 @@ If it ends in .onnx, it is an ONNX file for other runtimes.
   --method NAME   the method that the following types belong to (default: forward), or a submodule's,
                   as in encoder.forward
   --attribute PATH  keep the large tensors at or below PATH, so that callers can read them
-  --weights FILE  a state dict, a safetensors or a .npz file with a printed graph's weights, by name
+  --weights FILE  a printed graph's weights, by name: a state dict, or a safetensors, .npz or ONNX file
   --ops FILE      TorchScript functions that add or replace operators
   --target NAME   cpu, cuda, cuda-emulated, wasm or onnx (default: as OUT ends, or else cpu)
   --cpu NAME,...  native (the default), x86-64-v2, x86-64-v3, x86-64-v4, aarch64 or a name of LLVM's;
@@ -71,7 +71,8 @@ arguments, it makes some up at several sizes, and searches for sizes that the mo
   --tolerance X   the largest relative error of an element (default: 2e-4 for f32)
 
 With --target onnx, or with a .onnx file after MODEL, it checks that file on ONNX Runtime, which the
-python3 on the path must have.
+python3 on the path must have. That also runs a MODEL that is an ONNX file, and PyTorch one that is
+from torch.export. PyTorch can run any code in such a file, so verify only one that you trust.
 
 What a model draws at random is compared with one seed on both sides. For torchvision's operators,
 LibTorch loads torchvision's own library; QUENCH_TORCHVISION can give the path of its _C.so.
