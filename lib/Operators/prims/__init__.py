@@ -1,0 +1,1 @@
+"""The `prims::` operators, in which the decompositions of an exported program may end."""
