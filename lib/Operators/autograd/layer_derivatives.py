@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..core import nd
 from ..core.nd import number
-from ..core.promotion import converted, is_inexact, widened
+from ..core.promotion import converted, is_inexact
 from ..core.roles import variant_of
 from ..core.sizes import replaced
 from ..indexing.slice_writes import index_fill_
@@ -19,7 +19,7 @@ from ..nn.embeddings import embedding
 from ..nn.losses import cross_entropies, total_loss
 from ..nn.normalisation import move_towards
 from ..nn.winograd import suits_winograd
-from ..quantized.fake_quantization import fake_quantized
+from ..quantized.fake_quantization import fake_quantized, unclamped
 from ..reductions.segments import reduced_segments
 from ..shape.views import broadcast
 from .derivatives import differentiated_as
@@ -63,8 +63,7 @@ def differentiable_fake_quantized(
 ) -> Tensor:
     """The gradient passes straight through the rounding, where nothing is clamped."""
     y = fake_quantized(x, scale, zero, low, high)
-    whole = (widened(x) * scale.reciprocal()).round() + zero
-    return differentiated_as(y, torch.where((whole >= low) & (whole <= high), x, 0))
+    return differentiated_as(y, torch.where(unclamped(x, scale, zero, low, high), x, 0))
 
 
 @variant_of(move_towards, "autograd")

@@ -85,6 +85,10 @@ def _conj_physical(self: Tensor) -> Tensor:
     return conj_physical(self) if self.is_complex() else self.clone()
 
 
+def _neg_view(self: Tensor) -> Tensor:
+    return nd.copied_view(self, -self)
+
+
 def resolve_conj(self: Tensor) -> Tensor:
     return self
 

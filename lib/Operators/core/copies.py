@@ -103,6 +103,10 @@ def _to_copy(
     return to__options(self, dtype, layout, device, pin_memory, non_blocking, True, memory_format)
 
 
+def _lazy_clone(self: Tensor) -> Tensor:
+    return self.clone()
+
+
 def _cast_Byte(self: Tensor, non_blocking: bool) -> Tensor:
     return converted(self, torch.uint8)
 

@@ -61,6 +61,16 @@ def zeros(
     return filled(size, 0, dtype_or(dtype, torch.float32), layout)
 
 
+def _efficientzerotensor(
+    size: List[int],
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+) -> Tensor:
+    return zeros(size, dtype, layout, device, pin_memory)
+
+
 def ones(
     size: List[int],
     dtype: Optional[int],

@@ -40,6 +40,14 @@ def is_contiguous__format(self: Tensor, memory_format: int) -> bool:
     return channels_last(self, memory_format).is_contiguous()
 
 
+def sym_stride(self: Tensor, dim: int) -> int:
+    return self.stride(dim)
+
+
+def sym_is_contiguous(self: Tensor, memory_format: int) -> bool:
+    return is_contiguous__format(self, memory_format)
+
+
 def check_format(x: Tensor, memory_format: int) -> None:
     rank = 4 if memory_format == torch.channels_last else 5
     assert x.dim() == rank, "this memory format needs a tensor of rank {}".format(rank)

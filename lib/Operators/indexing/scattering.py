@@ -74,6 +74,12 @@ def _index_put_impl_(
     return index_put_(self, indices, values, accumulate)
 
 
+def _index_put_impl(
+    self: Tensor, indices: List[Optional[Tensor]], values: Tensor, accumulate: bool, unsafe: bool
+) -> Tensor:
+    return index_put(self, indices, values, accumulate)
+
+
 def _unsafe_index_put(
     self: Tensor, indices: List[Optional[Tensor]], values: Tensor, accumulate: bool
 ) -> Tensor:

@@ -2,6 +2,7 @@
 
 from typing import List, Optional
 
+import torch
 from torch import Tensor
 from torch import device as Device
 
@@ -70,3 +71,14 @@ def _functional_sym_constrain_range_for_size(
 ) -> Tensor:
     sym_constrain_range_for_size(size, min, max)
     return dep_token.clone()
+
+
+def _make_dep_token(
+    dtype: Optional[int],
+    layout: Optional[int],
+    device: Optional[Device],
+    pin_memory: Optional[bool],
+    memory_format: Optional[int],
+) -> Tensor:
+    """Its only use is to put the functional assertions in an order."""
+    return torch.zeros([], dtype=dtype)

@@ -273,3 +273,7 @@ def expandtabs(self: str, tabsize: int) -> str:
         elif tabsize > 0:
             codes.extend([ord(" ")] * (tabsize - len(codes) % tabsize))
     return nd.from_bytes(codes)
+
+
+def _print(s: str) -> None:
+    print(s)

@@ -9,7 +9,7 @@ from torch import Tensor
 from ..core import nd
 from ..core.promotion import converted, promote_types
 from ..core.sizes import element_count
-from ..shape.views import distinct_dims, other_dims, rearranged
+from ..shape.views import distinct_dims, mT, other_dims, rearranged
 from .lu import check_regular, linalg_lu_solve, lu_factors, zero_pivots
 from .matrices import check_square, identity_matrices, main_diagonal
 
@@ -24,7 +24,9 @@ def right_hand_sides(a: Tensor, b: Tensor) -> Tuple[Tensor, bool]:
     return b.unsqueeze(-1) if are_vectors else b.unsqueeze(0), are_vectors
 
 
-def linalg_solve_ex(A: Tensor, B: Tensor, left: bool, check_errors: bool) -> Tuple[Tensor, Tensor]:
+def _linalg_solve_ex(
+    A: Tensor, B: Tensor, left: bool, check_errors: bool
+) -> Tuple[Tensor, Tensor, Tensor, Tensor]:
     check_square(A, "solve")
     b, are_vectors = right_hand_sides(A, B)
     assert left or not are_vectors, "solve needs matrices when left is False"
@@ -33,7 +35,12 @@ def linalg_solve_ex(A: Tensor, B: Tensor, left: bool, check_errors: bool) -> Tup
     if check_errors:
         check_regular(info, "solve")
     x = linalg_lu_solve(lu, pivots, b, left, False)
-    return x.select(-1, 0) if are_vectors else x, info
+    return x.select(-1, 0) if are_vectors else x, lu, pivots, info
+
+
+def linalg_solve_ex(A: Tensor, B: Tensor, left: bool, check_errors: bool) -> Tuple[Tensor, Tensor]:
+    x, _, _, info = _linalg_solve_ex(A, B, left, check_errors)
+    return x, info
 
 
 def linalg_solve(A: Tensor, B: Tensor, left: bool) -> Tensor:
@@ -111,3 +118,24 @@ def logdet(self: Tensor) -> Tensor:
     if self.is_complex():
         return sign.log() + logarithm
     return torch.where(sign < 0, math.nan, logarithm)
+
+
+def saved_factors(a: Tensor) -> Tuple[Tensor, Tensor]:
+    """A determinant's backward pass expects those of a real, row-major matrix's transpose."""
+    return torch.linalg_lu_factor_ex(mT(a) if not a.is_complex() and a.is_contiguous() else a)[:2]
+
+
+def _linalg_det(A: Tensor) -> Tuple[Tensor, Tensor, Tensor]:
+    result = linalg_det(A)
+    lu, pivots = saved_factors(A)
+    return result, lu, pivots
+
+
+def _linalg_slogdet(A: Tensor) -> Tuple[Tensor, Tensor, Tensor, Tensor]:
+    sign, logarithm = linalg_slogdet(A)
+    lu, pivots = saved_factors(A)
+    return sign, logarithm, lu, pivots
+
+
+def _linalg_check_errors(info: Tensor, api_name: str, is_matrix: bool) -> None:
+    assert bool((info == 0).all()), "{} could not factorise a matrix".format(api_name)

@@ -123,6 +123,20 @@ def addmm(self: Tensor, mat1: Tensor, mat2: Tensor, beta: number, alpha: number)
     return added_matmul(self, mat1, mat2, beta, alpha)
 
 
+def _addmm_activation(
+    self: Tensor, mat1: Tensor, mat2: Tensor, beta: number, alpha: number, use_gelu: bool
+) -> Tensor:
+    y = addmm(self, mat1, mat2, beta, alpha)
+    return torch.gelu(y) if use_gelu else y.relu()
+
+
+def _weight_int8pack_mm(self: Tensor, mat2: Tensor, scales: Tensor) -> Tensor:
+    assert self.is_floating_point() and mat2.dtype == torch.int8, "expected floats times int8"
+    check_same_sizes(scales.size(), mat2.size()[:1], "the scales")
+    x = widened(self)
+    return converted(mm(x, converted(mat2, x.dtype).t()) * widened(scales), self.dtype)
+
+
 def addmv(self: Tensor, mat: Tensor, vec: Tensor, beta: number, alpha: number) -> Tensor:
     assert mat.dim() == 2 and vec.dim() == 1, "addmv needs a matrix and a vector"
     return added_matmul(self, mat, vec, beta, alpha)

@@ -1,7 +1,7 @@
 """The nonlinearities of neural networks."""
 
 import math
-from typing import Optional
+from typing import Optional, Tuple
 
 import torch
 from torch import Tensor
@@ -179,6 +179,10 @@ def mish(self: Tensor) -> Tensor:
 def log_sigmoid(self: Tensor) -> Tensor:
     x = activation_input(self)
     return nd.dense(converted(x.clamp_max(0) - (-x.abs()).exp().log1p(), self.dtype))
+
+
+def log_sigmoid_forward(self: Tensor) -> Tuple[Tensor, Tensor]:
+    return log_sigmoid(self), nd.dense((-self.abs()).exp())
 
 
 def below_peak(x: Tensor, dim: int) -> Tensor:

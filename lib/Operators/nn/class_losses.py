@@ -85,6 +85,14 @@ def nll_loss2d(
     return nll_loss_nd(self, target, weight, reduction, ignore_index)
 
 
+def nll_loss2d_forward(
+    self: Tensor, target: Tensor, weight: Optional[Tensor], reduction: int, ignore_index: int
+) -> Tuple[Tensor, Tensor]:
+    assert self.dim() == 4, "nll_loss2d needs a tensor of rank 4"
+    loss, total = likelihood_loss(self, target, weight, reduction, ignore_index, 0.0)
+    return loss, total * int(loss.dim() == 0)
+
+
 def cross_entropy_loss(
     self: Tensor,
     target: Tensor,

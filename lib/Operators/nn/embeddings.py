@@ -41,6 +41,10 @@ def embedding_renorm_(self: Tensor, indices: Tensor, max_norm: float, norm_type:
     return self.index_copy_(0, chosen, converted(shrunk, self.dtype))
 
 
+def embedding_renorm(self: Tensor, indices: Tensor, max_norm: float, norm_type: float) -> Tensor:
+    return embedding_renorm_(self.clone(), indices, max_norm, norm_type)
+
+
 def _no_grad_embedding_renorm_(
     weight: Tensor, input: Tensor, max_norm: float, norm_type: float
 ) -> Tensor:
@@ -150,3 +154,53 @@ def embedding_bag(
     return embedding_bag__padded(
         weight, indices, offsets, False, mode, False, per_sample_weights, include_last_offset, None
     )
+
+
+def _embedding_bag_forward_only(
+    weight: Tensor,
+    indices: Tensor,
+    offsets: Tensor,
+    scale_grad_by_freq: bool,
+    mode: int,
+    sparse: bool,
+    per_sample_weights: Optional[Tensor],
+    include_last_offset: bool,
+    padding_idx: int,
+) -> Tuple[Tensor, Tensor, Tensor, Tensor]:
+    padding = None if padding_idx < 0 else padding_idx
+    return embedding_bag__padded(
+        weight,
+        indices,
+        offsets,
+        False,
+        mode,
+        False,
+        per_sample_weights,
+        include_last_offset,
+        padding,
+    )
+
+
+def _embedding_bag(
+    weight: Tensor,
+    indices: Tensor,
+    offsets: Tensor,
+    scale_grad_by_freq: bool,
+    mode: int,
+    sparse: bool,
+    per_sample_weights: Optional[Tensor],
+    include_last_offset: bool,
+    padding_idx: int,
+) -> Tuple[Tensor, Tensor, Tensor, Tensor]:
+    result, owners, counts, sources = _embedding_bag_forward_only(
+        weight,
+        indices,
+        offsets,
+        False,
+        mode,
+        False,
+        per_sample_weights,
+        include_last_offset,
+        padding_idx,
+    )
+    return result, owners, counts[: result.size(0)], sources[: result.size(0)]

@@ -9,7 +9,15 @@ from ..core import nd
 from ..core.promotion import converted, widened
 from ..core.sizes import check_same_sizes, element_count
 from ..shape.views import other_dims
-from .normalisation import batch_norm, group_norm, layer_norm, mean_and_variance, trailing_dims
+from .normalisation import (
+    batch_norm,
+    group_norm,
+    layer_norm,
+    mean_and_variance,
+    reciprocal_rms,
+    rms_norm,
+    trailing_dims,
+)
 
 
 def saved_statistics(
@@ -144,3 +152,42 @@ def _batch_norm_no_update(
         input, weight, bias, running_mean, running_var, False, momentum, eps
     )
     return result, mean, scale, nd.empty([0], torch.uint8)
+
+
+def _native_batch_norm_legit_functional(
+    input: Tensor,
+    weight: Optional[Tensor],
+    bias: Optional[Tensor],
+    running_mean: Tensor,
+    running_var: Tensor,
+    training: bool,
+    momentum: float,
+    eps: float,
+) -> Tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
+    new_mean, new_var = running_mean.clone(), running_var.clone()
+    result, mean, scale = native_batch_norm(
+        input, weight, bias, new_mean, new_var, training, momentum, eps
+    )
+    return result, mean, scale, new_mean, new_var
+
+
+def _batch_norm_with_update_functional(
+    input: Tensor,
+    weight: Optional[Tensor],
+    bias: Optional[Tensor],
+    running_mean: Tensor,
+    running_var: Tensor,
+    momentum: float,
+    eps: float,
+) -> Tuple[Tensor, Tensor, Tensor, Tensor, Tensor, Tensor]:
+    result, mean, scale, new_mean, new_var = _native_batch_norm_legit_functional(
+        input, weight, bias, running_mean, running_var, True, momentum, eps
+    )
+    return result, mean, scale, nd.empty([0], torch.uint8), new_mean, new_var
+
+
+def _fused_rms_norm(
+    input: Tensor, normalized_shape: List[int], weight: Optional[Tensor], eps: Optional[float]
+) -> Tuple[Tensor, Tensor]:
+    result = rms_norm(input, normalized_shape, weight, eps)
+    return result, nd.dense(reciprocal_rms(widened(input), normalized_shape, eps))

@@ -45,13 +45,17 @@ def layer_norm(
     return nd.dense(converted(result, input.dtype))
 
 
+def reciprocal_rms(x: Tensor, sizes: List[int], eps: Optional[float]) -> Tensor:
+    power = (x * x).mean(trailing_dims(x, sizes), True)
+    return (power + (machine_epsilon(x.dtype) if eps is None else eps)).rsqrt()
+
+
 def rms_norm(
     input: Tensor, normalized_shape: List[int], weight: Optional[Tensor], eps: Optional[float]
 ) -> Tensor:
     assert is_inexact(input.dtype), "rms_norm needs floats or complex numbers"
     x = widened(input)
-    power = (x * x).mean(trailing_dims(x, normalized_shape), True)
-    result = x * (power + (machine_epsilon(x.dtype) if eps is None else eps)).rsqrt()
+    result = x * reciprocal_rms(x, normalized_shape, eps)
     if weight is not None:
         check_same_sizes(weight.size(), normalized_shape, "rms_norm's weight")
         result = result * widened(weight)

@@ -173,6 +173,16 @@ def _make_per_tensor_quantized_tensor(self: Tensor, scale: float, zero_point: in
     return nd.quantized(self.clone(), scale, zero_point, None)
 
 
+def _make_per_channel_quantized_tensor(
+    self: Tensor, scale: Tensor, zero_point: Tensor, axis: int
+) -> Tensor:
+    assert self.dtype in [torch.uint8, torch.int8, torch.int32], "expected uint8, int8 or int32"
+    assert scale.is_floating_point(), "the scales must be floats"
+    axis = check_channels(self, scale, zero_point, axis)
+    scales, zeros = scale.to(torch.float64, copy=True), zero_point.to(torch.int64, copy=True)
+    return nd.quantized(self.clone(), scales, zeros, axis)
+
+
 def quantize_per_channel(
     self: Tensor, scales: Tensor, zero_points: Tensor, axis: int, dtype: int
 ) -> Tensor:

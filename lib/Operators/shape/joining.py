@@ -133,6 +133,10 @@ def stack(tensors: List[Tensor], dim: int) -> Tensor:
     return joined([x.unsqueeze(dim) for x in tensors], dim, tensors)
 
 
+def _stack(tensors: List[Tensor], dim: int) -> Tensor:
+    return stack(tensors, dim)
+
+
 def concatenate(tensors: List[Tensor], dim: int) -> Tensor:
     return cat(tensors, dim)
 

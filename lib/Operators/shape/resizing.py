@@ -57,6 +57,15 @@ def resize_as_(self: Tensor, the_template: Tensor, memory_format: Optional[int])
     return resize_(self, the_template.size(), memory_format)
 
 
+def resize(self: Tensor, size: List[int], memory_format: Optional[int]) -> Tensor:
+    """As in LibTorch, the elements are taken in the order of a copy's memory."""
+    return resize_(self.detach().clone(), size, memory_format)
+
+
+def resize_as(self: Tensor, the_template: Tensor, memory_format: Optional[int]) -> Tensor:
+    return resize_as_(self.detach().clone(), the_template, memory_format)
+
+
 def set___nothing(self: Tensor) -> Tensor:
     return nd.become(self, nd.empty([0], self.dtype))
 

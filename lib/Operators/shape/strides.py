@@ -20,6 +20,10 @@ def storage_offset(self: Tensor) -> int:
     return nd.storage_offset(self)
 
 
+def sym_storage_offset(self: Tensor) -> int:
+    return nd.storage_offset(self)
+
+
 def memory_span(sizes: List[int], strides: List[int]) -> int:
     """How many elements lie from the first to the last."""
     assert len(sizes) == len(strides), "sizes {} need as many strides, got {}".format(
@@ -56,6 +60,14 @@ def as_strided(
 ) -> Tensor:
     offset = nd.storage_offset(self) if storage_offset is None else storage_offset
     return restrided(self, size, stride, offset)
+
+
+def _reshape_alias(self: Tensor, size: List[int], stride: List[int]) -> Tensor:
+    return self.as_strided(size, stride)
+
+
+def _reshape_alias_copy(self: Tensor, size: List[int], stride: List[int]) -> Tensor:
+    return nd.dense(self.as_strided(size, stride))
 
 
 def offsets_in(memory: Tensor, view: Tensor) -> Tensor:

@@ -91,6 +91,18 @@ def view_copy__dtype(self: Tensor, dtype: int) -> Tensor:
     return nd.dense(view__dtype(self, dtype))
 
 
+def _reshape_copy(self: Tensor, size: List[int]) -> Tensor:
+    return view_copy(self, size)
+
+
+def _conj_copy(self: Tensor) -> Tensor:
+    return nd.dense(self.conj())
+
+
+def _neg_view_copy(self: Tensor) -> Tensor:
+    return nd.dense(-self)
+
+
 def view_as_real_copy(self: Tensor) -> Tensor:
     return nd.dense(torch.view_as_real(self))
 

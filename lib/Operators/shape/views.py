@@ -88,6 +88,10 @@ def lift_fresh(self: Tensor) -> Tensor:
     return self
 
 
+def lift(self: Tensor) -> Tensor:
+    return self
+
+
 @takes_quantized("move")
 def alias(self: Tensor) -> Tensor:
     return rearranged(self, other_dims(self.dim(), []))

@@ -316,3 +316,13 @@ def to_sparse__layout(
     if has_sparse_layout(x):
         return to_sparse__dims(x, sparse_dim(x))
     return to_sparse__dims(x, x.dim() - (0 if dense_dim is None else dense_dim))
+
+
+def _to_sparse__dims(self: Any, sparse_dim: int) -> Tensor:
+    return to_sparse__dims(self, sparse_dim)
+
+
+def _to_sparse__layout(
+    self: Any, layout: Optional[int], blocksize: Optional[List[int]], dense_dim: Optional[int]
+) -> Tensor:
+    return to_sparse__layout(self, layout, blocksize, dense_dim)
