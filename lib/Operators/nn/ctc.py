@@ -1,7 +1,7 @@
 """Connectionist temporal classification: the likelihood of all alignments of a transcript."""
 
 import math
-from typing import List
+from typing import List, Tuple
 
 import torch
 from torch import Tensor
@@ -44,6 +44,36 @@ def log_of_sum(a: Tensor, b: Tensor, c: Tensor) -> Tensor:
     return ((a - peak).exp() + (b - peak).exp() + (c - peak).exp()).log() + peak
 
 
+def ctc_operands(
+    log_probs: Tensor, targets: Tensor, input_lengths: Tensor, target_lengths: Tensor, blank: int
+) -> Tuple[Tensor, Tensor, Tensor, Tensor]:
+    """A batch of scores, each state's label, a column of the numbers of steps, and the lengths."""
+    assert log_probs.dim() in [2, 3] and log_probs.numel() > 0, "ctc_loss needs rank 2 or 3"
+    assert targets.dtype in [torch.int32, torch.int64], "the targets must be int32 or int64"
+    x = activation_input(log_probs if log_probs.dim() == 3 else log_probs.unsqueeze(1))
+    steps = ctc_lengths(input_lengths, x.size(1), x.size(0)).unsqueeze(1)
+    lengths = ctc_lengths(target_lengths, x.size(1), targets.size(-1))
+    labels = checked_index(ctc_states(targets, lengths, blank), x.size(2), False)
+    return x, labels, steps, lengths
+
+
+def first_states(labels: Tensor, dtype: int) -> Tensor:
+    """The logarithm of each state's probability, after two states that are never reached."""
+    alpha = nd.fill([labels.size(0), labels.size(1) + 2], -math.inf, dtype)
+    alpha[:, 2].fill_(0)
+    return alpha
+
+
+def skippable(labels: Tensor, blank: int) -> Tensor:
+    """Whether a state can be reached from the one before the last."""
+    return labels != torch.constant_pad_nd(labels, [2, 0], blank)[:, :-2]
+
+
+def reached_states(alpha: Tensor, may_skip: Tensor) -> Tensor:
+    skipped = torch.where(may_skip, alpha[:, :-2], -math.inf)
+    return log_of_sum(alpha[:, 2:], alpha[:, 1:-1], skipped)
+
+
 @no_kernel_for("half")
 def ctc_loss(
     log_probs: Tensor,
@@ -54,21 +84,13 @@ def ctc_loss(
     reduction: int,
     zero_infinity: bool,
 ) -> Tensor:
-    assert log_probs.dim() in [2, 3] and log_probs.numel() > 0, "ctc_loss needs rank 2 or 3"
-    assert targets.dtype in [torch.int32, torch.int64], "the targets must be int32 or int64"
-    x = activation_input(log_probs if log_probs.dim() == 3 else log_probs.unsqueeze(1))
-    steps = ctc_lengths(input_lengths, x.size(1), x.size(0)).unsqueeze(1)
-    lengths = ctc_lengths(target_lengths, x.size(1), targets.size(-1))
-    labels = checked_index(ctc_states(targets, lengths, blank), x.size(2), False)
-    may_skip = labels != torch.constant_pad_nd(labels, [2, 0], blank)[:, :-2]
+    x, labels, steps, lengths = ctc_operands(
+        log_probs, targets, input_lengths, target_lengths, blank
+    )
     members = nd.iota(x.size(1)).unsqueeze(1).expand(labels.size())
-    # The logarithm of each state's probability, after two states that are never reached.
-    alpha = nd.fill([x.size(1), labels.size(1) + 2], -math.inf, x.dtype)
-    alpha[:, 2].fill_(0)
+    alpha, may_skip = first_states(labels, x.dtype), skippable(labels, blank)
     for t in range(nd.opaque(x.size(0))):
-        skipped = torch.where(may_skip, alpha[:, :-2], -math.inf)
-        reached = log_of_sum(alpha[:, 2:], alpha[:, 1:-1], skipped)
-        advanced = reached + nd.gather(x[t], [members, labels])
+        advanced = reached_states(alpha, may_skip) + nd.gather(x[t], [members, labels])
         alpha[:, 2:].copy_(torch.where(steps > t, advanced, alpha[:, 2:]))
     losses = -alpha.gather(1, 2 * lengths.unsqueeze(1) + nd.iota(2) + 1).logsumexp([1])
     if zero_infinity:

@@ -31,6 +31,10 @@ def folded_inside(
     return torch.where(position.isnan(), size - 1 if is_volume else 0, inside)
 
 
+def grid_position(grid: Tensor, size: int, aligned: bool) -> Tensor:
+    return (grid + 1) * ((size - int(aligned)) / 2) - (0.0 if aligned else 0.5)
+
+
 def grid_taps(
     grid: Tensor, size: int, taps: int, padding: str, aligned: bool
 ) -> Tuple[List[Tensor], List[Tensor]]:
@@ -38,7 +42,7 @@ def grid_taps(
 
     As in LibTorch, positions and weights have only the grid's own precision."""
     is_volume = grid.dim() == 4
-    position = (grid + 1) * ((size - int(aligned)) / 2) - (0.0 if aligned else 0.5)
+    position = grid_position(grid, size, aligned)
     if taps < 4:
         position = folded_inside(position, size, padding, aligned, is_volume)
     below = position.round() if taps == 1 else position.floor()
@@ -95,9 +99,10 @@ def interpolated(
     return converted(terms[0], x.dtype)
 
 
-def grid_sampler(
-    input: Tensor, grid: Tensor, interpolation_mode: int, padding_mode: int, align_corners: bool
-) -> Tensor:
+def check_grid(
+    input: Tensor, grid: Tensor, interpolation_mode: int, padding_mode: int
+) -> Tuple[int, str]:
+    """Gives the number of taps along an axis, and the padding's name."""
     axes = input.dim() - 2
     assert axes == 2 or axes == 3, "grid_sample needs a tensor of rank 4 or 5"
     assert is_float(input.dtype) and grid.dtype == input.dtype, (
@@ -109,13 +114,20 @@ def grid_sampler(
     assert padding_mode >= 0 and padding_mode < 3, "the padding mode does not exist"
     nd.prefer_constant(interpolation_mode)
     nd.prefer_constant(padding_mode)
-    taps, padding = [2, 1, 4][interpolation_mode], ["zeros", "border", "reflection"][padding_mode]
+    for size in input.size()[2:]:
+        assert size > 0 and size < 1 << 31, "sizes {} cannot be sampled".format(input.size())
+    return [2, 1, 4][interpolation_mode], ["zeros", "border", "reflection"][padding_mode]
+
+
+def grid_sampler(
+    input: Tensor, grid: Tensor, interpolation_mode: int, padding_mode: int, align_corners: bool
+) -> Tensor:
+    axes = input.dim() - 2
+    taps, padding = check_grid(input, grid, interpolation_mode, padding_mode)
     tables: List[Tuple[List[Tensor], List[Tensor]]] = []
     for d in range(axes):
-        size = input.size(2 + d)
-        assert size > 0 and size < 1 << 31, "sizes {} cannot be sampled".format(input.size())
         points = grid.select(-1, axes - 1 - d)
-        tables.append(grid_taps(points, size, taps, padding, align_corners))
+        tables.append(grid_taps(points, input.size(2 + d), taps, padding, align_corners))
 
     sizes = input.size()[:2] + grid.size()[1:-1]
     check_sizes(sizes)

@@ -134,6 +134,29 @@ def max_pooled(
     return pooled_layout(x, True, count, best), pooled_layout(x, True, count, chosen)
 
 
+def window_divisors(
+    x: Tensor,
+    sums: Tensor,
+    axes: List[Tuple[int, int, int, int, int]],
+    count_include_pad: bool,
+    divisor_override: Optional[int],
+) -> Tensor:
+    count = len(axes)
+    divisor = nd.fill(sums.size(), 1 if divisor_override is None else divisor_override, sums.dtype)
+    if divisor_override is None:
+        for d in range(count):
+            kernel, step, pad, _, places = axes[d]
+            margin = pad if count_include_pad else 0
+            start = nd.iota(places) * step - pad
+            length = (start + kernel).clamp(max=x.size(d - count) + margin) - start.clamp(
+                min=-margin
+            )
+            divisor = divisor * along(length, x.dim() - count + d, sums.size())
+    else:
+        assert divisor_override != 0, "the divisor of an average cannot be zero"
+    return divisor
+
+
 def average_pooled(
     x: Tensor,
     count: int,
@@ -147,18 +170,7 @@ def average_pooled(
     assert is_float(x.dtype) or x.dtype == torch.int64, "averages need floats or int64"
     axes = pool_axes(x, count, kernel_size, stride, padding, [1], ceil_mode)
     sums = window_sums(widened(x), axes, ceil_mode)
-    divisor = nd.fill(sums.size(), 1 if divisor_override is None else divisor_override, sums.dtype)
-    if divisor_override is None:
-        for d in range(count):
-            kernel, step, pad, _, places = axes[d]
-            margin = pad if count_include_pad else 0
-            start = nd.iota(places) * step - pad
-            length = (start + kernel).clamp(max=x.size(d - count) + margin) - start.clamp(
-                min=-margin
-            )
-            divisor = divisor * along(length, x.dim() - count + d, sums.size())
-    else:
-        assert divisor_override != 0, "the divisor of an average cannot be zero"
+    divisor = window_divisors(x, sums, axes, count_include_pad, divisor_override)
     return pooled_layout(
         x, count < 3, count, converted(nd.map("div", [sums, divisor], sums.dtype), x.dtype)
     )
@@ -179,6 +191,16 @@ def adaptive_places(size: int, count: int) -> Tuple[Tensor, Tensor]:
     return place.minimum(end.unsqueeze(1) - 1), place < end.unsqueeze(1)
 
 
+def masked_sums(x: Tensor, dim: int, place: Tensor, inside: Tensor) -> Tensor:
+    """For each row of places, the sum of those slices that the mask lets in."""
+    windows = replaced(x.size(), dim, place.size(0)) + [place.size(1)]
+    walks = [(dim, 0, 1), (x.dim(), 1, 1)]
+    places = coordinates(windows)[:-1]
+    places[dim] = nd.view(place, windows, [0, 0], walks)
+    terms = torch.where(nd.view(inside, windows, [0, 0], walks), nd.gather(x, places), 0)
+    return nd.reduce("sum", terms, 1)
+
+
 def adaptive_averages(x: Tensor, dim: int, count: int) -> Tensor:
     size, rank = x.size(dim), x.dim()
     sizes = replaced(x.size(), dim, count)
@@ -188,11 +210,7 @@ def adaptive_averages(x: Tensor, dim: int, count: int) -> Tensor:
         return nd.reduce("sum", nd.view(x, sizes + [width], origin(x), walks), 1) / width
     start, end = adaptive_bounds(size, count)
     place, inside = adaptive_places(size, count)
-    windows, walks = sizes + [place.size(1)], [(dim, 0, 1), (rank, 1, 1)]
-    places = coordinates(windows)[:-1]
-    places[dim] = nd.view(place, windows, [0, 0], walks)
-    terms = torch.where(nd.view(inside, windows, [0, 0], walks), nd.gather(x, places), 0)
-    return nd.reduce("sum", terms, 1) / along(end - start, dim, sizes)
+    return masked_sums(x, dim, place, inside) / along(end - start, dim, sizes)
 
 
 def adaptive_max_pooled(x: Tensor, count: int, output_size: List[int]) -> Tuple[Tensor, Tensor]:

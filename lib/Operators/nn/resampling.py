@@ -78,12 +78,12 @@ def smoothing_filter(distance: Tensor, radius: int) -> Tensor:
 
 
 def antialiasing_taps(
-    size: int, count: int, step: float, radius: int, dtype: int
+    size: int, count: int, step: float, radius: int, dtype: int, is_copy: bool
 ) -> Tuple[Tensor, Tensor]:
     """The filter is as much wider as the result is smaller, and is cut off at the edges."""
-    stretch = 1.0 if count == size else max(step, 1.0)
-    reach = 0.5 if count == size else min(radius * stretch, 2.0**48)
-    centre = (converted(nd.iota(count), dtype) + 0.5) * (1.0 if count == size else step)
+    stretch = 1.0 if is_copy else max(step, 1.0)
+    reach = 0.5 if is_copy else min(radius * stretch, 2.0**48)
+    centre = (converted(nd.iota(count), dtype) + 0.5) * (1.0 if is_copy else step)
     start = converted(centre - reach + 0.5, torch.int64).clamp(min=0)
     end = converted(centre + reach + 0.5, torch.int64).clamp(max=size)
     taps = nd.as_size(min(math.ceil(2 * reach) + 1, size))
@@ -166,7 +166,7 @@ def filtered(
         size, count = x.size(2 + d), counts[d]
         step = sampling_step(size, count, scales[d], align_corners)
         if antialias:
-            places, weights = antialiasing_taps(size, count, step, radius, dtype)
+            places, weights = antialiasing_taps(size, count, step, radius, dtype, count == size)
         else:
             places, weights = interpolation_taps(
                 size, count, step, radius == 2, align_corners, dtype
