@@ -9,7 +9,9 @@ from pathlib import Path
 import torch
 
 LIBRARY = Path(__file__).resolve().parents[1] / "lib" / "Operators"
-NAMESPACES = ("onnx", "prepacked", "profiler", "torch_scatter", "torchaudio", "torchvision")
+NAMESPACES = {"onnx", "prepacked", "prims", "profiler", "quantized_decomposed", "torch_scatter"}
+NAMESPACES |= {"torchaudio", "torchvision", "transformers"}
+NAMESPACES |= {"ai_onnx_ml", "ai_onnx_preview", "ai_onnx_preview_training", "com_microsoft"}
 
 HEAD = """# Operators
 

@@ -40,6 +40,15 @@ def check_exported(program, *calls, **options):
     return model
 
 
+def check_function(function, *calls, same=assert_same):
+    """For operators that a script cannot call. All calls have the sizes of the first."""
+    module = module_of(lambda self, *inputs: function(*inputs))
+    model = quench.compile(export(module, copy.deepcopy(calls[0])))
+    for number, call in enumerate(calls):
+        same(model(*copy.deepcopy(call)), function(*copy.deepcopy(call)), f"call {number}")
+    return model
+
+
 def containers_and_writes():
     def forward(self, x, table, items, pair, factor):
         self.seen.add_(x.sum(0))

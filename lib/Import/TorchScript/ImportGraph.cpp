@@ -1,6 +1,7 @@
 // Translates a graph's nodes and blocks.
 #include "lib/Import/Builder/Constructs.h"
 #include "lib/Import/TorchScript/Importer.h"
+#include "lib/Import/TorchScript/Loading/StubSchemas.h"
 #include "lib/Import/TorchScript/Locations.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -114,8 +115,14 @@ private:
     }
     default:
       const c10::FunctionSchema *schema = node->maybeSchema();
-      return builder.create<ts::OperatorCallOp>(
-          at, types, schema ? operatorName(*schema) : node->kind().toQualString(), in);
+      std::vector<llvm::StringRef> keywords =
+          schema ? keywordsOfStub(*schema) : std::vector<llvm::StringRef>();
+      auto op = builder.create<ts::OperatorCallOp>(
+          at, types,
+          schema && keywords.empty() ? operatorName(*schema) : node->kind().toQualString(), in);
+      if (!keywords.empty())
+        op.setKeywordsAttr(builder.getStrArrayAttr(keywords));
+      return op;
     }
   }
 

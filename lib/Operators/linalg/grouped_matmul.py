@@ -50,3 +50,8 @@ def _grouped_mm(
             nd.copy(result[group], window(self, 1, start, count).mm(window(mat2, 0, start, count)))
         start = end
     return result
+
+
+def transformers__grouped_mm_fallback(input: Tensor, weight: Tensor, offs: Tensor) -> Tensor:
+    """What that library exports in place of `_grouped_mm` on a CPU."""
+    return _grouped_mm(input, weight, offs.to(torch.int32), None, None)

@@ -65,8 +65,12 @@ void declareUnknownOperators(StringRef code, mlir::ModuleOp usersOperators,
     for (StringRef rest = line; rest.contains("ops.") && call.match(rest, &parts);
          rest = rest.drop_front(parts[0].end() - rest.begin())) {
       std::string name = (parts[2] + "::" + parts[3]).str();
-      if (parts[2] == "prim" || !jit::getAllOperatorsFor(c10::Symbol::fromQualString(name)).empty())
+      StringRef arguments = rest.drop_front(parts[0].end() - rest.begin());
+      if (parts[2] == "prim" ||
+          !jit::getAllOperatorsFor(c10::Symbol::fromQualString(name)).empty()) {
+        declareKeywords(name, arguments);
         continue;
+      }
       StringRef before = line.take_front(parts[1].end() - line.begin());
       std::string results = "Tensor";
       if (before.ends_with("= "))
@@ -82,6 +86,7 @@ void declareUnknownOperators(StringRef code, mlir::ModuleOp usersOperators,
                                                     : schemaType(type);
       }
       declareStubSchema(name, results);
+      declareKeywords(name, arguments);
       if (!symbol)
         unknown.insert(name);
     }

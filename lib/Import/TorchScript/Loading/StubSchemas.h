@@ -7,8 +7,14 @@
 
 namespace quench {
 
-/// The operator takes any arguments. `results` is as in a schema, without the brackets.
+/// The operator takes any arguments by position. `results` is as in a schema, without the brackets.
 void declareStubSchema(const std::string &name, const std::string &results);
+
+/// If the operator has a stub schema, adds one for a call that has keywords. Takes the saved code
+/// from after the call's opening bracket.
+void declareKeywords(const std::string &name, llvm::StringRef arguments);
+/// The names of the last arguments, for a schema that `declareKeywords` has added.
+std::vector<llvm::StringRef> keywordsOfStub(const c10::FunctionSchema &schema);
 
 /// From now on a stub schema runs its function of `--ops`, which gives `verify` a reference. One
 /// that has no function raises.

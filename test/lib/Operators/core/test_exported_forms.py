@@ -4,6 +4,7 @@ import pytest
 import torch
 
 import quench
+from exported_programs import check_function
 from formulas import compare, sample, stepped
 
 
@@ -61,13 +62,13 @@ def test_grouped_matmul():
     )
 
 
-def test_operators_that_give_nothing(check_exported, capfd):
+def test_operators_that_give_nothing(capfd):
     def program(info):
         torch.ops.aten._print("reached")
         torch.ops.aten._linalg_check_errors(info, "linalg.inv", is_matrix=False)
         return info + 1
 
-    model = check_exported(program, (torch.tensor([0, 0]).int(),))
+    model = check_function(program, (torch.tensor([0, 0]).int(),))
     assert capfd.readouterr().out == "reached\n" * 2
     with pytest.raises(quench.RunError, match="linalg.inv"):
         model(torch.tensor([0, 2]).int())

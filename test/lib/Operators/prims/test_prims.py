@@ -1,6 +1,8 @@
 import torch
 import torch._inductor.inductor_prims  # noqa: F401 (It declares prims::fma.)
 
+import quench
+from exported_programs import check_function
 from formulas import compare, sample
 
 prims = torch.ops.prims
@@ -18,7 +20,7 @@ def each(names, *operands):
     return {name: getattr(prims, name)(*operands) for name in names.split()}
 
 
-def test_functions_of_elements(check_exported):
+def test_functions_of_elements():
     def program(x, y, i):
         return (
             each(UNARY, x),
@@ -28,10 +30,10 @@ def test_functions_of_elements(check_exported):
         )
 
     x = torch.linspace(-1.3, 1.6, 7)
-    check_exported(program, (x, torch.rand(7) + 0.5, sample(7, dtype=torch.int32)))
+    check_function(program, (x, torch.rand(7) + 0.5, sample(7, dtype=torch.int32)))
 
 
-def test_shapes(check_exported):
+def test_shapes():
     def program(x, v, z):
         return (
             (prims.view_of(x), prims.view_of_dtype(x, torch.int32), prims.transpose(x, [2, 0, 1])),
@@ -45,7 +47,7 @@ def test_shapes(check_exported):
             (prims.real(z), prims.imag(z), prims.conj(z) + 0, prims.conj_physical(z)),
         )
 
-    check_exported(program, (sample(3, 1, 6), sample(7), torch.randn(3, dtype=torch.complex64)))
+    check_function(program, (sample(3, 1, 6), sample(7), torch.randn(3, dtype=torch.complex64)))
 
 
 def test_views_check_sizes_that_only_the_run_knows():
@@ -56,7 +58,7 @@ def test_views_check_sizes_that_only_the_run_knows():
     )
 
 
-def test_creation(check_exported):
+def test_creation():
     def program(x):
         whole, real = dict(OPTIONS, dtype=torch.int32), dict(OPTIONS, dtype=torch.float32)
         prims._sink_tokens([prims._make_token()])
@@ -70,10 +72,10 @@ def test_creation(check_exported):
             prims.normal([5], mean=5, std=0.01, **real).round(),
         )
 
-    check_exported(program, (sample(3),))
+    check_function(program, (sample(3),))
 
 
-def test_whole_dimensions(check_exported):
+def test_whole_dimensions():
     def program(x, z):
         return (
             each("sum prod amax amin", x, [0, 2]),
@@ -84,4 +86,16 @@ def test_whole_dimensions(check_exported):
             prims.fft_c2r(z, dim=[0], last_dim_size=5),
         )
 
-    check_exported(program, (sample(3, 2, 5), torch.randn(3, dtype=torch.complex64)))
+    check_function(program, (sample(3, 2, 5), torch.randn(3, dtype=torch.complex64)))
+
+
+def test_a_script_passes_keywords():
+    def program(x: torch.Tensor):
+        where = torch.ops.prims.iota(
+            x.size(0), start=3, step=2, dtype=torch.int64, device=x.device, requires_grad=False
+        )
+        return torch.ops.prims.sum(x, [1], output_dtype=None) + where
+
+    x = sample(5, 3)
+    got = quench.compile(torch.jit.script(program), ["f32[N,3]"])(x)
+    torch.testing.assert_close(got, x.sum(1) + torch.arange(3, 13, 2))

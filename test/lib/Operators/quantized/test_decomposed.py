@@ -4,6 +4,7 @@ import torch
 import torch.ao.quantization.fx._decomposed  # noqa: F401 (It declares the operators.)
 from torch import bfloat16, float16, float32, int8, int32, uint8
 
+from exported_programs import check_function
 from formulas import compare, sample
 
 q = torch.ops.quantized_decomposed
@@ -15,7 +16,7 @@ def identical(got, want, where):
     torch.testing.assert_close(got, want, rtol=0, atol=0)
 
 
-def test_quantising(check_exported):
+def test_quantising():
     def program(x, s, z):
         return (
             q.quantize_per_tensor(x, 0.1, 3, -128, 127, int8),
@@ -32,7 +33,7 @@ def test_quantising(check_exported):
         )
 
     x = (torch.arange(-303, 303) / 2 * SCALES[:, None]).float()
-    check_exported(program, (x, SCALES, ZEROS), same=identical)
+    check_function(program, (x, SCALES, ZEROS), same=identical)
 
 
 def test_scales_must_fit():
@@ -45,7 +46,7 @@ def test_scales_must_fit():
     )
 
 
-def test_dequantising(check_exported):
+def test_dequantising():
     def program(i, s, z):
         levels = -128, 127, int8
         return (
@@ -59,10 +60,10 @@ def test_dequantising(check_exported):
         )
 
     i = torch.randint(-128, 128, (3, 37), dtype=int8)
-    check_exported(program, (i, SCALES, ZEROS), same=identical)
+    check_function(program, (i, SCALES, ZEROS), same=identical)
 
 
-def test_choosing_scales(check_exported):
+def test_choosing_scales():
     def program(x):
         return (
             q.choose_qparams.tensor(x, -128, 127, 1e-7, int8),
@@ -75,4 +76,4 @@ def test_choosing_scales(check_exported):
         )
 
     calls = (sample(99, 7),), (sample(99, 7).abs(),), (torch.zeros(99, 7),)
-    check_exported(program, *calls, same=identical)
+    check_function(program, *calls, same=identical)
