@@ -52,9 +52,10 @@ extern "C" size_t LLVMFuzzerCustomMutator(char *bytes, size_t count, size_t maxC
   auto [key, value] = places[random() % places.size()];
   constexpr int64_t kNumbers[] = {0, 1, -1, 2, 5, -7, 17, 1LL << 40, INT64_MAX, INT64_MIN};
   if (json::Array *items = value->getAsArray(); items && !items->empty() && random() % 2) {
-    json::Value other = (*items)[random() % items->size()];
-    auto place = items->begin() + static_cast<int64_t>(random() % items->size());
-    random() % 2 ? items->erase(place) : items->insert(place, other);
+    std::vector<json::Value> others(items->begin(), items->end());
+    auto place = others.begin() + static_cast<int64_t>(random() % others.size());
+    random() % 2 ? others.erase(place) : others.insert(place, (*items)[random() % items->size()]);
+    *value = json::Array(others);
   } else if (value->getAsInteger()) {
     *value = kNumbers[random() % std::size(kNumbers)];
   } else if (std::optional<StringRef> given = value->getAsString(); given && random() % 2) {

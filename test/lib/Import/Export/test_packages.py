@@ -134,7 +134,7 @@ def test_inspect_and_verify(tmp_path):
     report = output_of("quench", "verify", path)
     assert "call 3: forward(f32[1,3])" in report and "calls match PyTorch" in report
     (ops := tmp_path / "ops.py").write_text(
-        "def linear(x: Tensor, weight: Tensor, bias: Optional[Tensor]):\n    return x @ weight.t()\n"
+        "def linear(x: Tensor, w: Tensor, bias: Optional[Tensor]):\n    return x @ w.t()\n"
     )
     done = run("quench", "verify", path, "--ops", ops)
     assert done.returncode == 1 and "differ from PyTorch" in done.stderr
