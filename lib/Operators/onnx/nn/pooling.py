@@ -10,7 +10,7 @@ from ...core.dtype_limits import lowest_value
 from ...core.nd import number
 from ...core.promotion import converted, widened
 from ...core.sizes import check_same_sizes, check_sizes, element_count, surely
-from ...indexing.indexing import unravelled
+from ...indexing.indexing import coordinates, unravelled
 from ...indexing.writes import write_along
 from ...nn.pooling import pool_windows, pooled_layout, window_maxima
 from ...shape.views import along, other_dims
@@ -151,6 +151,25 @@ def onnx__GlobalLpPool(X: Tensor, p: float = 2.0) -> Tensor:
     return torch.linalg_vector_norm(X, p, spatial_dims(X), True)
 
 
+def lie_in_windows(
+    indices: Tensor, sizes: List[int], kernel: List[int], steps: List[int], before: List[int]
+) -> bool:
+    """Whether pooling a tensor of these sizes could have given the indices."""
+    places, own = unravelled(indices, sizes), coordinates(indices.size())
+    inside = indices >= 0
+    for d in range(len(kernel)):
+        tap = places[d + 2] - own[d + 2] * steps[d] + before[d]
+        inside = inside & (tap >= 0) & (tap < kernel[d])
+    return bool(inside.all())
+
+
+def unpooled(x: Tensor, indices: Tensor, sizes: List[int]) -> Tensor:
+    check_sizes(sizes)
+    flat = nd.fill([element_count(sizes)], 0, x.dtype)
+    write_along(flat, 0, indices.flatten(), x.flatten(), "replace")
+    return flat.view(sizes)
+
+
 def onnx__MaxUnpool(
     X: Tensor,
     indices: Tensor,
@@ -159,21 +178,24 @@ def onnx__MaxUnpool(
     pads: Optional[List[int]] = None,
     strides: Optional[List[int]] = None,
 ) -> Tensor:
-    """The indices count through the sizes that the attributes give, whatever the result's."""
+    """MaxPool's indices count through the result's sizes, and ONNX Runtime takes them so.
+
+    In ONNX's own example they count through the least sizes, and the result is padded afterwards.
+    That reading is left for indices which do not suit the first.
+    """
     count = len(spatial_dims(X))
     kernel, steps = steps_or_ones(kernel_shape, count), steps_or_ones(strides, count)
     before, after = given_padding(pads, count)
     check_same_sizes(indices.size(), X.size(), "the indices")
-    sizes = X.size()[:2] + [
+    assert indices.dtype == torch.int64, "the indices must be int64"
+    least = X.size()[:2] + [
         (X.size(d + 2) - 1) * steps[d] + kernel[d] - before[d] - after[d] for d in range(count)
     ]
-    check_sizes(sizes)
-    flat = nd.fill([element_count(sizes)], 0, X.dtype)
-    write_along(flat, 0, indices.flatten(), X.flatten(), "replace")
     if output_shape is None:
-        return flat.view(sizes)
-    wanted = integers_in(output_shape)
-    assert len(wanted) == len(sizes), "the result needs rank {}".format(len(sizes))
-    growth = [wanted[d] - sizes[d] for d in range(len(sizes))]
-    assert min(growth) >= 0, "the result cannot be smaller than {}".format(sizes)
-    return padded_around(flat.view(sizes), [0] * len(sizes), growth, 0)
+        return unpooled(X, indices, least)
+    sizes = integers_in(output_shape)
+    assert len(sizes) == X.dim(), "the result needs rank {}".format(X.dim())
+    growth = [sizes[d] - least[d] for d in range(X.dim())]
+    if min(growth) < 0 or max(growth) == 0 or lie_in_windows(indices, sizes, kernel, steps, before):
+        return unpooled(X, indices, sizes)
+    return padded_around(unpooled(X, indices, least), [0] * X.dim(), growth, 0)

@@ -99,6 +99,7 @@ def test_resizing(check_nodes):
 def test_windows(check_nodes):
     x, uneven = randn(2, 4, 7, 6), {"strides": [2, 3], "pads": [0, 2, 1, 0]}
     pool, w, b = uneven | {"kernel_shape": [2, 3], "ceil_mode": 1}, weights(4, 2, 2, 3), weights(4)
+    largest = torch.nn.functional.max_pool2d(randn(1, 1, 5, 5), 2, return_indices=True)
     same = {"strides": [2, 2], "auto_pad": "SAME_LOWER"}
     nodes = [
         ("MaxPool", [x], pool | {"storage_order": 1, "outputs": 2}),
@@ -106,6 +107,7 @@ def test_windows(check_nodes):
         ("MaxPool", [x], same | {"kernel_shape": [3, 3]}),
         ("AveragePool", [x], pool | {"count_include_pad": 1}),
         ("AveragePool", [x], pool | {"dilations": [2, 1]}),
+        ("MaxUnpool", [*largest, [1, 1, 5, 5]], {"kernel_shape": [2, 2], "strides": [2, 2]}),
         ("LpPool", [x], pool | {"p": 3}),
         ("Conv", [x, w, b], same | {"group": 2}),
         ("ConvTranspose", [x, w, b], uneven | {"group": 2, "output_padding": [1, 0]}),
