@@ -102,5 +102,7 @@ def onnx__LogSoftmax(X: Tensor, axis: int = -1, opset: int = 0) -> Tensor:
 
 def onnx__Hardmax(X: Tensor, axis: int = -1, opset: int = 0) -> Tensor:
     x, dim = with_one_axis(X, axis, opset), wrap_dim(axis, X.dim())
+    if x.size(dim) == 0:
+        return X
     is_first = along(nd.iota(x.size(dim)), dim, x.size()) == x.argmax(dim, True)
     return sized_as(X, converted(is_first, X.dtype))

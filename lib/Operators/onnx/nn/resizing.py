@@ -143,11 +143,9 @@ def onnx__Resize(
         placing.append(None if by_sizes else factor)
     if is_pytorchs and rank > 2 and counts[:2] == X.size()[:2]:
         return resized(X, counts[2:], placing, mode, transformation == "align_corners")
-    if mode == "nearest" and repeats_elements(
-        X.size(), counts, factors, transformation, nearest_mode
-    ):
-        if first_axis(X) == 1:
-            return nearest_neighbours(X, counts[2:], placing, False)
+    repeats = repeats_elements(X.size(), counts, factors, transformation, nearest_mode)
+    if mode == "nearest" and repeats and first_axis(X) == 1:
+        return nearest_neighbours(X, counts[2:], placing, False)
 
     is_exact = by_sizes and policy == "stretch"
     lengths = [float(counts[d]) if is_exact else X.size(d) * factors[d] for d in range(rank)]

@@ -189,6 +189,9 @@ def test_integers_and_empty_tensors(check_nodes):
         ("Slice", [empty, [-1], [LOWEST], [1], [-1]], {}),
         ("CumSum", [empty, 1], {"exclusive": 1}),
         ("Softmax", [empty], {}),
+        ("Hardmax", [empty], {"axis": 1}),
+        ("Div", [[1.0, 0.0, -1.0], 0.0], {}),
+        ("Cast", [[HIGHEST, 2**31 + 5]], {"to": onnx.TensorProto.INT32}),
         ("Pad", [whole, [0, -2, 0, 3]], {"mode": "wrap"}),
         ("NonMaxSuppression", [randn(1, 0, 4), randn(1, 2, 0), [3]], {}),
     ]
