@@ -120,11 +120,10 @@ def check_cases(folder, cases):
     calls = [stored_call(case) for case in cases]
     wanted = [(case, x) for case, call in zip(cases, calls, strict=True) for x in call[1]]
     arguments = [x for call in calls for x in call[0]]
-    # The files do not give the rank of a sequence's tensors.
-    is_plain = all(isinstance(x, torch.Tensor) for x in arguments)
-    results = quench.compile(path, example_inputs=None if is_plain else tuple(arguments))(
-        *arguments
-    )
+    # Most files do not give the rank of a sequence's tensors.
+    needs_examples = any(isinstance(x, list) and x for x in arguments)
+    model = quench.compile(path, example_inputs=tuple(arguments) if needs_examples else None)
+    results = model(*arguments)
     for got, (case, want) in zip(results if len(wanted) > 1 else [results], wanted, strict=True):
         assert_matches(got, want, case)
 
