@@ -36,6 +36,14 @@ def scaled_count(size: int, scale: float) -> int:
     return nd.as_size(math.floor(nd.single(size * scale)))
 
 
+def may_keep_sizes(scales: List[float]) -> bool:
+    """Whether rounding could undo all of these scales."""
+    may = True
+    for scale in scales:
+        may = may and surely(scale >= 1) and surely(scale < 2)
+    return may
+
+
 def ratio(count: int, size: int) -> float:
     factor = whole_factor(size, count, None)
     return float(factor) if factor > 0 else count / max(size, 1)
@@ -137,6 +145,12 @@ def onnx__Resize(
             else:
                 counts[d], factors[d] = scaled_count(X.size(d), given[i]), given[i]
     check_sizes(counts)
+    # Where a size times its scale is not whole, ONNX's own tests and ONNX Runtime disagree.
+    spans_corners = transformation in ["align_corners", "tf_crop_and_resize"]
+    if spans_corners and opset > 0 and not by_sizes:
+        for factor in factors:
+            if not nd.is_known(factor):
+                nd.refuse("{} is not supported with computed scales".format(transformation))
 
     placing: List[Optional[float]] = []
     for factor in factors[2:]:
@@ -147,7 +161,7 @@ def onnx__Resize(
     if mode == "nearest" and repeats and first_axis(X) == 1:
         return nearest_neighbours(X, counts[2:], placing, False)
 
-    is_exact = by_sizes and policy == "stretch"
+    is_exact = spans_corners or (by_sizes and policy == "stretch")
     lengths = [float(counts[d]) if is_exact else X.size(d) * factors[d] for d in range(rank)]
     spans = [(0.0, 1.0) for _ in range(rank)]
     if transformation == "tf_crop_and_resize":
@@ -157,6 +171,8 @@ def onnx__Resize(
             spans[d] = (bounds[i], bounds[len(dims) + i])
     modes = (mode, transformation, nearest_mode)
     filter = (cubic_coeff_a, antialias != 0, exclude_outside != 0)
+    if opset > 0 and not by_sizes and may_keep_sizes(factors) and counts == X.size():
+        return X  # As ONNX Runtime and PyTorch have it, though the samples would move.
     return resampled(X, counts, factors, lengths, spans, modes, filter, extrapolation_value)
 
 

@@ -89,6 +89,8 @@ def test_resizing(check_nodes):
         node(many, "nearest", "asymmetric", sizes=[2, 8, 7, 3], nearest_mode="floor"),
         node(many, "linear", "pytorch_half_pixel", sizes=[2, 8, 1, 9]),
         node(x, "linear", "half_pixel", [1, 1, 1.1, 2], nearest_mode="floor"),
+        node(x, "linear", "half_pixel", [1, 1, 1.1, 1.1]),
+        node(x, "linear", "align_corners", [1, 1, 1.5, 0.6]),
         node(x, "cubic", "align_corners", sizes=[1, 2, 9, 4], exclude_outside=1),
         node(x, "linear", "half_pixel_symmetric", [0.3, 0.7], axes=[3, 2], antialias=1),
         node(integers(torch.int8, 1, 2, 5, 7), "nearest", "align_corners", sizes=[1, 2, 4, 9]),

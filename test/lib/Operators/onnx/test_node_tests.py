@@ -30,6 +30,7 @@ DTYPES = {
         COMPLEX64 COMPLEX128""".split()
 }
 REFUSED = r"node/image_|simple/gradient|node/flexattention_(causal|prob|rel|score|soft)(?!.*expand)"
+REFUSED += r"|node/resize_\w+_scales_\w+_align_corners"
 # ONNX names no generator, so the expected numbers are only one possible draw.
 RANDOM = r"node/(bernoulli|training_dropout(?!_zero))"
 RUNS_ALL = os.environ.get("QUENCH_ONNX_NODE_TESTS") == "all"
