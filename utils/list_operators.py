@@ -4,6 +4,7 @@ usage: utils/dev run python utils/list_operators.py > docs/reference/operators.m
 """
 
 import ast
+import re
 from pathlib import Path
 
 import torch
@@ -46,6 +47,7 @@ def page() -> str:
     rows, every = [], set()
     for path in sorted(LIBRARY.rglob("*.py")):
         names = operators_in(ast.parse(path.read_text()), known) if path.stem != "nd" else set()
+        names = {name for name in names if not re.match("onnx::[a-z]", name)}  # The reader's own.
         if names:
             every |= names
             listed = " ".join(f"`{name}`" for name in sorted(names))

@@ -104,9 +104,9 @@ void Importer::checkSizes() {
 
     std::optional<Json> range = package.program()["range_constraints"].find(spell(form));
     // Tracing takes every size to be at least 2, and PyTorch lets 0 and 1 pass all the same.
-    if (auto least = range ? range->find("min_val") : range; least && least->integer() > 2)
+    if (auto least = range ? range->find("min_val") : range; least && least->real() > 2)
       checkSize(name, size, "at least ", builder.integer(least->integer()));
-    if (auto most = range ? range->find("max_val") : range)
+    if (auto most = range ? range->find("max_val") : range; most && most->raw().getAsInteger())
       checkSize(name, size, "at most ", builder.integer(most->integer()));
   }
 }

@@ -5,6 +5,7 @@
 #include "lib/Formats/BadFile.h"
 #include "lib/Import/Builder/PythonStack.h"
 #include "lib/Import/Export/Guards.h"
+#include "lib/Support/SourceLines.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -30,17 +31,19 @@ static std::vector<Operand> operandsOf(Json node) {
 
 Values Importer::body() {
   mlir::Location outer = builder.getLoc();
-  for (Json node : scope->graph["nodes"].items()) {
+  for (auto [index, node] : llvm::enumerate(scope->graph["nodes"].items())) {
     if (++nodeCount > kMaxNodes)
       throw BadFile("has more than " + Twine(kMaxNodes) + " nodes");
     std::optional<Json> stack = node["metadata"].find("stack_trace");
-    builder.setLoc(pythonStack(context, stack ? stack->text() : "").value_or(outer));
+    StringRef target = node["target"].text();
+    std::optional<mlir::Location> source = pythonStack(context, stack ? stack->text() : "");
+    // Without a stack, the node's number in its graph stands for a line.
+    builder.setLoc(source ? *source : sourceLine(context, path, index + 1, 1, target));
     std::vector<Json> outputs = node["outputs"].items();
     std::vector<StringRef> names;
     for (Json output : outputs)
       llvm::append_range(names, namesOf(output));
 
-    StringRef target = node["target"].text();
     Values results = target.consume_front("torch.ops.higher_order.")
                          ? higherOrderNode(target, operandsOf(node), outputs, names.size())
                          : operatorNode(target, operandsOf(node), outputs);
@@ -73,13 +76,14 @@ Values Importer::subgraph(Json argument, mlir::ValueRange inputs, size_t outputs
 Values Importer::operatorNode(StringRef target, ArrayRef<Operand> operands,
                               ArrayRef<Json> outputs) {
   std::string callee = numberOperator(target);
-  std::optional<Schema> schema;
+  auto [known, isNew] = schemas.try_emplace(target);
+  std::optional<Schema> &schema = known->second;
   if (target.consume_front("torch.ops.")) {
     auto [space, rest] = target.split('.');
     auto [name, overload] = rest.split('.');
     callee = (space + "::" + name).str();
     overload = overload == "default" ? "" : overload;
-    if (ts::isPyTorchs(callee))
+    if (isNew && ts::isPyTorchs(callee))
       schema = findSchema(context, callee, overload);
     if (ts::isPyTorchs(callee) && !schema) // No definition may be taken for another overload's.
       callee += ("." + overload + "?").str();

@@ -5,7 +5,6 @@
 #include "dialects/ts/Unchecked.h"
 #include "lib/Formats/BadFile.h"
 #include "lib/Import/Export/ExportedProgram.h"
-#include "lib/Support/SourceLines.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -17,10 +16,9 @@ using mlir::Value;
 namespace quench::exported {
 
 Importer::Importer(mlir::MLIRContext *context, StringRef path, Package &package)
-    : context(context), package(package), declarations(context), builder(declarations) {
+    : context(context), path(path), package(package), declarations(context), builder(declarations) {
   declarations.module()->setAttr(ts::kUncheckedAttribute, builder.getUnitAttr());
   declarations.module()->setAttr(ts::kEagerAttribute, builder.getUnitAttr());
-  builder.setLoc(sourceLine(context, path, 0, 1, ""));
 }
 
 ImportedModel Importer::run() {

@@ -129,6 +129,7 @@ private:
   mlir::Value truthOf(mlir::Value value);
 
   mlir::MLIRContext *context;
+  StringRef path;
   Package &package;
   ImportedModel model{.kind = ImportedModel::Exported};
   ModuleBuilder declarations;
@@ -140,6 +141,7 @@ private:
   Structure arguments;                              ///< All, by their names.
   std::vector<Leaf> leaves;
   llvm::StringSet<> sizeNames;
+  llvm::StringMap<std::optional<Schema>> schemas; ///< By their targets.
   Scope *scope = nullptr;
   int64_t nodeCount = 0;
   StringRef autocastDevice;         ///< Of the enclosing block, if that is enabled.

@@ -30,7 +30,6 @@ Importer::Importer(mlir::MLIRContext *context, StringRef path, const onnx::Model
 ImportedModel Importer::run() {
   Frame outermost{opsetsOf(file.opset_import())};
   frame = &outermost;
-  builder.setLoc(sourceLine(context, path, 0, 1, ""));
   builder.startFunction("forward");
   Scope own;
   llvm::StringSet<> constants;
@@ -43,6 +42,11 @@ ImportedModel Importer::run() {
   if (file.graph().output().empty())
     throw BadFile("has a graph without outputs");
   Values results = graph(file.graph(), own);
+  for (mlir::Value &result : results)
+    if (bool isTensor = result.getType() == builder.tensorType();
+        isTensor || isa<ts::ListType>(result.getType()))
+      result =
+          builder.implied(isTensor ? "onnx::output" : "onnx::outputs", result.getType(), result);
   builder.finishFunction(results.size() == 1 ? results[0] : builder.tuple(results));
 
   llvm::SmallVector<StringRef> metadata;

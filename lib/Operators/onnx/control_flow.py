@@ -1,4 +1,4 @@
-"""What the loops that the reader makes of Loop, Scan and SequenceMap take and give."""
+"""What a graph gives, and what the loops that the reader makes of Loop and Scan take and give."""
 
 from typing import List, Optional
 
@@ -8,6 +8,15 @@ from torch import Tensor
 from ..core import nd
 from ..core.sizes import check_sizes
 from .numbers import size_tensor
+
+
+def onnx__output(x: Tensor) -> Tensor:
+    """ONNX has only values, so an output is row-major and shares no memory with an input."""
+    return nd.dense(x)
+
+
+def onnx__outputs(sequence: List[Tensor]) -> List[Tensor]:
+    return [nd.dense(x) for x in sequence]
 
 
 def onnx__round_number(index: int) -> Tensor:

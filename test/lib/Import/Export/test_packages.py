@@ -24,7 +24,7 @@ def original():
     def forward(self, x):
         self.calls.add_(1)
         y = torch.cond(x.sum() > 0, lambda x: x + 1, lambda x: x - 1, (self.layer(x),))
-        return y.clamp(min=-torch.inf) * self.scale + self.calls
+        return y.clamp(min=-torch.inf).double() * self.scale + self.calls + torch.arange(2)
 
     module = module_of(forward, layer=nn.Linear(3, 2), scale=torch.tensor([2.0, 3.0]))
     module.calls = nn.Buffer(torch.zeros(()))
@@ -73,7 +73,14 @@ def zipped_again(records, _):
     return {f"outer/m/{n}": text for n, text in records.items()} | {"__MACOSX/._archive_format": ""}
 
 
-@pytest.mark.parametrize("layout", [of_2_6, of_2_8, zipped_again])
+def of_a_gpu(records, _):
+    return {
+        n: text.replace(b'"cpu", "index": null', b'"cuda", "index": 0')
+        for n, text in records.items()
+    }
+
+
+@pytest.mark.parametrize("layout", [of_2_6, of_2_8, of_a_gpu, zipped_again])
 def test_other_layouts(layout, tmp_path):
     records, program = original()
     model = quench.compile(zipped(tmp_path / "m.pt2", layout(records, program), folder=""))

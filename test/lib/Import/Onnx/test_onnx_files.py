@@ -108,6 +108,20 @@ def test_unsorted_and_unused_nodes_and_typed_fields(tmp_path):
     np.testing.assert_allclose(got, x * [1, 2] + [-3, 4], 1e-6)
 
 
+def test_an_output_is_row_major_and_shares_no_memory(tmp_path):
+    text = """g (float[2,3] x) => (float[2,3] same, float[3,2] turned, float[3,2] weight) {
+      same = Identity(x)
+      turned = Transpose(x)
+      weight = Identity(w)
+    }"""
+    model, x = quench.compile(written(tmp_path, parsed(text, w=(w := floats(3, 2))))), floats(2, 3)
+    for _ in range(2):
+        for result, want in zip(model(x), (x, x.T, w), strict=True):
+            np.testing.assert_array_equal(result, want)
+            assert result.flags.c_contiguous and not np.shares_memory(result, x)
+            result += 1
+
+
 def test_any_name_serves_for_an_input_and_a_size(tmp_path):
     model = parsed("g (float[A,B] x, float[C] y) => (float[?,?] z) { z = Add(x, y) }")
     for end, name in zip(model.graph.input, ['past.0 */\n"key"', "past.0.*/_key"], strict=True):
