@@ -79,6 +79,7 @@ const Weight &Tensors::read(const TensorProto &tensor) {
   } else if (tensor.has_raw_data()) {
     checkSize(tensor, tensor.raw_data().size(), size);
     bytes = copyOf(tensor.raw_data());
+    delete const_cast<TensorProto &>(tensor).release_raw_data(); // So the weights are held once.
   } else {
     bytes = typedElements(tensor, dtype, size);
   }

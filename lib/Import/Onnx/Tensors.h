@@ -16,7 +16,7 @@ class Tensors {
 public:
   explicit Tensors(llvm::StringRef modelPath) : modelPath(modelPath) {}
 
-  /// Quench must have its dtype. A tensor is read only once.
+  /// Quench must have its dtype. A tensor is read only once, and then loses its raw bytes.
   const Weight &read(const onnx::TensorProto &tensor);
 
   int64_t elementsRead() const { return elements; }

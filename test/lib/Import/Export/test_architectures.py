@@ -59,7 +59,7 @@ TRANSFORMERS = {
     "distilbert": (tokens, dict(vocab_size=99, dim=32, n_layers=2, n_heads=4, hidden_dim=48)),
     "falcon": (tokens, TEXT),
     "gemma2": (tokens, GROUPED | dict(sliding_window=5)),
-    "gpt2": (tokens, dict(vocab_size=99, n_embd=32, n_layer=2, n_head=4)),
+    "gpt2": (tokens, dict(vocab_size=99, n_embd=32, n_head=4, attn_implementation="eager")),
     "gpt_neox": (tokens, TEXT),
     "mixtral": (tokens, GROUPED | dict(num_local_experts=4)),
     "modernbert": (tokens, TEXT | dict(local_attention=8)),
@@ -89,7 +89,7 @@ TIMM = {
     "nf_regnet_b0": True,
     "resnest14d": True,
     "swin_tiny_patch4_window7_224": False,
-    "tf_mobilenetv3_small_075": True,
+    "tf_mobilenetv3_small_075": False,
     "vit_tiny_patch16_224": False,
 }
 RUNS_ALL = os.environ.get("QUENCH_ARCHITECTURES") == "all"
