@@ -29,7 +29,7 @@ dependencies:
   - ruff
   - mypy
   - onnxruntime=1.26.0=*cpu
-  - onnx
+  - onnx=1.22.0
   - transformers
   - cuda-nvcc-tools
   - cuda-cudart-dev_linux-64  # cuda.h, against which the tests check our own declarations

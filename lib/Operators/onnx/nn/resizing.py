@@ -146,8 +146,8 @@ def onnx__Resize(
                 counts[d], factors[d] = scaled_count(X.size(d), given[i]), given[i]
     check_sizes(counts)
     # Where a size times its scale is not whole, ONNX's own tests and ONNX Runtime disagree.
-    spans_corners = transformation in ["align_corners", "tf_crop_and_resize"]
-    if spans_corners and opset > 0 and not by_sizes:
+    spans_corners = opset > 0 and transformation in ["align_corners", "tf_crop_and_resize"]
+    if spans_corners and not by_sizes:
         for factor in factors:
             if not nd.is_known(factor):
                 nd.refuse("{} is not supported with computed scales".format(transformation))

@@ -45,19 +45,19 @@ OPERATORS = [
     for path in sorted(ROOT.glob("test/lib/Operators/*/test_*.py"))
     if path.stem.removeprefix("test_") not in SLOW_FAMILIES.split()
 ]
+FOLDERS = "conversions/TsToNd conversions/NdToLinalg conversions/LinalgToCpu dialects/kernel"
+COMPILER = [
+    *(path for name in FOLDERS.split() for path in sorted(ROOT.glob(f"test/{name}/**/test_*.py"))),
+    *(ROOT / "test/lib/Runtime/State" / name for name in ("test_attributes.py", "test_state.py")),
+]
+COMPILER.remove(ROOT / "test/conversions/TsToNd/Evaluator/test_limits.py")
+# In parts, so that no core is left waiting for one long run.
 PARTS = 4
+PICKED = os.environ.get("QUENCH_SANITIZED_PART")
 SANITIZED = {
-    "compiler": [
-        "test/conversions/TsToNd",
-        "--ignore=test/conversions/TsToNd/Evaluator/test_limits.py",
-        "test/conversions/NdToLinalg",
-        "test/conversions/LinalgToCpu",
-        "test/dialects/kernel",
-        "test/lib/Runtime/State/test_attributes.py",
-        "test/lib/Runtime/State/test_state.py",
-    ],
-    # In parts, so that no core is left waiting for one long run.
-    **{f"operators {part}": OPERATORS[part::PARTS] for part in range(PARTS)},
+    f"{name} {part}": files[part::PARTS]
+    for name, files in {"compiler": COMPILER, "operators": OPERATORS}.items()
+    for part in ([int(PICKED) % PARTS] if PICKED else range(PARTS))
 }
 
 
