@@ -125,7 +125,8 @@ def turns(make: Callable[..., Call], threads: int, seconds: float, *which: Any) 
     pin_threads(threads)
     yield None
     while True:
-        times, end = [], time.perf_counter() + seconds / ROUNDS
+        times: list[float] = []
+        end = time.perf_counter() + seconds / ROUNDS
         while len(times) < 2 or time.perf_counter() < end:
             start = time.perf_counter()
             call()

@@ -52,7 +52,8 @@ std::string describeOtherFormat(FileFormat format, StringRef file) {
   case FileFormat::ExecuTorch:
     return withAdvice("is an ExecuTorch program, not TorchScript", kGoBack);
   default:
-    return withAdvice("is not a TorchScript archive, a .pt2 archive, an ONNX file or a printed graph");
+    return withAdvice(
+        "is not a TorchScript archive, a .pt2 archive, an ONNX file or a printed graph");
   }
 }
 
