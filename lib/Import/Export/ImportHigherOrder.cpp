@@ -104,10 +104,6 @@ Values Importer::higherOrderNode(StringRef name, ArrayRef<Operand> in, ArrayRef<
   if (is("with_effects", 2) && !outputs.empty()) // The token only keeps the order, as ts does.
     return joined(builder.none(), operatorNode(in[1].value["as_operator"].text(), in.drop_front(2),
                                                outputs.drop_front()));
-  if (is("out_dtype", 2)) {
-    llvm::SaveAndRestore inside(forcedDType, dtypeOfCode(in[1].value["as_scalar_type"].integer()));
-    return operatorNode(in[0].value["as_operator"].text(), in.drop_front(2), outputs);
-  }
   if (name.starts_with("auto_functionalized"))
     gap("the functional form of an operator that writes to its arguments is not supported",
         "save the program without run_decompositions()");

@@ -148,9 +148,6 @@ Values Importer::callWithSchema(const Schema &schema, ArrayRef<Operand> operands
         (isTensor || given.getType() == builder.listOf(builder.tensorType())))
       given = builder.implied(isTensor ? "exported::autocast" : "exported::autocast_all",
                               given.getType(), {given, builder.integer(*recorded)});
-    if (forcedDType && isTensor)
-      given = builder.implied("exported::converted_to", given.getType(),
-                              {given, builder.integer(*forcedDType)});
     arguments[index] = given;
   }
   for (auto [argument, parameter] : llvm::zip(arguments, schema.parameters))

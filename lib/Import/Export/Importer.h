@@ -144,8 +144,7 @@ private:
   llvm::StringMap<std::optional<Schema>> schemas; ///< By their targets.
   Scope *scope = nullptr;
   int64_t nodeCount = 0;
-  StringRef autocastDevice;         ///< Of the enclosing block, if that is enabled.
-  std::optional<DType> forcedDType; ///< For the operands of the next operator.
+  StringRef autocastDevice; ///< Of the enclosing block, if that is enabled.
 };
 
 } // namespace quench::exported

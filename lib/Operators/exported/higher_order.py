@@ -27,10 +27,6 @@ def exported__stack_rounds(items: List[Tensor], is_reversed: bool) -> Tensor:
     return torch.stack(items).flip([0]) if is_reversed else torch.stack(items)
 
 
-def exported__converted_to(x: Tensor, dtype: int) -> Tensor:
-    return converted(x, dtype)
-
-
 def exported__autocast(x: Tensor, dtype: int) -> Tensor:
     narrow = [torch.float16, torch.bfloat16, torch.float32]
     return converted(x, dtype) if x.dtype in narrow and dtype in narrow else x

@@ -6,6 +6,7 @@ import io
 import pytest
 import torch
 from torch import nn
+from torch._higher_order_ops.out_dtype import out_dtype
 from torch.export import Dim, export
 from torch.export.experimental import _export_forward_backward
 
@@ -116,6 +117,15 @@ def test_a_joint_graph_gives_the_loss_and_then_the_gradients():
     )
     model, loss = quench.compile(_export_forward_backward(export(module, (x,)))), module(x)
     assert_same(model(x), (loss.detach(), *torch.autograd.grad(loss, list(module.parameters()))))
+
+
+def test_out_dtype_is_refused():
+    def forward(self, x, scales):
+        return out_dtype(torch.ops.aten.mul.Tensor, torch.int32, x, scales)
+
+    program = export(module_of(forward), (torch.tensor([10, 20]).int(), torch.tensor([0.5, 1.5])))
+    with pytest.raises(quench.CompileError, match="higher-order operator out_dtype is not"):
+        quench.compile(program)
 
 
 @torch.library.custom_op("exported_test::shift", mutates_args=())
