@@ -59,8 +59,8 @@ public:
       size_t index = next;
       if (next >= positional) {
         StringRef keyword = cast<StringAttr>(keywords[next - positional]);
-        if (index = find(keyword.rtrim(ts::kOffered));
-            keyword.ends_with(ts::kOffered) && (index == bound.size() || bound[index]))
+        index = find(keyword.rtrim(ts::kOffered));
+        if (keyword.ends_with(ts::kOffered) && (index == bound.size() || bound[index]))
           continue;
         if (index == bound.size())
           return fmt::format("is not supported with the attribute '{}'", keyword.str());

@@ -12,6 +12,7 @@ void FunctionBuilder::startFunction(StringRef name) {
   function = declarations.create<func::FuncOp>(getLoc(), name, getFunctionType({}, {}));
   setInsertionPointToEnd(function.addEntryBlock());
   parameters.clear();
+  sizeNames.clear();
 }
 
 Value FunctionBuilder::addParameter(StringRef name, Type type,
@@ -24,6 +25,12 @@ Value FunctionBuilder::addParameter(StringRef name, Type type,
     own.set(ts::kDefaultAttribute, fallback);
   parameters.push_back(own.getDictionary(context));
   return function.front().addArgument(type, getLoc());
+}
+
+InputType::Size FunctionBuilder::namedSize(StringRef name) {
+  if (sizeNames.size() < runtime::kMaxSizeNames)
+    sizeNames.insert(name);
+  return {.name = sizeNames.contains(name) ? name.str() : ""};
 }
 
 void FunctionBuilder::finishFunction(Value result) {

@@ -6,6 +6,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/ImplicitLocOpBuilder.h"
+#include "llvm/ADT/StringSet.h"
 
 namespace quench {
 
@@ -23,6 +24,8 @@ public:
   mlir::Value addParameter(llvm::StringRef name, mlir::Type type,
                            const std::optional<InputType> &input = std::nullopt,
                            mlir::Attribute fallback = nullptr);
+  /// A dynamic size of a parameter. It has no name once a function has as many as it may.
+  InputType::Size namedSize(llvm::StringRef name);
   void finishFunction(mlir::Value result);
 
   mlir::Type tensorType() { return ts::TensorType::get(context); }
@@ -70,6 +73,7 @@ private:
   ModuleBuilder &declarations;
   mlir::func::FuncOp function;
   llvm::SmallVector<mlir::DictionaryAttr> parameters;
+  llvm::StringSet<> sizeNames;
 };
 
 /// Counts row by row. Gives null for a dtype that sizes and numbers never have.

@@ -67,19 +67,15 @@ InputType Importer::leafType(Json declared) {
     if (std::optional<Json> fixed = size.find("as_int"))
       own.fixed = fixed->integer();
     std::optional<LinearSize> linear = linearSize(size);
-    if (!linear || linear->factor != 1 || linear->offset != 0)
-      continue;
-    if (sizeNames.size() < runtime::kMaxSizeNames)
-      sizeNames.insert(linear->symbol);
-    if (sizeNames.contains(linear->symbol))
-      own.name = linear->symbol;
+    if (linear && linear->isSymbol())
+      own.name = builder.namedSize(linear->symbol).name;
   }
   return tensor;
 }
 
 InputType Importer::inputType(const Structure &structure) {
   if (structure.kind == Structure::Leaf)
-    return leafType(leaves[structure.firstLeaf].declared);
+    return leaves[structure.firstLeaf].type;
   InputType parts{InputType::Tuple};
   for (const Structure &child : structure.children)
     parts.items.push_back(inputType(child));

@@ -45,7 +45,7 @@ Value Importer::checkedLeaf(const Leaf &leaf, Value given) {
   if (isConstant(leaf.declared))
     builder.implied("exported::check_constant", builder.getNoneType(),
                     {given, value(leaf.declared), builder.text(leaf.path)});
-  InputType type = leafType(leaf.declared);
+  const InputType &type = leaf.type;
   if (type.kind != InputType::Tensor)
     return given;
   return builder.implied("exported::checked_tensor", builder.tensorType(),
@@ -87,8 +87,7 @@ void Importer::checkSizes() {
   }
 
   // A symbol is best taken from a size that is just that symbol.
-  std::ranges::stable_partition(
-      dynamic, [](const Size &size) { return size.form.factor == 1 && size.form.offset == 0; });
+  std::ranges::stable_partition(dynamic, [](const Size &size) { return size.form.isSymbol(); });
   llvm::StringMap<std::pair<Value, std::string>> symbols;
   for (const auto &[name, size, form] : dynamic) {
     Value factor = builder.integer(form.factor), offset = builder.integer(form.offset);

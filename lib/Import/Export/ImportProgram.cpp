@@ -38,7 +38,7 @@ ImportedModel Importer::run() {
   for (auto [input, spec] : llvm::zip(inputs, inputRoles)) {
     auto [role, details] = spec.choice();
     if (role == "user_input" || role == "constant_input") {
-      leaves.push_back({input});
+      leaves.push_back({input, leafType(input)});
       continue;
     }
     Value value;

@@ -22,7 +22,8 @@ struct Operand {
 
 /// A leaf of the arguments.
 struct Leaf {
-  Json declared;    ///< As the graph lists it among its inputs.
+  Json declared; ///< As the graph lists it among its inputs.
+  InputType type;
   std::string path; ///< As in cache[0].
   mlir::Value value;
 };
@@ -31,6 +32,8 @@ struct Leaf {
 struct LinearSize {
   StringRef symbol;
   int64_t factor = 1, offset = 0;
+
+  bool isSymbol() const { return factor == 1 && offset == 0; }
 };
 
 /// Gives nothing for a number, and for any other expression.
@@ -140,7 +143,6 @@ private:
   llvm::DenseSet<mlir::Attribute> counted;          ///< Among the parameters.
   Structure arguments;                              ///< All, by their names.
   std::vector<Leaf> leaves;
-  llvm::StringSet<> sizeNames;
   llvm::StringMap<std::optional<Schema>> schemas; ///< By their targets.
   Scope *scope = nullptr;
   int64_t nodeCount = 0;

@@ -46,10 +46,8 @@ std::optional<InputType> Importer::inputType(const TypeProto &type) {
     InputType::Size &size = tensor.sizes.emplace_back();
     if (dim.has_dim_value() && dim.dim_value() >= 0)
       size.fixed = dim.dim_value();
-    if (isSizeName(dim.dim_param()) && sizeNames.size() < runtime::kMaxSizeNames)
-      sizeNames.insert(dim.dim_param());
-    if (sizeNames.contains(dim.dim_param()))
-      size.name = dim.dim_param();
+    if (isSizeName(dim.dim_param()))
+      size = builder.namedSize(dim.dim_param());
   }
   return tensor;
 }

@@ -104,7 +104,6 @@ private:
   const Frame *frame = nullptr;
   Scope *scope = nullptr;
   int64_t nodeCount = 0, depth = 0;
-  llvm::StringSet<> sizeNames;
 };
 
 } // namespace quench::onnx_file
